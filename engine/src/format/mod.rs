@@ -1,0 +1,9 @@
+//! Bytes to structs and back, one file per structure of the specification. No I/O happens here.
+
+mod bytes;
+mod release;
+mod scalar;
+
+pub(crate) use bytes::{Decoder, Encoder, width_of};
+pub(crate) use release::{Bounds, Release};
+pub(crate) use scalar::{Address, HeapId, Length, Sizes};
