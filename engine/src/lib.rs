@@ -3,6 +3,10 @@
 #[macro_use]
 mod error;
 
+mod api;
 mod format;
 
-pub use error::{Error, Result};
+pub use api::object::{IdType, Object};
+pub use error::{
+    Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
+};

@@ -3,7 +3,9 @@
 mod bytes;
 mod release;
 mod scalar;
+pub(crate) mod selection;
 
 pub(crate) use bytes::{Decoder, Encoder, width_of};
 pub(crate) use release::{Bounds, Release};
 pub(crate) use scalar::{Address, HeapId, Length, Sizes};
+pub(crate) use selection::{Axis, Region, UNLIMITED};

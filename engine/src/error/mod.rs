@@ -1,0 +1,236 @@
+//! The error type.
+
+mod codes;
+mod stack;
+
+use std::convert::Infallible;
+use std::{fmt, io};
+
+pub use codes::{MajorErrorCode, MinorErrorCode};
+pub use stack::{ErrorFrame, ErrorStack, ExpandedErrorStack};
+
+/// An error with the given major and minor code: `failure!(File, Truncated, "...")`.
+macro_rules! failure {
+    ($major:ident, $minor:ident, $($text:tt)*) => {
+        $crate::Error::coded(
+            $crate::MajorErrorCode::$major,
+            $crate::MinorErrorCode::$minor,
+            format_args!($($text)*),
+        )
+    };
+}
+/// The file's bytes break the format's rules.
+macro_rules! corrupt { ($($text:tt)*) => { failure!(File, CantDecode, $($text)*) }; }
+/// The file or the request is valid, but beyond what h5glass does.
+macro_rules! unsupported { ($($text:tt)*) => { failure!(Lib, Unsupported, $($text)*) }; }
+/// The caller's arguments are wrong.
+macro_rules! invalid { ($($text:tt)*) => { failure!(Args, BadValue, $($text)*) }; }
+/// A name leads nowhere.
+macro_rules! not_found { ($($text:tt)*) => { failure!(SymbolTable, NotFound, $($text)*) }; }
+/// A name is taken.
+macro_rules! exists { ($($text:tt)*) => { failure!(Link, Exists, $($text)*) }; }
+/// Going on would take more memory, depth or work than is allowed.
+macro_rules! over_limit { ($($text:tt)*) => { failure!(Resource, NoSpace, $($text)*) }; }
+
+/// Why a call failed.
+///
+/// The message names the object and the cause. To tell causes apart in code, ask for a code:
+///
+/// ```
+/// use h5glass::{Error, MinorErrorCode};
+///
+/// let error = Error::from(std::io::Error::from(std::io::ErrorKind::AlreadyExists));
+/// assert!(error.contains_minor(MinorErrorCode::FileExists));
+/// assert_eq!(error.io_kind(), Some(std::io::ErrorKind::AlreadyExists));
+/// ```
+#[derive(Clone)]
+pub enum Error {
+    /// A failure in the engine, with its chain of causes and their codes.
+    HDF5(ErrorStack),
+    /// A failure described by text alone.
+    Internal(String),
+}
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Does nothing: h5glass never prints errors.
+pub fn silence_errors(_silence: bool) {}
+
+impl Error {
+    /// The error that the last direct call to libhdf5 left behind. There is never one, so this fails.
+    pub fn query() -> Result<Self> {
+        Err("h5glass returns each error from its call and keeps none to query".into())
+    }
+
+    /// The frames of an [`Error::HDF5`].
+    pub fn stack(&self) -> Option<ExpandedErrorStack> {
+        self.frames().cloned()
+    }
+
+    /// Whether any frame has this major code.
+    pub fn contains_major(&self, code: MajorErrorCode) -> bool {
+        self.frames().is_some_and(|frames| frames.contains_major(code))
+    }
+
+    /// Whether any frame has this minor code.
+    pub fn contains_minor(&self, code: MinorErrorCode) -> bool {
+        self.frames().is_some_and(|frames| frames.contains_minor(code))
+    }
+
+    /// The kind of the I/O error that caused this one, if one did.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        match self {
+            Self::HDF5(stack) => stack.io_kind(),
+            Self::Internal(_) => None,
+        }
+    }
+
+    fn frames(&self) -> Option<&ExpandedErrorStack> {
+        match self {
+            Self::HDF5(stack) => Some(stack.frames()),
+            Self::Internal(_) => None,
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    pub(crate) fn coded(major: MajorErrorCode, minor: MinorErrorCode, text: fmt::Arguments<'_>) -> Self {
+        Self::HDF5(ErrorStack::new(major, minor, fmt::format(text)))
+    }
+
+    /// Names what was being done or read, in front of the cause.
+    #[cold]
+    #[track_caller]
+    pub(crate) fn within(self, context: impl fmt::Display) -> Self {
+        match self {
+            Self::HDF5(mut stack) => {
+                stack.push(context.to_string());
+                Self::HDF5(stack)
+            }
+            Self::Internal(text) => Self::Internal(format!("{context}: {text}")),
+        }
+    }
+
+    /// Replaces the top frame's codes. After `within`, the cause keeps its own.
+    #[cold]
+    #[track_caller]
+    pub(crate) fn with_codes(self, major: MajorErrorCode, minor: MinorErrorCode) -> Self {
+        Self::HDF5(match self {
+            Self::HDF5(mut stack) => {
+                stack.set_codes(major, minor);
+                stack
+            }
+            Self::Internal(text) => ErrorStack::new(major, minor, text),
+        })
+    }
+
+    /// Records the public call that failed.
+    pub(crate) fn in_call(mut self, call: &'static str) -> Self {
+        if let Self::HDF5(stack) = &mut self {
+            stack.set_call(call);
+        }
+        self
+    }
+
+    /// Whether the cause is a name that leads nowhere.
+    pub(crate) fn is_not_found(&self) -> bool {
+        self.contains_minor(MinorErrorCode::NotFound)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::HDF5(stack) => stack.fmt(f),
+            Self::Internal(text) => f.write_str(text),
+        }
+    }
+}
+
+// `unwrap` and a failing `main` print this, so it is the message too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<&str> for Error {
+    fn from(text: &str) -> Self {
+        Self::Internal(text.to_owned())
+    }
+}
+
+impl From<String> for Error {
+    fn from(text: String) -> Self {
+        Self::Internal(text)
+    }
+}
+
+impl From<Infallible> for Error {
+    fn from(never: Infallible) -> Self {
+        match never {}
+    }
+}
+
+impl From<ndarray::ShapeError> for Error {
+    fn from(error: ndarray::ShapeError) -> Self {
+        Self::Internal(format!("shape error: {error}"))
+    }
+}
+
+impl From<io::Error> for Error {
+    #[cold]
+    #[track_caller]
+    fn from(error: io::Error) -> Self {
+        // Our own errors cross the driver's and the cache's traits inside an `io::Error`.
+        let error = match error.downcast::<Self>() {
+            Ok(ours) => return ours,
+            Err(error) => error,
+        };
+        let minor = match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => MinorErrorCode::CantOpenFile,
+            io::ErrorKind::AlreadyExists => MinorErrorCode::FileExists,
+            io::ErrorKind::WouldBlock => MinorErrorCode::CantLockFile,
+            io::ErrorKind::UnexpectedEof => MinorErrorCode::Truncated,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => MinorErrorCode::WriteError,
+            io::ErrorKind::Unsupported => MinorErrorCode::Unsupported,
+            _ => MinorErrorCode::SysErrStr,
+        };
+        let mut stack = ErrorStack::new(MajorErrorCode::Io, minor, error.to_string());
+        stack.set_io_kind(error.kind());
+        Self::HDF5(stack)
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::new(error.io_kind().unwrap_or(io::ErrorKind::Other), error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn context_goes_in_front_and_the_cause_keeps_its_codes() {
+        let error = not_found!("no link \"{}\"", "x")
+            .within("opening /a/x")
+            .with_codes(MajorErrorCode::Dataset, MinorErrorCode::CantOpenObj);
+        assert_eq!(format!("{error:?}"), "opening /a/x: no link \"x\"");
+        let minors: Vec<_> = error.stack().unwrap().minor_codes().collect();
+        assert_eq!(minors, [MinorErrorCode::CantOpenObj, MinorErrorCode::NotFound]);
+        assert!(size_of::<Error>() <= size_of::<String>());
+    }
+
+    #[test]
+    fn an_error_survives_a_trip_through_io_error() {
+        let full = Error::from(io::Error::from(io::ErrorKind::StorageFull)).within("flushing");
+        let wrapped = io::Error::from(full);
+        assert_eq!(wrapped.kind(), io::ErrorKind::StorageFull);
+        assert_eq!(Error::from(wrapped).stack().unwrap().len(), 2);
+    }
+}
