@@ -1,0 +1,132 @@
+//! The properties of the classes that hold no other type.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    Little,
+    Big,
+    /// Little-endian 16-bit words, the most significant word first. Floats only.
+    Vax,
+}
+
+impl Order {
+    pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
+}
+
+/// Which bits of a number matter, and what the others are set to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Bits {
+    pub order: Order,
+    pub offset: u16,
+    pub precision: u16,
+    pub ones_below: bool,
+    pub ones_above: bool,
+}
+
+impl Bits {
+    pub fn filling(size: usize) -> Self {
+        let precision = u16::try_from(size.saturating_mul(8)).unwrap_or(u16::MAX);
+        Self { order: Order::NATIVE, offset: 0, precision, ones_below: false, ones_above: false }
+    }
+
+    pub fn fills(self, size: usize) -> bool {
+        self.offset == 0 && usize::from(self.precision) == size.saturating_mul(8)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Normalization {
+    /// The mantissa's top bit is stored, and has the weight 1.
+    None = 0,
+    /// As `None`, and the top bit is set in all but zero.
+    TopBitSet = 1,
+    /// A leading 1 is not stored.
+    Implied = 2,
+}
+
+/// The fields of a float. Positions count from the element's lowest bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Float {
+    pub bits: Bits,
+    pub ones_between: bool,
+    pub normalization: Normalization,
+    pub sign_at: u8,
+    pub exponent_at: u8,
+    pub exponent_bits: u8,
+    pub mantissa_at: u8,
+    pub mantissa_bits: u8,
+    pub bias: u32,
+}
+
+impl Float {
+    pub fn ieee(size: usize, exponent_bits: u8) -> Self {
+        let sign_at = (size * 8 - 1) as u8;
+        Self {
+            bits: Bits::filling(size),
+            ones_between: false,
+            normalization: Normalization::Implied,
+            sign_at,
+            exponent_at: sign_at - exponent_bits,
+            exponent_bits,
+            mantissa_at: 0,
+            mantissa_bits: sign_at - exponent_bits,
+            bias: (1 << (exponent_bits - 1)) - 1,
+        }
+    }
+
+    /// Whether this is IEEE 754's binary16, binary32 or binary64, in either byte order.
+    pub fn is_ieee(&self, size: usize) -> bool {
+        let exponent_bits = match size {
+            2 => 5,
+            4 => 8,
+            8 => 11,
+            _ => return false,
+        };
+        // With every bit in use, the padding flags mean nothing.
+        let ieee = Self::ieee(size, exponent_bits);
+        self.bits.order != Order::Vax
+            && self.bits.fills(size)
+            && *self == Self { bits: self.bits, ones_between: self.ones_between, ..ieee }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Padding {
+    NulTerminated = 0,
+    Nul = 1,
+    Space = 2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Charset {
+    Ascii = 0,
+    Utf8 = 1,
+}
+
+/// The properties of a string, fixed or variable in length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Text {
+    pub padding: Padding,
+    pub charset: Charset,
+}
+
+/// How a reference is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ReferenceForm {
+    /// An object header's address.
+    Object,
+    /// The heap ID of a dataset's address and a selection.
+    Region,
+    /// The form of libhdf5 1.12, in which each element says what kind it is.
+    Revised,
+}
+
+impl ReferenceForm {
+    /// The size of libhdf5's struct for it, which hdf5-metno's types share.
+    pub const fn memory_size(self) -> usize {
+        match self {
+            Self::Object => 8,
+            Self::Region => 12,
+            Self::Revised => 64,
+        }
+    }
+}

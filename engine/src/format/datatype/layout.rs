@@ -1,0 +1,173 @@
+//! Resizes the slots of variable-length data and references, and checks that a type holds together.
+
+use super::{Class, Float, MAX_DEPTH, Member, Order, ReferenceForm, Type};
+use crate::Result;
+use crate::format::Sizes;
+
+const MAX_RANK: usize = 32;
+
+impl Type {
+    /// This type as a file with these `sizes` stores it.
+    pub fn for_file(&self, sizes: Sizes) -> Result<Self> {
+        let heap_id = sizes.offset() + 4;
+        self.with_slots(&|class| {
+            let size = match class {
+                Class::Reference(ReferenceForm::Object) => sizes.offset(),
+                Class::Reference(ReferenceForm::Region) => heap_id,
+                Class::Reference(ReferenceForm::Revised) => 2 + 4 + heap_id,
+                _ => 4 + heap_id,
+            };
+            Self { size, class }
+        })
+    }
+
+    /// This type with slots of the sizes that they have in memory.
+    pub fn for_memory(&self) -> Result<Self> {
+        self.with_slots(&Self::memory_slot)
+    }
+
+    /// A sequence, a variable-length string or a reference, as held in memory.
+    pub fn memory_slot(class: Class) -> Self {
+        let size = match class {
+            Class::Reference(form) => form.memory_size(),
+            Class::Sequence(_) => 2 * size_of::<usize>(),
+            _ => size_of::<usize>(),
+        };
+        Self { size, class }
+    }
+
+    /// Replaces each slot by what `slot` makes of it. Later members move up or down, so gaps stay as they are.
+    pub fn with_slots(&self, slot: &impl Fn(Class) -> Self) -> Result<Self> {
+        let too_large = || over_limit!("a datatype is larger than 4 GiB");
+        let resized = match &self.class {
+            Class::Reference(_) | Class::VarString(_) => slot(self.class.clone()),
+            Class::Sequence(base) => slot(Class::Sequence(Box::new(base.with_slots(slot)?))),
+            Class::Array { base, dims } => {
+                Self::array(base.with_slots(slot)?, dims.clone()).ok_or_else(too_large)?
+            }
+            Class::Compound(members) if self.has_addresses() => {
+                let (mut old_end, mut new_end) = (0, 0_usize);
+                let mut moved = Vec::with_capacity(members.len());
+                for member in by_offset(members) {
+                    let gap = member.offset.saturating_sub(old_end);
+                    let offset = new_end.checked_add(gap).ok_or_else(too_large)?;
+                    let ty = member.ty.with_slots(slot)?;
+                    old_end = member.offset.saturating_add(member.ty.size);
+                    new_end = offset.checked_add(ty.size).ok_or_else(too_large)?;
+                    moved.push(Member { name: member.name.clone(), offset, ty });
+                }
+                let size = new_end.checked_add(self.size.saturating_sub(old_end)).ok_or_else(too_large)?;
+                Self { size, class: Class::Compound(moved) }
+            }
+            _ => self.clone(),
+        };
+        u32::try_from(resized.size).map_err(|_| too_large())?;
+        Ok(resized)
+    }
+
+    /// An array type, unless its size overflows.
+    pub fn array(base: Self, dims: Vec<u32>) -> Option<Self> {
+        let size = dims.iter().try_fold(base.size, |size, &dim| size.checked_mul(dim as usize))?;
+        Some(Self { size, class: Class::Array { base: Box::new(base), dims } })
+    }
+
+    /// Says what is wrong with this type, if anything. Conversion relies on all that is checked here.
+    pub fn check(&self) -> Result<(), String> {
+        self.check_at(0)
+    }
+
+    fn check_at(&self, depth: usize) -> Result<(), String> {
+        if depth > MAX_DEPTH {
+            return Err(format!("types nest more than {MAX_DEPTH} deep"));
+        }
+        self.children().try_for_each(|child| child.check_at(depth + 1))?;
+        let size = self.size;
+        if size == 0 || u32::try_from(size).is_err() {
+            return Err(format!("a type of {size} bytes cannot be stored"));
+        }
+        match &self.class {
+            Class::Integer { bits, .. } | Class::Bitfield(bits) => {
+                let (offset, precision) = (u64::from(bits.offset), u64::from(bits.precision));
+                if precision == 0 || offset + precision > size as u64 * 8 {
+                    return Err(format!("{precision} bits from bit {offset} are no number of {size} bytes"));
+                }
+            }
+            Class::Float(float) => check_float(float, size)?,
+            Class::Compound(members) => check_members(members, size)?,
+            Class::Enum { base, variants } => {
+                if base.size != size || !matches!(base.class, Class::Integer { .. } | Class::Bitfield(_)) {
+                    return Err(format!("the base of an enum of {size} bytes is no integer of that size"));
+                }
+                if variants.iter().any(|variant| variant.name.is_empty() || variant.name.contains(&0)) {
+                    return Err("an enum member's name is empty or holds a NUL".into());
+                }
+            }
+            Class::Array { base, dims } => {
+                let expected = dims.iter().try_fold(base.size, |size, &dim| size.checked_mul(dim as usize));
+                if dims.len() > MAX_RANK || expected != Some(size) {
+                    return Err(format!(
+                        "an array {dims:?} of {}-byte elements claims {size} bytes",
+                        base.size
+                    ));
+                }
+            }
+            Class::Complex(base) if size != base.size * 2 || !matches!(base.class, Class::Float(_)) => {
+                return Err(format!("a complex number of {size} bytes is not two floats"));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn by_offset(members: &[Member]) -> Vec<&Member> {
+    let mut sorted: Vec<_> = members.iter().collect();
+    sorted.sort_by_key(|member| member.offset);
+    sorted
+}
+
+fn check_float(float: &Float, size: usize) -> Result<(), String> {
+    let mut fields = [
+        (float.sign_at, 1),
+        (float.exponent_at, float.exponent_bits),
+        (float.mantissa_at, float.mantissa_bits),
+    ];
+    fields.sort_unstable();
+    let mut end = 0;
+    for (at, width) in fields {
+        if width == 0 || u64::from(at) < end {
+            return Err("a float's sign, exponent and mantissa overlap, or one is empty".into());
+        }
+        end = u64::from(at) + u64::from(width);
+    }
+    if end > size as u64 * 8 {
+        return Err(format!("a float of {size} bytes has a field that ends at bit {end}"));
+    }
+    if float.bits.order == Order::Vax && !size.is_multiple_of(2) {
+        return Err(format!("a VAX float of {size} bytes is not made of 16-bit words"));
+    }
+    Ok(())
+}
+
+fn check_members(members: &[Member], size: usize) -> Result<(), String> {
+    let mut end = 0;
+    for member in by_offset(members) {
+        let name = member.name.escape_ascii();
+        if member.offset < end {
+            return Err(format!("the member \"{name}\" overlaps another"));
+        }
+        end = member.offset.saturating_add(member.ty.size);
+        if end > size {
+            return Err(format!("the member \"{name}\" ends past its compound's {size} bytes"));
+        }
+        if member.name.contains(&0) {
+            return Err(format!("the member name \"{name}\" holds a NUL"));
+        }
+    }
+    let mut names: Vec<_> = members.iter().map(|member| &member.name).collect();
+    names.sort_unstable();
+    match names.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(format!("two members are named \"{}\"", pair[0].escape_ascii())),
+        None => Ok(()),
+    }
+}
