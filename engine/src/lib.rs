@@ -5,8 +5,12 @@ mod error;
 
 mod api;
 mod format;
+mod selection;
 
 pub use api::object::{IdType, Object};
 pub use error::{
     Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
+};
+pub use selection::{
+    Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
 };

@@ -31,6 +31,8 @@ macro_rules! not_found { ($($text:tt)*) => { failure!(SymbolTable, NotFound, $($
 macro_rules! exists { ($($text:tt)*) => { failure!(Link, Exists, $($text)*) }; }
 /// Going on would take more memory, depth or work than is allowed.
 macro_rules! over_limit { ($($text:tt)*) => { failure!(Resource, NoSpace, $($text)*) }; }
+/// A mistake that hdf5-metno catches before it calls libhdf5, and so reports without codes.
+macro_rules! rejected { ($($text:tt)*) => { $crate::Error::Internal(format!($($text)*)) }; }
 
 /// Why a call failed.
 ///
