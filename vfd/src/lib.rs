@@ -1,0 +1,30 @@
+//! Virtual file drivers: bytes at addresses.
+//!
+//! h5glass does all of its I/O through a [`Driver`]. [`Sec2`] is an ordinary file and [`Core`] is memory.
+//! [`Log`] is a layer over any driver that writes down each access.
+//!
+//! ```
+//! use h5glass_vfd::{Cause, Core, Driver, Flavor, Label};
+//!
+//! let label = Label::new(Flavor::Draw, None, Cause::UserData);
+//! let file = Core::new();
+//! file.write_at(2, b"abc", label)?;
+//!
+//! let mut bytes = [9; 7];
+//! file.read_at(0, &mut bytes, label)?;
+//! assert_eq!(&bytes, b"\0\0abc\0\0");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod driver;
+mod intervals;
+mod label;
+mod log;
+mod memory;
+mod sec2;
+
+pub use driver::{Access, Driver, FileId, ReadRequest, WriteRequest};
+pub use label::{Cause, Flavor, Label};
+pub use log::{Log, LogFlags, LogOptions, LogStyle};
+pub use memory::{Core, CoreOptions};
+pub use sec2::Sec2;

@@ -1,0 +1,36 @@
+//! The system calls of [`Sec2`](super::Sec2) on Windows, where it has neither locks nor an identity.
+
+use std::fs::File;
+use std::io;
+use std::os::windows::fs::FileExt;
+
+use crate::FileId;
+
+pub(super) fn read(file: &File, at: u64, buf: &mut [u8]) -> io::Result<usize> {
+    file.seek_read(buf, at)
+}
+
+pub(super) fn write_all(file: &File, mut at: u64, mut buf: &[u8]) -> io::Result<()> {
+    while !buf.is_empty() {
+        match file.seek_write(buf, at)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            count => {
+                at += count as u64;
+                buf = &buf[count..];
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn identity(_: &File) -> Option<FileId> {
+    None
+}
+
+pub(super) fn lock(_: &File, _exclusive: bool) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(super) fn unlock(_: &File) -> io::Result<()> {
+    Ok(())
+}
