@@ -22,6 +22,19 @@ impl Sizes {
     pub fn length(self) -> usize {
         self.length.into()
     }
+
+    /// The largest value that a length field holds.
+    pub fn max_length(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.length().min(8))
+    }
+
+    /// Refuses a `value` that would not survive in a length field.
+    pub fn check_length(self, value: u64, what: &str) -> crate::Result<()> {
+        if value > self.max_length() {
+            return Err(over_limit!("{what} of {value} does not fit the file's {}-byte lengths", self.length));
+        }
+        Ok(())
+    }
 }
 
 /// A position in a file, counted from its superblock.

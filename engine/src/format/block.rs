@@ -1,0 +1,86 @@
+//! A structure that is used in its stored form: a table of fixed-size slots, or heap bytes.
+
+use super::{Address, Decoder, Encoder, Seal, Sizes, Structure, bytes::uint};
+use crate::Result;
+
+/// What a block must look like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BlockShape {
+    pub len: usize,
+    /// Followed by a version byte of 0.
+    pub signature: Option<&'static [u8; 4]>,
+    pub seal: Seal,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Block {
+    pub bytes: Vec<u8>,
+    shape: BlockShape,
+}
+
+impl Block {
+    /// A block that starts with its signature and `fields`, and goes on with zeros.
+    pub fn new(shape: BlockShape, fields: &[u8]) -> Self {
+        let mut bytes = Vec::with_capacity(shape.len);
+        if let Some(signature) = shape.signature {
+            bytes.bytes(signature).u8(0);
+        }
+        bytes.bytes(fields).resize(shape.len, 0);
+        Self { bytes, shape }
+    }
+
+    pub fn address(&self, at: usize, sizes: Sizes) -> Address {
+        Address::from_field(uint(&self.bytes[at..at + sizes.offset()]), sizes.offset())
+    }
+
+    pub fn put(&mut self, at: usize, bytes: &[u8]) {
+        self.bytes[at..at + bytes.len()].copy_from_slice(bytes);
+    }
+
+    pub fn put_address(&mut self, at: usize, address: Address, sizes: Sizes) {
+        self.put(at, Vec::new().address(address, sizes));
+    }
+
+    /// Bits count from the top of the byte at `bitmap`.
+    pub fn bit(&self, bitmap: usize, index: usize) -> bool {
+        self.bytes[bitmap + index / 8] & (0x80 >> (index % 8)) != 0
+    }
+
+    pub fn set_bit(&mut self, bitmap: usize, index: usize) {
+        self.bytes[bitmap + index / 8] |= 0x80 >> (index % 8);
+    }
+}
+
+impl Structure for Block {
+    type Args = BlockShape;
+
+    fn first_len(shape: BlockShape, _: Sizes) -> u64 {
+        shape.len as u64
+    }
+
+    fn seal(_: &[u8], shape: BlockShape, _: Sizes) -> Seal {
+        shape.seal
+    }
+
+    fn decode(bytes: Vec<u8>, shape: BlockShape, _: Sizes) -> Result<Self> {
+        if let Some(signature) = shape.signature {
+            let mut fields = Decoder::new(&bytes);
+            fields.signature(signature)?;
+            fields.version(0..=0)?;
+        }
+        Ok(Self { bytes, shape })
+    }
+
+    fn fits(&self, shape: BlockShape) -> bool {
+        self.shape.len == shape.len
+    }
+
+    fn image_len(&self, _: Sizes) -> usize {
+        self.bytes.len()
+    }
+
+    fn encode(&self, _: Sizes, out: &mut Vec<u8>) -> Seal {
+        out.bytes(&self.bytes);
+        self.shape.seal
+    }
+}
