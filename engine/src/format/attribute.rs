@@ -41,11 +41,14 @@ impl<'a> AttributeMessage<'a> {
         let flags = u8::from(self.datatype.shared) | u8::from(self.dataspace.shared) << 1;
         let version = if self.utf8 || bounds.low >= Release::V18 { 3 } else { 1 + flags.min(1) };
         let parts = [(self.name, 1), (self.datatype.body, 0), (self.dataspace.body, 0)];
-        let mut out = Vec::with_capacity(self.data.len() + parts.iter().map(|part| part.0.len() + 12).sum::<usize>());
+        let mut out =
+            Vec::with_capacity(self.data.len() + parts.iter().map(|part| part.0.len() + 12).sum::<usize>());
         out.u8(version).u8(flags);
         for (part, nul) in parts {
             let len = u16::try_from(part.len() + nul);
-            out.u16(len.map_err(|_| invalid!("an attribute's name and datatype cannot exceed 65,534 bytes"))?);
+            out.u16(
+                len.map_err(|_| invalid!("an attribute's name and datatype cannot exceed 65,534 bytes"))?,
+            );
         }
         out.extend((version == 3).then_some(u8::from(self.utf8)));
         for (part, nul) in parts {

@@ -72,7 +72,15 @@ impl Header {
             capacity = room.saturating_sub(pointer) / (record_len + pointer);
             most_below = most_below.saturating_mul(capacity as u64 + 1).saturating_add(capacity as u64);
         }
-        Level { record_type: self.record_type, node_len, record_len, depth, capacity, count_width, total_width }
+        Level {
+            record_type: self.record_type,
+            node_len,
+            record_len,
+            depth,
+            capacity,
+            count_width,
+            total_width,
+        }
     }
 }
 

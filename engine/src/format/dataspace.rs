@@ -34,13 +34,18 @@ impl Space {
     /// The bytes of all elements.
     pub fn byte_len(&self, element_len: usize) -> Result<u64> {
         let len = self.count().checked_mul(element_len as u64).filter(|&len| len < 1 << 63);
-        len.ok_or_else(|| over_limit!("shape {:?} of {element_len}-byte elements takes 2^63 bytes or more", self.dims))
+        len.ok_or_else(|| {
+            over_limit!("shape {:?} of {element_len}-byte elements takes 2^63 bytes or more", self.dims)
+        })
     }
 
     /// Checks a shape that is about to be stored in a file with these `sizes`.
     pub fn validate(&self, sizes: Sizes) -> Result<()> {
         if self.dims.len() > MAX_RANK {
-            return Err(invalid!("{} dimensions are more than the {MAX_RANK} that HDF5 allows", self.dims.len()));
+            return Err(invalid!(
+                "{} dimensions are more than the {MAX_RANK} that HDF5 allows",
+                self.dims.len()
+            ));
         }
         Self::check_dims(&self.dims, &self.max, sizes)
     }

@@ -76,7 +76,11 @@ impl FreeSpaceHeader {
 
     /// The widths of a list's counts, lengths and offsets.
     fn widths(&self) -> [usize; 3] {
-        [width_of(self.stored_count.0), width_of(self.max_section_len.0), usize::from(self.offset_bits).div_ceil(8)]
+        [
+            width_of(self.stored_count.0),
+            width_of(self.max_section_len.0),
+            usize::from(self.offset_bits).div_ceil(8),
+        ]
     }
 
     /// A length that is enough for the list, whatever its sections' sizes.
@@ -96,7 +100,11 @@ impl FreeSpaceHeader {
             for _ in 0..count {
                 let (start, class) = (fields.uint(start_width)?, fields.u8()?);
                 // A heap's sections of whole blocks go on with their place in an indirect block.
-                fields.take(if self.client == Client::FractalHeap && class != 0 { start_width + 6 } else { 0 })?;
+                fields.take(if self.client == Client::FractalHeap && class != 0 {
+                    start_width + 6
+                } else {
+                    0
+                })?;
                 sections.push(Section { start, len, class });
             }
         }

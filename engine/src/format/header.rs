@@ -65,7 +65,11 @@ impl Framing {
             (1, true) => 16,
             (1, false) => 0,
             (_, false) => 8,
-            _ => 10 + optional(HeaderFlags::TIMES, 16) + optional(HeaderFlags::PHASE_CHANGE, 4) + self.length_width(),
+            _ => {
+                10 + optional(HeaderFlags::TIMES, 16)
+                    + optional(HeaderFlags::PHASE_CHANGE, 4)
+                    + self.length_width()
+            }
         }
     }
 }
@@ -190,7 +194,9 @@ impl Structure for HeaderChunk {
     fn decode(image: Vec<u8>, place: ChunkPlace, _: Sizes) -> Result<Self> {
         let mut fields = Decoder::new(&image);
         let (framing, prefix) = match place {
-            ChunkPlace::First => Self::decode_prefix(&mut fields).map(|(framing, prefix, _)| (framing, Some(prefix)))?,
+            ChunkPlace::First => {
+                Self::decode_prefix(&mut fields).map(|(framing, prefix, _)| (framing, Some(prefix)))?
+            }
             ChunkPlace::Continuation(framing, _) => (framing, None),
         };
         if framing.version == 2 && prefix.is_none() {
@@ -204,7 +210,9 @@ impl Structure for HeaderChunk {
             let kind = MessageType(fields.uint(if framing.version == 1 { 2 } else { 1 })? as u16);
             let (len, flags) = (usize::from(fields.u16()?), MessageFlags::from_bits_retain(fields.u8()?));
             let order = match framing.message_header_len() {
-                8 if !len.is_multiple_of(8) => return Err(corrupt!("a message of {len} bytes is not aligned")),
+                8 if !len.is_multiple_of(8) => {
+                    return Err(corrupt!("a message of {len} bytes is not aligned"));
+                }
                 8 => fields.take(3).map(|_| 0)?,
                 6 => fields.u16()?,
                 _ => 0,

@@ -9,7 +9,10 @@ use crate::Result;
 pub(crate) enum Layout {
     Compact(Vec<u8>),
     /// Versions 1 and 2 store no length.
-    Contiguous { address: Address, len: Option<u64> },
+    Contiguous {
+        address: Address,
+        len: Option<u64>,
+    },
     Chunked(Chunking),
     /// Where the mappings are.
     Virtual(HeapId),
@@ -33,9 +36,15 @@ pub(crate) enum IndexKind {
     /// With the chunk's size and filter mask, if it is filtered.
     Single(Option<(u64, u32)>),
     Implicit,
-    FixedArray { page_bits: u8 },
+    FixedArray {
+        page_bits: u8,
+    },
     ExtensibleArray(Growth),
-    BTree2 { node_len: u32, split_percent: u8, merge_percent: u8 },
+    BTree2 {
+        node_len: u32,
+        split_percent: u8,
+        merge_percent: u8,
+    },
 }
 
 impl Layout {
@@ -101,7 +110,14 @@ impl Chunking {
         if dims.contains(&0) {
             return Err(corrupt!("chunks of shape {dims:?} are empty"));
         }
-        Ok(Self { version: 3, dims, element_len, raw_edges: false, index: IndexKind::BTree1, address: Address::NONE })
+        Ok(Self {
+            version: 3,
+            dims,
+            element_len,
+            raw_edges: false,
+            index: IndexKind::BTree1,
+            address: Address::NONE,
+        })
     }
 
     fn decode(mut fields: Decoder, version: u8, sizes: Sizes) -> Result<Self> {
@@ -136,7 +152,8 @@ impl Chunking {
         if self.index == IndexKind::BTree1 {
             return dims().fold(out.u8(count).address(self.address, sizes), |out, dim| out.uint(dim, 4));
         }
-        let flags = u8::from(self.raw_edges) | u8::from(matches!(self.index, IndexKind::Single(Some(_)))) << 1;
+        let flags =
+            u8::from(self.raw_edges) | u8::from(matches!(self.index, IndexKind::Single(Some(_)))) << 1;
         let width = dims().map(width_of).max().unwrap_or(1);
         let out = dims().fold(out.u8(flags).u8(count).u8(width as u8), |out, dim| out.uint(dim, width));
         match self.index {

@@ -22,9 +22,15 @@ pub(crate) struct Link {
 pub(crate) enum Target {
     Hard(Address),
     Soft(Vec<u8>),
-    External { file: Vec<u8>, path: Vec<u8> },
+    External {
+        file: Vec<u8>,
+        path: Vec<u8>,
+    },
     /// Of a class from 65 to 255.
-    User { class: u8, data: Vec<u8> },
+    User {
+        class: u8,
+        data: Vec<u8>,
+    },
 }
 
 impl Link {
@@ -75,7 +81,9 @@ impl Link {
         let (class, data) = self.target.class_and_data();
         let width = width_of(self.name.len() as u64).next_power_of_two();
         let flag = |flag, present: bool| if present { flag } else { 0 };
-        let flags = flag(HAS_CLASS, class != 0) | flag(HAS_ORDER, self.order.is_some()) | flag(HAS_CHARSET, self.utf8);
+        let flags = flag(HAS_CLASS, class != 0)
+            | flag(HAS_ORDER, self.order.is_some())
+            | flag(HAS_CHARSET, self.utf8);
         let mut out = Vec::with_capacity(self.name.len() + data.len() + 32);
         out.u8(1).u8(flags | width.ilog2() as u8);
         out.extend((class != 0).then_some(class));
@@ -95,7 +103,9 @@ impl Target {
         match self {
             Self::Hard(_) => (0, Vec::new()),
             Self::Soft(path) => (1, path.clone()),
-            Self::External { file, path } => (EXTERNAL_CLASS, [b"\0", &file[..], b"\0", path, b"\0"].concat()),
+            Self::External { file, path } => {
+                (EXTERNAL_CLASS, [b"\0", &file[..], b"\0", path, b"\0"].concat())
+            }
             Self::User { class, data } => (*class, data.clone()),
         }
     }
@@ -105,12 +115,18 @@ impl Target {
         let is_bad = |text: &[u8]| text.is_empty() || text.contains(&0);
         match self {
             Self::Hard(_) => Ok(()),
-            Self::Soft(path) if is_bad(path) => Err(invalid!("a link's target cannot be empty or hold a NUL")),
+            Self::Soft(path) if is_bad(path) => {
+                Err(invalid!("a link's target cannot be empty or hold a NUL"))
+            }
             Self::External { file, path } if is_bad(file) || is_bad(path) => {
                 Err(invalid!("an external link's file and path cannot be empty or hold a NUL"))
             }
-            Self::User { class: ..=EXTERNAL_CLASS, .. } => Err(invalid!("user-defined link classes start at 65")),
-            _ if self.class_and_data().1.len() > 0xffff => Err(invalid!("a link's target cannot exceed 65,535 bytes")),
+            Self::User { class: ..=EXTERNAL_CLASS, .. } => {
+                Err(invalid!("user-defined link classes start at 65"))
+            }
+            _ if self.class_and_data().1.len() > 0xffff => {
+                Err(invalid!("a link's target cannot exceed 65,535 bytes"))
+            }
             _ => Ok(()),
         }
     }
@@ -129,7 +145,11 @@ pub(crate) struct StorageInfo {
 
 impl StorageInfo {
     pub fn new(tracked: bool, indexed: bool) -> Self {
-        Self { next_order: tracked.then_some(0), by_order: indexed.then_some(Address::NONE), ..Self::default() }
+        Self {
+            next_order: tracked.then_some(0),
+            by_order: indexed.then_some(Address::NONE),
+            ..Self::default()
+        }
     }
 
     pub fn is_dense(&self) -> bool {

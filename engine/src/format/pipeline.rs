@@ -47,7 +47,8 @@ pub(crate) fn encode(stages: &[Stage], bounds: Bounds) -> Result<Vec<u8>> {
     out.zeros(if padded { 6 } else { 0 });
     for stage in stages {
         let named = padded || stage.id >= FIRST_NAMED_ID;
-        let mut name = if named && !stage.name.is_empty() { [&stage.name[..], b"\0"].concat() } else { vec![] };
+        let mut name =
+            if named && !stage.name.is_empty() { [&stage.name[..], b"\0"].concat() } else { vec![] };
         name.resize(name.len().next_multiple_of(if padded { 8 } else { 1 }), 0);
         out.u16(stage.id);
         if named {

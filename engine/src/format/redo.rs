@@ -46,7 +46,9 @@ impl Trailer {
         let mut fields = Decoder::new(&bytes[MAGIC.len()..]);
         match fields.u32()? {
             VERSION => Ok(Some(Self { start: fields.u64()?, body_checksum: fields.u32()? })),
-            version => Err(unsupported!("the file holds a redo record of version {version}, from a newer h5glass")),
+            version => {
+                Err(unsupported!("the file holds a redo record of version {version}, from a newer h5glass"))
+            }
         }
     }
 
@@ -69,7 +71,10 @@ impl Trailer {
 }
 
 /// Encodes a record. `place` is told its length, and says where it will start.
-pub(crate) fn encode<'a>(patches: impl Iterator<Item = &'a Patch>, place: impl FnOnce(u64) -> u64) -> (u64, Vec<u8>) {
+pub(crate) fn encode<'a>(
+    patches: impl Iterator<Item = &'a Patch>,
+    place: impl FnOnce(u64) -> u64,
+) -> (u64, Vec<u8>) {
     let mut out = Vec::new();
     for patch in patches {
         out.u64(patch.address).u64(patch.committed().len() as u64).u8(patch.images.len() as u8);

@@ -31,7 +31,10 @@ impl Sizes {
     /// Refuses a `value` that would not survive in a length field.
     pub fn check_length(self, value: u64, what: &str) -> crate::Result<()> {
         if value > self.max_length() {
-            return Err(over_limit!("{what} of {value} does not fit the file's {}-byte lengths", self.length));
+            return Err(over_limit!(
+                "{what} of {value} does not fit the file's {}-byte lengths",
+                self.length
+            ));
         }
         Ok(())
     }

@@ -57,7 +57,10 @@ impl Structure for SharedTable {
     fn decode(image: Vec<u8>, count: u8, sizes: Sizes) -> Result<Self> {
         let mut fields = Decoder::new(&image);
         fields.signature(b"SMTB")?;
-        (0..count).map(|_| parse(fields.take(SharedIndex::len(sizes))?, (sizes,))).collect::<Result<_>>().map(Self)
+        (0..count)
+            .map(|_| parse(fields.take(SharedIndex::len(sizes))?, (sizes,)))
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     fn image_len(&self, sizes: Sizes) -> usize {
