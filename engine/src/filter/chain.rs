@@ -1,0 +1,156 @@
+//! Running a dataset's filters in order.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::buffer::{recycle, reserve, spare};
+use super::registry::{Found, describe, unavailable};
+use super::{ChunkInfo, Decoded, Encoded, Registry};
+use crate::Result;
+use crate::format::datatype::Type;
+use crate::format::pipeline::{MAX_STAGES, Stage};
+
+/// Fits `stages` to a new dataset: the user's or another dataset's parameters in, those to store out.
+///
+/// `fill` is the fill value as stored; `None` stands for zeros.
+pub(crate) fn prepare(
+    stages: &mut [Stage],
+    registry: &Registry,
+    ty: &Type,
+    chunk: &[u64],
+    fill: Option<&[u8]>,
+) -> Result<()> {
+    let info = ChunkInfo { ty, shape: chunk, fill };
+    for stage in stages {
+        let Some(codec) = registry.find(stage.id) else {
+            if stage.optional {
+                continue;
+            }
+            return Err(unavailable(stage));
+        };
+        let name = describe(stage, Some(&*codec));
+        if !codec.can_encode() {
+            return Err(unsupported!("{name} can be read but not written"));
+        }
+        let applies = codec.set_local(&mut stage.params, &info).map_err(|error| error.within(&name))?;
+        if !applies && !stage.optional {
+            return Err(invalid!("{name} cannot be applied to chunks of this datatype and shape"));
+        }
+        stage.name = codec.name().into();
+    }
+    Ok(())
+}
+
+/// A dataset's filters, ready to run on any thread.
+#[derive(Clone)]
+pub(crate) struct Chain {
+    links: Vec<(Stage, Option<Found>)>,
+}
+
+/// Puts `next` in the place of `data`, whose buffer is kept for later.
+fn advance(data: &mut Cow<'_, [u8]>, next: Vec<u8>) {
+    if let Cow::Owned(used) = std::mem::replace(data, Cow::Owned(next)) {
+        recycle(used);
+    }
+}
+
+impl Chain {
+    /// An unknown filter is no error until a chunk needs it.
+    pub fn new(stages: &[Stage], registry: &Registry) -> Self {
+        let link = |stage: &Stage| (stage.clone(), registry.find(stage.id));
+        Self { links: stages.iter().take(MAX_STAGES).map(link).collect() }
+    }
+
+    /// Undoes the filters whose bit in `mask` is clear, and returns exactly `decoded_len` bytes.
+    pub fn decode(&self, stored: Vec<u8>, mask: u32, decoded_len: usize) -> Result<Vec<u8>> {
+        self.decode_any(Cow::Owned(stored), mask, decoded_len).map(Cow::into_owned)
+    }
+
+    /// Like [`decode`](Self::decode), for bytes that may be borrowed.
+    pub fn decode_any<'a>(&self, mut data: Cow<'a, [u8]>, mask: u32, decoded_len: usize) -> Result<Cow<'a, [u8]>> {
+        let mut steps = SmallVec::<[_; 4]>::new();
+        let mut limit = decoded_len;
+        for (_, (stage, codec)) in self.links.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 0) {
+            let codec = codec.as_deref().ok_or_else(|| unavailable(stage))?;
+            steps.push((stage, codec, limit));
+            limit = codec.max_encoded_len(&stage.params, limit);
+        }
+        for (stage, codec, limit) in steps.into_iter().rev() {
+            let mut out = spare(limit);
+            let decoded = codec.decode(&stage.params, &data, limit, &mut out);
+            match decoded.map_err(|error| error.within(describe(stage, Some(codec))))? {
+                Decoded::Output => advance(&mut data, out),
+                Decoded::Input(len) => {
+                    recycle(out);
+                    match &mut data {
+                        Cow::Borrowed(bytes) => *bytes = &bytes[..len.min(bytes.len())],
+                        Cow::Owned(bytes) => bytes.truncate(len),
+                    }
+                }
+            }
+        }
+        if data.len() != decoded_len {
+            return Err(corrupt!("it decodes to {} bytes in place of {decoded_len}", data.len()));
+        }
+        Ok(data)
+    }
+
+    /// Applies the filters. The mask has a bit set for each optional one that was skipped.
+    pub fn encode(&self, raw: &[u8]) -> Result<(Vec<u8>, u32)> {
+        let mut data = Cow::Borrowed(raw);
+        let mut mask = 0;
+        for (index, (stage, codec)) in self.links.iter().enumerate() {
+            let mut out = spare(data.len());
+            let encoded = match codec.as_deref() {
+                None => Err(unavailable(stage)),
+                Some(codec) if !codec.can_encode() => {
+                    Err(unsupported!("{} can be read but not written", describe(stage, Some(codec))))
+                }
+                Some(codec) => {
+                    let encoded = codec.encode(&stage.params, &data, &mut out);
+                    encoded.map_err(|error| error.within(describe(stage, Some(codec))))
+                }
+            };
+            match encoded {
+                Ok(Encoded::OutputIfShorter) if stage.optional && out.len() >= data.len() => {
+                    mask |= 1 << index;
+                    recycle(out);
+                }
+                Ok(Encoded::Output | Encoded::OutputIfShorter) => advance(&mut data, out),
+                Ok(Encoded::InputThenOutput) => {
+                    append(&mut data, &out)?;
+                    recycle(out);
+                }
+                Err(error) if stage.optional => {
+                    tracing::debug!(%error, "a chunk skips an optional filter");
+                    mask |= 1 << index;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((data.into_owned(), mask))
+    }
+}
+
+fn append(data: &mut Cow<'_, [u8]>, suffix: &[u8]) -> Result<()> {
+    if suffix.is_empty() {
+        return Ok(());
+    }
+    if let Cow::Borrowed(bytes) = *data {
+        let mut copy = spare(bytes.len() + suffix.len());
+        reserve(&mut copy, bytes.len() + suffix.len())?;
+        copy.extend_from_slice(bytes);
+        *data = Cow::Owned(copy);
+    }
+    reserve(data.to_mut(), suffix.len())?;
+    data.to_mut().extend_from_slice(suffix);
+    Ok(())
+}
+
+impl fmt::Debug for Chain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.links.iter().map(|(stage, _)| stage)).finish()
+    }
+}

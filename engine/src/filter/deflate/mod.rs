@@ -1,0 +1,157 @@
+//! Filter 1: a zlib stream.
+
+mod probe;
+
+use std::cell::Cell;
+
+use zlib_rs::{DeflateFlush, Inflate, InflateFlush, Status};
+
+use super::buffer::reserve;
+use super::{ChunkInfo, Codec, Decoded, Encoded};
+use crate::Result;
+
+pub(super) struct Deflate;
+
+const WINDOW_BITS: u8 = 15;
+/// No deflate stream expands more than this.
+const MAX_RATIO: usize = 1032;
+/// zlib takes its lengths in 32 bits.
+const MAX_FEED: usize = 1 << 30;
+
+thread_local! {
+    // Setting these up costs more than a small chunk does.
+    static INFLATER: Cell<Option<Inflate>> = const { Cell::new(None) };
+    static DEFLATER: Cell<Option<(u32, zlib_rs::Deflate)>> = const { Cell::new(None) };
+}
+
+/// Appends the contents of a zlib stream, which must be at most `limit` bytes.
+pub(super) fn inflate(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
+    let room = limit.min(input.len().saturating_mul(MAX_RATIO));
+    reserve(out, room)?;
+    let mut stream = INFLATER.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Inflate::new(true, WINDOW_BITS));
+    stream.reset(true);
+    loop {
+        let (read, written) = (stream.total_in() as usize, stream.total_out() as usize);
+        let space = &mut out.spare_capacity_mut()[written..room];
+        // Finishing in one call spares zlib the upkeep of its window.
+        let flush = if room.max(input.len()) <= MAX_FEED { InflateFlush::Finish } else { InflateFlush::NoFlush };
+        match stream.decompress_uninit(&input[read..], space, flush) {
+            Ok(Status::StreamEnd) => break,
+            Ok(_) if (stream.total_in(), stream.total_out()) != (read as u64, written as u64) => {}
+            Ok(_) if read == input.len() => return Err(corrupt!("the stream is cut off")),
+            Ok(_) => return Err(corrupt!("the stream holds more than the {limit} bytes that it should")),
+            Err(error) => return Err(corrupt!("{}", stream.error_message().unwrap_or(error.as_str()))),
+        }
+    }
+    // SAFETY: zlib has written this many bytes from the start of the spare capacity.
+    unsafe { out.set_len(out.len() + stream.total_out() as usize) };
+    let _ = INFLATER.try_with(|slot| slot.set(Some(stream)));
+    Ok(())
+}
+
+/// Appends one zlib stream, in which whatever would not shrink is in stored blocks.
+pub(super) fn deflate(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()> {
+    reserve(out, input.len() + input.len() / 8 + 64)?;
+    let level_hint = match level {
+        0 | 1 => 0x01,
+        2..=5 => 0x5e,
+        6 => 0x9c,
+        _ => 0xda,
+    };
+    out.extend([0x78, level_hint]);
+    let stretches = if level == 0 { vec![(0..input.len(), false)] } else { probe::stretches(input) };
+    for (range, shrinks) in stretches {
+        let is_last = range.end == input.len();
+        if shrinks {
+            let history = &input[range.start.saturating_sub(probe::WINDOW)..range.start];
+            compress(history, &input[range], level, is_last, out)?;
+        } else {
+            store(&input[range], is_last, out);
+        }
+    }
+    out.extend(zlib_rs::adler32::adler32(1, input).to_be_bytes());
+    Ok(())
+}
+
+fn store(mut bytes: &[u8], is_last: bool, out: &mut Vec<u8>) {
+    loop {
+        let len = u16::try_from(bytes.len()).unwrap_or(u16::MAX);
+        let (block, rest) = bytes.split_at(len.into());
+        out.push(u8::from(is_last && rest.is_empty()));
+        out.extend([len, !len].map(u16::to_le_bytes).as_flattened());
+        out.extend_from_slice(block);
+        if rest.is_empty() {
+            return;
+        }
+        bytes = rest;
+    }
+}
+
+/// Appends blocks that may refer back to `history` and that end on a byte boundary.
+fn compress(history: &[u8], bytes: &[u8], level: u32, is_last: bool, out: &mut Vec<u8>) -> Result<()> {
+    let failed = |error: zlib_rs::DeflateError| invalid!("zlib failed: {}", error.as_str());
+    // zlib-rs gives up Huffman coding at level 1, where zlib's level 1 is like its level 2.
+    let level = level.max(2);
+    let mut stream = match DEFLATER.try_with(Cell::take).ok().flatten() {
+        Some((known, mut stream)) if known == level => {
+            stream.reset();
+            stream
+        }
+        _ => zlib_rs::Deflate::new(level as i32, false, WINDOW_BITS),
+    };
+    if !history.is_empty() {
+        stream.set_dictionary(history).map_err(failed)?;
+    }
+    let mut rest = bytes;
+    loop {
+        let feed = &rest[..rest.len().min(MAX_FEED)];
+        let flush = match (feed.len() == rest.len(), is_last) {
+            (false, _) => DeflateFlush::NoFlush,
+            (true, false) => DeflateFlush::SyncFlush,
+            (true, true) => DeflateFlush::Finish,
+        };
+        // A fixed amount of space, so that the output cannot depend on the buffer's past.
+        let room = feed.len() + feed.len() / 8 + 48;
+        reserve(out, room)?;
+        let (read, written) = (stream.total_in(), stream.total_out());
+        let status = stream.compress_uninit(feed, &mut out.spare_capacity_mut()[..room], flush).map_err(failed)?;
+        let written = (stream.total_out() - written) as usize;
+        // SAFETY: zlib has written this many bytes from the start of the spare capacity.
+        unsafe { out.set_len(out.len() + written) };
+        rest = &rest[(stream.total_in() - read) as usize..];
+        if status == Status::StreamEnd || (flush == DeflateFlush::SyncFlush && written < room) {
+            break;
+        }
+    }
+    let _ = DEFLATER.try_with(|slot| slot.set(Some((level, stream))));
+    Ok(())
+}
+
+fn level(params: &[u32]) -> Result<u32> {
+    match *params {
+        [level @ 0..=9] => Ok(level),
+        _ => Err(invalid!("it takes one level from 0 to 9, not {params:?}")),
+    }
+}
+
+impl Codec for Deflate {
+    fn id(&self) -> u16 {
+        1
+    }
+
+    fn name(&self) -> &str {
+        "deflate"
+    }
+
+    fn decode(&self, _: &[u32], input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<Decoded> {
+        inflate(input, limit, out).map(|()| Decoded::Output)
+    }
+
+    fn encode(&self, params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
+        deflate(input, level(params)?, out).map(|()| Encoded::Output)
+    }
+
+    fn set_local(&self, params: &mut Vec<u32>, _: &ChunkInfo<'_>) -> Result<bool> {
+        level(params).map(|_| true)
+    }
+}

@@ -1,0 +1,101 @@
+//! Finding the stretches of a chunk that deflate cannot shrink, at a small share of the cost of trying.
+//!
+//! Deflate gains from bytes that are unevenly frequent and from strings that repeat within its window. A
+//! segment is stored as it is if a sample of it shows neither. The low bytes of measured numbers, which
+//! shuffle gathers together, are the usual case.
+
+use std::ops::Range;
+
+pub(super) const WINDOW: usize = 32 << 10;
+const MIN_SEGMENT: usize = 4 << 10;
+const MAX_SEGMENT: usize = 16 << 10;
+/// The sample of a segment is this many runs of this many bytes.
+const RUNS: usize = 64;
+const RUN_LEN: usize = 32;
+/// Every so many positions are remembered as possible sources of a repeat. No more than `RUN_LEN`, so that
+/// one run within a long repeat is sure to meet one.
+const SOURCE_STRIDE: usize = 16;
+const SOURCE_BITS: u32 = 13;
+/// How far the chance that two bytes are equal may exceed 1/256. A Huffman code would save under 1% then,
+/// and the sample of truly random bytes varies by a fifth of this.
+const MAX_EXCESS_PERCENT: usize = 6;
+
+/// Splits `input` into stretches, each with whether it is worth compressing.
+pub(super) fn stretches(input: &[u8]) -> Vec<(Range<usize>, bool)> {
+    if input.len() < MIN_SEGMENT {
+        return vec![(0..input.len(), true)];
+    }
+    let segment_len = (input.len() / 8).next_power_of_two().clamp(MIN_SEGMENT, MAX_SEGMENT);
+    let mut repeats = Repeats { input, sources: Vec::new(), next_source: 0 };
+    let mut stretches: Vec<(Range<usize>, bool)> = Vec::new();
+    let mut start = 0;
+    while start < input.len() {
+        let end = if input.len() - start < 2 * segment_len { input.len() } else { start + segment_len };
+        let shrinks = is_uneven(input, start..end) || repeats.found_in(start..end);
+        match stretches.last_mut() {
+            Some((range, last)) if *last == shrinks => range.end = end,
+            _ => stretches.push((start..end, shrinks)),
+        }
+        start = end;
+    }
+    stretches
+}
+
+/// Where the sample's runs start: spread evenly, but jittered so that rows of data cannot hide between them.
+fn run_starts(segment: Range<usize>) -> impl Iterator<Item = usize> {
+    let spacing = segment.len() / RUNS;
+    // A run's last position is read as the start of four bytes.
+    let slack = spacing - RUN_LEN - 3;
+    (0..RUNS).map(move |run| {
+        let base = segment.start + run * spacing;
+        let mixed = (base as u32).wrapping_mul(0x9e37_79b1);
+        let jitter = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) >> 16;
+        base + ((jitter as usize * slack) >> 16)
+    })
+}
+
+fn is_uneven(input: &[u8], segment: Range<usize>) -> bool {
+    const SAMPLE: usize = RUNS * RUN_LEN;
+    const MAX_EQUAL_PAIRS: usize = SAMPLE * (SAMPLE - 1) / 2 / 256 * (100 + MAX_EXCESS_PERCENT) / 100;
+    let mut counts = [0u16; 256];
+    let mut equal_pairs = 0;
+    run_starts(segment).any(|start| {
+        for &byte in &input[start..start + RUN_LEN] {
+            equal_pairs += usize::from(counts[usize::from(byte)]);
+            counts[usize::from(byte)] += 1;
+        }
+        equal_pairs > MAX_EQUAL_PAIRS
+    })
+}
+
+struct Repeats<'a> {
+    input: &'a [u8],
+    /// By hash, four bytes and their position. Empty until it is first needed.
+    sources: Vec<(u32, u32)>,
+    next_source: usize,
+}
+
+impl Repeats<'_> {
+    /// The four bytes at a position, and their slot in `sources`.
+    fn string_at(&self, at: usize) -> (u32, usize) {
+        let string = self.input[at..].first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes));
+        (string, (string.wrapping_mul(0x9e37_79b1) >> (32 - SOURCE_BITS)) as usize)
+    }
+
+    fn found_in(&mut self, segment: Range<usize>) -> bool {
+        self.sources.resize(1 << SOURCE_BITS, (0, 0));
+        self.next_source = self.next_source.max(segment.start.saturating_sub(WINDOW));
+        run_starts(segment).any(|start| {
+            while self.next_source < start {
+                let (string, slot) = self.string_at(self.next_source);
+                self.sources[slot] = (string, self.next_source as u32);
+                self.next_source += SOURCE_STRIDE;
+            }
+            (start..start + RUN_LEN).any(|at| {
+                let (string, slot) = self.string_at(at);
+                let (known, source) = self.sources[slot];
+                known == string && (at as u32).wrapping_sub(source) as usize <= WINDOW
+            })
+        })
+    }
+}
