@@ -4,6 +4,7 @@
 mod error;
 
 mod api;
+mod filter;
 mod format;
 mod selection;
 

@@ -37,7 +37,9 @@ pub(crate) fn recycle(mut buffer: Vec<u8>) {
 }
 
 pub(super) fn reserve(buffer: &mut Vec<u8>, additional: usize) -> Result<()> {
-    buffer.try_reserve_exact(additional).map_err(|_| over_limit!("no memory for a chunk of {additional} bytes"))
+    buffer
+        .try_reserve_exact(additional)
+        .map_err(|_| over_limit!("no memory for a chunk of {additional} bytes"))
 }
 
 /// Appends `len` zeros and returns them.

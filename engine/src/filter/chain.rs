@@ -69,7 +69,12 @@ impl Chain {
     }
 
     /// Like [`decode`](Self::decode), for bytes that may be borrowed.
-    pub fn decode_any<'a>(&self, mut data: Cow<'a, [u8]>, mask: u32, decoded_len: usize) -> Result<Cow<'a, [u8]>> {
+    pub fn decode_any<'a>(
+        &self,
+        mut data: Cow<'a, [u8]>,
+        mask: u32,
+        decoded_len: usize,
+    ) -> Result<Cow<'a, [u8]>> {
         let mut steps = SmallVec::<[_; 4]>::new();
         let mut limit = decoded_len;
         for (_, (stage, codec)) in self.links.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 0) {

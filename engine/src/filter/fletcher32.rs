@@ -31,7 +31,8 @@ fn checksum(bytes: &[u8]) -> u32 {
         // A word counts once for itself and once for each word after it.
         sum_of_sums += sum * (block.len() * COLUMNS) as u64;
         for column in 0..COLUMNS {
-            sum_of_sums += COLUMNS as u64 * u64::from(sums_of_sums[column]) - column as u64 * u64::from(sums[column]);
+            sum_of_sums +=
+                COLUMNS as u64 * u64::from(sums_of_sums[column]) - column as u64 * u64::from(sums[column]);
             sum += u64::from(sums[column]);
         }
         (sum, sum_of_sums) = (reduce(sum), reduce(sum_of_sums));

@@ -54,7 +54,9 @@ pub(super) fn describe(stage: &Stage, codec: Option<&dyn Codec>) -> String {
 pub(super) fn unavailable(stage: &Stage) -> crate::Error {
     let stage_name = describe(stage, None);
     match well_known(stage.id) {
-        Some((_, Some(feature))) => unsupported!("{stage_name} is not available without the feature `{feature}`"),
+        Some((_, Some(feature))) => {
+            unsupported!("{stage_name} is not available without the feature `{feature}`")
+        }
         _ => unsupported!("{stage_name} is not available"),
     }
 }
@@ -90,8 +92,10 @@ impl Registry {
     }
 
     pub(super) fn find(&self, id: u16) -> Option<Found> {
-        let registered = self.registered.iter().find(|codec| codec.id() == id).cloned().map(Found::Registered);
-        registered.or_else(|| BUILT_IN.iter().find(|codec| codec.id() == id).map(|&codec| Found::BuiltIn(codec)))
+        let registered =
+            self.registered.iter().find(|codec| codec.id() == id).cloned().map(Found::Registered);
+        registered
+            .or_else(|| BUILT_IN.iter().find(|codec| codec.id() == id).map(|&codec| Found::BuiltIn(codec)))
     }
 
     /// Whether chunks with this filter can be read.

@@ -108,7 +108,7 @@ fn to_elements(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
 
 fn element_size(params: &[u32]) -> Result<usize> {
     match *params {
-        [size @ 1..] => Ok(size as usize),
+        [size] if size > 0 => Ok(size as usize),
         _ => Err(corrupt!("its parameters {params:?} are not an element size")),
     }
 }

@@ -28,13 +28,15 @@ thread_local! {
 pub(super) fn inflate(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
     let room = limit.min(input.len().saturating_mul(MAX_RATIO));
     reserve(out, room)?;
-    let mut stream = INFLATER.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Inflate::new(true, WINDOW_BITS));
+    let mut stream =
+        INFLATER.try_with(Cell::take).ok().flatten().unwrap_or_else(|| Inflate::new(true, WINDOW_BITS));
     stream.reset(true);
     loop {
         let (read, written) = (stream.total_in() as usize, stream.total_out() as usize);
         let space = &mut out.spare_capacity_mut()[written..room];
         // Finishing in one call spares zlib the upkeep of its window.
-        let flush = if room.max(input.len()) <= MAX_FEED { InflateFlush::Finish } else { InflateFlush::NoFlush };
+        let flush =
+            if room.max(input.len()) <= MAX_FEED { InflateFlush::Finish } else { InflateFlush::NoFlush };
         match stream.decompress_uninit(&input[read..], space, flush) {
             Ok(Status::StreamEnd) => break,
             Ok(_) if (stream.total_in(), stream.total_out()) != (read as u64, written as u64) => {}
@@ -114,7 +116,8 @@ fn compress(history: &[u8], bytes: &[u8], level: u32, is_last: bool, out: &mut V
         let room = feed.len() + feed.len() / 8 + 48;
         reserve(out, room)?;
         let (read, written) = (stream.total_in(), stream.total_out());
-        let status = stream.compress_uninit(feed, &mut out.spare_capacity_mut()[..room], flush).map_err(failed)?;
+        let status =
+            stream.compress_uninit(feed, &mut out.spare_capacity_mut()[..room], flush).map_err(failed)?;
         let written = (stream.total_out() - written) as usize;
         // SAFETY: zlib has written this many bytes from the start of the spare capacity.
         unsafe { out.set_len(out.len() + written) };
