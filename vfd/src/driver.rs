@@ -37,6 +37,36 @@ impl FileId {
     }
 }
 
+/// What a superblock records about the driver that wrote it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DriverInfo {
+    /// Names the driver.
+    pub id: [u8; 8],
+    /// Whatever that driver needs. Its length must not change while a file is open.
+    pub data: Vec<u8>,
+}
+
+impl DriverInfo {
+    pub(crate) const FAMILY: [u8; 8] = *b"NCSAfami";
+    pub(crate) const MULTI: [u8; 8] = *b"NCSAmult";
+
+    /// Takes the fields.
+    pub fn new(id: [u8; 8], data: Vec<u8>) -> Self {
+        Self { id, data }
+    }
+
+    pub(crate) fn refuse_other_drivers(&self) -> io::Result<()> {
+        let needed = match self.id {
+            Self::FAMILY => "family",
+            Self::MULTI => "multi or split",
+            _ => return Ok(()),
+        };
+        let problem = format!("it is one of several files, which only the {needed} driver can open");
+        Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
+    }
+}
+
 /// One read of a batch.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -188,6 +218,28 @@ pub trait Driver: Send + Sync + Debug {
     /// Releases the lock. Dropping the driver also does.
     fn unlock(&self) -> io::Result<()> {
         Ok(())
+    }
+
+    /// What the superblock has to record for a driver that spreads the bytes over several files.
+    fn info(&self) -> Option<DriverInfo> {
+        None
+    }
+
+    /// Takes what the superblock recorded, and refuses a file that needs another driver.
+    fn load_info(&self, info: &DriverInfo) -> io::Result<()> {
+        info.refuse_other_drivers()
+    }
+
+    /// Allocates `len` bytes in a side file, if this driver keeps `flavor` in one, and returns their address.
+    ///
+    /// Side files have addresses of their own, beyond [`len`](Self::len). Their space is never freed.
+    fn allocate_aside(&self, _len: u64, _flavor: Flavor) -> io::Result<Option<u64>> {
+        Ok(None)
+    }
+
+    /// If the address `at` belongs to a side file, the end of that file's allocated space.
+    fn end_aside(&self, _at: u64) -> Option<u64> {
+        None
     }
 }
 

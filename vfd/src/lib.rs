@@ -1,7 +1,8 @@
 //! Virtual file drivers: bytes at addresses.
 //!
 //! h5glass does all of its I/O through a [`Driver`]. [`Sec2`] is an ordinary file and [`Core`] is memory.
-//! [`Log`] is a layer over any driver that writes down each access.
+//! [`Family`] and [`Multi`] spread the bytes over several files, [`Direct`] goes past the operating system's
+//! cache, and [`Stream`] is any reader that can seek. [`Log`] is a layer over any driver that writes down each access.
 //!
 //! ```
 //! use h5glass_vfd::{Cause, Core, Driver, Flavor, Label};
@@ -16,15 +17,23 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod direct;
 mod driver;
+mod family;
 mod intervals;
 mod label;
 mod log;
 mod memory;
+mod multi;
 mod sec2;
+mod stream;
 
-pub use driver::{Access, Driver, FileId, ReadRequest, WriteRequest};
+pub use direct::{Direct, DirectOptions};
+pub use driver::{Access, Driver, DriverInfo, FileId, ReadRequest, WriteRequest};
+pub use family::Family;
 pub use label::{Cause, Flavor, Label};
 pub use log::{Log, LogFlags, LogOptions, LogStyle};
 pub use memory::{Core, CoreOptions};
+pub use multi::{Multi, MultiOptions};
 pub use sec2::Sec2;
+pub use stream::Stream;

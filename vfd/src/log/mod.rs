@@ -19,7 +19,7 @@ use self::clock::{Timing, timed};
 use self::journal::Journal;
 use self::line::Operation;
 pub use self::options::{LogFlags, LogOptions, LogStyle};
-use crate::{Driver, FileId, Flavor, Label};
+use crate::{Driver, DriverInfo, FileId, Flavor, Label};
 
 /// A layer that logs the I/O of any other driver.
 ///
@@ -181,6 +181,22 @@ impl Driver for Log {
 
     fn unlock(&self) -> io::Result<()> {
         self.inner.unlock()
+    }
+
+    fn info(&self) -> Option<DriverInfo> {
+        self.inner.info()
+    }
+
+    fn load_info(&self, info: &DriverInfo) -> io::Result<()> {
+        self.inner.load_info(info)
+    }
+
+    fn allocate_aside(&self, len: u64, flavor: Flavor) -> io::Result<Option<u64>> {
+        self.inner.allocate_aside(len, flavor)
+    }
+
+    fn end_aside(&self, at: u64) -> Option<u64> {
+        self.inner.end_aside(at)
     }
 }
 

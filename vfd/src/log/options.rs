@@ -2,7 +2,7 @@
 
 bitflags::bitflags! {
     /// What the log driver writes. The names and values are those of libhdf5's `H5FD_LOG_*`.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct LogFlags: u64 {
         /// Each change of the file's length.
         const TRUNCATE = 0x1;
@@ -57,6 +57,13 @@ bitflags::bitflags! {
         const TIME_IO = 0x3f800;
         /// Everything.
         const ALL = 0xfffff;
+    }
+}
+
+/// Each read and write.
+impl Default for LogFlags {
+    fn default() -> Self {
+        Self::LOC_IO
     }
 }
 

@@ -1,18 +1,18 @@
 //! The driver for an ordinary file.
 
 #[cfg(unix)]
-mod unix;
+pub(crate) mod unix;
 #[cfg(windows)]
-mod windows;
+pub(crate) mod windows;
 
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::Path;
 
 #[cfg(unix)]
-use self::unix as os;
+pub(crate) use self::unix as os;
 #[cfg(windows)]
-use self::windows as os;
+pub(crate) use self::windows as os;
 use crate::{Access, Driver, FileId, Label};
 
 /// An ordinary file, accessed by positional system calls without any buffer.
@@ -24,15 +24,19 @@ pub struct Sec2 {
 impl Sec2 {
     /// Opens or creates the file at `path`. It is neither locked nor truncated.
     pub fn open(path: impl AsRef<Path>, access: Access) -> io::Result<Self> {
-        let file = OpenOptions::new()
-            .read(true)
-            .write(access != Access::ReadOnly)
-            .create(access == Access::Create)
-            .create_new(access == Access::CreateNew)
-            .truncate(false)
-            .open(path)?;
-        Ok(Self { file })
+        Ok(Self { file: open_options(access).open(path)? })
     }
+}
+
+pub(crate) fn open_options(access: Access) -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options
+        .read(true)
+        .write(access != Access::ReadOnly)
+        .create(access == Access::Create)
+        .create_new(access == Access::CreateNew)
+        .truncate(false);
+    options
 }
 
 /// Operating systems refuse offsets that no file can reach, where a driver has to return zeros.

@@ -18,16 +18,16 @@ const MAX_GAP: usize = 2048;
 /// Some systems refuse or cut short a transfer of 2 GiB.
 const MAX_TRANSFER: usize = 1 << 30;
 
-pub(super) fn read(file: &File, at: u64, buf: &mut [u8]) -> io::Result<usize> {
+pub(crate) fn read(file: &File, at: u64, buf: &mut [u8]) -> io::Result<usize> {
     file.read_at(buf, at)
 }
 
-pub(super) fn write_all(file: &File, at: u64, buf: &[u8]) -> io::Result<()> {
+pub(crate) fn write_all(file: &File, at: u64, buf: &[u8]) -> io::Result<()> {
     file.write_all_at(buf, at)
 }
 
 /// Returns how many bytes at the start of `buf` now hold the file's.
-pub(super) fn try_read_uninit(file: &File, at: u64, buf: &mut [MaybeUninit<u8>]) -> usize {
+pub(crate) fn try_read_uninit(file: &File, at: u64, buf: &mut [MaybeUninit<u8>]) -> usize {
     let mut done = 0;
     while done < buf.len() {
         let Ok(offset) = libc::off_t::try_from(at + done as u64) else { break };
@@ -55,17 +55,17 @@ fn neighbours(mut extents: impl Iterator<Item = (u64, usize)>, max_gap: usize) -
         .count()
 }
 
-pub(super) fn reads_to_merge(requests: &[ReadRequest<'_>]) -> usize {
+pub(crate) fn reads_to_merge(requests: &[ReadRequest<'_>]) -> usize {
     // Each request may need a second vector for the gap before it.
     neighbours(requests.iter().take(MAX_VECTORS / 2).map(|one| (one.at, one.buf.len())), MAX_GAP)
 }
 
-pub(super) fn writes_to_merge(requests: &[WriteRequest<'_>]) -> usize {
+pub(crate) fn writes_to_merge(requests: &[WriteRequest<'_>]) -> usize {
     neighbours(requests.iter().take(MAX_VECTORS).map(|one| (one.at, one.buf.len())), 0)
 }
 
 /// Reads a group that [`reads_to_merge`] chose. True if all of it was read.
-pub(super) fn try_read_merged(file: &File, group: &mut [ReadRequest<'_>]) -> bool {
+pub(crate) fn try_read_merged(file: &File, group: &mut [ReadRequest<'_>]) -> bool {
     let start = group[0].at;
     let Ok(offset) = libc::off_t::try_from(start) else { return false };
     let mut unwanted = [MaybeUninit::<u8>::uninit(); MAX_GAP];
@@ -87,7 +87,7 @@ pub(super) fn try_read_merged(file: &File, group: &mut [ReadRequest<'_>]) -> boo
 }
 
 /// Writes a group that [`writes_to_merge`] chose. True if all of it was written.
-pub(super) fn try_write_merged(file: &File, group: &[WriteRequest<'_>]) -> bool {
+pub(crate) fn try_write_merged(file: &File, group: &[WriteRequest<'_>]) -> bool {
     let Ok(offset) = libc::off_t::try_from(group[0].at) else { return false };
     let vectors: Vec<_> = group.iter().map(|request| io::IoSlice::new(request.buf)).collect();
     // SAFETY: `IoSlice` has the layout of `iovec`, and the buffers outlive the call.
@@ -96,15 +96,15 @@ pub(super) fn try_write_merged(file: &File, group: &[WriteRequest<'_>]) -> bool 
     usize::try_from(count) == Ok(group.iter().map(|request| request.buf.len()).sum())
 }
 
-pub(super) fn identity(file: &File) -> Option<FileId> {
+pub(crate) fn identity(file: &File) -> Option<FileId> {
     file.metadata().ok().map(|metadata| FileId::new(metadata.dev(), metadata.ino()))
 }
 
-pub(super) fn lock(file: &File, exclusive: bool) -> io::Result<()> {
+pub(crate) fn lock(file: &File, exclusive: bool) -> io::Result<()> {
     flock(file, libc::LOCK_NB | if exclusive { libc::LOCK_EX } else { libc::LOCK_SH })
 }
 
-pub(super) fn unlock(file: &File) -> io::Result<()> {
+pub(crate) fn unlock(file: &File) -> io::Result<()> {
     flock(file, libc::LOCK_UN)
 }
 

@@ -6,11 +6,11 @@ use std::os::windows::fs::FileExt;
 
 use crate::FileId;
 
-pub(super) fn read(file: &File, at: u64, buf: &mut [u8]) -> io::Result<usize> {
+pub(crate) fn read(file: &File, at: u64, buf: &mut [u8]) -> io::Result<usize> {
     file.seek_read(buf, at)
 }
 
-pub(super) fn write_all(file: &File, mut at: u64, mut buf: &[u8]) -> io::Result<()> {
+pub(crate) fn write_all(file: &File, mut at: u64, mut buf: &[u8]) -> io::Result<()> {
     while !buf.is_empty() {
         match file.seek_write(buf, at)? {
             0 => return Err(io::ErrorKind::WriteZero.into()),
@@ -23,14 +23,14 @@ pub(super) fn write_all(file: &File, mut at: u64, mut buf: &[u8]) -> io::Result<
     Ok(())
 }
 
-pub(super) fn identity(_: &File) -> Option<FileId> {
+pub(crate) fn identity(_: &File) -> Option<FileId> {
     None
 }
 
-pub(super) fn lock(_: &File, _exclusive: bool) -> io::Result<()> {
+pub(crate) fn lock(_: &File, _exclusive: bool) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-pub(super) fn unlock(_: &File) -> io::Result<()> {
+pub(crate) fn unlock(_: &File) -> io::Result<()> {
     Ok(())
 }

@@ -1,0 +1,151 @@
+//! The driver that goes past the operating system's cache.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use parking_lot::RwLock;
+
+use crate::sec2::{open_options, os};
+use crate::{Access, Driver, FileId, Label};
+
+/// The alignments that a file system demands of direct I/O.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DirectOptions {
+    /// Of buffers in memory.
+    pub alignment: usize,
+    /// Of addresses and lengths.
+    pub block_size: usize,
+    /// The most bytes to move in one system call.
+    pub buffer_size: usize,
+}
+
+impl Default for DirectOptions {
+    fn default() -> Self {
+        Self { alignment: 4096, block_size: 4096, buffer_size: 16 << 20 }
+    }
+}
+
+/// An ordinary file that is read and written in whole, aligned blocks: with `O_DIRECT` on Linux.
+#[derive(Debug)]
+pub struct Direct {
+    /// A write reads and rewrites the blocks at its edges, so writes exclude everything else.
+    file: RwLock<File>,
+    options: DirectOptions,
+}
+
+impl Direct {
+    /// Opens or creates the file at `path`. It is neither locked nor truncated.
+    pub fn open(path: impl AsRef<Path>, access: Access, options: DirectOptions) -> io::Result<Self> {
+        let DirectOptions { alignment, block_size, buffer_size } = options;
+        if alignment == 0 || block_size == 0 || buffer_size == 0 || buffer_size % block_size != 0 {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                format!("{options:?} do not fit together"),
+            ));
+        }
+        let mut open = open_options(access);
+        #[cfg(any(target_os = "linux", target_os = "android", target_os = "freebsd"))]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut open, libc::O_DIRECT);
+        Ok(Self { file: RwLock::new(open.open(path)?), options })
+    }
+
+    /// Calls `step` with an aligned buffer for each run of whole blocks that covers `len` bytes at `at`:
+    /// with the run's address, the buffer, the part of it that is wanted, and where that part is in the `len`.
+    fn in_blocks(
+        &self,
+        at: u64,
+        len: usize,
+        mut step: impl FnMut(u64, &mut [u8], Range<usize>, Range<usize>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let DirectOptions { alignment, block_size, buffer_size } = self.options;
+        let mut lead = (at % block_size as u64) as usize;
+        let capacity = (lead + len).next_multiple_of(block_size).min(buffer_size);
+        let mut memory = vec![0; capacity + alignment];
+        let skip = alignment - memory.as_ptr().addr() % alignment;
+        let mut done = 0;
+        while done < len {
+            let count = (len - done).min(capacity - lead);
+            let blocks = &mut memory[skip..][..(lead + count).next_multiple_of(block_size)];
+            step(at + done as u64 - lead as u64, blocks, lead..lead + count, done..done + count)?;
+            (done, lead) = (done + count, 0);
+        }
+        Ok(())
+    }
+
+    fn read_blocks(&self, file: &File, mut at: u64, mut blocks: &mut [u8]) -> io::Result<()> {
+        while !blocks.is_empty() {
+            let count = match os::read(file, at, blocks) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                result => result?,
+            };
+            (at, blocks) = (at + count as u64, &mut blocks[count..]);
+            // Only the end of the file cuts a block short, and a read from there would be unaligned.
+            if count == 0 || count % self.options.block_size != 0 {
+                break;
+            }
+        }
+        blocks.fill(0);
+        Ok(())
+    }
+}
+
+impl Driver for Direct {
+    fn read_at(&self, at: u64, buf: &mut [u8], _: Label) -> io::Result<()> {
+        if at > i64::MAX as u64 / 2 {
+            buf.fill(0);
+            return Ok(());
+        }
+        let file = self.file.read();
+        self.in_blocks(at, buf.len(), |at, blocks, wanted, part| {
+            self.read_blocks(&file, at, blocks)?;
+            buf[part].copy_from_slice(&blocks[wanted]);
+            Ok(())
+        })
+    }
+
+    fn write_at(&self, at: u64, buf: &[u8], _: Label) -> io::Result<()> {
+        let end = at.checked_add(buf.len() as u64).ok_or(io::ErrorKind::FileTooLarge)?;
+        let (file, block_size) = (self.file.write(), self.options.block_size);
+        let old_len = file.metadata()?.len();
+        self.in_blocks(at, buf.len(), |at, blocks, changed, part| {
+            let last = blocks.len() - block_size;
+            if changed.start > 0 {
+                self.read_blocks(&file, at, &mut blocks[..block_size])?;
+            }
+            if changed.end < blocks.len() {
+                self.read_blocks(&file, at + last as u64, &mut blocks[last..])?;
+            }
+            blocks[changed].copy_from_slice(&buf[part]);
+            os::write_all(&file, at, blocks)
+        })?;
+        let padded = end.next_multiple_of(block_size as u64);
+        if !buf.is_empty() && padded > end.max(old_len) { file.set_len(end.max(old_len)) } else { Ok(()) }
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        Ok(self.file.read().metadata()?.len())
+    }
+
+    fn set_len(&self, len: u64) -> io::Result<()> {
+        self.file.write().set_len(len)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.file.read().sync_data()
+    }
+
+    fn identity(&self) -> Option<FileId> {
+        os::identity(&self.file.read())
+    }
+
+    fn lock(&self, exclusive: bool) -> io::Result<()> {
+        os::lock(&self.file.read(), exclusive)
+    }
+
+    fn unlock(&self) -> io::Result<()> {
+        os::unlock(&self.file.read())
+    }
+}
