@@ -1,17 +1,24 @@
 //! An HDF5 storage engine in pure Rust that shows what it is doing.
 
+// The derive macro names this crate from inside it too.
+extern crate self as h5glass;
+
 #[macro_use]
 mod error;
 
 mod api;
+mod data;
 mod filter;
 mod format;
 mod selection;
+pub mod types;
 
 pub use api::object::{IdType, Object};
 pub use error::{
     Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
 };
+pub use h5glass_derive::H5Type;
 pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
 };
+pub use types::H5Type;

@@ -23,6 +23,7 @@ pub(crate) mod mapping;
 pub(crate) mod message;
 pub(crate) mod pipeline;
 pub(crate) mod redo;
+pub(crate) mod reference;
 mod release;
 mod scalar;
 pub(crate) mod selection;

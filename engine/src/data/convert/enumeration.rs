@@ -1,0 +1,87 @@
+//! Enums convert by the names of their members.
+
+use std::{ptr, slice};
+
+use rustc_hash::FxHashMap;
+
+use super::program::Run;
+use crate::format::datatype::Variant;
+use crate::{Error, Result};
+
+pub(super) struct EnumMap {
+    src_size: usize,
+    dst_size: usize,
+    /// The source's members in order of their keys, each with its value in the destination.
+    members: Vec<(u64, Variant, Option<Vec<u8>>)>,
+    /// For one byte to one byte, as for bools: the result of each value, or more than 255 if it has none.
+    table: Option<[u16; 256]>,
+}
+
+/// A value's first eight bytes, as a number that is quick to compare.
+#[inline]
+fn key(value: &[u8]) -> u64 {
+    value.iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte))
+}
+
+impl EnumMap {
+    pub fn new((src_size, from): (usize, &[Variant]), (dst_size, to): (usize, &[Variant])) -> Self {
+        let values: FxHashMap<_, _> = to.iter().map(|variant| (&variant.name, &variant.value)).collect();
+        let member = |variant: &Variant| {
+            (key(&variant.value), variant.clone(), values.get(&variant.name).map(|&value| value.clone()))
+        };
+        let mut members: Vec<_> = from.iter().map(member).collect();
+        members.sort_by_key(|member| member.0);
+        let table = ((src_size, dst_size) == (1, 1)).then(|| {
+            let mut table = [u16::MAX; 256];
+            for (key, _, value) in members.iter().rev() {
+                table[*key as usize] = value.as_ref().map_or(u16::MAX, |value| value[0].into());
+            }
+            table
+        });
+        Self { src_size, dst_size, members, table }
+    }
+
+    #[inline]
+    fn find(&self, value: &[u8]) -> Option<&(u64, Variant, Option<Vec<u8>>)> {
+        let key = key(value);
+        let candidates = self.members[self.members.partition_point(|member| member.0 < key)..].iter();
+        candidates
+            .take_while(|member| member.0 == key)
+            .find(|member| value.len() <= 8 || member.1.value == value)
+    }
+
+    #[cold]
+    fn refusal(&self, value: &[u8]) -> Error {
+        match self.find(value) {
+            Some((_, Variant { name, .. }, _)) => {
+                failure!(
+                    Datatype,
+                    CantConvert,
+                    "the destination enum has no member \"{}\"",
+                    name.escape_ascii()
+                )
+            }
+            None => failure!(Datatype, CantConvert, "the bytes {value:02x?} are no member of their enum"),
+        }
+    }
+
+    /// # Safety
+    /// The run's values have the sizes of the two enums.
+    pub unsafe fn run(&self, run: Run) -> Result<()> {
+        // SAFETY: the caller's promise. A member's value has its enum's size.
+        unsafe {
+            if let Some(table) = &self.table {
+                for (src, dst) in run.pairs() {
+                    dst.write(u8::try_from(table[usize::from(*src)]).map_err(|_| self.refusal(&[*src]))?);
+                }
+                return Ok(());
+            }
+            for (src, dst) in run.pairs() {
+                let value = slice::from_raw_parts(src, self.src_size);
+                let Some((_, _, Some(converted))) = self.find(value) else { return Err(self.refusal(value)) };
+                ptr::copy_nonoverlapping(converted.as_ptr(), dst, self.dst_size);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! Conversion between elements as a file stores them and as they are in memory.
+//!
+//! A pair of types is compiled once into a [`Program`]: a flat list of steps, one for each member. The steps
+//! run one after another over strips of elements that stay in the CPU's cache, so each is a tight loop.
+
+mod compile;
+mod enumeration;
+mod heap;
+pub(crate) mod number;
+mod program;
+mod reference;
+mod sequence;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use compile::{Compiler, Direction};
+use heap::Context;
+pub(crate) use heap::{HeapReader, HeapWriter, copy_heap_objects, free_heap_objects};
+use program::Program;
+
+use crate::Result;
+use crate::format::Type;
+use crate::types::owned;
+
+/// How to turn stored elements into elements in memory.
+pub(crate) struct ReadPlan {
+    program: Program,
+    memory: Type,
+    owns_memory: bool,
+}
+
+impl ReadPlan {
+    /// A plan that yields Rust values: it refuses what is no valid enum, bool or string.
+    pub fn new(file: &Type, memory: &Type) -> Result<Self> {
+        Self::compile(file, memory, false)
+    }
+
+    /// A plan that keeps every bit wherever the two types agree, and validates nothing there.
+    pub fn verbatim(file: &Type, memory: &Type) -> Result<Self> {
+        Self::compile(file, memory, true)
+    }
+
+    fn compile(file: &Type, memory: &Type, verbatim: bool) -> Result<Self> {
+        let program = Compiler { direction: Direction::Read, verbatim }.program(file, memory)?;
+        Ok(Self { program, memory: memory.clone(), owns_memory: owned::owns_memory(memory) })
+    }
+
+    pub fn memory_type(&self) -> &Type {
+        &self.memory
+    }
+
+    pub fn file_size(&self) -> usize {
+        self.program.src_size
+    }
+
+    pub fn memory_size(&self) -> usize {
+        self.program.dst_size
+    }
+
+    /// Whether stored bytes may be read straight into the buffer.
+    pub fn is_copy(&self) -> bool {
+        self.program.is_copy()
+    }
+
+    /// Whether the buffer must be zeroed first, and [released](Self::release) after an error.
+    pub fn owns_memory(&self) -> bool {
+        self.owns_memory
+    }
+
+    /// Converts `count` elements.
+    ///
+    /// # Safety
+    /// `dst` has room for them. What its slots held before is overwritten, not freed.
+    pub unsafe fn run(
+        &self,
+        src: &[u8],
+        dst: *mut u8,
+        count: usize,
+        heap: &mut dyn HeapReader,
+    ) -> Result<()> {
+        assert!(src.len() / self.file_size() >= count);
+        // SAFETY: `src` was just measured; the caller vouches for `dst`.
+        unsafe { self.program.run_dense(src.as_ptr(), dst, count, &mut Context::reading(heap)) }
+    }
+
+    /// Frees what the elements own, and zeroes those slots.
+    ///
+    /// # Safety
+    /// `dst` points at `count` elements, each of whose slots is zero or was set by [`run`](Self::run).
+    pub unsafe fn release(&self, dst: *mut u8, count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { owned::release(&self.memory, dst, count) }
+    }
+}
+
+/// How to turn elements in memory into stored elements.
+pub(crate) struct WritePlan {
+    program: Program,
+}
+
+impl WritePlan {
+    /// A plan for Rust values. It never reads their padding.
+    pub fn new(memory: &Type, file: &Type) -> Result<Self> {
+        Ok(Self { program: Compiler { direction: Direction::Write, verbatim: false }.program(memory, file)? })
+    }
+
+    /// A plan for elements whose every byte is initialised. It keeps them wherever the two types agree.
+    pub fn verbatim(memory: &Type, file: &Type) -> Result<Self> {
+        Ok(Self { program: Compiler { direction: Direction::Write, verbatim: true }.program(memory, file)? })
+    }
+
+    pub fn file_size(&self) -> usize {
+        self.program.dst_size
+    }
+
+    pub fn memory_size(&self) -> usize {
+        self.program.src_size
+    }
+
+    /// Whether the buffer's bytes may be written as they are.
+    pub fn is_copy(&self) -> bool {
+        self.program.is_copy()
+    }
+
+    /// Whether some members of the file's type are left as they are.
+    pub fn needs_background(&self) -> bool {
+        self.program.is_partial
+    }
+
+    /// Fails if [`run`](Self::run) would refuse one of `count` elements.
+    ///
+    /// # Safety
+    /// `src` points at that many valid elements.
+    pub unsafe fn check(&self, src: *const u8, count: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.program.rehearse(src, count) }
+    }
+
+    /// Converts `count` elements. If the plan needs a background or the file's type uses the heap, `dst` must
+    /// hold the old elements or zeros; the heap objects of those that are replaced are removed.
+    ///
+    /// # Safety
+    /// `src` points at that many valid elements.
+    pub unsafe fn run(
+        &self,
+        src: *const u8,
+        dst: &mut [u8],
+        count: usize,
+        heap: &mut dyn HeapWriter,
+    ) -> Result<()> {
+        assert!(dst.len() / self.file_size() >= count);
+        // SAFETY: `dst` was just measured; the caller vouches for `src`.
+        unsafe { self.program.run_dense(src, dst.as_mut_ptr(), count, &mut Context::writing(heap)) }
+    }
+}

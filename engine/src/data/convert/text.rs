@@ -1,0 +1,169 @@
+//! Strings of fixed and variable length, in any pairing.
+
+use std::{ptr, slice};
+
+use super::compile::{Compiler, Direction, no_path};
+use super::heap::{Context, Stored};
+use super::program::Run;
+use crate::Result;
+use crate::format::datatype::{Charset, Class, Padding, Type};
+use crate::types::owned::{self, RawSequence};
+
+/// Where one side of the conversion keeps its text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Fixed {
+        size: usize,
+        padding: Padding,
+    },
+    /// A stored slot of this many bytes.
+    Heap(usize),
+    /// A pointer to NUL-terminated text.
+    Terminated,
+    /// A [`RawSequence`], which may hold NULs.
+    Counted,
+}
+
+pub(super) struct TextOp {
+    from: Place,
+    to: Place,
+    dst: Type,
+    charset: Charset,
+    validates: bool,
+}
+
+impl TextOp {
+    pub fn new(compiler: Compiler, src: &Type, dst: &Type) -> Result<Self> {
+        let reading = compiler.direction == Direction::Read;
+        let side = |ty: &Type, in_file: bool| match ty.class {
+            Class::String(text) => Ok((Place::Fixed { size: ty.size, padding: text.padding }, text.charset)),
+            Class::VarString(text) if in_file && ty.size > 8 => Ok((Place::Heap(ty.size), text.charset)),
+            Class::VarString(text) if !in_file && ty.size == size_of::<usize>() => {
+                Ok((Place::Terminated, text.charset))
+            }
+            Class::VarString(text) if compiler.verbatim && ty.size == size_of::<RawSequence>() => {
+                Ok((Place::Counted, text.charset))
+            }
+            _ => Err(no_path(src, dst)),
+        };
+        let ((from, source_charset), (to, charset)) = (side(src, reading)?, side(dst, !reading)?);
+        let validates =
+            reading && !compiler.verbatim || (source_charset, charset) == (Charset::Utf8, Charset::Ascii);
+        Ok(Self { from, to, dst: dst.clone(), charset, validates })
+    }
+
+    /// # Safety
+    /// The run's values are of the types that this was made for.
+    pub unsafe fn run(&self, run: Run, context: &mut Context) -> Result<()> {
+        // SAFETY: the caller's promise: each value is what its `Place` says.
+        run.pairs().try_for_each(|(src, dst)| unsafe {
+            let text = match self.from {
+                Place::Heap(size) => {
+                    let text = match Stored::decode(slice::from_raw_parts(src, size)) {
+                        Some(stored) => Some(stored.bytes(1, context.reader()?)?),
+                        None => None,
+                    };
+                    return self.place(text, dst);
+                }
+                Place::Fixed { size, padding } => {
+                    Some(self.unpadded(slice::from_raw_parts(src, size), padding))
+                }
+                Place::Terminated => owned::c_text(src.cast::<*const u8>().read_unaligned()),
+                Place::Counted => {
+                    Some(RawSequence::at(src)).filter(|text| !text.data.is_null()).map(|text| text.bytes(1))
+                }
+            };
+            let Place::Heap(size) = self.to else { return self.place(text, dst) };
+            let slot = slice::from_raw_parts_mut(dst, size);
+            context.clear(&self.dst, slot)?;
+            text.map_or(Ok(()), |text| context.store(text.len(), self.validated(text)?, slot))
+        })
+    }
+
+    /// Between like types libhdf5 converts nothing, so text may go on after a NUL.
+    #[inline]
+    fn unpadded<'a>(&self, field: &'a [u8], padding: Padding) -> &'a [u8] {
+        match padding {
+            _ if self.from == self.to => field,
+            Padding::Space => {
+                &field[..field.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)]
+            }
+            Padding::Nul | Padding::NulTerminated => before_nul(field),
+        }
+    }
+
+    #[inline]
+    fn validated<'a>(&self, text: &'a [u8]) -> Result<&'a [u8]> {
+        if !self.validates || text.is_ascii() || self.charset == Charset::Utf8 && str::from_utf8(text).is_ok()
+        {
+            return Ok(text);
+        }
+        let expected = if self.charset == Charset::Ascii { "ASCII" } else { "valid UTF-8" };
+        Err(failure!(Datatype, CantConvert, "the string {} is not {expected}", excerpt(text)))
+    }
+
+    /// Puts `text` anywhere but in the heap. `None` is a string that was never written.
+    ///
+    /// # Safety
+    /// `dst` has room for the destination's type.
+    #[inline]
+    unsafe fn place(&self, text: Option<&[u8]>, dst: *mut u8) -> Result<()> {
+        let copy = |text| owned::allocate_text(self.validated(text)?);
+        // SAFETY: the caller's promise; `fitted` returns at most `size` bytes.
+        unsafe {
+            match self.to {
+                Place::Fixed { size, padding } => {
+                    let text = self.validated(self.fitted(text.unwrap_or_default(), size, padding)?)?;
+                    ptr::copy_nonoverlapping(text.as_ptr(), dst, text.len());
+                    dst.add(text.len())
+                        .write_bytes(if padding == Padding::Space { b' ' } else { 0 }, size - text.len());
+                }
+                Place::Counted => dst.cast::<RawSequence>().write_unaligned(match text {
+                    Some(text) => RawSequence { len: text.len(), data: copy(text)? },
+                    None => RawSequence::NULL,
+                }),
+                Place::Terminated => {
+                    dst.cast::<*mut u8>()
+                        .write_unaligned(text.map(before_nul).map_or(Ok(ptr::null_mut()), copy)?);
+                }
+                Place::Heap(_) => unreachable!("`run` stores in the heap"),
+            }
+        }
+        Ok(())
+    }
+
+    /// A fixed-length string is cut to fit as libhdf5 cuts it, though never within a character. libhdf5 has no
+    /// rule for a variable-length one, which is refused.
+    fn fitted<'a>(&self, text: &'a [u8], size: usize, padding: Padding) -> Result<&'a [u8]> {
+        let room = size - usize::from(padding == Padding::NulTerminated && self.from != self.to);
+        let is_fixed = matches!(self.from, Place::Fixed { .. });
+        let text = if is_fixed { text } else { before_nul(text) };
+        if text.len() <= room {
+            return Ok(text);
+        }
+        if !is_fixed {
+            return Err(failure!(
+                Datatype,
+                CantConvert,
+                "the string {} does not fit in {room} bytes",
+                excerpt(text)
+            ));
+        }
+        let is_boundary = |&end: &usize| self.charset == Charset::Ascii || text[end] & 0xc0 != 0x80;
+        Ok(&text[..(room.saturating_sub(3)..=room).rfind(is_boundary).unwrap_or(room)])
+    }
+}
+
+#[inline]
+fn before_nul(text: &[u8]) -> &[u8] {
+    std::ffi::CStr::from_bytes_until_nul(text).map_or(text, |text| text.to_bytes())
+}
+
+fn excerpt(text: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    format!(
+        "\"{}\"{}",
+        text[..text.len().min(SHOWN)].escape_ascii(),
+        if text.len() > SHOWN { "..." } else { "" }
+    )
+}
