@@ -207,6 +207,22 @@ impl From<io::Error> for Error {
     }
 }
 
+impl From<h5glass_cache::Error> for Error {
+    #[cold]
+    #[track_caller]
+    fn from(error: h5glass_cache::Error) -> Self {
+        use h5glass_cache::Error as Cache;
+        match error {
+            Cache::WriteBack { address, kind, error } => {
+                Self::from(error).within(format_args!("writing the {kind} at {address:#x}"))
+            }
+            Cache::Config(_) => failure!(Cache, BadValue, "{error}"),
+            Cache::WrongKind { .. } | Cache::Occupied(_) => corrupt!("{error}"),
+            _ => failure!(Cache, System, "{error}"),
+        }
+    }
+}
+
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         Self::new(error.io_kind().unwrap_or(io::ErrorKind::Other), error)
