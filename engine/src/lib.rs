@@ -13,7 +13,9 @@ mod format;
 mod selection;
 pub mod types;
 
+pub use api::datatype::{self, Conversion, Datatype};
 pub use api::object::{IdType, Object};
+pub use api::values;
 pub use error::{
     Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
 };

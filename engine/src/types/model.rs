@@ -22,20 +22,23 @@ impl Type {
     pub fn from_descriptor(descriptor: &TypeDescriptor) -> Result<Self> {
         let ty = Self::unchecked(descriptor);
         ty.check().map_err(|fault| invalid!("invalid datatype: {fault}"))?;
-        if ty.any(&Self::repeats_a_variant) {
-            return Err(failure!(Datatype, CantInit, "two members of an enum share a name or a value"));
-        }
+        ty.check_variants()?;
         Ok(ty)
     }
 
-    pub fn repeats_a_variant(&self) -> bool {
-        let Class::Enum { variants, .. } = &self.class else { return false };
-        let repeats = |key: fn(&Variant) -> &[u8]| {
-            let mut keys: Vec<_> = variants.iter().map(key).collect();
-            keys.sort_unstable();
-            keys.windows(2).any(|pair| pair[0] == pair[1])
-        };
-        repeats(|variant| &variant.name) || repeats(|variant| &variant.value)
+    /// Refuses an enum that libhdf5 would read from a file, but would not create.
+    pub fn check_variants(&self) -> Result<()> {
+        if let Class::Enum { variants, .. } = &self.class {
+            let repeats = |key: fn(&Variant) -> &[u8]| {
+                let mut keys: Vec<_> = variants.iter().map(key).collect();
+                keys.sort_unstable();
+                keys.windows(2).any(|pair| pair[0] == pair[1])
+            };
+            if repeats(|variant| &variant.name) || repeats(|variant| &variant.value) {
+                return Err(failure!(Datatype, CantInit, "two members of an enum share a name or a value"));
+            }
+        }
+        self.children().try_for_each(Self::check_variants)
     }
 
     pub(super) fn unchecked(descriptor: &TypeDescriptor) -> Self {

@@ -13,6 +13,9 @@ mod sequence;
 #[cfg(test)]
 mod tests;
 mod text;
+#[cfg(test)]
+#[cfg(feature = "libhdf5-tests")]
+mod versus_libhdf5;
 
 use compile::{Compiler, Direction};
 use heap::Context;

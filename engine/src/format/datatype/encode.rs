@@ -1,11 +1,8 @@
 //! Writes a datatype message.
 
-use super::{Bits, Class, Float, Member, Order, ReferenceForm, Text, Type};
+use super::{Bits, Class, Float, MAX_TAG, Member, Order, ReferenceForm, Text, Type};
 use crate::Result;
 use crate::format::{Bounds, Encoder, Release, width_of};
-
-/// The longest opaque tag: its field is a multiple of 8 bytes, counted in one byte.
-const MAX_TAG: usize = 248;
 
 impl Type {
     /// Appends the message, in the version of the low bound or else the lowest that holds this type.

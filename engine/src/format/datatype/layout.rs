@@ -38,8 +38,8 @@ impl Type {
 
     /// Replaces each slot by what `slot` makes of it. Later members move up or down, so gaps stay as they are.
     pub fn with_slots(&self, slot: &impl Fn(Class) -> Self) -> Result<Self> {
-        let too_large = || over_limit!("a datatype is larger than 4 GiB");
-        let resized = match &self.class {
+        let too_large = || over_limit!("a datatype's size overflows");
+        Ok(match &self.class {
             Class::Reference(_) | Class::VarString(_) => slot(self.class.clone()),
             Class::Sequence(base) => slot(Class::Sequence(Box::new(base.with_slots(slot)?))),
             Class::Array { base, dims } => {
@@ -60,9 +60,7 @@ impl Type {
                 Self { size, class: Class::Compound(moved) }
             }
             _ => self.clone(),
-        };
-        u32::try_from(resized.size).map_err(|_| too_large())?;
-        Ok(resized)
+        })
     }
 
     /// An array type, unless its size overflows.

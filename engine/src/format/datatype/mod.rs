@@ -13,6 +13,9 @@ pub(crate) use atomic::{Bits, Charset, Float, Normalization, Order, Padding, Ref
 /// How deeply types may nest. Everything that walks a type recurses, so this bounds the stack.
 pub(crate) const MAX_DEPTH: usize = 64;
 
+/// The longest opaque tag: its field is a multiple of 8 bytes, counted in one byte.
+pub(crate) const MAX_TAG: usize = 248;
+
 /// The layout and meaning of one element, in a file or in memory.
 ///
 /// The two differ only in the slots of variable-length data and references: see [`Type::for_file`]

@@ -5,8 +5,6 @@
 
 mod native;
 mod real;
-#[cfg(all(test, feature = "libhdf5-tests"))]
-mod versus_libhdf5;
 mod words;
 
 pub(super) use native::Native;

@@ -1,0 +1,123 @@
+//! Numbers that have been read from any layout.
+
+use std::fmt;
+
+use crate::data::convert::number::{self, Real};
+use crate::format::datatype::{Class, Order, Type};
+
+/// An integer of any size. It displays in decimal.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Integer(Digits);
+
+#[derive(Clone, PartialEq, Eq)]
+enum Digits {
+    Small(i128),
+    /// In decimal, since no Rust type holds it.
+    Large(Box<str>),
+}
+
+impl Integer {
+    #[inline]
+    pub(crate) fn load(ty: &Type, bytes: &[u8]) -> Self {
+        if let Some(bits) = ty.bits().filter(|_| ty.size <= 8) {
+            let append = |value: u128, &byte| value << 8 | u128::from(byte);
+            let stored = if bits.order == Order::Big {
+                bytes.iter().fold(0, append)
+            } else {
+                bytes.iter().rfold(0, append)
+            };
+            let unused = 128 - bits.precision;
+            let top = stored >> bits.offset << unused;
+            let is_signed = matches!(ty.class, Class::Integer { signed: true, .. });
+            return Self(Digits::Small(if is_signed {
+                top as i128 >> unused
+            } else {
+                (top >> unused) as i128
+            }));
+        }
+        let value = Real::load(ty, bytes);
+        Self(match (value.to_i128(), value) {
+            (None, Real::Finite { negative, magnitude, .. }) => {
+                Digits::Large(format!("{}{magnitude}", if negative { "-" } else { "" }).into())
+            }
+            (small, _) => Digits::Small(small.unwrap_or_default()),
+        })
+    }
+
+    /// The value, if it fits.
+    pub fn to_i128(&self) -> Option<i128> {
+        match self.0 {
+            Digits::Small(value) => Some(value),
+            Digits::Large(_) => None,
+        }
+    }
+
+    /// The value, if it fits.
+    pub fn to_u128(&self) -> Option<u128> {
+        match &self.0 {
+            Digits::Small(value) => u128::try_from(*value).ok(),
+            Digits::Large(digits) => digits.parse().ok(),
+        }
+    }
+}
+
+impl From<i128> for Integer {
+    fn from(value: i128) -> Self {
+        Self(Digits::Small(value))
+    }
+}
+
+impl fmt::Display for Integer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Digits::Small(value) => value.fmt(f),
+            Digits::Large(digits) => digits.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Integer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A float of any layout, as the nearest `f64`.
+///
+/// It displays as `{:?}` shows an `f64`, or an `f32` if it was stored as one.
+#[derive(Clone, Copy)]
+pub struct Float {
+    value: f64,
+    is_single: bool,
+}
+
+impl Float {
+    #[inline]
+    pub(super) fn load(ty: &Type, bytes: &[u8]) -> Self {
+        let is_single = ty.size == 4 && matches!(ty.class, Class::Float(float) if float.is_ieee(4));
+        Self { value: number::to_f64(ty, bytes), is_single }
+    }
+
+    /// The nearest `f64`. Ties go to the even one.
+    pub fn to_f64(self) -> f64 {
+        self.value
+    }
+}
+
+impl PartialEq for Float {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl fmt::Debug for Float {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_single { (self.value as f32).fmt(f) } else { self.value.fmt(f) }
+    }
+}
+
+impl fmt::Display for Float {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
