@@ -135,8 +135,11 @@ pub(super) fn samples(ty: &Type) -> Vec<u8> {
     for top in (-26..70).chain([-1074, -1030, -149, -130, 126, 127, 128, 200, 1023, 1024]) {
         for width in [1, 4, 12, 25, 54, 120] {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            let bits =
-                if state >> 61 == 0 { u128::MAX } else { (u128::from(state) * u128::from(!state)) | (1 << 127) };
+            let bits = if state >> 61 == 0 {
+                u128::MAX
+            } else {
+                (u128::from(state) * u128::from(!state)) | (1 << 127)
+            };
             let magnitude = Words::from_u128(bits >> (128 - width));
             values.push(Real::Finite {
                 negative: state >> 40 & 1 == 1,

@@ -101,7 +101,13 @@ fn floats() -> Vec<Type> {
 
 #[test]
 fn integers_and_bitfields() {
-    assert_identical(&pairs(&integers(), &integers()));
+    // Between integers of one size and opposite order, libhdf5 only swaps, even if just one is signed.
+    let is_signed = |ty: &Type| matches!(ty.class, Class::Integer { signed: true, .. });
+    let mut cases = pairs(&integers(), &integers());
+    cases.retain(|(src, dst, _)| {
+        src.size != dst.size || src.order() == dst.order() || is_signed(src) == is_signed(dst)
+    });
+    assert_identical(&cases);
     let bitfield = |ty: Type| Type { size: ty.size, class: Class::Bitfield(ty.bits().unwrap()) };
     let bitfields: Vec<_> = integers().into_iter().step_by(2).map(bitfield).collect();
     assert_identical(&pairs(&bitfields, &bitfields));
@@ -113,30 +119,70 @@ fn significant(ty: &Type, bytes: &[u8]) -> u128 {
     Words::load(bytes, bits.order).field(0, bits.precision.into()).to_u128().unwrap()
 }
 
+fn float_sources() -> Vec<Type> {
+    let vax = |size, exponent_bits| with_order(Type::ieee(size, exponent_bits), Order::Vax);
+    [floats(), vec![vax(4, 8), vax(8, 11)]].concat()
+}
+
+fn narrow_integers() -> Vec<Type> {
+    integers().into_iter().filter(|ty| ty.size <= 8).step_by(3).collect()
+}
+
+/// libhdf5's own arithmetic rounds ties away from zero, can lose a carry when the result is subnormal, never
+/// rounds up to infinity, and can overflow an integer into NaN.
+/// Everything else must agree to the bit.
 #[test]
-fn floats_and_integers() {
-    let vax = |size, bits| with_order(Type::ieee(size, bits), Order::Vax);
-    let sources = [floats(), vec![vax(4, 8), vax(8, 11)]].concat();
-    let narrow: Vec<_> = integers().into_iter().filter(|ty| ty.size <= 8).step_by(3).collect();
-    let cases = [pairs(&sources, &floats()), pairs(&narrow, &floats()), pairs(&sources, &narrow)].concat();
-    let mut stats = std::collections::BTreeMap::new();
-    compare_all(&cases, |src, dst, element, ours, theirs| {
+fn to_floats() {
+    let mut identical = 0;
+    compare_all(
+        &pairs(&[float_sources(), narrow_integers()].concat(), &floats()),
+        |src, dst, element, ours, theirs| {
+            let Class::Float(float) = dst.class else { unreachable!() };
+            let (ours_bits, theirs_bits) = (significant(dst, ours), significant(dst, theirs));
+            let (our_value, their_value) = (to_f64(dst, ours), to_f64(dst, theirs));
+            let precision =
+                i64::from(float.mantissa_bits) + i64::from(float.normalization == Normalization::Implied);
+            let is_tie = matches!(Real::load(src, element), Real::Finite { magnitude, .. } if {
+                let half = magnitude.bit_len() as i64 - precision - 1;
+                magnitude.bit(half) && !magnitude.any_below(half)
+            });
+            let is_rounded = || converted(dst, src, ours) != element;
+            let is_tiny = our_value.abs() <= 2_f64.powi(1 - float.bias as i32);
+            let excused = is_tie && theirs_bits == ours_bits + 1
+                || our_value.is_infinite()
+                    && theirs_bits < ours_bits
+                    && their_value.abs() > 2_f64.powi(float.bias as i32)
+                    && to_f64(src, element).abs() > their_value.abs()
+                || is_tiny && is_rounded()
+                || their_value.is_nan()
+                    && (our_value.is_nan()
+                        || our_value.is_infinite() && !matches!(src.class, Class::Float(_)));
+            identical += usize::from(ours_bits == theirs_bits);
+            assert!(
+                ours_bits == theirs_bits || excused,
+                "{element:02x?} from {src:?} to {dst:?}: {our_value:e}, not {their_value:e}"
+            );
+        },
+    );
+    assert!(identical > 200_000, "{identical}");
+}
+
+/// libhdf5 turns a negative fraction into the lowest integer, wraps at exactly 2^63, leaves NaN and infinities to
+/// the processor, and drops the bits of an integer that is longer than its float.
+#[test]
+fn floats_to_integers() {
+    compare_all(&pairs(&float_sources(), &narrow_integers()), |src, dst, element, ours, theirs| {
         let value = to_f64(src, element);
-        if value.is_nan() {
-            return;
-        }
-        let (a, b) = (significant(dst, ours), significant(dst, theirs));
-        let _ = Real::from_i128(0);
-        if a != b {
-            let e = stats
-                .entry((a.abs_diff(b).min(2), format!("{src}->{dst}")))
-                .or_insert((0, format!("{value:e} {:e} {:e}", to_f64(dst, ours), to_f64(dst, theirs))));
-            e.0 += 1;
-        }
+        let excused = !value.is_finite()
+            || (-1.0..0.0).contains(&value)
+            || value == 2_f64.powi(63)
+            || value == 0.0 && value.is_sign_negative()
+            || src.size < dst.size && value >= 2_f64.powi(8 * src.size as i32);
+        assert!(
+            ours == theirs || excused,
+            "{value:e} from {src:?} to {dst:?}: {ours:02x?}, not {theirs:02x?}"
+        );
     });
-    for (k, v) in stats {
-        println!("{k:?} {v:?}");
-    }
 }
 
 #[test]
