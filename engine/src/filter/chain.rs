@@ -22,7 +22,6 @@ pub(crate) fn prepare(
     chunk: &[u64],
     fill: Option<&[u8]>,
 ) -> Result<()> {
-    let info = ChunkInfo { ty, shape: chunk, fill };
     for stage in stages {
         let Some(codec) = registry.find(stage.id) else {
             if stage.optional {
@@ -34,6 +33,7 @@ pub(crate) fn prepare(
         if !codec.can_encode() {
             return Err(unsupported!("{name} can be read but not written"));
         }
+        let info = ChunkInfo { ty, shape: chunk, fill, params_are_stored: !stage.name.is_empty() };
         let applies = codec.set_local(&mut stage.params, &info).map_err(|error| error.within(&name))?;
         if !applies && !stage.optional {
             return Err(invalid!("{name} cannot be applied to chunks of this datatype and shape"));

@@ -117,6 +117,7 @@ pub struct ChunkInfo<'a> {
     pub(super) ty: &'a Type,
     pub(super) shape: &'a [u64],
     pub(super) fill: Option<&'a [u8]>,
+    pub(super) params_are_stored: bool,
 }
 
 impl ChunkInfo<'_> {
@@ -154,9 +155,22 @@ impl ChunkInfo<'_> {
     pub fn fill_value(&self) -> Option<&[u8]> {
         self.fill
     }
+
+    /// Whether the filter's parameters are known to come from another dataset, and not from the user.
+    pub fn params_are_stored(&self) -> bool {
+        self.params_are_stored
+    }
 }
 
 /// A size or count as one of a filter's parameters.
 pub(super) fn to_param<T: TryInto<u32> + Copy + std::fmt::Display>(value: T, what: &str) -> Result<u32> {
     value.try_into().map_err(|_| invalid!("{what} is {value}, which is too large for this filter"))
+}
+
+#[cfg(any(feature = "lzf", feature = "blosc"))]
+impl ChunkInfo<'_> {
+    /// The bytes of a chunk, as a parameter.
+    pub(super) fn size_param(&self) -> Result<u32> {
+        to_param(self.element_count().saturating_mul(self.ty.size as u64), "the chunk's size")
+    }
 }

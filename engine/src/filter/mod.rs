@@ -1,13 +1,45 @@
 //! Filters: the transformations that a chunk's bytes go through on their way to the file.
 
+#[cfg(any(feature = "blosc", feature = "bitshuffle"))]
+mod bit_planes;
+mod bits;
+#[cfg(feature = "bitshuffle")]
+mod bitshuffle;
+#[cfg(feature = "lz4")]
+mod blocks;
+#[cfg(feature = "blosc")]
+mod blosc;
+#[cfg(feature = "blosc2")]
+mod blosc2;
 mod buffer;
+#[cfg(feature = "bzip2")]
+mod bzip2;
 mod chain;
 mod codec;
+mod cursor;
 #[cfg(feature = "deflate")]
 mod deflate;
 mod fletcher32;
+#[cfg(feature = "lz4")]
+mod lz4;
+#[cfg(any(feature = "lzf", feature = "blosc"))]
+mod lz77;
+#[cfg(feature = "lzf")]
+mod lzf;
+#[cfg(feature = "lzo")]
+mod lzo;
+mod nbit;
+mod quantize;
 mod registry;
+mod scale_offset;
 mod shuffle;
+mod szip;
+#[cfg(test)]
+mod tests;
+#[cfg(feature = "zfp")]
+mod zfp;
+#[cfg(feature = "zstd")]
+mod zstd;
 
 pub(crate) use buffer::recycle;
 pub(crate) use chain::{Chain, prepare};

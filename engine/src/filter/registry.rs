@@ -12,6 +12,29 @@ const BUILT_IN: &[&dyn Codec] = &[
     &super::deflate::Deflate,
     &super::shuffle::Shuffle,
     &super::fletcher32::Fletcher32,
+    &super::szip::Szip,
+    &super::nbit::NBit,
+    &super::scale_offset::ScaleOffset,
+    #[cfg(feature = "lzo")]
+    &super::lzo::Lzo,
+    #[cfg(feature = "bzip2")]
+    &super::bzip2::Bzip2,
+    #[cfg(feature = "lzf")]
+    &super::lzf::Lzf,
+    #[cfg(feature = "blosc")]
+    &super::blosc::Blosc,
+    #[cfg(feature = "lz4")]
+    &super::lz4::Lz4,
+    #[cfg(feature = "bitshuffle")]
+    &super::bitshuffle::Bitshuffle,
+    #[cfg(feature = "zfp")]
+    &super::zfp::Zfp,
+    #[cfg(feature = "zstd")]
+    &super::zstd::Zstd,
+    #[cfg(feature = "blosc2")]
+    &super::blosc2::Blosc2,
+    &super::quantize::BIT_GROOM,
+    &super::quantize::GRANULAR_BIT_ROUND,
 ];
 
 /// The name of a well-known filter, and the cargo feature that provides it if one does.
@@ -22,6 +45,7 @@ fn well_known(id: u16) -> Option<(&'static str, Option<&'static str>)> {
         307 => ("bzip2", Some("bzip2")),
         32000 => ("LZF", Some("lzf")),
         32001 => ("Blosc", Some("blosc")),
+        32002 => ("MAFISC", None),
         32004 => ("LZ4", Some("lz4")),
         32008 => ("bitshuffle", Some("bitshuffle")),
         32013 => ("ZFP", Some("zfp")),

@@ -1,0 +1,207 @@
+//! Reading a Blosc chunk, of either generation.
+
+use super::compressor::Compressor;
+use super::{Flags, HEADER_LEN, VERSION, can_split};
+use crate::Result;
+use crate::filter::bit_planes::rearrange_bits;
+use crate::filter::blocks::exactly;
+use crate::filter::buffer::{claimed_len, grow, recycle, reserve, spare};
+use crate::filter::cursor::Cursor;
+use crate::filter::shuffle::{Direction, rearrange};
+
+const NEWEST_VERSION: u8 = 6;
+
+// Transforms, by their numbers in Blosc2.
+const NONE: u8 = 0;
+const SHUFFLE: u8 = 1;
+const BIT_SHUFFLE: u8 = 2;
+const DELTA: u8 = 3;
+const TRUNCATE_PRECISION: u8 = 4;
+
+// Chunks that are one value throughout.
+const ZEROS: u8 = 1;
+const NANS: u8 = 2;
+const REPEATED: u8 = 3;
+const UNINITIALIZED: u8 = 4;
+
+struct Header {
+    is_first_generation: bool,
+    flags: Flags,
+    element_size: usize,
+    block_len: usize,
+    /// In the order of undoing them, each with its setting.
+    transforms: Vec<(u8, u8)>,
+}
+
+/// Appends the contents of the chunk at the start of `input`, which must be at most `limit` bytes.
+pub(in crate::filter) fn decompress(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
+    let mut fields = Cursor(input);
+    let [version, _, flags, element_size] = fields.array()?;
+    if !(1..=NEWEST_VERSION).contains(&version) || element_size == 0 {
+        return Err(corrupt!("the chunk does not start with a Blosc header that is known"));
+    }
+    let len = claimed_len(u32::from_le_bytes(fields.array()?), limit)?;
+    let block_len = u32::from_le_bytes(fields.array()?) as usize;
+    let chunk = Cursor(input).take(u32::from_le_bytes(fields.array()?) as usize)?;
+    let mut body = Cursor(chunk);
+    body.take(HEADER_LEN)?;
+
+    let (flags, element_size) = (Flags::from_bits_retain(flags), usize::from(element_size));
+    let is_first_generation = version <= VERSION;
+    let transforms = if !is_first_generation && flags.contains(Flags::SHUFFLE | Flags::BIT_SHUFFLE) {
+        let extension = body.array::<16>()?;
+        let (more_flags, most_flags) = (extension[15], extension[14]);
+        if more_flags >> 4 & 7 != 0 {
+            return repeat_special(more_flags >> 4 & 7, element_size, body.0, len, out);
+        }
+        if more_flags & 0x8b != 0 || most_flags & 1 != 0 {
+            return Err(unsupported!("the chunk has a dictionary, blocks of varying length or the like"));
+        }
+        let slots = (0..6).rev().map(|slot| (extension[slot], extension[8 + slot]));
+        slots.filter(|&(transform, _)| !matches!(transform, NONE | TRUNCATE_PRECISION)).collect()
+    } else {
+        let by_flag = [(Flags::SHUFFLE, SHUFFLE), (Flags::BIT_SHUFFLE, BIT_SHUFFLE), (Flags::DELTA, DELTA)];
+        by_flag
+            .into_iter()
+            .filter(|&(flag, _)| flags.contains(flag))
+            .map(|(_, transform)| (transform, 0))
+            .collect()
+    };
+
+    reserve(out, len)?;
+    if flags.contains(Flags::STORED) {
+        out.extend_from_slice(body.take(len)?);
+        return Ok(());
+    }
+    if block_len == 0 {
+        return Err(corrupt!("its blocks have no size"));
+    }
+    Header { is_first_generation, flags, element_size, block_len, transforms }
+        .read_blocks(chunk, body, len, out)
+}
+
+/// Appends `len` bytes of one value, which `stored` holds unless `kind` says what it is.
+pub(in crate::filter) fn repeat_special(
+    kind: u8,
+    size: usize,
+    stored: &[u8],
+    len: usize,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let value = match (kind, size) {
+        (ZEROS | UNINITIALIZED, _) => return grow(out, len).map(drop),
+        (NANS, 4) => &f32::NAN.to_le_bytes()[..],
+        (NANS, 8) => &f64::NAN.to_le_bytes()[..],
+        (REPEATED, _) if !stored.is_empty() => stored,
+        _ => return Err(corrupt!("the chunk repeats a value of unknown kind {kind}")),
+    };
+    reserve(out, len)?;
+    out.extend(value.iter().cycle().take(len));
+    Ok(())
+}
+
+impl Header {
+    fn read_blocks(&self, chunk: &[u8], mut starts: Cursor<'_>, len: usize, out: &mut Vec<u8>) -> Result<()> {
+        let first_block = out.len();
+        let (mut block, mut other, mut scratch) = (spare(self.block_len), Vec::new(), Vec::new());
+        for offset in (0..len).step_by(self.block_len) {
+            let mut streams = Cursor(chunk);
+            streams.take(u32::from_le_bytes(starts.array()?) as usize)?;
+            let block_len = self.block_len.min(len - offset);
+            if self.transforms.is_empty() {
+                self.read_streams(streams, block_len, out)?;
+                continue;
+            }
+            block.clear();
+            reserve(&mut block, block_len)?;
+            self.read_streams(streams, block_len, &mut block)?;
+            for (index, &(transform, setting)) in self.transforms.iter().enumerate() {
+                if transform == DELTA {
+                    undo_delta(&mut block, &out[first_block..], self.element_size);
+                }
+                let is_last = index + 1 == self.transforms.len();
+                other.clear();
+                self.unshuffle(
+                    transform,
+                    setting,
+                    &block,
+                    &mut scratch,
+                    if is_last { out } else { &mut other },
+                )?;
+                if !is_last {
+                    std::mem::swap(&mut block, &mut other);
+                }
+            }
+        }
+        recycle(block);
+        Ok(())
+    }
+
+    /// Appends the `len` bytes of a block, which is one stream or one for each byte of an element.
+    fn read_streams(&self, mut streams: Cursor<'_>, len: usize, out: &mut Vec<u8>) -> Result<()> {
+        let is_split = !self.flags.contains(Flags::UNSPLIT)
+            && len == self.block_len
+            && (!self.is_first_generation || can_split(self.element_size, len));
+        let count = if is_split { self.element_size } else { 1 };
+        if !len.is_multiple_of(count) {
+            return Err(corrupt!("a block of {len} bytes cannot be split in {count}"));
+        }
+        let len = len / count;
+        for _ in 0..count {
+            match i32::from_le_bytes(streams.array()?) {
+                0 if !self.is_first_generation => out.resize(out.len() + len, 0),
+                byte @ -255..0 if !self.is_first_generation && streams.take(1)?[0] & 1 == 1 => {
+                    out.resize(out.len() + len, byte.unsigned_abs() as u8);
+                }
+                stored_len @ 1.. if stored_len as usize == len => out.extend_from_slice(streams.take(len)?),
+                stored_len @ 1.. => {
+                    let stream = streams.take(stored_len as usize)?;
+                    let compressor = Compressor::from_header(self.flags.bits() >> 5)?;
+                    exactly(len, out, |out| compressor.decompress(stream, len, out))?;
+                }
+                stored_len => return Err(corrupt!("a stream cannot have {stored_len} bytes")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends `block` with one of the shuffles undone, or unchanged after a delta.
+    fn unshuffle(
+        &self,
+        transform: u8,
+        setting: u8,
+        block: &[u8],
+        scratch: &mut Vec<u8>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let size = self.element_size;
+        match transform {
+            SHUFFLE => {
+                rearrange(block, if setting == 0 { size } else { setting.into() }, Direction::ToElements, out)
+            }
+            BIT_SHUFFLE if !self.is_first_generation || (block.len() / size).is_multiple_of(8) => {
+                rearrange_bits(block, size, Direction::ToElements, scratch, out)
+            }
+            BIT_SHUFFLE | DELTA => {
+                out.extend_from_slice(block);
+                Ok(())
+            }
+            _ => Err(unsupported!("the chunk needs Blosc's filter plugin {transform}")),
+        }
+    }
+}
+
+/// The first block is XORed with itself, one word back. The others are XORed with the first.
+fn undo_delta(block: &mut [u8], earlier_blocks: &[u8], element_size: usize) {
+    let word = match element_size {
+        2 | 4 => element_size,
+        _ if element_size.is_multiple_of(8) => 8,
+        _ => 1,
+    };
+    let len = block.len() / word * word;
+    if earlier_blocks.is_empty() {
+        (word..len).for_each(|index| block[index] ^= block[index - word]);
+    } else {
+        block[..len].iter_mut().zip(earlier_blocks).for_each(|(byte, first)| *byte ^= first);
+    }
+}

@@ -1,0 +1,49 @@
+//! Filter 307: a bzip2 stream.
+
+use std::io::Read;
+
+use bzip2::Compression;
+use bzip2::bufread::{BzDecoder, BzEncoder};
+
+use super::buffer::reserve;
+use super::{ChunkInfo, Codec, Decoded, Encoded};
+use crate::Result;
+
+pub(super) struct Bzip2;
+
+/// The first parameter is the block size in hundreds of kilobytes. PyTables adds two that mean nothing here.
+fn level(params: &[u32]) -> Result<Compression> {
+    match params.first().copied().unwrap_or(9) {
+        level @ 1..=9 => Ok(Compression::new(level)),
+        level => Err(invalid!("the block size must be from 1 to 9, not {level}")),
+    }
+}
+
+impl Codec for Bzip2 {
+    fn id(&self) -> u16 {
+        307
+    }
+
+    fn name(&self) -> &str {
+        "bzip2"
+    }
+
+    fn decode(&self, _: &[u32], input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<Decoded> {
+        reserve(out, limit.saturating_add(1))?;
+        // Asking for one byte too many makes the decoder reach the stream's checksum.
+        let read = BzDecoder::new(input).take(limit as u64 + 1).read_to_end(out);
+        if read.map_err(|error| corrupt!("{error}"))? > limit {
+            return Err(corrupt!("the stream holds more than the {limit} bytes that it should"));
+        }
+        Ok(Decoded::Output)
+    }
+
+    fn encode(&self, params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
+        BzEncoder::new(input, level(params)?).read_to_end(out)?;
+        Ok(Encoded::Output)
+    }
+
+    fn set_local(&self, params: &mut Vec<u32>, _: &ChunkInfo<'_>) -> Result<bool> {
+        level(params).map(|_| true)
+    }
+}

@@ -1,0 +1,59 @@
+//! Storing the stretches that do not shrink must cost nothing in size, and output must be reproducible.
+
+use super::Random;
+use crate::filter::deflate::{deflate, inflate};
+
+fn deflated(input: &[u8], level: u32) -> Vec<u8> {
+    let mut out = Vec::new();
+    deflate(input, level, &mut out).unwrap();
+    out
+}
+
+#[test]
+fn probing_costs_under_two_percent() {
+    let mut random = Random(2);
+    let noise = random.bytes(200_000);
+    let padded_rows = |used: usize, len: usize| -> Vec<u8> {
+        noise.iter().enumerate().map(|(at, &byte)| if at % len < used { byte } else { 0 }).collect()
+    };
+    let inputs = [
+        noise.clone(),
+        (0..200_000).map(|index| index as u8).collect(),
+        noise[..20_001].repeat(10),
+        noise[..31_000].repeat(6),
+        noise.iter().map(|byte| byte % 200).collect(),
+        noise.chunks(24).flat_map(|piece| [piece, piece].concat()).collect(),
+        noise.chunks(6).flat_map(|piece| [piece, piece].concat()).collect(),
+        [&noise[..70_000], &[7; 50_000], &noise[70_000..]].concat(),
+        padded_rows(240, 256),
+        padded_rows(3900, 4096),
+        noise[..5000].to_vec(),
+    ];
+    for (number, input) in inputs.iter().enumerate() {
+        let ours = deflated(input, 6);
+        let mut plain = vec![0; zlib_rs::compress_bound(input.len())];
+        let plain = zlib_rs::compress_slice(&mut plain, input, zlib_rs::DeflateConfig::new(6)).0.len();
+        assert!(ours.len() <= plain + plain / 50, "input {number}: {} against {plain}", ours.len());
+        let mut back = Vec::new();
+        inflate(&ours, input.len(), &mut back).unwrap();
+        assert!(back == *input, "input {number}");
+    }
+}
+
+#[test]
+fn noise_goes_into_blocks_of_the_largest_size() {
+    assert_eq!(deflated(&Random(3).bytes(4 * 65535), 4).len(), 2 + 4 * (5 + 65535) + 4);
+}
+
+#[test]
+fn output_does_not_depend_on_what_the_thread_did_before() {
+    let mut random = Random(4);
+    for round in 0..1500 {
+        let level = [1, 4, 6, 9][round / 375];
+        let len = if round % 25 == 0 { 60_000 + random.below(20_000) } else { 1 + random.below(3000) };
+        let alphabet = 2 + random.below(3) as u8;
+        let input: Vec<u8> = random.bytes(len).iter().map(|byte| byte % alphabet).collect();
+        let fresh = std::thread::scope(|scope| scope.spawn(|| deflated(&input, level)).join().unwrap());
+        assert!(deflated(&input, level) == fresh, "round {round}");
+    }
+}
