@@ -10,6 +10,7 @@ mod api;
 mod data;
 mod filter;
 mod format;
+pub mod plist;
 mod selection;
 pub mod types;
 
@@ -24,3 +25,9 @@ pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
 };
 pub use types::H5Type;
+
+/// Filters: naming them, and writing your own.
+pub mod filters {
+    pub use crate::filter::{ChunkInfo, Codec, Decoded, ElementClass, Encoded};
+    pub use crate::plist::filters::*;
+}

@@ -52,6 +52,10 @@ impl Dataspace {
         object.downcast().map(Self)
     }
 
+    pub(crate) fn shape_ref(&self) -> &Extents {
+        &self.0.extents
+    }
+
     pub(crate) fn region(&self) -> &Region {
         &self.0.region
     }

@@ -1,0 +1,201 @@
+//! How a file is opened and behaves. None of it is stored in the file.
+
+mod caches;
+mod drivers;
+mod setters;
+mod versions;
+
+use std::path::PathBuf;
+
+pub use caches::{
+    CacheDecreaseMode, CacheImageConfig, CacheIncreaseMode, CacheLogOptions, ChunkCache, FlashIncreaseMode,
+    MetadataCacheConfig, MetadataWriteStrategy, PageBufferSize,
+};
+pub use drivers::{
+    CoreDriver, DirectDriver, FamilyDriver, FileDriver, LogOptions, MultiDriver, MultiFile, MultiLayout,
+    SplitDriver,
+};
+pub(crate) use drivers::{DriverChoice, DriverLog};
+use h5glass_cache::{Sink, Style};
+pub use h5glass_vfd::LogFlags;
+use parking_lot::Mutex;
+pub use versions::{LibVerBounds, LibraryVersion};
+
+use super::common::{Supplied, check_no_nul};
+use crate::Result;
+use crate::filter::Codec;
+
+/// What closing a file's last handle does while its objects are still open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileCloseDegree {
+    /// The same as `Weak`.
+    #[default]
+    Default,
+    /// The file stays open until they are dropped.
+    Weak,
+    /// [`File::close`](crate::File::close) fails, and the file stays open until they are dropped.
+    Semi,
+    /// The file closes, and their handles stop being valid.
+    Strong,
+}
+
+/// What a flush must survive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Durability {
+    /// The death of the process. Writes are ordered, and nothing waits for the disk.
+    #[default]
+    Process,
+    /// A loss of power too. Each flush waits for the disk.
+    Power,
+}
+
+/// Which other files a file may lead to, through external links, external storage and virtual datasets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PathPolicy {
+    /// Any, as in libhdf5.
+    Any,
+    /// Those inside this directory, once symbolic links are resolved.
+    Within(PathBuf),
+    /// None.
+    Deny,
+}
+
+/// Where large allocations start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Alignment {
+    /// The fewest bytes that make an allocation large.
+    pub threshold: u64,
+    /// Their addresses are multiples of this.
+    pub alignment: u64,
+}
+
+impl Default for Alignment {
+    fn default() -> Self {
+        Self { threshold: 1, alignment: 1 }
+    }
+}
+
+property_list! {
+    /// How a file is opened and behaves.
+    ///
+    /// ```
+    /// use h5glass::file::{Durability, FileAccess};
+    ///
+    /// let access = FileAccess::build().libver_latest().durability(Durability::Power).threads(4).finish()?;
+    /// assert_eq!(access.threads(), 4);
+    /// # Ok::<(), h5glass::Error>(())
+    /// ```
+    FileAccess, FileAccessBuilder, class FileAccess;
+    plain {
+        /// What closing does while objects are open.
+        fclose_degree / get_fclose_degree: FileCloseDegree = FileCloseDegree::Default,
+            |fc_degree: FileCloseDegree| fc_degree;
+        /// Puts allocations of at least `threshold` bytes at multiples of `alignment`.
+        alignment / get_alignment: Alignment = Alignment::default(),
+            |threshold: u64, alignment: u64| Alignment { threshold, alignment };
+        /// The [`ChunkCache`] that each dataset gets. The default is 8 MiB.
+        chunk_cache / get_chunk_cache: ChunkCache = ChunkCache::LIBRARY_DEFAULT,
+            |nslots: usize, nbytes: usize, w0: f64| ChunkCache { nslots, nbytes, w0 };
+        /// A hint: how many files that external links lead to may be kept open.
+        elink_file_cache_size / get_elink_file_cache_size: u32 = 0, |efc_size: u32| efc_size;
+        /// The size of the blocks that small metadata is cut from, or 0 for none. The default is 2,048.
+        meta_block_size / get_meta_block_size: u64 = 2048, |size: u64| size;
+        /// The same for small raw data.
+        small_data_block_size / get_small_data_block_size: u64 = 2048, |size: u64| size;
+        /// A hint. There is no page buffer beside the two caches.
+        page_buffer_size / get_page_buffer_size: PageBufferSize = PageBufferSize::default(),
+            |buf_size: usize, min_meta_perc: u32, min_raw_perc: u32| {
+                PageBufferSize { buf_size, min_meta_perc, min_raw_perc }
+            };
+        /// A hint. Each transfer merges its own small reads.
+        sieve_buf_size / get_sieve_buf_size: usize = 64 << 10, |size: usize| size;
+        /// A hint. An object's metadata leaves the cache when it has gone unused.
+        evict_on_close / get_evict_on_close: bool = false, |evict_on_close: bool| evict_on_close;
+        /// A hint. Heap objects of overwritten references are always freed.
+        gc_references / get_gc_references: bool = false, |gc_ref: bool| gc_ref;
+        /// The metadata cache's size and how it adapts.
+        mdc_config / get_mdc_config: MetadataCacheConfig = MetadataCacheConfig::default(),
+            |config: &MetadataCacheConfig| config.clone();
+        /// A hint. Cache images are read but never written.
+        mdc_image_config / get_mdc_image_config: CacheImageConfig = CacheImageConfig::default(),
+            |generate_image: bool| CacheImageConfig { generate_image, ..CacheImageConfig::default() };
+        /// Logs the metadata cache in libhdf5's JSON style. See [`cache_log`](Self::cache_log) for the others.
+        mdc_log_options / get_mdc_log_options: CacheLogOptions = CacheLogOptions::default(),
+            |is_enabled: bool, location: &str, start_on_access: bool| {
+                CacheLogOptions { is_enabled, location: location.to_owned(), start_on_access }
+            };
+        /// The range of formats for new structures. The default is from 1.8 to the newest.
+        libver_bounds / get_libver_bounds: LibVerBounds = LibraryVersion::V18.into(),
+            |low: LibraryVersion, high: LibraryVersion| LibVerBounds { low, high };
+        /// Whether the file is locked against other processes. On by default; `HDF5_USE_FILE_LOCKING` overrides it.
+        file_locking / get_file_locking: bool = true, |file_locking: bool| file_locking;
+        /// What a flush must survive. The default is the death of the process.
+        durability: Durability = Durability::Process, |durability: Durability| durability;
+        /// How many threads a large transfer may use. The default, 0, is one for each core.
+        threads: usize = 0, |threads: usize| threads;
+    }
+    private {
+        metadata_read_attempts: Option<u32> = None;
+        driver: DriverChoice = DriverChoice::Unset;
+        write_tracking: Option<usize> = None;
+        log_options: LogOptions = LogOptions::default();
+        path_policy: Option<PathPolicy> = None;
+    }
+    appended {
+        driver_logs: DriverLog;
+        cache_logs: (PathBuf, Style);
+        cache_sinks: Supplied<Mutex<dyn Sink>>;
+        codecs: Supplied<dyn Codec>;
+    }
+}
+
+impl Settings {
+    fn check(&mut self) -> Result<()> {
+        if let DriverChoice::Named(driver) = &mut self.driver {
+            driver.check()?;
+            if let (FileDriver::Core(core), Some(page_size)) = (driver, self.write_tracking) {
+                core.write_tracking = page_size;
+            }
+        }
+        let LibVerBounds { low, high } = self.libver_bounds;
+        require!(low <= high && !high.is_earliest(), "no format lies from {low:?} to {high:?}");
+        require!(self.alignment.alignment > 0, "the alignment must be at least 1");
+        require!(self.metadata_read_attempts != Some(0), "metadata must be read at least once");
+        let PageBufferSize { min_meta_perc, min_raw_perc, .. } = self.page_buffer_size;
+        require!(min_meta_perc.saturating_add(min_raw_perc) <= 100, "the page buffer's shares exceed 100%");
+        check_no_nul(&self.mdc_log_options.location, "the cache log")?;
+        self.chunk_cache.check()?;
+        self.mdc_config.check()
+    }
+}
+
+impl FileAccess {
+    /// The driver. A user's own counts as [`FileDriver::Sec2`], and bytes in memory as [`FileDriver::Core`].
+    pub fn driver(&self) -> FileDriver {
+        self.get_driver().unwrap_or(FileDriver::Sec2)
+    }
+
+    #[doc(hidden)]
+    pub fn get_driver(&self) -> Result<FileDriver> {
+        match &self.settings().driver {
+            DriverChoice::Unset => FileDriver::from_environment(),
+            DriverChoice::Named(driver) => Ok(driver.clone()),
+            DriverChoice::Image(_) => Ok(FileDriver::Core(CoreDriver::default())),
+            DriverChoice::Custom(_) => Err(rejected!("no FileDriver stands for a user's own driver")),
+        }
+    }
+
+    /// The low version bound.
+    pub fn libver(&self) -> LibraryVersion {
+        self.libver_bounds().low
+    }
+
+    /// See [`FileAccessBuilder::metadata_read_attempts`].
+    pub fn metadata_read_attempts(&self) -> u32 {
+        self.settings().metadata_read_attempts.unwrap_or(1)
+    }
+
+    fallible_getters! { get_metadata_read_attempts = metadata_read_attempts -> u32; }
+}
