@@ -1,5 +1,8 @@
 //! Streams of bits, the most significant first.
 
+/// One load gives at least this many bits, wherever in a byte they start.
+const SURE: u32 = 56;
+
 pub(super) struct BitReader<'a> {
     bytes: &'a [u8],
     position: u64,
@@ -15,7 +18,7 @@ impl<'a> BitReader<'a> {
         self.position.div_ceil(8) > self.bytes.len() as u64
     }
 
-    /// At least the next 57 bits, at the top of a word.
+    /// The next bits, at the top of a word.
     #[inline]
     fn peek(&self) -> u64 {
         let rest = self.bytes.get((self.position / 8) as usize..).unwrap_or_default();
@@ -44,10 +47,41 @@ impl<'a> BitReader<'a> {
         }
     }
 
+    /// Appends `count` bits, from 1 to 32, to each of `values`.
+    #[inline]
+    pub fn shift_into(&mut self, values: &mut [u32], count: u32) {
+        for group in values.chunks_mut((SURE / count) as usize) {
+            let mut word = self.peek();
+            for value in &mut *group {
+                *value = (u64::from(*value) << count | word >> (64 - count)) as u32;
+                word <<= count;
+            }
+            self.position += group.len() as u64 * u64::from(count);
+        }
+    }
+
+    /// Like [`read_unary`](Self::read_unary) for each of `values`, with one load for many.
+    #[inline]
+    pub fn fill_unary(&mut self, values: &mut [u32]) {
+        // Reversed, since clearing a word's lowest one is quicker than shifting out its highest.
+        let load = |reader: &Self| reader.peek().reverse_bits() & ((1 << SURE) - 1);
+        let (mut ones, mut used) = (load(self), 0);
+        for value in values {
+            if ones == 0 {
+                self.position += u64::from(used);
+                *value = self.read_unary();
+                (ones, used) = (load(self), 0);
+            } else {
+                *value = ones.trailing_zeros() - used;
+                (ones, used) = (ones & (ones - 1), ones.trailing_zeros() + 1);
+            }
+        }
+        self.position += u64::from(used);
+    }
+
     /// Counts the zeros before the next one, and passes that too. Running out of bits is an overrun.
     #[inline]
     pub fn read_unary(&mut self) -> u32 {
-        const SURE: u32 = 56;
         let mut total = 0u32;
         loop {
             let zeros = self.peek().leading_zeros();

@@ -6,8 +6,8 @@ use crate::Result;
 pub(super) struct Fletcher32;
 
 const MODULUS: u64 = 0xffff;
-/// The words are summed in this many independent columns, which the compiler turns into vectors.
-const COLUMNS: usize = 16;
+/// The words are summed in this many independent columns: enough for the loop over them to vectorise.
+const COLUMNS: usize = 256;
 /// A column's sums fit 32 bits for this many rows.
 const ROWS: usize = 256;
 
@@ -21,19 +21,25 @@ fn checksum(bytes: &[u8]) -> u32 {
     let (rows, rest) = bytes.as_chunks::<{ 2 * COLUMNS }>();
     let (mut sum, mut sum_of_sums) = (0, 0);
     for block in rows.chunks(ROWS) {
-        let (mut sums, mut sums_of_sums) = ([0u32; COLUMNS], [0u32; COLUMNS]);
+        // By a word's place in its pair, and then by the pair's in the row.
+        let (mut sums, mut sums_of_sums) = ([[0u32; COLUMNS / 2]; 2], [[0u32; COLUMNS / 2]; 2]);
         for row in block {
-            for column in 0..COLUMNS {
-                sums[column] += u32::from(u16::from_be_bytes([row[2 * column], row[2 * column + 1]]));
-                sums_of_sums[column] += sums[column];
+            for (index, &pair) in row.as_chunks().0.iter().enumerate() {
+                let pair = u32::from_le_bytes(pair);
+                for (place, word) in [pair & 0xffff, pair >> 16].into_iter().enumerate() {
+                    sums[place][index] += word;
+                    sums_of_sums[place][index] += sums[place][index];
+                }
             }
         }
         // A word counts once for itself and once for each word after it.
         sum_of_sums += sum * (block.len() * COLUMNS) as u64;
         for column in 0..COLUMNS {
-            sum_of_sums +=
-                COLUMNS as u64 * u64::from(sums_of_sums[column]) - column as u64 * u64::from(sums[column]);
-            sum += u64::from(sums[column]);
+            // Modulo 65535, swapping a word's bytes multiplies it by 256.
+            let big_endian =
+                |totals: &[[u32; COLUMNS / 2]; 2]| u64::from(totals[column % 2][column / 2]) << 8;
+            sum_of_sums += COLUMNS as u64 * big_endian(&sums_of_sums) - column as u64 * big_endian(&sums);
+            sum += big_endian(&sums);
         }
         (sum, sum_of_sums) = (reduce(sum), reduce(sum_of_sums));
     }

@@ -107,15 +107,12 @@ impl Header {
             let rate = (f64::from(config.max_bits()) / f64::from(block_len)).to_bits();
             return vec![RATE, 0, rate as u32, (rate >> 32) as u32];
         }
-        vec![
-            EXPERT,
-            0,
-            config.min_bits(),
-            config.max_bits(),
-            config.max_prec(),
-            config.min_exp().cast_unsigned(),
-        ]
+        expert_params(config)
     }
+}
+
+fn expert_params(config: &ZfpConfig) -> Vec<u32> {
+    vec![EXPERT, 0, config.min_bits(), config.max_bits(), config.max_prec(), config.min_exp().cast_unsigned()]
 }
 
 fn zeros<T: ZfpScalar>(byte_len: usize) -> Result<Vec<T>> {
@@ -128,7 +125,6 @@ fn zeros<T: ZfpScalar>(byte_len: usize) -> Result<Vec<T>> {
 fn config(params: &[u32], scalar: ZfpScalarType, rank: ZfpDimensionality) -> Result<ZfpConfig> {
     let real = |low: u32, high: u32| f64::from_bits(u64::from(high) << 32 | u64::from(low));
     match *params {
-        [] => Ok(ZfpConfig::new()),
         [RATE, _, low, high, ..] => {
             ZfpConfig::fixed_rate(real(low, high), scalar, rank, ZfpStreamAlignment::Unaligned)
                 .map_err(refused)
@@ -182,6 +178,9 @@ impl Codec for Zfp {
         let stored = Header::parse(params).ok();
         if let Some(header) = &stored {
             *params = header.user_params();
+        } else if params.is_empty() {
+            // Spelled out, since the C filter reads its first parameter even if it is never completed.
+            *params = expert_params(&ZfpConfig::new());
         }
         let scalar_type = match (chunk.element_class(), chunk.element_size()) {
             (ElementClass::Signed | ElementClass::Unsigned, 4) => ZfpScalarType::I32,

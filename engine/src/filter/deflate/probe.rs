@@ -9,13 +9,17 @@ use std::ops::Range;
 pub(super) const WINDOW: usize = 32 << 10;
 const MIN_SEGMENT: usize = 4 << 10;
 const MAX_SEGMENT: usize = 16 << 10;
-/// The sample of a segment is this many runs of this many bytes.
+/// Frequencies are sampled by this many single bytes of a segment.
+const SAMPLE: usize = 2048;
+/// Repeats are sought in this many runs of this many positions.
 const RUNS: usize = 64;
 const RUN_LEN: usize = 32;
 /// Every so many positions are remembered as possible sources of a repeat. No more than `RUN_LEN`, so that
 /// one run within a long repeat is sure to meet one.
 const SOURCE_STRIDE: usize = 16;
 const SOURCE_BITS: u32 = 13;
+/// Each repeat that is found stands for less than 1% of the segment.
+const MIN_REPEATS: usize = 3;
 /// How far the chance that two bytes are equal may exceed 1/256. A Huffman code would save under 1% then,
 /// and the sample of truly random bytes varies by a fifth of this.
 const MAX_EXCESS_PERCENT: usize = 6;
@@ -41,29 +45,25 @@ pub(super) fn stretches(input: &[u8]) -> Vec<(Range<usize>, bool)> {
     stretches
 }
 
-/// Where the sample's runs start: spread evenly, but jittered so that rows of data cannot hide between them.
-fn run_starts(segment: Range<usize>) -> impl Iterator<Item = usize> {
-    let spacing = segment.len() / RUNS;
-    // A run's last position is read as the start of four bytes.
-    let slack = spacing - RUN_LEN - 3;
-    (0..RUNS).map(move |run| {
-        let base = segment.start + run * spacing;
+/// The starts of `count` pieces of `len` bytes: spread evenly, but jittered so that nothing regular in the
+/// data can hide between them.
+fn scatter(segment: Range<usize>, count: usize, len: usize) -> impl Iterator<Item = usize> {
+    (0..count).map(move |index| {
+        let base = segment.start + index * segment.len() / count;
         let mixed = (base as u32).wrapping_mul(0x9e37_79b1);
         let jitter = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) >> 16;
-        base + ((jitter as usize * slack) >> 16)
+        base + ((jitter as usize * (segment.len() / count + 1 - len)) >> 16)
     })
 }
 
 fn is_uneven(input: &[u8], segment: Range<usize>) -> bool {
-    const SAMPLE: usize = RUNS * RUN_LEN;
     const MAX_EQUAL_PAIRS: usize = SAMPLE * (SAMPLE - 1) / 2 / 256 * (100 + MAX_EXCESS_PERCENT) / 100;
     let mut counts = [0u16; 256];
     let mut equal_pairs = 0;
-    run_starts(segment).any(|start| {
-        for &byte in &input[start..start + RUN_LEN] {
-            equal_pairs += usize::from(counts[usize::from(byte)]);
-            counts[usize::from(byte)] += 1;
-        }
+    scatter(segment, SAMPLE, 1).any(|at| {
+        let count = &mut counts[usize::from(input[at])];
+        equal_pairs += usize::from(*count);
+        *count += 1;
         equal_pairs > MAX_EQUAL_PAIRS
     })
 }
@@ -85,17 +85,21 @@ impl Repeats<'_> {
     fn found_in(&mut self, segment: Range<usize>) -> bool {
         self.sources.resize(1 << SOURCE_BITS, (0, 0));
         self.next_source = self.next_source.max(segment.start.saturating_sub(WINDOW));
-        run_starts(segment).any(|start| {
+        let mut found = 0;
+        scatter(segment, RUNS, RUN_LEN).any(|start| {
             while self.next_source < start {
                 let (string, slot) = self.string_at(self.next_source);
                 self.sources[slot] = (string, self.next_source as u32);
                 self.next_source += SOURCE_STRIDE;
             }
-            (start..start + RUN_LEN).any(|at| {
-                let (string, slot) = self.string_at(at);
-                let (known, source) = self.sources[slot];
-                known == string && (at as u32).wrapping_sub(source) as usize <= WINDOW
-            })
+            found += (start..start + RUN_LEN)
+                .filter(|&at| {
+                    let (string, slot) = self.string_at(at);
+                    let (known, source) = self.sources[slot];
+                    known == string && (at as u32).wrapping_sub(source) as usize <= WINDOW
+                })
+                .count();
+            found >= MIN_REPEATS
         })
     }
 }

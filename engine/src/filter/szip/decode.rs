@@ -34,12 +34,13 @@ pub(super) fn line(
             let run = line.get_mut(at + sent_whole..end);
             run.ok_or_else(|| corrupt!("a run of zeros goes past the end of its scanline"))?.fill(0);
         } else if option == coding.uncoded_option() {
-            block.fill_with(|| reader.read(coding.sample_bits));
+            block.fill(0);
+            reader.shift_into(block, coding.sample_bits);
         } else {
             let low_bits = option - 1;
-            block.fill_with(|| reader.read_unary());
+            reader.fill_unary(block);
             if low_bits > 0 {
-                block.iter_mut().for_each(|sample| *sample = *sample << low_bits | reader.read(low_bits));
+                reader.shift_into(block, low_bits);
             }
         }
         at = end;
@@ -76,8 +77,8 @@ fn undo_prediction(samples: &mut [u32], max: u32) {
         let (code, room) = (*sample, previous.min(max - previous));
         // Codes alternate down and up while both are possible, and then go the only way that is left.
         let near = previous.wrapping_add(code >> 1 ^ (code & 1).wrapping_neg());
-        let far = if room == previous { code } else { max - code };
-        previous = if code <= 2 * room { near } else { far };
+        let far = std::hint::select_unpredictable(room == previous, code, max - code);
+        previous = std::hint::select_unpredictable(code <= 2 * room, near, far);
         *sample = previous;
     }
 }

@@ -6,6 +6,7 @@ use super::{Random, chain_for, stage};
 use crate::Result;
 use crate::filter::{Chain, ChunkInfo, Codec, Decoded, Encoded, Registry, prepare};
 use crate::format::Type;
+use crate::format::datatype::Class;
 use crate::format::pipeline::Stage;
 
 fn mandatory(id: u16, params: &[u32]) -> Stage {
@@ -45,6 +46,17 @@ fn a_filter_that_gains_nothing_is_skipped_only_if_optional() {
     let (stored, mask) = chain.encode(&raw).unwrap();
     assert!(mask == 0 && stored.len() > raw.len());
     assert_eq!(chain.decode(stored, 0, 256).unwrap(), raw);
+}
+
+#[test]
+fn a_filter_that_does_not_suit_the_type_is_skipped_only_if_optional() {
+    let opaque = Type { size: 4, class: Class::Opaque { tag: Vec::new() } };
+    for (id, params) in [(4, &[32, 8][..]), (6, &[2, 0]), (32013, &[])] {
+        assert!(prepare(&mut [mandatory(id, params)], &Registry::default(), &opaque, &[16], None).is_err());
+        // The parameters of a dataset that it did suit must not stay in force.
+        let (stages, _) = chain_for(vec![stage(id, params)], &Type::integer(4, true), &[16]);
+        assert_eq!(chain_for(stages, &opaque, &[16]).1.encode(&[0; 64]).unwrap(), (vec![0; 64], 1));
+    }
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Random) {
     }
 }
 
-fn survives_damage(stage: &Stage, stored: &[u8], len: usize, random: &mut Random) {
+pub(super) fn survives_damage(stage: &Stage, stored: &[u8], len: usize, random: &mut Random) {
     let codec = Registry::default().find(stage.id).unwrap();
     for _ in 0..400 {
         let (mut params, mut bytes) = (stage.params.clone(), stored.to_vec());

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, from_value, json};
 
-use super::stage;
+use super::hostile::survives_damage;
+use super::{Random, stage};
 use crate::filter::{Chain, Registry, prepare};
 use crate::format::pipeline::Stage;
 use crate::format::{Sizes, Type};
@@ -63,6 +64,10 @@ fn judge(case: &Value) -> Result<Option<(Vec<u8>, u32)>, String> {
         return Err("decodes to other values".into());
     }
     if !stored.iter().all(|stage| registry.can_encode(stage.id)) {
+        // Only here are there chunks of a filter that we cannot write.
+        if raw.len() < 2000 {
+            survives_damage(&stored[0], &bytes(&case["chunk"]), raw.len(), &mut Random(raw.len() as u64));
+        }
         return Ok(None);
     }
 
