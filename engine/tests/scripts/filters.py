@@ -72,7 +72,7 @@ def alone(filter_id: int, *params: tuple[int, ...]) -> list[list[Stage]]:
 
 
 def general_cases() -> Iterator[Case]:
-    pipelines = [
+    pipelines: list[list[Stage]] = [
         *alone(DEFLATE, (0,), (1,), (4,), (9,)),
         *alone(SHUFFLE, ()),
         *alone(FLETCHER32, ()),
