@@ -1,0 +1,127 @@
+//! The global heap: variable-length data, in collections that all objects of a file share.
+
+use crate::Result;
+use crate::format::global_heap::{Collection, MIN_COLLECTION_LEN};
+use crate::format::{Address, HeapId, Structure};
+use crate::store::{Kind, Mut, Ref, Scope};
+
+/// Each new collection of one transfer is twice as long as the last, up to this.
+const MAX_GROWN_LEN: usize = 64 << 10;
+
+/// How many collections with room a file remembers.
+const REMEMBERED: usize = 64;
+
+/// A cursor that stays on one collection, since neighbouring elements mostly share theirs.
+///
+/// Reading takes the structure lock as needed. A cursor that changes the heap lives inside one edit.
+pub(crate) struct GlobalHeap<'a> {
+    pub scope: Scope<'a>,
+    reading: Option<(Address, Ref<Collection>)>,
+    filling: Option<(Address, Mut<'a, Collection>)>,
+    next_len: usize,
+}
+
+impl<'a> GlobalHeap<'a> {
+    pub fn new(scope: Scope<'a>) -> Self {
+        Self { scope, reading: None, filling: None, next_len: MIN_COLLECTION_LEN }
+    }
+
+    #[inline]
+    pub fn get(&mut self, id: HeapId) -> Result<&[u8]> {
+        let collection: &Collection = match (&self.filling, &mut self.reading) {
+            (Some((address, collection)), _) if *address == id.collection => collection,
+            (_, reading) => {
+                // A writer may have added the object since the collection was fetched.
+                let is_stale = |(at, known): &mut (Address, Ref<Collection>)| {
+                    *at != id.collection || known.object(id.index).is_none()
+                };
+                reading.take_if(is_stale);
+                match reading {
+                    Some((_, collection)) => collection,
+                    None => &reading.insert((id.collection, Self::fetch(self.scope, id)?)).1,
+                }
+            }
+        };
+        let missing = || corrupt!("the global heap at {} has no object {}", id.collection, id.index);
+        collection.object(id.index).ok_or_else(missing)
+    }
+
+    fn fetch(scope: Scope, id: HeapId) -> Result<Ref<Collection>> {
+        let _hold = scope.read()?;
+        let collection = scope.get::<Collection>(Kind::GlobalHeap, id.collection, ())?;
+        if collection.object(id.index).is_none() && scope.settings.swmr_read {
+            scope.cache.expunge(id.collection.0)?;
+            return scope.get(Kind::GlobalHeap, id.collection, ());
+        }
+        Ok(collection)
+    }
+
+    #[inline]
+    pub fn add(&mut self, bytes: &[u8]) -> Result<HeapId> {
+        loop {
+            if let Some((address, collection)) = &mut self.filling
+                && collection.room().is_some_and(|room| room >= bytes.len())
+            {
+                return Ok(HeapId { collection: *address, index: collection.insert(bytes) });
+            }
+            self.find_room(bytes.len())?;
+        }
+    }
+
+    fn find_room(&mut self, len: usize) -> Result<()> {
+        let (scope, sizes) = (self.scope, self.scope.sizes);
+        self.let_go();
+        self.reading = None;
+        let mut roomy = scope.roomy_collections.lock();
+        let known = roomy.iter().rposition(|&(_, room)| room >= len).map(|index| roomy.remove(index).0);
+        drop(roomy);
+        let address = match known {
+            Some(address) => address,
+            None => {
+                let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 { self.next_len } else { MIN_COLLECTION_LEN };
+                let len = Collection::len_for(len, sizes).max(preferred);
+                sizes.check_length(len as u64, "a variable-length value")?;
+                self.next_len = (2 * self.next_len).min(MAX_GROWN_LEN);
+                scope.create(Kind::GlobalHeap, Collection::new(len, sizes))?
+            }
+        };
+        self.filling = Some((address, scope.modify(Kind::GlobalHeap, address, ())?));
+        Ok(())
+    }
+
+    /// Removes an object if it is there, and its collection if that is then empty.
+    pub fn delete(&mut self, id: HeapId) -> Result<()> {
+        if self.filling.as_ref().is_none_or(|(address, _)| *address != id.collection) {
+            self.let_go();
+            self.reading = None;
+            self.scope.roomy_collections.lock().retain(|(address, _)| *address != id.collection);
+            self.filling = Some((id.collection, self.scope.modify(Kind::GlobalHeap, id.collection, ())?));
+        }
+        let emptied = self.filling.take_if(|(_, collection)| {
+            collection.remove(id.index);
+            collection.is_empty()
+        });
+        match emptied.map(|(_, collection)| collection.image_len(self.scope.sizes)) {
+            Some(len) => self.scope.delete(Kind::GlobalHeap, id.collection, len),
+            None => Ok(()),
+        }
+    }
+
+    fn let_go(&mut self) {
+        let Some((address, collection)) = self.filling.take() else { return };
+        let Some(room) = collection.room().filter(|&room| room > 0) else { return };
+        let mut roomy = self.scope.roomy_collections.lock();
+        roomy.push((address, room));
+        if roomy.len() > REMEMBERED
+            && let Some(fullest) = (0..roomy.len()).min_by_key(|&index| roomy[index].1)
+        {
+            roomy.remove(fullest);
+        }
+    }
+}
+
+impl Drop for GlobalHeap<'_> {
+    fn drop(&mut self) {
+        self.let_go();
+    }
+}

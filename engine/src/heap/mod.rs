@@ -1,0 +1,9 @@
+//! The heaps: local (names), global (variable-length data) and fractal (links, attributes, shared messages).
+
+mod fractal;
+mod global;
+mod local;
+
+pub(crate) use fractal::{FractalHeap, HeapShape};
+pub(crate) use global::GlobalHeap;
+pub(crate) use local::LocalHeap;

@@ -1,0 +1,181 @@
+//! The driver as the layers above see it: addresses count from the superblock, and reads see the overlay.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use h5glass_cache::{Backing, Key, Reason};
+use h5glass_vfd::{Cause, Driver, Flavor, Label};
+use parking_lot::RwLock;
+
+use super::kind::TRAITS;
+use super::overlay::{Fresh, Overlay};
+use crate::{Error, Result};
+
+#[derive(Debug)]
+pub(super) struct Uncommitted {
+    pub overlay: Overlay,
+    pub fresh: Fresh,
+}
+
+#[derive(Debug)]
+pub(super) struct Device {
+    pub driver: Arc<dyn Driver>,
+    /// Where the superblock is.
+    pub base: u64,
+    /// The end of allocation. Nothing past it may be read.
+    pub end: AtomicU64,
+    /// The file's length, less `base`.
+    pub physical_end: AtomicU64,
+    /// Whether another process is adding to the file.
+    pub grows: bool,
+    pub uncommitted: RwLock<Uncommitted>,
+    /// Whether the overlay may hold raw data. While it does not, raw I/O takes no lock.
+    pub holds_raw: AtomicBool,
+    pub poison: OnceLock<Error>,
+}
+
+impl Device {
+    pub fn new(driver: Arc<dyn Driver>, base: u64, len: u64, grows: bool) -> Self {
+        let len = len.saturating_sub(base);
+        Self {
+            driver,
+            base,
+            end: len.into(),
+            physical_end: len.into(),
+            grows,
+            uncommitted: RwLock::new(Uncommitted { overlay: Overlay::default(), fresh: Fresh::from(len) }),
+            holds_raw: false.into(),
+            poison: OnceLock::new(),
+        }
+    }
+
+    /// The range of `len` bytes at `start`, if all of it is allocated.
+    #[inline]
+    pub fn bounded(&self, start: u64, len: u64) -> Result<Range<u64>> {
+        match start.checked_add(len) {
+            Some(end) if end <= self.end.load(Relaxed) => Ok(start..end),
+            _ => self.past_the_end(start, len),
+        }
+    }
+
+    #[cold]
+    fn past_the_end(&self, start: u64, len: u64) -> Result<Range<u64>> {
+        let end = self.current_end()?;
+        match start.checked_add(len) {
+            Some(last) if last <= end => Ok(start..last),
+            _ if start == u64::MAX => Err(corrupt!("its address is undefined")),
+            _ => Err(corrupt!("{len} bytes at {start:#x} run past the end of the file at {end:#x}")),
+        }
+    }
+
+    pub fn current_end(&self) -> Result<u64> {
+        if self.grows {
+            self.end.fetch_max(self.driver.len()?.saturating_sub(self.base), Relaxed);
+        }
+        Ok(self.end.load(Relaxed))
+    }
+
+    /// Fills `buffer`, and returns it as plain bytes.
+    pub fn read<'a>(&self, start: u64, buffer: &'a mut [MaybeUninit<u8>], label: Label) -> Result<&'a mut [u8]> {
+        self.bounded(start, buffer.len() as u64)?;
+        let patched = label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed);
+        // Held across the read, or a commit could move bytes from the overlay to the file behind it.
+        let uncommitted = patched.then(|| self.uncommitted.read());
+        let asked = (buffer.as_ptr().cast::<u8>(), buffer.len());
+        let bytes = self.driver.read_uninit(self.base + start, buffer, io_label(label))?;
+        if (bytes.as_ptr(), bytes.len()) != asked {
+            return Err(invalid!("the driver returned another buffer than it was given"));
+        }
+        if let Some(uncommitted) = uncommitted {
+            uncommitted.overlay.patch(start, bytes);
+        }
+        Ok(bytes)
+    }
+
+    /// Appends `len` bytes to `out`.
+    pub fn read_onto(&self, start: u64, len: u64, out: &mut Vec<u8>, label: Label) -> Result<()> {
+        self.bounded(start, len)?;
+        let len = reserve(out, len)?;
+        self.read(start, &mut out.spare_capacity_mut()[..len], label)?;
+        // SAFETY: `read` returned the first `len` spare bytes as a `&mut [u8]`, so they are initialised.
+        unsafe { out.set_len(out.len() + len) };
+        Ok(())
+    }
+
+    /// Writes now. A failure poisons the file.
+    pub fn write_through(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
+        self.physical_end.fetch_max(start + bytes.len() as u64, Relaxed);
+        self.guarded(|| self.driver.write_at(self.base + start, bytes, io_label(label)))
+    }
+
+    /// Runs an operation that changes the file, unless it is poisoned, and poisons it on failure.
+    pub fn guarded(&self, operation: impl FnOnce() -> io::Result<()>) -> Result<()> {
+        self.check_poison()?;
+        operation().map_err(|error| self.poisoned_by(Error::from(error).within("writing to the file")))
+    }
+
+    /// Writes now if the last commit does not refer to the range, and otherwise at the next commit.
+    pub fn write_or_hold(&self, start: u64, bytes: &[u8], label: Label, height: u8) -> Result<()> {
+        let range = self.bounded(start, bytes.len() as u64)?;
+        let uncommitted = self.uncommitted.read();
+        let at_once = uncommitted.fresh.contains(&range) && !uncommitted.overlay.meets(range);
+        drop(uncommitted);
+        if at_once {
+            return self.write_through(start, bytes, label);
+        }
+        let mut uncommitted = self.uncommitted.write();
+        self.holds_raw.fetch_or(label.flavor == Flavor::Draw, Relaxed);
+        uncommitted.overlay.write(start, bytes, label, height);
+        Ok(())
+    }
+
+    /// Overwrites raw data now, unless the overlay holds some of the range.
+    pub fn write_in_place(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
+        let range = self.bounded(start, bytes.len() as u64)?;
+        if self.holds_raw.load(Relaxed) && self.uncommitted.read().overlay.meets(range) {
+            return self.write_or_hold(start, bytes, label, RAW_HEIGHT);
+        }
+        self.write_through(start, bytes, label)
+    }
+
+    #[inline]
+    pub fn check_poison(&self) -> Result<()> {
+        match self.poison.get() {
+            Some(cause) => Err(cause.clone().within("the file stays as last committed and cannot be used")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn poisoned_by(&self, error: Error) -> Error {
+        self.poison.get_or_init(|| error.clone());
+        error
+    }
+}
+
+/// Raw data follows the global heap, which it may point into, and precedes the indexes.
+pub(super) const RAW_HEIGHT: u8 = 1;
+
+/// libhdf5 shows global heap I/O as raw data.
+fn io_label(mut label: Label) -> Label {
+    if label.flavor == Flavor::GHeap {
+        label.flavor = Flavor::Draw;
+    }
+    label
+}
+
+/// Makes room for `len` more bytes, or says that there is not that much memory.
+pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
+    let reserved = usize::try_from(len).ok().filter(|&len| buffer.try_reserve_exact(len).is_ok());
+    reserved.ok_or_else(|| over_limit!("cannot allocate {len} bytes of memory"))
+}
+
+impl Backing for Device {
+    fn write_back(&self, key: Key, image: &[u8], reason: Reason) -> io::Result<()> {
+        let traits = &TRAITS[usize::from(key.kind.id())];
+        let cause = if reason == Reason::Eviction { Cause::Eviction } else { Cause::Flush };
+        Ok(self.write_or_hold(key.address, image, Label::new(traits.flavor, key.tag, cause), traits.height)?)
+    }
+}

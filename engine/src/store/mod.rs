@@ -1,0 +1,228 @@
+//! One open file: its driver, its cache, its space allocator, and the overlay that a commit applies.
+//!
+//! Locks are taken in this order: the gate, a dataset's lock, the structure lock, and then the
+//! short-lived ones of the allocator, the cache and the overlay.
+
+mod commit;
+mod device;
+mod free_list;
+mod kind;
+mod lock;
+mod open;
+mod overlay;
+mod persist;
+mod recovery;
+mod scope;
+mod settings;
+mod space;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use h5glass_cache::Cache;
+use h5glass_vfd::{Driver, Flavor};
+use parking_lot::Mutex;
+
+use self::device::Device;
+pub(crate) use self::device::reserve;
+pub(crate) use self::free_list::FreeList;
+pub(crate) use self::kind::Kind;
+use self::lock::{Hold, NestingLock};
+pub(crate) use self::scope::{Mut, Overwrite, Ref, Scope};
+pub(crate) use self::settings::Settings;
+use self::space::Allocator;
+pub(crate) use self::space::Placement;
+use crate::Result;
+use crate::format::shared_table::TableLocation;
+use crate::format::superblock::{Ranks, Superblock};
+use crate::format::{Address, Bounds, Sizes};
+
+pub(crate) struct Store {
+    device: Arc<Device>,
+    pub cache: Cache,
+    allocator: Mutex<Allocator>,
+    pub settings: Settings,
+    pub sizes: Sizes,
+    pub ranks: Ranks,
+    pub shared_table: Option<TableLocation>,
+    pub writable: bool,
+    /// Whether opening found a redo record.
+    pub recovered: bool,
+    /// Global heap collections that have room, and how much.
+    pub roomy_collections: Mutex<Vec<(Address, usize)>>,
+    swmr_write: AtomicBool,
+    /// Shared by calls that change the file, and exclusive to a commit.
+    gate: NestingLock,
+    /// Shared to read structures, and exclusive to change them.
+    structure: NestingLock,
+    /// Counts changes to structures and to the allocation.
+    changes: AtomicU64,
+    committed_changes: AtomicU64,
+}
+
+/// Poisons the file if it is dropped, which only a panic does.
+struct PoisonOnPanic<'a>(&'a Device);
+
+impl Drop for PoisonOnPanic<'_> {
+    fn drop(&mut self) {
+        self.0.poisoned_by(failure!(File, WriteError, "a thread panicked while it changed the file"));
+    }
+}
+
+impl Store {
+    pub fn of(&self, owner: Address) -> Scope<'_> {
+        Scope { store: self, owner }
+    }
+
+    /// The scope of structures that belong to no object.
+    pub fn global(&self) -> Scope<'_> {
+        self.of(Address::NONE)
+    }
+
+    pub fn driver(&self) -> &Arc<dyn Driver> {
+        &self.device.driver
+    }
+
+    /// The size of the user block.
+    pub fn base(&self) -> u64 {
+        self.device.base
+    }
+
+    /// The end of allocation.
+    pub fn end(&self) -> u64 {
+        self.device.end.load(Relaxed)
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        self.settings.bounds
+    }
+
+    pub fn is_swmr_writer(&self) -> bool {
+        self.swmr_write.load(Relaxed)
+    }
+
+    pub fn superblock(&self) -> Result<Ref<Superblock>> {
+        self.global().get(Kind::Superblock, Address(0), ())
+    }
+
+    pub fn modify_superblock(&self) -> Result<Mut<'_, Superblock>> {
+        self.global().modify(Kind::Superblock, Address(0), ())
+    }
+
+    /// Fails if the file is poisoned or closed.
+    #[inline]
+    pub fn check_usable(&self) -> Result<()> {
+        self.device.check_poison()
+    }
+
+    /// Makes every later call fail, so that nothing more is committed.
+    pub fn poison(&self, cause: crate::Error) -> crate::Error {
+        self.device.poisoned_by(cause)
+    }
+
+    /// Keeps the file's structure from changing.
+    #[inline]
+    pub fn read(&self) -> Result<Hold<'_>> {
+        let hold = self.structure.shared();
+        self.check_usable().map(|()| hold)
+    }
+
+    /// Changes the file's structure. If `change` fails after it has changed anything, the structure may
+    /// be inconsistent, and the file is poisoned.
+    #[inline]
+    pub fn edit<R>(&self, change: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _hold = self.structure.exclusive().ok_or_else(|| invalid!("the file cannot change during a read"))?;
+        self.check_writable()?;
+        let before = self.changes.load(Relaxed);
+        let result = self.poisoning_on_panic(change);
+        result.map_err(|error| if self.changes.load(Relaxed) == before { error } else { self.poison(error) })
+    }
+
+    #[inline]
+    pub fn poisoning_on_panic<R>(&self, change: impl FnOnce() -> R) -> R {
+        let guard = PoisonOnPanic(&self.device);
+        let result = change();
+        std::mem::forget(guard);
+        result
+    }
+
+    #[inline]
+    fn check_writable(&self) -> Result<()> {
+        if !self.writable {
+            return Err(failure!(File, WriteError, "the file is open read-only (no write intent on file)"));
+        }
+        self.check_usable()
+    }
+
+    /// Keeps commits out until the call that is changing the file has ended.
+    #[inline]
+    pub fn enter(&self) -> Result<Hold<'_>> {
+        let hold = self.gate.shared();
+        self.check_writable().map(|()| hold)
+    }
+
+    /// Waits for the calls that are changing the file, and keeps new ones out.
+    pub fn drain(&self) -> Result<Hold<'_>> {
+        self.gate.exclusive().ok_or_else(|| invalid!("the file cannot be flushed from within a change to it"))
+    }
+
+    #[inline]
+    fn note_change(&self) {
+        // Only the holder of the structure lock counts, so this need not be one atomic step.
+        self.changes.store(self.changes.load(Relaxed) + 1, Relaxed);
+    }
+
+    pub fn allocate(&self, len: u64, flavor: Flavor) -> Result<Address> {
+        let mut allocator = self.allocator.lock();
+        let (start, alone) = allocator.allocate(len, flavor.into())?;
+        self.note_change();
+        self.publish_end(allocator.end, if alone { flavor } else { Flavor::Default });
+        if start < self.device.uncommitted.read().fresh.from {
+            self.device.uncommitted.write().fresh.add(start..start + len);
+        }
+        Ok(Address(start))
+    }
+
+    pub fn free(&self, address: Address, len: u64, flavor: Flavor) -> Result<()> {
+        let range = self.device.bounded(address.0, len)?;
+        self.note_change();
+        let mut uncommitted = self.device.uncommitted.write();
+        uncommitted.overlay.discard(range.clone());
+        let fresh = uncommitted.fresh.contains(&range);
+        drop(uncommitted);
+        let mut allocator = self.allocator.lock();
+        if fresh {
+            allocator.release(range, flavor.into())?;
+            self.publish_end(allocator.end, flavor);
+        } else if !self.is_swmr_writer() {
+            // A SWMR reader may still be on its way to anything that was ever committed.
+            allocator.release_later(range, flavor.into());
+        }
+        Ok(())
+    }
+
+    /// Whether the space was allocated since the last commit.
+    pub fn is_fresh(&self, address: Address, len: u64) -> bool {
+        self.device.uncommitted.read().fresh.contains(&(address.0..address.plus(len).0))
+    }
+
+    /// Fails unless all of the range is inside the file.
+    pub fn check_range(&self, address: Address, len: u64) -> Result<()> {
+        self.device.bounded(address.0, len).map(drop)
+    }
+
+    fn publish_end(&self, end: u64, flavor: Flavor) {
+        let (device, old) = (&self.device, self.end());
+        device.end.store(end, Relaxed);
+        if end > old {
+            device.driver.allocated(device.base + old, end - old, flavor);
+        } else if end < old {
+            device.driver.freed(device.base + end, old - end, flavor);
+        }
+    }
+
+    pub fn free_sections(&self) -> Vec<Range<u64>> {
+        self.allocator.lock().sections()
+    }
+}

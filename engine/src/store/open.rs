@@ -1,0 +1,148 @@
+//! Starting a store on a new or an existing file.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use h5glass_cache::{Cache, Sink};
+use h5glass_vfd::{Cause, Driver, Flavor, Label};
+
+use super::device::Device;
+use super::overlay::Fresh;
+use super::space::Allocator;
+use super::{Kind, Settings, Store, recovery};
+use crate::Result;
+use crate::format::free_space::SpaceInfo;
+use crate::format::superblock::{Ranks, SIGNATURE, Status, Superblock};
+use crate::format::{Address, Sizes};
+
+/// How other formats that users mistake for HDF5 begin.
+const LOOKALIKES: [(&[u8], &str); 6] = [
+    (b"\x0e\x03\x13\x01", "an HDF4 file"),
+    (b"CDF\x01", "a classic netCDF file"),
+    (b"CDF\x02", "a classic netCDF file (64-bit offsets)"),
+    (b"CDF\x05", "a classic netCDF file (CDF-5)"),
+    (b"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the real file"),
+    (b"MATLAB 5.0", "a MAT-file from before version 7.3"),
+];
+
+/// The superblock is at 0, 512, 1024, 2048 and so on.
+fn find_superblock(driver: &dyn Driver, len: u64) -> Result<u64> {
+    let label = Label::new(Flavor::Super, None, Cause::Open);
+    for at in [0].into_iter().chain((9..63).map(|bits| 1 << bits)).take_while(|at| at + 8 <= len) {
+        let mut signature = [0; 8];
+        driver.read_at(at, &mut signature, label)?;
+        if signature == SIGNATURE {
+            return Ok(at);
+        }
+    }
+    let mut start = vec![0; len.min(32) as usize];
+    driver.read_at(0, &mut start, label)?;
+    let reason = match LOOKALIKES.iter().find(|(magic, _)| start.starts_with(magic)) {
+        Some((_, what)) => format!("it is {what}"),
+        None if len == 0 => "it is empty".into(),
+        None if SIGNATURE.starts_with(&start) => "it is cut off inside the signature".into(),
+        None => "the file signature was not found".into(),
+    };
+    Err(failure!(File, NotHdf5, "not an HDF5 file: {reason}"))
+}
+
+impl Store {
+    fn new(device: Device, settings: Settings, writable: bool, sinks: Vec<Box<dyn Sink>>) -> Result<Self> {
+        let device = Arc::new(device);
+        Ok(Self {
+            cache: Cache::with_sinks(settings.cache.clone(), device.clone(), sinks)?,
+            allocator: Allocator::new(SpaceInfo::default(), settings.placement, 0, 0).into(),
+            device,
+            settings,
+            sizes: Sizes::WIDE,
+            ranks: Ranks::default(),
+            shared_table: None,
+            writable,
+            recovered: false,
+            roomy_collections: Default::default(),
+            swmr_write: false.into(),
+            gate: Default::default(),
+            structure: Default::default(),
+            changes: 0.into(),
+            committed_changes: 0.into(),
+        })
+    }
+
+    /// Starts an empty file with `superblock`, whose root the caller has yet to create.
+    pub fn create(
+        driver: Arc<dyn Driver>,
+        settings: Settings,
+        sinks: Vec<Box<dyn Sink>>,
+        superblock: Superblock,
+        info: SpaceInfo,
+    ) -> Result<Self> {
+        if driver.len()? > 0 {
+            driver.set_len(0)?;
+        }
+        if superblock.base > 0 {
+            driver.allocated(0, superblock.base, Flavor::Default);
+        }
+        let mut store = Self::new(Device::new(driver, superblock.base, 0, false), settings, true, sinks)?;
+        (store.sizes, store.ranks) = (superblock.sizes, superblock.ranks);
+        store.set_space_info(info);
+        store.global().create(Kind::Superblock, superblock)?;
+        Ok(store)
+    }
+
+    /// Opens a file as of its last commit. The caller applies what the superblock extension says.
+    pub fn open(driver: Arc<dyn Driver>, settings: Settings, sinks: Vec<Box<dyn Sink>>, writable: bool) -> Result<Self> {
+        let len = driver.len()?;
+        let base = find_superblock(&*driver, len)?;
+        let device = Device::new(driver, base, len, settings.swmr_read);
+        let recovered = !settings.swmr_read && recovery::recover(&device, writable, settings.syncs)?;
+        let mut store = Self::new(device, settings, writable, sinks)?;
+        let superblock = store.superblock().map_err(|error| match len - base {
+            ..48 => failure!(File, Truncated, "the file is truncated inside its superblock"),
+            _ => error,
+        })?;
+        store.check_extent_and_status(&superblock, len)?;
+        (store.sizes, store.ranks, store.recovered) = (superblock.sizes, superblock.ranks, recovered);
+        store.device.end.store(superblock.end, Relaxed);
+        store.device.uncommitted.write().fresh = Fresh::from(superblock.end);
+        store.device.driver.allocated(0, base + superblock.end, Flavor::Default);
+        store.set_space_info(SpaceInfo::default());
+        Ok(store)
+    }
+
+    fn check_extent_and_status(&self, superblock: &Superblock, len: u64) -> Result<()> {
+        let expected = self.base().saturating_add(superblock.end);
+        if len < expected && !self.settings.swmr_read {
+            return Err(failure!(File, Truncated, "the file is truncated: it has {len} of its {expected} bytes"));
+        }
+        let status = if superblock.version < 3 { Status::empty() } else { superblock.status };
+        let welcome = self.settings.swmr_read && status.contains(Status::SWMR_WRITE);
+        if status.intersects(Status::all()) && !welcome && !self.settings.ignore_write_flag {
+            return Err(failure!(
+                File,
+                CantOpenFile,
+                "the file is already open for {}write; if that writer has died, `h5glass recover` clears its mark",
+                if status.contains(Status::SWMR_WRITE) { "SWMR " } else { "" }
+            ));
+        }
+        Ok(())
+    }
+
+    /// Chooses the file's space strategy, before anything is allocated.
+    pub fn set_space_info(&mut self, info: SpaceInfo) {
+        let last_address = Sizes { length: self.sizes.offset, ..self.sizes }.max_length().min(1 << 63) - 1;
+        let limit = last_address.saturating_sub(self.base());
+        self.allocator = Allocator::new(info, self.settings.placement, self.end(), limit).into();
+    }
+
+    pub fn space_info(&self) -> SpaceInfo {
+        self.allocator.lock().info
+    }
+
+    /// Makes `bytes` the content at `address`: for reads now, and in the file from the next commit on.
+    pub fn supersede(&self, address: Address, bytes: &[u8]) -> Result<()> {
+        self.device.bounded(address.0, bytes.len() as u64)?;
+        let label = Label::new(Flavor::Default, None, Cause::Flush);
+        self.device.uncommitted.write().overlay.write(address.0, bytes, label, 0);
+        Ok(())
+    }
+}

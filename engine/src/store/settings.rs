@@ -1,0 +1,41 @@
+//! How one open file behaves. The public property lists are translated into these.
+
+use super::space::Placement;
+use crate::filter::Registry;
+use crate::format::Bounds;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub bounds: Bounds,
+    pub cache: h5glass_cache::Config,
+    pub placement: Placement,
+    /// Whether a commit waits for the disk, and so survives a power failure too.
+    pub syncs: bool,
+    /// Whether a SWMR writer may be changing the file.
+    pub swmr_read: bool,
+    /// How often to read a structure before calling it damaged.
+    pub read_attempts: u32,
+    pub verify_checksums: bool,
+    /// Whether to open a file whose superblock says that a writer has it.
+    pub ignore_write_flag: bool,
+    /// The most threads for one transfer, the caller's included. 0 is one for each core.
+    pub threads: usize,
+    pub codecs: Registry,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            bounds: Bounds::default(),
+            cache: h5glass_cache::Config::default(),
+            placement: Placement::default(),
+            syncs: false,
+            swmr_read: false,
+            read_attempts: 1,
+            verify_checksums: true,
+            ignore_write_flag: false,
+            threads: 0,
+            codecs: Registry::default(),
+        }
+    }
+}

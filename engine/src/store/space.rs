@@ -1,0 +1,180 @@
+//! The space allocator: which bytes of the file are free, and where a new structure goes.
+
+use std::ops::Range;
+
+use h5glass_vfd::Flavor;
+
+use super::free_list::FreeList;
+use crate::Result;
+use crate::format::free_space::{SpaceInfo, Strategy};
+
+/// Where allocations go, beyond what the file's strategy says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Placement {
+    /// Allocations of at least `alignment_threshold` bytes start at a multiple of this.
+    pub alignment: u64,
+    pub alignment_threshold: u64,
+    /// Small allocations come from blocks of these sizes, which keeps like with like.
+    pub metadata_block: u64,
+    pub raw_block: u64,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self { alignment: 1, alignment_threshold: 1, metadata_block: 2048, raw_block: 2048 }
+    }
+}
+
+/// Metadata and raw data never share a block or a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Usage {
+    Metadata = 0,
+    Raw = 1,
+}
+
+impl From<Flavor> for Usage {
+    fn from(flavor: Flavor) -> Self {
+        if matches!(flavor, Flavor::Draw | Flavor::GHeap) { Self::Raw } else { Self::Metadata }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Allocator {
+    pub info: SpaceInfo,
+    placement: Placement,
+    /// The end of allocation.
+    pub end: u64,
+    limit: u64,
+    /// In a paged file, whole pages only.
+    pub free: FreeList,
+    /// In a paged file, the free parts of pages, by usage.
+    pub in_pages: [FreeList; 2],
+    /// What is left of the current block, by usage.
+    blocks: [Range<u64>; 2],
+    /// Freed, but still part of the last commit.
+    waiting: Vec<(Range<u64>, Usage)>,
+}
+
+impl Allocator {
+    pub fn new(info: SpaceInfo, placement: Placement, end: u64, limit: u64) -> Self {
+        let (free, in_pages, blocks, waiting) = Default::default();
+        Self { info, placement, end, limit, free, in_pages, blocks, waiting }
+    }
+
+    pub fn page_len(&self) -> Option<u64> {
+        (self.info.strategy == Strategy::Pages).then_some(self.info.page_len)
+    }
+
+    /// Returns the address, and whether the end of allocation moved for this structure alone.
+    pub fn allocate(&mut self, len: u64, usage: Usage) -> Result<(u64, bool)> {
+        if let Some(page) = self.page_len() {
+            return self.allocate_in_pages(len, usage, page).map(|start| (start, len >= page));
+        }
+        let Placement { alignment, alignment_threshold, metadata_block, raw_block } = self.placement;
+        let alignment = if len >= alignment_threshold { alignment } else { 1 };
+        if let Some(start) = self.free.take(len, alignment) {
+            return Ok((start, false));
+        }
+        let block_len = if usage == Usage::Raw { raw_block } else { metadata_block };
+        // The superblock comes first, and gets its own label in the log.
+        if len >= block_len || alignment > 1 || self.info.strategy == Strategy::EndOfFile || self.end == 0 {
+            return self.extend(len, alignment).map(|start| (start, true));
+        }
+        let mut block = self.blocks[usage as usize].clone();
+        if block.end - block.start < len {
+            let start = self.extend(block_len.min(self.limit.saturating_sub(self.end)).max(len), 1)?;
+            if start != block.end {
+                self.release(std::mem::replace(&mut block, start..start), usage)?;
+            }
+            block.end = self.end;
+        }
+        self.blocks[usage as usize] = block.start + len..block.end;
+        Ok((block.start, false))
+    }
+
+    fn allocate_in_pages(&mut self, len: u64, usage: Usage, page: u64) -> Result<u64> {
+        if let Some(start) = self.in_pages[usage as usize].take(len, 1) {
+            return Ok(start);
+        }
+        let pages = len.checked_next_multiple_of(page).unwrap_or(u64::MAX);
+        let start = self.free.take(pages, page).map_or_else(|| self.extend(pages, page), Ok)?;
+        if len < page {
+            self.release(start + len..start + page, usage)?;
+        }
+        Ok(start)
+    }
+
+    /// Allocates at the end of the file.
+    pub fn extend(&mut self, len: u64, alignment: u64) -> Result<u64> {
+        let start = self.end.checked_next_multiple_of(alignment);
+        let end = start.and_then(|start| start.checked_add(len)).filter(|&end| end <= self.limit);
+        let end = end.ok_or_else(|| {
+            over_limit!("{len} more bytes would take the file past {:#x}, the last address it can hold", self.limit)
+        })?;
+        let gap = std::mem::replace(&mut self.end, end)..end - len;
+        self.release(gap, Usage::Metadata)?;
+        Ok(end - len)
+    }
+
+    /// Frees space once the next commit no longer refers to it.
+    pub fn release_later(&mut self, range: Range<u64>, usage: Usage) {
+        self.waiting.push((range, usage));
+    }
+
+    /// Frees space for immediate reuse.
+    pub fn release(&mut self, range: Range<u64>, usage: Usage) -> Result<()> {
+        let range = match self.page_len() {
+            Some(page) if !range.is_empty() => self.whole_pages_freed_by(range, usage, page)?,
+            _ => range,
+        };
+        if range.is_empty() {
+            return Ok(());
+        }
+        let merged = self.free.insert(range)?;
+        let tracked = matches!(self.info.strategy, Strategy::FreeLists | Strategy::Pages);
+        if let Some(start) = self.free.take_tail(self.end) {
+            self.end = start;
+        } else if !tracked || merged.end - merged.start < self.info.threshold {
+            self.free.remove(merged.start);
+        }
+        Ok(())
+    }
+
+    fn whole_pages_freed_by(&mut self, range: Range<u64>, usage: Usage, page: u64) -> Result<Range<u64>> {
+        let first = range.start / page * page;
+        if range.end - range.start >= page || range.end > first + page {
+            // Nothing else lives in the last page of a large structure.
+            let end = if first == range.start { range.end.next_multiple_of(page) } else { range.end / page * page };
+            return Ok(range.start.next_multiple_of(page)..end.min(self.end / page * page));
+        }
+        let list = &mut self.in_pages[usage as usize];
+        let merged = list.insert_within(range, first..first + page)?;
+        if merged != (first..first + page) {
+            return Ok(0..0);
+        }
+        list.remove(first);
+        Ok(merged)
+    }
+
+    /// Frees all that waited for a commit, and what is left of the blocks.
+    pub fn settle(&mut self) -> Result<()> {
+        let mut ranges = std::mem::take(&mut self.waiting);
+        ranges.extend(std::mem::take(&mut self.blocks).into_iter().zip([Usage::Metadata, Usage::Raw]));
+        // From the end backwards, so that a free tail goes even where free space is not tracked.
+        ranges.sort_unstable_by_key(|(range, _)| std::cmp::Reverse(range.start));
+        ranges.into_iter().try_for_each(|(range, usage)| self.release(range, usage))
+    }
+
+    /// All free ranges, those that wait for a commit included, by address.
+    pub fn sections(&self) -> Vec<Range<u64>> {
+        let listed = self.in_pages.iter().chain([&self.free]).flat_map(FreeList::ranges);
+        let mut ranges: Vec<_> = listed.chain(self.waiting.iter().map(|(range, _)| range.clone())).collect();
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|next, merged| {
+            let touches = merged.end == next.start;
+            merged.end = if touches { next.end } else { merged.end };
+            touches
+        });
+        ranges
+    }
+}
