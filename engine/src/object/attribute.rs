@@ -1,0 +1,215 @@
+//! An object's attributes. Committed datatypes' link counts are the caller's concern.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::table::Table;
+use super::{Header, Ordered, quoted, shared};
+use crate::Result;
+use crate::format::attribute::{AttributeMessage, Part};
+use crate::format::link::StorageInfo;
+use crate::format::message::{Message, MessageFlags, MessageType, Shared};
+use crate::format::{Address, Release, Space, Type};
+use crate::store::Scope;
+
+const TABLE: Table = Table::Attributes;
+
+/// The creation order of an attribute whose object does not track that.
+const UNORDERED: u16 = u16::MAX;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Attribute {
+    pub name: Vec<u8>,
+    pub utf8: bool,
+    /// Its place in the order of creation, where the object tracks that.
+    pub order: Option<u16>,
+    pub ty: Arc<Type>,
+    /// The header of `ty`, if that is committed.
+    pub committed: Option<Address>,
+    pub space: Space,
+    /// The elements as the file stores them.
+    pub data: Vec<u8>,
+}
+
+/// What a listing tells of an attribute without decoding it.
+#[derive(Clone, Debug)]
+pub(crate) struct Listed {
+    pub name: Vec<u8>,
+    pub order: Option<u16>,
+}
+
+fn order_in(header: &Header, message: &Message) -> Option<u16> {
+    (header.spec().attribute_order > Ordered::No).then_some(message.order)
+}
+
+fn part_as_message(kind: MessageType, part: Part) -> Message {
+    let flags = if part.shared { MessageFlags::SHARED } else { MessageFlags::empty() };
+    Message { flags, ..Message::new(kind, part.body.to_vec()) }
+}
+
+fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<'p, [u8]>> {
+    if part.shared { shared::fetch(scope, kind, Shared::decode(part.body, scope.sizes)?).map(Cow::Owned) } else { Ok(part.body.into()) }
+}
+
+impl Attribute {
+    fn decode(scope: Scope, body: &[u8], order: Option<u16>) -> Result<Self> {
+        let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;
+        let ty = Arc::new(Type::decode(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes)?);
+        let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes)?;
+        let committed = match datatype.shared {
+            true => shared::committed(scope, &part_as_message(MessageType::DATATYPE, datatype))?,
+            false => None,
+        };
+        let len = space.byte_len(ty.size)?;
+        let data = data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))?;
+        Ok(Self { name: name.to_vec(), utf8, order, ty, committed, space, data: data.to_vec() })
+    }
+
+    fn encode(&self, scope: Scope) -> Result<Message> {
+        let (sizes, bounds, mut datatype) = (scope.sizes, scope.bounds(), Vec::new());
+        match self.committed {
+            Some(address) => datatype = Shared::Committed(address).encode(sizes),
+            None => self.ty.encode(bounds, &mut datatype)?,
+        }
+        let message = AttributeMessage {
+            name: &self.name,
+            utf8: self.utf8 && (bounds.low >= Release::V18 || !self.name.is_ascii()),
+            datatype: Part { shared: self.committed.is_some(), body: &datatype },
+            dataspace: Part { shared: false, body: &self.space.encode(sizes, bounds)? },
+            data: &self.data,
+        };
+        let body = message.encode(bounds)?;
+        sizes.check_length(body.len() as u64, "an attribute")?;
+        Ok(Message { order: self.order.unwrap_or(UNORDERED), ..Message::new(MessageType::ATTRIBUTE, body) })
+    }
+
+    /// A copy in the shared heap would own one set of heap objects and links for many users, so
+    /// attributes that have any stay where they are.
+    fn shared(&self, scope: Scope, message: Message) -> Result<Message> {
+        if self.committed.is_some() || self.ty.uses_heap() { Ok(message) } else { shared::share(scope, message) }
+    }
+}
+
+pub(crate) fn missing(name: &[u8]) -> crate::Error {
+    failure!(Attr, NotFound, "there is no attribute {}", quoted(name))
+}
+
+pub(crate) fn count(header: &Header) -> Result<u64> {
+    TABLE.count(header)
+}
+
+pub(crate) fn exists(header: &Header, name: &[u8]) -> Result<bool> {
+    Ok(TABLE.find(header, name, |_| Ok(()))?.is_some())
+}
+
+pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
+    let decode = |message: &Message| Attribute::decode(header.scope, &shared::resolve(header.scope, message)?, order_in(header, message));
+    let found = TABLE.find(header, name, decode).map_err(|error| error.within(format_args!("attribute {}", quoted(name))));
+    found?.ok_or_else(|| missing(name))
+}
+
+/// The attributes in the order of storage.
+pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
+    let mut all = Vec::new();
+    TABLE.for_each(header, &mut |message| {
+        let name = TABLE.with_name(header.scope, message, <[u8]>::to_vec)?;
+        all.push(Listed { name, order: order_in(header, message) });
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+/// Fails unless an attribute of this name can be added.
+pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
+    if name.is_empty() || name.contains(&0) || name.len() >= u16::MAX.into() {
+        return Err(invalid!("an attribute's name must have 1 to 65,534 bytes, none of them NUL"));
+    }
+    if exists(header, name)? {
+        return Err(failure!(Attr, AlreadyExists, "the attribute {} already exists", quoted(name)));
+    }
+    Ok(())
+}
+
+/// Fails if [`insert`] would, and changes nothing.
+pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
+    check_vacant(header, &attribute.name)?;
+    attribute.space.validate(header.scope.sizes)?;
+    if TABLE.info(header)?.is_some_and(|info| info.next_order == Some(UNORDERED.into())) {
+        return Err(over_limit!("an object that tracks creation order can be given only 65,535 attributes"));
+    }
+    attribute.encode(header.scope).map(drop)
+}
+
+/// Adds an attribute. One without a creation order gets the next.
+pub(crate) fn insert(header: &mut Header, mut attribute: Attribute) -> Result<()> {
+    let mut message = attribute.encode(header.scope)?;
+    if header.framing().version == 1 && (!Table::fits(header, &message) || attribute.ty.needs_checksum()) {
+        let others = header.upgrade()?;
+        TABLE.set_info(header, StorageInfo::default())?;
+        for other in others {
+            TABLE.insert(header, &TABLE.with_name(header.scope, &other, <[u8]>::to_vec)?, other)?;
+        }
+    }
+    if header.framing().version > 1 {
+        let (stored, order) = (TABLE.info(header)?, header.spec().attribute_order);
+        let mut info = stored.unwrap_or(StorageInfo::new(order > Ordered::No, order == Ordered::Indexed));
+        if let (Some(next), None) = (&mut info.next_order, attribute.order) {
+            (attribute.order, message.order) = (Some(*next as u16), *next as u16);
+            *next += 1;
+        }
+        if stored != Some(info) {
+            TABLE.set_info(header, info)?;
+        }
+    }
+    TABLE.insert(header, &attribute.name, attribute.shared(header.scope, message)?)
+}
+
+/// Lets go of what a removed message shared. Returns the attribute if this was its last copy, so that
+/// the caller can free the heap objects that its elements own.
+fn release(scope: Scope, message: &Message, unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
+    let Some(body) = shared::release(scope, message, unused)? else { return Ok(None) };
+    let (stored, attribute) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, None).ok());
+    for (kind, part) in [(MessageType::DATATYPE, stored.datatype), (MessageType::DATASPACE, stored.dataspace)] {
+        if part.shared {
+            shared::release(scope, &part_as_message(kind, part), unused)?;
+        }
+    }
+    Ok(attribute)
+}
+
+/// Stores new elements for an attribute. Committed types that lose a user are added to `unused`, and
+/// the new version is a user of its own.
+pub(crate) fn replace(header: &mut Header, attribute: &Attribute, unused: &mut Vec<Address>) -> Result<()> {
+    let scope = header.scope;
+    let message = attribute.encode(scope)?;
+    if header.framing().version == 1 && !Table::fits(header, &message) {
+        remove(header, &attribute.name, unused)?;
+        return insert(header, attribute.clone());
+    }
+    let old = TABLE.replace(header, &attribute.name, attribute.shared(scope, message)?)?;
+    release(scope, &old.ok_or_else(|| missing(&attribute.name))?, unused).map(drop)
+}
+
+/// Removes an attribute, and returns it if it was the last copy.
+pub(crate) fn remove(header: &mut Header, name: &[u8], unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
+    if !exists(header, name)? {
+        return Err(missing(name));
+    }
+    let removed = TABLE.remove(header, name)?.ok_or_else(|| missing(name))?;
+    release(header.scope, &removed, unused)
+}
+
+/// libhdf5 starts the creation order anew once no attribute is left.
+pub(crate) fn tidy(header: &mut Header) -> Result<()> {
+    if count(header)? == 0 {
+        TABLE.delete(header)?;
+        header.remove_first(MessageType::ATTRIBUTE_INFO)?;
+    }
+    Ok(())
+}
+
+/// Frees the attributes of an object that is being deleted, showing each last copy to `visit`.
+pub(crate) fn delete_all(header: &Header, unused: &mut Vec<Address>, visit: &mut dyn FnMut(Attribute) -> Result<()>) -> Result<()> {
+    TABLE.for_each(header, &mut |message| release(header.scope, message, unused)?.map_or(Ok(()), &mut *visit))?;
+    TABLE.delete(header)
+}

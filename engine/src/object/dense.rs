@@ -1,0 +1,207 @@
+//! Dense storage of links or attributes: their messages in a fractal heap, found through B-trees.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use super::table::Table;
+use crate::Result;
+use crate::format::btree2::RecordType;
+use crate::format::link::{Link, StorageInfo};
+use crate::format::message::{Message, MessageFlags, Shared};
+use crate::format::{Address, Decoder, Encoder, lookup3};
+use crate::heap::{FractalHeap, HeapShape};
+use crate::index::btree2::{Sizing, Tree};
+use crate::store::Scope;
+
+/// What the two trees know of an item. Not every kind of record has every field.
+#[derive(Clone, Copy, Default)]
+struct Record {
+    id: [u8; 8],
+    flags: MessageFlags,
+    order: u64,
+    hash: u32,
+}
+
+/// One of the four kinds of record.
+#[derive(Clone, Copy)]
+struct Form(RecordType);
+
+impl Form {
+    fn len(self) -> usize {
+        self.encode(Record::default()).len()
+    }
+
+    fn encode(self, Record { id, flags, order, hash }: Record) -> Vec<u8> {
+        let mut out = Vec::with_capacity(24);
+        match self.0 {
+            RecordType::LinkByName => out.u32(hash).bytes(&id[..7]),
+            RecordType::LinkByOrder => out.u64(order).bytes(&id[..7]),
+            RecordType::AttributeByName => out.bytes(&id).u8(flags.bits()).u32(order as u32).u32(hash),
+            _ => out.bytes(&id).u8(flags.bits()).u32(order as u32),
+        };
+        out
+    }
+
+    #[inline]
+    fn decode(self, bytes: &[u8]) -> Result<Record> {
+        let (mut fields, mut record) = (Decoder::new(bytes), Record::default());
+        match self.0 {
+            RecordType::LinkByName => record.hash = fields.u32()?,
+            RecordType::LinkByOrder => record.order = fields.u64()?,
+            _ => {
+                record.id = fields.u64()?.to_le_bytes();
+                (record.flags, record.order) = (MessageFlags::from_bits_retain(fields.u8()?), fields.u32()?.into());
+                record.hash = fields.u32().unwrap_or(0);
+                return Ok(record);
+            }
+        }
+        record.id[..7].copy_from_slice(fields.take(7)?);
+        Ok(record)
+    }
+}
+
+/// The heap, and the way from a record to its message.
+struct Items<'a> {
+    scope: Scope<'a>,
+    table: Table,
+    heap: FractalHeap<'a>,
+}
+
+impl Items<'_> {
+    fn id(&self, record: &Record) -> SmallVec<[u8; 8]> {
+        record.id[..self.heap.id_len()].into()
+    }
+
+    fn message(&mut self, record: Record) -> Result<Message> {
+        let body = match record.flags.contains(MessageFlags::SHARED) {
+            true => Shared::Heap(record.id).encode(self.scope.sizes),
+            false => self.heap.read(&self.id(&record), |body| Ok(body.to_vec()))?,
+        };
+        Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
+    }
+
+    /// Records sort by the name's hash, then by the name.
+    #[inline]
+    fn compare(&mut self, hash: u32, name: &[u8], record: Record) -> Result<Ordering> {
+        match hash.cmp(&record.hash) {
+            Ordering::Equal => {
+                let message = self.message(record)?;
+                self.table.with_name(self.scope, &message, |other| name.cmp(other))
+            }
+            unequal => Ok(unequal),
+        }
+    }
+}
+
+pub(super) struct Dense<'a> {
+    items: Items<'a>,
+    by_name: Tree<'a>,
+    by_order: Option<Address>,
+}
+
+impl Table {
+    fn heap_shape(self) -> HeapShape {
+        if self == Self::Links { HeapShape::LINKS } else { HeapShape::MESSAGES }
+    }
+
+    fn name_form(self) -> Form {
+        Form(if self == Self::Links { RecordType::LinkByName } else { RecordType::AttributeByName })
+    }
+
+    fn order_form(self) -> Form {
+        Form(if self == Self::Links { RecordType::LinkByOrder } else { RecordType::AttributeByOrder })
+    }
+}
+
+impl<'a> Dense<'a> {
+    /// Creates empty storage, and notes its addresses in `info`.
+    pub fn create(scope: Scope<'a>, table: Table, info: &mut StorageInfo, pipeline: Option<Vec<u8>>) -> Result<Self> {
+        let tree = |form: Form| Tree::create(scope, form.0, form.len(), Sizing::SMALL).map(|tree| tree.address);
+        info.heap = FractalHeap::create(scope, table.heap_shape(), pipeline)?.address;
+        info.by_name = tree(table.name_form())?;
+        info.by_order = info.by_order.map(|_| tree(table.order_form())).transpose()?;
+        Self::open(scope, table, info)
+    }
+
+    pub fn open(scope: Scope<'a>, table: Table, info: &StorageInfo) -> Result<Self> {
+        let (heap, form) = (FractalHeap::open(scope, info.heap)?, table.name_form());
+        if heap.id_len() > table.heap_shape().id_len {
+            return Err(corrupt!("the IDs of the fractal heap at {} do not fit its index", info.heap));
+        }
+        let by_name = Tree::open(scope, info.by_name, form.0, form.len())?;
+        Ok(Self { items: Items { scope, table, heap }, by_name, by_order: info.by_order.and_then(Address::get) })
+    }
+
+    fn order_tree(&self) -> Result<Option<Tree<'a>>> {
+        let form = self.items.table.order_form();
+        self.by_order.map(|address| Tree::open(self.items.scope, address, form.0, form.len())).transpose()
+    }
+
+    fn order_of(&self, message: &Message) -> Result<u64> {
+        match self.items.table {
+            Table::Links => Ok(Link::decode(&message.body, self.items.scope.sizes)?.order.unwrap_or(0)),
+            Table::Attributes => Ok(message.order.into()),
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.by_name.count()
+    }
+
+    pub fn find(&mut self, name: &[u8]) -> Result<Option<Message>> {
+        let (hash, form) = (lookup3(name, 0), self.items.table.name_form());
+        let compare = &mut |record: &[u8]| self.items.compare(hash, name, form.decode(record)?);
+        let record = self.by_name.find(compare, |record| form.decode(record))?;
+        record.map(|record| self.items.message(record)).transpose()
+    }
+
+    /// Visits the messages in the heap's order, which reads each of its blocks once.
+    pub fn for_each(&mut self, visit: &mut dyn FnMut(&Message) -> Result<()>) -> Result<()> {
+        let (form, mut records) = (self.items.table.name_form(), Vec::new());
+        self.by_name.for_each(|record| form.decode(record).map(|record| records.push(record)))?;
+        records.sort_by_cached_key(|record| self.items.heap.position(&record.id));
+        records.into_iter().try_for_each(|record| visit(&self.items.message(record)?))
+    }
+
+    pub fn insert(&mut self, name: &[u8], message: &Message) -> Result<()> {
+        let (table, sizes, hash) = (self.items.table, self.items.scope.sizes, lookup3(name, 0));
+        let mut record = Record { id: [0; 8], flags: message.flags, order: 0, hash };
+        if table == Table::Attributes || self.by_order.is_some() {
+            record.order = self.order_of(message)?;
+        }
+        match message.is_shared().then(|| Shared::decode(&message.body, sizes)).transpose()? {
+            Some(Shared::Heap(id)) => record.id = id,
+            Some(Shared::Committed(_)) => return Err(corrupt!("an attribute claims to be a committed object")),
+            None => self.items.heap.insert(&message.body).map(|id| record.id[..id.len()].copy_from_slice(&id))?,
+        }
+        let form = table.name_form();
+        self.by_name.put(&mut |other| self.items.compare(hash, name, form.decode(other)?), &form.encode(record))?;
+        if let Some(mut tree) = self.order_tree()? {
+            let form = table.order_form();
+            tree.put(&mut |other| Ok(record.order.cmp(&form.decode(other)?.order)), &form.encode(record))?;
+        }
+        Ok(())
+    }
+
+    pub fn remove(&mut self, name: &[u8]) -> Result<Option<Message>> {
+        let (table, hash) = (self.items.table, lookup3(name, 0));
+        let form = table.name_form();
+        let removed = self.by_name.remove(&mut |other| self.items.compare(hash, name, form.decode(other)?))?;
+        let Some(record) = removed.map(|record| form.decode(&record)).transpose()? else { return Ok(None) };
+        let message = self.items.message(record)?;
+        if let Some(mut tree) = self.order_tree()? {
+            let order = self.order_of(&message)?;
+            tree.remove(&mut |other| Ok(order.cmp(&table.order_form().decode(other)?.order)))?;
+        }
+        if !message.is_shared() {
+            self.items.heap.remove(&self.items.id(&record))?;
+        }
+        Ok(Some(message))
+    }
+
+    pub fn delete(self) -> Result<()> {
+        self.order_tree()?.into_iter().chain([self.by_name]).try_for_each(|tree| tree.delete(|_| Ok(())))?;
+        self.items.heap.delete()
+    }
+}

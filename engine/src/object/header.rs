@@ -1,0 +1,379 @@
+//! An object header: all its chunks, seen as one list of messages.
+
+use std::borrow::Cow;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use smallvec::SmallVec;
+
+use super::shared;
+use crate::Result;
+use crate::format::header::{ChunkPlace, Framing, HeaderChunk, HeaderFlags, PhaseChange, Prefix};
+use crate::format::message::{Extent, LinkCount, Message, MessageFlags, MessageType, Modified};
+use crate::format::{Address, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
+use crate::index::Visited;
+use crate::index::btree2::NodeVisitor;
+use crate::store::{Kind, Ref, Scope, Store};
+
+/// A new continuation chunk is as long as the header so far, within these limits.
+const GROWTH: (usize, usize) = (128, 16 << 10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ObjectKind {
+    Group,
+    Dataset,
+    Datatype,
+}
+
+/// What is kept of the order in which links or attributes were created.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ordered {
+    #[default]
+    No,
+    Tracked,
+    Indexed,
+}
+
+impl Ordered {
+    pub fn from_flags(tracked: bool, indexed: bool) -> Self {
+        match (tracked, indexed) {
+            (false, _) => Self::No,
+            (true, false) => Self::Tracked,
+            (true, true) => Self::Indexed,
+        }
+    }
+}
+
+/// The creation settings that all objects have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct HeaderSpec {
+    pub track_times: bool,
+    pub attribute_order: Ordered,
+    pub attribute_phase: PhaseChange,
+}
+
+/// Where a message is. Valid until the header changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Slot {
+    chunk: usize,
+    index: usize,
+}
+
+pub(crate) struct Header<'a> {
+    /// Its owner is the header's address.
+    pub scope: Scope<'a>,
+    chunks: SmallVec<[(Address, Ref<HeaderChunk>); 2]>,
+}
+
+fn now() -> u32 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as u32)
+}
+
+fn continuation_len(framing: Framing, sizes: Sizes) -> usize {
+    framing.framed_len(sizes.offset() + sizes.length())
+}
+
+fn kind_of(chunk: usize) -> Kind {
+    if chunk == 0 { Kind::ObjectHeader } else { Kind::HeaderContinuation }
+}
+
+impl<'a> Header<'a> {
+    /// Creates a header with one link, `messages`, and `spare` bytes for more. It is of version 2 if
+    /// the version bounds, `spec` or `checksummed` ask for that.
+    pub fn create(
+        store: &'a Store,
+        spec: HeaderSpec,
+        checksummed: bool,
+        mut messages: Vec<Message>,
+        spare: usize,
+    ) -> Result<Address> {
+        let tracked = spec.attribute_order > Ordered::No || shared::shares_attributes(store.global())?;
+        let mut flags = HeaderFlags::empty();
+        flags.set(HeaderFlags::TRACKS_ORDER, tracked);
+        flags.set(HeaderFlags::INDEXES_ORDER, spec.attribute_order == Ordered::Indexed);
+        flags.set(HeaderFlags::PHASE_CHANGE, spec.attribute_phase != PhaseChange::default());
+        let mut framing = Framing { version: 1, flags };
+        let time = if spec.track_times { now() } else { 0 };
+        if store.bounds().low >= Release::V18 || checksummed || !flags.is_empty() {
+            framing.version = 2;
+            framing.flags.set(HeaderFlags::TIMES, spec.track_times);
+        } else if spec.track_times {
+            messages.push(Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
+        }
+        let used: usize = messages.iter().map(|message| framing.framed_len(message.body.len())).sum();
+        let capacity = (used + spare).max(continuation_len(framing, store.sizes)).next_multiple_of(8);
+        if framing.version == 2 {
+            let width = width_of(capacity as u64).next_power_of_two().ilog2();
+            framing.flags |= HeaderFlags::from_bits_retain(width as u8);
+        }
+        let mut chunk = HeaderChunk { framing, prefix: None, capacity, messages, stored_nulls: None };
+        let (message_count, attribute_phase) = (chunk.stored_count() as u16, spec.attribute_phase);
+        chunk.prefix = Some(Prefix { message_count, links: 1, times: [time; 4], attribute_phase });
+        let address = store.allocate(chunk.image_len(store.sizes) as u64, Kind::ObjectHeader.flavor())?;
+        store.of(address).put(Kind::ObjectHeader, address, chunk).map(|()| address)
+    }
+
+    pub fn open(scope: Scope<'a>) -> Result<Self> {
+        let first = scope.get::<HeaderChunk>(Kind::ObjectHeader, scope.owner, ChunkPlace::First)?;
+        let (framing, mut visited) = (first.framing, Visited::default());
+        let mut header = Self { scope, chunks: smallvec::smallvec![(scope.owner, first)] };
+        let mut next = 0;
+        while let Some((_, chunk)) = header.chunks.get(next) {
+            let mut found = SmallVec::<[_; 2]>::new();
+            for message in &chunk.messages {
+                if message.kind == MessageType::CONTINUATION {
+                    let Extent { address, len } = parse(&message.body, (scope.sizes,))?;
+                    visited.enter(address)?;
+                    let place = ChunkPlace::Continuation(framing, len.0);
+                    found.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
+                } else if !message.kind.is_known() {
+                    header.check_unknown(message)?;
+                }
+            }
+            header.chunks.extend(found);
+            next += 1;
+        }
+        Ok(header)
+    }
+
+    fn check_unknown(&self, message: &Message) -> Result<()> {
+        let needed_to = match message.flags {
+            flags if flags.contains(MessageFlags::NEEDED_TO_READ) => "read",
+            flags if flags.contains(MessageFlags::NEEDED_TO_WRITE) && self.scope.writable => "write",
+            _ => return Ok(()),
+        };
+        Err(unsupported!(
+            "the object header at {} has a message of the unknown type {}, which one must know to {needed_to} it",
+            self.scope.owner,
+            message.kind.0
+        ))
+    }
+
+    pub fn framing(&self) -> Framing {
+        self.chunks[0].1.framing
+    }
+
+    fn prefix(&self) -> Prefix {
+        self.chunks[0].1.prefix.unwrap_or_default()
+    }
+
+    pub fn spec(&self) -> HeaderSpec {
+        let has = |flag| self.framing().flags.contains(flag);
+        HeaderSpec {
+            track_times: self.times().is_some(),
+            attribute_order: Ordered::from_flags(has(HeaderFlags::TRACKS_ORDER), has(HeaderFlags::INDEXES_ORDER)),
+            attribute_phase: self.prefix().attribute_phase,
+        }
+    }
+
+    pub fn kind(&self) -> Result<ObjectKind> {
+        let has = |kind| self.find(kind).is_some();
+        match (has(MessageType::DATATYPE), has(MessageType::DATASPACE)) {
+            _ if has(MessageType::LINK_INFO) || has(MessageType::SYMBOL_TABLE) => Ok(ObjectKind::Group),
+            (true, true) => Ok(ObjectKind::Dataset),
+            (true, false) => Ok(ObjectKind::Datatype),
+            _ => Err(corrupt!("the object at {} is no group, dataset or datatype", self.scope.owner)),
+        }
+    }
+
+    /// Access, modification, change and birth, in Unix seconds. Version 1 knows the change alone.
+    pub fn times(&self) -> Option<[u32; 4]> {
+        if self.framing().flags.contains(HeaderFlags::TIMES) {
+            return Some(self.prefix().times);
+        }
+        let modified = match self.find(MessageType::MODIFIED) {
+            Some((_, message)) => parse(&message.body, ()).ok(),
+            None => Modified::decode_old(&self.find(MessageType::OLD_MODIFIED)?.1.body),
+        };
+        modified.map(|Modified(time)| [0, 0, time, 0])
+    }
+
+    pub fn messages(&self) -> impl Iterator<Item = (Slot, &Message)> {
+        self.chunks.iter().enumerate().flat_map(|(chunk, (_, content))| {
+            content.messages.iter().enumerate().map(move |(index, message)| (Slot { chunk, index }, message))
+        })
+    }
+
+    pub fn all(&self, kind: MessageType) -> impl Iterator<Item = (Slot, &Message)> {
+        self.messages().filter(move |(_, message)| message.kind == kind)
+    }
+
+    pub fn find(&self, kind: MessageType) -> Option<(Slot, &Message)> {
+        self.all(kind).next()
+    }
+
+    /// The body of the first message of a type, fetched from wherever it is shared.
+    pub fn body(&self, kind: MessageType) -> Result<Option<Cow<'_, [u8]>>> {
+        self.find(kind).map(|(_, message)| shared::resolve(self.scope, message)).transpose()
+    }
+
+    /// Decodes the first message of a type, naming it as `what` in errors.
+    pub fn decode<T>(&self, kind: MessageType, what: &str, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
+        let decoded = self.body(kind).and_then(|body| body.map(|body| decode(&body)).transpose());
+        decoded.map_err(|error| error.within(format_args!("{what} message of the object header at {}", self.scope.owner)))
+    }
+
+    pub fn link_count(&self) -> Result<u32> {
+        if self.framing().version == 1 {
+            return Ok(self.prefix().links);
+        }
+        let count = self.decode(MessageType::LINK_COUNT, "link count", |body| parse::<LinkCount>(body, ()))?;
+        Ok(count.map_or(1, |count| count.0))
+    }
+
+    pub fn set_link_count(&mut self, count: u32) -> Result<()> {
+        if self.framing().version == 1 {
+            self.edit_chunk(0, |chunk| chunk.prefix.iter_mut().for_each(|prefix| prefix.links = count))?;
+            return self.touch();
+        }
+        match count {
+            1 => self.remove_first(MessageType::LINK_COUNT).map(drop),
+            _ => self.set(MessageType::LINK_COUNT, to_bytes(&LinkCount(count), ())),
+        }
+    }
+
+    fn edit_chunk<R>(&mut self, index: usize, change: impl FnOnce(&mut HeaderChunk) -> R) -> Result<R> {
+        // Letting go of the chunk first spares the cache a copy.
+        let (address, chunk) = self.chunks.remove(index);
+        let len = chunk.image_len(self.scope.sizes) as u64;
+        let place = if index == 0 { ChunkPlace::First } else { ChunkPlace::Continuation(chunk.framing, len) };
+        drop(chunk);
+        let result = self.scope.modify::<HeaderChunk>(kind_of(index), address, place).map(|mut chunk| {
+            chunk.stored_nulls = None;
+            change(&mut chunk)
+        })?;
+        self.chunks.insert(index, (address, self.scope.get(kind_of(index), address, place)?));
+        Ok(result)
+    }
+
+    /// Brings what describes the whole header up to date: its times, its count of messages, and the
+    /// marks on unknown messages that ask for one.
+    pub fn touch(&mut self) -> Result<()> {
+        let wants_mark = |message: &Message| {
+            let marks = message.flags & (MessageFlags::MARK_IF_UNKNOWN | MessageFlags::WAS_UNKNOWN);
+            marks == MessageFlags::MARK_IF_UNKNOWN && !message.kind.is_known()
+        };
+        while let Some(Slot { chunk, index }) = { self.messages().find(|it| wants_mark(it.1)).map(|it| it.0) } {
+            self.edit_chunk(chunk, |chunk| chunk.messages[index].flags |= MessageFlags::WAS_UNKNOWN)?;
+        }
+        let mut prefix = self.prefix();
+        if self.framing().flags.contains(HeaderFlags::TIMES) {
+            let now = now();
+            (prefix.times[0], prefix.times[2]) = (now, now);
+        } else if self.framing().version == 1 {
+            if let Some((Slot { chunk, index }, _)) = self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8) {
+                self.edit_chunk(chunk, |chunk| chunk.messages[index].body = to_bytes(&Modified(now()), ()))?;
+            }
+            self.edit_chunk(0, |_| ())?;
+            prefix.message_count = self.chunks.iter().map(|(_, chunk)| chunk.stored_count()).sum::<usize>() as u16;
+        }
+        if prefix == self.prefix() { Ok(()) } else { self.edit_chunk(0, |chunk| chunk.prefix = Some(prefix)) }
+    }
+
+    pub fn add(&mut self, message: Message) -> Result<()> {
+        let framing = self.framing();
+        if message.body.len() > framing.max_body_len() {
+            return Err(invalid!("a header message of {} bytes is longer than 64 KiB", message.body.len()));
+        }
+        match self.chunks.iter().position(|(_, chunk)| chunk.room() >= framing.framed_len(message.body.len())) {
+            Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
+            None => self.continue_with(message)?,
+        }
+        self.touch()
+    }
+
+    /// Starts a new chunk. Messages move there if that is the only way to make room for its pointer.
+    fn continue_with(&mut self, message: Message) -> Result<()> {
+        let (scope, framing) = (self.scope, self.framing());
+        let pointer_len = continuation_len(framing, scope.sizes);
+        let roomy = self.chunks.iter().rposition(|(_, chunk)| chunk.room() >= pointer_len);
+        let host = roomy.or_else(|| self.chunks.iter().rposition(|(_, chunk)| chunk.capacity >= pointer_len));
+        let host = host.ok_or_else(|| corrupt!("the object header at {} is too short to continue", scope.owner))?;
+        let mut messages = vec![message];
+        self.edit_chunk(host, |chunk| {
+            while chunk.room() < pointer_len {
+                messages.splice(..0, chunk.messages.pop());
+            }
+        })?;
+        let used: usize = messages.iter().map(|message| framing.framed_len(message.body.len())).sum();
+        let so_far: usize = self.chunks.iter().map(|(_, chunk)| chunk.capacity).sum();
+        let capacity = (used + pointer_len).max(so_far.clamp(GROWTH.0, GROWTH.1)).next_multiple_of(8);
+        let chunk = HeaderChunk { framing, prefix: None, capacity, messages, stored_nulls: None };
+        let len = Length(chunk.image_len(scope.sizes) as u64);
+        scope.sizes.check_length(len.0, "an object header")?;
+        let extent = Extent { address: scope.create(Kind::HeaderContinuation, chunk)?, len };
+        let pointer = Message::new(MessageType::CONTINUATION, to_bytes(&extent, (scope.sizes,)));
+        self.edit_chunk(host, |chunk| chunk.messages.push(pointer))?;
+        *self = Self::open(scope)?;
+        Ok(())
+    }
+
+    /// Takes a message out. What it refers to is the caller's to release.
+    pub fn remove(&mut self, slot: Slot) -> Result<Message> {
+        let message = self.edit_chunk(slot.chunk, |chunk| chunk.messages.remove(slot.index))?;
+        if slot.chunk > 0 && self.chunks[slot.chunk].1.messages.is_empty() {
+            let ((address, chunk), sizes) = (self.chunks.remove(slot.chunk), self.scope.sizes);
+            self.scope.delete(Kind::HeaderContinuation, address, chunk.image_len(sizes))?;
+            let leads_here = |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
+            let pointer = self.all(MessageType::CONTINUATION).find(|(_, it)| leads_here(&it.body)).map(|it| it.0);
+            pointer.map(|pointer| self.remove(pointer)).transpose()?;
+        }
+        self.touch().map(|()| message)
+    }
+
+    pub fn remove_first(&mut self, kind: MessageType) -> Result<Option<Message>> {
+        self.find(kind).map(|(slot, _)| slot).map(|slot| self.remove(slot)).transpose()
+    }
+
+    /// Puts `message` in the place of another if it fits there, and returns the other.
+    pub fn replace(&mut self, slot: Slot, message: Message) -> Result<Message> {
+        let (framing, chunk) = (self.framing(), &self.chunks[slot.chunk].1);
+        let room = chunk.room() + framing.framed_len(chunk.messages[slot.index].body.len());
+        if framing.framed_len(message.body.len()) > room || message.body.len() > framing.max_body_len() {
+            let old = self.remove(slot)?;
+            return self.add(message).map(|()| old);
+        }
+        let old = self.edit_chunk(slot.chunk, |chunk| std::mem::replace(&mut chunk.messages[slot.index], message))?;
+        self.touch().map(|()| old)
+    }
+
+    /// Makes `body` the only message of a type that is never shared.
+    pub fn set(&mut self, kind: MessageType, body: Vec<u8>) -> Result<()> {
+        match self.find(kind) {
+            Some((slot, old)) => self.replace(slot, Message { flags: old.flags, ..Message::new(kind, body) }).map(drop),
+            None => self.add(Message::new(kind, body)),
+        }
+    }
+
+    /// Rewrites a version 1 header as version 2 at the same address, and returns its attributes,
+    /// which the caller must add again.
+    pub fn upgrade(&mut self) -> Result<Vec<Message>> {
+        let (scope, links, times) = (self.scope, self.link_count()?, self.times());
+        let len = self.chunks[0].1.image_len(scope.sizes);
+        let messages: Vec<Message> = self.messages().map(|(_, message)| message.clone()).collect();
+        for (address, chunk) in self.chunks.drain(1..) {
+            scope.delete(Kind::HeaderContinuation, address, chunk.image_len(scope.sizes))?;
+        }
+        let mut framing = Framing { version: 2, flags: HeaderFlags::from_bits_retain(2) };
+        framing.flags.set(HeaderFlags::TIMES, times.is_some() && len >= 64);
+        let prefix = Some(Prefix { times: times.unwrap_or_default(), ..Prefix::default() });
+        let capacity = len - framing.overhead(true);
+        self.edit_chunk(0, |chunk| *chunk = HeaderChunk { framing, prefix, capacity, messages: vec![], stored_nulls: None })?;
+        let (attributes, others) = messages.into_iter().partition(|it| it.kind == MessageType::ATTRIBUTE);
+        for message in others as Vec<Message> {
+            if ![MessageType::CONTINUATION, MessageType::MODIFIED].contains(&message.kind) {
+                self.add(message)?;
+            }
+        }
+        self.set_link_count(links).map(|()| attributes)
+    }
+
+    pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
+        let mut chunks = self.chunks.iter().enumerate();
+        chunks.try_for_each(|(index, (address, chunk))| visit(kind_of(index), *address, chunk.image_len(self.scope.sizes)))
+    }
+
+    /// Frees the header itself. What its messages refer to is the caller's to release.
+    pub fn delete(self) -> Result<()> {
+        self.walk(&mut |kind, address, len| self.scope.delete(kind, address, len))
+    }
+}

@@ -1,0 +1,23 @@
+//! Objects: their headers, and the links and attributes that those hold in any storage form.
+
+pub(crate) mod attribute;
+mod dense;
+pub(crate) mod group;
+mod header;
+pub(crate) mod shared;
+mod symbol_table;
+mod table;
+
+pub(crate) use attribute::Attribute;
+pub(crate) use group::GroupSpec;
+pub(crate) use header::{Header, HeaderSpec, ObjectKind, Ordered};
+
+/// A name from a file, for a message. Control characters and invalid bytes are escaped.
+pub(crate) fn quoted(name: &[u8]) -> String {
+    let mut text = String::from('"');
+    for chunk in name.utf8_chunks() {
+        text.extend(chunk.valid().chars().flat_map(char::escape_debug));
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text + "\""
+}

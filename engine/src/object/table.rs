@@ -1,0 +1,152 @@
+//! An object's links or attributes by name, whether they are messages in its header or dense.
+
+use super::dense::Dense;
+use super::header::Slot;
+use super::{Header, shared};
+use crate::Result;
+use crate::format::Address;
+use crate::format::attribute::AttributeMessage;
+use crate::format::header::PhaseChange;
+use crate::format::link::{GroupInfo, Link, StorageInfo};
+use crate::format::message::{Message, MessageType};
+use crate::store::Scope;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Table {
+    Links,
+    Attributes,
+}
+
+impl Table {
+    pub fn item_type(self) -> MessageType {
+        if self == Self::Links { MessageType::LINK } else { MessageType::ATTRIBUTE }
+    }
+
+    /// The info message's type and name, and the width of its creation order.
+    fn info_form(self) -> (MessageType, &'static str, usize) {
+        match self {
+            Self::Links => (MessageType::LINK_INFO, "link info", 8),
+            Self::Attributes => (MessageType::ATTRIBUTE_INFO, "attribute info", 2),
+        }
+    }
+
+    /// Without one, as for the attributes of a version 1 header, storage is always compact.
+    pub fn info(self, header: &Header) -> Result<Option<StorageInfo>> {
+        let (kind, what, width) = self.info_form();
+        header.decode(kind, what, |body| StorageInfo::decode(body, width, header.scope.sizes))
+    }
+
+    pub fn set_info(self, header: &mut Header, info: StorageInfo) -> Result<()> {
+        let (kind, _, width) = self.info_form();
+        header.set(kind, info.encode(width, header.scope.sizes))
+    }
+
+    fn dense<'a>(self, header: &Header<'a>) -> Result<Option<Dense<'a>>> {
+        self.info(header)?.filter(StorageInfo::is_dense).map(|info| Dense::open(header.scope, self, &info)).transpose()
+    }
+
+    fn phase(self, header: &Header) -> Result<PhaseChange> {
+        Ok(match self {
+            Self::Links => header.decode(MessageType::GROUP_INFO, "group info", GroupInfo::decode)?.unwrap_or_default().phase,
+            Self::Attributes => header.spec().attribute_phase,
+        })
+    }
+
+    pub fn with_name<R>(self, scope: Scope, message: &Message, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
+        let body = shared::resolve(scope, message)?;
+        Ok(read(if self == Self::Links { Link::name_in(&body)? } else { AttributeMessage::decode(&body)?.name }))
+    }
+
+    fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, &'h Message)>> {
+        for (slot, message) in header.all(self.item_type()) {
+            if self.with_name(header.scope, message, |other| other == name)? {
+                return Ok(Some((slot, message)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn count(self, header: &Header) -> Result<u64> {
+        Ok(self.dense(header)?.map_or_else(|| header.all(self.item_type()).count() as u64, |dense| dense.count()))
+    }
+
+    pub fn find<R>(self, header: &Header, name: &[u8], read: impl FnOnce(&Message) -> Result<R>) -> Result<Option<R>> {
+        match self.dense(header)? {
+            Some(mut dense) => dense.find(name)?.map(|message| read(&message)).transpose(),
+            None => self.slot(header, name)?.map(|(_, message)| read(message)).transpose(),
+        }
+    }
+
+    pub fn for_each(self, header: &Header, visit: &mut dyn FnMut(&Message) -> Result<()>) -> Result<()> {
+        match self.dense(header)? {
+            Some(mut dense) => dense.for_each(visit),
+            None => header.all(self.item_type()).try_for_each(|(_, message)| visit(message)),
+        }
+    }
+
+    /// Adds an item whose name is not taken.
+    pub fn insert(self, header: &mut Header, name: &[u8], message: Message) -> Result<()> {
+        let Some(mut info) = self.info(header)? else { return header.add(message) };
+        if info.is_dense() {
+            Dense::open(header.scope, self, &info)?.insert(name, &message)?;
+            return header.touch();
+        }
+        let has_room = header.all(self.item_type()).count() < self.phase(header)?.max_compact.into();
+        if has_room && Self::fits(header, &message) {
+            return header.add(message);
+        }
+        let pipeline = if self == Self::Links { header.body(MessageType::PIPELINE)?.map(Into::into) } else { None };
+        let mut dense = Dense::create(header.scope, self, &mut info, pipeline)?;
+        while let Some(moved) = header.remove_first(self.item_type())? {
+            dense.insert(&self.with_name(header.scope, &moved, <[u8]>::to_vec)?, &moved)?;
+        }
+        dense.insert(name, &message)?;
+        self.set_info(header, info)
+    }
+
+    /// With 2-byte lengths, the chunk that holds the message must be short enough too.
+    pub fn fits(header: &Header, message: &Message) -> bool {
+        message.body.len() <= header.framing().max_body_len() && (message.body.len() as u64) < header.scope.sizes.max_length() / 2
+    }
+
+    /// Swaps an item for one of the same name and creation order, and returns the old one.
+    pub fn replace(self, header: &mut Header, name: &[u8], message: Message) -> Result<Option<Message>> {
+        if let Some(mut dense) = self.dense(header)? {
+            let old = dense.remove(name)?;
+            dense.insert(name, &message)?;
+            return header.touch().map(|()| old);
+        }
+        let Some((slot, _)) = self.slot(header, name)? else { return Ok(None) };
+        if Self::fits(header, &message) {
+            return header.replace(slot, message).map(Some);
+        }
+        let old = header.remove(slot)?;
+        self.insert(header, name, message).map(|()| Some(old))
+    }
+
+    pub fn remove(self, header: &mut Header, name: &[u8]) -> Result<Option<Message>> {
+        let (Some(info), Some(mut dense)) = (self.info(header)?, self.dense(header)?) else {
+            return self.slot(header, name)?.map(|(slot, _)| slot).map(|slot| header.remove(slot)).transpose();
+        };
+        let removed = dense.remove(name)?;
+        if dense.count() < self.phase(header)?.min_dense.max(1).into() {
+            let mut rest = Vec::new();
+            dense.for_each(&mut |message| {
+                rest.push(message.clone());
+                Ok(())
+            })?;
+            if rest.iter().all(|message| Self::fits(header, message)) {
+                dense.delete()?;
+                let by_order = info.by_order.map(|_| Address::NONE);
+                self.set_info(header, StorageInfo { next_order: info.next_order, by_order, ..Default::default() })?;
+                rest.into_iter().try_for_each(|message| header.add(message))?;
+            }
+        }
+        header.touch().map(|()| removed)
+    }
+
+    /// Frees dense storage, for an object that is being deleted.
+    pub fn delete(self, header: &Header) -> Result<()> {
+        self.dense(header)?.map_or(Ok(()), Dense::delete)
+    }
+}
