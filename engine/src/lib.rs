@@ -10,8 +10,12 @@ mod api;
 mod data;
 mod filter;
 mod format;
+mod heap;
+mod index;
+mod object;
 pub mod plist;
 mod selection;
+mod store;
 pub mod types;
 
 pub use api::datatype::{self, Conversion, Datatype};

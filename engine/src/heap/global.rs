@@ -78,7 +78,11 @@ impl<'a> GlobalHeap<'a> {
         let address = match known {
             Some(address) => address,
             None => {
-                let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 { self.next_len } else { MIN_COLLECTION_LEN };
+                let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 {
+                    self.next_len
+                } else {
+                    MIN_COLLECTION_LEN
+                };
                 let len = Collection::len_for(len, sizes).max(preferred);
                 sizes.check_length(len as u64, "a variable-length value")?;
                 self.next_len = (2 * self.next_len).min(MAX_GROWN_LEN);

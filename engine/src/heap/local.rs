@@ -28,7 +28,8 @@ struct FreeBlock {
 impl<'a> LocalHeap<'a> {
     /// A heap with room for about `len` bytes, whose first string is the empty one.
     pub fn create(scope: Scope<'a>, len: u64) -> Result<Self> {
-        let header = LocalHeapHeader { len: Length(0), first_free: Length(END_OF_FREE_LIST), data: Address::NONE };
+        let header =
+            LocalHeapHeader { len: Length(0), first_free: Length(END_OF_FREE_LIST), data: Address::NONE };
         let mut heap = Self::open(scope, scope.create(Kind::LocalHeapHeader, header)?)?;
         heap.grow(len.next_multiple_of(8).max(8) + heap.min_free_len())?;
         heap.insert(b"").map(|_| heap)
@@ -42,7 +43,8 @@ impl<'a> LocalHeap<'a> {
     /// The address and shape of the page that starts at `start`.
     fn page(&self, start: u64) -> Result<(Address, BlockShape)> {
         let left = self.header.len.0.checked_sub(start).filter(|&left| left > 0);
-        let left = left.ok_or_else(|| corrupt!("a string runs past the end of the local heap at {}", self.address))?;
+        let left =
+            left.ok_or_else(|| corrupt!("a string runs past the end of the local heap at {}", self.address))?;
         let shape = BlockShape { len: left.min(PAGE_LEN) as usize, signature: None, seal: Seal::None };
         Ok((self.header.data.plus(start), shape))
     }
@@ -54,7 +56,9 @@ impl<'a> LocalHeap<'a> {
             let start = offset / PAGE_LEN * PAGE_LEN;
             let page = match last_page.take() {
                 Some((known, page)) if known == start => page,
-                _ => self.page(start).and_then(|(at, shape)| self.scope.get(Kind::LocalHeapData, at, shape))?,
+                _ => {
+                    self.page(start).and_then(|(at, shape)| self.scope.get(Kind::LocalHeapData, at, shape))?
+                }
             };
             let page = &last_page.insert((start, page)).1;
             if let Some(found) = visit(page.bytes.get((offset - start) as usize..).unwrap_or_default()) {
@@ -80,7 +84,8 @@ impl<'a> LocalHeap<'a> {
             return Err(corrupt!("a block runs past the end of the local heap at {}", self.address));
         }
         while !bytes.is_empty() {
-            let ((address, shape), at) = (self.page(offset / PAGE_LEN * PAGE_LEN)?, (offset % PAGE_LEN) as usize);
+            let ((address, shape), at) =
+                (self.page(offset / PAGE_LEN * PAGE_LEN)?, (offset % PAGE_LEN) as usize);
             let (here, rest) = bytes.split_at(bytes.len().min(shape.len - at));
             self.scope.modify::<Block>(Kind::LocalHeapData, address, shape)?.put(at, here);
             (offset, bytes) = (offset + here.len() as u64, rest);
@@ -118,7 +123,10 @@ impl<'a> LocalHeap<'a> {
     }
 
     fn write_free_block(&self, block: FreeBlock) -> Result<()> {
-        self.write(block.start, Vec::new().length(block.next, self.scope.sizes).length(block.len, self.scope.sizes))
+        self.write(
+            block.start,
+            Vec::new().length(block.next, self.scope.sizes).length(block.len, self.scope.sizes),
+        )
     }
 
     /// Makes `next` follow `previous`, or head the list.
@@ -172,7 +180,9 @@ impl<'a> LocalHeap<'a> {
     }
 
     fn release(&mut self, mut start: u64, mut len: u64) -> Result<()> {
-        while let Some(block) = self.take_free_block(|it| it.start + it.len == start || it.start == start + len)? {
+        while let Some(block) =
+            self.take_free_block(|it| it.start + it.len == start || it.start == start + len)?
+        {
             (start, len) = (start.min(block.start), len + block.len);
         }
         self.push_free_block(start, len)
@@ -188,7 +198,11 @@ impl<'a> LocalHeap<'a> {
         for start in (0..len).step_by(PAGE_LEN as usize) {
             let (address, shape) = self.page(start)?;
             let copy = |bytes: &[u8]| Some(Block::new(shape, bytes));
-            scope.put(kind, address, if start < old_len { old.scan(start, copy)? } else { Block::new(shape, &[]) })?;
+            scope.put(
+                kind,
+                address,
+                if start < old_len { old.scan(start, copy)? } else { Block::new(shape, &[]) },
+            )?;
         }
         old.walk_segment(&mut |kind, address, len| scope.delete(kind, address, len))?;
         self.release(old_len, more)

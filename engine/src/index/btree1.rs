@@ -37,7 +37,9 @@ impl<'a> Tree<'a> {
     /// Levels must fall by one at each step, which rules out cycles.
     fn node(&self, address: Address, parent_level: Option<u8>) -> Result<Ref<Node>> {
         let node = self.scope.get::<Node>(Kind::BTree1, address, self.shape)?;
-        if parent_level.is_some_and(|above| above - 1 != node.level) || (node.level > 0 && node.children.is_empty()) {
+        if parent_level.is_some_and(|above| above - 1 != node.level)
+            || (node.level > 0 && node.children.is_empty())
+        {
             return Err(corrupt!("the B-tree node at {address} does not belong at level {}", node.level));
         }
         Ok(node)
@@ -172,7 +174,8 @@ impl<'a> Tree<'a> {
             self.modify(right)?.left = upper_address;
         }
         if address == self.root {
-            let mut root = Node { level: node.level + 1, keys: upper.last_key().to_vec(), ..Node::empty(self.shape) };
+            let mut root =
+                Node { level: node.level + 1, keys: upper.last_key().to_vec(), ..Node::empty(self.shape) };
             root.insert(0, &middle, upper_address);
             root.insert(0, node.key(0), lower_address);
             self.scope.put(Kind::BTree1, lower_address, std::mem::replace(node, root))?;

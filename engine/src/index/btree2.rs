@@ -35,7 +35,12 @@ fn kind(depth: u16) -> Kind {
 }
 
 impl<'a> Tree<'a> {
-    pub fn create(scope: Scope<'a>, record_type: RecordType, record_len: usize, sizing: Sizing) -> Result<Self> {
+    pub fn create(
+        scope: Scope<'a>,
+        record_type: RecordType,
+        record_len: usize,
+        sizing: Sizing,
+    ) -> Result<Self> {
         let Sizing { node_len, split_percent, merge_percent } = sizing;
         let header = Header {
             record_type,
@@ -52,7 +57,12 @@ impl<'a> Tree<'a> {
     }
 
     /// Every record that this tree hands out has `record_len` bytes.
-    pub fn open(scope: Scope<'a>, address: Address, record_type: RecordType, record_len: usize) -> Result<Self> {
+    pub fn open(
+        scope: Scope<'a>,
+        address: Address,
+        record_type: RecordType,
+        record_len: usize,
+    ) -> Result<Self> {
         let header = **scope.get::<Header>(Kind::BTree2Header, address, ())?;
         if (header.record_type, usize::from(header.record_len)) != (record_type, record_len) {
             return Err(corrupt!(
@@ -194,7 +204,8 @@ impl<'a> Tree<'a> {
             Ok(index) => *replaced = Some(node.splice(index..index + 1, record)),
             Err(index) if depth == 0 => drop(node.splice(index..index, record)),
             Err(index) => {
-                let split = self.put_below(&mut node.children[index], depth - 1, compare, record, replaced)?;
+                let split =
+                    self.put_below(&mut node.children[index], depth - 1, compare, record, replaced)?;
                 if let Some((middle, upper)) = split {
                     node.splice(index..index, &middle);
                     node.children.insert(index + 1, upper);

@@ -78,7 +78,13 @@ impl<'a> ExtensibleArray<'a> {
         let min = usize::from(self.header.min_elements);
         let block_count = min << number.div_ceil(2);
         let pages = Some(block_count >> self.header.page_bits).filter(|&pages| pages > 1).unwrap_or(0);
-        Tier { number, start: min as u64 * ((1 << number) - 1), blocks: 1 << (number / 2), block_count, pages }
+        Tier {
+            number,
+            start: min as u64 * ((1 << number) - 1),
+            blocks: 1 << (number / 2),
+            block_count,
+            pages,
+        }
     }
 
     fn tier_count(&self) -> usize {
@@ -105,7 +111,9 @@ impl<'a> ExtensibleArray<'a> {
 
     /// The offset of the index block's pointer number `slot`.
     fn index_slot(&self, slot: usize) -> usize {
-        self.inline_start() + usize::from(self.header.inline_elements) * self.elements.len + slot * self.scope.sizes.offset()
+        self.inline_start()
+            + usize::from(self.header.inline_elements) * self.elements.len
+            + slot * self.scope.sizes.offset()
     }
 
     fn super_slot_number(&self, tier: usize) -> usize {
@@ -176,9 +184,14 @@ impl<'a> ExtensibleArray<'a> {
             return Ok(Some((self.index_block(), self.inline_start() + index as usize * self.elements.len)));
         };
         let Some(parent) = self.fetch(self.parent(&index_block, tier))? else { return Ok(None) };
-        let Some(data) = parent.address(self.data_slot(tier, block), self.scope.sizes).get() else { return Ok(None) };
+        let Some(data) = parent.address(self.data_slot(tier, block), self.scope.sizes).get() else {
+            return Ok(None);
+        };
         if tier.pages == 0 {
-            return Ok(Some((self.data_block(tier, data), self.content_start() + element * self.elements.len)));
+            return Ok(Some((
+                self.data_block(tier, data),
+                self.content_start() + element * self.elements.len,
+            )));
         }
         let (page, element) = (element >> self.header.page_bits, element % (1 << self.header.page_bits));
         let written = parent.bit(self.content_start(), block * tier.pages + page);
@@ -213,10 +226,17 @@ impl<'a> ExtensibleArray<'a> {
     fn add_block_towards(&mut self, index: u64) -> Result<()> {
         let (scope, sizes, elements) = (self.scope, self.scope.sizes, self.elements);
         let mut fields = elements.prefix(self.address, sizes);
-        let (Some(index_block), Some((tier, block, element))) = (self.fetch(self.index_block())?, self.locate(index))
+        let (Some(index_block), Some((tier, block, element))) =
+            (self.fetch(self.index_block())?, self.locate(index))
         else {
             let (Placed(kind, _, shape), inline) = (self.index_block(), self.header.inline_elements);
-            let block = elements.block(shape, fields, inline.into(), self.super_slot_number(self.tier_count()), sizes);
+            let block = elements.block(
+                shape,
+                fields,
+                inline.into(),
+                self.super_slot_number(self.tier_count()),
+                sizes,
+            );
             self.header.index_block = scope.create(kind, block)?;
             grow(&mut self.header.realized, inline.into());
             return Ok(());
@@ -240,7 +260,11 @@ impl<'a> ExtensibleArray<'a> {
                 let address = scope.allocate(len as u64, Kind::ExtensibleData.flavor())?;
                 let Placed(kind, _, shape) = self.data_block(tier, address);
                 // For the first tiers libhdf5 counts the blocks of earlier tiers too.
-                let earlier = if tier.number < self.direct_tiers() { self.direct_blocks_before(tier.number) } else { 0 };
+                let earlier = if tier.number < self.direct_tiers() {
+                    self.direct_blocks_before(tier.number)
+                } else {
+                    0
+                };
                 fields.uint(tier.start + (earlier + block) as u64 * tier.block_count as u64, offset_width);
                 let count = if tier.pages == 0 { tier.block_count } else { 0 };
                 scope.put(kind, address, elements.block(shape, fields, count, 0, sizes))?;
@@ -252,7 +276,11 @@ impl<'a> ExtensibleArray<'a> {
             Some(Some(data)) => {
                 let page = element >> self.header.page_bits;
                 let Placed(kind, address, shape) = self.page(data, page);
-                scope.put(kind, address, elements.block(shape, Vec::new(), 1 << self.header.page_bits, 0, sizes))?;
+                scope.put(
+                    kind,
+                    address,
+                    elements.block(shape, Vec::new(), 1 << self.header.page_bits, 0, sizes),
+                )?;
                 self.change(parent, |parent| parent.set_bit(self.content_start(), block * tier.pages + page))
             }
         }
@@ -291,13 +319,16 @@ impl<'a> ExtensibleArray<'a> {
         visit: &mut ElementVisitor,
         leave: &mut NodeVisitor,
     ) -> Result<()> {
-        let first = u64::from(self.header.inline_elements) + tier.start + block as u64 * tier.block_count as u64;
+        let first =
+            u64::from(self.header.inline_elements) + tier.start + block as u64 * tier.block_count as u64;
         if tier.pages == 0
             && let Some(data) = self.fetch(self.data_block(tier, address))?
         {
             self.elements.visit(&data, self.content_start(), tier.block_count, first, visit)?;
         }
-        for number in (0..tier.pages).filter(|page| parent.bit(self.content_start(), block * tier.pages + page)) {
+        for number in
+            (0..tier.pages).filter(|page| parent.bit(self.content_start(), block * tier.pages + page))
+        {
             let (Placed(kind, address, shape), bits) = (self.page(address, number), self.header.page_bits);
             let page = self.scope.get::<Block>(kind, address, shape)?;
             self.elements.visit(&page, 0, 1 << bits, first + ((number as u64) << bits), visit)?;

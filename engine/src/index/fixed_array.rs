@@ -17,7 +17,8 @@ pub(crate) struct FixedArray<'a> {
 impl<'a> FixedArray<'a> {
     pub fn create(scope: Scope<'a>, elements: Elements, count: u64, page_bits: u8) -> Result<Self> {
         let (client, element_len) = (elements.filtered.into(), elements.len as u8);
-        let header = FixedArrayHeader { client, element_len, page_bits, count: Length(count), block: Address::NONE };
+        let header =
+            FixedArrayHeader { client, element_len, page_bits, count: Length(count), block: Address::NONE };
         Self::open(scope, scope.create(Kind::FixedHeader, header)?, elements)
     }
 
@@ -100,7 +101,8 @@ impl<'a> FixedArray<'a> {
         if self.header.block.is_none() {
             self.header.block = scope.allocate(self.allocation_len() as u64, Kind::FixedData.flavor())?;
             let count = if paged { 0 } else { self.header.count.0 as usize };
-            let block = self.elements.block(shape, self.elements.prefix(self.address, sizes), count, 0, sizes);
+            let block =
+                self.elements.block(shape, self.elements.prefix(self.address, sizes), count, 0, sizes);
             scope.put(Kind::FixedData, self.header.block, block)?;
             *scope.modify(Kind::FixedHeader, self.address, ())? = self.header;
         }

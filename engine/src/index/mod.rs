@@ -20,7 +20,10 @@ use crate::format::{Address, Block, BlockShape, Encoder, Sizes};
 /// Finds the index below `count` at which `compare` is equal, or else where that would be.
 /// `compare` says how what is sought compares with the item at an index.
 #[inline]
-pub(crate) fn search(count: usize, mut compare: impl FnMut(usize) -> Result<Ordering>) -> Result<Result<usize, usize>> {
+pub(crate) fn search(
+    count: usize,
+    mut compare: impl FnMut(usize) -> Result<Ordering>,
+) -> Result<Result<usize, usize>> {
     let (mut low, mut high) = (0, count);
     while low < high {
         let middle = low.midpoint(high);
@@ -53,7 +56,9 @@ pub(crate) struct Elements {
 impl Elements {
     fn check(self, client: u8, len: u8) -> Result<()> {
         if (client, usize::from(len)) != (self.filtered.into(), self.len) {
-            return Err(corrupt!("the chunk index has {len}-byte elements of class {client}, which the dataset rules out"));
+            return Err(corrupt!(
+                "the chunk index has {len}-byte elements of class {client}, which the dataset rules out"
+            ));
         }
         Ok(())
     }
@@ -66,7 +71,14 @@ impl Elements {
     }
 
     /// A block of `fields`, then `count` unset elements, then `pointers` undefined addresses.
-    fn block(self, shape: BlockShape, mut fields: Vec<u8>, count: usize, pointers: usize, sizes: Sizes) -> Block {
+    fn block(
+        self,
+        shape: BlockShape,
+        mut fields: Vec<u8>,
+        count: usize,
+        pointers: usize,
+        sizes: Sizes,
+    ) -> Block {
         for _ in 0..count {
             fields.address(Address::NONE, sizes).zeros(self.len - sizes.offset());
         }
@@ -75,7 +87,14 @@ impl Elements {
     }
 
     /// Visits the `count` elements at `at` in `block`, whose first has index `first`.
-    fn visit(self, block: &Block, at: usize, count: usize, first: u64, visit: &mut ElementVisitor) -> Result<()> {
+    fn visit(
+        self,
+        block: &Block,
+        at: usize,
+        count: usize,
+        first: u64,
+        visit: &mut ElementVisitor,
+    ) -> Result<()> {
         let elements = block.bytes[at..at + count * self.len].chunks_exact(self.len);
         (first..).zip(elements).try_for_each(|(index, element)| visit(index, element))
     }

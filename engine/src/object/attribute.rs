@@ -48,7 +48,11 @@ fn part_as_message(kind: MessageType, part: Part) -> Message {
 }
 
 fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<'p, [u8]>> {
-    if part.shared { shared::fetch(scope, kind, Shared::decode(part.body, scope.sizes)?).map(Cow::Owned) } else { Ok(part.body.into()) }
+    if part.shared {
+        shared::fetch(scope, kind, Shared::decode(part.body, scope.sizes)?).map(Cow::Owned)
+    } else {
+        Ok(part.body.into())
+    }
 }
 
 impl Attribute {
@@ -61,7 +65,8 @@ impl Attribute {
             false => None,
         };
         let len = space.byte_len(ty.size)?;
-        let data = data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))?;
+        let data =
+            data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))?;
         Ok(Self { name: name.to_vec(), utf8, order, ty, committed, space, data: data.to_vec() })
     }
 
@@ -86,7 +91,11 @@ impl Attribute {
     /// A copy in the shared heap would own one set of heap objects and links for many users, so
     /// attributes that have any stay where they are.
     fn shared(&self, scope: Scope, message: Message) -> Result<Message> {
-        if self.committed.is_some() || self.ty.uses_heap() { Ok(message) } else { shared::share(scope, message) }
+        if self.committed.is_some() || self.ty.uses_heap() {
+            Ok(message)
+        } else {
+            shared::share(scope, message)
+        }
     }
 }
 
@@ -103,8 +112,12 @@ pub(crate) fn exists(header: &Header, name: &[u8]) -> Result<bool> {
 }
 
 pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
-    let decode = |message: &Message| Attribute::decode(header.scope, &shared::resolve(header.scope, message)?, order_in(header, message));
-    let found = TABLE.find(header, name, decode).map_err(|error| error.within(format_args!("attribute {}", quoted(name))));
+    let decode = |message: &Message| {
+        Attribute::decode(header.scope, &shared::resolve(header.scope, message)?, order_in(header, message))
+    };
+    let found = TABLE
+        .find(header, name, decode)
+        .map_err(|error| error.within(format_args!("attribute {}", quoted(name))));
     found?.ok_or_else(|| missing(name))
 }
 
@@ -169,7 +182,8 @@ pub(crate) fn insert(header: &mut Header, mut attribute: Attribute) -> Result<()
 fn release(scope: Scope, message: &Message, unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
     let Some(body) = shared::release(scope, message, unused)? else { return Ok(None) };
     let (stored, attribute) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, None).ok());
-    for (kind, part) in [(MessageType::DATATYPE, stored.datatype), (MessageType::DATASPACE, stored.dataspace)] {
+    for (kind, part) in [(MessageType::DATATYPE, stored.datatype), (MessageType::DATASPACE, stored.dataspace)]
+    {
         if part.shared {
             shared::release(scope, &part_as_message(kind, part), unused)?;
         }
@@ -191,7 +205,11 @@ pub(crate) fn replace(header: &mut Header, attribute: &Attribute, unused: &mut V
 }
 
 /// Removes an attribute, and returns it if it was the last copy.
-pub(crate) fn remove(header: &mut Header, name: &[u8], unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
+pub(crate) fn remove(
+    header: &mut Header,
+    name: &[u8],
+    unused: &mut Vec<Address>,
+) -> Result<Option<Attribute>> {
     if !exists(header, name)? {
         return Err(missing(name));
     }
@@ -209,7 +227,13 @@ pub(crate) fn tidy(header: &mut Header) -> Result<()> {
 }
 
 /// Frees the attributes of an object that is being deleted, showing each last copy to `visit`.
-pub(crate) fn delete_all(header: &Header, unused: &mut Vec<Address>, visit: &mut dyn FnMut(Attribute) -> Result<()>) -> Result<()> {
-    TABLE.for_each(header, &mut |message| release(header.scope, message, unused)?.map_or(Ok(()), &mut *visit))?;
+pub(crate) fn delete_all(
+    header: &Header,
+    unused: &mut Vec<Address>,
+    visit: &mut dyn FnMut(Attribute) -> Result<()>,
+) -> Result<()> {
+    TABLE.for_each(header, &mut |message| {
+        release(header.scope, message, unused)?.map_or(Ok(()), &mut *visit)
+    })?;
     TABLE.delete(header)
 }

@@ -51,7 +51,8 @@ impl Form {
             RecordType::LinkByOrder => record.order = fields.u64()?,
             _ => {
                 record.id = fields.u64()?.to_le_bytes();
-                (record.flags, record.order) = (MessageFlags::from_bits_retain(fields.u8()?), fields.u32()?.into());
+                (record.flags, record.order) =
+                    (MessageFlags::from_bits_retain(fields.u8()?), fields.u32()?.into());
                 record.hash = fields.u32().unwrap_or(0);
                 return Ok(record);
             }
@@ -116,8 +117,14 @@ impl Table {
 
 impl<'a> Dense<'a> {
     /// Creates empty storage, and notes its addresses in `info`.
-    pub fn create(scope: Scope<'a>, table: Table, info: &mut StorageInfo, pipeline: Option<Vec<u8>>) -> Result<Self> {
-        let tree = |form: Form| Tree::create(scope, form.0, form.len(), Sizing::SMALL).map(|tree| tree.address);
+    pub fn create(
+        scope: Scope<'a>,
+        table: Table,
+        info: &mut StorageInfo,
+        pipeline: Option<Vec<u8>>,
+    ) -> Result<Self> {
+        let tree =
+            |form: Form| Tree::create(scope, form.0, form.len(), Sizing::SMALL).map(|tree| tree.address);
         info.heap = FractalHeap::create(scope, table.heap_shape(), pipeline)?.address;
         info.by_name = tree(table.name_form())?;
         info.by_order = info.by_order.map(|_| tree(table.order_form())).transpose()?;
@@ -130,7 +137,11 @@ impl<'a> Dense<'a> {
             return Err(corrupt!("the IDs of the fractal heap at {} do not fit its index", info.heap));
         }
         let by_name = Tree::open(scope, info.by_name, form.0, form.len())?;
-        Ok(Self { items: Items { scope, table, heap }, by_name, by_order: info.by_order.and_then(Address::get) })
+        Ok(Self {
+            items: Items { scope, table, heap },
+            by_name,
+            by_order: info.by_order.and_then(Address::get),
+        })
     }
 
     fn order_tree(&self) -> Result<Option<Tree<'a>>> {
@@ -172,11 +183,16 @@ impl<'a> Dense<'a> {
         }
         match message.is_shared().then(|| Shared::decode(&message.body, sizes)).transpose()? {
             Some(Shared::Heap(id)) => record.id = id,
-            Some(Shared::Committed(_)) => return Err(corrupt!("an attribute claims to be a committed object")),
-            None => self.items.heap.insert(&message.body).map(|id| record.id[..id.len()].copy_from_slice(&id))?,
+            Some(Shared::Committed(_)) => {
+                return Err(corrupt!("an attribute claims to be a committed object"));
+            }
+            None => {
+                self.items.heap.insert(&message.body).map(|id| record.id[..id.len()].copy_from_slice(&id))?
+            }
         }
         let form = table.name_form();
-        self.by_name.put(&mut |other| self.items.compare(hash, name, form.decode(other)?), &form.encode(record))?;
+        self.by_name
+            .put(&mut |other| self.items.compare(hash, name, form.decode(other)?), &form.encode(record))?;
         if let Some(mut tree) = self.order_tree()? {
             let form = table.order_form();
             tree.put(&mut |other| Ok(record.order.cmp(&form.decode(other)?.order)), &form.encode(record))?;
@@ -187,7 +203,8 @@ impl<'a> Dense<'a> {
     pub fn remove(&mut self, name: &[u8]) -> Result<Option<Message>> {
         let (table, hash) = (self.items.table, lookup3(name, 0));
         let form = table.name_form();
-        let removed = self.by_name.remove(&mut |other| self.items.compare(hash, name, form.decode(other)?))?;
+        let removed =
+            self.by_name.remove(&mut |other| self.items.compare(hash, name, form.decode(other)?))?;
         let Some(record) = removed.map(|record| form.decode(&record)).transpose()? else { return Ok(None) };
         let message = self.items.message(record)?;
         if let Some(mut tree) = self.order_tree()? {

@@ -40,14 +40,20 @@ pub(crate) fn create(store: &Store, spec: &GroupSpec) -> Result<Address> {
     let (links, name_len) = (usize::from(info.expected_links), usize::from(info.expected_name_len));
     let is_plain = spec.link_order == Ordered::No && spec.stages.is_empty();
     if bounds.low < Release::V18 && is_plain {
-        let heap_len = if spec.heap_hint > 0 { spec.heap_hint } else { (8 + links * (name_len + 1).next_multiple_of(8)) as u64 };
+        let heap_len = if spec.heap_hint > 0 {
+            spec.heap_hint
+        } else {
+            (8 + links * (name_len + 1).next_multiple_of(8)) as u64
+        };
         sizes.check_length(heap_len.saturating_add(72), "a local heap")?;
         // The header comes first, so that the table's structures are labelled with its address.
         let placeholder = SymbolTable { tree: Address::NONE, heap: Address::NONE };
         let message = Message::new(MessageType::SYMBOL_TABLE, to_bytes(&placeholder, (sizes,)));
         let scope = store.of(Header::create(store, spec.header, false, vec![message], 0)?);
         let table = Symbols::create(scope, heap_len)?;
-        return Header::open(scope)?.set(MessageType::SYMBOL_TABLE, to_bytes(&table, (sizes,))).map(|()| scope.owner);
+        return Header::open(scope)?
+            .set(MessageType::SYMBOL_TABLE, to_bytes(&table, (sizes,)))
+            .map(|()| scope.owner);
     }
     let storage = StorageInfo::new(spec.link_order > Ordered::No, spec.link_order == Ordered::Indexed);
     let mut messages = vec![
@@ -70,14 +76,18 @@ pub(crate) fn spec(header: &Header) -> Result<GroupSpec> {
         info: header.decode(MessageType::GROUP_INFO, "group info", GroupInfo::decode)?.unwrap_or_default(),
         link_order: Ordered::from_flags(storage.next_order.is_some(), storage.by_order.is_some()),
         heap_hint: 0,
-        stages: header.decode(MessageType::PIPELINE, "filter pipeline", pipeline::decode)?.unwrap_or_default(),
+        stages: header
+            .decode(MessageType::PIPELINE, "filter pipeline", pipeline::decode)?
+            .unwrap_or_default(),
     })
 }
 
 /// The storage form, and the creation order that the next link gets.
 pub(crate) fn storage(header: &Header) -> Result<(Storage, u64)> {
     Ok(match Table::Links.info(header)? {
-        Some(info) => (if info.is_dense() { Storage::Dense } else { Storage::Compact }, info.next_order.unwrap_or(0)),
+        Some(info) => {
+            (if info.is_dense() { Storage::Dense } else { Storage::Compact }, info.next_order.unwrap_or(0))
+        }
         None => (Storage::SymbolTable, 0),
     })
 }
@@ -87,7 +97,8 @@ pub(crate) fn symbol_table(header: &Header) -> Result<Option<SymbolTable>> {
     if header.find(MessageType::LINK_INFO).is_some() {
         return Ok(None);
     }
-    let table = header.decode(MessageType::SYMBOL_TABLE, "symbol table", |body| parse(body, (header.scope.sizes,)))?;
+    let table = header
+        .decode(MessageType::SYMBOL_TABLE, "symbol table", |body| parse(body, (header.scope.sizes,)))?;
     table.map(Some).ok_or_else(|| failure!(SymbolTable, BadType, "it is not a group"))
 }
 
@@ -110,7 +121,8 @@ pub(crate) fn find(header: &Header, name: &[u8]) -> Result<Option<Link>> {
 pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()>) -> Result<()> {
     match symbols(header)? {
         Some(symbols) => symbols.for_each(visit),
-        None => Table::Links.for_each(header, &mut |message| visit(Link::decode(&message.body, header.scope.sizes)?)),
+        None => Table::Links
+            .for_each(header, &mut |message| visit(Link::decode(&message.body, header.scope.sizes)?)),
     }
 }
 

@@ -160,7 +160,10 @@ impl<'a> Header<'a> {
         let has = |flag| self.framing().flags.contains(flag);
         HeaderSpec {
             track_times: self.times().is_some(),
-            attribute_order: Ordered::from_flags(has(HeaderFlags::TRACKS_ORDER), has(HeaderFlags::INDEXES_ORDER)),
+            attribute_order: Ordered::from_flags(
+                has(HeaderFlags::TRACKS_ORDER),
+                has(HeaderFlags::INDEXES_ORDER),
+            ),
             attribute_phase: self.prefix().attribute_phase,
         }
     }
@@ -207,16 +210,24 @@ impl<'a> Header<'a> {
     }
 
     /// Decodes the first message of a type, naming it as `what` in errors.
-    pub fn decode<T>(&self, kind: MessageType, what: &str, decode: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<T>> {
+    pub fn decode<T>(
+        &self,
+        kind: MessageType,
+        what: &str,
+        decode: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<Option<T>> {
         let decoded = self.body(kind).and_then(|body| body.map(|body| decode(&body)).transpose());
-        decoded.map_err(|error| error.within(format_args!("{what} message of the object header at {}", self.scope.owner)))
+        decoded.map_err(|error| {
+            error.within(format_args!("{what} message of the object header at {}", self.scope.owner))
+        })
     }
 
     pub fn link_count(&self) -> Result<u32> {
         if self.framing().version == 1 {
             return Ok(self.prefix().links);
         }
-        let count = self.decode(MessageType::LINK_COUNT, "link count", |body| parse::<LinkCount>(body, ()))?;
+        let count =
+            self.decode(MessageType::LINK_COUNT, "link count", |body| parse::<LinkCount>(body, ()))?;
         Ok(count.map_or(1, |count| count.0))
     }
 
@@ -252,7 +263,8 @@ impl<'a> Header<'a> {
             let marks = message.flags & (MessageFlags::MARK_IF_UNKNOWN | MessageFlags::WAS_UNKNOWN);
             marks == MessageFlags::MARK_IF_UNKNOWN && !message.kind.is_known()
         };
-        while let Some(Slot { chunk, index }) = { self.messages().find(|it| wants_mark(it.1)).map(|it| it.0) } {
+        while let Some(Slot { chunk, index }) = { self.messages().find(|it| wants_mark(it.1)).map(|it| it.0) }
+        {
             self.edit_chunk(chunk, |chunk| chunk.messages[index].flags |= MessageFlags::WAS_UNKNOWN)?;
         }
         let mut prefix = self.prefix();
@@ -260,11 +272,14 @@ impl<'a> Header<'a> {
             let now = now();
             (prefix.times[0], prefix.times[2]) = (now, now);
         } else if self.framing().version == 1 {
-            if let Some((Slot { chunk, index }, _)) = self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8) {
+            if let Some((Slot { chunk, index }, _)) =
+                self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8)
+            {
                 self.edit_chunk(chunk, |chunk| chunk.messages[index].body = to_bytes(&Modified(now()), ()))?;
             }
             self.edit_chunk(0, |_| ())?;
-            prefix.message_count = self.chunks.iter().map(|(_, chunk)| chunk.stored_count()).sum::<usize>() as u16;
+            prefix.message_count =
+                self.chunks.iter().map(|(_, chunk)| chunk.stored_count()).sum::<usize>() as u16;
         }
         if prefix == self.prefix() { Ok(()) } else { self.edit_chunk(0, |chunk| chunk.prefix = Some(prefix)) }
     }
@@ -274,7 +289,8 @@ impl<'a> Header<'a> {
         if message.body.len() > framing.max_body_len() {
             return Err(invalid!("a header message of {} bytes is longer than 64 KiB", message.body.len()));
         }
-        match self.chunks.iter().position(|(_, chunk)| chunk.room() >= framing.framed_len(message.body.len())) {
+        match self.chunks.iter().position(|(_, chunk)| chunk.room() >= framing.framed_len(message.body.len()))
+        {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
             None => self.continue_with(message)?,
         }
@@ -287,7 +303,8 @@ impl<'a> Header<'a> {
         let pointer_len = continuation_len(framing, scope.sizes);
         let roomy = self.chunks.iter().rposition(|(_, chunk)| chunk.room() >= pointer_len);
         let host = roomy.or_else(|| self.chunks.iter().rposition(|(_, chunk)| chunk.capacity >= pointer_len));
-        let host = host.ok_or_else(|| corrupt!("the object header at {} is too short to continue", scope.owner))?;
+        let host =
+            host.ok_or_else(|| corrupt!("the object header at {} is too short to continue", scope.owner))?;
         let mut messages = vec![message];
         self.edit_chunk(host, |chunk| {
             while chunk.room() < pointer_len {
@@ -313,8 +330,10 @@ impl<'a> Header<'a> {
         if slot.chunk > 0 && self.chunks[slot.chunk].1.messages.is_empty() {
             let ((address, chunk), sizes) = (self.chunks.remove(slot.chunk), self.scope.sizes);
             self.scope.delete(Kind::HeaderContinuation, address, chunk.image_len(sizes))?;
-            let leads_here = |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
-            let pointer = self.all(MessageType::CONTINUATION).find(|(_, it)| leads_here(&it.body)).map(|it| it.0);
+            let leads_here =
+                |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
+            let pointer =
+                self.all(MessageType::CONTINUATION).find(|(_, it)| leads_here(&it.body)).map(|it| it.0);
             pointer.map(|pointer| self.remove(pointer)).transpose()?;
         }
         self.touch().map(|()| message)
@@ -332,14 +351,17 @@ impl<'a> Header<'a> {
             let old = self.remove(slot)?;
             return self.add(message).map(|()| old);
         }
-        let old = self.edit_chunk(slot.chunk, |chunk| std::mem::replace(&mut chunk.messages[slot.index], message))?;
+        let old =
+            self.edit_chunk(slot.chunk, |chunk| std::mem::replace(&mut chunk.messages[slot.index], message))?;
         self.touch().map(|()| old)
     }
 
     /// Makes `body` the only message of a type that is never shared.
     pub fn set(&mut self, kind: MessageType, body: Vec<u8>) -> Result<()> {
         match self.find(kind) {
-            Some((slot, old)) => self.replace(slot, Message { flags: old.flags, ..Message::new(kind, body) }).map(drop),
+            Some((slot, old)) => {
+                self.replace(slot, Message { flags: old.flags, ..Message::new(kind, body) }).map(drop)
+            }
             None => self.add(Message::new(kind, body)),
         }
     }
@@ -357,7 +379,9 @@ impl<'a> Header<'a> {
         framing.flags.set(HeaderFlags::TIMES, times.is_some() && len >= 64);
         let prefix = Some(Prefix { times: times.unwrap_or_default(), ..Prefix::default() });
         let capacity = len - framing.overhead(true);
-        self.edit_chunk(0, |chunk| *chunk = HeaderChunk { framing, prefix, capacity, messages: vec![], stored_nulls: None })?;
+        self.edit_chunk(0, |chunk| {
+            *chunk = HeaderChunk { framing, prefix, capacity, messages: vec![], stored_nulls: None }
+        })?;
         let (attributes, others) = messages.into_iter().partition(|it| it.kind == MessageType::ATTRIBUTE);
         for message in others as Vec<Message> {
             if ![MessageType::CONTINUATION, MessageType::MODIFIED].contains(&message.kind) {
@@ -369,7 +393,9 @@ impl<'a> Header<'a> {
 
     pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
         let mut chunks = self.chunks.iter().enumerate();
-        chunks.try_for_each(|(index, (address, chunk))| visit(kind_of(index), *address, chunk.image_len(self.scope.sizes)))
+        chunks.try_for_each(|(index, (address, chunk))| {
+            visit(kind_of(index), *address, chunk.image_len(self.scope.sizes))
+        })
     }
 
     /// Frees the header itself. What its messages refer to is the caller's to release.

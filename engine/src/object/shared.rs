@@ -37,7 +37,8 @@ pub(crate) fn resolve<'m>(scope: Scope, message: &'m Message) -> Result<Cow<'m, 
 pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Result<Vec<u8>> {
     if let Shared::Committed(address) = place {
         let header = Header::open(scope.of(address))?;
-        let (_, message) = header.find(kind).ok_or_else(|| corrupt!("the object at {address} lacks a shared message"))?;
+        let (_, message) =
+            header.find(kind).ok_or_else(|| corrupt!("the object at {address} lacks a shared message"))?;
         if !message.is_shared() {
             return Ok(message.body.clone());
         }
@@ -59,7 +60,8 @@ pub(crate) fn committed(scope: Scope, message: &Message) -> Result<Option<Addres
 /// Moves a message to the file's heap of shared ones, if the file wants it there.
 pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
     let index = Index::of(scope, message.kind)?.filter(|_| !message.is_shared());
-    let Some(mut index) = index.filter(|index| message.body.len() >= index.header.min_message_len as usize) else {
+    let Some(mut index) = index.filter(|index| message.body.len() >= index.header.min_message_len as usize)
+    else {
         return Ok(message);
     };
     let old = index.find(message.kind, &message.body)?;
@@ -72,7 +74,11 @@ pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
     };
     let hash = hash(message.kind, &message.body);
     index.change(&message.body, old, Some(SharedRecord::InHeap { hash, users, id }))?;
-    Ok(Message { flags: message.flags | MessageFlags::SHARED, body: Shared::Heap(id).encode(scope.sizes), ..message })
+    Ok(Message {
+        flags: message.flags | MessageFlags::SHARED,
+        body: Shared::Heap(id).encode(scope.sizes),
+        ..message
+    })
 }
 
 /// Notes that the header of `scope` no longer has `message`, and adds committed objects that lose a
@@ -120,7 +126,12 @@ impl<'a> Index<'a> {
     }
 
     fn tree(&self) -> Result<Tree<'a>> {
-        Tree::open(self.scope, self.header.records, RecordType::SharedMessage, SharedRecord::len(self.scope.sizes))
+        Tree::open(
+            self.scope,
+            self.header.records,
+            RecordType::SharedMessage,
+            SharedRecord::len(self.scope.sizes),
+        )
     }
 
     fn decode(&self, record: &[u8]) -> Result<SharedRecord> {
@@ -131,7 +142,10 @@ impl<'a> Index<'a> {
         if self.header.heap.is_none() {
             self.header.heap = FractalHeap::create(self.scope, HeapShape::MESSAGES, None)?.address;
         }
-        self.heap()?.insert(body)?.try_into().map_err(|_| corrupt!("the shared message heap's IDs are not of 8 bytes"))
+        self.heap()?
+            .insert(body)?
+            .try_into()
+            .map_err(|_| corrupt!("the shared message heap's IDs are not of 8 bytes"))
     }
 
     fn body_of(&self, record: SharedRecord) -> Result<Vec<u8>> {
@@ -148,7 +162,9 @@ impl<'a> Index<'a> {
     /// Records sort by hash, then by their message's length, then by its bytes.
     fn compare(&self, hash: u32, body: &[u8], record: SharedRecord) -> Result<Ordering> {
         match hash.cmp(&record.hash()) {
-            Ordering::Equal => self.body_of(record).map(|other| (body.len(), body).cmp(&(other.len(), &other))),
+            Ordering::Equal => {
+                self.body_of(record).map(|other| (body.len(), body).cmp(&(other.len(), &other)))
+            }
             unequal => Ok(unequal),
         }
     }
@@ -162,14 +178,21 @@ impl<'a> Index<'a> {
     fn find_for(&self, owner: Address, message: &Message, body: &[u8]) -> Result<Option<SharedRecord>> {
         let hash = hash(message.kind, body);
         self.search(&mut |record| match record {
-            SharedRecord::InHeader { header, .. } if header == owner && record.hash() == hash => Ok(Ordering::Equal),
+            SharedRecord::InHeader { header, .. } if header == owner && record.hash() == hash => {
+                Ok(Ordering::Equal)
+            }
             _ => self.compare(hash, body, record),
         })
     }
 
-    fn search(&self, compare: &mut dyn FnMut(SharedRecord) -> Result<Ordering>) -> Result<Option<SharedRecord>> {
+    fn search(
+        &self,
+        compare: &mut dyn FnMut(SharedRecord) -> Result<Ordering>,
+    ) -> Result<Option<SharedRecord>> {
         if self.header.form == TREE && !self.header.records.is_none() {
-            return self.tree()?.find(&mut |record| compare(self.decode(record)?), |record| self.decode(record));
+            return self
+                .tree()?
+                .find(&mut |record| compare(self.decode(record)?), |record| self.decode(record));
         }
         for record in self.records()? {
             if compare(record)?.is_eq() {
@@ -185,7 +208,8 @@ impl<'a> Index<'a> {
             Some(_) if self.header.form == TREE => {
                 self.tree()?.for_each(|record| self.decode(record).map(|record| records.push(record)))?;
             }
-            Some(list) => records.clone_from(&self.scope.get::<SharedList>(Kind::SharedList, list, self.header)?.records),
+            Some(list) => records
+                .clone_from(&self.scope.get::<SharedList>(Kind::SharedList, list, self.header)?.records),
             None => {}
         }
         Ok(records)
@@ -219,7 +243,8 @@ impl<'a> Index<'a> {
             _ => {}
         }
         if let Some(table) = scope.shared_table {
-            scope.modify::<SharedTable>(Kind::SharedTable, table.address, table.count)?.0[self.number] = self.header;
+            scope.modify::<SharedTable>(Kind::SharedTable, table.address, table.count)?.0[self.number] =
+                self.header;
         }
         Ok(())
     }
@@ -229,7 +254,9 @@ impl<'a> Index<'a> {
         let (scope, sizes, capacity) = (self.scope, self.scope.sizes, self.header.max_list);
         match self.header.records.get() {
             Some(_) if self.header.form == TREE => self.tree()?.delete(|_| Ok(()))?,
-            Some(list) => scope.delete(Kind::SharedList, list, SharedList::first_len(self.header, sizes) as usize)?,
+            Some(list) => {
+                scope.delete(Kind::SharedList, list, SharedList::first_len(self.header, sizes) as usize)?
+            }
             None => {}
         }
         self.header.form = u8::from(records.len() > capacity.into() || capacity == 0);
@@ -240,10 +267,14 @@ impl<'a> Index<'a> {
         self.header.records = if records.is_empty() {
             Address::NONE
         } else if self.header.form == TREE {
-            let mut tree = Tree::create(scope, RecordType::SharedMessage, SharedRecord::len(sizes), Sizing::SMALL)?;
+            let mut tree =
+                Tree::create(scope, RecordType::SharedMessage, SharedRecord::len(sizes), Sizing::SMALL)?;
             for record in records {
                 let body = self.body_of(record)?;
-                tree.put(&mut |other| self.compare(record.hash(), &body, self.decode(other)?), &record.encode(sizes))?;
+                tree.put(
+                    &mut |other| self.compare(record.hash(), &body, self.decode(other)?),
+                    &record.encode(sizes),
+                )?;
             }
             tree.address
         } else {

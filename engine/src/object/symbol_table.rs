@@ -20,7 +20,11 @@ pub(super) struct Symbols<'a> {
 }
 
 fn shape(scope: Scope) -> NodeShape {
-    NodeShape { indexes: Indexes::Names, key_len: scope.sizes.length(), capacity: 2 * usize::from(scope.ranks.group) }
+    NodeShape {
+        indexes: Indexes::Names,
+        key_len: scope.sizes.length(),
+        capacity: 2 * usize::from(scope.ranks.group),
+    }
 }
 
 impl<'a> Symbols<'a> {
@@ -47,7 +51,11 @@ impl<'a> Symbols<'a> {
     }
 
     fn delete_leaf(&self, address: Address) -> Result<()> {
-        self.scope.delete(Kind::SymbolNode, address, SymbolNode::first_len(self.capacity(), self.scope.sizes) as usize)
+        self.scope.delete(
+            Kind::SymbolNode,
+            address,
+            SymbolNode::first_len(self.capacity(), self.scope.sizes) as usize,
+        )
     }
 
     fn compare(&self, name: &[u8], offset: u64) -> Result<Ordering> {
@@ -56,7 +64,8 @@ impl<'a> Symbols<'a> {
 
     /// The first child whose right key is not before `name`, or else the last.
     fn locate(&self, name: &[u8], node: &Node) -> Result<usize> {
-        let (Ok(index) | Err(index)) = search(node.children.len() - 1, |at| self.compare(name, uint(node.key(at + 1))))?;
+        let (Ok(index) | Err(index)) =
+            search(node.children.len() - 1, |at| self.compare(name, uint(node.key(at + 1))))?;
         Ok(index)
     }
 
@@ -80,14 +89,18 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn find(&self, name: &[u8]) -> Result<Option<Link>> {
-        let Some((node, index)) = self.tree.find(&mut |node| self.locate(name, node))? else { return Ok(None) };
+        let Some((node, index)) = self.tree.find(&mut |node| self.locate(name, node))? else {
+            return Ok(None);
+        };
         let leaf = self.leaf(node.children[index])?;
         self.position(name, &leaf)?.ok().map(|index| self.link(leaf.entries[index])).transpose()
     }
 
     fn for_each_leaf(&self, mut visit: impl FnMut(Address, &SymbolNode) -> Result<()>) -> Result<()> {
         let mut visited = Visited::default();
-        self.tree.for_each(|_, address| visited.enter(address).and_then(|()| visit(address, &*self.leaf(address)?)))
+        self.tree.for_each(|_, address| {
+            visited.enter(address).and_then(|()| visit(address, &*self.leaf(address)?))
+        })
     }
 
     pub fn count(&self) -> Result<u64> {
@@ -115,7 +128,8 @@ impl<'a> Symbols<'a> {
             }
             _ => return Err(invalid!("a symbol table holds only hard and soft links")),
         };
-        let create = |entries| self.scope.create(Kind::SymbolNode, SymbolNode { capacity: self.capacity(), entries });
+        let create =
+            |entries| self.scope.create(Kind::SymbolNode, SymbolNode { capacity: self.capacity(), entries });
         self.tree.edit(&mut |node| self.locate(&link.name, node), &mut |node, index| {
             if node.children.is_empty() {
                 node.insert(0, &vec![0; node.shape.key_len], create(Vec::new())?);

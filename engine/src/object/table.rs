@@ -42,19 +42,31 @@ impl Table {
     }
 
     fn dense<'a>(self, header: &Header<'a>) -> Result<Option<Dense<'a>>> {
-        self.info(header)?.filter(StorageInfo::is_dense).map(|info| Dense::open(header.scope, self, &info)).transpose()
+        self.info(header)?
+            .filter(StorageInfo::is_dense)
+            .map(|info| Dense::open(header.scope, self, &info))
+            .transpose()
     }
 
     fn phase(self, header: &Header) -> Result<PhaseChange> {
         Ok(match self {
-            Self::Links => header.decode(MessageType::GROUP_INFO, "group info", GroupInfo::decode)?.unwrap_or_default().phase,
+            Self::Links => {
+                header
+                    .decode(MessageType::GROUP_INFO, "group info", GroupInfo::decode)?
+                    .unwrap_or_default()
+                    .phase
+            }
             Self::Attributes => header.spec().attribute_phase,
         })
     }
 
     pub fn with_name<R>(self, scope: Scope, message: &Message, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let body = shared::resolve(scope, message)?;
-        Ok(read(if self == Self::Links { Link::name_in(&body)? } else { AttributeMessage::decode(&body)?.name }))
+        Ok(read(if self == Self::Links {
+            Link::name_in(&body)?
+        } else {
+            AttributeMessage::decode(&body)?.name
+        }))
     }
 
     fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, &'h Message)>> {
@@ -67,10 +79,17 @@ impl Table {
     }
 
     pub fn count(self, header: &Header) -> Result<u64> {
-        Ok(self.dense(header)?.map_or_else(|| header.all(self.item_type()).count() as u64, |dense| dense.count()))
+        Ok(self
+            .dense(header)?
+            .map_or_else(|| header.all(self.item_type()).count() as u64, |dense| dense.count()))
     }
 
-    pub fn find<R>(self, header: &Header, name: &[u8], read: impl FnOnce(&Message) -> Result<R>) -> Result<Option<R>> {
+    pub fn find<R>(
+        self,
+        header: &Header,
+        name: &[u8],
+        read: impl FnOnce(&Message) -> Result<R>,
+    ) -> Result<Option<R>> {
         match self.dense(header)? {
             Some(mut dense) => dense.find(name)?.map(|message| read(&message)).transpose(),
             None => self.slot(header, name)?.map(|(_, message)| read(message)).transpose(),
@@ -95,7 +114,8 @@ impl Table {
         if has_room && Self::fits(header, &message) {
             return header.add(message);
         }
-        let pipeline = if self == Self::Links { header.body(MessageType::PIPELINE)?.map(Into::into) } else { None };
+        let pipeline =
+            if self == Self::Links { header.body(MessageType::PIPELINE)?.map(Into::into) } else { None };
         let mut dense = Dense::create(header.scope, self, &mut info, pipeline)?;
         while let Some(moved) = header.remove_first(self.item_type())? {
             dense.insert(&self.with_name(header.scope, &moved, <[u8]>::to_vec)?, &moved)?;
@@ -106,7 +126,8 @@ impl Table {
 
     /// With 2-byte lengths, the chunk that holds the message must be short enough too.
     pub fn fits(header: &Header, message: &Message) -> bool {
-        message.body.len() <= header.framing().max_body_len() && (message.body.len() as u64) < header.scope.sizes.max_length() / 2
+        message.body.len() <= header.framing().max_body_len()
+            && (message.body.len() as u64) < header.scope.sizes.max_length() / 2
     }
 
     /// Swaps an item for one of the same name and creation order, and returns the old one.
@@ -126,7 +147,11 @@ impl Table {
 
     pub fn remove(self, header: &mut Header, name: &[u8]) -> Result<Option<Message>> {
         let (Some(info), Some(mut dense)) = (self.info(header)?, self.dense(header)?) else {
-            return self.slot(header, name)?.map(|(slot, _)| slot).map(|slot| header.remove(slot)).transpose();
+            return self
+                .slot(header, name)?
+                .map(|(slot, _)| slot)
+                .map(|slot| header.remove(slot))
+                .transpose();
         };
         let removed = dense.remove(name)?;
         if dense.count() < self.phase(header)?.min_dense.max(1).into() {
@@ -138,7 +163,10 @@ impl Table {
             if rest.iter().all(|message| Self::fits(header, message)) {
                 dense.delete()?;
                 let by_order = info.by_order.map(|_| Address::NONE);
-                self.set_info(header, StorageInfo { next_order: info.next_order, by_order, ..Default::default() })?;
+                self.set_info(
+                    header,
+                    StorageInfo { next_order: info.next_order, by_order, ..Default::default() },
+                )?;
                 rest.into_iter().try_for_each(|message| header.add(message))?;
             }
         }

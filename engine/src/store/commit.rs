@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_vfd::{Cause, Flavor, Label};
 
+use super::Store;
 use super::device::Device;
 use super::overlay::{Fresh, Held};
-use super::Store;
 use crate::Result;
+use crate::format::Structure;
 use crate::format::redo::{self, Patch, Trailer};
 use crate::format::superblock::{Status, Superblock};
-use crate::format::Structure;
 
 /// An overlay larger than this is committed at the end of the current call.
 const MAX_OVERLAY_LEN: usize = 32 << 20;
@@ -26,7 +26,9 @@ pub(super) fn redo_label() -> Label {
 /// The ranges in which two images differ.
 fn differences(old: &[u8], new: &[u8]) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
-    for (block, (old, new)) in old.chunks(32).zip(new.chunks(32)).enumerate().filter(|(_, (old, new))| old != new) {
+    for (block, (old, new)) in
+        old.chunks(32).zip(new.chunks(32)).enumerate().filter(|(_, (old, new))| old != new)
+    {
         let differs = |at: &usize| old[*at] != new[*at];
         let (first, last) = ((0..old.len()).find(differs), (0..old.len()).rfind(differs));
         let changed = block * 32 + first.unwrap_or(0)..block * 32 + last.unwrap_or(0) + 1;
@@ -109,7 +111,8 @@ impl Store {
         let (device, syncs) = (&*self.device, self.settings.syncs);
         let end = self.settle_space()?;
         let status = if self.is_swmr_writer() { Status::all() } else { Status::empty() };
-        let superblock = Superblock { end, status, base: self.base(), ..Superblock::clone(&*self.superblock()?) };
+        let superblock =
+            Superblock { end, status, base: self.base(), ..Superblock::clone(&*self.superblock()?) };
         self.modify_superblock()?.clone_from(&superblock);
         self.cache.flush()?;
 

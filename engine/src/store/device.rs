@@ -79,7 +79,12 @@ impl Device {
     }
 
     /// Fills `buffer`, and returns it as plain bytes.
-    pub fn read<'a>(&self, start: u64, buffer: &'a mut [MaybeUninit<u8>], label: Label) -> Result<&'a mut [u8]> {
+    pub fn read<'a>(
+        &self,
+        start: u64,
+        buffer: &'a mut [MaybeUninit<u8>],
+        label: Label,
+    ) -> Result<&'a mut [u8]> {
         self.bounded(start, buffer.len() as u64)?;
         let patched = label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed);
         // Held across the read, or a commit could move bytes from the overlay to the file behind it.
@@ -176,6 +181,11 @@ impl Backing for Device {
     fn write_back(&self, key: Key, image: &[u8], reason: Reason) -> io::Result<()> {
         let traits = &TRAITS[usize::from(key.kind.id())];
         let cause = if reason == Reason::Eviction { Cause::Eviction } else { Cause::Flush };
-        Ok(self.write_or_hold(key.address, image, Label::new(traits.flavor, key.tag, cause), traits.height)?)
+        Ok(self.write_or_hold(
+            key.address,
+            image,
+            Label::new(traits.flavor, key.tag, cause),
+            traits.height,
+        )?)
     }
 }

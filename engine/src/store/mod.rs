@@ -132,7 +132,8 @@ impl Store {
     /// be inconsistent, and the file is poisoned.
     #[inline]
     pub fn edit<R>(&self, change: impl FnOnce() -> Result<R>) -> Result<R> {
-        let _hold = self.structure.exclusive().ok_or_else(|| invalid!("the file cannot change during a read"))?;
+        let _hold =
+            self.structure.exclusive().ok_or_else(|| invalid!("the file cannot change during a read"))?;
         self.check_writable()?;
         let before = self.changes.load(Relaxed);
         let result = self.poisoning_on_panic(change);

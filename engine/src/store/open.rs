@@ -90,7 +90,12 @@ impl Store {
     }
 
     /// Opens a file as of its last commit. The caller applies what the superblock extension says.
-    pub fn open(driver: Arc<dyn Driver>, settings: Settings, sinks: Vec<Box<dyn Sink>>, writable: bool) -> Result<Self> {
+    pub fn open(
+        driver: Arc<dyn Driver>,
+        settings: Settings,
+        sinks: Vec<Box<dyn Sink>>,
+        writable: bool,
+    ) -> Result<Self> {
         let len = driver.len()?;
         let base = find_superblock(&*driver, len)?;
         let device = Device::new(driver, base, len, settings.swmr_read);
@@ -112,7 +117,11 @@ impl Store {
     fn check_extent_and_status(&self, superblock: &Superblock, len: u64) -> Result<()> {
         let expected = self.base().saturating_add(superblock.end);
         if len < expected && !self.settings.swmr_read {
-            return Err(failure!(File, Truncated, "the file is truncated: it has {len} of its {expected} bytes"));
+            return Err(failure!(
+                File,
+                Truncated,
+                "the file is truncated: it has {len} of its {expected} bytes"
+            ));
         }
         let status = if superblock.version < 3 { Status::empty() } else { superblock.status };
         let welcome = self.settings.swmr_read && status.contains(Status::SWMR_WRITE);

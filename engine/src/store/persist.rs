@@ -80,12 +80,22 @@ impl Store {
             Ok::<_, crate::Error>(Address(start))
         };
         for (slot, class, list) in lists {
-            let mut header = FreeSpaceHeader::new(Client::File, 63, self.sizes.max_length().min(i64::MAX as u64));
+            let mut header =
+                FreeSpaceHeader::new(Client::File, 63, self.sizes.max_length().min(i64::MAX as u64));
             header.set_totals(list.count(), list.bytes());
-            let section = |range: std::ops::Range<u64>| Section { start: range.start, len: range.end - range.start, class };
+            let section = |range: std::ops::Range<u64>| Section {
+                start: range.start,
+                len: range.end - range.start,
+                class,
+            };
             let address = extend(header.image_len(self.sizes) as u64)?;
             let mut image = Vec::new();
-            header.encode_list(address, &list.ranges().map(section).collect::<Vec<_>>(), self.sizes, &mut image);
+            header.encode_list(
+                address,
+                &list.ranges().map(section).collect::<Vec<_>>(),
+                self.sizes,
+                &mut image,
+            );
             header.list_len = Length(image.len() as u64 + 4);
             (header.list_space, header.list) = (header.list_len, extend(header.list_len.0)?);
             scope.put(Kind::FreeSpaceList, header.list, Block::new(list_shape(&header), &image[5..]))?;

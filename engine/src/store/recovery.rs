@@ -10,7 +10,9 @@ use crate::format::redo::{Patch, Trailer};
 /// Replays the file's redo record, into the file if it is `writable` and else into the overlay.
 /// Returns whether there was one.
 pub(super) fn recover(device: &Device, writable: bool, syncs: bool) -> Result<bool> {
-    let Some(patches) = find(device).map_err(|error| error.within("the redo record"))? else { return Ok(false) };
+    let Some(patches) = find(device).map_err(|error| error.within("the redo record"))? else {
+        return Ok(false);
+    };
     if writable {
         let patches: Vec<_> = patches.into_iter().map(|patch| (patch, redo_label())).collect();
         device.apply(&patches, syncs)?;

@@ -112,7 +112,12 @@ impl<'a> Scope<'a> {
     }
 
     #[inline]
-    fn checked<R>(found: Result<R>, fits: impl FnOnce(&R) -> bool, kind: Kind, address: Address) -> Result<R> {
+    fn checked<R>(
+        found: Result<R>,
+        fits: impl FnOnce(&R) -> bool,
+        kind: Kind,
+        address: Address,
+    ) -> Result<R> {
         match found {
             Ok(found) if fits(&found) => Ok(found),
             Ok(_) => Err(corrupt!("two structures disagree about the {} at {address}", kind.name())),

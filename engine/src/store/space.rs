@@ -109,7 +109,10 @@ impl Allocator {
         let start = self.end.checked_next_multiple_of(alignment);
         let end = start.and_then(|start| start.checked_add(len)).filter(|&end| end <= self.limit);
         let end = end.ok_or_else(|| {
-            over_limit!("{len} more bytes would take the file past {:#x}, the last address it can hold", self.limit)
+            over_limit!(
+                "{len} more bytes would take the file past {:#x}, the last address it can hold",
+                self.limit
+            )
         })?;
         let gap = std::mem::replace(&mut self.end, end)..end - len;
         self.release(gap, Usage::Metadata)?;
@@ -144,7 +147,8 @@ impl Allocator {
         let first = range.start / page * page;
         if range.end - range.start >= page || range.end > first + page {
             // Nothing else lives in the last page of a large structure.
-            let end = if first == range.start { range.end.next_multiple_of(page) } else { range.end / page * page };
+            let end =
+                if first == range.start { range.end.next_multiple_of(page) } else { range.end / page * page };
             return Ok(range.start.next_multiple_of(page)..end.min(self.end / page * page));
         }
         let list = &mut self.in_pages[usage as usize];

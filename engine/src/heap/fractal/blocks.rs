@@ -58,11 +58,17 @@ impl<'a> FractalHeap<'a> {
     fn entry_start(&self, entry: usize) -> usize {
         let sizes = self.scope.sizes;
         let filter_fields = if self.chain.is_some() { sizes.length() + 4 } else { 0 };
-        self.prefix_len() + entry * sizes.offset() + entry.min(self.header.direct_rows() * self.width()) * filter_fields
+        self.prefix_len()
+            + entry * sizes.offset()
+            + entry.min(self.header.direct_rows() * self.width()) * filter_fields
     }
 
     fn shape(&self, rows: usize) -> BlockShape {
-        BlockShape { len: self.entry_start(rows * self.width()) + 4, signature: Some(b"FHIB"), seal: Seal::Last }
+        BlockShape {
+            len: self.entry_start(rows * self.width()) + 4,
+            signature: Some(b"FHIB"),
+            seal: Seal::Last,
+        }
     }
 
     fn fetch(&self, block: IndirectBlock) -> Result<Ref<Block>> {
@@ -79,13 +85,15 @@ impl<'a> FractalHeap<'a> {
             return Child::Indirect(IndirectBlock { offset: 0, rows: header.root_rows.into(), address });
         }
         let len = header.first_block_len.0;
-        let (stored_len, mask) = header.filtered.as_ref().map_or((len, 0), |it| (it.root_len.0, it.root_mask));
+        let (stored_len, mask) =
+            header.filtered.as_ref().map_or((len, 0), |it| (it.root_len.0, it.root_mask));
         Child::Direct(DirectBlock { offset: 0, len, address, stored_len, mask })
     }
 
     fn entry_of(&self, parent: IndirectBlock, offset: u64) -> usize {
         let row = self.header.row_of(offset - parent.offset);
-        row * self.width() + ((offset - parent.offset - self.header.rows_len(row)) / self.header.block_len(row)) as usize
+        row * self.width()
+            + ((offset - parent.offset - self.header.rows_len(row)) / self.header.block_len(row)) as usize
     }
 
     /// Without `bytes`, says what the entry would hold.
@@ -109,7 +117,10 @@ impl<'a> FractalHeap<'a> {
     pub(super) fn place_of(&self, offset: u64) -> Result<DirectBlock> {
         let rows = self.header.max_root_rows();
         if offset >= self.header.rows_len(rows) {
-            return Err(over_limit!("offset {offset} is past the end of the fractal heap at {}", self.address));
+            return Err(over_limit!(
+                "offset {offset} is past the end of the fractal heap at {}",
+                self.address
+            ));
         }
         let mut child = match self.root() {
             Child::Direct(root) if offset < root.len => Child::Direct(root),
@@ -121,7 +132,8 @@ impl<'a> FractalHeap<'a> {
                 Child::Direct(block) => return Ok(block),
                 Child::Indirect(parent) => {
                     let bytes = parent.address.get().map(|_| self.fetch(parent)).transpose()?;
-                    child = self.child(parent, bytes.as_deref().map(|it| &**it), self.entry_of(parent, offset))?;
+                    child =
+                        self.child(parent, bytes.as_deref().map(|it| &**it), self.entry_of(parent, offset))?;
                 }
             }
         }
@@ -162,7 +174,11 @@ impl<'a> FractalHeap<'a> {
         let mut rows: Vec<u64> = Vec::new();
         for row in 0..header.row_of(span) {
             let len = header.block_len(row);
-            let each = if row < header.direct_rows() { direct(len) } else { rows[..header.row_of(len)].iter().sum() };
+            let each = if row < header.direct_rows() {
+                direct(len)
+            } else {
+                rows[..header.row_of(len)].iter().sum()
+            };
             rows.push(each * self.width() as u64);
         }
         rows.iter().sum()
@@ -220,9 +236,13 @@ impl<'a> FractalHeap<'a> {
         let (entry, mut bytes) = (self.entry_of(parent, block.offset), self.modify(parent)?);
         match self.child(parent, Some(&bytes), entry)? {
             Child::Direct(_) => bytes.put(self.entry_start(entry), &self.entry_bytes(block)),
-            Child::Indirect(child) => bytes.put_address(self.entry_start(entry), self.set_below(child, block)?, sizes),
+            Child::Indirect(child) => {
+                bytes.put_address(self.entry_start(entry), self.set_below(child, block)?, sizes)
+            }
         }
-        if (0..parent.rows * self.width()).any(|entry| !bytes.address(self.entry_start(entry), sizes).is_none()) {
+        if (0..parent.rows * self.width())
+            .any(|entry| !bytes.address(self.entry_start(entry), sizes).is_none())
+        {
             return Ok(parent.address);
         }
         drop(bytes);
@@ -231,7 +251,11 @@ impl<'a> FractalHeap<'a> {
     }
 
     /// Visits the direct blocks in order, and every block after its children.
-    pub(super) fn walk_blocks(&self, direct: &mut dyn FnMut(DirectBlock) -> Result<()>, leave: &mut NodeVisitor) -> Result<()> {
+    pub(super) fn walk_blocks(
+        &self,
+        direct: &mut dyn FnMut(DirectBlock) -> Result<()>,
+        leave: &mut NodeVisitor,
+    ) -> Result<()> {
         self.walk_child(self.root(), &mut Visited::default(), direct, leave)
     }
 

@@ -49,7 +49,9 @@ impl FractalHeap<'_> {
 
     pub(super) fn read_block(&self, block: DirectBlock) -> Result<BlockBytes> {
         let shape = self.plain_shape(block);
-        let Some(chain) = &self.chain else { return self.scope.get(KIND, block.address, shape).map(BlockBytes::Cached) };
+        let Some(chain) = &self.chain else {
+            return self.scope.get(KIND, block.address, shape).map(BlockBytes::Cached);
+        };
         let stored = self.scope.get::<Block>(KIND, block.address, Self::filtered_shape(block.stored_len))?;
         let decode = || {
             let mut image = chain.decode(stored.bytes.clone(), block.mask, shape.len)?;
@@ -58,7 +60,8 @@ impl FractalHeap<'_> {
             }
             Block::decode(image, shape, self.scope.sizes)
         };
-        let decoded = decode().map_err(|error| error.within(format_args!("{} at {}", KIND.name(), block.address)))?;
+        let decoded =
+            decode().map_err(|error| error.within(format_args!("{} at {}", KIND.name(), block.address)))?;
         Ok(BlockBytes::Decoded(decoded.bytes))
     }
 

@@ -42,23 +42,33 @@ impl<'a> FractalHeap<'a> {
 
     pub(crate) fn huge_tree(&self) -> Result<Option<Tree<'a>>> {
         let (record_type, len) = self.record_form();
-        self.header.huge_tree.get().map(|address| Tree::open(self.scope, address, record_type, len)).transpose()
+        self.header
+            .huge_tree
+            .get()
+            .map(|address| Tree::open(self.scope, address, record_type, len))
+            .transpose()
     }
 
     pub(crate) fn decode_place(&self, bytes: &[u8]) -> Result<HugePlace> {
         let (mut fields, sizes) = (Decoder::new(bytes), self.scope.sizes);
         let (address, stored_len) = (fields.address(sizes)?, fields.length(sizes)?);
-        let (mask, len) = if self.chain.is_some() { (fields.u32()?, fields.length(sizes)?) } else { (0, stored_len) };
+        let (mask, len) =
+            if self.chain.is_some() { (fields.u32()?, fields.length(sizes)?) } else { (0, stored_len) };
         Ok(HugePlace { address, stored_len, mask, len })
     }
 
     /// What the tree sorts a record by.
     fn record_key(&self, record: &[u8]) -> u64 {
-        uint(if self.ids_are_places() { &record[..self.scope.sizes.offset()] } else { &record[self.place_len()..] })
+        uint(if self.ids_are_places() {
+            &record[..self.scope.sizes.offset()]
+        } else {
+            &record[self.place_len()..]
+        })
     }
 
     fn id_key(&self, id: &[u8]) -> Result<u64> {
-        let width = if self.ids_are_places() { self.scope.sizes.offset() } else { (self.id_len() - 1).min(8) };
+        let width =
+            if self.ids_are_places() { self.scope.sizes.offset() } else { (self.id_len() - 1).min(8) };
         Decoder::new(&id[1..]).uint(width)
     }
 
@@ -71,7 +81,8 @@ impl<'a> FractalHeap<'a> {
             return self.decode_place(&id[1..]);
         }
         let (key, tree) = (self.id_key(id)?, self.huge_tree()?.ok_or_else(|| self.missing())?);
-        let found = tree.find(&mut |record| Ok(key.cmp(&self.record_key(record))), |record| self.decode_place(record));
+        let found = tree
+            .find(&mut |record| Ok(key.cmp(&self.record_key(record))), |record| self.decode_place(record));
         found?.ok_or_else(|| self.missing())
     }
 
@@ -98,7 +109,8 @@ impl<'a> FractalHeap<'a> {
             id.u64(self.header.last_huge_id.0);
         }
         let ((record_type, len), key) = (self.record_form(), self.record_key(&record));
-        let mut tree = self.huge_tree()?.map_or_else(|| Tree::create(scope, record_type, len, Sizing::SMALL), Ok)?;
+        let mut tree =
+            self.huge_tree()?.map_or_else(|| Tree::create(scope, record_type, len, Sizing::SMALL), Ok)?;
         if tree.put(&mut |other| Ok(key.cmp(&self.record_key(other))), &record)?.is_some() {
             return Err(corrupt!("the fractal heap at {} gives two huge objects one ID", self.address));
         }
@@ -124,7 +136,8 @@ impl<'a> FractalHeap<'a> {
     pub(super) fn delete_huge_objects(&self) -> Result<()> {
         let Some(tree) = self.huge_tree()? else { return Ok(()) };
         tree.delete(|record| {
-            self.decode_place(record).and_then(|place| self.scope.free(place.address, place.stored_len, Flavor::Draw))
+            self.decode_place(record)
+                .and_then(|place| self.scope.free(place.address, place.stored_len, Flavor::Draw))
         })
     }
 }

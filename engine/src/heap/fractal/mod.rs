@@ -85,7 +85,8 @@ impl<'a> FractalHeap<'a> {
 
     pub fn open(scope: Scope<'a>, address: Address) -> Result<Self> {
         let header = FractalHeapHeader::clone(&*scope.get(Kind::FractalHeapHeader, address, ())?);
-        let stages = header.filtered.as_ref().map(|filtered| pipeline::decode(&filtered.pipeline)).transpose()?;
+        let stages =
+            header.filtered.as_ref().map(|filtered| pipeline::decode(&filtered.pipeline)).transpose()?;
         let chain = stages.map(|stages| Chain::new(&stages, &scope.settings.codecs));
         Ok(Self { scope, address, header, chain, last_block: None })
     }
@@ -95,7 +96,9 @@ impl<'a> FractalHeap<'a> {
     }
 
     fn save_header(&self) -> Result<()> {
-        self.scope.modify::<FractalHeapHeader>(Kind::FractalHeapHeader, self.address, ())?.clone_from(&self.header);
+        self.scope
+            .modify::<FractalHeapHeader>(Kind::FractalHeapHeader, self.address, ())?
+            .clone_from(&self.header);
         Ok(())
     }
 

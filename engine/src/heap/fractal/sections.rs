@@ -38,7 +38,11 @@ impl Structure for Sections {
     }
 
     fn encode(&self, sizes: Sizes, out: &mut Vec<u8>) -> Seal {
-        let sections = self.free.ranges().map(|range| Section { start: range.start, len: range.end - range.start, class: 0 });
+        let sections = self.free.ranges().map(|range| Section {
+            start: range.start,
+            len: range.end - range.start,
+            class: 0,
+        });
         self.header.encode_list(self.manager, &sections.collect::<Vec<_>>(), sizes, out);
         Seal::Last
     }
@@ -49,13 +53,18 @@ impl FractalHeap<'_> {
     pub(super) fn with_sections<R>(&mut self, change: impl FnOnce(&mut FreeList) -> Result<R>) -> Result<R> {
         let (scope, kind) = (self.scope, Kind::FreeSpaceList);
         if self.header.free_space.is_none() {
-            let header = FreeSpaceHeader::new(Client::FractalHeap, self.header.offset_bits, self.header.max_direct_len.0);
+            let header = FreeSpaceHeader::new(
+                Client::FractalHeap,
+                self.header.offset_bits,
+                self.header.max_direct_len.0,
+            );
             self.header.free_space = scope.create(Kind::FreeSpaceHeader, header)?;
         }
         let manager = self.header.free_space;
         let mut header = scope.modify::<FreeSpaceHeader>(Kind::FreeSpaceHeader, manager, ())?;
         let stored = header.list.get().filter(|_| header.stored_count.0 > 0);
-        let mut stored = stored.map(|list| scope.modify::<Sections>(kind, list, (manager, *header))).transpose()?;
+        let mut stored =
+            stored.map(|list| scope.modify::<Sections>(kind, list, (manager, *header))).transpose()?;
         let mut free = stored.as_mut().map(|stored| std::mem::take(&mut stored.free)).unwrap_or_default();
         let result = change(&mut free)?;
         header.set_totals(free.count(), free.bytes());
