@@ -124,15 +124,7 @@ fn describe_enum(base: &Type, variants: &[Variant]) -> Option<TypeDescriptor> {
         return None;
     };
     let member = |Variant { name, value }: &Variant| {
-        let append = |value: u64, &byte| value << 8 | u64::from(byte);
-        let stored = if bits.order == Order::Big {
-            value.iter().fold(0, append)
-        } else {
-            value.iter().rfold(0, append)
-        };
-        let unused = 64 - bits.precision;
-        let top = stored >> bits.offset << unused;
-        let value = if *signed { (top as i64 >> unused) as u64 } else { top >> unused };
+        let value = bits.extract(value, *signed);
         EnumMember { name: String::from_utf8_lossy(name).into_owned(), value }
     };
     let members: Vec<_> = variants.iter().map(member).collect();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::data::convert::number::{self, Real};
-use crate::format::datatype::{Class, Order, Type};
+use crate::format::datatype::{Class, Type};
 
 /// An integer of any size. It displays in decimal.
 #[derive(Clone, PartialEq, Eq)]
@@ -20,20 +20,9 @@ impl Integer {
     #[inline]
     pub(crate) fn load(ty: &Type, bytes: &[u8]) -> Self {
         if let Some(bits) = ty.bits().filter(|_| ty.size <= 8) {
-            let append = |value: u128, &byte| value << 8 | u128::from(byte);
-            let stored = if bits.order == Order::Big {
-                bytes.iter().fold(0, append)
-            } else {
-                bytes.iter().rfold(0, append)
-            };
-            let unused = 128 - bits.precision;
-            let top = stored >> bits.offset << unused;
             let is_signed = matches!(ty.class, Class::Integer { signed: true, .. });
-            return Self(Digits::Small(if is_signed {
-                top as i128 >> unused
-            } else {
-                (top >> unused) as i128
-            }));
+            let value = bits.extract(bytes, is_signed);
+            return Self(Digits::Small(if is_signed { (value as i64).into() } else { value.into() }));
         }
         let value = Real::load(ty, bytes);
         Self(match (value.to_i128(), value) {

@@ -158,7 +158,13 @@ pub(super) fn samples(ty: &Type) -> Vec<u8> {
 fn exact_arithmetic_agrees_with_the_processor() {
     let integers =
         [1, 2, 4, 8].into_iter().flat_map(|size| [true, false].map(|signed| Type::integer(size, signed)));
-    let native: Vec<_> = integers.chain([Type::ieee(2, 5), Type::ieee(4, 8), Type::ieee(8, 11)]).collect();
+    let packed = [(1, 0, 1), (2, 3, 12), (3, 0, 24), (8, 1, 63)]
+        .into_iter()
+        .flat_map(|shape| [true, false].map(|signed| integer(shape, signed)));
+    let native: Vec<_> = integers
+        .chain([Type::ieee(2, 5), Type::ieee(2, 8), Type::ieee(4, 8), Type::ieee(8, 11)])
+        .chain(packed)
+        .collect();
     let all: Vec<_> = native.into_iter().flat_map(|ty| [with_order(ty.clone(), Order::Big), ty]).collect();
     for src in &all {
         let elements = samples(src);

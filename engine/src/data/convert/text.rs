@@ -55,6 +55,18 @@ impl TextOp {
     /// # Safety
     /// The run's values are of the types that this was made for.
     pub unsafe fn run(&self, run: Run, context: &mut Context) -> Result<()> {
+        if let Place::Fixed { size, .. } = self.from
+            && (self.to, run.src_stride, run.dst_stride) == (self.from, size, size)
+        {
+            // SAFETY: the values are next to one another on both sides.
+            unsafe {
+                let all = slice::from_raw_parts(run.src, size * run.count);
+                if all.is_ascii() {
+                    ptr::copy_nonoverlapping(all.as_ptr(), run.dst, all.len());
+                    return Ok(());
+                }
+            }
+        }
         // SAFETY: the caller's promise: each value is what its `Place` says.
         run.pairs().try_for_each(|(src, dst)| unsafe {
             let text = match self.from {

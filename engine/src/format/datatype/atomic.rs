@@ -28,6 +28,20 @@ impl Bits {
         Self { order: Order::NATIVE, offset: 0, precision, ones_below: false, ones_above: false }
     }
 
+    /// The value of an integer of up to 8 bytes, extended to 64 bits.
+    #[inline]
+    pub fn extract(self, bytes: &[u8], signed: bool) -> u64 {
+        let append = |value: u64, &byte| value << 8 | u64::from(byte);
+        let stored = if self.order == Order::Big {
+            bytes.iter().fold(0, append)
+        } else {
+            bytes.iter().rfold(0, append)
+        };
+        let unused = 64 - self.precision;
+        let top = stored >> self.offset << unused;
+        if signed { (top as i64 >> unused) as u64 } else { top >> unused }
+    }
+
     pub fn fills(self, size: usize) -> bool {
         self.offset == 0 && usize::from(self.precision) == size.saturating_mul(8)
     }

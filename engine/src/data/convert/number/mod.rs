@@ -5,6 +5,7 @@
 
 mod native;
 mod real;
+mod side;
 mod words;
 
 pub(super) use native::Native;

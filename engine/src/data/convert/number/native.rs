@@ -1,13 +1,14 @@
-//! A loop for each pair of the numbers that processors have, in either byte order.
+//! A loop for each pair of the numbers that processors have.
 
 use std::mem::MaybeUninit;
 
-use crate::data::convert::program::{Run, swap};
-use crate::format::datatype::{Class, Order, Type};
+use super::side::Side;
+use crate::data::convert::program::Run;
+use crate::format::datatype::{Class, Type};
 
 type Kernel = unsafe fn(Run);
 
-/// How many values are swapped at a time on their way in or out.
+/// How many values are staged at a time on their way in or out.
 const STAGE_LEN: usize = 256;
 
 trait Scalar: Copy {
@@ -160,12 +161,7 @@ fn kernel_from<S: Scalar>(dst: &Type) -> Option<Kernel> {
     with_scalar!(dst, D => kernel::<S, D> as Kernel)
 }
 
-#[derive(Clone, Copy)]
-struct Side {
-    size: usize,
-    is_swapped: bool,
-}
-
+/// A conversion through a kernel, with a stage before or after it for a side that the kernel cannot take.
 pub(in crate::data::convert) struct Native {
     kernel: Kernel,
     src: Side,
@@ -174,24 +170,22 @@ pub(in crate::data::convert) struct Native {
 
 impl Native {
     pub fn new(src: &Type, dst: &Type) -> Option<Self> {
-        let side =
-            |ty: &Type| Side { size: ty.size, is_swapped: ty.size > 1 && ty.order() != Some(Order::NATIVE) };
-        Some(Self { kernel: with_scalar!(src, S => kernel_from::<S>(dst))??, src: side(src), dst: side(dst) })
+        let ((src, from), (dst, to)) = (Side::source(src)?, Side::destination(dst)?);
+        Some(Self { kernel: with_scalar!(from, S => kernel_from::<S>(&to))??, src, dst })
     }
 
     pub fn one(&self, src: &[u8], dst: &mut [u8]) {
         assert_eq!((src.len(), dst.len()), (self.src.size, self.dst.size));
+        let run = Run { src: src.as_ptr(), src_stride: 0, dst: dst.as_mut_ptr(), dst_stride: 0, count: 1 };
         // SAFETY: both were just measured, and any bits are a number.
-        unsafe {
-            self.run(Run { src: src.as_ptr(), src_stride: 0, dst: dst.as_mut_ptr(), dst_stride: 0, count: 1 })
-        }
+        unsafe { self.run(run) }
     }
 
     /// # Safety
     /// The run's values have the sizes of the two numbers.
     pub unsafe fn run(&self, run: Run) {
-        let (src, dst) = (self.src, self.dst);
-        if !src.is_swapped && !dst.is_swapped {
+        let (src, dst) = (&self.src, &self.dst);
+        if src.staged_size().is_none() && dst.staged_size().is_none() {
             // SAFETY: the caller's promise.
             return unsafe { (self.kernel)(run) };
         }
@@ -201,13 +195,13 @@ impl Native {
             let mut middle = strip;
             // SAFETY: a stage holds a strip of the widest numbers, and is written before it is read.
             unsafe {
-                if src.is_swapped {
-                    swap(Run { dst: before, dst_stride: src.size, ..strip }, src.size);
-                    (middle.src, middle.src_stride) = (before, src.size);
+                if let Some(size) = src.staged_size() {
+                    src.unpack(Run { dst: before, dst_stride: size, ..strip });
+                    (middle.src, middle.src_stride) = (before, size);
                 }
-                if dst.is_swapped {
-                    (self.kernel)(Run { dst: after, dst_stride: dst.size, ..middle });
-                    swap(Run { src: after, src_stride: dst.size, ..strip }, dst.size);
+                if let Some(size) = dst.staged_size() {
+                    (self.kernel)(Run { dst: after, dst_stride: size, ..middle });
+                    dst.pack(Run { src: after, src_stride: size, ..strip });
                 } else {
                     (self.kernel)(middle);
                 }
