@@ -8,6 +8,7 @@ mod error;
 
 mod api;
 mod data;
+mod file;
 mod filter;
 mod format;
 mod heap;

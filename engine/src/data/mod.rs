@@ -1,3 +1,22 @@
 //! Raw data: from a selection to byte runs, through layouts and type conversion.
 
+pub(crate) mod chunked;
+mod contiguous;
 pub(crate) mod convert;
+mod create;
+mod dataset;
+mod external;
+mod fill;
+mod memory;
+mod parallel;
+mod plan;
+mod rows;
+mod sieve;
+mod virtual_layout;
+
+pub(crate) use chunked::StoredChunk;
+pub(crate) use create::{DatasetSpec, LayoutSpec};
+pub(crate) use dataset::{Access, Dataset, DatasetRef, Host};
+pub(crate) use external::ExternalPiece;
+pub(crate) use memory::{Sink, Source};
+pub(crate) use plan::for_each_in;

@@ -1,6 +1,6 @@
 //! The fill value messages.
 
-use super::{Bounds, Decoder, Encoder, Release};
+use super::{Bounds, Decoder, Release};
 use crate::Result;
 
 /// When a dataset's elements get space.

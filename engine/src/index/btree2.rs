@@ -146,9 +146,15 @@ impl<'a> Tree<'a> {
     }
 
     /// Visits the records in order, and each node's kind, address and length after its records.
-    pub fn walk(&self, record: &mut RecordVisitor, node: &mut NodeVisitor) -> Result<()> {
+    fn walk(&self, record: &mut RecordVisitor, node: &mut NodeVisitor) -> Result<()> {
         let Some(root) = self.root() else { return Ok(()) };
         self.walk_from(root, self.header.depth, &mut Visited::default(), record, node)
+    }
+
+    /// Like `walk`, and visits the header last.
+    pub fn walk_all(&self, record: &mut RecordVisitor, node: &mut NodeVisitor) -> Result<()> {
+        self.walk(record, node)?;
+        node(Kind::BTree2Header, self.address, self.header.image_len(self.scope.sizes))
     }
 
     fn walk_from(
@@ -174,8 +180,7 @@ impl<'a> Tree<'a> {
 
     /// Frees the tree, showing each record to `visit` first.
     pub fn delete(self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        self.walk(&mut visit, &mut |kind, address, len| self.scope.delete(kind, address, len))?;
-        self.scope.delete(Kind::BTree2Header, self.address, self.header.image_len(self.scope.sizes))
+        self.walk_all(&mut visit, &mut |kind, address, len| self.scope.delete(kind, address, len))
     }
 
     /// Adds `record`, or replaces and returns the one that compares equal.

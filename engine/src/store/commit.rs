@@ -73,7 +73,7 @@ impl Device {
 
 impl Store {
     pub fn overlay_is_large(&self) -> bool {
-        self.device.uncommitted.read().overlay.len() > MAX_OVERLAY_LEN
+        self.device.overlay_len.load(Relaxed) > MAX_OVERLAY_LEN
     }
 
     /// Whether any structure has changed since the file was opened.
@@ -100,7 +100,8 @@ impl Store {
         })
     }
 
-    pub(super) fn settle_space(&self) -> Result<u64> {
+    /// Frees what waited for this commit, and returns the end of allocation. A commit must follow.
+    pub fn settle_space(&self) -> Result<u64> {
         let mut allocator = self.allocator.lock();
         allocator.settle()?;
         self.publish_end(allocator.end, Flavor::Default);
@@ -140,6 +141,7 @@ impl Store {
         }
         uncommitted.fresh = Fresh::from(end);
         device.holds_raw.store(false, Relaxed);
+        device.overlay_len.store(0, Relaxed);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
@@ -34,6 +34,8 @@ pub(super) struct Device {
     pub uncommitted: RwLock<Uncommitted>,
     /// Whether the overlay may hold raw data. While it does not, raw I/O takes no lock.
     pub holds_raw: AtomicBool,
+    /// The overlay's size, where every call can look without a lock.
+    pub overlay_len: AtomicUsize,
     pub poison: OnceLock<Error>,
 }
 
@@ -48,6 +50,7 @@ impl Device {
             grows,
             uncommitted: RwLock::new(Uncommitted { overlay: Overlay::default(), fresh: Fresh::from(len) }),
             holds_raw: false.into(),
+            overlay_len: 0.into(),
             poison: OnceLock::new(),
         }
     }
@@ -63,7 +66,7 @@ impl Device {
 
     #[cold]
     fn past_the_end(&self, start: u64, len: u64) -> Result<Range<u64>> {
-        let end = self.current_end()?;
+        let end = self.end_near(start)?;
         match start.checked_add(len) {
             Some(last) if last <= end => Ok(start..last),
             _ if start == u64::MAX => Err(corrupt!("its address is undefined")),
@@ -71,11 +74,30 @@ impl Device {
         }
     }
 
-    pub fn current_end(&self) -> Result<u64> {
+    /// The end of allocation in the file that holds `address`.
+    pub fn end_near(&self, address: u64) -> Result<u64> {
+        if let Some(end) = self.end_aside(address) {
+            return Ok(end);
+        }
         if self.grows {
             self.end.fetch_max(self.driver.len()?.saturating_sub(self.base), Relaxed);
         }
         Ok(self.end.load(Relaxed))
+    }
+
+    /// If `address` is in a side file of the driver, the end of that.
+    pub fn end_aside(&self, address: u64) -> Option<u64> {
+        let is_beyond = address >= self.end.load(Relaxed);
+        let end = is_beyond.then(|| self.driver.end_aside(self.base.saturating_add(address)))?;
+        end.map(|end| end.saturating_sub(self.base))
+    }
+
+    /// Whether the last commit refers to none of `range`.
+    pub fn is_fresh(&self, uncommitted: &Uncommitted, range: &Range<u64>) -> bool {
+        match self.end_aside(range.start) {
+            Some(_) => uncommitted.fresh.was_added(range),
+            None => uncommitted.fresh.contains(range),
+        }
     }
 
     /// Fills `buffer`, and returns it as plain bytes.
@@ -112,7 +134,9 @@ impl Device {
 
     /// Writes now. A failure poisons the file.
     pub fn write_through(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
-        self.physical_end.fetch_max(start + bytes.len() as u64, Relaxed);
+        if self.end_aside(start).is_none() {
+            self.physical_end.fetch_max(start + bytes.len() as u64, Relaxed);
+        }
         self.guarded(|| self.driver.write_at(self.base + start, bytes, io_label(label)))
     }
 
@@ -126,7 +150,7 @@ impl Device {
     pub fn write_or_hold(&self, start: u64, bytes: &[u8], label: Label, height: u8) -> Result<()> {
         let range = self.bounded(start, bytes.len() as u64)?;
         let uncommitted = self.uncommitted.read();
-        let at_once = uncommitted.fresh.contains(&range) && !uncommitted.overlay.meets(range);
+        let at_once = self.is_fresh(&uncommitted, &range) && !uncommitted.overlay.meets(range);
         drop(uncommitted);
         if at_once {
             return self.write_through(start, bytes, label);
@@ -134,6 +158,7 @@ impl Device {
         let mut uncommitted = self.uncommitted.write();
         self.holds_raw.fetch_or(label.flavor == Flavor::Draw, Relaxed);
         uncommitted.overlay.write(start, bytes, label, height);
+        self.overlay_len.store(uncommitted.overlay.len(), Relaxed);
         Ok(())
     }
 

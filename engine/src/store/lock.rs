@@ -40,6 +40,10 @@ impl NestingLock {
         })
     }
 
+    pub fn is_held_here(&self) -> bool {
+        HELD.with(|held| held.borrow().iter().any(|entry| entry.0 == std::ptr::from_ref(self).addr()))
+    }
+
     #[inline]
     pub fn shared(&self) -> Hold<'_> {
         self.enter(false).map_or_else(|| Hold::Shared { _guard: self.0.read() }, |_| Hold::Nested)

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Cache;
-use h5glass_vfd::{Driver, Flavor};
+use h5glass_vfd::{Cause, Driver, Flavor, Label};
 use parking_lot::Mutex;
 
 use self::device::Device;
@@ -121,6 +121,11 @@ impl Store {
         self.device.poisoned_by(cause)
     }
 
+    /// Whether this thread holds the structure lock, which other threads would then wait for.
+    pub fn is_locked_here(&self) -> bool {
+        self.structure.is_held_here()
+    }
+
     /// Keeps the file's structure from changing.
     #[inline]
     pub fn read(&self) -> Result<Hold<'_>> {
@@ -175,8 +180,17 @@ impl Store {
     }
 
     pub fn allocate(&self, len: u64, flavor: Flavor) -> Result<Address> {
+        if let Some(start) = self.device.driver.allocate_aside(len, flavor)? {
+            let start = start - self.base();
+            self.note_change();
+            self.device.uncommitted.write().fresh.add(start..start + len);
+            return Ok(Address(start));
+        }
         let mut allocator = self.allocator.lock();
-        let (start, alone) = allocator.allocate(len, flavor.into())?;
+        let (old_end, (start, alone)) = (allocator.end, allocator.allocate(len, flavor.into())?);
+        if start + len <= old_end {
+            self.device.driver.reused(self.base() + start, len, flavor);
+        }
         self.note_change();
         self.publish_end(allocator.end, if alone { flavor } else { Flavor::Default });
         if start < self.device.uncommitted.read().fresh.from {
@@ -192,6 +206,9 @@ impl Store {
         uncommitted.overlay.discard(range.clone());
         let fresh = uncommitted.fresh.contains(&range);
         drop(uncommitted);
+        if range.is_empty() || self.device.end_aside(range.start).is_some() {
+            return Ok(());
+        }
         let mut allocator = self.allocator.lock();
         if fresh {
             allocator.release(range, flavor.into())?;
@@ -205,7 +222,7 @@ impl Store {
 
     /// Whether the space was allocated since the last commit.
     pub fn is_fresh(&self, address: Address, len: u64) -> bool {
-        self.device.uncommitted.read().fresh.contains(&(address.0..address.plus(len).0))
+        self.device.is_fresh(&self.device.uncommitted.read(), &(address.0..address.plus(len).0))
     }
 
     /// Fails unless all of the range is inside the file.
@@ -221,6 +238,22 @@ impl Store {
         } else if end < old {
             device.driver.freed(device.base + end, old - end, flavor);
         }
+    }
+
+    /// Counts all that the file holds past the end of allocation as allocated.
+    pub fn allocate_to_physical_end(&self) -> Result<()> {
+        let mut allocator = self.allocator.lock();
+        let page = allocator.page_len().unwrap_or(1);
+        allocator.end = allocator.end.max(self.device.physical_end.load(Relaxed).next_multiple_of(page));
+        self.note_change();
+        self.publish_end(allocator.end, Flavor::Default);
+        self.device.uncommitted.write().fresh.from = allocator.end;
+        Ok(())
+    }
+
+    /// Appends all allocated bytes to `out`.
+    pub fn read_all_onto(&self, out: &mut Vec<u8>) -> Result<()> {
+        self.device.read_onto(0, self.end(), out, Label::new(Flavor::Default, None, Cause::UserData))
     }
 
     pub fn free_sections(&self) -> Vec<Range<u64>> {

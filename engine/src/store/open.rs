@@ -105,24 +105,43 @@ impl Store {
             ..48 => failure!(File, Truncated, "the file is truncated inside its superblock"),
             _ => error,
         })?;
-        store.check_extent_and_status(&superblock, len)?;
+        store.check_status(&superblock)?;
         (store.sizes, store.ranks, store.recovered) = (superblock.sizes, superblock.ranks, recovered);
-        store.device.end.store(superblock.end, Relaxed);
-        store.device.uncommitted.write().fresh = Fresh::from(superblock.end);
-        store.device.driver.allocated(0, base + superblock.end, Flavor::Default);
+        // With side files, libhdf5 records the end of the last of them.
+        let end = if store.device.driver.info().is_some() && store.device.end_aside(superblock.end).is_some()
+        {
+            len - base
+        } else {
+            superblock.end
+        };
+        store.device.end.store(end, Relaxed);
+        store.device.uncommitted.write().fresh = Fresh::from(end);
+        store.device.driver.allocated(0, base.saturating_add(end), Flavor::Default);
         store.set_space_info(SpaceInfo::default());
         Ok(store)
     }
 
-    fn check_extent_and_status(&self, superblock: &Superblock, len: u64) -> Result<()> {
-        let expected = self.base().saturating_add(superblock.end);
-        if len < expected && !self.settings.swmr_read {
+    /// Fails if the file is shorter than its superblock says.
+    pub fn check_length(&self) -> Result<()> {
+        let (len, end) = (self.device.physical_end.load(Relaxed), self.end());
+        // A writer that died may have recorded space that it never wrote.
+        if len < end && !self.settings.swmr_read && !(self.settings.ignore_write_flag && self.is_marked()?) {
+            let (len, expected) = (len + self.base(), end.saturating_add(self.base()));
             return Err(failure!(
                 File,
                 Truncated,
                 "the file is truncated: it has {len} of its {expected} bytes"
             ));
         }
+        Ok(())
+    }
+
+    /// Whether the superblock says that a writer has the file.
+    pub fn is_marked(&self) -> Result<bool> {
+        self.superblock().map(|it| it.version >= 3 && it.status.intersects(Status::all()))
+    }
+
+    fn check_status(&self, superblock: &Superblock) -> Result<()> {
         let status = if superblock.version < 3 { Status::empty() } else { superblock.status };
         let welcome = self.settings.swmr_read && status.contains(Status::SWMR_WRITE);
         if status.intersects(Status::all()) && !welcome && !self.settings.ignore_write_flag {

@@ -104,8 +104,11 @@ impl Fresh {
     }
 
     pub fn contains(&self, range: &Range<u64>) -> bool {
-        let reaches = |(_, &end): (&u64, &u64)| end >= range.end.min(self.from);
-        range.start >= self.from || self.reused.range(..=range.start).next_back().is_some_and(reaches)
+        range.start >= self.from || self.was_added(&(range.start..range.end.min(self.from)))
+    }
+
+    pub fn was_added(&self, range: &Range<u64>) -> bool {
+        self.reused.range(..=range.start).next_back().is_some_and(|(_, &end)| end >= range.end)
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Scope<'a> {
         let (label, sizes) = (self.label(kind.flavor(), Cause::CacheMiss), self.sizes);
         let mut len = T::first_len(args, sizes);
         if T::GUESSES_LEN {
-            len = len.min(self.device.current_end()?.saturating_sub(address.0).max(1));
+            len = len.min(self.device.end_near(address.0)?.saturating_sub(address.0).max(1));
         }
         let mut image = Vec::new();
         self.device.read_onto(address.0, len, &mut image, label)?;
@@ -179,6 +179,12 @@ impl<'a> Scope<'a> {
         Ok(self.cache.expunge(address.0).map(drop)?)
     }
 
+    /// Drops all cached structures of the owner, so that they are read again.
+    pub fn forget_owned(self) -> Result<()> {
+        let _hold = self.structure.exclusive();
+        Ok(self.cache.evict_tagged(self.owner.0)?)
+    }
+
     pub fn read_raw(self, address: Address, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()> {
         self.device.read(address.0, buffer, self.label(Flavor::Draw, cause)).map(drop)
     }
@@ -203,7 +209,8 @@ impl<'a> Scope<'a> {
 
     /// Makes newly allocated space read as zeros. What the file has never reached does so already.
     pub fn zero_raw(self, address: Address, len: u64) -> Result<()> {
-        let end = address.plus(len).0.min(self.device.physical_end.load(Relaxed));
+        let reached = self.device.end_aside(address.0).unwrap_or(self.device.physical_end.load(Relaxed));
+        let end = address.plus(len).0.min(reached);
         let zeros = vec![0; end.saturating_sub(address.0).min(ZEROS_LEN) as usize];
         for start in (address.0..end).step_by(ZEROS_LEN as usize) {
             let zeros = &zeros[..(end - start).min(ZEROS_LEN) as usize];

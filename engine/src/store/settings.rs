@@ -21,6 +21,8 @@ pub(crate) struct Settings {
     /// The most threads for one transfer, the caller's included. 0 is one for each core.
     pub threads: usize,
     pub codecs: Registry,
+    /// The file's absolute path, by which references stored in other files name it.
+    pub home: Option<std::sync::Arc<[u8]>>,
 }
 
 impl Default for Settings {
@@ -36,6 +38,7 @@ impl Default for Settings {
             ignore_write_flag: false,
             threads: 0,
             codecs: Registry::default(),
+            home: None,
         }
     }
 }

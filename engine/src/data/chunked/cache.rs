@@ -1,0 +1,99 @@
+//! A dataset's decoded chunks, bounded by bytes.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use lru::LruCache;
+use rustc_hash::FxBuildHasher;
+
+use crate::format::Dims;
+use crate::store::Overwrite;
+
+/// What an entry costs beyond its bytes, so that tiny chunks do not fill memory unseen.
+const ENTRY_OVERHEAD: usize = 128;
+
+pub(super) struct CachedChunk {
+    pub bytes: Arc<Vec<u8>>,
+    /// The bytes that the file does not have yet.
+    pub dirty: Option<Range<usize>>,
+    pub overwrite: Overwrite,
+}
+
+impl CachedChunk {
+    pub fn clean(bytes: Arc<Vec<u8>>) -> Self {
+        Self { bytes, dirty: None, overwrite: Overwrite::InPlace }
+    }
+
+    #[inline]
+    pub fn soil(&mut self, range: Range<usize>) {
+        self.dirty = Some(
+            self.dirty.take().map_or(range.clone(), |old| old.start.min(range.start)..old.end.max(range.end)),
+        );
+    }
+}
+
+pub(super) struct ChunkCache {
+    entries: LruCache<Dims, CachedChunk, FxBuildHasher>,
+    budget: usize,
+}
+
+impl ChunkCache {
+    pub fn new(budget: usize) -> Self {
+        Self { entries: LruCache::unbounded_with_hasher(FxBuildHasher), budget }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// How many chunks of `len` bytes it may hold.
+    pub fn capacity(&self, len: u64) -> usize {
+        self.budget / (len as usize).max(ENTRY_OVERHEAD)
+    }
+
+    #[inline]
+    pub fn get(&mut self, chunk: &Dims) -> Option<&mut CachedChunk> {
+        self.entries.get_mut(chunk)
+    }
+
+    pub fn insert(&mut self, chunk: Dims, cached: CachedChunk) {
+        self.entries.put(chunk, cached);
+    }
+
+    pub fn remove(&mut self, chunk: &Dims) -> Option<CachedChunk> {
+        self.entries.pop(chunk)
+    }
+
+    /// Takes out the least recently used chunk, if there are too many of `len` bytes.
+    pub fn pop_excess(&mut self, len: u64) -> Option<(Dims, CachedChunk)> {
+        if self.entries.len() > self.capacity(len) { self.entries.pop_lru() } else { None }
+    }
+
+    /// Keeps a chunk that was just read. A reader may not write, so only clean chunks give way to it.
+    pub fn offer(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>) {
+        if self.entries.contains(chunk) {
+            return;
+        }
+        if self.entries.len() >= self.capacity(bytes.len() as u64) {
+            let oldest_clean = self.entries.iter().rev().find(|(_, cached)| cached.dirty.is_none());
+            let Some(oldest) = oldest_clean.map(|(chunk, _)| chunk.clone()) else { return };
+            if let Some(old) = self.remove(&oldest).and_then(|old| Arc::into_inner(old.bytes)) {
+                crate::filter::recycle(old);
+            }
+        }
+        self.insert(chunk.clone(), CachedChunk::clean(bytes));
+    }
+
+    /// Marks all chunks clean, and returns those that were not, in row-major order.
+    pub fn take_dirty(&mut self) -> Vec<(Dims, CachedChunk)> {
+        let take = |(chunk, cached): (&Dims, &mut CachedChunk)| {
+            cached
+                .dirty
+                .is_some()
+                .then(|| (chunk.clone(), std::mem::replace(cached, CachedChunk::clean(cached.bytes.clone()))))
+        };
+        let mut dirty: Vec<_> = self.entries.iter_mut().filter_map(take).collect();
+        dirty.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        dirty
+    }
+}

@@ -1,0 +1,78 @@
+//! Chunks as they are stored: listing them, and reading and writing them past the filters.
+
+use h5glass_vfd::Cause;
+
+use super::super::DatasetRef;
+use super::super::dataset::{State, Storage};
+use super::{Chunks, StoredChunk};
+use crate::Result;
+use crate::format::Dims;
+
+fn not_chunked() -> crate::Error {
+    failure!(Args, BadType, "the dataset is not chunked")
+}
+
+fn chunks_of(state: &State) -> Result<&Chunks> {
+    if let Storage::Chunked(chunks) = &state.storage { Ok(chunks) } else { Err(not_chunked()) }
+}
+
+impl Chunks {
+    /// The chunk whose first element is `origin`.
+    fn starting_at(&self, origin: &[u64], dims: &[u64]) -> Result<Dims> {
+        let is_good =
+            |axis: usize| origin[axis] < dims[axis] && origin[axis].is_multiple_of(self.shape()[axis]);
+        if origin.len() != dims.len() || !(0..dims.len()).all(is_good) {
+            return Err(invalid!(
+                "no chunk of shape {:?} starts at {origin:?} in a dataset of shape {dims:?}",
+                self.shape()
+            ));
+        }
+        Ok(origin.iter().zip(self.shape()).map(|(at, dim)| at / dim).collect())
+    }
+}
+
+impl DatasetRef<'_> {
+    /// Each stored chunk with its first element, in the index's order.
+    pub fn chunks(self) -> Result<Vec<(Dims, StoredChunk)>> {
+        self.settle()?;
+        let state = self.state.read();
+        let (chunks, mut all, _hold) = (chunks_of(&state)?, Vec::new(), self.scope.read()?);
+        let mut note = |chunk: &[u64], stored| {
+            let origin = chunks.origin(chunk);
+            all.extend(
+                origin.iter().zip(&state.space.dims).all(|(at, dim)| at < dim).then_some((origin, stored)),
+            );
+            Ok(())
+        };
+        chunks.index.walk(self.scope, &mut note, &mut |_, _, _| Ok(())).map(|()| all)
+    }
+
+    /// A chunk's stored bytes and the filters that they skipped. `None` if it has no space.
+    pub fn read_chunk(self, origin: &[u64]) -> Result<Option<(Vec<u8>, u32)>> {
+        self.settle()?;
+        let state = self.state.read();
+        let chunks = chunks_of(&state)?;
+        let stored = chunks.look_up(self.scope, &chunks.starting_at(origin, &state.space.dims)?)?;
+        stored
+            .map(|it| Ok((self.scope.read_raw_vec(it.address, it.len, Cause::UserData)?, it.mask)))
+            .transpose()
+    }
+
+    pub fn write_chunk(self, origin: &[u64], bytes: &[u8], mask: u32) -> Result<()> {
+        self.host.call(&mut || {
+            let State { space, storage: Storage::Chunked(chunks), .. } = &mut *self.state.write() else { return Err(not_chunked()) };
+            let (chunk, len) = (chunks.starting_at(origin, &space.dims)?, chunks.index.chunk_len);
+            if self.uses_heap {
+                return Err(invalid!("chunks of variable-length elements point into their own file, and cannot be written directly"));
+            }
+            if bytes.is_empty() || (chunks.chain_for(&chunk, &space.dims).is_none() && bytes.len() as u64 != len) {
+                return Err(invalid!("{} bytes cannot be a chunk that holds {len}", bytes.len()));
+            }
+            let (stored, _) = chunks.place(self.scope, &[(&chunk, bytes.len() as u64, mask)])?[0];
+            chunks.cache.get_mut().remove(&chunk);
+            // The caller's bytes beyond the dataset's edge may be anything.
+            chunks.edges_are_clean = false;
+            self.scope.write_raw(stored.address, bytes, Cause::UserData, self.overwrite)
+        })
+    }
+}

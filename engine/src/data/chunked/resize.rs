@@ -1,0 +1,215 @@
+//! Changing a chunked dataset's shape, and giving all its chunks space at once.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use h5glass_vfd::Cause;
+
+use super::super::DatasetRef;
+use super::super::convert::free_heap_objects;
+use super::super::plan::{for_each_in, offset_in};
+use super::cache::CachedChunk;
+use super::{Chunks, StoredChunk};
+use crate::Result;
+use crate::format::dataspace::product;
+use crate::format::fill::Allocate;
+use crate::format::layout::IndexKind;
+use crate::format::{Dims, Space};
+use crate::heap::GlobalHeap;
+use crate::store::{Overwrite, Scope};
+
+/// Up to this many chunks are looked up one by one. For more, the index is walked.
+const MAX_LOOK_UPS: u64 = 1 << 14;
+
+type Boxes = Vec<Vec<Range<u64>>>;
+
+/// Disjoint boxes that together hold what is inside `outer` and outside `inner`.
+fn between(inner: &[u64], outer: &[u64]) -> Boxes {
+    let slab = |split: usize| {
+        let range = |axis: usize| match axis.cmp(&split) {
+            std::cmp::Ordering::Less => 0..inner[axis].min(outer[axis]),
+            std::cmp::Ordering::Equal => inner[axis]..outer[axis],
+            std::cmp::Ordering::Greater => 0..outer[axis],
+        };
+        (0..outer.len()).map(range).collect()
+    };
+    (0..outer.len()).filter(|&axis| inner[axis] < outer[axis]).map(slab).collect()
+}
+
+impl Chunks {
+    fn grid(&self, dims: &[u64]) -> Dims {
+        dims.iter().zip(self.shape()).map(|(dim, chunk)| dim.div_ceil(*chunk)).collect()
+    }
+
+    pub(super) fn is_implicit(&self) -> bool {
+        self.index.chunking.index == IndexKind::Implicit
+    }
+
+    /// The stored chunks inside `boxes`.
+    fn stored_in(&self, scope: Scope, boxes: &Boxes) -> Result<Vec<(Dims, StoredChunk)>> {
+        let volume =
+            |ranges: &Vec<Range<u64>>| product(&ranges.iter().map(|it| it.end - it.start).collect::<Dims>());
+        let (_hold, mut found) = (scope.read()?, Vec::new());
+        if boxes.iter().all(|ranges| volume(ranges).is_some_and(|count| count <= MAX_LOOK_UPS)) {
+            let look_up = &mut |chunk: &[u64]| {
+                self.index.get(scope, chunk).map(|it| found.extend(it.map(|it| (chunk.into(), it))))
+            };
+            boxes.iter().try_for_each(|ranges| for_each_in(ranges, look_up))?;
+        } else {
+            let mut note = |chunk: &[u64], stored| {
+                let inside =
+                    boxes.iter().any(|ranges| ranges.iter().zip(chunk).all(|(range, at)| range.contains(at)));
+                found.extend(inside.then(|| (chunk.into(), stored)));
+                Ok(())
+            };
+            self.index.walk(scope, &mut note, &mut |_, _, _| Ok(()))?;
+        }
+        Ok(found)
+    }
+
+    pub fn resize(&mut self, dataset: DatasetRef, space: &Space, dims: &[u64]) -> Result<()> {
+        let shrinks = dims.iter().zip(&space.dims).any(|(new, old)| new < old);
+        // Only bytes that are overwritten in place can be ahead of the last commit.
+        let may_be_stale =
+            !self.edges_are_clean && self.chain.is_none() && dataset.overwrite == Overwrite::InPlace;
+        if shrinks || may_be_stale || (self.index.chunking.raw_edges && self.chain.is_some()) {
+            self.reshape_edges(dataset, space, dims, may_be_stale)?;
+            self.edges_are_clean = true;
+        }
+        if dataset.fill.allocate == Allocate::AtCreation || self.is_implicit() {
+            self.allocate_all(dataset, dims, Some(&space.dims))
+                .map_err(|error| dataset.scope.poison(error))?;
+        }
+        Ok(())
+    }
+
+    /// Drops the chunks that fall outside `dims`, and erases what falls outside in those that stay.
+    fn reshape_edges(
+        &mut self,
+        dataset: DatasetRef,
+        space: &Space,
+        dims: &[u64],
+        all_edges: bool,
+    ) -> Result<()> {
+        let (scope, old) = (dataset.scope, &space.dims[..]);
+        self.flush(scope, &dataset, space).map_err(|error| scope.poison(error))?;
+        let kept: Dims = dims.iter().zip(old).map(|(new, old)| *new.min(old)).collect();
+        let kept_grid = self.grid(&kept);
+        let whole_grid = |axis: usize| {
+            if all_edges || dims[axis] != old[axis] {
+                kept[axis] / self.shape()[axis]
+            } else {
+                kept_grid[axis]
+            }
+        };
+        let edges =
+            self.stored_in(scope, &between(&(0..dims.len()).map(whole_grid).collect::<Dims>(), &kept_grid))?;
+        let dropped = if self.is_implicit() {
+            Vec::new()
+        } else {
+            self.stored_in(scope, &between(&kept_grid, &self.grid(old)))?
+        };
+        // A chunk that cannot be decoded or encoded must stop the call before anything has changed.
+        if self.chain.is_some() && !edges.is_empty() {
+            self.unwritable.clone().map_or(Ok(()), Err)?;
+            edges.iter().try_for_each(|(chunk, stored)| {
+                self.load(scope, chunk, *stored, old, Cause::ReadModifyWrite).map(drop)
+            })?;
+        }
+        let change = || -> Result<()> {
+            self.edit_index(scope, |this| {
+                dropped.iter().try_for_each(|(chunk, stored)| {
+                    this.cache.get_mut().remove(chunk);
+                    this.free_chunk(scope, &dataset, chunk, *stored, old)?;
+                    this.index.set(scope, chunk, None)
+                })
+            })?;
+            for (chunk, stored) in edges {
+                self.cache.get_mut().remove(&chunk);
+                let mut bytes = self.load(scope, &chunk, stored, old, Cause::ReadModifyWrite)?;
+                let erased = self.erase_outside(dataset, &chunk, &kept, &mut bytes)?;
+                if erased || self.chain_for(&chunk, old).is_some() != self.chain_for(&chunk, dims).is_some() {
+                    let cached = CachedChunk {
+                        dirty: Some(0..bytes.len()),
+                        bytes: Arc::new(bytes),
+                        overwrite: Overwrite::AtCommit,
+                    };
+                    self.keep(scope, &dataset, dims, &chunk, cached)?;
+                }
+            }
+            Ok(())
+        };
+        change().map_err(|error| scope.poison(error))
+    }
+
+    /// Gives the elements of a chunk that lie outside `kept` the fill value. Returns whether any changed.
+    fn erase_outside(
+        &self,
+        dataset: DatasetRef,
+        chunk: &[u64],
+        kept: &[u64],
+        bytes: &mut [u8],
+    ) -> Result<bool> {
+        let (scope, shape, size, last) = (dataset.scope, self.shape(), dataset.ty.size, kept.len() - 1);
+        let inside: Dims =
+            self.origin(chunk).iter().zip(kept).map(|(origin, kept)| kept.saturating_sub(*origin)).collect();
+        let (mut changed, mut fill) = (false, Vec::new());
+        for mut ranges in between(&inside, shape) {
+            let count = ranges[last].end - ranges[last].start;
+            ranges[last].end = ranges[last].start + count.min(1);
+            for_each_in(&ranges, &mut |first| {
+                let row = &mut bytes[offset_in(shape, first.iter().copied()) as usize * size..]
+                    [..count as usize * size];
+                free_heap_objects(&dataset.ty, row, &mut GlobalHeap::new(scope))?;
+                dataset.new_elements(scope, count, &mut fill)?;
+                changed |= *row != *fill;
+                row.copy_from_slice(&fill);
+                Ok(())
+            })?;
+        }
+        Ok(changed)
+    }
+
+    pub fn finish_creation(&mut self, dataset: DatasetRef, space: &Space, allocate: bool) -> Result<()> {
+        self.edges_are_clean = true;
+        if allocate { self.allocate_all(dataset, &space.dims, None) } else { Ok(()) }
+    }
+
+    /// Gives each chunk of the shape `dims` space and the fill value, except those of the shape `old`.
+    pub(super) fn allocate_all(
+        &mut self,
+        dataset: DatasetRef,
+        dims: &[u64],
+        old: Option<&[u64]>,
+    ) -> Result<()> {
+        let (scope, len) = (dataset.scope, self.index.chunk_len);
+        let old_grid = old.map_or(Dims::from_elem(0, dims.len()), |old| self.grid(old));
+        let is_new = self.index.chunking.address.is_none();
+        if self.is_implicit() {
+            self.edit_index(scope, |this| this.index.create(scope))?;
+        }
+        let (grid, mut encoded) = (self.grid(dims), None);
+        let mut allocate = |chunk: &[u64]| match self.look_up(scope, chunk)? {
+            Some(stored) if self.is_implicit() && !is_new => scope.write_raw(
+                stored.address,
+                &self.new_chunk(scope, &dataset)?,
+                Cause::Fill,
+                Overwrite::AtCommit,
+            ),
+            Some(_) if !self.is_implicit() => Ok(()),
+            _ if self.chain.is_none() => {
+                let (stored, _) = self.place(scope, &[(chunk, len, 0)])?[0];
+                dataset.fill_new_space(scope, stored.address, len / dataset.ty.size as u64)
+            }
+            _ => {
+                // One encoding serves all chunks, unless each owns heap objects or edges are special.
+                let reusable =
+                    encoded.take().filter(|_| !dataset.uses_heap && !self.index.chunking.raw_edges);
+                let bytes = reusable
+                    .map_or_else(|| self.encode(chunk, &self.new_chunk(scope, &dataset)?, dims), Ok)?;
+                self.store_encoded(scope, vec![(chunk, encoded.insert(bytes))])
+            }
+        };
+        between(&old_grid, &grid).iter().try_for_each(|ranges| for_each_in(ranges, &mut allocate))
+    }
+}

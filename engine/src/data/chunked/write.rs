@@ -1,0 +1,263 @@
+//! Writing to chunks: whole ones in bulk, and parts of others in place or through the cache.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use h5glass_vfd::{Cause, Flavor};
+
+use super::super::memory::{Source, Worker};
+use super::super::plan::{Part, Plan};
+use super::super::sieve::{self, InFile, Old};
+use super::super::{Dataset, DatasetRef, parallel};
+use super::cache::CachedChunk;
+use super::{Chunks, StoredChunk};
+use crate::Result;
+use crate::format::fill::Allocate;
+use crate::format::layout::Layout;
+use crate::format::message::MessageType;
+use crate::format::{Dims, Space};
+use crate::object::Header;
+use crate::store::{Overwrite, Scope};
+
+/// A filtered chunk's bytes, and the filters that it skipped.
+pub(super) type Encoded = (Vec<u8>, u32);
+
+impl Chunks {
+    pub fn write(
+        &mut self,
+        dataset: DatasetRef,
+        space: &Space,
+        plan: &Plan,
+        source: Source,
+        old: Old,
+    ) -> Result<()> {
+        self.unwritable.clone().map_or(Ok(()), Err)?;
+        if (dataset.fill.allocate == Allocate::AtFirstWrite || self.is_implicit())
+            && self.index.chunking.address.is_none()
+        {
+            self.allocate_all(dataset, &space.dims, None)?;
+        }
+        let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
+        // In a small write, an edge chunk that can still grow is likely to be written again soon.
+        let is_large =
+            plan.count().saturating_mul(dataset.ty.size as u64) > dataset.access.cache_bytes as u64;
+        let limits = if is_large { &space.dims } else { &space.max };
+        plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
+            if let Some(cached) = self.cache.get_mut().get(chunk) {
+                return Self::change(dataset, cached, &part, source);
+            }
+            self.index.check_fits(chunk, 0, dataset.scope.sizes)?;
+            if old == Old::Needed || !part.covers(limits) {
+                return self.write_part(dataset, &space.dims, chunk, &part, source, old);
+            }
+            whole.push((chunk.clone(), part));
+            if whole.len() == self.batch_len() {
+                self.write_whole(dataset, &space.dims, &std::mem::take(&mut whole), source)
+            } else {
+                Ok(())
+            }
+        })?;
+        if whole.is_empty() { Ok(()) } else { self.write_whole(dataset, &space.dims, &whole, source) }
+    }
+
+    #[inline]
+    fn change(dataset: DatasetRef, cached: &mut CachedChunk, part: &Part, source: Source) -> Result<()> {
+        let (size, mut worker) = (dataset.ty.size, Worker::new(dataset.scope));
+        dataset.dirty.store(true, Relaxed);
+        part.for_each_span(&mut |span| {
+            cached.soil(span.file as usize * size..span.end() as usize * size);
+            source.give(span, Arc::make_mut(&mut cached.bytes).as_mut_slice(), 0, &mut worker)
+        })
+    }
+
+    fn write_part(
+        &mut self,
+        dataset: DatasetRef,
+        dims: &[u64],
+        chunk: &Dims,
+        part: &Part,
+        source: Source,
+        old: Old,
+    ) -> Result<()> {
+        let (scope, len) = (dataset.scope, self.index.chunk_len);
+        let mut stored = self.look_up(scope, chunk)?;
+        if stored.is_none() && self.chain.is_none() && self.cache.get_mut().capacity(len) == 0 {
+            stored = self.place(scope, &[(chunk, len, 0)])?.pop().map(|(stored, _)| stored);
+            stored.map_or(Ok(()), |new| {
+                dataset.fill_new_space(scope, new.address, len / dataset.ty.size as u64)
+            })?;
+        }
+        let bytes = match stored {
+            Some(StoredChunk { address, .. }) if self.chain.is_none() => {
+                let stored = InFile { scope, address, overwrite: dataset.overwrite };
+                return sieve::write(&stored, part, source, old, &mut Worker::new(scope));
+            }
+            Some(stored) if old == Old::Needed || !part.covers(dims) => {
+                self.load(scope, chunk, stored, dims, Cause::ReadModifyWrite)?
+            }
+            _ => self.new_chunk(scope, &dataset)?,
+        };
+        let mut cached = CachedChunk::clean(Arc::new(bytes));
+        Self::change(dataset, &mut cached, part, source)?;
+        self.keep(scope, &dataset, dims, chunk, cached)
+    }
+
+    pub(super) fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        dataset.new_elements(scope, self.index.chunk_len / dataset.ty.size as u64, &mut bytes).map(|()| bytes)
+    }
+
+    /// Puts a changed chunk into the cache, and writes the one that must go for it.
+    pub(super) fn keep(
+        &mut self,
+        scope: Scope,
+        dataset: &Dataset,
+        dims: &[u64],
+        chunk: &Dims,
+        cached: CachedChunk,
+    ) -> Result<()> {
+        dataset.dirty.store(true, Relaxed);
+        self.cache.get_mut().insert(chunk.clone(), cached);
+        let evicted = self
+            .cache
+            .get_mut()
+            .pop_excess(self.index.chunk_len)
+            .filter(|(_, cached)| cached.dirty.is_some());
+        // An evicted chunk holds writes that were reported as done, so losing it poisons the file.
+        evicted.map_or(Ok(()), |evicted| {
+            self.write_back(scope, dataset, dims, &[evicted]).map_err(|error| scope.poison(error))
+        })
+    }
+
+    fn write_whole(
+        &mut self,
+        dataset: DatasetRef,
+        dims: &[u64],
+        chunks: &[(Dims, Part)],
+        source: Source,
+    ) -> Result<()> {
+        let (scope, len, cost) = (dataset.scope, self.index.chunk_len, self.cost(chunks.len()));
+        let count = len / dataset.ty.size as u64;
+        let gather = |part: &Part, worker: &mut Worker| {
+            let mut bytes = std::mem::take(&mut worker.window);
+            if bytes.len() as u64 != len || part.count() < count {
+                dataset.new_elements(scope, count, &mut bytes)?;
+            }
+            source.give_part(part, &mut bytes, worker).map(|()| bytes)
+        };
+        if self.chain.is_some() {
+            let encoded = parallel::map(scope, chunks, cost, |(chunk, part), worker| {
+                worker.window = gather(part, worker)?;
+                self.encode(chunk, &worker.window, dims)
+            })?;
+            return self
+                .store_encoded(scope, chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect());
+        }
+        let places =
+            self.place(scope, &chunks.iter().map(|(chunk, _)| (&chunk[..], len, 0)).collect::<Vec<_>>())?;
+        let tasks: Vec<_> = chunks.iter().zip(places).collect();
+        let written = parallel::map(scope, &tasks, cost, |((_, part), (stored, _)), worker| {
+            let stored = InFile { scope, address: stored.address, overwrite: dataset.overwrite };
+            if part.count() == count {
+                return sieve::write(&stored, part, source, Old::Ignored, worker);
+            }
+            worker.window = gather(part, worker)?;
+            scope.write_raw(stored.address, &worker.window, Cause::UserData, stored.overwrite)
+        });
+        written.map(drop).map_err(|error| scope.poison(error))
+    }
+
+    pub(super) fn encode(&self, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {
+        match self.chain_for(chunk, dims) {
+            Some(chain) => chain.encode(bytes).map_err(|error| self.blame(chunk, error)),
+            None => Ok((bytes.to_vec(), 0)),
+        }
+    }
+
+    /// Gives chunks of these lengths and masks space, and says of each whether that is new. A filtered
+    /// chunk always moves, so that the last commit keeps its old bytes. The caller holds the dataset's
+    /// lock and keeps commits out until it has written them.
+    pub(super) fn place(
+        &mut self,
+        scope: Scope,
+        chunks: &[(&[u64], u64, u32)],
+    ) -> Result<Vec<(StoredChunk, bool)>> {
+        chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes))?;
+        self.edit_index(scope, |this| {
+            let mut place = |&(chunk, len, mask): &(&[u64], u64, u32)| {
+                match this.index.get(scope, chunk)? {
+                    Some(old) if this.chain.is_none() => return Ok((old, false)),
+                    Some(old) => scope.free(old.address, old.len, Flavor::Draw)?,
+                    None => {}
+                }
+                let stored = StoredChunk { address: scope.allocate(len.max(1), Flavor::Draw)?, len, mask };
+                this.index.set(scope, chunk, Some(stored)).map(|()| (stored, true))
+            };
+            chunks.iter().map(&mut place).collect()
+        })
+    }
+
+    /// Runs `change` under the structure lock, and stores the layout message if it changes that.
+    pub(super) fn edit_index<R>(
+        &mut self,
+        scope: Scope,
+        change: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        scope.edit(|| {
+            let before = (self.index.chunking.address, self.index.chunking.index);
+            let result = change(self)?;
+            if before != (self.index.chunking.address, self.index.chunking.index) {
+                Header::open(scope)?.set(
+                    MessageType::LAYOUT,
+                    Layout::Chunked(self.index.chunking.clone()).encode(scope.sizes),
+                )?;
+            }
+            Ok(result)
+        })
+    }
+
+    pub(super) fn store_encoded(&mut self, scope: Scope, chunks: Vec<(&[u64], &Encoded)>) -> Result<()> {
+        let sizes: Vec<_> =
+            chunks.iter().map(|(chunk, (bytes, mask))| (*chunk, bytes.len() as u64, *mask)).collect();
+        for ((_, (bytes, _)), (stored, _)) in chunks.iter().zip(self.place(scope, &sizes)?) {
+            scope.write_raw(stored.address, bytes, Cause::UserData, Overwrite::InPlace)?;
+        }
+        Ok(())
+    }
+
+    fn write_back(
+        &mut self,
+        scope: Scope,
+        dataset: &Dataset,
+        dims: &[u64],
+        chunks: &[(Dims, CachedChunk)],
+    ) -> Result<()> {
+        if self.chain.is_some() {
+            let encoded = parallel::map(scope, chunks, self.cost(chunks.len()), |(chunk, cached), _| {
+                self.encode(chunk, &cached.bytes, dims)
+            })?;
+            return self
+                .store_encoded(scope, chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect());
+        }
+        let sizes: Vec<_> = chunks.iter().map(|(chunk, _)| (&chunk[..], self.index.chunk_len, 0)).collect();
+        for ((_, cached), (stored, is_new)) in chunks.iter().zip(self.place(scope, &sizes)?) {
+            let range = cached.dirty.clone().filter(|_| !is_new).unwrap_or(0..cached.bytes.len());
+            let overwrite =
+                if cached.overwrite == Overwrite::AtCommit { cached.overwrite } else { dataset.overwrite };
+            scope.write_raw(
+                stored.address.plus(range.start as u64),
+                &cached.bytes[range],
+                Cause::UserData,
+                overwrite,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self, scope: Scope, dataset: &Dataset, space: &Space) -> Result<()> {
+        let dirty = self.cache.get_mut().take_dirty();
+        dirty
+            .chunks(self.batch_len())
+            .try_for_each(|batch| self.write_back(scope, dataset, &space.dims, batch))
+    }
+}

@@ -1,0 +1,93 @@
+//! The contiguous layout.
+
+use h5glass_vfd::{Cause, Flavor};
+
+use super::convert::free_heap_objects;
+use super::memory::{Sink, Source, Worker};
+use super::plan::Part;
+use super::sieve::{self, InFile, MAX_GAP, Old};
+use super::{Dataset, DatasetRef, parallel};
+use crate::Result;
+use crate::format::layout::Layout;
+use crate::format::message::MessageType;
+use crate::format::{Address, Space};
+use crate::heap::GlobalHeap;
+use crate::object::Header;
+use crate::store::Scope;
+
+/// About how many bytes one task of a large read has.
+const TASK_LEN: u64 = 4 << 20;
+
+impl DatasetRef<'_> {
+    pub(super) fn read_contiguous(self, address: Address, part: Part, sink: Sink) -> Result<()> {
+        if address.is_none() {
+            return sink.repeat(&part, self.fill_element(), &mut Worker::new(self.scope));
+        }
+        let stored = InFile { scope: self.scope, address, overwrite: self.overwrite };
+        // A row costs a request, or the gap before it. Heap objects cost more than their IDs.
+        let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
+        let cost = if part.covers_rows() { bytes } else { bytes.max(part.rows().saturating_mul(MAX_GAP)) };
+        if cost < TASK_LEN {
+            return sieve::read(&stored, &part, sink, &mut Worker::new(self.scope));
+        }
+        let tasks = part.split(cost.div_ceil(TASK_LEN).max(2));
+        parallel::map(self.scope, &tasks, cost, |part, worker| sieve::read(&stored, part, sink, worker))
+            .map(drop)
+    }
+
+    pub(super) fn write_contiguous(
+        self,
+        address: &mut Address,
+        space: &Space,
+        part: &Part,
+        source: Source,
+        mut old: Old,
+    ) -> Result<()> {
+        let write = |address, old| {
+            let stored = InFile { scope: self.scope, address, overwrite: self.overwrite };
+            sieve::write(&stored, part, source, old, &mut Worker::new(self.scope))
+        };
+        if !address.is_none() {
+            return write(*address, old);
+        }
+        let is_whole = part.covers(&space.dims) && !source.plan.needs_background();
+        self.allocate_contiguous(address, space, !is_whole)?;
+        if is_whole && old == Old::Needed {
+            old = Old::Absent;
+        }
+        // The space holds whatever was there before, so the file must not be committed half written.
+        write(*address, old).map_err(|error| self.scope.poison(error))
+    }
+
+    pub(super) fn allocate_contiguous(self, address: &mut Address, space: &Space, fill: bool) -> Result<()> {
+        let (scope, len) = (self.scope, space.byte_len(self.ty.size)?);
+        if len == 0 {
+            return Ok(());
+        }
+        *address = scope.edit(|| {
+            let address = scope.allocate(len, Flavor::Draw)?;
+            let layout = Layout::Contiguous { address, len: Some(len) };
+            Header::open(scope)?.set(MessageType::LAYOUT, layout.encode(scope.sizes)).map(|()| address)
+        })?;
+        if fill { self.fill_new_space(scope, *address, space.count()) } else { Ok(()) }
+    }
+}
+
+impl Dataset {
+    pub(super) fn free_contiguous(&self, scope: Scope, address: Address, count: u64) -> Result<()> {
+        if address.is_none() {
+            return Ok(());
+        }
+        let size = self.ty.size as u64;
+        let step = (TASK_LEN / size).max(1);
+        for done in (0..if self.uses_heap { count } else { 0 }).step_by(step as usize) {
+            let elements = scope.read_raw_vec(
+                address.plus(done * size),
+                step.min(count - done) * size,
+                Cause::ReadModifyWrite,
+            )?;
+            free_heap_objects(&self.ty, &elements, &mut GlobalHeap::new(scope))?;
+        }
+        scope.free(address, count * size, Flavor::Draw)
+    }
+}

@@ -1,0 +1,522 @@
+//! An open dataset: what its header says, and the entry points that lead to its layout.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use h5glass_vfd::Driver;
+use parking_lot::RwLock;
+
+use super::chunked::Chunks;
+use super::convert::{ReadPlan, WritePlan, free_heap_objects};
+use super::external::{self, External, ExternalPiece};
+use super::memory::{Sink, Source, Worker};
+use super::plan::Plan;
+use super::sieve::{self, Old};
+use super::virtual_layout::Mappings;
+use super::{DatasetSpec, LayoutSpec};
+use crate::Result;
+use crate::format::external::ExternalFiles;
+use crate::format::fill::{Allocate, Fill, FillValue, WriteFill};
+use crate::format::layout::Layout;
+use crate::format::message::{Message, MessageFlags, MessageType};
+use crate::format::pipeline::{self, Stage};
+use crate::format::{Address, Region, Space, Type, parse};
+use crate::heap::{GlobalHeap, LocalHeap};
+use crate::object::{Header, shared};
+use crate::store::{Overwrite, Scope};
+
+/// How one open dataset is accessed. All its handles share the settings of the first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Access {
+    /// The most bytes of decoded chunks to keep.
+    pub cache_bytes: usize,
+    pub external_prefix: Vec<u8>,
+    pub virtual_prefix: Vec<u8>,
+    /// Whether an unlimited virtual dataset ends at the first missing data, rather than after the last.
+    pub first_missing: bool,
+    /// How many missing sources in a row do not yet end a `%b` series.
+    pub printf_gap: u64,
+}
+
+impl Default for Access {
+    fn default() -> Self {
+        Self {
+            cache_bytes: 8 << 20,
+            external_prefix: Vec::new(),
+            virtual_prefix: Vec::new(),
+            first_missing: false,
+            printf_gap: 0,
+        }
+    }
+}
+
+/// The handle that keeps a dataset open, and its way to other files.
+pub(crate) trait Host: Sync {
+    fn as_dataset(&self) -> Result<DatasetRef<'_>>;
+
+    /// Opens a source of a virtual dataset. `None` if it does not exist.
+    fn open_source(
+        &self,
+        file: &[u8],
+        path: &[u8],
+        access: &Access,
+        writable: bool,
+    ) -> Result<Option<Box<dyn Host>>>;
+
+    /// Opens a file of external storage.
+    fn open_raw(&self, name: &[u8], access: &Access, writable: bool) -> Result<Arc<dyn Driver>>;
+
+    /// Runs `change` as one call: no commit sees half of it.
+    fn call(&self, change: &mut dyn FnMut() -> Result<()>) -> Result<()>;
+}
+
+pub(super) enum Storage {
+    Compact(Vec<u8>),
+    Contiguous(Address),
+    External(Vec<ExternalPiece>),
+    Chunked(Box<Chunks>),
+    Virtual(Arc<Mappings>),
+}
+
+pub(super) struct State {
+    pub space: Space,
+    /// Whether the header still has an older shape.
+    pub resized: bool,
+    pub storage: Storage,
+}
+
+pub(crate) struct Dataset {
+    pub ty: Arc<Type>,
+    /// The header of `ty`, if that is committed.
+    pub committed: Option<Address>,
+    pub fill: Fill,
+    pub stages: Vec<Stage>,
+    pub access: Access,
+    pub(super) uses_heap: bool,
+    /// How overwrites reach the file: addresses must change together with what they point to.
+    pub(super) overwrite: Overwrite,
+    /// Whether it may hold changes that the store does not have yet.
+    pub(super) dirty: AtomicBool,
+    pub(super) state: RwLock<State>,
+}
+
+/// A dataset, with all that it needs for I/O.
+#[derive(Clone, Copy)]
+pub(crate) struct DatasetRef<'a> {
+    pub dataset: &'a Dataset,
+    pub scope: Scope<'a>,
+    pub host: &'a dyn Host,
+}
+
+impl Deref for DatasetRef<'_> {
+    type Target = Dataset;
+
+    fn deref(&self) -> &Dataset {
+        self.dataset
+    }
+}
+
+fn required<T>(
+    header: &Header,
+    kind: MessageType,
+    what: &str,
+    decode: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
+    header
+        .decode(kind, what, decode)?
+        .ok_or_else(|| corrupt!("the dataset at {} has no {what} message", header.scope.owner))
+}
+
+impl State {
+    fn load(header: &Header, ty: &Type, stages: &[Stage], access: &Access) -> Result<Self> {
+        let (scope, sizes) = (header.scope, header.scope.sizes);
+        let space = required(header, MessageType::DATASPACE, "dataspace", |body| Space::decode(body, sizes))?;
+        let external = header.decode(MessageType::EXTERNAL_FILES, "external files", |body| {
+            parse::<ExternalFiles>(body, (sizes,))
+        })?;
+        let check_len = |len: u64| match space.byte_len(ty.size)? {
+            needed if len < needed => {
+                Err(corrupt!("its storage has {len} bytes, and its elements need {needed}"))
+            }
+            _ => Ok(()),
+        };
+        let storage = match (
+            required(header, MessageType::LAYOUT, "layout", |body| Layout::decode(body, sizes))?,
+            external,
+        ) {
+            (Layout::Compact(data), _) => check_len(data.len() as u64).map(|()| Storage::Compact(data))?,
+            (Layout::Contiguous { .. }, Some(files)) if !files.slots.is_empty() => {
+                space.byte_len(ty.size)?;
+                Storage::External(external::load(scope, &files)?)
+            }
+            (Layout::Contiguous { address, len }, _) => {
+                check_len(len.filter(|_| !address.is_none()).unwrap_or(u64::MAX))?;
+                if !address.is_none() {
+                    scope
+                        .check_range(address, space.byte_len(ty.size)?)
+                        .map_err(|error| error.within("its storage"))?;
+                }
+                Storage::Contiguous(address)
+            }
+            (Layout::Chunked(chunking), _) => {
+                Storage::Chunked(Chunks::new(scope, chunking, &space, ty, stages, access)?.into())
+            }
+            (Layout::Virtual(id), _) => Storage::Virtual(Mappings::load(scope, id, &space)?.into()),
+        };
+        Ok(Self { space, resized: false, storage })
+    }
+}
+
+impl Dataset {
+    pub fn open(header: &Header, access: &Access) -> Result<Self> {
+        let scope = header.scope;
+        let ty = required(header, MessageType::DATATYPE, "datatype", |body| Type::decode(body, scope.sizes))?;
+        let committed =
+            header.find(MessageType::DATATYPE).map(|(_, message)| shared::committed(scope, message));
+        let stages =
+            header.decode(MessageType::PIPELINE, "filter pipeline", pipeline::decode)?.unwrap_or_default();
+        let state = State::load(header, &ty, &stages, access)?;
+        let fill = match header.decode(MessageType::FILL, "fill value", Fill::decode)? {
+            Some(fill) => fill,
+            None => Fill {
+                allocate: state.layout().default_allocation(),
+                write: WriteFill::IfSet,
+                value: header
+                    .decode(MessageType::OLD_FILL, "fill value", FillValue::decode_old)?
+                    .unwrap_or(FillValue::Zero),
+            },
+        };
+        if let FillValue::Set(element) = &fill.value
+            && element.len() != ty.size
+        {
+            return Err(corrupt!("its fill value has {} bytes, and its elements {}", element.len(), ty.size));
+        }
+        Ok(Self {
+            uses_heap: ty.uses_heap(),
+            overwrite: if ty.has_addresses() { Overwrite::AtCommit } else { Overwrite::InPlace },
+            ty: ty.into(),
+            committed: committed.transpose()?.flatten(),
+            fill,
+            stages,
+            access: access.clone(),
+            dirty: false.into(),
+            state: state.into(),
+        })
+    }
+
+    pub fn is_dirty(&self) -> bool {
+        self.dirty.load(Relaxed)
+    }
+
+    pub fn layout(&self) -> LayoutSpec {
+        self.state.read().layout()
+    }
+
+    /// Hands cached chunks and the current shape to the store.
+    pub fn flush(&self, scope: Scope) -> Result<()> {
+        if !self.is_dirty() {
+            return Ok(());
+        }
+        let state = &mut *self.state.write();
+        if let Storage::Chunked(chunks) = &mut state.storage {
+            chunks.flush(scope, self, &state.space).map_err(|error| scope.poison(error))?;
+        }
+        if std::mem::take(&mut state.resized) {
+            scope
+                .edit(|| store_shape(&mut Header::open(scope)?, &state.space))
+                .map_err(|error| scope.poison(error))?;
+        }
+        self.dirty.store(false, Relaxed);
+        Ok(())
+    }
+
+    /// Frees the raw data and all that it owns, for a dataset that is being deleted.
+    pub fn delete_storage(self, header: &Header) -> Result<()> {
+        let (scope, state) = (header.scope, &mut *self.state.write());
+        match &mut state.storage {
+            Storage::Compact(data) => free_heap_objects(&self.ty, data, &mut GlobalHeap::new(scope)),
+            Storage::Contiguous(address) => self.free_contiguous(scope, *address, state.space.count()),
+            Storage::Chunked(chunks) => chunks.delete(scope, &self, &state.space),
+            Storage::Virtual(mappings) => mappings.delete(scope),
+            Storage::External(_) => {
+                let files = required(header, MessageType::EXTERNAL_FILES, "external files", |body| {
+                    parse::<ExternalFiles>(body, (scope.sizes,))
+                })?;
+                LocalHeap::open(scope, files.heap)?.delete()
+            }
+        }
+    }
+}
+
+impl State {
+    fn layout(&self) -> LayoutSpec {
+        match &self.storage {
+            Storage::Compact(_) => LayoutSpec::Compact,
+            Storage::Contiguous(_) => LayoutSpec::Contiguous,
+            Storage::External(pieces) => LayoutSpec::External(pieces.clone()),
+            Storage::Chunked(chunks) => chunks.layout(),
+            Storage::Virtual(mappings) => LayoutSpec::Virtual(mappings.stored.clone()),
+        }
+    }
+}
+
+fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
+    let (scope, kind) = (header.scope, MessageType::DATASPACE);
+    let (slot, old) = header.find(kind).ok_or_else(|| corrupt!("the dataset has lost its dataspace"))?;
+    let mut body = shared::resolve(scope, old)?.into_owned();
+    if Space::stores_max(&body) {
+        Space::patch_dims(&mut body, &space.dims, scope.sizes);
+    } else {
+        body = space.encode(scope.sizes, scope.bounds())?;
+    }
+    if old.flags.intersects(MessageFlags::SHARED | MessageFlags::SHAREABLE) {
+        shared::release(scope, old, &mut Vec::new())?;
+    }
+    header.replace(slot, Message::new(kind, body)).map(drop)
+}
+
+/// The plan for `region`, which must have `count` elements.
+fn plan_of(region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
+    let plan = Plan::new(region, space)?;
+    match plan.as_ref().map_or(0, Plan::count) {
+        selected if selected == count as u64 => Ok(plan),
+        selected => Err(invalid!("the selection has {selected} elements, and the buffer {count}")),
+    }
+}
+
+impl DatasetRef<'_> {
+    pub fn space(self) -> Result<Space> {
+        self.space_at(0)
+    }
+
+    /// `depth` counts the virtual datasets on the way here.
+    pub(super) fn space_at(self, depth: usize) -> Result<Space> {
+        let state = self.state.read();
+        let (space, Storage::Virtual(mappings)) = (state.space.clone(), &state.storage) else {
+            return Ok(state.space.clone());
+        };
+        let mappings = mappings.clone();
+        drop(state);
+        mappings.current_space(self, space, depth)
+    }
+
+    pub fn spec(self) -> Result<DatasetSpec> {
+        let (space, layout) = (self.space()?, self.layout());
+        let _hold = self.scope.read()?;
+        Ok(DatasetSpec {
+            header: Header::open(self.scope)?.spec(),
+            ty: self.ty.clone(),
+            committed: self.committed,
+            space,
+            layout,
+            stages: self.stages.clone(),
+            keep_stages: true,
+            allocate: Some(self.fill.allocate),
+            write_fill: self.fill.write,
+            fill: self.fill.value.clone(),
+        })
+    }
+
+    /// Reads the elements of `region`.
+    ///
+    /// # Safety
+    /// `buffer` is valid for writes of `count` elements of the plan's memory type.
+    pub unsafe fn read(
+        self,
+        region: &Region,
+        conversion: &ReadPlan,
+        buffer: *mut u8,
+        count: usize,
+    ) -> Result<()> {
+        self.scope.check_usable()?;
+        let read =
+            |sink: Sink| self.transfer(0, &|space| plan_of(region, space, count), Direction::Read(sink));
+        // SAFETY: as the caller promises.
+        unsafe { Sink::fill(conversion, buffer, count, read) }
+    }
+
+    /// Writes the elements of `region`.
+    ///
+    /// # Safety
+    /// `data` points to `count` valid elements of `memory`, which is the plan's memory type.
+    pub unsafe fn write(
+        self,
+        region: &Region,
+        conversion: &WritePlan,
+        memory: &Type,
+        data: *const u8,
+        count: usize,
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        let source = unsafe { Source::new(conversion, data, count) }?;
+        self.transfer(0, &|space| plan_of(region, space, count), Direction::Write(source, memory))
+    }
+
+    /// `plan` is given the shape under the dataset's lock, so that no resize comes between.
+    pub(super) fn transfer(
+        self,
+        depth: usize,
+        plan: &dyn Fn(&Space) -> Result<Option<Plan>>,
+        direction: Direction,
+    ) -> Result<()> {
+        let mut virtual_layout = None;
+        match direction {
+            Direction::Read(sink) => {
+                assert_eq!(sink.plan.file_size(), self.ty.size, "the conversion is for another type");
+                let state = self.state.read();
+                match &state.storage {
+                    Storage::Virtual(mappings) => virtual_layout = Some(mappings.clone()),
+                    _ => plan(&state.space)?.map_or(Ok(()), |plan| self.read_stored(&state, &plan, sink))?,
+                }
+            }
+            Direction::Write(source, _) => self.host.call(&mut || {
+                assert_eq!(source.plan.file_size(), self.ty.size, "the conversion is for another type");
+                let mut state = self.state.write();
+                if let Storage::Virtual(mappings) = &state.storage {
+                    virtual_layout = Some(mappings.clone());
+                    return Ok(());
+                }
+                let Some(plan) = plan(&state.space)? else { return Ok(()) };
+                self.changing(|| self.write_stored(&mut state, &plan, source))
+            })?,
+        }
+        let Some(mappings) = virtual_layout else { return Ok(()) };
+        let space = self.space_at(depth)?;
+        plan(&space)?.map_or(Ok(()), |plan| mappings.transfer(self, &space.dims, &plan, direction, depth))
+    }
+
+    /// Elements that own heap objects change together with the heap, under the structure lock.
+    pub(super) fn changing(self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.uses_heap { self.scope.edit(change) } else { self.scope.poisoning_on_panic(change) }
+    }
+
+    fn read_stored(self, state: &State, plan: &Plan, sink: Sink) -> Result<()> {
+        let (whole, worker) = (|| plan.within(&state.space.dims, None), &mut Worker::new(self.scope));
+        match &state.storage {
+            Storage::Compact(data) => sink.take_part(&whole(), data, worker),
+            Storage::Contiguous(address) => self.read_contiguous(*address, whole(), sink),
+            Storage::External(pieces) => {
+                sieve::read(&External::new(self, pieces, false), &whole(), sink, worker)
+            }
+            Storage::Chunked(chunks) => chunks.read(self, &state.space, plan, sink),
+            Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
+        }
+    }
+
+    fn write_stored(self, state: &mut State, plan: &Plan, source: Source) -> Result<()> {
+        let (scope, space) = (self.scope, &state.space);
+        let old = if self.uses_heap || source.plan.needs_background() { Old::Needed } else { Old::Ignored };
+        match &mut state.storage {
+            Storage::Compact(data) => scope.edit(|| {
+                source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
+                Header::open(scope)?
+                    .set(MessageType::LAYOUT, Layout::Compact(data.clone()).encode(scope.sizes))
+            }),
+            Storage::Contiguous(address) => {
+                self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)
+            }
+            Storage::External(pieces) => sieve::write(
+                &External::new(self, pieces, true),
+                &plan.within(&space.dims, None),
+                source,
+                old,
+                &mut Worker::new(scope),
+            ),
+            Storage::Chunked(chunks) => chunks.write(self, space, plan, source, old),
+            Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
+        }
+    }
+
+    pub fn resize(self, dims: &[u64]) -> Result<()> {
+        self.host.call(&mut || {
+            let state = &mut *self.state.write();
+            if dims.len() != state.space.dims.len() {
+                return Err(invalid!(
+                    "the shape {dims:?} does not have the dataset's {} dimensions",
+                    state.space.dims.len()
+                ));
+            }
+            Space::check_dims(dims, &state.space.max, self.scope.sizes)?;
+            match &mut state.storage {
+                Storage::Compact(_) | Storage::Contiguous(_) => {
+                    return Err(failure!(Args, BadRange, "only a chunked dataset can be resized"));
+                }
+                _ if dims == &state.space.dims[..] => return Ok(()),
+                Storage::Chunked(chunks) => self.changing(|| chunks.resize(self, &state.space, dims))?,
+                Storage::External(pieces) => {
+                    let grown = Space { dims: dims.into(), ..state.space.clone() };
+                    if dims[1..] != state.space.dims[1..]
+                        || grown.byte_len(self.ty.size)? > external::total_len(pieces)
+                    {
+                        return Err(invalid!(
+                            "external storage can be resized only along its first dimension, within its files"
+                        ));
+                    }
+                }
+                Storage::Virtual(mappings) => mappings.check_shape(dims)?,
+            }
+            state.space.dims.copy_from_slice(dims);
+            state.resized = true;
+            self.dirty.store(true, Relaxed);
+            Ok(())
+        })
+    }
+
+    /// Gives space to all elements of a new dataset, if it wants that at once.
+    pub fn finish_creation(self) -> Result<()> {
+        let state = &mut *self.state.write();
+        let early = self.fill.allocate == Allocate::AtCreation;
+        match &mut state.storage {
+            Storage::Contiguous(address) if early => self.allocate_contiguous(address, &state.space, true),
+            Storage::Chunked(chunks) => chunks.finish_creation(self, &state.space, early),
+            _ => Ok(()),
+        }
+    }
+
+    /// Hands cached changes to the store, for a caller that is about to look at what is stored.
+    pub fn settle(self) -> Result<()> {
+        if self.is_dirty() {
+            self.host.call(&mut || self.flush(self.scope))
+        } else {
+            self.scope.check_usable()
+        }
+    }
+
+    /// Forgets what is cached of the dataset, to see what a SWMR writer has added.
+    pub fn refresh(self) -> Result<()> {
+        if self.scope.writable {
+            return self.settle();
+        }
+        let mut state = self.state.write();
+        self.scope.forget_owned()?;
+        let _hold = self.scope.read()?;
+        *state = State::load(&Header::open(self.scope)?, &self.ty, &self.stages, &self.access)?;
+        Ok(())
+    }
+
+    /// The bytes that its elements take in the file.
+    pub fn storage_size(self) -> Result<u64> {
+        self.settle()?;
+        let state = self.state.read();
+        match &state.storage {
+            Storage::Compact(data) => Ok(data.len() as u64),
+            Storage::Contiguous(Address::NONE) | Storage::Virtual(_) => Ok(0),
+            Storage::Contiguous(_) | Storage::External(_) => state.space.byte_len(self.ty.size),
+            Storage::Chunked(chunks) => chunks.storage_size(self.scope),
+        }
+    }
+
+    /// Where contiguous elements start, counted from the start of the file.
+    pub fn offset(self) -> Option<u64> {
+        let Storage::Contiguous(address) = self.state.read().storage else { return None };
+        address.get().map(|address| address.0 + self.scope.base())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Direction<'a> {
+    Read(Sink<'a>),
+    /// With the type of the elements in memory.
+    Write(Source<'a>, &'a Type),
+}

@@ -1,0 +1,141 @@
+//! External storage: a contiguous dataset whose bytes are pieces of plain files.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::sync::Arc;
+
+use h5glass_vfd::{Cause, Driver, Flavor, Label};
+use parking_lot::Mutex;
+
+use super::DatasetRef;
+use super::sieve::Stored;
+use crate::Result;
+use crate::format::external::{ExternalFiles, ExternalSlot};
+use crate::format::{Length, UNLIMITED};
+use crate::heap::LocalHeap;
+use crate::object::quoted;
+use crate::store::{Scope, reserve};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ExternalPiece {
+    pub name: Vec<u8>,
+    pub offset: u64,
+    /// The last piece's may be [`UNLIMITED`].
+    pub len: u64,
+}
+
+pub(super) fn load(scope: Scope, files: &ExternalFiles) -> Result<Vec<ExternalPiece>> {
+    let heap = LocalHeap::open(scope, files.heap)?;
+    let piece = |slot: &ExternalSlot| {
+        Ok(ExternalPiece { name: heap.string(slot.name.0)?, offset: slot.offset.0, len: slot.len.0 })
+    };
+    files.slots.iter().map(piece).collect()
+}
+
+pub(super) fn total_len(pieces: &[ExternalPiece]) -> u64 {
+    pieces.iter().fold(0, |total, piece| piece.len.saturating_add(total))
+}
+
+pub(super) fn validate(scope: Scope, pieces: &[ExternalPiece], needed: u64) -> Result<()> {
+    for piece in pieces {
+        if piece.name.is_empty() || piece.name.contains(&0) {
+            return Err(invalid!("{} cannot be the name of an external file", quoted(&piece.name)));
+        }
+        let len = if piece.len == UNLIMITED { 0 } else { piece.len };
+        scope.sizes.check_length(piece.offset.max(len), "an external file's offset or size")?;
+    }
+    match total_len(pieces) {
+        total if total < needed => {
+            Err(invalid!("the external files hold {total} bytes, and the dataset may need {needed}"))
+        }
+        _ if pieces.len() * 3 * scope.sizes.length() > 0xff00 => {
+            Err(invalid!("{} external files are too many", pieces.len()))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn store(scope: Scope, pieces: &[ExternalPiece]) -> Result<ExternalFiles> {
+    let names: usize = pieces.iter().map(|piece| (piece.name.len() + 1).next_multiple_of(8)).sum();
+    let mut heap = LocalHeap::create(scope, 8 + names as u64)?;
+    let mut slot = |piece: &ExternalPiece| {
+        Ok(ExternalSlot {
+            name: Length(heap.insert(&piece.name)?),
+            offset: Length(piece.offset),
+            len: Length(piece.len),
+        })
+    };
+    let slots = pieces.iter().map(&mut slot).collect::<Result<_>>()?;
+    Ok(ExternalFiles { heap: heap.address, slots })
+}
+
+/// The pieces during one transfer. One file is open at a time.
+pub(super) struct External<'a> {
+    dataset: DatasetRef<'a>,
+    pieces: &'a [ExternalPiece],
+    writable: bool,
+    open: Mutex<Option<(usize, Arc<dyn Driver>)>>,
+}
+
+type Transfer<'a> = dyn FnMut(&dyn Driver, u64, Range<usize>) -> std::io::Result<()> + 'a;
+
+impl<'a> External<'a> {
+    pub fn new(dataset: DatasetRef<'a>, pieces: &'a [ExternalPiece], writable: bool) -> Self {
+        Self { dataset, pieces, writable, open: None.into() }
+    }
+
+    /// Shows `transfer` each file, the offset in it, and the part of the request that lies there.
+    fn for_each_piece(&self, mut at: u64, len: usize, transfer: &mut Transfer) -> Result<()> {
+        let (mut done, mut open) = (0, self.open.lock());
+        for (index, piece) in self.pieces.iter().enumerate() {
+            let here = piece.len.saturating_sub(at).min((len - done) as u64) as usize;
+            if here > 0 {
+                let mut run = || {
+                    let driver = match open.take() {
+                        Some((known, driver)) if known == index => driver,
+                        _ => self.dataset.host.open_raw(&piece.name, &self.dataset.access, self.writable)?,
+                    };
+                    let driver = &open.insert((index, driver)).1;
+                    Ok::<_, crate::Error>(transfer(
+                        &**driver,
+                        piece.offset.saturating_add(at),
+                        done..done + here,
+                    )?)
+                };
+                run().map_err(|error| error.within(format_args!("external file {}", quoted(&piece.name))))?;
+            }
+            (at, done) = (at.saturating_sub(piece.len), done + here);
+        }
+        if done < len { Err(corrupt!("the external files end before the dataset does")) } else { Ok(()) }
+    }
+
+    fn label(&self, cause: Cause) -> Label {
+        Label::new(Flavor::Draw, Some(self.dataset.scope.owner.0), cause)
+    }
+}
+
+impl Stored for External<'_> {
+    fn read(&self, at: u64, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()> {
+        buffer.fill(MaybeUninit::new(0));
+        // SAFETY: every byte was just set.
+        let buffer = unsafe { buffer.assume_init_mut() };
+        self.for_each_piece(at, buffer.len(), &mut |file, at, range| {
+            file.read_at(at, &mut buffer[range], self.label(cause))
+        })
+    }
+
+    fn read_onto(&self, at: u64, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()> {
+        let (start, len) = (out.len(), reserve(out, len)?);
+        out.resize(start + len, 0);
+        self.for_each_piece(at, len, &mut |file, at, range| {
+            file.read_at(at, &mut out[start..][range], self.label(cause))
+        })
+    }
+
+    fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()> {
+        self.for_each_piece(at, bytes.len(), &mut |file, at, range| {
+            file.write_at(at, &bytes[range], self.label(cause))?;
+            if self.dataset.scope.settings.syncs { file.sync() } else { Ok(()) }
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! Spreading the independent tasks of one transfer over a private thread pool.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::memory::Worker;
+use crate::Result;
+use crate::store::Scope;
+
+/// Below this many bytes of plain copying, waking a thread costs more than it saves.
+const WORTHWHILE_COST: u64 = 1 << 20;
+
+/// One thread fewer than there are cores, since the caller works too.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let build = || {
+        let helpers = std::thread::available_parallelism().ok()?.get() - 1;
+        let builder =
+            ThreadPoolBuilder::new().num_threads(helpers).thread_name(|index| format!("h5glass-{index}"));
+        (helpers > 0).then(|| builder.build().ok())?
+    };
+    POOL.get_or_init(build).as_ref()
+}
+
+/// Runs `task` on each item, and returns the results in order. `cost` is the work in all, as a number
+/// of bytes to copy. Of several errors, that of the earliest item is returned.
+pub(super) fn map<'a, T: Sync, R: Send>(
+    scope: Scope<'a>,
+    items: &[T],
+    cost: u64,
+    task: impl Fn(&T, &mut Worker<'a>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    // A rayon worker that waits takes on other jobs, which might need the locks that it holds. Its
+    // program is parallel already, so it works alone. So does a caller that has the file's structure.
+    let shares = items.len() > 1 && cost >= WORTHWHILE_COST && scope.settings.threads != 1;
+    let may_wait = || rayon::current_thread_index().is_none() && !scope.is_locked_here();
+    let Some(pool) = (shares && may_wait()).then(pool).flatten() else {
+        let mut worker = Worker::new(scope);
+        return items.iter().map(|item| task(item, &mut worker)).collect();
+    };
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
+    let work = || {
+        let (mut worker, mut done) = (Worker::new(scope), Vec::new());
+        while let index = next.fetch_add(1, Relaxed)
+            && let Some(item) = items.get(index)
+        {
+            let result = task(item, &mut worker);
+            if result.is_err() {
+                next.store(items.len(), Relaxed);
+            }
+            done.push((index, result));
+        }
+        results.lock().append(&mut done);
+    };
+    let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.settings.threads.wrapping_sub(1));
+    pool.in_place_scope(|threads| {
+        (0..helpers).for_each(|_| threads.spawn(|_| work()));
+        work();
+    });
+    let mut results = results.into_inner();
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

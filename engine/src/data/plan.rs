@@ -1,0 +1,359 @@
+//! A selection as runs of elements. In memory the selected elements always lie end to end.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::rows;
+use crate::Result;
+use crate::format::dataspace::product;
+use crate::format::{Axis, Dims, Region, Space};
+
+/// The coordinates that a regular selection has along one dimension. The last block may be cut short.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Line {
+    start: u64,
+    stride: u64,
+    block: u64,
+    /// How many there are. A coordinate's *rank* is its number among them.
+    pub total: u64,
+}
+
+impl Line {
+    fn run(start: u64, total: u64) -> Self {
+        Self { start, stride: u64::MAX, block: u64::MAX, total }
+    }
+
+    /// An unlimited axis has a `total` of `u64::MAX`.
+    pub fn new(axis: Axis) -> Result<Self> {
+        let Axis { start, stride, count, block } = axis;
+        let total = count.saturating_mul(block);
+        match count <= 1 || block == 0 || stride == block {
+            true => Ok(Self::run(start, total)),
+            false if stride < block => Err(invalid!("blocks of {block} overlap at a stride of {stride}")),
+            false => Ok(Self { start, stride, block, total }),
+        }
+    }
+
+    #[inline]
+    pub fn coordinate(self, rank: u64) -> u64 {
+        if rank < self.block {
+            return self.start.saturating_add(rank);
+        }
+        (rank / self.block)
+            .saturating_mul(self.stride)
+            .saturating_add(rank % self.block)
+            .saturating_add(self.start)
+    }
+
+    /// How many of the coordinates are below `coordinate`.
+    #[inline]
+    pub fn rank(self, coordinate: u64) -> u64 {
+        let offset = coordinate.saturating_sub(self.start);
+        let rank = if offset < self.block {
+            offset
+        } else {
+            offset / self.stride * self.block + (offset % self.stride).min(self.block)
+        };
+        rank.min(self.total)
+    }
+
+    /// How many coordinates follow one another from `rank` on.
+    #[inline]
+    pub fn run_from(self, rank: u64) -> u64 {
+        (self.block - if rank < self.block { rank } else { rank % self.block }).min(self.total - rank)
+    }
+}
+
+pub(crate) type Lines = SmallVec<[Line; 4]>;
+
+/// `count` pieces of `len` elements, which are `stride` apart in their container and adjacent in memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub file: u64,
+    pub memory: u64,
+    pub len: u64,
+    pub count: u64,
+    pub stride: u64,
+}
+
+impl Span {
+    #[inline]
+    pub fn run(file: u64, memory: u64, len: u64) -> Self {
+        Self { file, memory, len, count: 1, stride: len }
+    }
+
+    /// Just past its last element in the container.
+    pub fn end(self) -> u64 {
+        self.file + (self.count - 1) * self.stride + self.len
+    }
+
+    pub fn pieces(self) -> impl Iterator<Item = Self> {
+        (0..self.count).map(move |index| {
+            Self::run(self.file + index * self.stride, self.memory + index * self.len, self.len)
+        })
+    }
+}
+
+/// The elements of a dataset that a transfer concerns.
+#[derive(Debug)]
+pub(crate) enum Plan {
+    Regular(Lines),
+    /// Single pieces, placed by their row-major offset in the dataset.
+    Runs(Vec<Span>),
+}
+
+/// What a plan has inside one container: a chunk, or the whole dataset.
+#[derive(Debug)]
+pub(crate) enum Part<'a> {
+    Regular {
+        lines: &'a [Line],
+        ranks: SmallVec<[Range<u64>; 4]>,
+        origin: Dims,
+        shape: &'a [u64],
+    },
+    /// In the container's order.
+    Runs(Vec<Span>),
+}
+
+pub(crate) fn whole(dims: &[u64]) -> Lines {
+    dims.iter().map(|&dim| Line::run(0, dim)).collect()
+}
+
+/// The row-major offset of `coords` in a box of `shape`.
+pub(crate) fn offset_in(shape: &[u64], coords: impl IntoIterator<Item = u64>) -> u64 {
+    coords.into_iter().zip(shape).fold(0, |offset, (coordinate, dim)| offset * dim + coordinate)
+}
+
+/// The coordinates at a row-major offset in a box of `shape`, which is not empty.
+pub(crate) fn coords_in(shape: &[u64], mut offset: u64) -> Dims {
+    let mut coords = Dims::from_elem(0, shape.len());
+    for (coordinate, dim) in coords.iter_mut().zip(shape).rev() {
+        (*coordinate, offset) = (offset % dim, offset / dim);
+    }
+    coords
+}
+
+/// Visits every point of a box in row-major order.
+pub(crate) fn for_each_in(ranges: &[Range<u64>], visit: &mut dyn FnMut(&[u64]) -> Result<()>) -> Result<()> {
+    let mut point: Dims = ranges.iter().map(|range| range.start).collect();
+    if ranges.iter().any(Range::is_empty) {
+        return Ok(());
+    }
+    loop {
+        visit(&point)?;
+        let Some(axis) = (0..ranges.len()).rfind(|&axis| point[axis] + 1 < ranges[axis].end) else {
+            return Ok(());
+        };
+        point[axis] += 1;
+        (axis + 1..ranges.len()).for_each(|later| point[later] = ranges[later].start);
+    }
+}
+
+fn out_of_range(axis: usize, index: u64, dims: &[u64]) -> crate::Error {
+    failure!(
+        Dataspace,
+        BadRange,
+        "the selection reaches index {index} of dimension {axis}, but the shape is {dims:?}"
+    )
+}
+
+impl Plan {
+    /// Checks that `region` lies inside `space`. `None` if it is empty.
+    pub fn new(region: &Region, space: &Space) -> Result<Option<Self>> {
+        let dims = &space.dims[..];
+        if region.rank().is_some_and(|rank| rank != dims.len()) {
+            return Err(invalid!("the selection does not have the dataset's {} dimensions", dims.len()));
+        }
+        let check = |coords: &[u64]| match coords.iter().zip(dims).position(|(index, dim)| index >= dim) {
+            Some(axis) => Err(out_of_range(axis, coords[axis], dims)),
+            None => Ok(()),
+        };
+        let plan = match region {
+            Region::None => return Ok(None),
+            _ if space.null => return Ok(None),
+            Region::All => Self::Regular(whole(dims)),
+            Region::Regular(axes) => {
+                let lines = axes.iter().map(|&axis| Line::new(axis)).collect::<Result<Lines>>()?;
+                if lines.iter().all(|line| line.total > 0) {
+                    check(&lines.iter().map(|line| line.coordinate(line.total - 1)).collect::<Dims>())?;
+                }
+                Self::Regular(lines)
+            }
+            Region::Points { rank, coords } => {
+                let point = |(memory, point): (u64, &[u64])| {
+                    check(point).map(|()| Span::run(offset_in(dims, point.iter().copied()), memory, 1))
+                };
+                Self::Runs((0..).zip(coords.chunks_exact((*rank).max(1))).map(point).collect::<Result<_>>()?)
+            }
+            Region::Blocks { rank, corners } => {
+                corners.chunks_exact((*rank).max(1)).try_for_each(check)?;
+                let rows = rows::of_blocks(*rank, corners)?;
+                Self::Runs(
+                    rows.iter()
+                        .map(|row| Span::run(offset_in(dims, row.start.iter().copied()), row.rank, row.len))
+                        .collect(),
+                )
+            }
+        };
+        Ok((plan.count() > 0).then_some(plan))
+    }
+
+    pub fn count(&self) -> u64 {
+        match self {
+            Self::Regular(lines) => lines.iter().fold(1, |count, line| line.total.saturating_mul(count)),
+            Self::Runs(runs) => runs.iter().map(|run| run.len).sum(),
+        }
+    }
+
+    /// The part inside `bounds`, with the whole dataset as its container. It may hold more.
+    pub fn within<'a>(&'a self, dims: &'a [u64], bounds: Option<&[Range<u64>]>) -> Part<'a> {
+        match self {
+            Self::Regular(lines) => {
+                let ranks = lines.iter().enumerate().map(|(axis, line)| match bounds {
+                    Some(bounds) => line.rank(bounds[axis].start)..line.rank(bounds[axis].end),
+                    None => 0..line.total,
+                });
+                Part::Regular {
+                    lines,
+                    ranks: ranks.collect(),
+                    origin: Dims::from_elem(0, dims.len()),
+                    shape: dims,
+                }
+            }
+            Self::Runs(runs) => {
+                let mut runs = runs.clone();
+                runs.sort_by_key(|run| run.file);
+                Part::Runs(runs)
+            }
+        }
+    }
+
+    /// Visits the chunks that the plan touches, in row-major order, by their place in the grid.
+    #[inline]
+    pub fn for_each_chunk<'a>(
+        &'a self,
+        dims: &[u64],
+        shape: &'a [u64],
+        visit: &mut dyn FnMut(&Dims, Part<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let lines = match self {
+            Self::Regular(lines) => lines,
+            Self::Runs(runs) => {
+                return rows::by_chunk(runs, dims, shape)
+                    .into_iter()
+                    .try_for_each(|(chunk, runs)| visit(&chunk, Part::Runs(runs)));
+            }
+        };
+        let (mut chunk, mut origin) = (Dims::from_elem(0, lines.len()), Dims::from_elem(0, lines.len()));
+        let mut ranks: SmallVec<[Range<u64>; 4]> = SmallVec::from_elem(0..0, lines.len());
+        let mut moved = 0;
+        loop {
+            for axis in moved..lines.len() {
+                let first = if axis == moved { ranks[axis].end } else { 0 };
+                chunk[axis] = lines[axis].coordinate(first) / shape[axis];
+                origin[axis] = chunk[axis] * shape[axis];
+                ranks[axis] = first..lines[axis].rank(origin[axis].saturating_add(shape[axis]));
+            }
+            visit(
+                &chunk,
+                Part::Regular { lines, ranks: ranks.clone(), origin: Dims::from_slice(&origin), shape },
+            )?;
+            match (0..lines.len()).rfind(|&axis| ranks[axis].end < lines[axis].total) {
+                Some(axis) => moved = axis,
+                None => return Ok(()),
+            }
+        }
+    }
+}
+
+impl<'a> Part<'a> {
+    /// Whether it has every element of its container that lies inside `limits`.
+    pub fn covers(&self, limits: &[u64]) -> bool {
+        let Self::Regular { ranks, origin, shape, .. } = self else { return false };
+        (0..ranks.len())
+            .all(|axis| ranks[axis].end - ranks[axis].start == shape[axis].min(limits[axis] - origin[axis]))
+    }
+
+    pub fn count(&self) -> u64 {
+        match self {
+            Self::Regular { ranks, .. } => {
+                product(&ranks.iter().map(|it| it.end - it.start).collect::<Dims>()).unwrap_or(u64::MAX)
+            }
+            Self::Runs(runs) => runs.iter().map(|run| run.len).sum(),
+        }
+    }
+
+    /// Whether each row that it touches is whole.
+    pub fn covers_rows(&self) -> bool {
+        matches!(self, Self::Regular { ranks, shape, .. } if ranks.last().map(|it| it.end - it.start) == shape.last().copied())
+    }
+
+    /// At most how many separate rows it has.
+    pub fn rows(&self) -> u64 {
+        match self {
+            Self::Regular { ranks, .. } => {
+                self.count() / ranks.last().map_or(1, |last| last.end - last.start).max(1)
+            }
+            Self::Runs(runs) => runs.len() as u64,
+        }
+    }
+
+    /// Splits it into at most `pieces` parts of about equal size.
+    pub fn split(self, pieces: u64) -> Vec<Self> {
+        match &self {
+            Self::Regular { lines, ranks, origin, shape } if pieces > 1 => {
+                let Some(axis) = ranks.iter().position(|range| range.end - range.start > 1) else {
+                    return vec![self];
+                };
+                let step = (ranks[axis].end - ranks[axis].start).div_ceil(pieces);
+                let piece = |start: u64| {
+                    let mut ranks = ranks.clone();
+                    ranks[axis] = start..ranks[axis].end.min(start + step);
+                    Self::Regular { lines, ranks, origin: origin.clone(), shape }
+                };
+                ranks[axis].clone().step_by(step as usize).map(piece).collect()
+            }
+            _ => vec![self],
+        }
+    }
+
+    /// Visits its spans in the container's order.
+    #[inline]
+    pub fn for_each_span(&self, visit: &mut dyn FnMut(Span) -> Result<()>) -> Result<()> {
+        let (lines, ranks, origin, shape) = match self {
+            Self::Runs(runs) => return runs.iter().try_for_each(|&run| visit(run)),
+            Self::Regular { ranks, .. } if ranks.is_empty() => return visit(Span::run(0, 0, 1)),
+            Self::Regular { lines, ranks, origin, shape } => (lines, ranks, origin, shape),
+        };
+        // Trailing dimensions that are whole both here and in memory make one longer element.
+        let (mut axis, mut unit) = (lines.len() - 1, 1);
+        while axis > 0 && ranks[axis] == (0..shape[axis]) && lines[axis].total == shape[axis] {
+            (unit, axis) = (unit * shape[axis], axis - 1);
+        }
+        let (line, along) = (lines[axis], ranks[axis].clone());
+        for_each_in(&ranks[..axis], &mut |outer| {
+            let (mut file, mut memory) = (0, 0);
+            for (outer_axis, &rank) in outer.iter().enumerate() {
+                file =
+                    (file + lines[outer_axis].coordinate(rank) - origin[outer_axis]) * shape[outer_axis + 1];
+                memory = (memory + rank) * lines[outer_axis + 1].total;
+            }
+            let mut rank = along.start;
+            while rank < along.end {
+                let len = line.run_from(rank).min(along.end - rank);
+                let mut span = Span::run(
+                    (file + line.coordinate(rank) - origin[axis]) * unit,
+                    (memory + rank) * unit,
+                    len * unit,
+                );
+                if len == line.block && along.end - rank >= 2 * len {
+                    (span.count, span.stride) = ((along.end - rank) / len, line.stride * unit);
+                }
+                rank += len * span.count;
+                visit(span)?;
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! Irregular selections, as runs along the last dimension.
+
+use std::collections::BTreeMap;
+
+use super::plan::{Span, coords_in, for_each_in, offset_in};
+use crate::Result;
+use crate::format::Dims;
+
+/// An irregular selection may have this many rows. A few bytes of a file can describe far more.
+const MAX_ROWS: usize = 1 << 24;
+
+#[derive(Debug)]
+pub(super) struct Row {
+    pub start: Dims,
+    pub len: u64,
+    /// How many selected elements precede it.
+    pub rank: u64,
+}
+
+/// The rows of a union of boxes, in row-major order and without overlaps.
+pub(super) fn of_blocks(rank: usize, corners: &[u64]) -> Result<Vec<Row>> {
+    let Some(last) = rank.checked_sub(1) else { return Ok(Vec::new()) };
+    let mut rows = Vec::new();
+    for block in corners.chunks_exact(2 * rank) {
+        let mut ranges: Vec<_> =
+            (0..rank).map(|axis| block[axis]..block[rank + axis].saturating_add(1)).collect();
+        let len = ranges[last].end.saturating_sub(ranges[last].start);
+        ranges[last].end = ranges[last].start + len.min(1);
+        for_each_in(&ranges, &mut |start| {
+            if rows.len() == MAX_ROWS {
+                return Err(over_limit!("an irregular selection has more than {MAX_ROWS} rows"));
+            }
+            rows.push(Row { start: start.into(), len, rank: 0 });
+            Ok(())
+        })?;
+    }
+    rows.sort_unstable_by(|a, b| a.start.cmp(&b.start));
+    rows.dedup_by(|next, kept| {
+        let joins =
+            next.start[..last] == kept.start[..last] && next.start[last] <= kept.start[last] + kept.len;
+        if joins {
+            kept.len = kept.len.max(next.start[last] - kept.start[last] + next.len);
+        }
+        joins
+    });
+    rows.iter_mut().fold(0u64, |rank, row| {
+        row.rank = rank;
+        rank.saturating_add(row.len)
+    });
+    Ok(rows)
+}
+
+/// Splits a run of a dataset where rows end: into its first coordinates, its place in memory and its length.
+pub(super) fn of_run(run: Span, dims: &[u64]) -> impl Iterator<Item = (Dims, u64, u64)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let start = (done < run.len).then(|| coords_in(dims, run.file + done))?;
+        let len = dims.last().zip(start.last()).map_or(1, |(dim, first)| dim - first).min(run.len - done);
+        done += len;
+        Some((start, run.memory + done - len, len))
+    })
+}
+
+/// Sorts runs of a dataset into the chunks that they touch.
+pub(super) fn by_chunk(runs: &[Span], dims: &[u64], shape: &[u64]) -> BTreeMap<Dims, Vec<Span>> {
+    let (mut chunks, last) = (BTreeMap::<Dims, Vec<Span>>::new(), dims.len() - 1);
+    for (mut start, mut memory, mut left) in runs.iter().flat_map(|&run| of_run(run, dims)) {
+        while left > 0 {
+            let len = left.min(shape[last] - start[last] % shape[last]);
+            let file = offset_in(shape, start.iter().zip(shape).map(|(at, dim)| at % dim));
+            let chunk = start.iter().zip(shape).map(|(at, dim)| at / dim).collect();
+            chunks.entry(chunk).or_default().push(Span::run(file, memory, len));
+            (start[last], memory, left) = (start[last] + len, memory + len, left - len);
+        }
+    }
+    // Stable, so that the last of several writes to one point wins.
+    chunks.values_mut().for_each(|runs| runs.sort_by_key(|run| run.file));
+    chunks
+}

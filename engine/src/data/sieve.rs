@@ -1,0 +1,170 @@
+//! Transfers between memory and unfiltered bytes. Spans that lie close together share one request.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use h5glass_vfd::Cause;
+use smallvec::SmallVec;
+
+use super::memory::{Sink, Source, Worker};
+use super::plan::{Part, Span};
+use crate::Result;
+use crate::format::Address;
+use crate::store::{Overwrite, Scope, reserve};
+
+/// Skipping more bytes than this costs more than another request does.
+pub(super) const MAX_GAP: u64 = 4096;
+
+/// The most bytes in one merged request, chosen to stay in the processor's cache.
+const WINDOW_LEN: u64 = 256 << 10;
+
+/// From this length on, a run that needs no conversion skips the window.
+const DIRECT_LEN: u64 = 32 << 10;
+
+/// Where unfiltered elements are stored.
+pub(super) trait Stored: Sync {
+    fn read(&self, at: u64, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()>;
+    /// Appends `len` bytes to `out`.
+    fn read_onto(&self, at: u64, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()>;
+    fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()>;
+}
+
+/// A contiguous dataset or an unfiltered chunk.
+pub(super) struct InFile<'a> {
+    pub scope: Scope<'a>,
+    pub address: Address,
+    pub overwrite: Overwrite,
+}
+
+impl Stored for InFile<'_> {
+    fn read(&self, at: u64, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()> {
+        self.scope.read_raw(self.address.plus(at), buffer, cause)
+    }
+
+    fn read_onto(&self, at: u64, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()> {
+        self.scope.read_raw_onto(self.address.plus(at), len, out, cause)
+    }
+
+    fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()> {
+        self.scope.write_raw(self.address.plus(at), bytes, cause, self.overwrite)
+    }
+}
+
+/// The spans of one request.
+#[derive(Default)]
+struct Batch {
+    spans: SmallVec<[Span; 16]>,
+    /// In elements.
+    range: Range<u64>,
+    has_gaps: bool,
+}
+
+impl Batch {
+    /// Its only span, if that is one run.
+    fn single(&self) -> Option<Span> {
+        (self.spans.len() == 1 && !self.has_gaps).then(|| self.spans[0])
+    }
+}
+
+/// Groups the spans of `part` into requests. With `direct`, a long run is a request of its own.
+fn for_each_batch(
+    part: &Part,
+    size: u64,
+    direct: bool,
+    send: &mut dyn FnMut(&Batch) -> Result<()>,
+) -> Result<()> {
+    let (window, mut batch) = ((WINDOW_LEN / size).max(1), Batch::default());
+    let mut add = |span: Span, alone: bool| {
+        let near = span.file.saturating_sub(batch.range.end) * size <= MAX_GAP
+            && span.end() - batch.range.start.min(span.file) <= window;
+        if !batch.spans.is_empty() && (alone || !near) {
+            send(&batch)?;
+            batch.spans.clear();
+        }
+        if batch.spans.is_empty() {
+            (batch.range, batch.has_gaps) = (span.file..span.file, false);
+        }
+        batch.has_gaps |= span.file > batch.range.end || span.count > 1;
+        batch.range.end = batch.range.end.max(span.end());
+        batch.spans.push(span);
+        if alone {
+            send(&batch)?;
+            batch.spans.clear();
+        }
+        Ok::<_, crate::Error>(())
+    };
+    part.for_each_span(&mut |span| {
+        let is_long = direct && span.len * size >= DIRECT_LEN;
+        if span.count > 1 && (span.stride - span.len) * size <= MAX_GAP && span.stride <= window && !is_long {
+            let step = window / span.stride;
+            return (0..span.count).step_by(step as usize).try_for_each(|first| {
+                let (file, memory) = (span.file + first * span.stride, span.memory + first * span.len);
+                add(Span { file, memory, count: step.min(span.count - first), ..span }, false)
+            });
+        }
+        span.pieces().try_for_each(|run| match is_long {
+            true => add(run, true),
+            false => (0..run.len).step_by(window as usize).try_for_each(|done| {
+                add(Span::run(run.file + done, run.memory + done, window.min(run.len - done)), false)
+            }),
+        })
+    })?;
+    if batch.spans.is_empty() { Ok(()) } else { send(&batch) }
+}
+
+pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
+    let (size, direct) = (sink.plan.file_size() as u64, sink.plan.is_copy());
+    let mut window = std::mem::take(&mut worker.window);
+    let result = for_each_batch(part, size, direct, &mut |batch| {
+        let Range { start, end } = batch.range;
+        if let Some(run) = batch.single().filter(|_| direct) {
+            return sink.read_directly(run, |buffer| stored.read(start * size, buffer, Cause::UserData));
+        }
+        window.clear();
+        stored.read_onto(start * size, (end - start) * size, &mut window, Cause::UserData)?;
+        batch.spans.iter().try_for_each(|&span| sink.take(span, &window, start, worker))
+    });
+    worker.window = window;
+    result
+}
+
+/// What a write must know of the elements that it replaces.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Old {
+    /// Nothing.
+    Ignored,
+    /// That there are none: the space is new, and all of it is being written.
+    Absent,
+    /// Their bytes, since they keep some members or own heap objects.
+    Needed,
+}
+
+pub(super) fn write(
+    stored: &dyn Stored,
+    part: &Part,
+    source: Source,
+    old: Old,
+    worker: &mut Worker,
+) -> Result<()> {
+    let size = source.plan.file_size() as u64;
+    let mut window = std::mem::take(&mut worker.window);
+    let result = for_each_batch(part, size, source.plan.is_copy(), &mut |batch| {
+        let Range { start, end } = batch.range;
+        if let Some(bytes) = batch.single().and_then(|run| source.direct(run)) {
+            return stored.write(start * size, bytes, Cause::UserData);
+        }
+        let (len, merges) = ((end - start) * size, batch.has_gaps || old == Old::Needed);
+        window.truncate(if merges || old == Old::Absent { 0 } else { len as usize });
+        if merges {
+            stored.read_onto(start * size, len, &mut window, Cause::ReadModifyWrite)?;
+        } else {
+            let missing = len - window.len() as u64;
+            reserve(&mut window, missing)?;
+            window.resize(len as usize, 0);
+        }
+        batch.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
+        stored.write(start * size, &window, Cause::UserData)
+    });
+    worker.window = window;
+    result
+}

@@ -1,0 +1,149 @@
+//! A selection whose elements are numbered in row-major order. A mapping pairs elements of equal rank.
+
+use std::ops::Range;
+
+use super::super::plan::{Line, Lines, coords_in, offset_in, whole};
+use super::super::rows::{self, Row};
+use crate::Result;
+use crate::format::{Dims, Region};
+
+pub(super) enum Ranked {
+    Regular(Lines),
+    Rows(Vec<Row>),
+}
+
+impl Ranked {
+    /// `dims` says what "all" means. An unlimited dimension must be [`limit`](Self::limit)ed before use.
+    pub fn new(region: &Region, dims: &[u64]) -> Result<Self> {
+        if region.rank().is_some_and(|rank| rank != dims.len()) {
+            return Err(corrupt!(
+                "a mapping's selection does not have its dataset's {} dimensions",
+                dims.len()
+            ));
+        }
+        Ok(match region {
+            Region::None => Self::Rows(Vec::new()),
+            Region::All => Self::Regular(whole(dims)),
+            Region::Regular(axes) => {
+                Self::Regular(axes.iter().map(|&axis| Line::new(axis)).collect::<Result<_>>()?)
+            }
+            Region::Blocks { rank, corners } => Self::Rows(rows::of_blocks(*rank, corners)?),
+            Region::Points { .. } => {
+                return Err(unsupported!("a virtual dataset cannot map a selection of points"));
+            }
+        })
+    }
+
+    /// Keeps the first `total` coordinates along `axis`.
+    pub fn limit(&mut self, axis: usize, total: u64) {
+        if let Self::Regular(lines) = self {
+            lines[axis].total = total;
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        match self {
+            Self::Regular(lines) => lines.iter().fold(1, |count, line| line.total.saturating_mul(count)),
+            Self::Rows(rows) => rows.last().map_or(0, |row| row.rank.saturating_add(row.len)),
+        }
+    }
+
+    /// A box that holds all elements, of which there must be some.
+    pub fn bounds(&self) -> Vec<Range<u64>> {
+        match self {
+            Self::Regular(lines) => lines
+                .iter()
+                .map(|line| line.coordinate(0)..line.coordinate(line.total - 1).saturating_add(1))
+                .collect(),
+            Self::Rows(rows) => {
+                let rank = rows[0].start.len();
+                let end = |row: &Row, axis: usize| {
+                    row.start[axis].saturating_add(if axis + 1 == rank { row.len } else { 1 })
+                };
+                let range = |axis| {
+                    rows.iter().fold(u64::MAX..0, |all, row| {
+                        all.start.min(row.start[axis])..all.end.max(end(row, axis))
+                    })
+                };
+                (0..rank).map(range).collect()
+            }
+        }
+    }
+
+    /// Visits the selected pieces of the row of `len` elements at `start`: each one's offset in the
+    /// row, its rank and its length.
+    pub fn pieces(
+        &self,
+        start: &[u64],
+        len: u64,
+        visit: &mut dyn FnMut(u64, u64, u64) -> Result<()>,
+    ) -> Result<()> {
+        let Some((&first, outer)) = start.split_last() else { return visit(0, 0, 1) };
+        match self {
+            Self::Regular(lines) => {
+                let (line, mut base) = (lines[outer.len()], 0);
+                for (axis, &at) in outer.iter().enumerate() {
+                    if lines[axis].rank(at) == lines[axis].rank(at + 1) {
+                        return Ok(());
+                    }
+                    base = (base + lines[axis].rank(at)) * lines[axis + 1].total;
+                }
+                let (mut rank, end) = (line.rank(first), line.rank(first + len));
+                while rank < end {
+                    let len = line.run_from(rank).min(end - rank);
+                    visit(line.coordinate(rank) - first, base + rank, len)?;
+                    rank += len;
+                }
+                Ok(())
+            }
+            Self::Rows(rows) => {
+                let last = outer.len();
+                let after = rows.partition_point(|row| {
+                    (&row.start[..last], row.start[last].saturating_add(row.len)) <= (outer, first)
+                });
+                rows[after..]
+                    .iter()
+                    .take_while(|row| row.start[..last] == *outer && row.start[last] < first + len)
+                    .try_for_each(|row| {
+                        let (from, to) = (
+                            row.start[last].max(first),
+                            row.start[last].saturating_add(row.len).min(first + len),
+                        );
+                        visit(from - first, row.rank + from - row.start[last], to - from)
+                    })
+            }
+        }
+    }
+
+    /// The coordinates of the element of `rank`, and how many elements follow one another from there.
+    fn run_at(&self, rank: u64) -> (Dims, u64) {
+        match self {
+            Self::Regular(lines) => {
+                let ranks = coords_in(&lines.iter().map(|line| line.total).collect::<Dims>(), rank);
+                let len = lines.last().zip(ranks.last()).map_or(1, |(line, &rank)| line.run_from(rank));
+                (lines.iter().zip(ranks).map(|(line, rank)| line.coordinate(rank)).collect(), len)
+            }
+            Self::Rows(rows) => {
+                let row = &rows[rows.partition_point(|row| row.rank <= rank) - 1];
+                let mut start = row.start.clone();
+                start.iter_mut().next_back().into_iter().for_each(|last| *last += rank - row.rank);
+                (start, row.len - (rank - row.rank))
+            }
+        }
+    }
+
+    /// Visits the `len` elements from `rank` on that lie inside a dataset of shape `dims`: each run's
+    /// offset among those elements, its offset in the dataset, and its length.
+    pub fn runs(&self, rank: u64, len: u64, dims: &[u64], visit: &mut dyn FnMut(u64, u64, u64)) {
+        let mut done = 0;
+        while done < len {
+            let (start, run) = self.run_at(rank + done);
+            let run = run.min(len - done);
+            if start.iter().zip(dims).all(|(at, dim)| at < dim) {
+                let inside = start.last().zip(dims.last()).map_or(run, |(at, dim)| run.min(dim - at));
+                visit(done, offset_in(dims, start), inside);
+            }
+            done += run;
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Paths: following them, and adding, removing and moving their last link.
+
+use std::sync::Arc;
+
+use super::{Node, OpenFile};
+use crate::Result;
+use crate::data::Access;
+use crate::format::Address;
+use crate::format::link::{Link, Target};
+use crate::object::{GroupSpec, Header, ObjectKind, group, quoted};
+
+/// How many soft and external links one path may lead through, as in libhdf5.
+const MAX_HOPS: usize = 16;
+
+/// A vacant name in a group.
+pub(crate) struct Place {
+    pub group: Node,
+    name: Vec<u8>,
+    utf8: bool,
+}
+
+fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    path.split(|&byte| byte == b'/').filter(|name| !matches!(*name, b"" | b"."))
+}
+
+/// A path's parent and last name. The name is empty for the root and for ".".
+fn split_last(path: &[u8]) -> Result<(&[u8], &[u8])> {
+    if path.is_empty() {
+        return Err(invalid!("the name is empty"));
+    }
+    Ok(match components(path).next_back() {
+        Some(name) => (&path[..name.as_ptr().addr() - path.as_ptr().addr()], name),
+        None => (path, b""),
+    })
+}
+
+fn missing(name: &[u8]) -> crate::Error {
+    not_found!("object {} doesn't exist", quoted(name))
+}
+
+/// Where following a path within one file ends.
+enum Reached<'p> {
+    Object(Address),
+    /// An external link, and the names that are left after it.
+    Outside {
+        file: Vec<u8>,
+        path: Vec<u8>,
+        rest: Vec<std::borrow::Cow<'p, [u8]>>,
+    },
+}
+
+impl OpenFile {
+    /// `rest` holds the names in reverse. The caller holds the structure lock.
+    fn descend<'p>(
+        &self,
+        mut at: Address,
+        mut rest: Vec<std::borrow::Cow<'p, [u8]>>,
+        hops: &mut usize,
+    ) -> Result<Reached<'p>> {
+        while let Some(name) = rest.pop() {
+            let found = group::find(&Header::open(self.store.of(at))?, &name);
+            let link = found
+                .map_err(|error| error.within(format_args!("looking for {}", quoted(&name))))?
+                .ok_or_else(|| missing(&name))?;
+            *hops += usize::from(!matches!(link.target, Target::Hard(_)));
+            match link.target {
+                _ if *hops > MAX_HOPS => {
+                    return Err(failure!(
+                        Link,
+                        NLinks,
+                        "too many links: more than {MAX_HOPS} soft or external ones at {}",
+                        quoted(&name)
+                    ));
+                }
+                Target::Hard(address) => at = address,
+                Target::Soft(path) => {
+                    at = if path.starts_with(b"/") { self.root } else { at };
+                    rest.extend(components(&path).rev().map(|name| name.to_vec().into()));
+                }
+                Target::External { file, path } => return Ok(Reached::Outside { file, path, rest }),
+                Target::User { class, .. } => {
+                    return Err(unsupported!("{} is a user-defined link of class {class}", quoted(&name)));
+                }
+            }
+        }
+        Ok(Reached::Object(at))
+    }
+}
+
+impl Node {
+    /// Opens the object at `path`, through soft and external links.
+    pub fn open(&self, path: &[u8], access: &Access) -> Result<Self> {
+        split_last(path)?;
+        self.follow(path, access)
+    }
+
+    fn follow(&self, path: &[u8], access: &Access) -> Result<Self> {
+        let (mut file, mut hops) = (self.file.clone(), 0);
+        let mut at = if path.starts_with(b"/") { file.root } else { self.address };
+        let mut names: Vec<_> = components(path).rev().map(Into::into).collect();
+        if names.is_empty() && at == self.address {
+            return Ok(self.clone());
+        }
+        loop {
+            let hold = file.store.read()?;
+            let (name, path, rest) = match file.descend(at, names, &mut hops)? {
+                Reached::Object(address) => return file.node(address, access),
+                Reached::Outside { file, path, rest } => (file, path, rest),
+            };
+            drop(hold);
+            file = file.find_linked(&name)?;
+            (at, names) = (file.root, rest);
+            names.extend(components(&path).rev().map(|name| name.to_vec().into()));
+        }
+    }
+
+    /// The last link of `path` itself. `None` if it or a group on the way does not exist.
+    pub fn link(&self, path: &[u8]) -> Result<Option<Link>> {
+        let (parent, name) = split_last(path)?;
+        match self.follow(parent, &Access::default()) {
+            Ok(parent) if name.is_empty() => Ok(Some(Link {
+                name: path.into(),
+                utf8: false,
+                order: None,
+                target: Target::Hard(parent.address),
+            })),
+            Ok(parent) if parent.kind == ObjectKind::Group => {
+                parent.with_header(|header| group::find(header, name))
+            }
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    /// Finds the group that is to hold `path`'s last name. With `intermediate`, creates missing groups.
+    pub fn place(&self, path: &[u8], intermediate: Option<&GroupSpec>, utf8: bool) -> Result<Place> {
+        let (parent, name) = split_last(path)?;
+        if name.is_empty() {
+            return Err(exists!("the name {} already exists", quoted(path)));
+        }
+        if path.contains(&0) {
+            return Err(invalid!("the path {} holds a NUL", quoted(path)));
+        }
+        let group = match (self.follow(parent, &Access::default()), intermediate) {
+            (Err(error), Some(spec)) if error.is_not_found() => self.create_groups(parent, spec, utf8)?,
+            (found, _) => found?,
+        };
+        group.with_header(|header| group::check_vacant(header, name))?;
+        Ok(Place { group, name: name.into(), utf8 })
+    }
+
+    fn create_groups(&self, path: &[u8], spec: &GroupSpec, utf8: bool) -> Result<Self> {
+        let mut group = if path.starts_with(b"/") { self.file.root()? } else { self.clone() };
+        for name in components(path) {
+            // Under one lock, so that threads that need the same group do not collide.
+            let file = group.file.clone();
+            if group.link(name)?.is_none() {
+                group.edit(|header| match group::find(header, name)? {
+                    Some(_) => Ok(()),
+                    None => Place { group: group.clone(), name: name.into(), utf8 }
+                        .link_to(&file.create_group(spec)?),
+                })?;
+            }
+            group = group.follow(name, &Access::default())?;
+        }
+        Ok(group)
+    }
+
+    /// Removes a link, and the object if that was its last.
+    pub fn unlink(&self, path: &[u8]) -> Result<()> {
+        let (parent, name) = split_last(path)?;
+        let parent = self.follow(parent, &Access::default())?;
+        parent.edit(|header| {
+            let link = group::find(header, name)?.ok_or_else(|| missing(name))?;
+            group::remove(header, name)?;
+            parent.file.drop_links(if let Target::Hard(address) = link.target {
+                vec![address]
+            } else {
+                Vec::new()
+            })
+        })
+    }
+
+    /// Moves a link to `place`.
+    pub fn relink(&self, path: &[u8], place: Place) -> Result<()> {
+        let (parent, name) = split_last(path)?;
+        let parent = self.follow(parent, &Access::default())?;
+        if !Arc::ptr_eq(&parent.file, &place.group.file) {
+            return Err(invalid!("a link cannot move to another file"));
+        }
+        place.group.edit(|header| {
+            let source = || Header::open(header.scope.store.of(parent.address));
+            let link = group::find(&source()?, name)?.ok_or_else(|| missing(name))?;
+            if let Target::Hard(address) = link.target {
+                parent.file.check_not_inside(address, (parent.address, name), place.group.address)?;
+            }
+            group::check_vacant(header, &place.name)?;
+            let scope = header.scope;
+            group::insert(header, Link { name: place.name.clone(), utf8: place.utf8, ..link })?;
+            group::remove(&mut Header::open(scope.store.of(parent.address))?, name)
+        })
+    }
+}
+
+impl OpenFile {
+    /// Moving a group's only link into the group's own subtree would cut all of it off.
+    fn check_not_inside(
+        &self,
+        moved: Address,
+        (from, name): (Address, &[u8]),
+        destination: Address,
+    ) -> Result<()> {
+        let header = Header::open(self.store.of(moved))?;
+        if destination == from || destination == self.root || header.kind()? != ObjectKind::Group {
+            return Ok(());
+        }
+        let reaches = |start: Address| {
+            let (mut seen, mut todo) = (rustc_hash::FxHashSet::from_iter([start]), vec![start]);
+            while let Some(at) = todo.pop().filter(|_| !seen.contains(&destination)) {
+                let header = Header::open(self.store.of(at))?;
+                if header.kind()? == ObjectKind::Group {
+                    group::for_each(&header, &mut |link| {
+                        match link.target {
+                            Target::Hard(to) if (at, &link.name[..]) != (from, name) && seen.insert(to) => {
+                                todo.push(to)
+                            }
+                            _ => {}
+                        }
+                        Ok(())
+                    })?;
+                }
+            }
+            Ok::<_, crate::Error>(seen.contains(&destination))
+        };
+        if reaches(moved)? && !reaches(self.root)? {
+            return Err(invalid!("{} cannot move into itself", quoted(name)));
+        }
+        Ok(())
+    }
+}
+
+impl Place {
+    /// Adds a hard link to an object of the same file.
+    pub fn link_to(&self, node: &Node) -> Result<()> {
+        if !Arc::ptr_eq(&node.file, &self.group.file) {
+            return Err(failure!(Link, BadValue, "a hard link cannot lead to another file"));
+        }
+        self.link(Target::Hard(node.address))
+    }
+
+    pub fn link(&self, target: Target) -> Result<()> {
+        target.validate()?;
+        self.group.edit(|header| {
+            group::check_vacant(header, &self.name)?;
+            let counted = if let Target::Hard(address) = target { Some(address) } else { None };
+            group::insert(header, Link { name: self.name.clone(), utf8: self.utf8, order: None, target })?;
+            counted.map_or(Ok(()), |address| self.group.file.add_link(address))
+        })
+    }
+}

@@ -1,0 +1,277 @@
+//! An open file as a graph of objects: handles, paths, link counts, and the files that it names.
+
+mod attributes;
+mod counts;
+mod extension;
+mod links;
+mod node;
+mod registry;
+mod search;
+
+use std::any::Any;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use h5glass_cache::Sink;
+use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::extension::FileSpec;
+pub(crate) use self::links::Place;
+pub(crate) use self::node::Node;
+use self::node::Slot;
+use crate::Result;
+use crate::data::Access;
+use crate::format::{Address, Release};
+use crate::store::{Settings, Store, reserve};
+
+pub(crate) enum Mode {
+    Read,
+    Write,
+    /// Empties the file, once it is locked.
+    Create(FileSpec),
+}
+
+/// Whether to keep other processes out with `flock`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Locking {
+    Required,
+    /// Goes on where the file system has no locks.
+    BestEffort,
+    Off,
+}
+
+/// Opens the files that a file names, or refuses to.
+pub(crate) trait Neighbours: Send + Sync {
+    fn open_hdf5(&self, path: &Path, writable: bool) -> Result<Arc<OpenFile>>;
+    fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>>;
+}
+
+/// Makes the cache's sinks, unless the file turns out to be open already.
+pub(crate) type MakeSinks<'a> = Box<dyn FnOnce() -> Result<Vec<Box<dyn Sink>>> + 'a>;
+
+pub(crate) struct Opening<'a> {
+    pub driver: Arc<dyn Driver>,
+    /// As the user gave it. Empty for a file that has none.
+    pub path: PathBuf,
+    pub settings: Settings,
+    pub locking: Locking,
+    pub sinks: MakeSinks<'a>,
+    pub neighbours: Arc<dyn Neighbours>,
+    /// Whatever the layer above wants to keep with the file.
+    pub extra: Arc<dyn Any + Send + Sync>,
+}
+
+pub(crate) struct OpenFile {
+    pub store: Store,
+    pub path: PathBuf,
+    pub extra: Arc<dyn Any + Send + Sync>,
+    /// The folder that the file was in when it was opened.
+    folder: Option<PathBuf>,
+    root: Address,
+    neighbours: Arc<dyn Neighbours>,
+    locking: Locking,
+    identity: Option<FileId>,
+    /// The objects that have handles.
+    objects: Mutex<FxHashMap<Address, Slot>>,
+    /// Whether what the last writer left for itself alone has been taken over.
+    taken_over: AtomicBool,
+    closed: AtomicBool,
+}
+
+impl OpenFile {
+    /// Opens a file, or shares it if this process has it open.
+    pub fn open(opening: Opening, mode: Mode) -> Result<Arc<Self>> {
+        registry::open(opening, mode)
+    }
+
+    fn start(opening: Opening, mode: Mode, identity: Option<FileId>) -> Result<Self> {
+        let Opening { driver, path, mut settings, locking, sinks, neighbours, extra } = opening;
+        let writable = !matches!(mode, Mode::Read);
+        if let Mode::Create(spec) = &mode {
+            spec.superblock_version(settings.bounds)?;
+        }
+        registry::lock(&*driver, writable, locking)?;
+        let absolute = std::path::absolute(&path).ok();
+        settings.home =
+            settings.home.or_else(|| Some(absolute.as_ref()?.as_os_str().as_encoded_bytes().into()));
+        let store = match &mode {
+            Mode::Create(spec) => extension::create(driver, settings, sinks()?, spec)?,
+            _ => extension::open(driver, settings, sinks()?, writable)?,
+        };
+        if store.settings.swmr_read && locking != Locking::Off {
+            let _ = store.driver().unlock();
+        }
+        Ok(Self {
+            root: store.superblock()?.root,
+            folder: absolute.and_then(|path| Some(path.parent()?.to_owned())),
+            taken_over: matches!(mode, Mode::Create(_)).into(),
+            objects: Mutex::default(),
+            closed: false.into(),
+            store,
+            path,
+            extra,
+            neighbours,
+            locking,
+            identity,
+        })
+    }
+
+    pub fn root(self: &Arc<Self>) -> Result<Node> {
+        self.node(self.root, &Access::default()).map_err(|error| error.within("the root group"))
+    }
+
+    pub fn spec(&self) -> Result<FileSpec> {
+        let _hold = self.store.read()?;
+        FileSpec::of(&self.store)
+    }
+
+    /// Runs a call that changes the file. No commit sees a part of it.
+    #[inline]
+    pub fn call<R>(&self, change: impl FnOnce() -> Result<R>) -> Result<R> {
+        let hold = self.store.enter()?;
+        if !self.taken_over.load(Relaxed) {
+            self.take_over()?;
+        }
+        let result = change();
+        let is_outermost = hold.is_outermost();
+        drop(hold);
+        if is_outermost && result.is_ok() && self.store.overlay_is_large() {
+            self.flush()?;
+        }
+        result
+    }
+
+    #[cold]
+    fn take_over(&self) -> Result<()> {
+        self.store.edit(|| {
+            if !self.taken_over.load(Relaxed) {
+                extension::take_over(&self.store)?;
+            }
+            self.taken_over.store(true, Relaxed);
+            Ok(())
+        })
+    }
+
+    /// Commits: from now on a crash leaves at least this.
+    pub fn flush(&self) -> Result<()> {
+        if !self.store.writable {
+            return self.store.check_usable();
+        }
+        let _drained = self.store.drain()?;
+        self.store.check_usable()?;
+        self.dirty_datasets()
+            .into_iter()
+            .try_for_each(|(address, dataset)| dataset.flush(self.store.of(address)))?;
+        if self.store.has_changes() {
+            self.store.edit(|| extension::store_driver_info(&self.store))?;
+        }
+        self.store.commit()
+    }
+
+    /// Commits, and closes the file if nothing else has it open.
+    pub fn close(file: Arc<Self>) -> Result<()> {
+        match Arc::try_unwrap(file) {
+            Ok(file) => file.shut(),
+            Err(file) if file.closed.load(Relaxed) => Ok(()),
+            Err(file) => file.flush(),
+        }
+    }
+
+    /// Commits and closes. Handles that are left fail from now on.
+    pub fn shut(&self) -> Result<()> {
+        let _drained = self.store.drain()?;
+        if self.closed.swap(true, Relaxed) {
+            return Ok(());
+        }
+        let committed = if self.store.writable { self.last_commit() } else { Ok(()) };
+        let shut = self.store.shut();
+        if self.locking != Locking::Off {
+            // Closing the descriptor would do, but a handle or a forked child may keep that open.
+            let _ = self.store.driver().unlock();
+        }
+        registry::forget(self.identity);
+        committed.and(shut)
+    }
+
+    fn last_commit(&self) -> Result<()> {
+        let store = &self.store;
+        self.delete_open_orphans()?;
+        if store.is_swmr_writer() {
+            store.edit(|| Ok(store.set_swmr_writer(false)))?;
+        }
+        self.flush()?;
+        if store.was_changed() && store.space_info().persist && self.taken_over.load(Relaxed) {
+            store.edit(|| extension::store_free_space(store))?;
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Lets readers in that open the file for SWMR.
+    pub fn start_swmr(&self) -> Result<()> {
+        let store = &self.store;
+        self.call(|| {
+            store.edit(|| {
+                if store.superblock()?.version < 3 || store.bounds().low < Release::V110 {
+                    return Err(invalid!("SWMR needs a file and a low version bound of 1.10 or later"));
+                }
+                if store.is_swmr_writer() {
+                    return Err(invalid!("the file is in SWMR writing mode already"));
+                }
+                store.set_swmr_writer(true);
+                Ok(())
+            })
+        })?;
+        self.flush()?;
+        if self.locking != Locking::Off {
+            let _ = store.driver().unlock();
+        }
+        Ok(())
+    }
+
+    /// Clears the mark that a dead writer left in the superblock. Returns whether there was one.
+    pub fn clear_write_flag(&self) -> Result<bool> {
+        let store = &self.store;
+        let marked = store.edit(|| {
+            // A dead writer may have put objects past the end that it last recorded.
+            if store.is_marked()? { store.allocate_to_physical_end().map(|()| true) } else { Ok(false) }
+        })?;
+        self.flush().map(|()| marked)
+    }
+
+    /// The free ranges of the file, by address.
+    pub fn free_sections(&self) -> Result<Vec<Range<u64>>> {
+        let (_hold, mut ranges) = (self.store.read()?, self.store.free_sections());
+        for manager in self.store.space_info().managers.into_iter().filter_map(Address::get) {
+            let (_, sections) = self.store.stored_sections(manager)?;
+            ranges.extend(sections.iter().map(|it| it.start..it.start.saturating_add(it.len)));
+        }
+        ranges.sort_unstable_by_key(|range| range.start);
+        Ok(ranges)
+    }
+
+    /// The file as a commit leaves it, user block included.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let _drained = self.store.drain()?;
+        self.flush()?;
+        let (_hold, mut bytes) = (self.store.read()?, Vec::new());
+        let user_block = reserve(&mut bytes, self.store.base())?;
+        bytes.resize(user_block, 0);
+        if user_block > 0 {
+            self.store.driver().read_at(0, &mut bytes, Label::new(Flavor::Default, None, Cause::UserData))?;
+        }
+        self.store.read_all_onto(&mut bytes).map(|()| bytes)
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        if let Err(error) = self.shut() {
+            tracing::error!(file = %self.path.display(), %error, "closing an HDF5 file failed");
+        }
+    }
+}

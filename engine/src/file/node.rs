@@ -1,0 +1,275 @@
+//! Handles to open objects.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use h5glass_vfd::Driver;
+
+use super::OpenFile;
+use crate::Result;
+use crate::data::{Access, Dataset, DatasetRef, DatasetSpec, Host};
+use crate::format::message::{Message, MessageFlags, MessageType};
+use crate::format::{Address, Type};
+use crate::object::{GroupSpec, Header, HeaderSpec, ObjectKind, group};
+
+/// What all handles of one object share.
+pub(super) struct Slot {
+    handles: usize,
+    kind: ObjectKind,
+    dataset: Option<Arc<Dataset>>,
+    /// No link leads to it, although its header says one. It goes when its last handle does.
+    pub orphan: bool,
+}
+
+/// Keeps an object and its file open.
+#[derive(Clone)]
+pub(crate) struct Node(Arc<Handle>);
+
+pub(crate) struct Handle {
+    pub file: Arc<OpenFile>,
+    pub address: Address,
+    pub kind: ObjectKind,
+    dataset: Option<Arc<Dataset>>,
+}
+
+impl Deref for Node {
+    type Target = Handle;
+
+    fn deref(&self) -> &Handle {
+        &self.0
+    }
+}
+
+impl OpenFile {
+    /// Opens the object whose header is at `address`.
+    pub fn node(self: &Arc<Self>, address: Address, access: &Access) -> Result<Node> {
+        // Held to the end, so that the object is not deleted before it has its slot.
+        let _hold = self.store.read()?;
+        let handle = |slot: &mut Slot| {
+            slot.handles += 1;
+            Node(Arc::new(Handle {
+                file: self.clone(),
+                address,
+                kind: slot.kind,
+                dataset: slot.dataset.clone(),
+            }))
+        };
+        if let Some(slot) = self.objects.lock().get_mut(&address) {
+            return Ok(handle(slot));
+        }
+        let header = Header::open(self.store.of(address))?;
+        let kind = header.kind()?;
+        let dataset = (kind == ObjectKind::Dataset)
+            .then(|| Dataset::open(&header, access).map(Arc::new))
+            .transpose()?;
+        Ok(handle(self.objects.lock().entry(address).or_insert(Slot {
+            handles: 0,
+            kind,
+            dataset,
+            orphan: false,
+        })))
+    }
+
+    /// How many objects have handles.
+    pub fn open_count(&self) -> usize {
+        self.objects.lock().values().map(|slot| slot.handles).sum()
+    }
+
+    /// By address, so that what a flush writes does not depend on the order of a hash table.
+    pub(super) fn dirty_datasets(&self) -> Vec<(Address, Arc<Dataset>)> {
+        let dirty = |(&address, slot): (&Address, &Slot)| {
+            Some((address, slot.dataset.clone().filter(|it| it.is_dirty())?))
+        };
+        let mut all: Vec<_> = self.objects.lock().iter().filter_map(dirty).collect();
+        all.sort_unstable_by_key(|(address, _)| *address);
+        all
+    }
+
+    /// Creates an object that no link leads to yet.
+    fn create(self: &Arc<Self>, access: &Access, create: impl FnOnce() -> Result<Address>) -> Result<Node> {
+        self.call(|| {
+            self.store.edit(|| {
+                let node = self.node(create()?, access)?;
+                self.objects.lock().entry(node.address).and_modify(|slot| slot.orphan = true);
+                Ok(node)
+            })
+        })
+    }
+
+    pub fn create_group(self: &Arc<Self>, spec: &GroupSpec) -> Result<Node> {
+        self.create(&Access::default(), || group::create(&self.store, spec))
+    }
+
+    /// `ty` is as the file stores it.
+    pub fn create_datatype(self: &Arc<Self>, ty: &Type, spec: HeaderSpec) -> Result<Node> {
+        let mut message = Message::constant(MessageType::DATATYPE, Vec::new());
+        message.flags |= MessageFlags::NEVER_SHARE;
+        ty.encode(self.store.bounds(), &mut message.body)?;
+        if message.body.len() > 0xfff8 {
+            return Err(invalid!(
+                "the datatype takes {} bytes to describe, and a header message holds 64 KiB",
+                message.body.len()
+            ));
+        }
+        self.create(&Access::default(), || {
+            Header::create(&self.store, spec, ty.needs_checksum(), vec![message], 32)
+        })
+    }
+
+    pub fn create_dataset(self: &Arc<Self>, spec: DatasetSpec, access: &Access) -> Result<Node> {
+        self.call(|| {
+            let committed = spec.committed;
+            let node = self.create(access, || {
+                let address = spec.create(&self.store)?;
+                committed.map_or(Ok(()), |datatype| self.add_link(datatype)).map(|()| address)
+            })?;
+            node.dataset()?.finish_creation().map(|()| node.clone())
+        })
+    }
+
+    /// Lets go of one handle. The last hands the object's cached changes to the store, or deletes it.
+    fn release(&self, address: Address) -> Result<()> {
+        let mut result = Ok(());
+        loop {
+            let mut objects = self.objects.lock();
+            let Some(slot) = objects.get_mut(&address) else { return result };
+            if slot.handles > 1 {
+                slot.handles -= 1;
+                return result;
+            }
+            let usable = result.is_ok() && self.store.check_usable().is_ok();
+            match slot.dataset.clone().filter(|dataset| usable && dataset.is_dirty()) {
+                Some(dataset) => {
+                    drop(objects);
+                    result = self.call(|| dataset.flush(self.store.of(address)));
+                }
+                None if usable && slot.orphan => {
+                    drop(objects);
+                    return self.call(|| self.store.edit(|| self.release_orphan(address)));
+                }
+                None => {
+                    objects.remove(&address);
+                    return result;
+                }
+            }
+        }
+    }
+
+    /// Under the structure lock nobody can open or link the object, but they may have done so before.
+    fn release_orphan(&self, address: Address) -> Result<()> {
+        let mut objects = self.objects.lock();
+        let Some(slot) = objects.get_mut(&address) else { return Ok(()) };
+        slot.handles -= 1;
+        let is_unused = slot.handles == 0 && objects.remove(&address).is_some_and(|slot| slot.orphan);
+        drop(objects);
+        if is_unused { self.delete(address) } else { Ok(()) }
+    }
+
+    /// For a file that closes while it still has handles.
+    pub(super) fn delete_open_orphans(&self) -> Result<()> {
+        while let Some(address) =
+            { self.objects.lock().iter().filter(|(_, slot)| slot.orphan).map(|(&at, _)| at).min() }
+        {
+            let dataset = self.objects.lock().remove(&address).and_then(|slot| slot.dataset);
+            dataset.map_or(Ok(()), |dataset| dataset.flush(self.store.of(address)))?;
+            self.store.edit(|| self.delete(address))?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // A failure has poisoned the file, so the next call or `close` reports it too.
+        if let Err(error) = self.file.release(self.address) {
+            tracing::error!(file = %self.file.path.display(), %error, "closing an HDF5 object failed");
+        }
+    }
+}
+
+impl Node {
+    pub fn with_header<R>(&self, read: impl FnOnce(&Header) -> Result<R>) -> Result<R> {
+        let _hold = self.file.store.read()?;
+        read(&Header::open(self.file.store.of(self.address))?)
+    }
+
+    /// Changes the object's header as one call.
+    pub(super) fn edit<R>(&self, change: impl FnOnce(&mut Header) -> Result<R>) -> Result<R> {
+        let store = &self.file.store;
+        self.file.call(|| store.edit(|| change(&mut Header::open(store.of(self.address))?)))
+    }
+
+    #[inline]
+    pub fn dataset(&self) -> Result<DatasetRef<'_>> {
+        let dataset =
+            self.0.dataset.as_deref().ok_or_else(|| failure!(Dataset, BadType, "it is not a dataset"))?;
+        Ok(DatasetRef { dataset, scope: self.file.store.of(self.address), host: self })
+    }
+
+    /// The type of a committed datatype or a dataset.
+    pub fn datatype(&self) -> Result<Arc<Type>> {
+        let decode = |header: &Header| {
+            header.decode(MessageType::DATATYPE, "datatype", |body| Type::decode(body, header.scope.sizes))
+        };
+        self.with_header(decode)?
+            .map(Arc::new)
+            .ok_or_else(|| failure!(Datatype, BadType, "it is not a datatype"))
+    }
+
+    pub fn link_count(&self) -> Result<u32> {
+        self.with_header(|header| if self.file.is_orphan(self.address) { Ok(0) } else { header.link_count() })
+    }
+
+    pub fn comment(&self) -> Result<Option<Vec<u8>>> {
+        let text = |body: &[u8]| Ok(body.iter().copied().take_while(|&byte| byte != 0).collect());
+        self.with_header(|header| header.decode(MessageType::COMMENT, "comment", text))
+    }
+
+    /// An empty comment is none.
+    pub fn set_comment(&self, comment: Option<&[u8]>) -> Result<()> {
+        self.edit(|header| match comment.filter(|text| !text.is_empty()) {
+            Some(text)
+                if text.contains(&0)
+                    || text.len() as u64 >= (header.scope.sizes.max_length() / 2).min(0xfff8) =>
+            {
+                Err(invalid!("a comment cannot hold a NUL, and must be shorter than 64 KiB"))
+            }
+            Some(text) => header.set(MessageType::COMMENT, [text, b"\0"].concat()),
+            None => header.remove_first(MessageType::COMMENT).map(drop),
+        })
+    }
+}
+
+impl Host for Node {
+    fn as_dataset(&self) -> Result<DatasetRef<'_>> {
+        self.dataset()
+    }
+
+    fn open_source(
+        &self,
+        file: &[u8],
+        path: &[u8],
+        access: &Access,
+        writable: bool,
+    ) -> Result<Option<Box<dyn Host>>> {
+        let file = if file == b"." {
+            Some(self.file.clone())
+        } else {
+            self.file.find_source(file, &access.virtual_prefix, writable)?
+        };
+        match file.map(|file| file.root()?.open(path, access)) {
+            Some(Ok(node)) => Ok(Some(Box::new(node))),
+            Some(Err(error)) if !error.is_not_found() => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    fn open_raw(&self, name: &[u8], access: &Access, writable: bool) -> Result<Arc<dyn Driver>> {
+        self.file.open_external_storage(name, &access.external_prefix, writable)
+    }
+
+    #[inline]
+    fn call(&self, change: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        self.file.call(change)
+    }
+}

@@ -1,0 +1,77 @@
+//! The files that this process has open, so that a second open shares the first, and their locks.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::sync::{Arc, LazyLock, Weak};
+
+use h5glass_vfd::{Driver, FileId};
+use parking_lot::{Condvar, Mutex};
+
+use super::{Locking, Mode, OpenFile, Opening};
+use crate::Result;
+
+/// An entry that cannot be upgraded is a file that is being opened or closed.
+static OPEN: LazyLock<Mutex<HashMap<FileId, Weak<OpenFile>>>> = LazyLock::new(Mutex::default);
+static CHANGED: Condvar = Condvar::new();
+
+/// Removes its entry unless the open succeeds.
+struct Claim(Option<FileId>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        forget(self.0);
+    }
+}
+
+pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
+    // A SWMR reader must see the file, and not the memory of a writer in this process.
+    let Some(identity) = opening.driver.identity().filter(|_| !opening.settings.swmr_read) else {
+        return OpenFile::start(opening, mode, None).map(Arc::new);
+    };
+    let mut open = OPEN.lock();
+    while let Some(known) = open.get(&identity) {
+        let Some(file) = known.upgrade() else {
+            CHANGED.wait(&mut open);
+            continue;
+        };
+        drop(open);
+        return match mode {
+            Mode::Create(_) => {
+                Err(failure!(File, CantOpenFile, "unable to truncate a file which is already open"))
+            }
+            Mode::Write if !file.store.writable => {
+                Err(failure!(File, CantOpenFile, "the file is already open for read-only"))
+            }
+            _ => Ok(file),
+        };
+    }
+    open.insert(identity, Weak::new());
+    drop(open);
+    let mut claim = Claim(Some(identity));
+    let file = Arc::new(OpenFile::start(opening, mode, Some(identity))?);
+    claim.0 = None;
+    OPEN.lock().insert(identity, Arc::downgrade(&file));
+    CHANGED.notify_all();
+    Ok(file)
+}
+
+pub(super) fn forget(identity: Option<FileId>) {
+    if let Some(identity) = identity {
+        OPEN.lock().remove(&identity);
+        CHANGED.notify_all();
+    }
+}
+
+pub(super) fn lock(driver: &dyn Driver, exclusive: bool, locking: Locking) -> Result<()> {
+    match (locking != Locking::Off).then(|| driver.lock(exclusive)) {
+        Some(Err(error)) if error.kind() != ErrorKind::Unsupported || locking == Locking::Required => {
+            let hint = if error.kind() == ErrorKind::WouldBlock {
+                ", since another process has it open"
+            } else {
+                ""
+            };
+            Err(crate::Error::from(error).within(format_args!("unable to lock the file{hint}")))
+        }
+        _ => Ok(()),
+    }
+}
