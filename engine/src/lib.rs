@@ -1,4 +1,38 @@
 //! An HDF5 storage engine in pure Rust that shows what it is doing.
+//!
+//! It has the API of hdf5-metno 0.15, and needs no C library.
+//!
+//! ```
+//! use h5glass::{File, H5Type};
+//!
+//! #[derive(Debug, PartialEq, H5Type)]
+//! #[repr(C)]
+//! struct Sample {
+//!     time: f64,
+//!     count: u32,
+//! }
+//!
+//! # let dir = tempfile::tempdir()?;
+//! # let path = dir.path().join("samples.h5");
+//! let file = File::create(&path)?;
+//! let samples = file.new_dataset::<Sample>().shape(0..).chunk(4096).deflate(4).create("run/samples")?;
+//! samples.append(&[Sample { time: 0.0, count: 3 }, Sample { time: 0.5, count: 8 }])?;
+//! samples.set_attr_str("detector", "north")?;
+//! file.flush()?;
+//!
+//! let last = file.dataset("run/samples")?.read_slice_1d::<Sample, _>(1..)?;
+//! assert_eq!(last[0], Sample { time: 0.5, count: 8 });
+//! # Ok::<(), h5glass::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Open and create files | [`File`], [`FileBuilder`] |
+//! | Find, create and link objects | [`Group`], [`DatasetBuilder`] |
+//! | Read and write elements | [`Container`], [`Selection`] |
+//! | Use attributes and references | [`Location`] |
+//! | Describe elements | [`types`], [`datatype`], [`values`] |
+//! | Change settings and turn on logs | [`plist`], [`filters`], [`vfd`], [`cache`] |
 
 // The derive macro names this crate from inside it too.
 extern crate self as h5glass;
@@ -8,31 +42,73 @@ mod error;
 
 mod api;
 mod data;
-mod file;
 mod filter;
 mod format;
 mod heap;
 mod index;
 mod object;
+mod open;
 pub mod plist;
 mod selection;
 mod store;
 pub mod types;
 
+pub use api::builder::{
+    AttributeBuilder, AttributeBuilderData, AttributeBuilderEmpty, AttributeBuilderEmptyShape,
+    DatasetBuilder, DatasetBuilderData, DatasetBuilderEmpty, DatasetBuilderEmptyShape, DatasetType,
+    FileBuilder, GroupBuilder, OpenMode,
+};
 pub use api::datatype::{self, Conversion, Datatype};
+pub use api::info::{
+    AttrInfo, FreeSection, GroupInfo, GroupStorageType, Link, LinkInfo, LinkTarget, LinkType, LocationInfo,
+    LocationToken, LocationType,
+};
+pub use api::iteration::{IndexType, IterationCursor, IterationOrder};
+pub use api::library::{HDF5_VERSION, Version, is_library_threadsafe, library_version};
 pub use api::object::{IdType, Object};
-pub use api::values;
+pub use api::references::{
+    ObjectReference, ObjectReference1, ObjectReference2, ReferencedObject, RegionReference,
+};
+pub use api::{
+    Attribute, ByteReader, CommittedDatatype, Container, Dataset, File, Group, Location, Reader, Writer,
+    values,
+};
 pub use error::{
     Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
 };
 pub use h5glass_derive::H5Type;
+pub use plist::PropertyList;
 pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
 };
 pub use types::H5Type;
+pub use {h5glass_cache as cache, h5glass_vfd as vfd};
+
+/// Datasets, with all of their settings.
+pub mod dataset {
+    pub use crate::api::builder::Chunk;
+    pub use crate::api::info::{ChunkInfo, ChunkInfoRef};
+    pub use crate::plist::dataset_access::*;
+    pub use crate::plist::dataset_create::*;
+    pub use crate::plist::dataset_transfer::*;
+    pub use crate::{Dataset, DatasetBuilder};
+}
+
+/// Files, with all of their settings.
+pub mod file {
+    pub use crate::api::Recovery;
+    pub use crate::plist::file_access::*;
+    pub use crate::plist::file_create::*;
+    pub use crate::{File, FileBuilder, FreeSection, OpenMode};
+}
 
 /// Filters: naming them, and writing your own.
 pub mod filters {
     pub use crate::filter::{ChunkInfo, Codec, Decoded, ElementClass, Encoded};
     pub use crate::plist::filters::*;
+}
+
+#[doc(hidden)]
+pub mod sync {
+    pub use crate::api::library::sync;
 }

@@ -24,3 +24,9 @@ property_list! {
 }
 
 no_checks!();
+
+impl Settings {
+    pub fn with_parents() -> Self {
+        Self { create_intermediate_group: true, ..Self::default() }
+    }
+}

@@ -25,7 +25,7 @@ pub mod file_create;
 pub(crate) mod filters;
 pub mod group_create;
 pub mod link_create;
-mod list;
+pub(crate) mod list;
 pub(crate) mod object_copy;
 
 pub use attribute_create::{AttributeCreate, AttributeCreateBuilder};

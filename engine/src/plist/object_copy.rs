@@ -15,6 +15,8 @@ property_list! {
         expand_soft_links: bool = false, |enable: bool| enable;
         /// Copies what an external link leads to, in place of the link.
         expand_ext_links: bool = false, |enable: bool| enable;
+        /// Copies what references point at. Otherwise a copy in another file has its references unset.
+        expand_references: bool = false, |enable: bool| enable;
     }
 }
 
@@ -26,6 +28,7 @@ impl ObjectCopy {
         Ok(u32::from(self.shallow_hierarchy())
             | u32::from(self.expand_soft_links()) << 1
             | u32::from(self.expand_ext_links()) << 2
+            | u32::from(self.expand_references()) << 3
             | u32::from(self.copy_without_attr()) << 4)
     }
 }

@@ -25,6 +25,7 @@ pub use layout::{
 pub use order::ByteOrder;
 pub use string::StringPadding;
 
+pub use super::CommittedDatatype;
 use super::object::{Body, Handle, IdType, Object};
 use crate::format::datatype::{Class, Type};
 use crate::types::{H5Type, TypeDescriptor};

@@ -131,6 +131,8 @@ property_list! {
             |low: LibraryVersion, high: LibraryVersion| LibVerBounds { low, high };
         /// Whether the file is locked against other processes. On by default; `HDF5_USE_FILE_LOCKING` overrides it.
         file_locking / get_file_locking: bool = true, |file_locking: bool| file_locking;
+        /// Whether the checksums of metadata are verified. Turning it off can salvage a damaged file.
+        verify_checksums: bool = true, |verify: bool| verify;
         /// What a flush must survive. The default is the death of the process.
         durability: Durability = Durability::Process, |durability: Durability| durability;
         /// How many threads a large transfer may use. The default, 0, is one for each core.

@@ -1,0 +1,362 @@
+//! Attributes, and the calls on an object that reach them.
+
+use std::sync::Arc;
+
+use ndarray::ArrayView;
+
+use super::info::encoding;
+use super::iteration::text;
+use super::site::Role;
+use super::writer::Elements;
+use super::{plans, translate};
+use crate::data::convert::WritePlan;
+use crate::format::{Address, Space, Type};
+use crate::object::{self, Header, attribute};
+use crate::plist::{AttributeCreate, CharEncoding};
+use crate::values::Values;
+use crate::{
+    AttrInfo, AttributeBuilder, AttributeBuilderEmpty, Container, Conversion, Datatype, Extents, H5Type,
+    IndexType, IterationCursor, IterationOrder, Location, Result,
+};
+
+/// A small named array that belongs to a group, a dataset or a committed datatype.
+#[derive(Clone)]
+pub struct Attribute(pub(crate) Container);
+
+/// All of an attribute but its elements, which are read from the file each time.
+pub(super) struct OpenAttribute {
+    pub name: Vec<u8>,
+    pub utf8: bool,
+    pub ty: Arc<Type>,
+    pub committed: Option<Address>,
+    pub space: Space,
+}
+
+pub(super) struct NewAttribute<'a> {
+    pub name: &'a [u8],
+    pub encoding: CharEncoding,
+    pub datatype: &'a Datatype,
+    pub extents: &'a Extents,
+    pub content: Content<'a>,
+    /// Whether it takes the place of one with the same name.
+    pub replaces: bool,
+}
+
+/// What a new attribute holds.
+#[derive(Clone, Copy)]
+pub(super) enum Content<'a> {
+    Zeros,
+    Elements(Elements<'a>),
+    Values(&'a Values),
+}
+
+impl Attribute {
+    fn open(&self) -> &OpenAttribute {
+        let Role::Attribute(open) = &self.site().role else {
+            unreachable!("an attribute is only made with its role")
+        };
+        open
+    }
+
+    /// The attribute's own name. Its object's path is [`Location::name`].
+    pub fn name(&self) -> String {
+        text(self.name_bytes())
+    }
+
+    /// The same, as stored.
+    pub fn name_bytes(&self) -> Vec<u8> {
+        self.open().name.clone()
+    }
+
+    /// The settings that the attribute was created with.
+    pub fn create_plist(&self) -> Result<AttributeCreate> {
+        AttributeCreate::build().char_encoding(encoding(self.open().utf8)).finish()
+    }
+
+    /// Short for [`create_plist`](Self::create_plist).
+    pub fn acpl(&self) -> Result<AttributeCreate> {
+        self.create_plist()
+    }
+}
+
+/// Changing attributes.
+impl Location {
+    /// Starts an attribute whose elements are `T`.
+    pub fn new_attr<T: H5Type>(&self) -> AttributeBuilderEmpty {
+        self.new_attr_builder().empty::<T>()
+    }
+
+    /// Starts an attribute.
+    pub fn new_attr_builder(&self) -> AttributeBuilder {
+        AttributeBuilder::new(self)
+    }
+
+    /// Gives the object an attribute with the type, shape and values of `data`, in place of any of that name.
+    pub fn set_attr<'d, A, T, D>(&self, name: &str, data: A) -> Result<Attribute>
+    where
+        A: Into<ArrayView<'d, T, D>>,
+        T: H5Type,
+        D: ndarray::Dimension,
+    {
+        let (data, datatype) = (data.into(), Datatype::from_descriptor(&T::type_descriptor().to_c_repr())?);
+        self.replace_attribute(
+            name.as_bytes(),
+            &datatype,
+            &data.shape().into(),
+            Content::Elements(Elements::of(&data)?),
+        )
+    }
+
+    /// The same with elements of any datatype, and a name that need not be UTF-8.
+    pub fn set_attr_values(
+        &self,
+        name: impl AsRef<[u8]>,
+        shape: impl Into<Extents>,
+        values: &Values,
+    ) -> Result<Attribute> {
+        self.replace_attribute(name.as_ref(), values.datatype(), &shape.into(), Content::Values(values))
+    }
+
+    fn replace_attribute(
+        &self,
+        name: &[u8],
+        datatype: &Datatype,
+        extents: &Extents,
+        content: Content<'_>,
+    ) -> Result<Attribute> {
+        let encoding = encoding(!name.is_ascii() && str::from_utf8(name).is_ok());
+        self.make_attribute(NewAttribute { name, encoding, datatype, extents, content, replaces: true })
+    }
+
+    pub(super) fn make_attribute(&self, new: NewAttribute<'_>) -> Result<Attribute> {
+        self.call("create_attr", || {
+            let (ty, committed) = new.datatype.stored_in(self.site().file())?;
+            let (utf8, space) = (new.encoding == CharEncoding::Utf8, translate::space(new.extents)?);
+            let open = OpenAttribute { name: new.name.to_vec(), utf8, ty, committed, space };
+            match new.content {
+                Content::Zeros => {
+                    // SAFETY: there are no elements to vouch for.
+                    unsafe { self.store_attribute(&open, new.replaces, None) }
+                }
+                Content::Elements(elements) => {
+                    let plan = &plans::writing(elements, &open.ty, Conversion::Soft)?.plan;
+                    // SAFETY: the plan is for these elements.
+                    unsafe {
+                        self.store_attribute(
+                            &open,
+                            new.replaces,
+                            Some((plan, elements.first, elements.count)),
+                        )
+                    }
+                }
+                Content::Values(values) => {
+                    let plan = &values.write_plan(&open.ty)?;
+                    // SAFETY: the plan is for these values.
+                    unsafe {
+                        self.store_attribute(&open, new.replaces, Some((plan, values.as_ptr(), values.len())))
+                    }
+                }
+            }?;
+            Ok(self.attribute_handle(open))
+        })
+    }
+
+    /// # Safety
+    /// `content` is a plan that writes `open.ty`, and a pointer to so many elements of its memory type.
+    unsafe fn store_attribute(
+        &self,
+        open: &OpenAttribute,
+        replaces: bool,
+        content: Option<(&WritePlan, *const u8, usize)>,
+    ) -> Result<()> {
+        if let Some((.., count)) = content.filter(|&(.., count)| count as u64 != open.space.count()) {
+            return Err(rejected!("{count} values cannot fill an attribute of shape {:?}", open.space.dims));
+        }
+        let create = |name: &[u8]| {
+            let OpenAttribute { utf8, committed, .. } = *open;
+            let (name, ty, space) = (name.to_vec(), Arc::clone(&open.ty), open.space.clone());
+            let attribute =
+                object::Attribute { name, utf8, order: None, ty, committed, space, data: Vec::new() };
+            // SAFETY: the caller's promise, and the number of elements has been checked.
+            unsafe { self.node().create_attribute(attribute, content.map(|(plan, first, _)| (plan, first))) }
+        };
+        if !replaces || !self.node().with_header(|header| attribute::exists(header, &open.name))? {
+            return create(&open.name);
+        }
+        // The old one goes only once the new one is known to fit, and no commit comes between.
+        let spare = [&open.name[..], b"\x01"].concat();
+        self.site().file().call(|| {
+            create(&spare)?;
+            self.node().delete_attribute(&open.name)?;
+            self.node().rename_attribute(&spare, &open.name)
+        })
+    }
+
+    fn attribute_handle(&self, open: OpenAttribute) -> Attribute {
+        Attribute(Container(Self::new(self.node().clone(), self.site().trail.clone(), Role::Attribute(open))))
+    }
+
+    /// Renames an attribute. Handles to it must be opened again.
+    pub fn rename_attr(&self, name: &str, new_name: &str) -> Result<()> {
+        self.call("rename_attr", || self.node().rename_attribute(name.as_bytes(), new_name.as_bytes()))
+    }
+
+    /// Deletes an attribute.
+    pub fn delete_attr(&self, name: &str) -> Result<()> {
+        self.call("delete_attr", || self.node().delete_attribute(name.as_bytes()))
+    }
+}
+
+fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
+    let found = attribute::get(header, name)?;
+    let creation_order = found.order.map(u32::from);
+    Ok(AttrInfo { creation_order, char_encoding: encoding(found.utf8), data_size: found.data.len() as u64 })
+}
+
+/// An object that does not track creation order gives the order of storage for it, as in libhdf5.
+fn sorted_names(
+    header: &Header,
+    index_type: IndexType,
+    iteration_order: IterationOrder,
+) -> Result<Vec<Vec<u8>>> {
+    let mut listed = attribute::list(header)?;
+    match index_type {
+        IndexType::Name => listed.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
+        IndexType::CreationOrder => listed.sort_by_key(|attribute| attribute.order),
+    }
+    if iteration_order == IterationOrder::Decreasing {
+        listed.reverse();
+    }
+    Ok(listed.into_iter().map(|attribute| attribute.name).collect())
+}
+
+/// Reading attributes. An iteration visits them as they were at its start, so its callback may change them.
+impl Location {
+    /// Opens an attribute.
+    pub fn attr(&self, name: &str) -> Result<Attribute> {
+        self.attr_bytes(name.as_bytes())
+    }
+
+    /// The same with a name that need not be UTF-8.
+    pub fn attr_bytes(&self, name: &[u8]) -> Result<Attribute> {
+        let found = self.call("attr", || self.node().with_header(|header| attribute::get(header, name)))?;
+        let object::Attribute { name, utf8, ty, committed, space, .. } = found;
+        Ok(self.attribute_handle(OpenAttribute { name, utf8, ty, committed, space }))
+    }
+
+    /// Whether the object has this attribute.
+    pub fn attr_exists(&self, name: &str) -> Result<bool> {
+        self.call("attr_exists", || {
+            self.node().with_header(|header| attribute::exists(header, name.as_bytes()))
+        })
+    }
+
+    /// Opens the attribute at a position in an order.
+    pub fn attr_by_index(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+        index: u64,
+    ) -> Result<Attribute> {
+        let names = self.attr_names_bytes(index_type, iteration_order)?;
+        let name = usize::try_from(index).ok().and_then(|index| names.get(index));
+        let beyond =
+            || failure!(Args, BadValue, "attribute {index} is beyond the {} that it has", names.len());
+        self.attr_bytes(self.call("attr_by_index", || name.ok_or_else(beyond))?)
+    }
+
+    /// An attribute's marks and size.
+    pub fn attr_info(&self, name: &str) -> Result<AttrInfo> {
+        self.call("attr_info", || self.node().with_header(|header| info_of(header, name.as_bytes())))
+    }
+
+    /// Every attribute's name, in the order of their bytes.
+    pub fn attr_names(&self) -> Result<Vec<String>> {
+        self.attr_names_by(IndexType::Name, IterationOrder::Increasing)
+    }
+
+    /// Every attribute's name.
+    pub fn attr_names_by(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Vec<String>> {
+        Ok(self.attr_names_bytes(index_type, iteration_order)?.into_iter().map(text).collect())
+    }
+
+    /// The same, as stored.
+    pub fn attr_names_bytes(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Vec<Vec<u8>>> {
+        self.call("attr_names", || {
+            self.node().with_header(|header| sorted_names(header, index_type, iteration_order))
+        })
+    }
+
+    fn attr_infos(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Vec<(Vec<u8>, AttrInfo)>> {
+        let list = |header: &Header| {
+            let names = sorted_names(header, index_type, iteration_order)?.into_iter();
+            names.map(|name| info_of(header, &name).map(|info| (name, info))).collect()
+        };
+        self.call("attrs", || self.node().with_header(list))
+    }
+
+    /// Every attribute's name, marks and size.
+    pub fn attrs(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Vec<(String, AttrInfo)>> {
+        Ok(self
+            .attr_infos(index_type, iteration_order)?
+            .into_iter()
+            .map(|(name, info)| (text(name), info))
+            .collect())
+    }
+
+    /// Calls `op` with each attribute, until it fails.
+    pub fn iter_attrs<F>(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+        mut op: F,
+    ) -> Result<()>
+    where
+        F: FnMut(&str, AttrInfo) -> Result<()>,
+    {
+        self.attrs(index_type, iteration_order)?.into_iter().try_for_each(|(name, info)| op(&name, info))
+    }
+
+    /// Calls `op` with each attribute until it returns something, and returns that.
+    pub fn find_attr<B, F>(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+        op: F,
+    ) -> Result<Option<B>>
+    where
+        F: FnMut(&str, AttrInfo) -> Result<Option<B>>,
+    {
+        Ok(self
+            .iter_attrs_from(IterationCursor::start(index_type, iteration_order), op)?
+            .map(|found| found.0))
+    }
+
+    /// The same from `cursor`. It also returns the cursor after the attribute that stopped it.
+    pub fn iter_attrs_from<B, F>(
+        &self,
+        cursor: IterationCursor,
+        op: F,
+    ) -> Result<Option<(B, IterationCursor)>>
+    where
+        F: FnMut(&str, AttrInfo) -> Result<Option<B>>,
+    {
+        cursor.visit(self.attr_infos(cursor.index_type(), cursor.iteration_order())?, op)
+    }
+}

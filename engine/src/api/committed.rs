@@ -1,0 +1,122 @@
+//! Datatypes that are objects of a file, so that datasets and attributes can share them.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::site::Trail;
+use crate::format::{Address, Type};
+use crate::object::{HeaderSpec, ObjectKind};
+use crate::open::OpenFile;
+use crate::{Datatype, Error, Group, Location, Result};
+
+/// A datatype that is stored as an object of its own, and can have attributes.
+#[derive(Clone)]
+pub struct CommittedDatatype {
+    location: Location,
+    datatype: Datatype,
+}
+
+impl CommittedDatatype {
+    pub(super) fn at(location: Location) -> Result<Self> {
+        let ty = location.call("datatype", || location.node().datatype())?;
+        Ok(Self { datatype: Datatype::with_commit(ty, Arc::new(location.clone())), location })
+    }
+
+    /// The type itself.
+    pub fn as_datatype(&self) -> &Datatype {
+        &self.datatype
+    }
+}
+
+impl TryFrom<Datatype> for CommittedDatatype {
+    type Error = Error;
+
+    fn try_from(datatype: Datatype) -> Result<Self> {
+        let location = datatype
+            .commit::<Location>()
+            .ok_or_else(|| rejected!("{datatype} is not a committed datatype"))?;
+        Ok(Self { location: Location::clone(&location), datatype })
+    }
+}
+
+impl Deref for CommittedDatatype {
+    type Target = Location;
+
+    fn deref(&self) -> &Location {
+        &self.location
+    }
+}
+
+impl fmt::Debug for CommittedDatatype {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.debug(f, "committed datatype", || Some(self.datatype.to_string()))
+    }
+}
+
+impl Datatype {
+    /// The type as `file` would store it, and its header if it is committed in that file.
+    pub(super) fn stored_in(&self, file: &Arc<OpenFile>) -> Result<(Arc<Type>, Option<Address>)> {
+        let ty = self.ty();
+        let stored =
+            if ty.has_addresses() { Arc::new(ty.for_file(file.store.sizes)?) } else { Arc::clone(ty) };
+        let home = self.commit::<Location>().filter(|home| Arc::ptr_eq(home.site().file(), file));
+        Ok((stored, home.map(|home| home.node().address)))
+    }
+}
+
+impl Location {
+    /// The type of a dataset or attribute of this file.
+    pub(super) fn datatype_from(&self, ty: &Arc<Type>, committed: Option<Address>) -> Result<Datatype> {
+        let Some(address) = committed else { return Ok(Datatype::new(Arc::clone(ty))) };
+        let node = self.site().file().node(address, &self.site().session().dataset_access)?;
+        Ok(Datatype::with_commit(Arc::clone(ty), Arc::new(Self::of_node(node, Trail::default(), None)?)))
+    }
+}
+
+/// Committed datatypes.
+impl Group {
+    /// Stores `datatype` under `name`. From then on it is committed, and what is made of it in this file shares it.
+    pub fn commit_datatype(&self, name: &str, datatype: &Datatype) -> Result<()> {
+        if datatype.is_committed() {
+            return Err(failure!(Args, CantSet, "{datatype} is committed already"));
+        }
+        self.store_datatype(Some(name.as_bytes()), datatype)
+            .map(|location| datatype.set_commit(Arc::new(location)))
+    }
+
+    /// Stores a copy of `datatype` without a name. It lives as long as it is used, open or
+    /// [linked](Self::link_object).
+    pub fn commit_datatype_anonymous(&self, datatype: &Datatype) -> Result<CommittedDatatype> {
+        CommittedDatatype::at(self.store_datatype(None, datatype)?)
+    }
+
+    fn store_datatype(&self, name: Option<&[u8]>, datatype: &Datatype) -> Result<Location> {
+        let header = HeaderSpec { track_times: name.is_some(), ..HeaderSpec::default() };
+        self.make("commit_datatype", name, &Default::default(), None, |file| {
+            file.create_datatype(&datatype.stored_in(file)?.0, header)
+        })
+    }
+
+    /// Opens a committed datatype.
+    pub fn committed_datatype(&self, name: &str) -> Result<CommittedDatatype> {
+        CommittedDatatype::at(self.open_kind(
+            "committed_datatype",
+            name.as_bytes(),
+            Some(ObjectKind::Datatype),
+            None,
+        )?)
+    }
+
+    /// Opens the members that are committed datatypes. A link that leads nowhere is an error.
+    pub fn committed_datatypes(&self) -> Result<Vec<CommittedDatatype>> {
+        self.members_of_kind(ObjectKind::Datatype)?.into_iter().map(CommittedDatatype::at).collect()
+    }
+
+    /// The same as [`committed_datatypes`](Self::committed_datatypes).
+    #[cfg(not(all(feature = "metno-0-14", not(feature = "metno-0-15"))))]
+    #[deprecated(note = "use `committed_datatypes`")]
+    pub fn named_datatypes(&self) -> Result<Vec<CommittedDatatype>> {
+        self.committed_datatypes()
+    }
+}

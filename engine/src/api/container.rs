@@ -1,0 +1,187 @@
+//! What datasets and attributes have in common: a type, a shape and elements.
+
+use std::sync::Arc;
+
+use super::site::Role;
+use super::translate;
+use super::writer::Elements;
+use crate::data::convert::{ReadPlan, WritePlan};
+use crate::format::{Region, Space, Type, dataspace};
+use crate::selection::{Resolved, Shape, index};
+use crate::{ByteReader, Conversion, Dataspace, Datatype, Ix, Location, Reader, Result, Selection, Writer};
+
+/// A dataset or an attribute. Both dereference to this.
+#[derive(Clone)]
+pub struct Container(pub(crate) Location);
+
+/// The elements that one transfer touches.
+pub(super) struct Wanted {
+    pub region: Region,
+    pub shape: Shape,
+    pub count: usize,
+}
+
+impl Container {
+    /// A reader that can be given a limit on conversions.
+    pub fn as_reader(&self) -> Reader<'_> {
+        Reader::new(self)
+    }
+
+    /// A writer that can be given a limit on conversions.
+    pub fn as_writer(&self) -> Writer<'_> {
+        Writer::new(self)
+    }
+
+    /// A dataset of bytes as a stream.
+    pub fn as_byte_reader(&self) -> Result<ByteReader> {
+        ByteReader::new(self)
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> Result<Datatype> {
+        self.call("dtype", || {
+            let committed = match &self.site().role {
+                Role::Attribute(attribute) => attribute.committed,
+                _ => self.node().dataset()?.committed,
+            };
+            self.datatype_from(self.stored_type(), committed)
+        })
+    }
+
+    /// The shape as it is now, with everything selected.
+    pub fn space(&self) -> Result<Dataspace> {
+        Ok(Dataspace::new(translate::extents(&self.checked_space()?), Region::All))
+    }
+
+    #[doc(hidden)]
+    pub fn get_shape(&self) -> Result<Vec<Ix>> {
+        Ok(self.checked_space()?.dims.into_iter().map(index).collect())
+    }
+
+    /// The size of each axis. There are none for a scalar, a null dataspace or after an error.
+    pub fn shape(&self) -> Vec<Ix> {
+        self.get_shape().unwrap_or_default()
+    }
+
+    /// The number of axes.
+    pub fn ndim(&self) -> usize {
+        self.checked_space().map_or(0, |space| space.dims.len())
+    }
+
+    /// The product of [`shape`](Self::shape). As in hdf5-metno that is 1 for a null dataspace, whose
+    /// [`space`](Self::space) has the size 0.
+    pub fn size(&self) -> usize {
+        self.shape().into_iter().fold(1, usize::saturating_mul)
+    }
+
+    /// Whether there is one element and no axis.
+    pub fn is_scalar(&self) -> bool {
+        self.checked_space().is_ok_and(|space| !space.null && space.dims.is_empty())
+    }
+
+    /// The bytes that the elements take in the file, apart from variable-length data.
+    pub fn storage_size(&self) -> u64 {
+        let size = self.call("storage_size", || match &self.site().role {
+            Role::Attribute(attribute) => attribute.space.byte_len(attribute.ty.size),
+            _ => self.node().dataset()?.storage_size(),
+        });
+        size.unwrap_or(0)
+    }
+
+    fn checked_space(&self) -> Result<Space> {
+        self.call("space", || self.current_space())
+    }
+
+    fn current_space(&self) -> Result<Space> {
+        match &self.site().role {
+            Role::Attribute(attribute) => Ok(attribute.space.clone()),
+            _ => self.node().dataset()?.space(),
+        }
+    }
+
+    pub(super) fn stored_type(&self) -> &Arc<Type> {
+        match &self.site().role {
+            Role::Attribute(attribute) => &attribute.ty,
+            Role::Dataset { ty, .. } => ty,
+            Role::File | Role::Object => unreachable!("a container is only made from a dataset or attribute"),
+        }
+    }
+
+    /// The type, without opening it where it is committed.
+    pub(super) fn plain_dtype(&self) -> Datatype {
+        Datatype::new(Arc::clone(self.stored_type()))
+    }
+
+    /// Resolves a selection, or everything, against the current shape. The result must have `rank` axes.
+    pub(super) fn want(&self, selection: Option<&Selection>, rank: Option<usize>) -> Result<Wanted> {
+        let space = self.current_space()?;
+        let Resolved { region, shape } = selection.unwrap_or(&Selection::All).resolve(&space.dims)?;
+        if region != Region::All && matches!(self.site().role, Role::Attribute(_)) {
+            return Err(rejected!("an attribute is read and written whole, not by slices"));
+        }
+        if let Some(rank) = rank.filter(|&rank| rank != shape.len()) {
+            return Err(rejected!(
+                "ndim mismatch: expected {rank}, got {} (the shape is {shape:?})",
+                shape.len()
+            ));
+        }
+        let count = if space.null { Some(0) } else { region.count(&space.dims) };
+        let count = count.and_then(|count| usize::try_from(count).ok());
+        let count = count.ok_or_else(|| over_limit!("there is no memory for elements of shape {shape:?}"))?;
+        // Another thread may grow the dataset before the transfer starts, so "all" is pinned to this shape.
+        let region = match region {
+            Region::All if space.dims != space.max && dataspace::product(&space.dims) != Some(0) => {
+                Region::Regular(space.dims.iter().map(|&size| crate::format::Axis::run(0, size)).collect())
+            }
+            _ if count == 0 => Region::None,
+            region => region,
+        };
+        Ok(Wanted { region, shape, count })
+    }
+
+    /// # Safety
+    /// `plan` reads the stored type, and `buffer` has room for the wanted number of its elements.
+    pub(super) unsafe fn read_into(&self, wanted: &Wanted, plan: &ReadPlan, buffer: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.site().role {
+                Role::Attribute(it) => {
+                    self.node().read_attribute(&it.name, &it.ty, plan, buffer, wanted.count)
+                }
+                _ => self.node().dataset()?.read(&wanted.region, plan, buffer, wanted.count),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `plan` writes the stored type from `memory`, and `first` points at the wanted number of those.
+    pub(super) unsafe fn write_from(
+        &self,
+        wanted: &Wanted,
+        plan: &WritePlan,
+        memory: &Type,
+        first: *const u8,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.site().role {
+                Role::Attribute(it) => {
+                    self.node().write_attribute(&it.name, &it.ty, plan, first, wanted.count)
+                }
+                _ => self.node().dataset()?.write(&wanted.region, plan, memory, first, wanted.count),
+            }
+        }
+    }
+
+    pub(super) fn write_elements(
+        &self,
+        wanted: &Wanted,
+        elements: Elements<'_>,
+        limit: Conversion,
+    ) -> Result<()> {
+        assert_eq!(elements.count, wanted.count);
+        let writing = super::plans::writing(elements, self.stored_type(), limit)?;
+        // SAFETY: the plan is for these elements, which are as many as are wanted.
+        unsafe { self.write_from(wanted, &writing.plan, &writing.memory, elements.first) }
+    }
+}

@@ -1,0 +1,267 @@
+//! Datasets: creating them, their settings, and changing their size.
+
+use std::sync::Arc;
+
+use ndarray::ArrayView;
+
+use super::site::Role;
+use super::writer::Elements;
+use super::{plans, translate};
+use crate::data::LayoutSpec;
+use crate::filters::Filter;
+use crate::format::fill::FillValue;
+use crate::format::{Axis, Dims, Region};
+use crate::plist::dataset_create::{self, Fill, Layout};
+use crate::plist::filters::Step;
+use crate::plist::{DatasetAccess, DatasetCreate, link_create};
+use crate::selection::index;
+use crate::types::OwnedDynValue;
+use crate::values::Values;
+use crate::{
+    Container, Conversion, Datatype, Dimension, Extents, Group, H5Type, Ix, MajorErrorCode, MinorErrorCode,
+    Result,
+};
+
+/// An array in a file. It is read and written through [`Container`].
+///
+/// ```
+/// use ndarray::{arr1, arr2, s};
+///
+/// # let file = h5glass::File::in_memory()?;
+/// let grid = file.new_dataset::<i32>().shape((3, 4)).fill_value(-1).create("grid")?;
+/// grid.write_slice(&arr2(&[[1, 2], [3, 4]]), s![1.., 2..])?;
+/// assert_eq!(grid.read_slice_1d::<f64, _>(s![2, ..])?, arr1(&[-1.0, -1.0, 3.0, 4.0]));
+/// # Ok::<(), h5glass::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Dataset(pub(crate) Container);
+
+pub(super) struct NewDataset<'a> {
+    pub datatype: &'a Datatype,
+    pub extents: &'a Extents,
+    pub creation: &'a dataset_create::Settings,
+    pub access: Option<DatasetAccess>,
+    pub elements: Option<Elements<'a>>,
+}
+
+impl Group {
+    /// Creates a dataset with just these settings, where the builder would add choices of its own.
+    /// It has no name until it is [linked](Self::link_object).
+    ///
+    /// The list may come from a dataset of any file. If that has a filter which cannot be written here,
+    /// the new dataset has it too, and takes only [stored chunks](Dataset::write_chunk).
+    pub fn create_dataset_exact(
+        &self,
+        datatype: &Datatype,
+        extents: impl Into<Extents>,
+        list: &DatasetCreate,
+    ) -> Result<Dataset> {
+        let new = NewDataset {
+            datatype,
+            extents: &extents.into(),
+            creation: list.settings(),
+            access: None,
+            elements: None,
+        };
+        self.make_dataset(None, &Default::default(), new)
+    }
+
+    /// Refuses filters that this file could not apply.
+    pub(super) fn check_filters(&self, steps: &[Step]) -> Result<()> {
+        let codecs = &self.site().file().store.settings.codecs;
+        match steps.iter().find(|step| step.is_new() && !codecs.can_encode(step.filter.id() as u16)) {
+            Some(step) => Err(rejected!("Filter not available: {step:?}")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn make_dataset(
+        &self,
+        name: Option<&[u8]>,
+        link: &link_create::Settings,
+        new: NewDataset<'_>,
+    ) -> Result<Dataset> {
+        let chosen =
+            new.access.as_ref().map(|list| translate::access(list.settings(), self.site().session()));
+        let access = chosen.as_ref().unwrap_or(&self.site().session().dataset_access);
+        let location = self.make("create_dataset", name, link, new.access.clone(), |file| {
+            let mut spec = translate::dataset_spec(new.creation, new.datatype, new.extents, file)?;
+            let writing = new
+                .elements
+                .map(|elements| plans::writing(elements, &spec.ty, Conversion::Soft))
+                .transpose()?;
+            if let Fill::Set(_) = new.creation.fill_value
+                && let Some(fill) = new.creation.fill_value.to_values(new.datatype)?
+            {
+                // SAFETY: the plan is for these values, of which there is one.
+                spec.fill =
+                    FillValue::Set(unsafe { file.to_stored(&fill.write_plan(&spec.ty)?, fill.as_ptr(), 1)? });
+            }
+            let node = file.create_dataset(spec, access)?;
+            if let Some((elements, writing)) = new.elements.zip(writing) {
+                // SAFETY: the plan is for these elements, and the dataset checks their number.
+                unsafe {
+                    node.dataset()?.write(
+                        &Region::All,
+                        &writing.plan,
+                        &writing.memory,
+                        elements.first,
+                        elements.count,
+                    )?
+                };
+            }
+            Ok(node)
+        })?;
+        Ok(Dataset(Container(location)))
+    }
+}
+
+impl Dataset {
+    /// The settings that the dataset was opened with.
+    pub fn access_plist(&self) -> Result<DatasetAccess> {
+        let mut list = match &self.site().role {
+            Role::Dataset { access: Some(list), .. } => list.settings().clone(),
+            _ => Default::default(),
+        };
+        list.chunk_cache.get_or_insert(self.site().session().access.chunk_cache);
+        Ok(DatasetAccess::from_settings(list))
+    }
+
+    /// Short for [`access_plist`](Self::access_plist).
+    pub fn dapl(&self) -> Result<DatasetAccess> {
+        self.access_plist()
+    }
+
+    /// The settings that the dataset was created with.
+    pub fn create_plist(&self) -> Result<DatasetCreate> {
+        self.call("create_plist", || {
+            let spec = self.node().dataset()?.spec()?;
+            let fill_value = match &spec.fill {
+                FillValue::Undefined => Fill::Undefined,
+                FillValue::Zero => Fill::Zero,
+                FillValue::Set(stored) if stored.len() != spec.ty.size => {
+                    return Err(corrupt!("the fill value has {} bytes, not {}", stored.len(), spec.ty.size));
+                }
+                FillValue::Set(stored) => {
+                    let mut fill = Values::zeroed(&Datatype::new(Arc::clone(&spec.ty)), 1)?;
+                    // SAFETY: the plan is for these values, and both sides are one element.
+                    unsafe {
+                        self.site().file().from_stored(
+                            &fill.read_plan(&spec.ty)?,
+                            stored,
+                            fill.as_mut_ptr(),
+                        )?
+                    };
+                    Fill::from_values(&fill)?
+                }
+            };
+            Ok(DatasetCreate::from_settings(dataset_create::Settings {
+                fill_value,
+                ..translate::dataset_settings(spec)
+            }))
+        })
+    }
+
+    /// Short for [`create_plist`](Self::create_plist).
+    pub fn dcpl(&self) -> Result<DatasetCreate> {
+        self.create_plist()
+    }
+
+    /// Whether some axis has no limit.
+    pub fn is_resizable(&self) -> bool {
+        self.space().is_ok_and(|space| space.is_resizable())
+    }
+
+    /// How the elements are laid out.
+    pub fn layout(&self) -> Layout {
+        self.node().dataset().map_or(Layout::Contiguous, |dataset| translate::layout(&dataset.layout()))
+    }
+
+    /// Whether the layout is chunked.
+    pub fn is_chunked(&self) -> bool {
+        self.layout() == Layout::Chunked
+    }
+
+    /// The shape of a chunk, if the layout is chunked.
+    pub fn chunk(&self) -> Option<Vec<Ix>> {
+        let LayoutSpec::Chunked { dims, .. } = self.node().dataset().ok()?.layout() else { return None };
+        Some(dims.into_iter().map(index).collect())
+    }
+
+    /// The filters, in the order in which a write applies them.
+    pub fn filters(&self) -> Vec<Filter> {
+        let Ok(dataset) = self.node().dataset() else { return Vec::new() };
+        dataset.stages.iter().map(|stage| Step::from_stage(stage).filter).collect()
+    }
+
+    /// Where the elements start in the file, if they are contiguous and have been given space.
+    pub fn offset(&self) -> Option<u64> {
+        self.node().dataset().ok()?.offset()
+    }
+
+    /// What unwritten elements read as, unless that is undefined.
+    pub fn fill_value(&self) -> Result<Option<OwnedDynValue>> {
+        self.create_plist()?.get_fill_value(&self.plain_dtype().to_descriptor()?)
+    }
+
+    /// Grows or shrinks a chunked or virtual dataset within its limits. Elements that are cut off are lost.
+    pub fn resize<D: Dimension>(&self, shape: D) -> Result<()> {
+        let dims: Dims = shape.dims().into_iter().map(|size| size as u64).collect();
+        let resized = self.call("resize", || self.node().dataset()?.resize(&dims));
+        resized.map_err(|error| error.with_codes(MajorErrorCode::Dataset, MinorErrorCode::CantSet))
+    }
+
+    /// Grows the first axis and writes `data` at its end, as one step for other appenders and for a crash.
+    ///
+    /// `data` has the dataset's other axes, after one of any length or, for a single row, none.
+    pub fn append<'d, A, T, D>(&self, data: A) -> Result<()>
+    where
+        A: Into<ArrayView<'d, T, D>>,
+        T: H5Type,
+        D: ndarray::Dimension,
+    {
+        let data = data.into();
+        self.call("append", || self.append_elements(Elements::of(&data)?, data.shape()))
+    }
+
+    fn append_elements(&self, elements: Elements<'_>, shape: &[usize]) -> Result<()> {
+        let (dataset, writing) =
+            (self.node().dataset()?, plans::writing(elements, self.stored_type(), Conversion::Soft)?);
+        // SAFETY: the plan is for these elements.
+        unsafe { writing.plan.check(elements.first, elements.count)? };
+        let _turn = self.site().session().append_turn(self.node().address);
+        let mut dims = dataset.space()?.dims;
+        let is_row = |shape: &[usize]| shape.iter().map(|&size| size as u64).eq(dims.iter().skip(1).copied());
+        let rows = match shape {
+            _ if dims.is_empty() => return Err(rejected!("it has no axis to append along")),
+            [rows, rest @ ..] if is_row(rest) => *rows as u64,
+            _ if is_row(shape) => 1,
+            _ => {
+                return Err(rejected!(
+                    "an array of shape {shape:?} cannot be appended to one of shape {dims:?}"
+                ));
+            }
+        };
+        let end = Axis::run(dims[0], rows);
+        let region = Region::Regular(
+            [end].into_iter().chain(dims[1..].iter().map(|&size| Axis::run(0, size))).collect(),
+        );
+        dims[0] = dims[0].saturating_add(rows);
+        self.site().file().call(|| {
+            dataset.resize(&dims)?;
+            let region = if elements.count == 0 { &Region::None } else { &region };
+            // SAFETY: the plan is for these elements, and the dataset checks their number.
+            unsafe { dataset.write(region, &writing.plan, &writing.memory, elements.first, elements.count) }
+        })
+    }
+
+    /// Commits the dataset's file, which makes what was written visible to SWMR readers.
+    pub fn flush(&self) -> Result<()> {
+        self.call("flush", || self.site().file().flush())
+    }
+
+    /// Reads the dataset's shape and index again, to see what a SWMR writer has added.
+    pub fn refresh(&self) -> Result<()> {
+        self.call("refresh", || self.node().dataset()?.refresh())
+    }
+}

@@ -1,0 +1,128 @@
+//! Watching and sizing a file's metadata cache.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use h5glass_cache::{Cache, Dump, Log, Record, Sink, SinkId, Stats, Style};
+use parking_lot::Mutex;
+
+use super::{File, Session};
+use crate::Result;
+use crate::plist::file_access::MetadataCacheConfig;
+
+/// The log that `mdc_log_options` sets up.
+pub(super) enum JsonLog {
+    Absent,
+    Paused(Box<dyn Sink>),
+    /// Without an id it has run since the open, and is the cache's first sink.
+    Running(Option<SinkId>),
+}
+
+/// A user's sink, which every file that is opened with its list shares.
+struct SharedSink(Arc<Mutex<dyn Sink>>);
+
+impl Sink for SharedSink {
+    fn record(&mut self, record: &Record<'_>) {
+        self.0.lock().record(record);
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.lock().flush()
+    }
+}
+
+fn log(style: Style, path: impl AsRef<Path>) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(Log::create(style, path, None).map_err(|error| failure!(Cache, Logging, "{error}"))?))
+}
+
+impl Session {
+    /// The sinks that the cache has from its creation.
+    pub(super) fn cache_sinks(&self) -> Result<Vec<Box<dyn Sink>>> {
+        let (list, mut sinks) = (&self.access, Vec::new());
+        if list.mdc_log_options.is_enabled {
+            let json = log(Style::Json, &list.mdc_log_options.location)?;
+            *self.json_log.lock() = if list.mdc_log_options.start_on_access {
+                sinks.push(json);
+                JsonLog::Running(None)
+            } else {
+                JsonLog::Paused(json)
+            };
+        }
+        if list.mdc_config.open_trace_file {
+            sinks.push(log(Style::Trace, &list.mdc_config.trace_file_name)?);
+        }
+        for (path, style) in &list.cache_logs {
+            sinks.push(log(*style, path)?);
+        }
+        for sink in &list.cache_sinks {
+            sinks.push(Box::new(SharedSink(Arc::clone(&sink.0))));
+        }
+        Ok(sinks)
+    }
+}
+
+/// The metadata cache.
+impl File {
+    fn cache(&self) -> &Cache {
+        &self.open_file().store.cache
+    }
+
+    /// Its counters.
+    pub fn cache_stats(&self) -> Stats {
+        self.cache().stats()
+    }
+
+    /// Its entries.
+    pub fn cache_dump(&self) -> Dump {
+        self.cache().dump()
+    }
+
+    /// Changes its size and how it adapts. The fields about a trace file count only at an open.
+    pub fn set_mdc_config(&self, config: &MetadataCacheConfig) -> Result<()> {
+        self.file_call("set_mdc_config", |file| Ok(file.store.cache.set_config(config.to_config())?))
+    }
+
+    /// Starts sending its events to `sink`, such as a [`Log`]. The sink must not use the file.
+    pub fn add_cache_sink(&self, sink: impl Sink + 'static) -> SinkId {
+        self.cache().attach(Box::new(sink))
+    }
+
+    /// Stops that, and reports any error that the sink has met.
+    pub fn remove_cache_sink(&self, id: SinkId) -> Result<()> {
+        let mut sink = self.cache().detach(id).ok_or_else(|| invalid!("the cache has no such sink"))?;
+        Ok(sink.flush()?)
+    }
+
+    /// Starts or resumes the log of [`mdc_log_options`](crate::plist::FileAccessBuilder::mdc_log_options).
+    pub fn start_mdc_logging(&self) -> Result<()> {
+        let mut log = self.site().session().json_log.lock();
+        match std::mem::replace(&mut *log, JsonLog::Absent) {
+            JsonLog::Paused(sink) => *log = JsonLog::Running(Some(self.cache().attach(sink))),
+            other => {
+                *log = other;
+                return Err(failure!(
+                    Cache,
+                    Logging,
+                    "the cache log is running already, or was never set up"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Pauses that log.
+    pub fn stop_mdc_logging(&self) -> Result<()> {
+        let mut log = self.site().session().json_log.lock();
+        let id = if let JsonLog::Running(id) = *log {
+            id.or_else(|| self.cache().sinks().first().copied())
+        } else {
+            None
+        };
+        let sink = id.and_then(|id| self.cache().detach(id));
+        let mut sink = sink.ok_or_else(|| failure!(Cache, Logging, "the cache log is not running"))?;
+        let written = sink.flush();
+        *log = JsonLog::Paused(sink);
+        Ok(written?)
+    }
+}

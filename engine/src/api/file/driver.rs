@@ -1,0 +1,108 @@
+//! Opening the driver that an access list describes.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use h5glass_vfd::{
+    Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Log, LogOptions, LogStyle, Multi,
+    MultiOptions, Sec2,
+};
+
+use crate::Result;
+use crate::plist::file_access::{DriverChoice, DriverLog, FileDriver, MultiDriver, Settings};
+
+/// The chosen driver beneath a layer for each log.
+pub(super) fn open(path: &Path, access: Access, list: &Settings) -> Result<Arc<dyn Driver>> {
+    let named = match &list.driver {
+        DriverChoice::Unset => FileDriver::from_environment()?,
+        DriverChoice::Named(driver) => driver.clone(),
+        DriverChoice::Image(_) | DriverChoice::Custom(_) => FileDriver::Sec2,
+    };
+    let open_bottom = || match &list.driver {
+        DriverChoice::Image(bytes) => check_unnamed(Arc::new(Core::from_bytes(bytes.0.to_vec())), access),
+        DriverChoice::Custom(driver) => check_unnamed(Arc::clone(&driver.0), access),
+        choice => open_named(path, access, &named, *choice == DriverChoice::Unset),
+    };
+    let own_log = (named == FileDriver::Log).then(|| DriverLog {
+        path: list.log_options.logfile.as_ref().map(Into::into),
+        flags: list.log_options.flags,
+        style: LogStyle::Compatible,
+    });
+    let mut logs = own_log.iter().chain(&list.driver_logs);
+    let Some(lowest) = logs.next() else { return Ok(open_bottom()?) };
+    let mut driver: Arc<dyn Driver> =
+        Arc::new(Log::open(open_bottom, options(lowest, path), output(lowest)?)?);
+    for log in logs {
+        driver = Arc::new(Log::new(driver, options(log, path), output(log)?));
+    }
+    Ok(driver)
+}
+
+fn options(log: &DriverLog, file: &Path) -> LogOptions {
+    let mut options = LogOptions::from(log.flags);
+    (options.style, options.file_name) = (log.style, Some(file.display().to_string()));
+    options
+}
+
+fn output(log: &DriverLog) -> Result<Box<dyn Write + Send>> {
+    let Some(path) = &log.path else { return Ok(Box::new(io::stderr())) };
+    // Without the I/O kind, which would make a missing folder look like a missing HDF5 file.
+    let failed = |error| failure!(VirtualFileLayer, Logging, "creating the log {}: {error}", path.display());
+    Ok(Box::new(std::fs::File::create(path).map_err(failed)?))
+}
+
+/// Storage that has no name exists if it is not empty.
+fn check_unnamed(driver: Arc<dyn Driver>, access: Access) -> io::Result<Arc<dyn Driver>> {
+    match (access, driver.len()?) {
+        (Access::CreateNew, 1..) => Err(io::ErrorKind::AlreadyExists.into()),
+        _ => Ok(driver),
+    }
+}
+
+fn open_named(
+    path: &Path,
+    access: Access,
+    driver: &FileDriver,
+    from_environment: bool,
+) -> io::Result<Arc<dyn Driver>> {
+    let multi = |MultiDriver { files, layout, relax }: MultiDriver| {
+        let files = files.into_iter().map(|file| (file.name, file.addr)).collect();
+        Multi::open(path, access, &MultiOptions::new(files, layout.to_array(), relax))
+    };
+    Ok(match driver {
+        FileDriver::Sec2 | FileDriver::Stdio | FileDriver::Log => Arc::new(Sec2::open(path, access)?),
+        FileDriver::Core(core) => {
+            let mut options = CoreOptions::default();
+            (options.increment, options.backing_store) = (core.increment, core.filebacked);
+            options.write_tracking = core.write_tracking;
+            Arc::new(Core::open(path, access, options)?)
+        }
+        FileDriver::Family(family) => {
+            let name = path.to_str().ok_or_else(|| io::Error::other("the name of a family must be UTF-8"))?;
+            let pattern =
+                if from_environment && !name.contains('%') { numbered(name) } else { name.to_owned() };
+            Arc::new(Family::open(&pattern, access, family.member_size as u64)?)
+        }
+        FileDriver::Multi(set) => Arc::new(multi(set.clone())?),
+        FileDriver::Split(split) => Arc::new(multi(split.to_multi())?),
+        FileDriver::Direct(direct) => {
+            // As in libhdf5, a zero means the default.
+            let mut options = DirectOptions::default();
+            let fields = [&mut options.alignment, &mut options.block_size, &mut options.buffer_size];
+            for (field, given) in
+                fields.into_iter().zip([direct.alignment, direct.block_size, direct.cbuf_size])
+            {
+                *field = if given == 0 { *field } else { given };
+            }
+            Arc::new(Direct::open(path, access, options)?)
+        }
+    })
+}
+
+/// A program that `HDF5_DRIVER` turns to families gives plain names. The number goes before the extension.
+fn numbered(name: &str) -> String {
+    let extension_len = Path::new(name).extension().map_or(0, |extension| extension.len() + 1);
+    let (stem, extension) = name.split_at_checked(name.len() - extension_len).unwrap_or((name, ""));
+    format!("{stem}-%06d{extension}")
+}

@@ -1,0 +1,232 @@
+//! What the API keeps for each open file, and how that file opens others.
+
+use std::any::Any;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+use h5glass_vfd::{Access, Driver, Sec2};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::cache::JsonLog;
+use crate::filter::Registry;
+use crate::format::Address;
+use crate::open::{FileSpec, Locking, Mode, Neighbours, OpenFile, Opening};
+use crate::plist::file_access::{
+    DriverChoice, Durability, FileCloseDegree, FileDriver, PathPolicy, Settings,
+};
+use crate::store::{self, Placement};
+use crate::{OpenMode, Result, data};
+
+/// How often a SWMR reader tries, as in libhdf5.
+const SWMR_READ_ATTEMPTS: u32 = 100;
+
+pub(in crate::api) struct Session {
+    pub number: u64,
+    pub access: Settings,
+    /// For datasets that are opened without a list.
+    pub dataset_access: data::Access,
+    pub(super) json_log: Mutex<JsonLog>,
+    swmr_read: bool,
+    removed_links: AtomicU64,
+    file_handles: AtomicUsize,
+    object_handles: AtomicUsize,
+    is_shut: AtomicBool,
+    /// Appends to one dataset take turns. Datasets share these locks by their address.
+    appends: [Mutex<()>; 31],
+}
+
+impl Session {
+    pub fn of(file: &OpenFile) -> &Self {
+        (&*file.extra as &dyn Any).downcast_ref().expect("every file is opened by Session::open")
+    }
+
+    /// `spec` is there in the modes that create. `Append` has been resolved into another mode.
+    pub(super) fn open(
+        path: &Path,
+        mode: OpenMode,
+        access: Settings,
+        spec: Option<FileSpec>,
+        recovering: bool,
+    ) -> Result<Arc<OpenFile>> {
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
+        let (rights, plain_mode) = match mode {
+            OpenMode::Read | OpenMode::ReadSWMR => (Access::ReadOnly, Mode::Read),
+            OpenMode::ReadWrite | OpenMode::Append => (Access::ReadWrite, Mode::Write),
+            OpenMode::Create => (Access::Create, Mode::Write),
+            OpenMode::CreateExcl => (Access::CreateNew, Mode::Write),
+        };
+        let driver = super::driver::open(path, rights, &access)?;
+        let session = Arc::new(Self {
+            number: NEXT_NUMBER.fetch_add(1, Relaxed),
+            dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
+            access,
+            json_log: Mutex::new(JsonLog::Absent),
+            swmr_read: mode == OpenMode::ReadSWMR,
+            removed_links: 0.into(),
+            file_handles: 0.into(),
+            object_handles: 0.into(),
+            is_shut: false.into(),
+            appends: Default::default(),
+        });
+        let opening = Opening {
+            driver,
+            path: path.to_owned(),
+            settings: store::Settings { ignore_write_flag: recovering, ..session.store_settings(path) },
+            locking: session.locking(),
+            neighbours: session.clone(),
+            extra: session.clone(),
+            sinks: Box::new(move || session.cache_sinks()),
+        };
+        OpenFile::open(opening, spec.map_or(plain_mode, Mode::Create))
+    }
+
+    fn has_path(&self) -> bool {
+        matches!(self.access.driver, DriverChoice::Unset | DriverChoice::Named(_))
+    }
+
+    fn store_settings(&self, path: &Path) -> store::Settings {
+        let (list, mut codecs) = (&self.access, Registry::default());
+        list.codecs.iter().for_each(|codec| codecs.register(Arc::clone(&codec.0)));
+        let home = self.has_path().then(|| std::path::absolute(path).ok()).flatten();
+        store::Settings {
+            bounds: list.libver_bounds.to_bounds(),
+            cache: list.mdc_config.to_config(),
+            placement: Placement {
+                alignment: list.alignment.alignment,
+                alignment_threshold: list.alignment.threshold,
+                metadata_block: list.meta_block_size,
+                raw_block: list.small_data_block_size,
+            },
+            syncs: list.durability == Durability::Power,
+            swmr_read: self.swmr_read,
+            read_attempts: if self.swmr_read {
+                list.metadata_read_attempts.unwrap_or(SWMR_READ_ATTEMPTS)
+            } else {
+                1
+            },
+            verify_checksums: list.verify_checksums,
+            ignore_write_flag: false,
+            threads: list.threads,
+            codecs,
+            home: home.map(|home| home.as_os_str().as_encoded_bytes().into()),
+        }
+    }
+
+    fn locking(&self) -> Locking {
+        match std::env::var("HDF5_USE_FILE_LOCKING").as_deref() {
+            Ok("FALSE" | "0") => Locking::Off,
+            Ok("TRUE" | "1") => Locking::Required,
+            Ok("BEST_EFFORT") => Locking::BestEffort,
+            _ if self.access.file_locking => Locking::BestEffort,
+            _ => Locking::Off,
+        }
+    }
+
+    /// Counts unlinks and moves, after which the path of an open object may be stale.
+    pub fn removed_links(&self) -> u64 {
+        self.removed_links.load(Acquire)
+    }
+
+    pub fn link_removed(&self) {
+        self.removed_links.fetch_add(1, AcqRel);
+    }
+
+    pub fn append_turn(&self, dataset: Address) -> MutexGuard<'_, ()> {
+        self.appends[(dataset.0 % self.appends.len() as u64) as usize].lock()
+    }
+
+    /// Only the stricter close degrees need handles counted.
+    fn counter(&self, of_files: bool) -> Option<&AtomicUsize> {
+        let counts = matches!(self.access.fclose_degree, FileCloseDegree::Semi | FileCloseDegree::Strong);
+        counts.then_some(if of_files { &self.file_handles } else { &self.object_handles })
+    }
+
+    pub fn handle_opened(&self, is_file: bool) {
+        self.counter(is_file).map(|count| count.fetch_add(1, AcqRel));
+    }
+
+    pub fn handle_closed(&self, is_file: bool, file: &Arc<OpenFile>) -> Result<()> {
+        let was_last = self.counter(is_file).is_some_and(|count| count.fetch_sub(1, AcqRel) == 1);
+        if was_last && is_file && self.access.fclose_degree == FileCloseDegree::Strong {
+            self.shut(file)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) fn has_one_file_handle(&self) -> bool {
+        self.file_handles.load(Acquire) == 1
+    }
+
+    pub(super) fn object_handles(&self) -> usize {
+        self.object_handles.load(Acquire)
+    }
+
+    /// Closes the file under its open objects.
+    pub(super) fn shut(&self, file: &Arc<OpenFile>) -> Result<()> {
+        if self.is_shut.swap(true, AcqRel) { Ok(()) } else { file.shut() }
+    }
+
+    pub fn is_shut(&self) -> bool {
+        self.is_shut.load(Acquire)
+    }
+
+    fn policy(&self) -> &PathPolicy {
+        self.access.path_policy.as_ref().unwrap_or(if self.has_path() {
+            &PathPolicy::Any
+        } else {
+            &PathPolicy::Deny
+        })
+    }
+
+    fn check_path(&self, path: &Path) -> Result<()> {
+        let allowed = match self.policy() {
+            PathPolicy::Any => true,
+            PathPolicy::Deny => false,
+            PathPolicy::Within(directory) => {
+                // A file that is about to be created is judged by its directory. A dangling symbolic link is not.
+                let real = match path.symlink_metadata() {
+                    Ok(_) => path.canonicalize(),
+                    Err(_) => std::path::absolute(path)?.parent().unwrap_or(path).canonicalize(),
+                };
+                real?.starts_with(directory.canonicalize()?)
+            }
+        };
+        if allowed {
+            return Ok(());
+        }
+        Err(failure!(
+            File,
+            Path,
+            "the path policy {:?} does not allow opening {}",
+            self.policy(),
+            path.display()
+        ))
+    }
+}
+
+impl Neighbours for Session {
+    /// The other file inherits the settings, but neither the logs nor a driver that is tied to this one.
+    fn open_hdf5(&self, path: &Path, writable: bool) -> Result<Arc<OpenFile>> {
+        self.check_path(path)?;
+        let mut access = self.access.clone();
+        access.path_policy = Some(self.policy().clone());
+        access.fclose_degree = FileCloseDegree::Weak;
+        (access.mdc_log_options.is_enabled, access.mdc_config.open_trace_file) = (false, false);
+        (access.driver_logs, access.cache_logs, access.cache_sinks) = Default::default();
+        if !self.has_path()
+            || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_) | FileDriver::Log))
+        {
+            access.driver = DriverChoice::Named(FileDriver::Sec2);
+        }
+        let reading = if self.swmr_read { OpenMode::ReadSWMR } else { OpenMode::Read };
+        Self::open(path, if writable { OpenMode::ReadWrite } else { reading }, access, None, false)
+    }
+
+    fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>> {
+        self.check_path(path)?;
+        Ok(Arc::new(Sec2::open(path, if writable { Access::Create } else { Access::ReadOnly })?))
+    }
+}

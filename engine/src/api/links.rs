@@ -1,0 +1,229 @@
+//! A group's links: making, moving, removing and listing them.
+
+use super::info::encoding;
+use super::iteration::text;
+use crate::format::link::{self, Target};
+use crate::object::{Ordered, group};
+use crate::plist::common::check_no_nul;
+use crate::plist::{LinkCreate, link_create};
+use crate::{
+    Group, IndexType, IterationCursor, IterationOrder, Link, LinkInfo, LinkTarget, LinkType, Location,
+    LocationToken, Result,
+};
+
+impl From<link::Link> for Link {
+    fn from(link: link::Link) -> Self {
+        let (link_type, target) = match link.target {
+            Target::Hard(address) => (LinkType::Hard, LinkTarget::Hard(LocationToken(address))),
+            Target::Soft(path) => (LinkType::Soft, LinkTarget::Soft(path)),
+            Target::External { file, path } => (LinkType::External, LinkTarget::External { file, path }),
+            Target::User { class, data } => (LinkType::External, LinkTarget::UserDefined { class, data }),
+        };
+        let info = LinkInfo {
+            link_type,
+            creation_order: link.order.map(|order| order as i64),
+            char_encoding: encoding(link.utf8),
+            #[cfg(all(feature = "metno-0-14", not(feature = "metno-0-15")))]
+            is_utf8: link.utf8,
+        };
+        Self { name: link.name, info, target }
+    }
+}
+
+/// Changing links.
+impl Group {
+    /// Makes `link_name` lead to the path `target`, which need not exist. Missing parents are created.
+    pub fn link_soft(&self, target: &str, link_name: &str) -> Result<()> {
+        self.add_link(
+            link_name.as_bytes(),
+            Target::Soft(target.into()),
+            &link_create::Settings::with_parents(),
+        )
+    }
+
+    /// Makes `link_name` lead to the path `target` in another file.
+    pub fn link_external(&self, target_file_name: &str, target: &str, link_name: &str) -> Result<()> {
+        let target = Target::External { file: target_file_name.into(), path: target.into() };
+        self.add_link(link_name.as_bytes(), target, &Default::default())
+    }
+
+    /// Gives the object at `target` the further name `link_name`.
+    pub fn link_hard(&self, target: &str, link_name: &str) -> Result<()> {
+        self.add_hard_link(&self.object(target)?, link_name.as_bytes(), &Default::default())
+    }
+
+    /// Gives an open object of this file a name, which need not be UTF-8.
+    pub fn link_object(&self, object: &Location, name: impl AsRef<[u8]>, list: &LinkCreate) -> Result<()> {
+        self.add_hard_link(object, name.as_ref(), list.settings())
+    }
+
+    /// Makes a link of any kind, with a name that need not be UTF-8.
+    pub fn create_link(&self, name: impl AsRef<[u8]>, target: &LinkTarget, list: &LinkCreate) -> Result<()> {
+        let target = match target.clone() {
+            LinkTarget::Hard(token) => return self.link_object(&self.open_by_token(token)?, name, list),
+            LinkTarget::Soft(path) => Target::Soft(path),
+            LinkTarget::External { file, path } => Target::External { file, path },
+            LinkTarget::UserDefined { class, data } => Target::User { class, data },
+        };
+        self.add_link(name.as_ref(), target, list.settings())
+    }
+
+    fn add_link(&self, name: &[u8], target: Target, link: &link_create::Settings) -> Result<()> {
+        self.call_at("create_link", name, || {
+            target.validate()?;
+            self.site().file().call(|| self.place(name, link)?.link(target))
+        })
+    }
+
+    fn add_hard_link(&self, object: &Location, name: &[u8], link: &link_create::Settings) -> Result<()> {
+        self.call_at("link_hard", name, || {
+            self.site().file().call(|| self.place(name, link)?.link_to(object.node()))
+        })
+    }
+
+    /// Moves the link `name` to `path`.
+    pub fn relink(&self, name: &str, path: &str) -> Result<()> {
+        self.call_at("relink", name.as_bytes(), || {
+            check_no_nul(path, "the name")?;
+            let moved =
+                || self.node().relink(name.as_bytes(), self.place(path.as_bytes(), &Default::default())?);
+            self.site().file().call(moved).inspect(|()| self.site().session().link_removed())
+        })
+    }
+
+    /// Removes a link. An object is deleted when its last hard link and its last handle are gone.
+    pub fn unlink(&self, name: &str) -> Result<()> {
+        self.unlink_bytes(name.as_bytes())
+    }
+
+    /// The same with a name that need not be UTF-8.
+    pub fn unlink_bytes(&self, name: &[u8]) -> Result<()> {
+        self.call_at("unlink", name, || {
+            self.node().unlink(name).inspect(|()| self.site().session().link_removed())
+        })
+    }
+}
+
+/// Reading links. An iteration visits the links as they were at its start, so its callback may change them.
+impl Group {
+    /// Whether there is a link at `name`, wherever it leads.
+    pub fn link_exists(&self, name: &str) -> bool {
+        name == "/"
+            || matches!(
+                self.call_at("link_exists", name.as_bytes(), || self.node().link(name.as_bytes())),
+                Ok(Some(_))
+            )
+    }
+
+    /// The kind and marks of the link at `name`.
+    pub fn link_info(&self, name: &str) -> Result<LinkInfo> {
+        Ok(self.link(name)?.info)
+    }
+
+    /// All that is stored of the link at `name`, which need not be UTF-8. The link is not followed.
+    pub fn link(&self, name: impl AsRef<[u8]>) -> Result<Link> {
+        let name = name.as_ref();
+        self.call_at("link", name, || {
+            self.node().link(name)?.map(Link::from).ok_or_else(|| not_found!("there is no such link"))
+        })
+    }
+
+    /// All that is stored of every link.
+    pub fn stored_links(&self, index_type: IndexType, iteration_order: IterationOrder) -> Result<Vec<Link>> {
+        let mut links = Vec::new();
+        self.call("links", || {
+            self.node().with_header(|header| {
+                if index_type == IndexType::CreationOrder && group::spec(header)?.link_order == Ordered::No {
+                    return Err(failure!(SymbolTable, BadValue, "the group does not track creation order"));
+                }
+                group::for_each(header, &mut |link| {
+                    links.push(Link::from(link));
+                    Ok(())
+                })
+            })
+        })?;
+        match index_type {
+            IndexType::Name => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
+            IndexType::CreationOrder => links.sort_by_key(|link| link.info.creation_order),
+        }
+        if iteration_order == IterationOrder::Decreasing {
+            links.reverse();
+        }
+        Ok(links)
+    }
+
+    /// Every link's name, kind and marks.
+    pub fn links(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Vec<(String, LinkInfo)>> {
+        let links = self.stored_links(index_type, iteration_order)?;
+        Ok(links.into_iter().map(|link| (text(link.name), link.info)).collect())
+    }
+
+    /// Every link's name, in the order of their bytes.
+    pub fn member_names(&self) -> Result<Vec<String>> {
+        self.member_names_by(IndexType::Name, IterationOrder::Increasing)
+    }
+
+    /// Every link's name.
+    pub fn member_names_by(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Vec<String>> {
+        Ok(self.stored_links(index_type, iteration_order)?.into_iter().map(|link| text(link.name)).collect())
+    }
+
+    /// Calls `op` with each link, until it fails.
+    #[cfg(not(all(feature = "metno-0-14", not(feature = "metno-0-15"))))]
+    pub fn iter_visit<F>(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+        mut op: F,
+    ) -> Result<()>
+    where
+        F: FnMut(&str, LinkInfo) -> Result<()>,
+    {
+        self.links(index_type, iteration_order)?.into_iter().try_for_each(|(name, info)| op(&name, info))
+    }
+
+    /// [`iter_visit`](Self::iter_visit) by name.
+    #[cfg(not(all(feature = "metno-0-14", not(feature = "metno-0-15"))))]
+    pub fn iter_visit_default<F>(&self, op: F) -> Result<()>
+    where
+        F: FnMut(&str, LinkInfo) -> Result<()>,
+    {
+        self.iter_visit(IndexType::Name, IterationOrder::Native, op)
+    }
+
+    /// Calls `op` with each link until it returns something, and returns that.
+    pub fn find_link<B, F>(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+        op: F,
+    ) -> Result<Option<B>>
+    where
+        F: FnMut(&str, LinkInfo) -> Result<Option<B>>,
+    {
+        Ok(self
+            .iter_visit_from(IterationCursor::start(index_type, iteration_order), op)?
+            .map(|found| found.0))
+    }
+
+    /// The same from `cursor`. It also returns the cursor after the link that stopped it.
+    pub fn iter_visit_from<B, F>(
+        &self,
+        cursor: IterationCursor,
+        op: F,
+    ) -> Result<Option<(B, IterationCursor)>>
+    where
+        F: FnMut(&str, LinkInfo) -> Result<Option<B>>,
+    {
+        let links = self.stored_links(cursor.index_type(), cursor.iteration_order())?;
+        cursor.visit(links.into_iter().map(|link| (link.name, link.info)), op)
+    }
+}

@@ -1,0 +1,198 @@
+//! Anything that is in a file.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use super::call::call;
+use super::iteration::text;
+use super::object::Handle;
+use super::site::{Role, Site, Trail};
+use super::translate;
+use crate::object::{GroupSpec, ObjectKind, attribute};
+use crate::open::{Node, Place};
+use crate::plist::common::check_no_nul;
+use crate::plist::list::ListSettings;
+use crate::plist::{CharEncoding, DatasetAccess, link_create, object_copy};
+use crate::{File, LocationInfo, LocationToken, LocationType, Object, PropertyList, Result};
+
+/// A file, group, dataset, committed datatype or attribute. Each of those dereferences to this.
+#[derive(Clone)]
+pub struct Location(pub(super) Handle<Site>);
+
+impl Location {
+    pub(super) fn new(node: Node, trail: Trail, role: Role) -> Self {
+        Self(Handle::new(Site::new(node, trail, role)))
+    }
+
+    /// A handle to the object itself.
+    pub(super) fn of_node(node: Node, trail: Trail, access: Option<DatasetAccess>) -> Result<Self> {
+        let role = match node.kind {
+            ObjectKind::Dataset => Role::Dataset { ty: Arc::clone(&node.dataset()?.ty), access },
+            ObjectKind::Group | ObjectKind::Datatype => Role::Object,
+        };
+        Ok(Self::new(node, trail, role))
+    }
+
+    pub(super) fn site(&self) -> &Site {
+        &self.0
+    }
+
+    pub(super) fn node(&self) -> &Node {
+        &self.0.node
+    }
+
+    /// Runs a public call on this object.
+    #[inline]
+    pub(super) fn call<R>(&self, name: &'static str, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        call(name, || self.0.describe(None), body)
+    }
+
+    /// Runs a public call on what `path` leads to from this object.
+    #[inline]
+    pub(super) fn call_at<R>(
+        &self,
+        name: &'static str,
+        path: &[u8],
+        body: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        call(name, || self.0.describe(Some(path)), || check_no_nul(path, "the name").and_then(|()| body()))
+    }
+
+    pub(super) fn find(&self, path: &[u8]) -> Result<Node> {
+        self.node().open(path, &self.0.session().dataset_access)
+    }
+
+    /// Finds the vacant name `path`, creating its parents if `link` says so.
+    pub(super) fn place(&self, path: &[u8], link: &link_create::Settings) -> Result<Place> {
+        let parents = link.create_intermediate_group.then(GroupSpec::default);
+        self.node().place(path, parents.as_ref(), link.char_encoding == CharEncoding::Utf8)
+    }
+
+    /// The path by which the object was opened; after that has been moved or unlinked, another that leads
+    /// to it; and if none does, nothing. An attribute's location has its object's path.
+    pub fn name(&self) -> String {
+        text(self.name_bytes())
+    }
+
+    /// The same, as stored.
+    pub fn name_bytes(&self) -> Vec<u8> {
+        self.call("name", || self.0.current_path()).unwrap_or_default()
+    }
+
+    /// The name with which the object's file was opened.
+    pub fn filename(&self) -> String {
+        self.0.file().path.to_string_lossy().into_owned()
+    }
+
+    /// A new handle to the object's file.
+    pub fn file(&self) -> Result<File> {
+        self.call("file", || File::of(self.0.file()))
+    }
+
+    /// The object's comment, if it has one.
+    pub fn comment(&self) -> Option<String> {
+        self.call("comment", || self.node().comment()).ok()?.filter(|comment| !comment.is_empty()).map(text)
+    }
+
+    /// Gives the object a comment.
+    #[deprecated(note = "attributes do the same, and more tools show them")]
+    pub fn set_comment(&self, comment: &str) -> Result<()> {
+        self.call("set_comment", || {
+            check_no_nul(comment, "the comment")?;
+            self.node().set_comment(Some(comment.as_bytes()).filter(|comment| !comment.is_empty()))
+        })
+    }
+
+    /// Removes the object's comment.
+    #[deprecated(note = "attributes do the same, and more tools show them")]
+    pub fn clear_comment(&self) -> Result<()> {
+        self.call("clear_comment", || self.node().set_comment(None))
+    }
+
+    /// The object's identity, counts and times.
+    pub fn loc_info(&self) -> Result<LocationInfo> {
+        self.call("loc_info", || info(self.node()))
+    }
+
+    /// The object's kind.
+    pub fn loc_type(&self) -> Result<LocationType> {
+        Ok(translate::location_type(self.node().kind))
+    }
+
+    /// [`loc_info`](Self::loc_info) of what `name` leads to.
+    pub fn loc_info_by_name(&self, name: &str) -> Result<LocationInfo> {
+        self.call_at("loc_info_by_name", name.as_bytes(), || info(&self.find(name.as_bytes())?))
+    }
+
+    /// [`loc_type`](Self::loc_type) of what `name` leads to.
+    pub fn loc_type_by_name(&self, name: &str) -> Result<LocationType> {
+        let found = self.call_at("loc_type_by_name", name.as_bytes(), || self.find(name.as_bytes()))?;
+        Ok(translate::location_type(found.kind))
+    }
+
+    /// Opens the object of this file that `token` identifies.
+    pub fn open_by_token(&self, token: LocationToken) -> Result<Self> {
+        self.call("open_by_token", || {
+            Self::of_node(
+                self.0.file().node(token.0, &self.0.session().dataset_access)?,
+                Trail::default(),
+                None,
+            )
+        })
+    }
+
+    /// Copies the object, and all that is under it, to `dst_name` from `dst_loc`, which may be in another file.
+    pub fn copy_to(&self, dst_loc: &Self, dst_name: &str) -> Result<()> {
+        self.copy_to_with_props(dst_loc, dst_name, None, None)
+    }
+
+    /// The same with an [`ObjectCopy`](crate::plist::ObjectCopy) and a [`LinkCreate`](crate::plist::LinkCreate).
+    pub fn copy_to_with_props(
+        &self,
+        dst_loc: &Self,
+        dst_name: &str,
+        ocpypl: Option<&PropertyList>,
+        lcpl: Option<&PropertyList>,
+    ) -> Result<()> {
+        let (copy, link): (object_copy::Settings, _) = (settings_of(ocpypl)?, settings_of(lcpl)?);
+        // Until open/ has it: self.node().copy_to(dst_loc.place(dst_name.as_bytes(), &link)?, &options)
+        let _: (_, link_create::Settings, _, _) = (copy, link, dst_loc, dst_name);
+        Err(unsupported!("copying objects is not implemented yet"))
+    }
+}
+
+fn settings_of<S: ListSettings + Clone + Default>(list: Option<&PropertyList>) -> Result<S> {
+    let Some(list) = list else { return Ok(S::default()) };
+    list.settings().cloned().ok_or_else(|| rejected!("{list:?} is not of the class {}", S::default().class()))
+}
+
+fn info(node: &Node) -> Result<LocationInfo> {
+    let (times, attributes) = node.with_header(|header| Ok((header.times(), attribute::count(header)?)))?;
+    let [atime, mtime, ctime, btime] = times.unwrap_or_default().map(i64::from);
+    Ok(LocationInfo {
+        fileno: super::file::Session::of(&node.file).number,
+        token: LocationToken(node.address),
+        loc_type: translate::location_type(node.kind),
+        num_links: node.link_count()? as usize,
+        atime,
+        mtime,
+        ctime,
+        btime,
+        num_attrs: attributes as usize,
+    })
+}
+
+impl Deref for Location {
+    type Target = Object;
+
+    fn deref(&self) -> &Object {
+        self.0.object()
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.debug(f, "location", || Some(format!("\"{}\"", self.name())))
+    }
+}

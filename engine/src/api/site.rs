@@ -1,0 +1,166 @@
+//! What a handle to something in a file holds, and the path by which it was reached.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::attribute::OpenAttribute;
+use super::file::Session;
+use super::object::Body;
+use crate::format::link::Target;
+use crate::format::{Address, Type};
+use crate::object::{Header, ObjectKind, group, quoted};
+use crate::open::{Node, OpenFile};
+use crate::plist::DatasetAccess;
+use crate::{IdType, Result};
+
+/// What a handle stands for, beyond its object.
+pub(super) enum Role {
+    /// The whole file, whose root the object is.
+    File,
+    /// A group or a committed datatype.
+    Object,
+    Dataset {
+        ty: Arc<Type>,
+        access: Option<DatasetAccess>,
+    },
+    Attribute(OpenAttribute),
+}
+
+/// The path by which an object was reached. It is empty if there was none.
+#[derive(Clone, Default)]
+pub(super) struct Trail {
+    path: Vec<u8>,
+    /// The session's count of removed links when the path was known to lead to the object.
+    true_at: Option<u64>,
+}
+
+pub(super) struct Site {
+    pub node: Node,
+    pub trail: Trail,
+    pub role: Role,
+}
+
+impl Trail {
+    pub fn root(session: &Session) -> Self {
+        Self { path: b"/".to_vec(), true_at: Some(session.removed_links()) }
+    }
+}
+
+impl Site {
+    pub fn new(node: Node, trail: Trail, role: Role) -> Self {
+        Session::of(&node.file).handle_opened(matches!(role, Role::File));
+        Self { node, trail, role }
+    }
+
+    pub fn file(&self) -> &Arc<OpenFile> {
+        &self.node.file
+    }
+
+    pub fn session(&self) -> &Session {
+        Session::of(&self.node.file)
+    }
+
+    /// This object's path with `name` appended, and without empty or `.` components.
+    fn join(&self, name: &[u8]) -> Vec<u8> {
+        let own = if name.starts_with(b"/") || self.trail.path == b"/" { &[][..] } else { &self.trail.path };
+        let mut path = Vec::with_capacity(own.len() + name.len() + 1);
+        path.extend_from_slice(own);
+        for part in name.split(|&byte| byte == b'/').filter(|&part| !part.is_empty() && part != b".") {
+            path.push(b'/');
+            path.extend_from_slice(part);
+        }
+        if path.is_empty() { b"/".to_vec() } else { path }
+    }
+
+    /// The trail of `found`, which `name` has just led to from here.
+    pub fn trail_to(&self, name: &[u8], found: &Node) -> Trail {
+        let is_absolute = name.starts_with(b"/");
+        if self.trail.path.is_empty() && !is_absolute {
+            return Trail::default();
+        }
+        let true_at = if is_absolute { Some(self.session().removed_links()) } else { self.trail.true_at };
+        Trail { path: self.join(name), true_at: true_at.filter(|_| Arc::ptr_eq(self.file(), &found.file)) }
+    }
+
+    /// A path that leads to the object now, or nothing if none does.
+    pub fn current_path(&self) -> Result<Vec<u8>> {
+        let Trail { path, true_at } = &self.trail;
+        let leads_here = || {
+            let found = self.file().root().and_then(|root| root.open(path, &self.session().dataset_access));
+            found.is_ok_and(|found| {
+                found.address == self.node.address && Arc::ptr_eq(&found.file, self.file())
+            })
+        };
+        if *true_at == Some(self.session().removed_links()) || (!path.is_empty() && leads_here()) {
+            return Ok(path.clone());
+        }
+        if self.node.link_count()? == 0 { Ok(Vec::new()) } else { search(self.file(), self.node.address) }
+    }
+
+    /// Names the object, or what `name` would lead to from it, for a message. It reads nothing.
+    #[cold]
+    pub fn describe(&self, name: Option<&[u8]>) -> String {
+        let mut text = match (name, self.trail.path.is_empty()) {
+            (None, true) => format!("the object at {}", self.node.address),
+            (Some(name), true) => format!("{} from the object at {}", quoted(name), self.node.address),
+            (None, false) => quoted(&self.trail.path),
+            (Some(name), false) => quoted(&self.join(name)),
+        };
+        if let Role::Attribute(attribute) = &self.role {
+            text = format!("attribute {} of {text}", quoted(&attribute.name));
+        }
+        let file = &self.file().path;
+        if file.as_os_str().is_empty() { text } else { format!("{text} in {}", file.display()) }
+    }
+}
+
+/// The first path of hard links to `wanted`, depth first and by name.
+fn search(file: &Arc<OpenFile>, wanted: Address) -> Result<Vec<u8>> {
+    let root = file.root()?;
+    let (mut pending, mut seen) = (vec![(root.address, Vec::new())], FxHashSet::default());
+    let _structure = file.store.read()?;
+    while let Some((address, path)) = pending.pop() {
+        if address == wanted {
+            return Ok(if path.is_empty() { b"/".to_vec() } else { path });
+        }
+        // A damaged object elsewhere must not hide this one.
+        let header = seen.insert(address).then(|| Header::open(file.store.of(address)).ok()).flatten();
+        let Some(header) = header.filter(|header| matches!(header.kind(), Ok(ObjectKind::Group))) else {
+            continue;
+        };
+        let first_child = pending.len();
+        group::for_each(&header, &mut |link| {
+            if let Target::Hard(child) = link.target {
+                pending.push((child, [&path[..], b"/", &link.name].concat()));
+            }
+            Ok(())
+        })?;
+        pending[first_child..].sort_unstable_by(|a, b| b.1.cmp(&a.1));
+    }
+    Ok(Vec::new())
+}
+
+impl Body for Site {
+    fn id_type(&self) -> IdType {
+        match (&self.role, self.node.kind) {
+            (Role::File, _) => IdType::H5I_FILE,
+            (Role::Attribute(_), _) => IdType::H5I_ATTR,
+            (_, ObjectKind::Group) => IdType::H5I_GROUP,
+            (_, ObjectKind::Dataset) => IdType::H5I_DATASET,
+            (_, ObjectKind::Datatype) => IdType::H5I_DATATYPE,
+        }
+    }
+
+    fn is_valid(&self) -> bool {
+        !self.session().is_shut()
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        if let Err(error) = self.session().handle_closed(matches!(self.role, Role::File), self.file()) {
+            tracing::error!("closing {}: {error}", self.file().path.display());
+        }
+    }
+}
