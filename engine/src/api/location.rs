@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::call::call;
+use super::copy::CopyOptions;
 use super::iteration::text;
 use super::object::Handle;
 use super::site::{Role, Site, Trail};
@@ -156,9 +157,22 @@ impl Location {
         lcpl: Option<&PropertyList>,
     ) -> Result<()> {
         let (copy, link): (object_copy::Settings, _) = (settings_of(ocpypl)?, settings_of(lcpl)?);
-        // Until open/ has it: self.node().copy_to(dst_loc.place(dst_name.as_bytes(), &link)?, &options)
-        let _: (_, link_create::Settings, _, _) = (copy, link, dst_loc, dst_name);
-        Err(unsupported!("copying objects is not implemented yet"))
+        let options = CopyOptions {
+            shallow: copy.shallow_hierarchy,
+            expand_soft: copy.expand_soft_links,
+            expand_external: copy.expand_ext_links,
+            expand_references: copy.expand_references,
+            without_attributes: copy.copy_without_attr,
+        };
+        let subject = || {
+            format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name.as_bytes())))
+        };
+        call("copy_to", subject, || {
+            dst_loc
+                .node()
+                .file
+                .call(|| super::copy::copy(self.node(), &dst_loc.place(dst_name.as_bytes(), &link)?, options))
+        })
     }
 }
 

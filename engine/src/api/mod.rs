@@ -9,6 +9,7 @@ mod cast;
 mod chunks;
 mod committed;
 mod container;
+mod copy;
 mod dataset;
 pub mod datatype;
 mod file;

@@ -1,0 +1,297 @@
+//! Copying an object and all that is under it, within a file or to another.
+//!
+//! Objects are created first and filled afterwards, so that references among them can be redirected.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::datatype::Datatype;
+use super::values::Values;
+use crate::Result;
+use crate::data::{Access, DatasetRef, LayoutSpec, for_each_in};
+use crate::format::fill::FillValue;
+use crate::format::link::{Link, Target};
+use crate::format::{Address, Axis, Dims, Region, Type};
+use crate::object::{Attribute, ObjectKind, attribute, group};
+use crate::open::{Node, OpenFile, Place};
+
+/// About how many bytes of elements to hold at a time.
+const SLAB_LEN: u64 = 8 << 20;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct CopyOptions {
+    /// Copies a group's members, but not theirs.
+    pub shallow: bool,
+    pub expand_soft: bool,
+    pub expand_external: bool,
+    /// Copies what references point to. Without it, those that would leave the file become null.
+    pub expand_references: bool,
+    pub without_attributes: bool,
+}
+
+/// An object and its copy. Only the file is kept open, so that a large tree takes little memory.
+struct Pair {
+    file: Arc<OpenFile>,
+    original: Address,
+    copy: Address,
+    depth: usize,
+}
+
+struct Copier {
+    options: CopyOptions,
+    to: Arc<OpenFile>,
+    /// The copy of each object, by its file and address.
+    copies: FxHashMap<(*const OpenFile, Address), Address>,
+    without_links: VecDeque<Pair>,
+    without_content: VecDeque<Pair>,
+    /// Keeps alive the files that `copies` names, and copies that nothing may refer to yet.
+    kept: Vec<Node>,
+}
+
+/// The copy gets its name last, so a failure leaves nothing, and a group can be copied into itself.
+pub(super) fn copy(original: &Node, place: &Place, options: CopyOptions) -> Result<()> {
+    let to = place.group.file.clone();
+    let (copies, without_links, without_content, kept) = Default::default();
+    let mut copier = Copier { options, to: to.clone(), copies, without_links, without_content, kept };
+    to.call(|| {
+        let copy = copier.copy_of(original, 0)?;
+        loop {
+            if let Some(pair) = copier.without_links.pop_front() {
+                copier.copy_links(&pair)?;
+                copier.without_content.push_back(pair);
+            } else if let Some(pair) = copier.without_content.pop_front() {
+                copier.copy_content(&pair)?;
+            } else {
+                return place.link_to(&copy);
+            }
+        }
+    })
+}
+
+fn open(file: &Arc<OpenFile>, address: Address) -> Result<Node> {
+    file.node(address, &Access::default())
+}
+
+impl Copier {
+    /// Creates an empty copy, unless there is one.
+    fn copy_of(&mut self, original: &Node, depth: usize) -> Result<Node> {
+        let key = (Arc::as_ptr(&original.file), original.address);
+        if let Some(&copy) = self.copies.get(&key) {
+            return open(&self.to, copy);
+        }
+        let copy = match original.kind {
+            ObjectKind::Group => self.to.create_group(&original.with_header(group::spec)?)?,
+            ObjectKind::Datatype => {
+                let spec = original.with_header(|header| Ok(header.spec()))?;
+                self.to.create_datatype(&original.datatype()?.for_file(self.to.store.sizes)?, spec)?
+            }
+            ObjectKind::Dataset => {
+                let mut spec = original.dataset()?.spec()?;
+                let ty = Arc::new(spec.ty.for_file(self.to.store.sizes)?);
+                if let FillValue::Set(element) = &mut spec.fill {
+                    *element = self.carry(&original.file, &spec.ty, element, &ty, false)?;
+                }
+                (spec.ty, spec.committed) = (ty, self.committed_copy(&original.file, spec.committed)?);
+                self.to.create_dataset(spec, &Access::default())?
+            }
+        };
+        if self.kept.last().is_none_or(|last| !Arc::ptr_eq(&last.file, &original.file)) {
+            self.kept.push(original.clone());
+        }
+        self.copies.insert(key, copy.address);
+        self.without_links.push_back(Pair {
+            file: original.file.clone(),
+            original: original.address,
+            copy: copy.address,
+            depth,
+        });
+        Ok(copy)
+    }
+
+    fn committed_copy(
+        &mut self,
+        file: &Arc<OpenFile>,
+        committed: Option<Address>,
+    ) -> Result<Option<Address>> {
+        let Some(address) = committed else { return Ok(None) };
+        let original = open(file, address)?;
+        if original.kind != ObjectKind::Datatype {
+            return Ok(None);
+        }
+        let copy = self.copy_of(&original, 0)?;
+        self.kept.push(copy.clone());
+        Ok(Some(copy.address))
+    }
+
+    fn copy_links(&mut self, pair: &Pair) -> Result<()> {
+        let (original, copy, mut links) =
+            (open(&pair.file, pair.original)?, open(&self.to, pair.copy)?, Vec::new());
+        if original.kind != ObjectKind::Group || (self.options.shallow && pair.depth > 0) {
+            return Ok(());
+        }
+        let mut note = |link| {
+            links.push(link);
+            Ok(())
+        };
+        original.with_header(|header| group::for_each(header, &mut note))?;
+        links.sort_by_key(|link: &Link| link.order);
+        for Link { name, utf8, target, .. } in links {
+            let follow = || {
+                original
+                    .open(&name, &Access::default())
+                    .map(Some)
+                    .or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+            };
+            let member = match target {
+                Target::Hard(address) => Some(open(&pair.file, address)?),
+                Target::Soft(_) if self.options.expand_soft => follow()?,
+                Target::External { .. } if self.options.expand_external => follow()?,
+                _ => None,
+            };
+            let place = copy.place(&name, None, utf8)?;
+            match member {
+                Some(member) => place.link_to(&self.copy_of(&member, pair.depth + 1)?)?,
+                None => place.link(target)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_content(&mut self, pair: &Pair) -> Result<()> {
+        let (original, copy) = (open(&pair.file, pair.original)?, open(&self.to, pair.copy)?);
+        let mut listed = if self.options.without_attributes {
+            Vec::new()
+        } else {
+            original.with_header(attribute::list)?
+        };
+        listed.sort_by_key(|listed| listed.order);
+        for listed in listed {
+            let old = original.with_header(|header| attribute::get(header, &listed.name))?;
+            let ty = Arc::new(old.ty.for_file(self.to.store.sizes)?);
+            let (data, committed) = (
+                self.carry(&pair.file, &old.ty, &old.data, &ty, true)?,
+                self.committed_copy(&pair.file, old.committed)?,
+            );
+            // SAFETY: no values are passed by pointer.
+            unsafe { copy.create_attribute(Attribute { ty, data, committed, order: None, ..old }, None) }?;
+        }
+        if let Some(comment) = original.comment()? {
+            copy.set_comment(Some(&comment))?;
+        }
+        if original.kind == ObjectKind::Dataset {
+            self.copy_elements(&pair.file, original.dataset()?, copy.dataset()?)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn copy_elements(&mut self, file: &Arc<OpenFile>, original: DatasetRef, copy: DatasetRef) -> Result<()> {
+        let dims = copy.space()?.dims;
+        match original.layout() {
+            LayoutSpec::Chunked { dims: shape, .. } => {
+                original.chunks()?.into_iter().try_for_each(|(origin, _)| {
+                    if original.ty.has_addresses() {
+                        return self.copy_box(file, (original, copy), &origin, &shape, &dims);
+                    }
+                    original
+                        .read_chunk(&origin)?
+                        .map_or(Ok(()), |(bytes, mask)| copy.write_chunk(&origin, &bytes, mask))
+                })
+            }
+            LayoutSpec::Compact | LayoutSpec::Contiguous if original.storage_size()? > 0 => {
+                let (mut shape, mut room) = (dims.clone(), SLAB_LEN / original.ty.size as u64);
+                for dim in shape.iter_mut().rev() {
+                    *dim = room.clamp(1, *dim);
+                    room /= *dim;
+                }
+                let grid: Vec<_> =
+                    dims.iter().zip(&shape).map(|(dim, slab)| 0..dim.div_ceil(*slab)).collect();
+                for_each_in(&grid, &mut |slab| {
+                    let origin: Dims = slab.iter().zip(&shape).map(|(at, dim)| at * dim).collect();
+                    self.copy_box(file, (original, copy), &origin, &shape, &dims)
+                })
+            }
+            // External and virtual elements stay where they are, and the copy shares them.
+            _ => Ok(()),
+        }
+    }
+
+    fn copy_box(
+        &mut self,
+        file: &Arc<OpenFile>,
+        (original, copy): (DatasetRef, DatasetRef),
+        origin: &[u64],
+        shape: &[u64],
+        dims: &[u64],
+    ) -> Result<()> {
+        let axes = (0..dims.len())
+            .map(|axis| Axis::run(origin[axis], shape[axis].min(dims[axis].saturating_sub(origin[axis]))));
+        let region = if dims.is_empty() { Region::All } else { Region::Regular(axes.collect()) };
+        let count = region.count(dims).unwrap_or(0) as usize;
+        let mut values = Values::zeroed(&Datatype::new(original.ty.clone()), count)?;
+        // SAFETY: `values` has `count` elements of the plan's memory type, which own nothing yet.
+        unsafe { original.read(&region, &values.read_plan(&original.ty)?, values.as_mut_ptr(), count) }?;
+        self.redirect(file, &mut values, true)?;
+        // SAFETY: as above, and they are now set.
+        unsafe { copy.write(&region, &values.write_plan(&copy.ty)?, values.layout(), values.as_ptr(), count) }
+    }
+
+    /// Turns elements as `file` stores them into elements as the destination does.
+    fn carry(
+        &mut self,
+        file: &Arc<OpenFile>,
+        from: &Arc<Type>,
+        stored: &[u8],
+        to: &Type,
+        may_expand: bool,
+    ) -> Result<Vec<u8>> {
+        if !from.has_addresses() {
+            return Ok(stored.to_vec());
+        }
+        let mut values = Values::zeroed(&Datatype::new(from.clone()), stored.len() / from.size)?;
+        // SAFETY: `values` has as many elements as `stored`, of the plan's memory type.
+        unsafe { file.from_stored(&values.read_plan(from)?, stored, values.as_mut_ptr()) }?;
+        self.redirect(file, &mut values, may_expand)?;
+        // SAFETY: as above.
+        unsafe { self.to.to_stored(&values.write_plan(to)?, values.as_ptr(), values.len()) }
+    }
+
+    /// Points references at copies. In the same file, and unless asked, they keep their targets.
+    fn redirect(&mut self, file: &Arc<OpenFile>, values: &mut Values, may_expand: bool) -> Result<()> {
+        if Arc::ptr_eq(file, &self.to) && !self.options.expand_references {
+            return Ok(());
+        }
+        let mut result = Ok(());
+        values.update_references(|slot| {
+            let Some(reference) = slot.as_mut().map(|it| &mut it.0).filter(|it| it.file.is_none()) else {
+                return;
+            };
+            match self.target_copy(file, reference.address, may_expand) {
+                Ok(Some(address)) => (reference.address, reference.home) = (address, None),
+                Ok(None) => *slot = None,
+                Err(error) => result = Err(error),
+            }
+        });
+        result
+    }
+
+    fn target_copy(
+        &mut self,
+        file: &Arc<OpenFile>,
+        target: Address,
+        may_expand: bool,
+    ) -> Result<Option<Address>> {
+        let known = self.copies.get(&(Arc::as_ptr(file), target)).copied();
+        let wanted = known.is_none() && may_expand && self.options.expand_references;
+        let Some(Ok(original)) = wanted.then(|| open(file, target)) else { return Ok(known) };
+        // libhdf5 gives such an object this name.
+        let copy = self.copy_of(&original, 0)?;
+        self.to
+            .root()?
+            .place(format!("~obj_pointed_by_{}", copy.address.0).as_bytes(), None, false)?
+            .link_to(&copy)?;
+        Ok(Some(copy.address))
+    }
+}
