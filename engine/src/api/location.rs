@@ -93,16 +93,26 @@ impl Location {
 
     /// The object's comment, if it has one.
     pub fn comment(&self) -> Option<String> {
-        self.call("comment", || self.node().comment()).ok()?.filter(|comment| !comment.is_empty()).map(text)
+        self.comment_bytes().ok()?.map(text)
+    }
+
+    /// The object's comment as it is stored, which need not be UTF-8.
+    pub fn comment_bytes(&self) -> Result<Option<Vec<u8>>> {
+        Ok(self.call("comment", || self.node().comment())?.filter(|comment| !comment.is_empty()))
+    }
+
+    /// Sets the object's comment, or removes it if `comment` is empty.
+    pub fn set_comment_bytes(&self, comment: &[u8]) -> Result<()> {
+        self.call("set_comment", || {
+            check_no_nul(comment, "the comment")?;
+            self.node().set_comment(Some(comment).filter(|comment| !comment.is_empty()))
+        })
     }
 
     /// Gives the object a comment.
     #[deprecated(note = "attributes do the same, and more tools show them")]
     pub fn set_comment(&self, comment: &str) -> Result<()> {
-        self.call("set_comment", || {
-            check_no_nul(comment, "the comment")?;
-            self.node().set_comment(Some(comment.as_bytes()).filter(|comment| !comment.is_empty()))
-        })
+        self.set_comment_bytes(comment.as_bytes())
     }
 
     /// Removes the object's comment.

@@ -173,6 +173,13 @@ impl Reference {
         }
         Ok(Self(pointing_at(object.node(), self.0.part.clone())))
     }
+
+    /// Like [`retargeted`](Self::retargeted), without opening the object. `token` must belong to the file that
+    /// the reference is then written to.
+    #[must_use]
+    pub fn with_token(self, token: LocationToken) -> Self {
+        Self(crate::format::reference::Reference::new(token.0, self.0.part))
+    }
 }
 
 /// References.

@@ -1,0 +1,101 @@
+//! `h5glass dump`.
+
+mod json;
+mod plain;
+mod slice;
+
+use std::io::{BufWriter, IsTerminal, Write, stdout};
+use std::path::PathBuf;
+
+use h5glass::values::Values;
+use h5glass::{Dataset, Result as FileResult};
+
+use crate::progress::Progress;
+use crate::report::{Failure, Report, Result};
+use crate::slab::{self, Slab};
+use crate::walk::{self, Found, Node, Targets, Walk};
+
+/// Print the objects of a file with their attributes and values.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  h5glass dump run.h5 --header
+  h5glass dump run.h5 /fields/temperature --slice -1,::8,::8
+  h5glass dump --json run.h5 | jq -r 'select(.layout == \"chunked\") | .path'")]
+pub struct Arguments {
+    /// The HDF5 file
+    file: PathBuf,
+    /// The object to print, with all that is below it
+    #[arg(default_value = "/")]
+    path: String,
+    /// Print one JSON record a line, for programs
+    #[arg(long)]
+    json: bool,
+    /// Print part of one dataset: INDEX or START:END:STEP for each axis, as in Python
+    #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["json", "header"])]
+    slice: Option<slice::Slice>,
+    /// Leave out the values of datasets
+    #[arg(long)]
+    header: bool,
+}
+
+/// What both forms of output work with.
+struct Dump<'a, W> {
+    out: W,
+    report: &'a mut Report,
+    targets: Targets,
+    progress: Progress,
+    with_data: bool,
+}
+
+pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
+    let file = walk::open(&arguments.file)?;
+    let walk = Walk::from(&file, &arguments.path)?;
+    let mut dump = Dump {
+        out: BufWriter::with_capacity(1 << 16, stdout().lock()),
+        report,
+        targets: walk.targets(),
+        progress: Progress::new(!stdout().is_terminal()),
+        with_data: !arguments.header,
+    };
+    for entry in walk {
+        let part = match (&arguments.slice, &entry.found) {
+            (None, _) => None,
+            (Some(slice), Found::Object(Node::Dataset(dataset))) => {
+                let part = slice.within(&dataset.space()?.shape());
+                Some(part.map_err(|fault| Failure::Other(format!("{}: {fault}", entry.path)))?)
+            }
+            (Some(_), _) => {
+                return Err(Failure::Usage(format!("--slice needs a dataset, which {} is not", entry.path)));
+            }
+        };
+        if arguments.json { dump.json_record(&entry) } else { dump.plain_entry(&entry, part) }?;
+    }
+    Ok(dump.out.flush()?)
+}
+
+/// The values of a dataset, or of a part of it, in row-major order and in pieces that fit in memory.
+struct Pieces<'a> {
+    dataset: &'a Dataset,
+    whole: Slab,
+    chunk: Option<Vec<usize>>,
+    budget: usize,
+}
+
+impl<'a> Pieces<'a> {
+    fn new(dataset: &'a Dataset, part: Option<Slab>) -> FileResult<Self> {
+        let space = dataset.space()?;
+        let whole = if space.is_null() {
+            Slab::whole(&[0])
+        } else {
+            part.unwrap_or_else(|| Slab::whole(&space.shape()))
+        };
+        Ok(Self { dataset, whole, chunk: dataset.chunk(), budget: slab::budget(&dataset.dtype()?) })
+    }
+
+    fn read(&self) -> impl Iterator<Item = FileResult<Values>> {
+        self.whole
+            .in_order(self.chunk.as_deref(), self.budget)
+            .map(|piece| self.dataset.read_values(piece.selection()))
+    }
+}

@@ -1,0 +1,54 @@
+//! The `h5glass` program. Each command is a module; all of them use only the library's public API.
+
+mod demo;
+mod describe;
+mod dump;
+mod ls;
+mod progress;
+mod repack;
+mod report;
+mod slab;
+mod text;
+mod walk;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use report::Report;
+
+/// List, dump and repack HDF5 files, without libhdf5.
+#[derive(Parser)]
+#[command(name = "h5glass", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  h5glass demo out
+  h5glass ls -r out/demo.h5
+  h5glass dump out/demo.h5 /fields/temperature --slice -1,30:34,30:34
+  h5glass repack out/demo.h5 small.h5 --filter shuffle --filter zstd
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but with parts unreadable.";
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Arguments),
+    Ls(ls::Arguments),
+    Dump(dump::Arguments),
+    Repack(repack::Arguments),
+}
+
+fn main() -> ExitCode {
+    let mut report = Report::default();
+    let result = match Arguments::parse().command {
+        Command::Demo(arguments) => demo::run(&arguments),
+        Command::Ls(arguments) => ls::run(&arguments, &mut report),
+        Command::Dump(arguments) => dump::run(&arguments, &mut report),
+        Command::Repack(arguments) => repack::run(&arguments, &mut report),
+    };
+    report.finish(result)
+}

@@ -1,0 +1,90 @@
+//! Warnings, failures and the exit status.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::text::Escaped;
+
+/// Why a command stopped early.
+#[derive(Debug)]
+pub enum Failure {
+    /// Nobody reads the output any more, which is no fault.
+    PipeClosed,
+    /// The arguments cannot be right, whatever the file holds.
+    Usage(String),
+    Other(String),
+}
+
+pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Self::PipeClosed
+        } else {
+            Self::Other(error.to_string())
+        }
+    }
+}
+
+impl From<h5glass::Error> for Failure {
+    fn from(error: h5glass::Error) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+/// Says what an error is about, in front of its cause.
+pub trait About<T> {
+    fn about(self, subject: impl Display) -> Result<T>;
+}
+
+impl<T, E: Display> About<T> for Result<T, E> {
+    fn about(self, subject: impl Display) -> Result<T> {
+        self.map_err(|error| Failure::Other(format!("{subject}: {error}")))
+    }
+}
+
+/// Remembers whether a command that went on had to leave anything out.
+#[derive(Default)]
+pub struct Report {
+    is_partial: bool,
+}
+
+impl Report {
+    /// Warns about a part of the file that cannot be read. The cause is left to name it, if it does.
+    pub fn unreadable(&mut self, path: &str, cause: impl Display) {
+        self.is_partial = true;
+        let cause = cause.to_string();
+        say(
+            "warning",
+            &if path.len() > 1 && cause.contains(path) { cause } else { format!("{path}: {cause}") },
+        );
+    }
+
+    /// The value, or a warning.
+    pub fn readable<T>(&mut self, path: &str, result: h5glass::Result<T>) -> Option<T> {
+        result.map_err(|error| self.unreadable(path, error)).ok()
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.is_partial
+    }
+
+    pub fn finish(self, result: Result) -> ExitCode {
+        let (status, message) = match result {
+            Ok(()) if self.is_partial => (3, None),
+            Ok(()) | Err(Failure::PipeClosed) => (0, None),
+            Err(Failure::Other(message)) => (1, Some(message)),
+            Err(Failure::Usage(message)) => (2, Some(message)),
+        };
+        message.inspect(|message| say("error", message));
+        ExitCode::from(status)
+    }
+}
+
+fn say(level: &str, message: &str) {
+    // There is nowhere left to report that this failed.
+    crate::progress::suspend(|| writeln!(io::stderr(), "h5glass: {level}: {}", Escaped(message.as_bytes())))
+        .ok();
+}
