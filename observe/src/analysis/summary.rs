@@ -1,0 +1,193 @@
+//! Where the time and the bytes went. Seconds are summed over threads.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $field:ident: $ty:ty,)+ })+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[$about])* pub $field: $ty,)+
+        }
+    )+};
+}
+
+tables! {
+    /// The totals of a trace. Lists of times have the largest first.
+    Summary {
+        /// `h5glass`, `mpe`, `libhdf5_io_log` or `libhdf5_cache_log`.
+        source: &'static str,
+        /// What such a source cannot tell.
+        limits: Option<&'static str>,
+        /// What was cut off or damaged.
+        problems: Vec<String>,
+        /// Records or lines.
+        events: u64,
+        /// How many ranks have events.
+        ranks: u64,
+        /// How many threads have events, on all ranks together.
+        threads: u64,
+        /// From the first event to the last, if the source has times.
+        elapsed_seconds: Option<f64>,
+        /// What writing the trace cost the program.
+        spill_seconds: f64,
+        /// The whole run.
+        total: Usage,
+        /// By file.
+        files: Vec<FileRow>,
+        /// By dataset or other object.
+        objects: Vec<ObjectRow>,
+        /// By phase and kind of driver request. `other` is the rest of the calls' time.
+        phases: Vec<StateRow>,
+        /// By API call.
+        calls: Vec<StateRow>,
+        /// By state of the program's own.
+        states: Vec<StateRow>,
+        /// How often each of the program's solo events happened.
+        solo_events: BTreeMap<String, u64>,
+        /// Messages between ranks.
+        messages: Traffic,
+        /// Driver requests by cause.
+        causes: Vec<TrafficRow>,
+        /// Driver requests by class of structure.
+        flavors: Vec<TrafficRow>,
+        /// Driver requests by size, from the smallest.
+        request_sizes: Vec<SizeRow>,
+        /// How often a cache log has each action.
+        cache_actions: BTreeMap<&'static str, u64>,
+        /// A cache log's entries by structure.
+        cache_structures: Vec<StructureRow>,
+    }
+
+    /// Requests in one direction.
+    Traffic {
+        /// How many.
+        requests: u64,
+        /// Their bytes.
+        bytes: u64,
+        /// Their time.
+        seconds: f64,
+    }
+
+    /// What the library did for some part of the run.
+    Usage {
+        /// Its work, without waiting and tracing.
+        seconds: f64,
+        /// API calls.
+        calls: u64,
+        /// The bytes of the elements that the program read, at their size in the file.
+        user_bytes_read: u64,
+        /// The same for writing.
+        user_bytes_written: u64,
+        /// The driver's reads.
+        read: Traffic,
+        /// The driver's writes.
+        written: Traffic,
+    }
+
+    /// How well a cache did.
+    CacheUse {
+        /// Lookups that found their entry.
+        hits: u64,
+        /// Lookups that had to read it.
+        misses: u64,
+        /// The share of hits, from 0 to 1.
+        hit_rate: f64,
+        /// The bytes that it could hold.
+        capacity: u64,
+    }
+
+    /// One file, over all its opens.
+    FileRow {
+        /// As the program gave it.
+        path: String,
+        /// How often it was opened.
+        opens: u64,
+        /// What it cost.
+        #[serde(flatten)]
+        usage: Usage,
+        /// Its metadata cache, if that was used.
+        metadata_cache: Option<CacheUse>,
+    }
+
+    /// One object, with its attributes.
+    ObjectRow {
+        /// Its file's path.
+        file: String,
+        /// Its path, or nothing for the structures of the file itself.
+        path: String,
+        /// What it cost.
+        #[serde(flatten)]
+        usage: Usage,
+        /// Those seconds by phase.
+        phases: BTreeMap<&'static str, f64>,
+        /// A chunked dataset's shape.
+        shape: Vec<u64>,
+        /// The shape of its chunks.
+        chunk: Vec<u64>,
+        /// Its filters.
+        filters: Vec<String>,
+        /// Its chunk cache, if that was used.
+        chunk_cache: Option<CacheUse>,
+    }
+
+    /// All stays in one state.
+    StateRow {
+        /// The state.
+        name: String,
+        /// How many.
+        count: u64,
+        /// Their time. A phase's leaves out the states inside it, and the others include them.
+        seconds: f64,
+    }
+
+    /// Driver requests of one kind.
+    TrafficRow {
+        /// The kind.
+        name: &'static str,
+        /// The reads.
+        read: Traffic,
+        /// The writes.
+        written: Traffic,
+    }
+
+    /// Driver requests with more than half of `up_to_bytes`, and no more than all.
+    SizeRow {
+        /// A power of two.
+        up_to_bytes: u64,
+        /// How many reads.
+        reads: u64,
+        /// How many writes.
+        writes: u64,
+    }
+
+    /// The cache entries of one kind of structure.
+    StructureRow {
+        /// The kind.
+        name: &'static str,
+        /// How many addresses had one.
+        entries: u64,
+        /// The sum of their largest sizes.
+        bytes: u64,
+        /// How often they were taken into use.
+        protects: u64,
+    }
+}
+
+impl Traffic {
+    pub(crate) fn add(&mut self, bytes: u64, seconds: f64) {
+        self.requests += 1;
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.seconds += seconds;
+    }
+}
+
+impl CacheUse {
+    pub(crate) fn new(hits: u64, misses: u64, capacity: u64) -> Option<Self> {
+        let lookups = hits as f64 + misses as f64;
+        (lookups > 0.0).then(|| Self { hits, misses, hit_rate: hits as f64 / lookups, capacity })
+    }
+}

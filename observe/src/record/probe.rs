@@ -1,0 +1,297 @@
+//! What the engine calls.
+
+use std::cell::Cell;
+use std::fmt::{self, Display};
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use h5glass_vfd::Driver;
+use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
+use tracing::span::EnteredSpan;
+use tracing::{Level, debug_span, trace_span};
+
+use super::driver::Watched;
+use super::lane::{Site, What};
+use super::recorder::Pen;
+use super::{Recorder, TARGET};
+use crate::clog2::{Cargo, Packer};
+use crate::schema::{ChunkUse, NO_OBJECT, Note, Phase, SELECTION_AXES, State};
+
+thread_local! {
+    /// The bytes that this thread's current call has read and written for the program.
+    static MOVED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+}
+
+/// Reports what happens to one open file, to a [`Recorder`] and to any `tracing` subscriber.
+///
+/// With neither, each method costs one branch. An object is identified by the address of its header.
+#[derive(Clone, Debug, Default)]
+pub struct Probe(pub(super) Option<Arc<OpenFile>>);
+
+#[derive(Debug)]
+pub(super) struct OpenFile {
+    pub recorder: Recorder,
+    number: u32,
+    closed: AtomicBool,
+}
+
+impl OpenFile {
+    /// The start of most cargoes.
+    #[inline]
+    pub fn about(&self, object: Option<u64>) -> Packer {
+        Cargo::pack().u64(object.unwrap_or(NO_OBJECT)).u32(self.number)
+    }
+
+    fn close(&self) {
+        if !self.closed.swap(true, Relaxed) {
+            self.recorder.0.file_closed();
+        }
+    }
+}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+#[inline(always)]
+fn is_subscribed(level: Level) -> bool {
+    level <= STATIC_MAX_LEVEL && level <= LevelFilter::current()
+}
+
+impl Probe {
+    /// Starts on a file that is about to be opened.
+    pub fn new(recorder: Option<&Recorder>, path: impl Display) -> Self {
+        Self(recorder.map(|recorder| {
+            let (number, path) = (recorder.0.file_opened(), path.to_string());
+            recorder.0.record(|pen| pen.note_with_text(Note::File, Cargo::pack().u32(number), &path));
+            Arc::new(OpenFile { recorder: recorder.clone(), number, closed: false.into() })
+        }))
+    }
+
+    /// Says that the file has closed, as dropping the last clone also does. After the recorder's last open
+    /// file, the trace is written.
+    pub fn close(&self) {
+        self.0.iter().for_each(|file| file.close());
+    }
+
+    /// The recorder, if there is one.
+    #[inline]
+    pub fn recorder(&self) -> Option<&Recorder> {
+        self.0.as_ref().map(|file| &file.recorder)
+    }
+
+    /// Puts a layer over `driver` that reports each access. If nobody listens, returns `driver` itself.
+    pub fn watch(&self, driver: Arc<dyn Driver>) -> Arc<dyn Driver> {
+        match self.0.is_some() || is_subscribed(Level::TRACE) {
+            true => Arc::new(Watched { inner: driver, probe: self.clone() }),
+            false => driver,
+        }
+    }
+
+    /// Times an API call.
+    #[inline(always)]
+    pub fn call(&self, name: &'static str, object: Option<u64>) -> Guard<'_> {
+        Guard::new((self.0.is_some() | is_subscribed(Level::DEBUG)).then(|| self.begin_call(name, object)))
+    }
+
+    /// Times a phase of a call, on any thread.
+    #[inline(always)]
+    pub fn phase(&self, phase: Phase, object: Option<u64>) -> Guard<'_> {
+        Guard::new((self.0.is_some() | is_subscribed(Level::TRACE)).then(|| self.begin_phase(phase, object)))
+    }
+
+    #[inline(never)]
+    fn begin_call(&self, name: &'static str, object: Option<u64>) -> Active<'_> {
+        let span = debug_span!(target: TARGET, "call", name, object);
+        let recorded = self.0.as_deref().map(|file| {
+            let site = file.recorder.0.record(|pen| {
+                let site = pen.site(name, true);
+                pen.push(What::Begin(site), file.about(object).finish());
+                site
+            });
+            (file, site)
+        });
+        Active { recorded, object, is_call: true, bytes: MOVED.take(), _span: entered(span) }
+    }
+
+    #[inline(never)]
+    fn begin_phase(&self, phase: Phase, object: Option<u64>) -> Active<'_> {
+        let span = match phase {
+            Phase::Select => trace_span!(target: TARGET, "select", object),
+            Phase::Convert => trace_span!(target: TARGET, "convert", object),
+            Phase::Encode => trace_span!(target: TARGET, "encode", object),
+            Phase::Decode => trace_span!(target: TARGET, "decode", object),
+            Phase::Index => trace_span!(target: TARGET, "index", object),
+            Phase::Allocate => trace_span!(target: TARGET, "allocate", object),
+            Phase::Commit => trace_span!(target: TARGET, "commit", object),
+            Phase::Load => trace_span!(target: TARGET, "load", object),
+            Phase::Wait => trace_span!(target: TARGET, "wait", object),
+        };
+        let site = State::from(phase).into();
+        let recorded = self.0.as_deref().map(|file| {
+            file.recorder.0.record(|pen| pen.push(What::Begin(site), file.about(object).finish()));
+            (file, site)
+        });
+        Active { recorded, object, is_call: false, bytes: (0, 0), _span: entered(span) }
+    }
+
+    #[inline(always)]
+    fn note(&self, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
+        #[inline(never)]
+        fn record(file: &OpenFile, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
+            file.recorder.0.record(|pen| events(file, pen));
+        }
+        if let Some(file) = &self.0 {
+            record(file, events);
+        }
+    }
+}
+
+/// Facts that the report needs.
+impl Probe {
+    /// The current call has read and written this many more bytes of elements for the program.
+    #[inline]
+    pub fn moved(&self, read: u64, written: u64) {
+        if self.0.is_some() {
+            let before = MOVED.get();
+            MOVED.set((before.0.saturating_add(read), before.1.saturating_add(written)));
+        }
+    }
+
+    /// The current call has opened an object, or created it if `is_new`.
+    #[inline]
+    pub fn opened(&self, object: u64, path: &[u8], is_new: bool) {
+        self.note(|file, pen| {
+            let numbers = file.about(Some(object)).i16(is_new.into());
+            pen.note_with_text(Note::Object, numbers, &String::from_utf8_lossy(path));
+        });
+    }
+
+    /// A chunked dataset starts with an empty cache of `cache_bytes`.
+    #[inline]
+    pub fn chunked(&self, object: u64, element_bytes: u64, cache_bytes: u64) {
+        self.note(|file, pen| {
+            pen.push(
+                What::Note(Note::Chunked),
+                file.about(Some(object)).u64(element_bytes).u64(cache_bytes).finish(),
+            );
+        });
+    }
+
+    /// A chunked dataset's present shape, and that of its chunks.
+    #[inline]
+    pub fn shaped(&self, object: u64, shape: &[u64], chunk: &[u64]) {
+        self.note(|file, pen| {
+            let time = pen.now();
+            for (axis, (&dim, &chunk)) in shape.iter().zip(chunk).enumerate() {
+                let cargo = file.about(Some(object)).i16(axis as i16).u64(dim).u64(chunk).finish();
+                pen.push_at(time, What::Note(Note::Axis), cargo);
+            }
+        });
+    }
+
+    /// One filter of a dataset.
+    #[inline]
+    pub fn filtered(&self, object: u64, id: u16, name: &str) {
+        self.note(|file, pen| {
+            pen.note_with_text(Note::Filter, file.about(Some(object)).i32(id.into()), name)
+        });
+    }
+
+    /// A dataset's elements are converted, where a program with the file's type would need no conversion.
+    #[inline]
+    pub fn converts(&self, object: u64, stored: &dyn Display, in_memory: &dyn Display) {
+        if self.0.is_some() {
+            let types = format!("{stored}\n{in_memory}");
+            self.note(|file, pen| pen.note_with_text(Note::Conversion, file.about(Some(object)), &types));
+        }
+    }
+
+    /// The sides of the box around what the current call selects.
+    #[inline]
+    pub fn selected(&self, sides: &[u64]) {
+        self.note(|_, pen| {
+            let last = &sides[sides.len().saturating_sub(SELECTION_AXES)..];
+            let cargo = last
+                .iter()
+                .fold(Cargo::pack(), |cargo, &side| cargo.i32(side.try_into().unwrap_or(i32::MAX)));
+            pen.push(What::Note(Note::Selection), cargo.finish());
+        });
+    }
+
+    /// A transfer touched the chunk with the number `chunk`, which no other chunk of the dataset has.
+    #[inline]
+    pub fn touched(&self, object: u64, chunk: u64, how: ChunkUse) {
+        self.note(|file, pen| {
+            pen.push(What::Note(Note::Chunk), file.about(Some(object)).u64(chunk).i16(how as i16).finish());
+        });
+    }
+
+    /// The metadata cache's counts since the file was opened, and its capacity in bytes.
+    #[inline]
+    pub fn cache_counted(&self, hits: u64, misses: u64, capacity: u64) {
+        self.note(|file, pen| {
+            pen.push(
+                What::Note(Note::Cache),
+                Cargo::pack().u32(file.number).u64(hits).u64(misses).u64(capacity).finish(),
+            );
+        });
+    }
+}
+
+#[inline(always)]
+fn entered(span: tracing::Span) -> Option<EnteredSpan> {
+    (!span.is_disabled()).then(|| span.entered())
+}
+
+/// Ends its call or phase when it is dropped.
+#[must_use = "the state ends when the guard is dropped"]
+pub struct Guard<'a> {
+    active: Option<Active<'a>>,
+    /// A state ends on the thread where it began.
+    _not_send: PhantomData<*const ()>,
+}
+
+struct Active<'a> {
+    recorded: Option<(&'a OpenFile, Site)>,
+    object: Option<u64>,
+    is_call: bool,
+    /// A phase's own counts, or those of the call that this call interrupts.
+    bytes: (u64, u64),
+    _span: Option<EnteredSpan>,
+}
+
+impl<'a> Guard<'a> {
+    #[inline(always)]
+    fn new(active: Option<Active<'a>>) -> Self {
+        Self { active, _not_send: PhantomData }
+    }
+
+    /// Says how many bytes of elements a phase handled, and how many they take in the file.
+    #[inline]
+    pub fn count(&mut self, bytes: u64, stored: u64) {
+        if let Some(active) = self.active.as_mut().filter(|active| !active.is_call) {
+            active.bytes = (bytes, stored);
+        }
+    }
+}
+
+impl Drop for Active<'_> {
+    #[inline(never)]
+    fn drop(&mut self) {
+        let (first, second) = if self.is_call { MOVED.replace(self.bytes) } else { self.bytes };
+        if let Some((file, site)) = self.recorded {
+            let cargo = file.about(self.object).u64(first).u64(second).finish();
+            file.recorder.0.record(|pen| pen.push(What::End(site), cargo));
+        }
+    }
+}
+
+impl fmt::Debug for Guard<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Guard").finish_non_exhaustive()
+    }
+}

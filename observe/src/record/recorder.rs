@@ -1,0 +1,262 @@
+//! The lanes of all threads, and when they are written.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::lane::{BLOCK_EVENTS, Block, Event, Lane, Site, What};
+use super::output::Output;
+use super::registry;
+use super::states::Sites;
+use crate::clog2::{Cargo, Packer, fitting};
+use crate::schema::{Note, State};
+
+const BUFFERED_BLOCKS: usize = 128;
+/// How many blocks are kept for reuse while no file is open.
+const IDLE_BLOCKS: usize = 2;
+/// Every note has room for this much text after its numbers.
+const SHORT_TEXT: usize = 14;
+const LONGEST_TEXT: usize = 4096;
+
+thread_local! {
+    /// This thread's lane in each recorder that it has used, by the recorder's id.
+    static LANES: RefCell<Vec<(u64, Arc<Mutex<Lane>>)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Collects timed events from any number of threads into `trace.clog2` in a folder.
+///
+/// It buffers 128 blocks of 64 KiB, and then spills them to the file. The file is complete after each
+/// spill, whenever the last traced HDF5 file has closed, and at exit. If it cannot be written, the recorder
+/// warns once on standard error and carries on without it.
+#[derive(Clone)]
+pub struct Recorder(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    id: u64,
+    pub dir: PathBuf,
+    started: Instant,
+    /// By thread number. A lane that no thread holds goes to the next new thread.
+    lanes: Mutex<Vec<Arc<Mutex<Lane>>>>,
+    sites: Mutex<Sites>,
+    spare_blocks: Mutex<Vec<Block>>,
+    used_blocks: AtomicUsize,
+    /// Locked before any of the others.
+    pub output: Mutex<Output>,
+    open_files: AtomicUsize,
+    next_file: AtomicU32,
+}
+
+impl Recorder {
+    /// The recorder of the folder `dir`, which is made if it is missing.
+    ///
+    /// The first call for a folder replaces the trace of any earlier run. Later calls in the same process
+    /// add to the same trace.
+    pub fn new(dir: impl AsRef<Path>) -> Self {
+        registry::recorder_of(dir.as_ref())
+    }
+
+    /// The recorder of the folder that `H5GLASS_TRACE` names. The variable is read once.
+    pub fn from_environment() -> Option<Self> {
+        static CHOSEN: OnceLock<Option<Recorder>> = OnceLock::new();
+        let choose = || std::env::var_os("H5GLASS_TRACE").filter(|dir| !dir.is_empty()).map(Self::new);
+        CHOSEN.get_or_init(choose).clone()
+    }
+
+    /// The folder, as an absolute path.
+    pub fn dir(&self) -> &Path {
+        &self.0.dir
+    }
+
+    /// Writes all that has been recorded. States that are still open end here for now.
+    pub fn flush(&self) {
+        self.0.write(&mut self.0.output.lock());
+    }
+
+    pub(super) fn start(dir: PathBuf) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self(Arc::new(Shared {
+            id: NEXT_ID.fetch_add(1, Relaxed),
+            output: Mutex::new(Output::create(&dir)),
+            dir,
+            started: Instant::now(),
+            lanes: Mutex::default(),
+            sites: Mutex::default(),
+            spare_blocks: Mutex::default(),
+            used_blocks: 0.into(),
+            open_files: 0.into(),
+            next_file: 0.into(),
+        }))
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Recorder").field(&self.0.dir).finish()
+    }
+}
+
+/// Adds events to the calling thread's lane.
+pub(super) struct Pen<'a> {
+    shared: &'a Shared,
+    lane: &'a mut Lane,
+    took_block: bool,
+}
+
+impl Pen<'_> {
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.shared.now()
+    }
+
+    /// Adds an event at the present time, and returns that time.
+    #[inline]
+    pub fn push(&mut self, what: What, cargo: Cargo) -> u64 {
+        let time = self.now();
+        self.push_at(time, what, cargo);
+        time
+    }
+
+    #[inline]
+    pub fn push_at(&mut self, time: u64, what: What, cargo: Cargo) {
+        if self.lane.current.len() == self.lane.current.capacity() {
+            self.take_block();
+        }
+        self.lane.current.push(Event { time, what, cargo });
+    }
+
+    /// Adds a note whose cargo ends in `text`, which may be longer than a cargo.
+    pub fn note_with_text(&mut self, note: Note, numbers: Packer, text: &str) {
+        let (time, mut rest) = (self.now(), fitting(text, LONGEST_TEXT));
+        while rest.len() > SHORT_TEXT {
+            let part = fitting(rest, 30);
+            self.push_at(time, What::Note(Note::Text), Cargo::pack().text(part).finish());
+            rest = &rest[part.len()..];
+        }
+        self.push_at(time, What::Note(note), numbers.text(rest).finish());
+    }
+
+    #[inline]
+    pub fn site(&mut self, name: &'static str, is_call: bool) -> Site {
+        let key = (name.as_ptr().addr(), name.len(), is_call);
+        *self.lane.sites.entry(key).or_insert_with(|| self.shared.sites.lock().number(name, is_call))
+    }
+
+    #[cold]
+    fn take_block(&mut self) {
+        let fresh = self.shared.spare_blocks.lock().pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_EVENTS));
+        let full = std::mem::replace(&mut self.lane.current, fresh);
+        if !full.is_empty() {
+            self.lane.full.push(full);
+        }
+        self.shared.used_blocks.fetch_add(1, Relaxed);
+        self.took_block = true;
+    }
+}
+
+impl Shared {
+    #[inline]
+    fn now(&self) -> u64 {
+        let elapsed = self.started.elapsed();
+        elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
+    }
+
+    /// Records events, and spills if they took the last block.
+    #[inline]
+    pub fn record<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
+        let (result, took_block) = self.with_pen(|pen| (events(pen), pen.took_block));
+        if took_block && self.is_full() {
+            self.spill();
+        }
+        result
+    }
+
+    /// Times are read under the lane's lock, so whoever empties all lanes has every event up to then.
+    #[inline]
+    fn with_pen<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
+        let on =
+            |lane: &Mutex<Lane>| events(&mut Pen { shared: self, lane: &mut lane.lock(), took_block: false });
+        if LANES.try_with(|_| ()).is_err() {
+            // The thread is ending, and a destructor is closing a file.
+            return on(&self.free_lane());
+        }
+        LANES.with_borrow_mut(|lanes| match lanes.iter().find(|(id, _)| *id == self.id) {
+            Some((_, lane)) => on(lane),
+            None => on(self.join(lanes)),
+        })
+    }
+
+    #[cold]
+    fn join<'a>(&self, lanes: &'a mut Vec<(u64, Arc<Mutex<Lane>>)>) -> &'a Mutex<Lane> {
+        lanes.retain(|(_, lane)| Arc::strong_count(lane) > 1);
+        let lane = self.free_lane();
+        if let Some(name) = std::thread::current().name() {
+            let mut pen = Pen { shared: self, lane: &mut lane.lock(), took_block: false };
+            pen.note_with_text(Note::Thread, Cargo::pack(), name);
+        }
+        lanes.push((self.id, lane));
+        &lanes[lanes.len() - 1].1
+    }
+
+    #[cold]
+    fn free_lane(&self) -> Arc<Mutex<Lane>> {
+        let mut lanes = self.lanes.lock();
+        lanes.iter().find(|lane| Arc::strong_count(lane) == 1).cloned().unwrap_or_else(|| {
+            let lane = Arc::default();
+            lanes.push(Arc::clone(&lane));
+            lane
+        })
+    }
+
+    fn is_full(&self) -> bool {
+        self.used_blocks.load(Relaxed) >= BUFFERED_BLOCKS
+    }
+
+    /// Other threads that need a block wait here too, which bounds the memory.
+    #[cold]
+    fn spill(&self) {
+        self.as_spill(|output| {
+            if self.is_full() {
+                self.write(output);
+            }
+        });
+    }
+
+    fn as_spill(&self, work: impl FnOnce(&mut Output)) {
+        self.with_pen(|pen| pen.push(What::Begin(State::Spill.into()), Cargo::default()));
+        work(&mut self.output.lock());
+        self.with_pen(|pen| pen.push(What::End(State::Spill.into()), Cargo::default()));
+    }
+
+    pub fn write(&self, output: &mut Output) {
+        let (blocks, time) = {
+            let lanes = self.lanes.lock();
+            let mut locked: Vec<_> = lanes.iter().map(|lane| lane.lock()).collect();
+            (locked.iter_mut().map(|lane| lane.take_blocks()).collect::<Vec<_>>(), self.now())
+        };
+        output.write(&blocks, &self.sites, time);
+        let mut spare = self.spare_blocks.lock();
+        for mut block in blocks.into_iter().flatten() {
+            block.clear();
+            spare.push(block);
+            self.used_blocks.fetch_sub(1, Relaxed);
+        }
+    }
+
+    /// Returns the number of this open.
+    pub fn file_opened(&self) -> u32 {
+        self.open_files.fetch_add(1, SeqCst);
+        self.next_file.fetch_add(1, Relaxed)
+    }
+
+    pub fn file_closed(&self) {
+        if self.open_files.fetch_sub(1, SeqCst) == 1 {
+            self.as_spill(|output| self.write(output));
+            self.spare_blocks.lock().truncate(IDLE_BLOCKS);
+        }
+    }
+}

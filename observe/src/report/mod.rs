@@ -1,0 +1,53 @@
+//! A trace's totals and findings, for people and for programs.
+
+mod html;
+mod perfetto;
+mod tables;
+mod text;
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::analysis::{self, Summary};
+use crate::{Finding, Trace};
+
+/// The version of the JSON. Members may be added without a new one.
+const JSON_VERSION: u32 = 1;
+
+/// Where a run's time and bytes went, and what to change. It displays as text for a terminal.
+#[derive(Debug, Serialize)]
+pub struct Report<'a> {
+    version: u32,
+    /// The totals.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The faults, with the most costly first.
+    pub findings: Vec<Finding>,
+    #[serde(skip)]
+    trace: &'a Trace,
+}
+
+impl<'a> Report<'a> {
+    /// Analyses a trace.
+    pub fn new(trace: &'a Trace) -> Self {
+        let summary = analysis::summarize(trace);
+        Self { version: JSON_VERSION, findings: analysis::find(trace, &summary), summary, trace }
+    }
+
+    /// Writes the totals and the findings as one JSON object. `out` should be buffered, here and below.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        serde_json::to_writer_pretty(&mut out, self)?;
+        writeln!(out)
+    }
+
+    /// Writes the timeline in the Trace Event format, which Perfetto and `chrome://tracing` open.
+    pub fn write_perfetto(&self, mut out: impl Write) -> io::Result<()> {
+        perfetto::write(self.trace, &mut out)
+    }
+
+    /// Writes one web page that needs no other file and no network.
+    pub fn write_html(&self, mut out: impl Write) -> io::Result<()> {
+        html::write(self, &mut out)
+    }
+}

@@ -1,0 +1,70 @@
+//! The report for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::Report;
+use super::tables::Table;
+use crate::analysis::units::count;
+
+const MOST_ROWS: usize = 15;
+const WIDTH: usize = 100;
+
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.summary.overview().iter().try_for_each(|line| write_wrapped(f, "", line))?;
+        self.summary.tables(MOST_ROWS).iter().try_for_each(|table| write!(f, "\n{table}"))?;
+        if self.summary.is_diagnosable() {
+            writeln!(f, "\n{}", if self.findings.is_empty() { "No findings." } else { "Findings" })?;
+        }
+        for (number, finding) in (1..).zip(&self.findings) {
+            writeln!(f, "\n{number:>2}. {}: {}", printable(&finding.place()), finding.title)?;
+            let paragraphs = finding
+                .stake()
+                .map(|stake| stake + ".")
+                .into_iter()
+                .chain([finding.evidence.clone(), finding.advice.clone()]);
+            paragraphs.into_iter().try_for_each(|text| write_wrapped(f, "    ", &printable(&text)))?;
+            writeln!(f, "        {}", printable(&finding.call))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let header: Vec<_> = self.columns.iter().map(|&name| name.to_owned()).collect();
+        let rows = self.rows.iter().map(|row| row.iter().map(|cell| printable(&cell.0)).collect());
+        let lines: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
+        let width = |column: usize| {
+            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0).min(WIDTH)
+        };
+        let widths: Vec<_> = (0..self.columns.len()).map(width).collect();
+        writeln!(f, "{}", self.title)?;
+        for line in &lines {
+            for ((text, &width), first) in line.iter().zip(&widths).zip(&self.rows[0]) {
+                if first.1.is_some() { write!(f, "  {text:>width$}")? } else { write!(f, "  {text:width$}")? }
+            }
+            writeln!(f)?;
+        }
+        match self.omitted {
+            0 => Ok(()),
+            omitted => writeln!(f, "  and {} more", count(omitted as u64)),
+        }
+    }
+}
+
+/// Names come from files, and must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+fn write_wrapped(f: &mut Formatter<'_>, indent: &str, text: &str) -> fmt::Result {
+    let mut line = String::new();
+    for word in text.split(' ') {
+        if !line.is_empty() && indent.len() + line.chars().count() + word.chars().count() > WIDTH {
+            writeln!(f, "{indent}{}", std::mem::take(&mut line).trim_end())?;
+        }
+        line.extend([word, " "]);
+    }
+    writeln!(f, "{indent}{}", line.trim_end())
+}

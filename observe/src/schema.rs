@@ -1,0 +1,156 @@
+//! The states and events of a trace, and the cargo of each. docs/tracing.md has the same as tables.
+//!
+//! Nothing here may change its meaning without a new [`VERSION`]. Readers ignore what they do not know.
+
+use h5glass_vfd::Cause;
+
+/// The constant that marks a CLOG2 file as ours.
+pub(crate) const VERSION_NAME: &str = "h5glass_trace_version";
+pub(crate) const VERSION: i32 = 1;
+
+/// Stands for no object in a cargo.
+pub(crate) const NO_OBJECT: u64 = u64::MAX;
+
+/// A state with this format is an API call.
+pub(crate) const CALL_FORMAT: &str = "obj=%l file=%d read=%l written=%l";
+const PHASE_FORMAT: &str = "obj=%l file=%d bytes=%l stored=%l";
+const IO_FORMAT: &str = "obj=%l file=%d at=%l n=%l fl=%h why=%h";
+
+/// How many axes of a selection are recorded: the last ones.
+pub(crate) const SELECTION_AXES: usize = 8;
+
+/// Causes by their number in a cargo.
+pub(crate) const CAUSES: [Cause; 8] = [
+    Cause::UserData,
+    Cause::ReadModifyWrite,
+    Cause::Fill,
+    Cause::CacheMiss,
+    Cause::Eviction,
+    Cause::Flush,
+    Cause::Redo,
+    Cause::Open,
+];
+
+/// A step of an API call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Turning a selection into chunks and runs of bytes.
+    Select,
+    /// Converting elements between the file's type and the program's.
+    Convert,
+    /// Passing a chunk through its filters, to store it.
+    Encode,
+    /// Undoing the filters.
+    Decode,
+    /// Looking chunks up in their index, or entering them.
+    Index,
+    /// Finding space for raw data, and filling it.
+    Allocate,
+    /// Making the file on disk complete.
+    Commit,
+    /// Reading and decoding a structure that the metadata cache lacks.
+    Load,
+    /// Waiting for other threads or ranks.
+    Wait,
+}
+
+/// What a transfer needed of a chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ChunkUse {
+    /// The chunk cache had it.
+    Hit,
+    /// All of it was read and decoded, for a read.
+    Load,
+    /// All of it was read and decoded, to change a part.
+    Modify,
+    /// Only the selected bytes moved, or the chunk was new or wholly replaced.
+    Direct,
+}
+
+/// What all who record and read agree on about a state or solo event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Definition {
+    pub name: &'static str,
+    pub color: &'static str,
+    pub format: &'static str,
+}
+
+macro_rules! vocabulary {
+    ($(#[$doc:meta])* $enum:ident { $($(#[$about:meta])* $variant:ident $name:literal $color:literal $format:expr,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum $enum {
+            $($(#[$about])* $variant,)+
+        }
+
+        impl $enum {
+            pub const ALL: &[Self] = &[$(Self::$variant,)+];
+
+            pub const fn definition(self) -> Definition {
+                match self {
+                    $(Self::$variant => Definition { name: $name, color: $color, format: $format },)+
+                }
+            }
+        }
+    };
+}
+
+vocabulary! {
+    /// The states that are neither API calls nor the program's own, in the order of their numbers.
+    State {
+        Spill "CLOG_Buffer_write2disk" "maroon" "",
+        Read "read" "green" IO_FORMAT,
+        Write "write" "red" IO_FORMAT,
+        Truncate "truncate" "brown" IO_FORMAT,
+        Sync "sync" "magenta" IO_FORMAT,
+        Select "select" "cyan" PHASE_FORMAT,
+        Convert "convert" "yellow" PHASE_FORMAT,
+        Encode "filter: encode" "orange" PHASE_FORMAT,
+        Decode "filter: decode" "gold" PHASE_FORMAT,
+        Index "index" "purple" PHASE_FORMAT,
+        Allocate "allocate" "pink" PHASE_FORMAT,
+        Commit "commit" "salmon" PHASE_FORMAT,
+        Load "load metadata" "turquoise" PHASE_FORMAT,
+        Wait "wait" "gray" PHASE_FORMAT,
+    }
+}
+
+vocabulary! {
+    /// The solo events, in the order of their numbers.
+    Note {
+        /// A leading part of the text of the thread's next note.
+        Text "text" "white" "%s",
+        Thread "thread" "white" "name=%s",
+        /// `file` numbers the opens on one rank.
+        File "file" "white" "file=%d path=%s",
+        Object "object" "white" "obj=%l file=%d new=%h path=%s",
+        /// A dataset starts with an empty chunk cache.
+        Chunked "chunked dataset" "white" "obj=%l file=%d element=%l cache=%l",
+        Axis "axis" "white" "obj=%l file=%d axis=%h dim=%l chunk=%l",
+        Filter "filter" "white" "obj=%l file=%d id=%d name=%s",
+        Conversion "conversion" "white" "obj=%l file=%d types=%s",
+        /// The sides of the box around what the current call selects.
+        Selection "selection" "white" "%d %d %d %d %d %d %d %d",
+        Chunk "chunk" "white" "obj=%l file=%d chunk=%l use=%h",
+        /// Totals since the file was opened.
+        Cache "metadata cache" "white" "file=%d hits=%l misses=%l size=%l",
+    }
+}
+
+impl From<Phase> for State {
+    fn from(phase: Phase) -> Self {
+        match phase {
+            Phase::Select => Self::Select,
+            Phase::Convert => Self::Convert,
+            Phase::Encode => Self::Encode,
+            Phase::Decode => Self::Decode,
+            Phase::Index => Self::Index,
+            Phase::Allocate => Self::Allocate,
+            Phase::Commit => Self::Commit,
+            Phase::Load => Self::Load,
+            Phase::Wait => Self::Wait,
+        }
+    }
+}

@@ -1,0 +1,334 @@
+//! Pairs the events of a CLOG2 file into spans.
+
+mod notes;
+
+use std::collections::VecDeque;
+use std::io::Read;
+
+use h5glass_vfd::Flavor;
+use rustc_hash::FxHashMap;
+
+use super::subjects::Subjects;
+use super::{Io, Kind, Lane, Mark, Message, Sides, Source, Span, Trace};
+use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Reader, Record, SEND, Unpacker};
+use crate::schema::{CALL_FORMAT, CAUSES, Definition, Note, State, VERSION, VERSION_NAME};
+
+/// More would only repeat that the file is badly damaged.
+const MOST_PROBLEMS: usize = 5;
+/// Deeper nesting comes only from damage, and would make pairing slow.
+const DEEPEST: usize = 256;
+/// Larger counts of bytes come only from damage, and would overflow their sums.
+const MOST_BYTES: u64 = 1 << 44;
+
+#[derive(Clone, Copy)]
+enum Class {
+    Call,
+    Known(State),
+    Program,
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Start { name: u32, class: Class },
+    End { start: i32 },
+    Note(Note),
+    Mark { name: u32 },
+}
+
+/// A state that has begun.
+struct Frame {
+    event: i32,
+    name: u32,
+    class: Class,
+    start: f64,
+    inner: f64,
+    inner_busy: f64,
+    /// The slot of the last object that was opened in it, and how many were.
+    opened: Option<(u32, u32)>,
+    selection: Option<Sides>,
+}
+
+#[derive(Default)]
+struct Thread {
+    stack: Vec<Frame>,
+    text: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Loader {
+    trace: Trace,
+    subjects: Subjects,
+    meanings: FxHashMap<i32, Meaning>,
+    names: FxHashMap<String, u32>,
+    world_ranks: FxHashMap<(i32, i32), i32>,
+    lanes: FxHashMap<(i32, i32), u32>,
+    threads: Vec<Thread>,
+    /// Sends and receives that wait for each other, by event type, source, destination and tag.
+    in_flight: FxHashMap<[i32; 4], VecDeque<(f64, u32)>>,
+    time: f64,
+    unpaired: u64,
+}
+
+pub(super) fn load(reader: Reader<impl Read>) -> Trace {
+    let (mut loader, mut shift, mut errors) = (Loader::default(), 0.0, 0);
+    let is_corrected = reader.preamble().finalized;
+    for record in reader {
+        match record {
+            Ok(Record { body: Body::TimeShift { shift: new }, .. }) if !is_corrected && new.abs() < 1e8 => {
+                shift = new
+            }
+            Ok(record) => loader.take(Record { time: record.time + shift, ..record }),
+            Err(error) => {
+                errors += 1;
+                if errors <= MOST_PROBLEMS {
+                    loader.trace.problems.push(error.to_string());
+                }
+            }
+        }
+    }
+    if errors > MOST_PROBLEMS {
+        loader.trace.problems.push(format!("{} more blocks are damaged", errors - MOST_PROBLEMS));
+    }
+    loader.finish()
+}
+
+impl Loader {
+    fn take(&mut self, record: Record) {
+        self.trace.events += 1;
+        match record.body {
+            Body::Bare { event } => self.event(&record, event, None),
+            Body::Cargo { event, cargo } => self.event(&record, event, Some(cargo)),
+            Body::StateDef { start, end, legend, .. } => self.define_state(start, end, &legend),
+            Body::EventDef { event, legend } => {
+                let note = Note::ALL.iter().find(|note| self.is_ours(note.definition(), &legend));
+                let meaning = match note {
+                    Some(&note) => Meaning::Note(note),
+                    None => Meaning::Mark { name: self.name_of(event, &legend.name) },
+                };
+                self.meanings.insert(event, meaning);
+            }
+            Body::ConstDef { name, value } if name == VERSION_NAME => {
+                self.trace.source = Source::H5glass;
+                if value > VERSION {
+                    let problem =
+                        format!("the trace has version {value}, and only what version {VERSION} has is used");
+                    self.trace.problems.push(problem);
+                }
+            }
+            Body::Communicator { communicator, rank, world_rank, .. } => {
+                self.world_ranks.entry((communicator, rank)).or_insert(world_rank);
+            }
+            Body::Message { event, communicator, rank, tag, size } => {
+                self.message(&record, event, self.world_rank(communicator, rank), tag, size);
+            }
+            _ => {}
+        }
+    }
+
+    fn is_ours(&self, definition: Definition, legend: &Legend) -> bool {
+        self.trace.source == Source::H5glass
+            && definition.name == legend.name
+            && definition.format == legend.format
+    }
+
+    fn define_state(&mut self, start: i32, end: i32, legend: &Legend) {
+        let class = match State::ALL.iter().find(|state| self.is_ours(state.definition(), legend)) {
+            Some(&state) => Class::Known(state),
+            None if self.trace.source == Source::H5glass && legend.format == CALL_FORMAT => Class::Call,
+            None => Class::Program,
+        };
+        let name = self.name_of(start, &legend.name);
+        self.meanings.extend([(start, Meaning::Start { name, class }), (end, Meaning::End { start })]);
+    }
+
+    /// A definition may follow its uses, and then replaces the name that they were given.
+    fn name_of(&mut self, event: i32, name: &str) -> u32 {
+        if let Some(number) = self.names.remove(&placeholder(event)) {
+            self.trace.names[number as usize] = name.into();
+            return number;
+        }
+        *self.names.entry(name.into()).or_insert_with(|| {
+            self.trace.names.push(name.into());
+            self.trace.names.len() as u32 - 1
+        })
+    }
+
+    fn meaning(&mut self, event: i32) -> Meaning {
+        if !self.meanings.contains_key(&event) {
+            if (0..FIRST_USER_SOLO_EVENT).contains(&event) {
+                self.define_state(event & !1, event | 1, &Legend::new(&placeholder(event & !1), "", ""));
+            } else {
+                let name = self.name_of(event, &placeholder(event));
+                self.meanings.insert(event, Meaning::Mark { name });
+            }
+        }
+        self.meanings[&event]
+    }
+
+    fn world_rank(&self, communicator: i32, rank: i32) -> i32 {
+        self.world_ranks.get(&(communicator, rank)).copied().unwrap_or(rank)
+    }
+
+    fn lane(&mut self, record: &Record) -> u32 {
+        let (rank, thread) = (self.world_rank(record.communicator, record.rank), record.thread);
+        *self.lanes.entry((rank, thread)).or_insert_with(|| {
+            self.trace.lanes.push(Lane { rank, thread, name: String::new() });
+            self.threads.push(Thread::default());
+            self.threads.len() as u32 - 1
+        })
+    }
+
+    fn event(&mut self, record: &Record, event: i32, cargo: Option<Cargo>) {
+        let lane = self.lane(record);
+        self.time = record.time;
+        let meaning = self.meaning(event);
+        let stack = &mut self.threads[lane as usize].stack;
+        match meaning {
+            Meaning::Start { .. } if stack.len() >= DEEPEST => self.unpaired += 1,
+            Meaning::Start { name, class } => {
+                let start = record.time;
+                stack.push(Frame {
+                    event,
+                    name,
+                    class,
+                    start,
+                    inner: 0.0,
+                    inner_busy: 0.0,
+                    opened: None,
+                    selection: None,
+                });
+            }
+            Meaning::End { start } => match stack.iter().rposition(|frame| frame.event == start) {
+                Some(depth) => self.end(lane, depth, cargo),
+                None => self.unpaired += 1,
+            },
+            Meaning::Note(note) => _ = self.note(lane, note, &cargo.unwrap_or_default()),
+            Meaning::Mark { name } => self.trace.marks.push(Mark { time: record.time, lane, name }),
+        }
+    }
+
+    fn end(&mut self, lane: u32, depth: usize, cargo: Option<Cargo>) {
+        let stack = &mut self.threads[lane as usize].stack;
+        // MPE lets states overlap. Ours nest, so the ends of the inner ones were lost.
+        if self.trace.source == Source::H5glass {
+            self.unpaired += stack.drain(depth + 1..).len() as u64;
+        }
+        let frame = stack.remove(depth);
+        let (kind, object) = self.describe(lane, &frame, cargo);
+        let duration = (self.time - frame.start).max(0.0);
+        let own = (duration - frame.inner).max(0.0);
+        let busy = frame.inner_busy + if kind.is_work() { own } else { 0.0 };
+        if let Some(parent) = self.threads[lane as usize].stack[..depth].last_mut() {
+            parent.inner += duration;
+            parent.inner_busy += busy;
+        }
+        let (start, name, depth) = (frame.start, frame.name, depth as u32);
+        self.trace.spans.push(Span {
+            start,
+            end: start + duration,
+            own,
+            busy,
+            lane,
+            depth,
+            name,
+            object,
+            kind,
+        });
+    }
+
+    fn describe(&mut self, lane: u32, frame: &Frame, cargo: Option<Cargo>) -> (Kind, Option<u32>) {
+        let described = cargo.and_then(|cargo| self.decode(lane, frame, &cargo));
+        described.map(|(kind, slot)| (kind, Some(slot))).unwrap_or(match frame.class {
+            Class::Call => (Kind::Call { read: 0, written: 0, opens_object: false }, None),
+            Class::Known(State::Spill) => (Kind::Spill, None),
+            Class::Known(state) => (Kind::Phase { state, bytes: 0, stored: 0 }, None),
+            Class::Program => (Kind::Program, None),
+        })
+    }
+
+    fn decode(&mut self, lane: u32, frame: &Frame, cargo: &Cargo) -> Option<(Kind, u32)> {
+        if matches!(frame.class, Class::Program | Class::Known(State::Spill)) {
+            return None;
+        }
+        let mut rest = Unpacker(&cargo.0);
+        let (open, address) = self.subject(lane, &mut rest)?;
+        let mut slot = self.subjects.slot(open, address);
+        let (first, second) = (u64::from_be_bytes(rest.take()?), bytes(&mut rest)?);
+        let kind = match frame.class {
+            Class::Known(state @ (State::Read | State::Write | State::Truncate | State::Sync)) => {
+                let flavor = Flavor::ALL.get(small(&mut rest)?).copied().unwrap_or_default();
+                let cause = CAUSES.get(small(&mut rest)?).copied();
+                Kind::Io(Io { state, address: first, len: second, flavor, cause, open })
+            }
+            Class::Known(state) => Kind::Phase { state, bytes: plausible(first), stored: second },
+            _ => {
+                // A call that opens one object is that object's, and not its parent's.
+                let opened = frame.opened.filter(|&(_, count)| count == 1);
+                slot = opened.map_or(slot, |(opened, _)| opened);
+                if let Some(sides) = frame.selection {
+                    *self.subjects.chunks(slot).selections.entry(sides).or_default() += 1;
+                }
+                Kind::Call { read: plausible(first), written: second, opens_object: opened.is_some() }
+            }
+        };
+        Some((kind, slot))
+    }
+
+    /// The open and the address that a cargo starts with.
+    fn subject(&mut self, lane: u32, rest: &mut Unpacker<'_>) -> Option<(u32, u64)> {
+        let address = u64::from_be_bytes(rest.take()?);
+        Some((self.open(lane, rest)?, address))
+    }
+
+    fn open(&mut self, lane: u32, rest: &mut Unpacker<'_>) -> Option<u32> {
+        Some(self.subjects.open(self.trace.lanes[lane as usize].rank, u32::from_be_bytes(rest.take()?)))
+    }
+
+    fn message(&mut self, record: &Record, event: i32, peer: i32, tag: i32, size: i32) {
+        let here = (record.time, self.lane(record));
+        let rank = self.trace.lanes[here.1 as usize].rank;
+        let (other, from, to) = if event == SEND { (RECEIVE, rank, peer) } else { (SEND, peer, rank) };
+        match self.in_flight.get_mut(&[other, from, to, tag]).and_then(VecDeque::pop_front) {
+            Some(there) => {
+                let (sent, received) = if event == SEND { (here, there) } else { (there, here) };
+                self.trace.messages.push(Message { sent, received, bytes: size.max(0) as u64 });
+            }
+            None => self.in_flight.entry([event, from, to, tag]).or_default().push_back(here),
+        }
+    }
+
+    fn finish(mut self) -> Trace {
+        for lane in 0..self.threads.len() {
+            for depth in (0..self.threads[lane].stack.len()).rev() {
+                self.unpaired += 1;
+                self.end(lane as u32, depth, None);
+            }
+        }
+        let mut trace = self.trace;
+        if self.unpaired > 0 {
+            trace.problems.push(format!("states that lack their start or their end: {}", self.unpaired));
+        }
+        let object_of_slot;
+        (trace.files, trace.objects, object_of_slot) = self.subjects.finish();
+        for span in &mut trace.spans {
+            span.object = span.object.map(|slot| object_of_slot[slot as usize]);
+        }
+        trace
+    }
+}
+
+fn placeholder(event: i32) -> String {
+    format!("(undefined event {event})")
+}
+
+fn plausible(bytes: u64) -> u64 {
+    if bytes <= MOST_BYTES { bytes } else { 0 }
+}
+
+fn bytes(rest: &mut Unpacker<'_>) -> Option<u64> {
+    rest.take().map(u64::from_be_bytes).map(plausible)
+}
+
+fn small(rest: &mut Unpacker<'_>) -> Option<usize> {
+    rest.take().map(u16::from_be_bytes).map(usize::from)
+}

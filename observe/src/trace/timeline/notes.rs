@@ -1,0 +1,91 @@
+//! The facts that our solo events carry.
+
+use super::{Class, Frame, Loader, bytes, small};
+use crate::clog2::{Cargo, Unpacker};
+use crate::schema::{ChunkUse, Note};
+use crate::trace::Sides;
+
+const CHUNK_USES: [ChunkUse; 4] = [ChunkUse::Hit, ChunkUse::Load, ChunkUse::Modify, ChunkUse::Direct];
+/// HDF5's limit.
+const MOST_AXES: usize = 32;
+
+impl Loader {
+    /// None if the cargo is damaged.
+    pub(super) fn note(&mut self, lane: u32, note: Note, cargo: &Cargo) -> Option<()> {
+        let rest = &mut Unpacker(&cargo.0);
+        match note {
+            Note::Text => self.threads[lane as usize].text.extend(rest.text()?),
+            Note::Thread => self.trace.lanes[lane as usize].name = self.text(lane, rest)?,
+            Note::File => {
+                let (open, path) = (self.open(lane, rest)?, self.text(lane, rest)?);
+                self.subjects.name_open(open, path);
+            }
+            Note::Cache => {
+                let open = self.open(lane, rest)?;
+                self.subjects.count_cache(open, [bytes(rest)?, bytes(rest)?, bytes(rest)?]);
+            }
+            Note::Selection => {
+                let sides: Sides = std::array::from_fn(|_| rest.take().map_or(0, u32::from_be_bytes));
+                self.innermost_call(lane)?.selection = Some(sides);
+            }
+            Note::Object => {
+                let (open, address) = self.subject(lane, rest)?;
+                let (is_new, path) = (small(rest)? != 0, self.text(lane, rest)?);
+                let slot = self.subjects.name_slot(open, address, path, is_new);
+                let call = self.innermost_call(lane)?;
+                call.opened = Some((slot, call.opened.map_or(1, |(_, count)| count.saturating_add(1))));
+            }
+            Note::Chunked | Note::Axis | Note::Filter | Note::Conversion | Note::Chunk => {
+                let (open, address) = self.subject(lane, rest)?;
+                let slot = self.subjects.slot(open, address);
+                self.dataset_note(lane, slot, note, rest)?;
+            }
+        }
+        Some(())
+    }
+
+    fn dataset_note(&mut self, lane: u32, slot: u32, note: Note, rest: &mut Unpacker<'_>) -> Option<()> {
+        match note {
+            Note::Chunked => {
+                let chunks = self.subjects.chunks(slot);
+                (chunks.element_bytes, chunks.cache_bytes) = (bytes(rest)?, u64::from_be_bytes(rest.take()?));
+                chunks.filters.clear();
+                chunks.touches.push(None);
+            }
+            Note::Axis => {
+                let axis = small(rest).filter(|&axis| axis < MOST_AXES)?;
+                let (dim, side) = (u64::from_be_bytes(rest.take()?), bytes(rest)?);
+                let chunks = self.subjects.chunks(slot);
+                for (values, value) in [(&mut chunks.shape, dim), (&mut chunks.chunk, side.max(1))] {
+                    values.resize(axis, 1);
+                    values.push(value);
+                }
+            }
+            Note::Filter => {
+                let filter = (u32::from_be_bytes(rest.take()?) as u16, self.text(lane, rest)?);
+                self.subjects.chunks(slot).filters.push(filter);
+            }
+            Note::Conversion => {
+                let types = self.text(lane, rest)?;
+                let (stored, in_memory) = types.split_once('\n')?;
+                self.subjects.facts(slot).conversion = Some(Box::new((stored.into(), in_memory.into())));
+            }
+            _ => {
+                let touch = (u64::from_be_bytes(rest.take()?), *CHUNK_USES.get(small(rest)?)?);
+                self.subjects.chunks(slot).touches.push(Some(touch));
+            }
+        }
+        Some(())
+    }
+
+    /// The text that ends a cargo, after the parts that came ahead of it.
+    fn text(&mut self, lane: u32, rest: &mut Unpacker<'_>) -> Option<String> {
+        let mut text = std::mem::take(&mut self.threads[lane as usize].text);
+        text.extend(rest.text()?);
+        Some(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    fn innermost_call(&mut self, lane: u32) -> Option<&mut Frame> {
+        self.threads[lane as usize].stack.iter_mut().rfind(|frame| matches!(frame.class, Class::Call))
+    }
+}
