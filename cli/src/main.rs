@@ -9,6 +9,7 @@ mod repack;
 mod report;
 mod slab;
 mod text;
+mod trace_report;
 mod walk;
 
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ Examples:
   h5glass ls -r out/demo.h5
   h5glass dump out/demo.h5 /fields/temperature --slice -1,30:34,30:34
   h5glass repack out/demo.h5 small.h5 --filter shuffle --filter zstd
+  h5glass report out
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but with parts unreadable.";
 
@@ -40,6 +42,7 @@ enum Command {
     Ls(ls::Arguments),
     Dump(dump::Arguments),
     Repack(repack::Arguments),
+    Report(trace_report::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Command::Ls(arguments) => ls::run(&arguments, &mut report),
         Command::Dump(arguments) => dump::run(&arguments, &mut report),
         Command::Repack(arguments) => repack::run(&arguments, &mut report),
+        Command::Report(arguments) => trace_report::run(&arguments, &mut report),
     };
     report.finish(result)
 }

@@ -33,6 +33,7 @@
 //! | Use attributes and references | [`Location`] |
 //! | Describe elements | [`types`], [`datatype`], [`values`] |
 //! | Change settings and turn on logs | [`plist`], [`filters`], [`vfd`], [`cache`] |
+//! | Trace a run and learn why it was slow | [`observe`] |
 
 // The derive macro names this crate from inside it too.
 extern crate self as h5glass;
@@ -82,7 +83,7 @@ pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
 };
 pub use types::H5Type;
-pub use {h5glass_cache as cache, h5glass_vfd as vfd};
+pub use {h5glass_cache as cache, h5glass_observe as observe, h5glass_vfd as vfd};
 
 /// Datasets, with all of their settings.
 pub mod dataset {

@@ -101,10 +101,10 @@ vocabulary! {
     /// The states that are neither API calls nor the program's own, in the order of their numbers.
     State {
         Spill "CLOG_Buffer_write2disk" "maroon" "",
-        Read "read" "green" IO_FORMAT,
-        Write "write" "red" IO_FORMAT,
-        Truncate "truncate" "brown" IO_FORMAT,
-        Sync "sync" "magenta" IO_FORMAT,
+        Read "I/O read" "green" IO_FORMAT,
+        Write "I/O write" "red" IO_FORMAT,
+        Truncate "I/O truncate" "brown" IO_FORMAT,
+        Sync "I/O sync" "magenta" IO_FORMAT,
         Select "select" "cyan" PHASE_FORMAT,
         Convert "convert" "yellow" PHASE_FORMAT,
         Encode "filter: encode" "orange" PHASE_FORMAT,
@@ -125,7 +125,9 @@ vocabulary! {
         Thread "thread" "white" "name=%s",
         /// `file` numbers the opens on one rank.
         File "file" "white" "file=%d path=%s",
-        Object "object" "white" "obj=%l file=%d new=%h path=%s",
+        Object "object" "white" "obj=%l file=%d path=%s",
+/// The address is free for another object.
+Deleted "deleted" "white" "obj=%l file=%d",
         /// A dataset starts with an empty chunk cache.
         Chunked "chunked dataset" "white" "obj=%l file=%d element=%l cache=%l",
         Axis "axis" "white" "obj=%l file=%d axis=%h dim=%l chunk=%l",

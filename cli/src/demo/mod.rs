@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use h5glass::cache::Style;
 use h5glass::file::LogFlags;
+use h5glass::observe::TRACE_FILE;
 use h5glass::vfd::LogStyle;
 use h5glass::{File, Group, ObjectReference1, ReferencedObject};
 use ndarray::{Array1, Array2, s};
@@ -20,6 +21,7 @@ const STEPS_PER_FRAME: usize = 25;
 const TITLE: &str = "A laser spot crosses a 64 × 64 mm steel plate";
 
 const DATA: &str = "demo.h5";
+const PAGE: &str = "report.html";
 const DRIVER_LOG: &str = "vfd.log";
 const CACHE_LOG: &str = "cache.json.log";
 const CACHE_TRACE: &str = "cache.trace";
@@ -44,7 +46,8 @@ struct Run {
 pub fn run(Arguments { dir }: &Arguments) -> Result {
     fs::create_dir_all(dir).about(dir.display())?;
     let run = write(dir)?;
-    check(&dir.join(DATA), &run)?;
+    check(dir, &run)?;
+    crate::trace_report::write_page(dir, &dir.join(PAGE))?;
 
     let mut out = stdout().lock();
     writeln!(
@@ -58,6 +61,8 @@ pub fn run(Arguments { dir }: &Arguments) -> Result {
         (DRIVER_LOG, "each read, write and allocation"),
         (CACHE_LOG, "each operation of the metadata cache, in libhdf5's JSON style"),
         (CACHE_TRACE, "the same, in libhdf5's trace style"),
+        (TRACE_FILE, "each call, phase and I/O, timed, in MPE's CLOG2 format"),
+        (PAGE, "that trace as a page to open in a browser"),
     ] {
         let path = dir.join(name);
         let kib = fs::metadata(&path).about(path.display())?.len().div_ceil(1024);
@@ -68,12 +73,18 @@ pub fn run(Arguments { dir }: &Arguments) -> Result {
             width = dir.as_os_str().len() + 15
         )?;
     }
-    Ok(writeln!(out, "\nNext: h5glass ls -r {}", dir.join(DATA).display())?)
+    Ok(writeln!(
+        out,
+        "\nNext: h5glass ls -r {}\n      h5glass report {}",
+        dir.join(DATA).display(),
+        dir.display()
+    )?)
 }
 
 fn write(dir: &Path) -> h5glass::Result<Run> {
     let mut options = File::with_options();
-    let access = options.fapl().driver_log(dir.join(DRIVER_LOG), LogFlags::ALL, LogStyle::Compatible);
+    let access =
+        options.fapl().trace(dir).driver_log(dir.join(DRIVER_LOG), LogFlags::ALL, LogStyle::Compatible);
     access.cache_log(dir.join(CACHE_LOG), Style::Json).cache_log(dir.join(CACHE_TRACE), Style::Trace);
     let file = options.create(dir.join(DATA))?;
     file.set_attr_str("title", TITLE)?;
@@ -125,8 +136,9 @@ fn simulate(file: &File) -> h5glass::Result<Run> {
     Ok(run)
 }
 
-fn check(path: &Path, run: &Run) -> Result {
-    let file = File::open(path)?;
+fn check(dir: &Path, run: &Run) -> Result {
+    let path = dir.join(DATA);
+    let file = File::with_options().with_fapl(|access| access.trace(dir)).open(&path)?;
     let (frames, table) = (file.dataset("result")?, file.dataset("diagnostics/history")?);
     let source = file.dereference(&table.attr("derived_from")?.read_scalar::<ObjectReference1>()?)?;
     let checks = [

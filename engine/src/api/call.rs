@@ -2,14 +2,13 @@
 
 use crate::{Error, Result};
 
-/// Runs the public call `name` inside its span, and names `subject` in front of any error.
+/// Runs the public call `name`, and names `subject` in front of any error.
 #[inline]
 pub(super) fn call<R>(
     name: &'static str,
     subject: impl FnOnce() -> String,
     body: impl FnOnce() -> Result<R>,
 ) -> Result<R> {
-    let _span = tracing::debug_span!("h5glass", call = name).entered();
     body().map_err(|error| explain(error, name, subject()))
 }
 

@@ -46,6 +46,7 @@ impl Location {
     /// Runs a public call on this object.
     #[inline]
     pub(super) fn call<R>(&self, name: &'static str, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _call = self.0.timed(name);
         call(name, || self.0.describe(None), body)
     }
 
@@ -57,6 +58,7 @@ impl Location {
         path: &[u8],
         body: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
+        let _call = self.0.timed(name);
         call(name, || self.0.describe(Some(path)), || check_no_nul(path, "the name").and_then(|()| body()))
     }
 
@@ -177,6 +179,7 @@ impl Location {
         let subject = || {
             format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name.as_bytes())))
         };
+        let _call = self.0.timed("copy_to");
         call("copy_to", subject, || {
             dst_loc
                 .node()

@@ -50,11 +50,25 @@ impl Trail {
 impl Site {
     pub fn new(node: Node, trail: Trail, role: Role) -> Self {
         Session::of(&node.file).handle_opened(matches!(role, Role::File));
+        if !matches!(role, Role::Attribute(_)) {
+            node.file.store.probe().opened(node.address.0, &trail.path);
+        }
         Self { node, trail, role }
     }
 
     pub fn file(&self) -> &Arc<OpenFile> {
         &self.node.file
+    }
+
+    /// The state of a public call on this object, in the trace and for `tracing`.
+    #[inline]
+    pub fn timed(&self, name: &'static str) -> h5glass_observe::Guard<'_> {
+        let name = match (name, &self.role) {
+            ("read", Role::Attribute(_)) => "read_attr",
+            ("write", Role::Attribute(_)) => "write_attr",
+            _ => name,
+        };
+        self.file().store.probe().call(name, Some(self.node.address.0))
     }
 
     pub fn session(&self) -> &Session {

@@ -64,6 +64,7 @@ impl DatasetRef<'_> {
         if len == 0 {
             return Ok(());
         }
+        let _phase = scope.phase(h5glass_observe::Phase::Allocate);
         *address = scope.edit(|| {
             let address = scope.allocate(len, Flavor::Draw)?;
             let layout = Layout::Contiguous { address, len: Some(len) };

@@ -223,6 +223,9 @@ impl Dataset {
             chunks.flush(scope, self, &state.space).map_err(|error| scope.poison(error))?;
         }
         if std::mem::take(&mut state.resized) {
+            if let Storage::Chunked(chunks) = &state.storage {
+                scope.probe().shaped(scope.owner.0, &state.space.dims, chunks.shape());
+            }
             scope
                 .edit(|| store_shape(&mut Header::open(scope)?, &state.space))
                 .map_err(|error| scope.poison(error))?;
@@ -277,7 +280,8 @@ fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
 }
 
 /// The plan for `region`, which must have `count` elements.
-fn plan_of(region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
+fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
+    let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
     let plan = Plan::new(region, space)?;
     match plan.as_ref().map_or(0, Plan::count) {
         selected if selected == count as u64 => Ok(plan),
@@ -330,8 +334,10 @@ impl DatasetRef<'_> {
         count: usize,
     ) -> Result<()> {
         self.scope.check_usable()?;
-        let read =
-            |sink: Sink| self.transfer(0, &|space| plan_of(region, space, count), Direction::Read(sink));
+        self.trace_transfer((count, 0), conversion.is_copy(), conversion.memory_type());
+        let read = |sink: Sink| {
+            self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
+        };
         // SAFETY: as the caller promises.
         unsafe { Sink::fill(conversion, buffer, count, read) }
     }
@@ -350,7 +356,8 @@ impl DatasetRef<'_> {
     ) -> Result<()> {
         // SAFETY: as the caller promises.
         let source = unsafe { Source::new(conversion, data, count) }?;
-        self.transfer(0, &|space| plan_of(region, space, count), Direction::Write(source, memory))
+        self.trace_transfer((0, count), conversion.is_copy(), memory);
+        self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Write(source, memory))
     }
 
     /// `plan` is given the shape under the dataset's lock, so that no resize comes between.

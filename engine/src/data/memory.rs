@@ -202,6 +202,7 @@ impl<'a> Sink<'a> {
     }
 
     pub(super) fn take_part(self, part: &Part, container: &[u8], worker: &mut Worker) -> Result<()> {
+        let _phase = self.converting(worker.heap.scope, || part.count());
         part.for_each_span(&mut |span| self.take(span, container, 0, worker))
     }
 
@@ -323,6 +324,7 @@ impl<'a> Source<'a> {
     }
 
     pub(super) fn give_part(self, part: &Part, container: &mut [u8], worker: &mut Worker) -> Result<()> {
+        let _phase = self.converting(worker.heap.scope, || part.count());
         part.for_each_span(&mut |span| self.give(span, container, 0, worker))
     }
 }

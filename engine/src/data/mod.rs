@@ -10,6 +10,7 @@ mod fill;
 mod memory;
 mod parallel;
 mod plan;
+mod probes;
 mod rows;
 mod sieve;
 mod virtual_layout;

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use h5glass_observe::Phase;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -56,10 +57,12 @@ pub(super) fn map<'a, T: Sync, R: Send>(
         results.lock().append(&mut done);
     };
     let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.settings.threads.wrapping_sub(1));
-    pool.in_place_scope(|threads| {
+    let waiting = pool.in_place_scope(|threads| {
         (0..helpers).for_each(|_| threads.spawn(|_| work()));
         work();
+        scope.phase(Phase::Wait)
     });
+    drop(waiting);
     let mut results = results.into_inner();
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

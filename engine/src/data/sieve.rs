@@ -60,6 +60,10 @@ struct Batch {
 }
 
 impl Batch {
+    fn count(&self) -> u64 {
+        self.spans.iter().map(|span| span.len * span.count).sum()
+    }
+
     /// Its only span, if that is one run.
     fn single(&self) -> Option<Span> {
         (self.spans.len() == 1 && !self.has_gaps).then(|| self.spans[0])
@@ -122,6 +126,7 @@ pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Wo
         }
         window.clear();
         stored.read_onto(start * size, (end - start) * size, &mut window, Cause::UserData)?;
+        let _phase = sink.converting(worker.heap.scope, || batch.count());
         batch.spans.iter().try_for_each(|&span| sink.take(span, &window, start, worker))
     });
     worker.window = window;
@@ -162,7 +167,9 @@ pub(super) fn write(
             reserve(&mut window, missing)?;
             window.resize(len as usize, 0);
         }
+        let phase = source.converting(worker.heap.scope, || batch.count());
         batch.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
+        drop(phase);
         stored.write(start * size, &window, Cause::UserData)
     });
     worker.window = window;

@@ -65,6 +65,7 @@ impl OpenFile {
         attribute::delete_all(&header, unused, &mut |it| {
             free_heap_objects(&it.ty, &it.data, &mut GlobalHeap::new(scope))
         })?;
+        scope.probe().deleted(scope.owner.0);
         let counted = MessageFlags::SHARED | MessageFlags::SHAREABLE;
         for (_, message) in header.messages().filter(|(_, it)| it.kind != MessageType::ATTRIBUTE) {
             let was_last =

@@ -177,7 +177,10 @@ impl OpenFile {
         match Arc::try_unwrap(file) {
             Ok(file) => file.shut(),
             Err(file) if file.closed.load(Relaxed) => Ok(()),
-            Err(file) => file.flush(),
+            Err(file) => {
+                let _call = file.store.probe().call("close_file", None);
+                file.flush()
+            }
         }
     }
 
@@ -187,6 +190,7 @@ impl OpenFile {
         if self.closed.swap(true, Relaxed) {
             return Ok(());
         }
+        let call = self.store.probe().call("close_file", None);
         let committed = if self.store.writable { self.last_commit() } else { Ok(()) };
         let shut = self.store.shut();
         if self.locking != Locking::Off {
@@ -194,6 +198,9 @@ impl OpenFile {
             let _ = self.store.driver().unlock();
         }
         registry::forget(self.identity);
+        self.store.trace_cache();
+        drop(call);
+        self.store.probe().close();
         committed.and(shut)
     }
 

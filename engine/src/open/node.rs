@@ -141,10 +141,12 @@ impl OpenFile {
             match slot.dataset.clone().filter(|dataset| usable && dataset.is_dirty()) {
                 Some(dataset) => {
                     drop(objects);
+                    let _call = self.store.probe().call("drop", Some(address.0));
                     result = self.call(|| dataset.flush(self.store.of(address)));
                 }
                 None if usable && slot.orphan => {
                     drop(objects);
+                    let _call = self.store.probe().call("drop", Some(address.0));
                     return self.call(|| self.store.edit(|| self.release_orphan(address)));
                 }
                 None => {

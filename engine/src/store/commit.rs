@@ -88,6 +88,8 @@ impl Store {
 
     /// Makes the file's present state the one that a crash leaves. The caller has [drained](Self::drain) it.
     pub fn commit(&self) -> Result<()> {
+        let _phase = self.global().phase(h5glass_observe::Phase::Commit);
+        self.trace_cache();
         self.edit(|| {
             if self.has_changes() || self.device.holds_raw.load(Relaxed) {
                 self.note_change();

@@ -84,6 +84,19 @@ impl Store {
         &self.device.driver
     }
 
+    #[inline]
+    pub fn probe(&self) -> &h5glass_observe::Probe {
+        &self.settings.probe
+    }
+
+    /// Tells the trace how the metadata cache has done so far.
+    pub fn trace_cache(&self) {
+        if self.probe().recorder().is_some() {
+            let stats = self.cache.stats();
+            self.probe().cache_counted(stats.total.hits, stats.total.misses, stats.capacity as u64);
+        }
+    }
+
     /// The size of the user block.
     pub fn base(&self) -> u64 {
         self.device.base

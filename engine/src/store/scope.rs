@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_cache::{Entry, Key, WriteGuard};
+use h5glass_observe::{Guard, Phase};
 use h5glass_vfd::{Cause, Flavor, Label};
 
 use super::device::RAW_HEIGHT;
@@ -95,6 +96,12 @@ impl<'a> Scope<'a> {
         Label::new(flavor, self.owner.get().map(|owner| owner.0), cause)
     }
 
+    /// Times a phase of the work on this object.
+    #[inline]
+    pub fn phase(self, phase: Phase) -> Guard<'a> {
+        self.store.probe().phase(phase, self.owner.get().map(|owner| owner.0))
+    }
+
     fn key(self, kind: Kind, address: Address) -> Key {
         Key::new(address.0, kind.for_cache(), self.owner.get().map(|owner| owner.0))
     }
@@ -127,6 +134,7 @@ impl<'a> Scope<'a> {
 
     /// A reader beside a SWMR writer may catch a structure half written, and tries again.
     fn load<T: Structure>(self, kind: Kind, address: Address, args: T::Args) -> Result<Cached<T>> {
+        let _phase = self.phase(Phase::Load);
         let mut attempt = 1;
         loop {
             match self.load_once(kind, address, args) {

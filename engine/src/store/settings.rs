@@ -21,6 +21,7 @@ pub(crate) struct Settings {
     /// The most threads for one transfer, the caller's included. 0 is one for each core.
     pub threads: usize,
     pub codecs: Registry,
+    pub probe: h5glass_observe::Probe,
     /// The file's absolute path, by which references stored in other files name it.
     pub home: Option<std::sync::Arc<[u8]>>,
 }
@@ -38,6 +39,7 @@ impl Default for Settings {
             ignore_write_flag: false,
             threads: 0,
             codecs: Registry::default(),
+            probe: Default::default(),
             home: None,
         }
     }

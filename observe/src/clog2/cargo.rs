@@ -71,7 +71,7 @@ impl Packer {
     /// Adds a value for `%s`, cut to the room that is left.
     #[inline]
     pub fn text(self, text: &str) -> Self {
-        let text = fitting(text, 30_usize.saturating_sub(self.used));
+        let text = fitting(text, self.room_for_text());
         self.i16(text.len() as i16).bytes(text.as_bytes())
     }
 
@@ -79,6 +79,10 @@ impl Packer {
     #[inline]
     pub fn finish(self) -> Cargo {
         self.cargo
+    }
+
+    pub(crate) fn room_for_text(&self) -> usize {
+        30_usize.saturating_sub(self.used)
     }
 
     #[inline]

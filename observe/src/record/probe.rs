@@ -161,13 +161,18 @@ impl Probe {
         }
     }
 
-    /// The current call has opened an object, or created it if `is_new`.
+    /// The current call has opened or created an object.
     #[inline]
-    pub fn opened(&self, object: u64, path: &[u8], is_new: bool) {
+    pub fn opened(&self, object: u64, path: &[u8]) {
         self.note(|file, pen| {
-            let numbers = file.about(Some(object)).i16(is_new.into());
-            pen.note_with_text(Note::Object, numbers, &String::from_utf8_lossy(path));
+            pen.note_with_text(Note::Object, file.about(Some(object)), &String::from_utf8_lossy(path));
         });
+    }
+
+    /// An object is gone, and another may get its address.
+    #[inline]
+    pub fn deleted(&self, object: u64) {
+        self.note(|file, pen| _ = pen.push(What::Note(Note::Deleted), file.about(Some(object)).finish()));
     }
 
     /// A chunked dataset starts with an empty cache of `cache_bytes`.
@@ -222,10 +227,13 @@ impl Probe {
         });
     }
 
-    /// A transfer touched the chunk with the number `chunk`, which no other chunk of the dataset has.
+    /// A transfer touched the chunk with these coordinates.
     #[inline]
-    pub fn touched(&self, object: u64, chunk: u64, how: ChunkUse) {
+    pub fn touched(&self, object: u64, chunk: &[u64], how: ChunkUse) {
         self.note(|file, pen| {
+            let chunk = chunk
+                .iter()
+                .fold(0, |number: u64, &at| number.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(at));
             pen.push(What::Note(Note::Chunk), file.about(Some(object)).u64(chunk).i16(how as i16).finish());
         });
     }

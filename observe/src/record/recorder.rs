@@ -19,8 +19,7 @@ use crate::schema::{Note, State};
 const BUFFERED_BLOCKS: usize = 128;
 /// How many blocks are kept for reuse while no file is open.
 const IDLE_BLOCKS: usize = 2;
-/// Every note has room for this much text after its numbers.
-const SHORT_TEXT: usize = 14;
+
 const LONGEST_TEXT: usize = 4096;
 
 thread_local! {
@@ -132,7 +131,7 @@ impl Pen<'_> {
     /// Adds a note whose cargo ends in `text`, which may be longer than a cargo.
     pub fn note_with_text(&mut self, note: Note, numbers: Packer, text: &str) {
         let (time, mut rest) = (self.now(), fitting(text, LONGEST_TEXT));
-        while rest.len() > SHORT_TEXT {
+        while rest.len() > numbers.room_for_text() {
             let part = fitting(rest, 30);
             self.push_at(time, What::Note(Note::Text), Cargo::pack().text(part).finish());
             rest = &rest[part.len()..];

@@ -39,7 +39,8 @@ impl Subjects {
     }
 
     pub fn name_open(&mut self, open: u32, path: String) {
-        self.opens[open as usize].path = Some(path);
+        self.opens[open as usize].path =
+            Some(if path.is_empty() { "(a file without a path)".into() } else { path });
     }
 
     pub fn count_cache(&mut self, open: u32, counts: [u64; 3]) {
@@ -53,13 +54,13 @@ impl Subjects {
         })
     }
 
-    /// A new object may have the address of one that was deleted. An old one keeps its first path.
-    pub fn name_slot(&mut self, open: u32, address: u64, path: String, is_new: bool) -> u32 {
-        let mut slot = self.slot(open, address);
-        if is_new && self.facts(slot).opens > 0 {
-            self.slot_numbers.remove(&(open, address));
-            slot = self.slot(open, address);
-        }
+    pub fn forget(&mut self, open: u32, address: u64) {
+        self.slot_numbers.remove(&(open, address));
+    }
+
+    /// An object with several paths keeps the first.
+    pub fn name_slot(&mut self, open: u32, address: u64, path: String) -> u32 {
+        let slot = self.slot(open, address);
         let facts = self.facts(slot);
         facts.opens += 1;
         if facts.path.is_empty() {

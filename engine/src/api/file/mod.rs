@@ -127,6 +127,7 @@ impl File {
     }
 
     fn file_call<R>(&self, name: &'static str, body: impl FnOnce(&Arc<OpenFile>) -> Result<R>) -> Result<R> {
+        let _call = self.open_file().store.probe().call(name, None);
         call(name, || subject(&self.open_file().path), || body(self.open_file()))
     }
 

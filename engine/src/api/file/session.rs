@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
+use h5glass_observe::{Probe, Recorder};
 use h5glass_vfd::{Access, Driver, Sec2};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -57,7 +58,10 @@ impl Session {
             OpenMode::Create => (Access::Create, Mode::Write),
             OpenMode::CreateExcl => (Access::CreateNew, Mode::Write),
         };
-        let driver = super::driver::open(path, rights, &access)?;
+        let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
+        let probe = Probe::new(recorder.as_ref(), path.display());
+        let _call = probe.call(if spec.is_some() { "create_file" } else { "open_file" }, None);
+        let driver = probe.watch(super::driver::open(path, rights, &access)?);
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
@@ -73,7 +77,11 @@ impl Session {
         let opening = Opening {
             driver,
             path: path.to_owned(),
-            settings: store::Settings { ignore_write_flag: recovering, ..session.store_settings(path) },
+            settings: store::Settings {
+                ignore_write_flag: recovering,
+                probe: probe.clone(),
+                ..session.store_settings(path)
+            },
             locking: session.locking(),
             neighbours: session.clone(),
             extra: session.clone(),
@@ -109,6 +117,7 @@ impl Session {
             verify_checksums: list.verify_checksums,
             ignore_write_flag: false,
             threads: list.threads,
+            probe: Probe::default(),
             codecs,
             home: home.map(|home| home.as_os_str().as_encoded_bytes().into()),
         }

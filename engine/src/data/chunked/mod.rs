@@ -7,6 +7,7 @@ mod read;
 mod resize;
 mod write;
 
+use h5glass_observe::Phase;
 use h5glass_vfd::{Cause, Flavor};
 use parking_lot::Mutex;
 
@@ -116,6 +117,7 @@ impl Chunks {
                 ty.size
             ));
         }
+        super::probes::trace_chunked(scope, &chunking, space, stages, access);
         let codecs = &scope.settings.codecs;
         let missing =
             stages.iter().find(|stage| scope.writable && !stage.optional && !codecs.can_encode(stage.id));
@@ -130,7 +132,7 @@ impl Chunks {
         })
     }
 
-    fn shape(&self) -> &[u64] {
+    pub fn shape(&self) -> &[u64] {
         &self.index.chunking.dims
     }
 
@@ -166,6 +168,7 @@ impl Chunks {
     }
 
     fn look_up(&self, scope: Scope, chunk: &[u64]) -> Result<Option<StoredChunk>> {
+        let _phase = scope.phase(Phase::Index);
         let _hold = scope.read()?;
         self.index.get(scope, chunk)
     }
@@ -180,9 +183,11 @@ impl Chunks {
         cause: Cause,
     ) -> Result<Vec<u8>> {
         let loaded = match self.chain_for(chunk, dims) {
-            Some(chain) => scope
-                .read_raw_vec(stored.address, stored.len, cause)
-                .and_then(|bytes| chain.decode(bytes, stored.mask, self.index.chunk_len as usize)),
+            Some(chain) => scope.read_raw_vec(stored.address, stored.len, cause).and_then(|bytes| {
+                let mut phase = scope.phase(Phase::Decode);
+                phase.count(self.index.chunk_len, stored.len);
+                chain.decode(bytes, stored.mask, self.index.chunk_len as usize)
+            }),
             None => scope.read_raw_vec(stored.address, self.index.chunk_len, cause),
         };
         loaded.map_err(|error| self.blame(chunk, error))

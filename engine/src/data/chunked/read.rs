@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use h5glass_observe::{ChunkUse, Phase};
 use h5glass_vfd::Cause;
 
 use super::super::memory::{Sink, Worker};
@@ -21,10 +22,12 @@ struct Task<'a> {
 impl Chunks {
     pub fn read(&self, dataset: DatasetRef, space: &Space, plan: &Plan, sink: Sink) -> Result<()> {
         let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::new());
+        dataset.trace_selection(plan, space);
         let uses_cache = self.chain.is_some() || !self.cache.lock().is_empty();
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {
             let cached = uses_cache.then(|| self.cache.lock().get(chunk).map(|cached| cached.bytes.clone()));
             if let Some(bytes) = cached.flatten() {
+                dataset.touched(chunk, ChunkUse::Hit);
                 return sink.take_part(&part, &bytes, &mut worker);
             }
             tasks.push(Task { chunk: chunk.clone(), part, stored: None });
@@ -45,10 +48,11 @@ impl Chunks {
         sink: Sink,
     ) -> Result<()> {
         let (scope, mut cost) = (dataset.scope, 0u64);
-        let hold = scope.read()?;
+        let hold = (scope.read()?, (!tasks.is_empty()).then(|| scope.phase(Phase::Index)));
         for task in tasks.iter_mut() {
             task.stored = self.index.get(scope, &task.chunk)?;
             let is_decoded = task.stored.is_some() && self.chain.is_some();
+            dataset.touched(&task.chunk, if is_decoded { ChunkUse::Load } else { ChunkUse::Direct });
             cost = cost.saturating_add(if is_decoded {
                 self.cost(1)
             } else {

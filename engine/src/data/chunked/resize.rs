@@ -206,8 +206,8 @@ impl Chunks {
                 let reusable =
                     encoded.take().filter(|_| !dataset.uses_heap && !self.index.chunking.raw_edges);
                 let bytes = reusable
-                    .map_or_else(|| self.encode(chunk, &self.new_chunk(scope, &dataset)?, dims), Ok)?;
-                self.store_encoded(scope, vec![(chunk, encoded.insert(bytes))])
+                    .map_or_else(|| self.encode(scope, chunk, &self.new_chunk(scope, &dataset)?, dims), Ok)?;
+                self.store_encoded(scope, vec![(chunk, encoded.insert(bytes))], Cause::Fill)
             }
         };
         between(&old_grid, &grid).iter().try_for_each(|ranges| for_each_in(ranges, &mut allocate))

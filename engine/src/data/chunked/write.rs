@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use h5glass_observe::{ChunkUse, Phase};
 use h5glass_vfd::{Cause, Flavor};
 
 use super::super::memory::{Source, Worker};
@@ -37,6 +38,7 @@ impl Chunks {
         {
             self.allocate_all(dataset, &space.dims, None)?;
         }
+        dataset.trace_selection(plan, space);
         let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
         let is_large =
@@ -44,12 +46,14 @@ impl Chunks {
         let limits = if is_large { &space.dims } else { &space.max };
         plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
             if let Some(cached) = self.cache.get_mut().get(chunk) {
+                dataset.touched(chunk, ChunkUse::Hit);
                 return Self::change(dataset, cached, &part, source);
             }
             self.index.check_fits(chunk, 0, dataset.scope.sizes)?;
             if old == Old::Needed || !part.covers(limits) {
                 return self.write_part(dataset, &space.dims, chunk, &part, source, old);
             }
+            dataset.touched(chunk, ChunkUse::Direct);
             whole.push((chunk.clone(), part));
             if whole.len() == self.batch_len() {
                 self.write_whole(dataset, &space.dims, &std::mem::take(&mut whole), source)
@@ -64,6 +68,7 @@ impl Chunks {
     fn change(dataset: DatasetRef, cached: &mut CachedChunk, part: &Part, source: Source) -> Result<()> {
         let (size, mut worker) = (dataset.ty.size, Worker::new(dataset.scope));
         dataset.dirty.store(true, Relaxed);
+        let _phase = source.converting(dataset.scope, || part.count());
         part.for_each_span(&mut |span| {
             cached.soil(span.file as usize * size..span.end() as usize * size);
             source.give(span, Arc::make_mut(&mut cached.bytes).as_mut_slice(), 0, &mut worker)
@@ -81,6 +86,8 @@ impl Chunks {
     ) -> Result<()> {
         let (scope, len) = (dataset.scope, self.index.chunk_len);
         let mut stored = self.look_up(scope, chunk)?;
+        let is_decoded = stored.is_some() && self.chain.is_some();
+        dataset.touched(chunk, if is_decoded { ChunkUse::Modify } else { ChunkUse::Direct });
         if stored.is_none() && self.chain.is_none() && self.cache.get_mut().capacity(len) == 0 {
             stored = self.place(scope, &[(chunk, len, 0)])?.pop().map(|(stored, _)| stored);
             stored.map_or(Ok(()), |new| {
@@ -125,7 +132,8 @@ impl Chunks {
             .filter(|(_, cached)| cached.dirty.is_some());
         // An evicted chunk holds writes that were reported as done, so losing it poisons the file.
         evicted.map_or(Ok(()), |evicted| {
-            self.write_back(scope, dataset, dims, &[evicted]).map_err(|error| scope.poison(error))
+            self.write_back(scope, dataset, dims, &[evicted], Cause::Eviction)
+                .map_err(|error| scope.poison(error))
         })
     }
 
@@ -148,10 +156,13 @@ impl Chunks {
         if self.chain.is_some() {
             let encoded = parallel::map(scope, chunks, cost, |(chunk, part), worker| {
                 worker.window = gather(part, worker)?;
-                self.encode(chunk, &worker.window, dims)
+                self.encode(scope, chunk, &worker.window, dims)
             })?;
-            return self
-                .store_encoded(scope, chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect());
+            return self.store_encoded(
+                scope,
+                chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect(),
+                Cause::UserData,
+            );
         }
         let places =
             self.place(scope, &chunks.iter().map(|(chunk, _)| (&chunk[..], len, 0)).collect::<Vec<_>>())?;
@@ -167,9 +178,14 @@ impl Chunks {
         written.map(drop).map_err(|error| scope.poison(error))
     }
 
-    pub(super) fn encode(&self, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {
+    pub(super) fn encode(&self, scope: Scope, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {
         match self.chain_for(chunk, dims) {
-            Some(chain) => chain.encode(bytes).map_err(|error| self.blame(chunk, error)),
+            Some(chain) => {
+                let mut phase = scope.phase(Phase::Encode);
+                let encoded = chain.encode(bytes).map_err(|error| self.blame(chunk, error))?;
+                phase.count(bytes.len() as u64, encoded.0.len() as u64);
+                Ok(encoded)
+            }
             None => Ok((bytes.to_vec(), 0)),
         }
     }
@@ -183,6 +199,7 @@ impl Chunks {
         chunks: &[(&[u64], u64, u32)],
     ) -> Result<Vec<(StoredChunk, bool)>> {
         chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes))?;
+        let _phase = scope.phase(Phase::Allocate);
         self.edit_index(scope, |this| {
             let mut place = |&(chunk, len, mask): &(&[u64], u64, u32)| {
                 match this.index.get(scope, chunk)? {
@@ -191,6 +208,7 @@ impl Chunks {
                     None => {}
                 }
                 let stored = StoredChunk { address: scope.allocate(len.max(1), Flavor::Draw)?, len, mask };
+                let _phase = scope.phase(Phase::Index);
                 this.index.set(scope, chunk, Some(stored)).map(|()| (stored, true))
             };
             chunks.iter().map(&mut place).collect()
@@ -216,11 +234,16 @@ impl Chunks {
         })
     }
 
-    pub(super) fn store_encoded(&mut self, scope: Scope, chunks: Vec<(&[u64], &Encoded)>) -> Result<()> {
+    pub(super) fn store_encoded(
+        &mut self,
+        scope: Scope,
+        chunks: Vec<(&[u64], &Encoded)>,
+        cause: Cause,
+    ) -> Result<()> {
         let sizes: Vec<_> =
             chunks.iter().map(|(chunk, (bytes, mask))| (*chunk, bytes.len() as u64, *mask)).collect();
         for ((_, (bytes, _)), (stored, _)) in chunks.iter().zip(self.place(scope, &sizes)?) {
-            scope.write_raw(stored.address, bytes, Cause::UserData, Overwrite::InPlace)?;
+            scope.write_raw(stored.address, bytes, cause, Overwrite::InPlace)?;
         }
         Ok(())
     }
@@ -231,13 +254,17 @@ impl Chunks {
         dataset: &Dataset,
         dims: &[u64],
         chunks: &[(Dims, CachedChunk)],
+        cause: Cause,
     ) -> Result<()> {
         if self.chain.is_some() {
             let encoded = parallel::map(scope, chunks, self.cost(chunks.len()), |(chunk, cached), _| {
-                self.encode(chunk, &cached.bytes, dims)
+                self.encode(scope, chunk, &cached.bytes, dims)
             })?;
-            return self
-                .store_encoded(scope, chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect());
+            return self.store_encoded(
+                scope,
+                chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect(),
+                cause,
+            );
         }
         let sizes: Vec<_> = chunks.iter().map(|(chunk, _)| (&chunk[..], self.index.chunk_len, 0)).collect();
         for ((_, cached), (stored, is_new)) in chunks.iter().zip(self.place(scope, &sizes)?) {
@@ -247,7 +274,7 @@ impl Chunks {
             scope.write_raw(
                 stored.address.plus(range.start as u64),
                 &cached.bytes[range],
-                Cause::UserData,
+                cause,
                 overwrite,
             )?;
         }
@@ -258,6 +285,6 @@ impl Chunks {
         let dirty = self.cache.get_mut().take_dirty();
         dirty
             .chunks(self.batch_len())
-            .try_for_each(|batch| self.write_back(scope, dataset, &space.dims, batch))
+            .try_for_each(|batch| self.write_back(scope, dataset, &space.dims, batch, Cause::Flush))
     }
 }

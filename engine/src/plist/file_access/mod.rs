@@ -144,6 +144,7 @@ property_list! {
         write_tracking: Option<usize> = None;
         log_options: LogOptions = LogOptions::default();
         path_policy: Option<PathPolicy> = None;
+        trace: Option<PathBuf> = None;
     }
     appended {
         driver_logs: DriverLog;

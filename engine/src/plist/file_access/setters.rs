@@ -150,6 +150,13 @@ impl FileAccessBuilder {
         self
     }
 
+    /// Records each call, phase and I/O in `dir/trace.clog2`, for `h5glass report`. Files with the same
+    /// folder share one trace. The last call counts; without any, `H5GLASS_TRACE` may name the folder.
+    pub fn trace(&mut self, dir: impl AsRef<Path>) -> &mut Self {
+        self.trace = Some(Some(dir.as_ref().to_owned()));
+        self
+    }
+
     /// Logs the metadata cache's operations.
     pub fn cache_log(&mut self, path: impl AsRef<Path>, style: Style) -> &mut Self {
         self.cache_logs.push((path.as_ref().to_owned(), style));

@@ -67,7 +67,7 @@ impl Dataset<'_> {
 
     fn layout(&self) -> String {
         let (selection, chunk) = (shape(&self.selection), shape(&self.chunks.chunk));
-        format!("Calls select {selection} elements, and chunks are {chunk} ({}).", bytes(self.chunk_bytes))
+        format!("Calls select boxes of {selection}, and chunks are {chunk} ({}).", bytes(self.chunk_bytes))
     }
 
     fn cache_advice(&self, needed: f64) -> (String, String) {

@@ -108,8 +108,8 @@ impl Costs {
         match span.kind {
             Kind::Call { read: bytes @ 1.., .. } => self.reads.add(bytes, 0, span.busy),
             Kind::Call { written: bytes @ 1.., .. } => self.writes.add(bytes, 0, span.busy),
-            Kind::Call { .. } if name.ends_with("::flush") => self.flushes.add(0, 0, span.busy),
-            Kind::Call { .. } if matches!(name, "File::open" | "File::create" | "File::close") => {
+            Kind::Call { .. } if name == "flush" => self.flushes.add(0, 0, span.busy),
+            Kind::Call { .. } if matches!(name, "open_file" | "create_file" | "close_file") => {
                 self.file_opens.add(0, 0, span.busy);
             }
             Kind::Call { opens_object: true, .. } => self.opens.add(0, 0, span.busy),

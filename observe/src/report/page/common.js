@@ -38,7 +38,7 @@ function decodeColumn(base64, Type) {
 }
 
 const STATE_COLORS = new Map(Object.entries({
-  "read": "#2e9e5b", "write": "#d64550", "truncate": "#8c564b", "sync": "#b5179e",
+  "I/O read": "#2e9e5b", "I/O write": "#d64550", "I/O truncate": "#8c564b", "I/O sync": "#b5179e",
   "select": "#17becf", "convert": "#bcbd22", "filter: encode": "#f28e2b", "filter: decode": "#edb50f",
   "index": "#9467bd", "allocate": "#e377c2", "commit": "#c98a6b", "load metadata": "#4fb3a5",
   "wait": "#c3c9d0", "CLOG_Buffer_write2disk": "#7a1f1f",

@@ -16,7 +16,7 @@ function showFindings(findings) {
 
 function showSizes(sizes) {
   byId("sizes").hidden = false;
-  for (const [column, title, state] of [[1, "Reads", "read"], [2, "Writes", "write"]]) {
+  for (const [column, title, state] of [[1, "Reads", "I/O read"], [2, "Writes", "I/O write"]]) {
     const most = Math.max(1, ...sizes.map((row) => row[column]));
     const rows = sizes.map((row) => {
       const bar = swatch(STATE_COLORS.get(state));

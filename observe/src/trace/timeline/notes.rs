@@ -30,10 +30,14 @@ impl Loader {
             }
             Note::Object => {
                 let (open, address) = self.subject(lane, rest)?;
-                let (is_new, path) = (small(rest)? != 0, self.text(lane, rest)?);
-                let slot = self.subjects.name_slot(open, address, path, is_new);
+                let path = self.text(lane, rest)?;
+                let slot = self.subjects.name_slot(open, address, path);
                 let call = self.innermost_call(lane)?;
                 call.opened = Some((slot, call.opened.map_or(1, |(_, count)| count.saturating_add(1))));
+            }
+            Note::Deleted => {
+                let (open, address) = self.subject(lane, rest)?;
+                self.subjects.forget(open, address);
             }
             Note::Chunked | Note::Axis | Note::Filter | Note::Conversion | Note::Chunk => {
                 let (open, address) = self.subject(lane, rest)?;
