@@ -217,6 +217,8 @@ impl Driver for Multi {
     }
 
     fn allocate_aside(&self, len: u64, flavor: Flavor) -> io::Result<Option<u64>> {
+        // libhdf5 treats global heaps as raw data, whatever the layout says of them.
+        let flavor = if flavor == Flavor::GHeap { Flavor::Draw } else { flavor };
         let index = self.layout[(flavor as usize).saturating_sub(1)];
         if index == 0 {
             return Ok(None);

@@ -2,6 +2,16 @@
 
 use crate::Result;
 
+/// Whether the ranks of a parallel file transfer together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MpioTransferMode {
+    /// Each on its own.
+    #[default]
+    Independent,
+    /// All in one call.
+    Collective,
+}
+
 /// The kind of I/O that a parallel transfer turned out to use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MpioActualTransferMode {
@@ -18,9 +28,12 @@ pub enum MpioActualTransferMode {
 }
 
 property_list! {
-    /// How one read or write is carried out. A serial transfer has no settings.
+    /// How one read or write is carried out.
     DatasetTransfer, DatasetTransferBuilder, class DataTransfer;
-    plain {}
+    plain {
+        /// Whether the ranks transfer together. For a serial file the two modes are the same.
+        mpio / get_mpio: MpioTransferMode = MpioTransferMode::Independent, |mode: MpioTransferMode| mode;
+    }
 }
 
 no_checks!();

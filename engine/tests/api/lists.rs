@@ -58,6 +58,7 @@ fn creation_lists_come_back_from_a_reopened_file() -> Result<()> {
         .shared_mesg_phase_change(20, 10)
         .link_creation_order(LinkCreationOrder::Indexed)
         .attr_phase_change(3, 2)
+        .attr_creation_order(AttrCreationOrder::Indexed)
         .file_space_strategy(FileSpaceStrategy::FreeSpaceManager { paged: true, persist: true, threshold: 8 })
         .file_space_page_size(512)
         .finish()?;

@@ -10,7 +10,7 @@ from h5py import h5f, h5p, h5s
 
 def open_set(path: str, driver: str, libver: str, mode: str) -> h5py.File:
     if driver != "multi":
-        options = {"memb_size": 10_000} if driver == "family" else {}
+        options = {"memb_size": 10_000} if driver == "family" else {"meta_ext": b".meta", "raw_ext": b".raw"}
         return h5py.File(path, mode, driver=driver, libver=libver, **options)
     # h5py does not wrap the multi driver, but its extension modules link the library that has it.
     access = h5p.create(h5p.FILE_ACCESS)

@@ -228,6 +228,7 @@ macro_rules! dataset_options {
             efile_prefix(prefix: &str);
             virtual_view(view: VirtualView);
             virtual_printf_gap(gap_size: usize);
+            all_coll_metadata_ops(is_collective: bool);
         }
 
         list_access!(

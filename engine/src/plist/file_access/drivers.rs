@@ -118,7 +118,7 @@ pub struct MultiLayout {
     pub mem_btree: u8,
     /// Raw data.
     pub mem_draw: u8,
-    /// Global heaps.
+    /// A hint: as in libhdf5, global heaps go with the raw data.
     pub mem_gheap: u8,
     /// Local heaps.
     pub mem_lheap: u8,

@@ -131,6 +131,10 @@ property_list! {
             |low: LibraryVersion, high: LibraryVersion| LibVerBounds { low, high };
         /// Whether the file is locked against other processes. On by default; `HDF5_USE_FILE_LOCKING` overrides it.
         file_locking / get_file_locking: bool = true, |file_locking: bool| file_locking;
+        /// A hint for parallel files: whether all ranks read metadata together.
+        all_coll_metadata_ops / get_all_coll_metadata_ops: bool = false, |is_collective: bool| is_collective;
+        /// A hint for parallel files: whether all ranks write metadata together.
+        coll_metadata_write / get_coll_metadata_write: bool = false, |is_collective: bool| is_collective;
         /// Whether the checksums of metadata are verified. Turning it off can salvage a damaged file.
         verify_checksums: bool = true, |verify: bool| verify;
         /// What a flush must survive. The default is the death of the process.
