@@ -237,3 +237,9 @@ pub fn attributes_by(location: &Location, order: IndexType) -> h5glass::Result<V
     };
     Ok(location.attr_names_bytes(order, IterationOrder::Increasing)?.into_iter().map(open).collect())
 }
+
+/// False for an object whose attributes lack the message that counts them, as JLD2 writes them. libhdf5 and its
+/// tools then report none.
+pub fn counts_attributes(location: &Location) -> bool {
+    !location.loc_info().is_ok_and(|info| info.num_attrs == 0)
+}

@@ -170,7 +170,11 @@ impl<W: Write> Dump<'_, W> {
                 return self.key("attributes")?.raw("{}")?.key("attributes_error")?.error(path, &error);
             }
         };
-        self.key("attributes")?.map(attributes, |dump, attribute| {
+        self.key("attributes")?;
+        if !attributes.is_empty() && !walk::counts_attributes(location) {
+            self.raw("{}")?.key("uncounted_attributes")?;
+        }
+        self.map(attributes, |dump, attribute| {
             match attribute {
                 Ok(attribute) => dump.attribute(path, &attribute),
                 Err(error) => dump.raw("{\"data\":")?.error(path, &error)?.raw("}"),

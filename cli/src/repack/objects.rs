@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 
 use h5glass::datatype::TypeClass;
+use h5glass::plist::dataset_create::FillValue;
 use h5glass::plist::{GroupCreateBuilder, LinkCreate};
 use h5glass::values::{Reference, Values};
 use h5glass::{
@@ -16,6 +17,7 @@ use super::filter::Choice;
 use super::storage::{self, Transfer};
 use crate::progress::Progress;
 use crate::report::{About, Report, Result};
+use crate::text::{Quoted, listed};
 use crate::walk::{self, Entry, Found, NamedAttribute, Node, Targets, Walk};
 
 /// How many datasets may wait on one another because each one's fill value refers to the next.
@@ -133,8 +135,10 @@ impl<'a> Repack<'a> {
     fn create_dataset(&mut self, path: &str, original: &Dataset) -> Result<(Dataset, Transfer)> {
         let datatype = self.datatype_for(path, original.dtype()?)?;
         let (mut settings, transfer) = storage::plan(original, self.filters).about(path)?;
+        let old = original.dcpl()?;
         if datatype.contains(TypeClass::Reference)
-            && let Some(mut fill) = original.dcpl()?.fill_values(&datatype).about(path)?
+            && old.fill_value_defined() == FillValue::UserDefined
+            && let Some(mut fill) = old.fill_values(&datatype).about(path)?
         {
             self.fill_chain.push(token(original)?);
             self.create_targets(path, &mut fill)?;
@@ -203,7 +207,15 @@ impl<'a> Repack<'a> {
         }
         let attributes = walk::attributes_by(original.location(), IndexType::CreationOrder)
             .or_else(|_untracked| walk::attributes(original.location()));
-        for (name, attribute) in self.report.readable(path, attributes).unwrap_or_default() {
+        let mut attributes = self.report.readable(path, attributes).unwrap_or_default();
+        if !attributes.is_empty() && !walk::counts_attributes(original.location()) {
+            let names = listed(attributes.drain(..).map(|(name, _)| Quoted(&name).to_string()));
+            self.report.unreadable(
+                path,
+                format_args!("attributes that the object's header does not count are left out: {names}"),
+            );
+        }
+        for (name, attribute) in attributes {
             if let Some(attribute) = self.report.readable(path, attribute) {
                 self.copy_attribute(path, &name, &attribute, copy.location())?;
             }

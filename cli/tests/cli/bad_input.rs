@@ -1,6 +1,8 @@
 use std::fs;
+use std::sync::Arc;
 
-use h5glass::Result;
+use h5glass::filters::{Codec, Decoded, Encoded};
+use h5glass::{File, Result};
 
 use crate::{Folder, parse};
 
@@ -14,7 +16,7 @@ fn a_file_that_is_not_hdf5_is_named_for_what_it_is() {
         (b"\x0e\x03\x13\x01\0\x10\0\0\0\0", "HDF4"),
         (b"CDF\x01\0\0\0\0\0\0\0\0", "netCDF"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"),
-        (&demo[..demo.len() / 2], "cut off"),
+        (&demo[..demo.len() / 2], "truncated"),
     ];
     fs::write(folder.path("out.h5"), "precious").unwrap();
     for (bytes, words) in cases {
@@ -58,20 +60,42 @@ fn a_damaged_chunk_costs_only_itself() -> Result<()> {
     Ok(())
 }
 
+/// A filter that the program does not have.
+struct Reverse;
+
+impl Codec for Reverse {
+    fn id(&self) -> u16 {
+        40_000
+    }
+
+    fn name(&self) -> &str {
+        "reverse"
+    }
+
+    fn encode(&self, _: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
+        out.extend(input.iter().rev());
+        Ok(Encoded::Output)
+    }
+
+    fn decode(&self, params: &[u32], input: &[u8], _: usize, out: &mut Vec<u8>) -> Result<Decoded> {
+        self.encode(params, input, out).map(|_| Decoded::Output)
+    }
+}
+
 #[test]
 fn chunks_with_an_unknown_filter_are_copied() -> Result<()> {
     let folder = Folder::new();
-    let file = folder.create("in.h5");
-    file.new_dataset::<u8>().shape(8).chunk(4).add_filter(40_000, &[9]).create("data")?.write_chunk(
-        &[4],
-        b"secret",
-        0,
-    )?;
+    let file = File::with_options()
+        .with_fapl(|access| access.codec(Arc::new(Reverse)))
+        .create(folder.path("in.h5"))?;
+    let data = file.new_dataset::<u8>().shape(8).chunk(4).add_filter(40_000, &[9]).create("data")?;
+    data.write_slice(b"live", 4..)?;
+    drop(data);
     file.close()?;
     folder.fails("dump in.h5", 3, "40000");
     folder.fails("repack in.h5 out.h5 --filter deflate", 3, "filter 40000 is unknown");
     let copy = folder.open("out.h5").dataset("data")?;
-    assert_eq!((copy.read_chunk(&[0])?, copy.read_chunk(&[4])?), (None, Some((b"secret".to_vec(), 0))));
+    assert_eq!((copy.read_chunk(&[0])?, copy.read_chunk(&[4])?), (None, Some((b"evil".to_vec(), 0))));
     assert_eq!(copy.filters(), folder.open("in.h5").dataset("data")?.filters());
     Ok(())
 }

@@ -103,7 +103,11 @@ pub(crate) fn missing(name: &[u8]) -> crate::Error {
     failure!(Attr, NotFound, "there is no attribute {}", quoted(name))
 }
 
+/// As in libhdf5, a version 2 header without an attribute info message counts none, whatever it holds.
 pub(crate) fn count(header: &Header) -> Result<u64> {
+    if header.framing().version > 1 && TABLE.info(header)?.is_none() {
+        return Ok(0);
+    }
     TABLE.count(header)
 }
 

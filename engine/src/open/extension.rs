@@ -178,13 +178,11 @@ pub(super) fn open(
             header.decode(MessageType::RANKS, "B-tree ranks", |body| parse::<Ranks>(body, ())?.validate())?;
         table =
             header.decode(MessageType::SHARED_TABLE, "shared message table", |body| parse(body, (sizes,)))?;
-        space = header
-            .decode(MessageType::SPACE_INFO, "file space info", |body| SpaceInfo::decode(body, sizes))?;
-        // A writer that did not know the message has left its managers out of date.
-        if let (Some(space), Some((_, message))) = (&mut space, header.find(MessageType::SPACE_INFO))
-            && message.flags.contains(MessageFlags::WAS_UNKNOWN)
-        {
-            *space = SpaceInfo::default();
+        // A writer that did not know the message has left it out of date, and libhdf5 does not even decode it.
+        let found = header.find(MessageType::SPACE_INFO);
+        if found.is_some_and(|(_, message)| !message.flags.contains(MessageFlags::WAS_UNKNOWN)) {
+            space = header
+                .decode(MessageType::SPACE_INFO, "file space info", |body| SpaceInfo::decode(body, sizes))?;
         }
         load_cache_image(&header).map_err(|error| error.within("the metadata cache image"))?;
     }

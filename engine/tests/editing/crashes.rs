@@ -40,7 +40,13 @@ fn on(disk: &Arc<Disk>, settings: Settings, durability: Durability) -> FileBuild
 
 impl Run {
     /// Runs a sequence up to its first error. With `failing`, that many events succeed after the first flush.
-    fn new(settings: Settings, durability: Durability, choices: &[Choice], folder: &Path, failing: Option<usize>) -> Self {
+    fn new(
+        settings: Settings,
+        durability: Durability,
+        choices: &[Choice],
+        folder: &Path,
+        failing: Option<usize>,
+    ) -> Self {
         let (disk, mut model, mut moments) = (Disk::holding(Vec::new()), Model::new(folder), Vec::new());
         let builder = on(&disk, settings, durability);
         let mut session = Some(Session::start(builder.create("disk").expect("creation"), &mut model));
@@ -52,14 +58,21 @@ impl Run {
             };
             model.apply(&step);
             result = (|| {
-                let mut open = session.take().map_or_else(|| builder.open_rw("disk").map(Session::new), Ok)?;
+                let mut open =
+                    session.take().map_or_else(|| builder.open_rw("disk").map(Session::new), Ok)?;
                 match open.apply(&step) {
                     Ok(()) if matches!(step, Step::Reopen) => open.close(),
                     applied => applied.map(|()| session = Some(open)),
                 }
             })();
-            let (is_flushed, events) = (result.is_ok() && matches!(step, Step::Flush | Step::Reopen), disk.state().events.len());
-            moments.push(Moment { view: model.view(), in_place: model.overwritten_in_place(), events, is_flushed });
+            let (is_flushed, events) =
+                (result.is_ok() && matches!(step, Step::Flush | Step::Reopen), disk.state().events.len());
+            moments.push(Moment {
+                view: model.view(),
+                in_place: model.overwritten_in_place(),
+                events,
+                is_flushed,
+            });
             disk.state().failing = failing.map(|count| moments[0].events + count);
             if result.is_err() {
                 break;
@@ -70,8 +83,10 @@ impl Run {
 
     /// The moments that a crash during event `number` may leave: from the last flush to the end of its step.
     fn allowed(&self, number: usize) -> &[Moment] {
-        let current = self.moments.iter().position(|moment| moment.events > number).unwrap_or(self.moments.len() - 1);
-        let flushed = self.moments[..=current].iter().rposition(|moment| moment.is_flushed && moment.events <= number);
+        let current =
+            self.moments.iter().position(|moment| moment.events > number).unwrap_or(self.moments.len() - 1);
+        let flushed =
+            self.moments[..=current].iter().rposition(|moment| moment.is_flushed && moment.events <= number);
         &self.moments[flushed.unwrap_or(0)..=current]
     }
 
@@ -89,7 +104,9 @@ impl Run {
         };
         if writable {
             check_growth(&mut session, &found, what);
-            assert!(allowed[moment].view.0.keys().all(|path| path.is_empty() || session.file.link_exists(path)));
+            assert!(
+                allowed[moment].view.0.keys().all(|path| path.is_empty() || session.file.link_exists(path))
+            );
             session.close().unwrap_or_else(|error| panic!("{what}: {error}"));
         }
         recovery
@@ -105,7 +122,8 @@ impl Run {
                 event.torn(random.below(1 << 30)).apply(&mut torn);
                 let mut states = vec![("before", bytes.clone()), ("torn", torn)];
                 if self.durability == Durability::Power {
-                    states[0] = ("without power at", lose_some(&synced, &events[unsynced..=number], &mut random));
+                    states[0] =
+                        ("without power at", lose_some(&synced, &events[unsynced..=number], &mut random));
                 }
                 for (how, state) in states {
                     let (what, allowed) = (format!("{how} event {number}"), self.allowed(number));
@@ -114,8 +132,16 @@ impl Run {
                     // A crash while the record is being replayed.
                     if let Some(stop) = recovery.len().checked_sub(1).map(|last| random.below(last + 1)) {
                         let mut state = state;
-                        recovery[..stop].iter().chain([&recovery[stop].torn(random.below(1 << 30))]).for_each(|event| event.apply(&mut state));
-                        self.check(state, allowed, &format!("{what}, then event {stop} of the recovery"), false);
+                        recovery[..stop]
+                            .iter()
+                            .chain([&recovery[stop].torn(random.below(1 << 30))])
+                            .for_each(|event| event.apply(&mut state));
+                        self.check(
+                            state,
+                            allowed,
+                            &format!("{what}, then event {stop} of the recovery"),
+                            false,
+                        );
                         count += 1;
                     }
                 }
@@ -154,23 +180,34 @@ fn number_at(entry: &Entry, row: usize, column: usize) -> Option<[u8; 4]> {
 fn explains(moments: &[Moment], found: &View) -> bool {
     let is_old_or_new = |path: &String, expected: &Entry, found: &Entry| {
         let Some(holder) = moments[0].in_place.get(path) else { return false };
-        let versions = moments.iter().filter_map(|it| it.in_place.iter().find(|(_, id)| *id == holder).map(|(path, _)| &it.view.0[path]));
+        let versions = moments.iter().filter_map(|it| {
+            it.in_place.iter().find(|(_, id)| *id == holder).map(|(path, _)| &it.view.0[path])
+        });
         let versions: Vec<&Entry> = versions.collect();
         Entry { elements: found.elements.clone(), ..expected.clone() } == *found
             && (0..found.elements.len()).all(|at| {
                 let (row, column) = (at / found.shape[1], at % found.shape[1]);
-                let had = |index: usize, byte: u8| versions.iter().any(|entry| number_at(entry, row, column).is_some_and(|it| it[index] == byte));
-                number_at(found, row, column).is_some_and(|bytes| (0..4).all(|index| had(index, bytes[index])))
+                let had = |index: usize, byte: u8| {
+                    versions
+                        .iter()
+                        .any(|entry| number_at(entry, row, column).is_some_and(|it| it[index] == byte))
+                };
+                number_at(found, row, column)
+                    .is_some_and(|bytes| (0..4).all(|index| had(index, bytes[index])))
             })
     };
     let expected = &moments[0].view.0;
     expected.keys().eq(found.0.keys())
-        && expected.iter().zip(found.0.values()).all(|((path, expected), found)| expected == found || is_old_or_new(path, expected, found))
+        && expected
+            .iter()
+            .zip(found.0.values())
+            .all(|((path, expected), found)| expected == found || is_old_or_new(path, expected, found))
 }
 
 /// What the dead writer put beyond a dataset's edge must not show when the dataset grows.
 fn check_growth(session: &mut Session, found: &View, what: &str) {
-    for (path, entry) in found.0.iter().filter(|(_, entry)| entry.kind == "dataset" && entry.link_count == 1) {
+    for (path, entry) in found.0.iter().filter(|(_, entry)| entry.kind == "dataset" && entry.link_count == 1)
+    {
         let dataset = session.file.dataset(path).expect("it was just read");
         let Ok(old) = dataset.read_2d::<i32>() else { continue };
         let max = dataset.space().expect("a shape").maxdims();
@@ -178,7 +215,10 @@ fn check_growth(session: &mut Session, found: &View, what: &str) {
         if dataset.is_chunked() {
             dataset.resize(shape).unwrap_or_else(|error| panic!("{what}: {error}"));
             for (at, &value) in dataset.read_2d::<i32>().expect("it can be read").indexed_iter() {
-                assert!(old.get(at).map_or([0, -7].contains(&value), |&old| old == value), "{what}: {path} shows {value} at {at:?}");
+                assert!(
+                    old.get(at).map_or([0, -7].contains(&value), |&old| old == value),
+                    "{what}: {path} shows {value} at {at:?}"
+                );
             }
         }
     }
@@ -217,7 +257,8 @@ fn a_failed_write_is_reported_and_leaves_a_flushed_state() {
             let run = Run::new(settings, Durability::Power, choices, folder.path(), Some(number - first));
             let error = run.result.clone().expect_err("a call or close reports the failure");
             assert_eq!(error.io_kind(), Some(std::io::ErrorKind::StorageFull), "{error}");
-            let (bytes, last_flush) = (run.disk.state().bytes.clone(), run.moments.iter().rposition(|it| it.is_flushed).unwrap());
+            let (bytes, last_flush) =
+                (run.disk.state().bytes.clone(), run.moments.iter().rposition(|it| it.is_flushed).unwrap());
             run.check(bytes, &run.moments[last_flush..], &format!("an error at event {number}"), false);
         }
         count.set(count.get() + total - first);

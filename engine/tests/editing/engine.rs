@@ -5,7 +5,10 @@ use std::collections::VecDeque;
 use h5glass::dataset::AllocTime;
 use h5glass::plist::group_create::{AttrCreationOrder, LinkCreationOrder};
 use h5glass::types::{TypeDescriptor, VarLenUnicode};
-use h5glass::{Container, Dataset, Extent, File, IndexType, IterationOrder, LinkType, Location, LocationType, Result, SimpleExtents};
+use h5glass::{
+    Container, Dataset, Extent, File, IndexType, IterationOrder, LinkType, Location, LocationType, Result,
+    SimpleExtents,
+};
 use ndarray::{Array2, s};
 
 use crate::model::{Entry, Model, SOURCE, View};
@@ -33,7 +36,12 @@ impl Session {
     /// Gives a new file and its model the source dataset.
     pub fn start(file: File, model: &mut Model) -> Self {
         let mut session = Self::new(file);
-        let step = Step::CreateDataset { path: SOURCE.into(), shape: [6, 7], fill: Value::Number(0), storage: Layout::Contiguous };
+        let step = Step::CreateDataset {
+            path: SOURCE.into(),
+            shape: [6, 7],
+            fill: Value::Number(0),
+            storage: Layout::Contiguous,
+        };
         session.apply(&step).expect("the source can be created");
         model.apply(&step);
         session
@@ -72,7 +80,9 @@ impl Session {
                 if *deflate { builder.deflate(1) } else { builder }
             }
         };
-        let dataset = builder.shape(SimpleExtents::new([0, 1].map(|axis| Extent::new(shape[axis], limits[axis])))).create(path)?;
+        let dataset = builder
+            .shape(SimpleExtents::new([0, 1].map(|axis| Extent::new(shape[axis], limits[axis]))))
+            .create(path)?;
         if let Layout::External { .. } = storage {
             dataset.write_raw(&Vec::from_iter(0..dataset.size() as i32))?;
         }
@@ -84,22 +94,44 @@ impl Session {
             Step::CreateGroup { path, ordered: false } => self.file.create_group(path).map(drop),
             Step::CreateGroup { path, ordered: true } => {
                 let mut builder = self.file.create_group_builder();
-                builder.gcpl().link_creation_order(LinkCreationOrder::Indexed).attr_creation_order(AttrCreationOrder::Indexed);
+                builder
+                    .gcpl()
+                    .link_creation_order(LinkCreationOrder::Indexed)
+                    .attr_creation_order(AttrCreationOrder::Indexed);
                 builder.create(path.as_str()).map(drop)
             }
-            Step::CreateDataset { path, shape, fill, storage } => self.create_dataset(path, *shape, fill, storage),
+            Step::CreateDataset { path, shape, fill, storage } => {
+                self.create_dataset(path, *shape, fill, storage)
+            }
             Step::Write { path, start, stride, count, values } => {
                 let dataset = self.dataset(path)?;
                 let end = [0, 1].map(|axis| start[axis] + (count[axis] - 1) * stride[axis] + 1);
-                let (place, values) = (s![start[0]..end[0]; stride[0], start[1]..end[1]; stride[1]], Array2::from_shape_vec(*count, values.clone())?);
+                let (place, values) = (
+                    s![start[0]..end[0]; stride[0], start[1]..end[1]; stride[1]],
+                    Array2::from_shape_vec(*count, values.clone())?,
+                );
                 match holds_text(&dataset)? {
-                    true => dataset.write_slice(&values.map(|it| if let Value::Text(text) = it { text.parse().expect("text") } else { VarLenUnicode::new() }), place),
-                    false => dataset.write_slice(&values.map(|it| if let Value::Number(number) = it { *number } else { 0 }), place),
+                    true => dataset.write_slice(
+                        &values.map(|it| {
+                            if let Value::Text(text) = it {
+                                text.parse().expect("text")
+                            } else {
+                                VarLenUnicode::new()
+                            }
+                        }),
+                        place,
+                    ),
+                    false => dataset.write_slice(
+                        &values.map(|it| if let Value::Number(number) = it { *number } else { 0 }),
+                        place,
+                    ),
                 }
             }
             Step::Resize { path, shape } => self.dataset(path)?.resize(*shape),
             Step::HardLink { path, target } => self.file.link_hard(target, path),
-            Step::SoftLinks { paths } => paths.iter().try_for_each(|path| self.file.link_soft("/nowhere", path)),
+            Step::SoftLinks { paths } => {
+                paths.iter().try_for_each(|path| self.file.link_soft("/nowhere", path))
+            }
             Step::ExternalLink { path } => self.file.link_external("nowhere.h5", "/x", path),
             Step::Unlink { paths } => paths.iter().try_for_each(|path| self.file.unlink(path)),
             Step::Move { from, to } => self.file.relink(from, to),
@@ -113,7 +145,9 @@ impl Session {
                 })
             }
             Step::RenameAttribute { path, from, to } => self.object(path)?.rename_attr(from, to),
-            Step::DeleteAttributes { path, names } => names.iter().try_for_each(|name| self.object(path)?.delete_attr(name)),
+            Step::DeleteAttributes { path, names } => {
+                names.iter().try_for_each(|name| self.object(path)?.delete_attr(name))
+            }
             Step::Flush => self.file.flush(),
             Step::Reopen => Ok(()),
         }
@@ -127,7 +161,11 @@ impl Session {
             let mut entry = Entry { kind: "group".into(), link_count: info.num_links, ..Entry::default() };
             for name in object.attr_names()? {
                 let attribute = object.attr(&name)?;
-                let value = if holds_text(&attribute)? { Value::Text(attribute.read_string()?) } else { Value::Numbers(attribute.read_raw()?) };
+                let value = if holds_text(&attribute)? {
+                    Value::Text(attribute.read_string()?)
+                } else {
+                    Value::Numbers(attribute.read_raw()?)
+                };
                 entry.attributes.insert(name, value);
             }
             if info.loc_type == LocationType::Dataset {
@@ -138,11 +176,15 @@ impl Session {
                     false => dataset.read_raw()?.into_iter().map(Value::Number).collect(),
                 };
             } else {
-                for (name, link) in self.file.group(or_root(&path))?.links(IndexType::Name, IterationOrder::Increasing)? {
+                for (name, link) in
+                    self.file.group(or_root(&path))?.links(IndexType::Name, IterationOrder::Increasing)?
+                {
                     let path = format!("{path}/{name}");
                     match link.link_type {
                         LinkType::Hard => todo.push(path),
-                        LinkType::Soft => drop(view.0.insert(path, Entry { kind: "soft".into(), ..Entry::default() })),
+                        LinkType::Soft => {
+                            drop(view.0.insert(path, Entry { kind: "soft".into(), ..Entry::default() }))
+                        }
                         _ => drop(view.0.insert(path, Entry { kind: "external".into(), ..Entry::default() })),
                     }
                 }

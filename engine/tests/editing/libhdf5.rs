@@ -15,14 +15,34 @@ const TURN_LEN: usize = 12;
 fn their_turn(path: &Path, low_bound: usize, steps: &[Step]) -> [View; 2] {
     let python = std::env::var_os("H5GLASS_PYTHON").expect("H5GLASS_PYTHON names a Python with h5py");
     let mut command = Command::new(python);
-    command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripts/editing.py")).arg(path).arg(low_bound.to_string());
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("Python runs");
-    child.stdin.take().expect("a pipe").write_all(&serde_json::to_vec(steps).expect("JSON")).expect("Python reads");
+    command
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripts/editing.py"))
+        .arg(path)
+        .arg(low_bound.to_string());
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("Python runs");
+    child
+        .stdin
+        .take()
+        .expect("a pipe")
+        .write_all(&serde_json::to_vec(steps).expect("JSON"))
+        .expect("Python reads");
     let output = child.wait_with_output().expect("Python ends");
-    if !output.status.success() && let Some(folder) = std::env::var_os("H5GLASS_TEST_KEEP") {
+    if !output.status.success()
+        && let Some(folder) = std::env::var_os("H5GLASS_TEST_KEEP")
+    {
         std::fs::copy(path, Path::new(&folder).join("failed.h5")).expect("a copy");
     }
-    assert!(output.status.success(), "libhdf5: {}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "libhdf5: {}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     serde_json::from_slice(&output.stdout).expect("two views")
 }
 
@@ -61,6 +81,8 @@ fn both_take_turns_at_editing() {
             before.assert_same(&seen_before, &"h5glass's turn, seen by libhdf5");
             model.view().assert_same(&seen_after, &"libhdf5's turn, seen by itself");
         }
-        model.view().assert_same(&Session::new(settings.builder().open(&path).unwrap()).view().unwrap(), &"the end");
+        model
+            .view()
+            .assert_same(&Session::new(settings.builder().open(&path).unwrap()).view().unwrap(), &"the end");
     });
 }

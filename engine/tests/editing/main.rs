@@ -32,7 +32,8 @@ fn for_sequences(cases: u64, len: usize, test: impl Fn(Settings, &[Choice])) {
         max_shrink_time: variable("H5GLASS_TEST_SHRINK_MS", 20_000) as u32,
         ..Config::default()
     };
-    let strategy = (settings::any_settings(), prop::collection::vec(any::<u64>().prop_map(Choice).no_shrink(), 1..len));
+    let strategy =
+        (settings::any_settings(), prop::collection::vec(any::<u64>().prop_map(Choice).no_shrink(), 1..len));
     let outcome = TestRunner::new(config).run(&strategy, |(settings, choices)| {
         test(settings, &choices);
         Ok(())
@@ -59,6 +60,8 @@ fn the_file_follows_the_model() {
             }
         }
         session.close().unwrap();
-        model.view().assert_same(&Session::new(settings.builder().open(&path).unwrap()).view().unwrap(), &"the end");
+        model
+            .view()
+            .assert_same(&Session::new(settings.builder().open(&path).unwrap()).view().unwrap(), &"the end");
     });
 }

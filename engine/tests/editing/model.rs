@@ -85,7 +85,12 @@ impl Model {
         let (mut all, mut next) = (vec![(String::new(), Link::Hard(0))], 0);
         while let Some((path, link)) = all.get(next).cloned() {
             if let Link::Hard(id) = link {
-                all.extend(self.objects[id].links.iter().map(|(name, link)| (format!("{path}/{name}"), link.clone())));
+                all.extend(
+                    self.objects[id]
+                        .links
+                        .iter()
+                        .map(|(name, link)| (format!("{path}/{name}"), link.clone())),
+                );
             }
             next += 1;
         }
@@ -93,7 +98,9 @@ impl Model {
     }
 
     fn select<T>(&self, pick: impl Fn(String, Option<&Array>) -> Option<T>) -> Vec<T> {
-        let object = |(path, link)| if let Link::Hard(id) = link { pick(path, self.objects[id].array.as_ref()) } else { None };
+        let object = |(path, link)| {
+            if let Link::Hard(id) = link { pick(path, self.objects[id].array.as_ref()) } else { None }
+        };
         self.walk().into_iter().filter_map(object).collect()
     }
 
@@ -110,18 +117,30 @@ impl Model {
     }
 
     pub fn resizable(&self) -> Vec<(String, [Option<usize>; 2])> {
-        self.select(|path, array| if let Layout::Chunked { max, .. } = array?.storage { Some((path, max)) } else { None })
+        self.select(
+            |path, array| {
+                if let Layout::Chunked { max, .. } = array?.storage { Some((path, max)) } else { None }
+            },
+        )
     }
 
     /// With whether each holds text.
     pub fn writable(&self) -> Vec<(String, bool)> {
-        let can_write = |array: &&Array| !array.elements.is_empty() && !matches!(array.storage, Layout::External { .. });
-        self.select(|path, array| array.filter(can_write).map(|array| (path, matches!(array.fill, Value::Text(_)))))
+        let can_write =
+            |array: &&Array| !array.elements.is_empty() && !matches!(array.storage, Layout::External { .. });
+        self.select(|path, array| {
+            array.filter(can_write).map(|array| (path, matches!(array.fill, Value::Text(_))))
+        })
     }
 
     /// The paths of a group's links that may be removed.
     pub fn members(&self, group: &str) -> Vec<String> {
-        self.objects[self.id(group)].links.keys().map(|name| format!("{group}/{name}")).filter(|path| path != SOURCE).collect()
+        self.objects[self.id(group)]
+            .links
+            .keys()
+            .map(|name| format!("{group}/{name}"))
+            .filter(|path| path != SOURCE)
+            .collect()
     }
 
     pub fn attribute_names(&self, path: &str) -> Vec<String> {
@@ -134,15 +153,29 @@ impl Model {
 
     /// The object that holds a dataset's elements.
     fn holder(&self, id: usize) -> usize {
-        if let Some(Array { storage: Layout::Virtual, .. }) = self.objects[id].array { self.id(SOURCE) } else { id }
+        if let Some(Array { storage: Layout::Virtual, .. }) = self.objects[id].array {
+            self.id(SOURCE)
+        } else {
+            id
+        }
     }
 
     /// For each path whose elements are overwritten in place, the object that holds them.
     pub fn overwritten_in_place(&self) -> BTreeMap<String, usize> {
         let in_place = |array: &Array| {
-            matches!((&array.fill, &array.storage), (Value::Number(_), Layout::Contiguous | Layout::Virtual | Layout::Chunked { deflate: false, .. }))
+            matches!(
+                (&array.fill, &array.storage),
+                (
+                    Value::Number(_),
+                    Layout::Contiguous | Layout::Virtual | Layout::Chunked { deflate: false, .. }
+                )
+            )
         };
-        self.select(|path, array| array.filter(|array| in_place(array)).map(|_| (path.clone(), self.holder(self.id(&path))))).into_iter().collect()
+        self.select(|path, array| {
+            array.filter(|array| in_place(array)).map(|_| (path.clone(), self.holder(self.id(&path))))
+        })
+        .into_iter()
+        .collect()
     }
 
     fn link(&mut self, path: &str, link: Link) {
@@ -193,21 +226,29 @@ impl Model {
             }
             Step::CreateDataset { path, shape, fill, storage } => {
                 let counts = matches!(storage, Layout::External { .. });
-                let elements = (0..shape[0] * shape[1]).map(|at| if counts { Value::Number(at as i32) } else { fill.clone() }).collect();
-                let id = self.add(Object { array: Some(Array { shape, elements, fill, storage }), ..Object::default() });
+                let elements = (0..shape[0] * shape[1])
+                    .map(|at| if counts { Value::Number(at as i32) } else { fill.clone() })
+                    .collect();
+                let id = self.add(Object {
+                    array: Some(Array { shape, elements, fill, storage }),
+                    ..Object::default()
+                });
                 self.link(&path, Link::Hard(id));
             }
             Step::Write { path, start, stride, count, values } => {
                 let array = self.array(&path);
                 for (at, value) in values.into_iter().enumerate() {
-                    let (row, column) = (start[0] + at / count[1] * stride[0], start[1] + at % count[1] * stride[1]);
+                    let (row, column) =
+                        (start[0] + at / count[1] * stride[0], start[1] + at % count[1] * stride[1]);
                     array.elements[row * array.shape[1] + column] = value;
                 }
             }
             Step::Resize { path, shape } => {
                 let array = self.array(&path);
                 let element = |at: usize| match (at / shape[1], at % shape[1]) {
-                    (row, column) if row < array.shape[0] && column < array.shape[1] => array.elements[row * array.shape[1] + column].clone(),
+                    (row, column) if row < array.shape[0] && column < array.shape[1] => {
+                        array.elements[row * array.shape[1] + column].clone()
+                    }
                     _ => array.fill.clone(),
                 };
                 (array.elements, array.shape) = ((0..shape[0] * shape[1]).map(element).collect(), shape);
@@ -229,7 +270,9 @@ impl Model {
                 let value = self.attributes(&path).remove(&from).expect("an attribute");
                 self.attributes(&path).insert(to, value);
             }
-            Step::DeleteAttributes { path, names } => self.attributes(&path).retain(|name, _| !names.contains(name)),
+            Step::DeleteAttributes { path, names } => {
+                self.attributes(&path).retain(|name, _| !names.contains(name))
+            }
             Step::Flush | Step::Reopen => {}
         }
     }
@@ -243,7 +286,10 @@ impl Model {
                 let array = self.objects[self.holder(id)].array.as_ref();
                 Entry {
                     kind: if array.is_some() { "dataset" } else { "group" }.into(),
-                    link_count: all.iter().filter(|(_, other)| matches!(other, Link::Hard(other) if *other == id)).count(),
+                    link_count: all
+                        .iter()
+                        .filter(|(_, other)| matches!(other, Link::Hard(other) if *other == id))
+                        .count(),
                     attributes: self.objects[id].attributes.clone(),
                     shape: array.map_or(Vec::new(), |array| array.shape.to_vec()),
                     elements: array.map_or(Vec::new(), |array| array.elements.clone()),

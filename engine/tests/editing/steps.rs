@@ -18,9 +18,16 @@ pub enum Value {
 pub enum Layout {
     Compact,
     Contiguous,
-    Chunked { chunk: [usize; 2], max: [Option<usize>; 2], deflate: bool, early: bool },
+    Chunked {
+        chunk: [usize; 2],
+        max: [Option<usize>; 2],
+        deflate: bool,
+        early: bool,
+    },
     /// Written once, to a file of its own.
-    External { file: String },
+    External {
+        file: String,
+    },
     /// Shows all of the source dataset.
     Virtual,
 }
@@ -116,7 +123,9 @@ impl Choice {
             13 => Step::HardLink { path: self.new_path(model), target: self.pick(&model.datasets())? },
             14 => {
                 let group = self.pick(&model.groups())?;
-                Step::SoftLinks { paths: (0..self.several()).map(|_| format!("{group}/{}", self.name())).collect() }
+                Step::SoftLinks {
+                    paths: (0..self.several()).map(|_| format!("{group}/{}", self.name())).collect(),
+                }
             }
             15 if self.one_in(3) => Step::ExternalLink { path: self.new_path(model) },
             15 | 16 => {
@@ -127,19 +136,31 @@ impl Choice {
                 let (from, to) = (movable?, self.new_path(model));
                 (!to.starts_with(&format!("{from}/"))).then_some(Step::Move { from, to })?
             }
-            18 => Step::Copy { from: movable.filter(|_| model.objects().len() < 60)?, to: self.new_path(model) },
+            18 => {
+                Step::Copy { from: movable.filter(|_| model.objects().len() < 60)?, to: self.new_path(model) }
+            }
             19 | 20 => {
                 let old = self.some_of(model.attribute_names(&object));
-                let names = if self.one_in(3) { old } else { (0..self.several()).map(|_| self.name()).collect() };
+                let names =
+                    if self.one_in(3) { old } else { (0..self.several()).map(|_| self.name()).collect() };
                 let mut value = || match self.below(40) {
                     0 => Value::Numbers((0..[1100, 1100, 1100, 17_000][self.below(4)]).collect()),
                     1..12 => self.text(),
                     _ => Value::Numbers((0..=self.below(4) as i32).collect()),
                 };
-                Step::SetAttributes { path: object, values: names.into_iter().map(|name| (name, value())).collect() }
+                Step::SetAttributes {
+                    path: object,
+                    values: names.into_iter().map(|name| (name, value())).collect(),
+                }
             }
-            21 => Step::RenameAttribute { from: self.pick(&model.attribute_names(&object))?, to: self.name(), path: object },
-            22 => Step::DeleteAttributes { names: self.some_of(model.attribute_names(&object)), path: object },
+            21 => Step::RenameAttribute {
+                from: self.pick(&model.attribute_names(&object))?,
+                to: self.name(),
+                path: object,
+            },
+            22 => {
+                Step::DeleteAttributes { names: self.some_of(model.attribute_names(&object)), path: object }
+            }
             23 | 24 => Step::Flush,
             _ => Step::Reopen,
         })
@@ -147,7 +168,8 @@ impl Choice {
 
     fn create_dataset(&mut self, model: &Model) -> Step {
         let mut shape = [1 + self.below(24), 1 + self.below(24)];
-        let mut fill = if self.one_in(4) { Value::Text(String::new()) } else { Value::Number([0, -7][self.below(2)]) };
+        let mut fill =
+            if self.one_in(4) { Value::Text(String::new()) } else { Value::Number([0, -7][self.below(2)]) };
         let storage = match self.below(12) {
             0 => Layout::Compact,
             1 | 2 => Layout::Contiguous,
@@ -157,7 +179,9 @@ impl Choice {
             }
             3 => {
                 fill = Value::Number(0);
-                Layout::External { file: model.folder.join(format!("{:x}.raw", self.0)).display().to_string() }
+                Layout::External {
+                    file: model.folder.join(format!("{:x}.raw", self.0)).display().to_string(),
+                }
             }
             _ => Layout::Chunked {
                 chunk: if self.one_in(8) { shape } else { shape.map(|dim| 1 + self.below(dim.min(6))) },
@@ -174,8 +198,16 @@ impl Choice {
         let (shape, whole) = (model.shape(&path), self.one_in(3));
         let start = shape.map(|dim| if whole { 0 } else { self.below(dim) });
         let stride = shape.map(|_| if whole { 1 } else { [1, 1, 2, 5][self.below(4)] });
-        let count = [0, 1].map(|axis| (shape[axis] - start[axis]).div_ceil(stride[axis])).map(|most| if whole { most } else { 1 + self.below(most) });
+        let count = [0, 1]
+            .map(|axis| (shape[axis] - start[axis]).div_ceil(stride[axis]))
+            .map(|most| if whole { most } else { 1 + self.below(most) });
         let value = |_| if holds_text { self.text() } else { Value::Number(self.below(1 << 31) as i32) };
-        Some(Step::Write { path, start, stride, count, values: (0..count[0] * count[1]).map(value).collect() })
+        Some(Step::Write {
+            path,
+            start,
+            stride,
+            count,
+            values: (0..count[0] * count[1]).map(value).collect(),
+        })
     }
 }

@@ -38,7 +38,7 @@ pub struct Values {
 }
 
 /// Strings carry their length, so that they keep any NULs, and every reference is a pointer.
-fn slot(class: Class) -> Type {
+fn slot(Type { class, .. }: Type) -> Type {
     match class {
         Class::Reference(_) => {
             Type { size: size_of::<RawReference>(), class: Class::Reference(ReferenceForm::Revised) }

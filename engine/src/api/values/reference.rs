@@ -54,7 +54,7 @@ impl Reference {
     /// The first and the last corner of the box around its region in a dataset of the shape `shape`;
     /// `None` if it is empty or unlimited.
     pub fn region_bounds(&self, shape: &[usize]) -> Option<(Vec<u64>, Vec<u64>)> {
-        self.region()?.bounds(&widened(shape))
+        self.region().filter(|region| !region.is_unlimited())?.bounds(&widened(shape))
     }
 
     fn region(&self) -> Option<&Region> {

@@ -191,6 +191,15 @@ impl<'a> Context<'a> {
         if self.is_rehearsal() { None } else { self.reader().ok()?.home() }
     }
 
+    /// The width of an address in a field that has room for `room` bytes of one.
+    pub fn address_width(&mut self, room: usize) -> usize {
+        if self.is_rehearsal() {
+            room
+        } else {
+            self.reader().map_or(room, |heap| heap.sizes().offset().min(room))
+        }
+    }
+
     pub fn bounds(&self) -> Bounds {
         if let Heap::Writing(heap) = &self.heap { heap.bounds() } else { Bounds::default() }
     }
@@ -246,12 +255,12 @@ fn for_each_owner(
     })
 }
 
-/// The object that a slot owns, and the size of its elements. As in libhdf5, an empty one is left alone.
+/// The object that a slot owns, and its room for each element. As in libhdf5, an empty one is left alone.
 fn owned_object(ty: &Type, slot: &[u8]) -> Option<(Stored, usize)> {
     let (stored, size) = match &ty.class {
         Class::Reference(_) if reference::is_inline(*slot.first_chunk()?) => return None,
         Class::Reference(_) => (Stored::decode(&slot[2..])?, 1),
-        Class::Sequence(base) => (Stored::decode(slot)?, base.size),
+        Class::Sequence(base) => (Stored::decode(slot)?, base.room_in_sequence()),
         _ => (Stored::decode(slot)?, 1),
     };
     (stored.len > 0).then_some((stored, size))
@@ -273,7 +282,7 @@ fn free(ty: &Type, elements: &[u8], heap: &mut dyn HeapWriter) -> Result<()> {
         // Removed before what it points at, so that a damaged file cannot lead back to it.
         let inner = stored.bytes(size, heap)?.to_vec();
         heap.remove(stored.id)?;
-        free(base, &inner, heap)
+        free(base, &inner[..stored.len * base.size], heap)
     })
 }
 
@@ -289,7 +298,7 @@ fn copy(ty: &Type, elements: &mut [u8], heap: &mut dyn HeapWriter, nesting: &mut
         let mut object = stored.bytes(size, heap)?.to_vec();
         if let Some(base) = nested_base(ty) {
             nesting.enter(stored.id)?;
-            copy(base, &mut object, heap, nesting)?;
+            copy(base, &mut object[..stored.len * base.size], heap, nesting)?;
             nesting.leave();
         }
         let id_at = slot.len() - heap.sizes().offset() - 4;

@@ -38,11 +38,10 @@ impl ReferenceOp {
             _ if form == memory_form && *form != ReferenceForm::Revised && src.size == dst.size => {
                 program.push(0, 0, Op::Copy(src.size));
             }
-            // In memory it is the heap ID itself: an address, which changes width, and an index.
-            (ReferenceForm::Region, ReferenceForm::Region) => {
-                let address = Type { size: file.size - 4, class: Class::Reference(ReferenceForm::Object) };
-                program.push(0, 0, op(ReferenceForm::Object, address, memory.size - 4));
-                program.push(src.size - 4, dst.size - 4, Op::Copy(4));
+            // In memory it is the stored heap ID, padded.
+            (ReferenceForm::Region, ReferenceForm::Region) if file.size < memory.size => {
+                program.push(0, 0, Op::Copy(file.size));
+                program.push(0, file.size, Op::Zero(dst.size - file.size));
             }
             (ReferenceForm::Region, ReferenceForm::Object) | (_, ReferenceForm::Region) => {
                 return Err(no_path(src, dst));
@@ -84,11 +83,9 @@ impl ReferenceOp {
         match self.form {
             ReferenceForm::Object => Ok(object_at(decode_address(slot))),
             ReferenceForm::Region => {
-                let Some(id) = decode_id(slot) else { return Ok(None) };
-                match context
-                    .reader()?
-                    .object(id)
-                    .and_then(|object| Reference::decode_region(object, slot.len() - 4))
+                let width = context.address_width(slot.len() - 4);
+                let Some(id) = decode_id(&slot[..width + 4]) else { return Ok(None) };
+                match context.reader()?.object(id).and_then(|object| Reference::decode_region(object, width))
                 {
                     // Programs copy these between files bit for bit. What is left dangles, and libhdf5 reads it.
                     Err(error) if self.compiler.verbatim && error.io_kind().is_none() => Ok(None),
@@ -125,7 +122,8 @@ impl ReferenceOp {
                 Ok(())
             }
             ReferenceForm::Region => {
-                context.insert(&target.encode_region(slot.len() - 4, context.bounds())?, slot)
+                let width = context.address_width(slot.len() - 4);
+                context.insert(&target.encode_region(width, context.bounds())?, &mut slot[..width + 4])
             }
             ReferenceForm::Revised => {
                 let (head, body) = target.encode_revised(home, slot.len() - 10, context.bounds())?;

@@ -13,6 +13,8 @@ pub(super) struct SequenceOp {
     direction: Direction,
     slot: Type,
     element: Program,
+    /// Bytes of the heap object for each element.
+    room: usize,
     is_nested: bool,
 }
 
@@ -32,6 +34,7 @@ impl SequenceOp {
             direction: compiler.direction,
             slot: file.clone(),
             element,
+            room: file_base.room_in_sequence(),
             is_nested: file_base.has_addresses(),
         })
     }
@@ -60,7 +63,7 @@ impl SequenceOp {
             unsafe { dst.write_unaligned(RawSequence::NULL) };
             return Ok(());
         };
-        let (len, bytes) = (stored.len, stored.bytes(self.element.src_size, context.reader()?)?);
+        let (len, bytes) = (stored.len, stored.bytes(self.room, context.reader()?)?);
         let data = owned::allocate(len, self.element.dst_size, !self.element.is_copy())?;
         // SAFETY: `bytes` was measured and `data` made for `len` elements. The slot owns the zeroed elements
         // before any is converted, so a failure leaks nothing.
@@ -98,7 +101,7 @@ impl SequenceOp {
             } else if self.element.is_copy() {
                 src.bytes(self.element.src_size)
             } else {
-                *scratch = zeroed(src.len, self.element.dst_size)?;
+                *scratch = zeroed(src.len, self.room)?;
                 self.element.run_dense(src.data, scratch.as_mut_ptr(), src.len, context)?;
                 &scratch[..]
             }

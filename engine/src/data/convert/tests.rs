@@ -352,6 +352,28 @@ fn references_move_between_files_of_other_widths() {
 }
 
 #[test]
+fn a_sequence_of_references_is_as_long_as_in_memory() {
+    let target = |address| values::Reference(Reference::new(Address(address), Part::Object));
+    let revised = [&[2, 0, 4, 0x60][..], &[0; 10], &[2, 0, 4, 0x70], &[0; 110]].concat();
+    let old = [0x60_u64, 0x70].map(u64::to_le_bytes).concat();
+    for (form, object) in [(ReferenceForm::Object, old), (ReferenceForm::Revised, revised)] {
+        let mut heap = Heap::new(4);
+        let sequence =
+            Type::memory_slot(Class::Sequence(Box::new(Type::memory_slot(Class::Reference(form)))));
+        let file = sequence.for_file(heap.sizes).unwrap();
+        heap.insert(&object).unwrap();
+        let mut values = heap.read_values(&file, &[2, 0, 0, 0, 0, 8, 0, 0, 1, 0, 0, 0]).unwrap();
+        let mut found = Vec::new();
+        values.update_references(|slot| found.extend(slot.clone()));
+        assert_eq!(found, [target(0x60), target(0x70)]);
+        let stored = heap.write_values(&file, &values).unwrap();
+        assert_eq!(heap.objects[&2], object);
+        free_heap_objects(&file, &stored, &mut heap).unwrap();
+        assert_eq!(heap.objects.len(), 1);
+    }
+}
+
+#[test]
 fn sequences_that_share_objects_cannot_explode() {
     let mut heap = Heap::new(8);
     let (mut ty, mut elements) = (Type::integer(1, false), vec![1, 2]);

@@ -23,7 +23,7 @@ impl Type {
         let decode = || {
             let ty = read_type(&mut Decoder::new(message), 0)?;
             ty.check().map_err(|fault| corrupt!("{fault}"))?;
-            if ty.has_addresses() { ty.for_memory()?.for_file(sizes) } else { Ok(ty) }
+            if ty.has_addresses() { ty.for_memory().and_then(|_| ty.as_stored(sizes)) } else { Ok(ty) }
         };
         decode().map_err(|error| error.within("datatype message"))
     }

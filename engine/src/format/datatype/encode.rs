@@ -78,7 +78,7 @@ impl Type {
             }
             // libhdf5 records the references of a sequence at their size in memory, and its users count on it.
             Class::Sequence(base) if matches!(base.class, Class::Reference(_)) => {
-                base.for_memory()?.write(floor, out)?;
+                Self { size: base.room_in_sequence(), class: base.class.clone() }.write(floor, out)?;
             }
             Class::Sequence(base) | Class::Complex(base) => base.write(floor, out)?,
             Class::VarString(_) => Self::integer(1, false).write(floor, out)?,

@@ -9,21 +9,53 @@ const MAX_RANK: usize = 32;
 impl Type {
     /// This type as a file with these `sizes` stores it.
     pub fn for_file(&self, sizes: Sizes) -> Result<Self> {
-        let heap_id = sizes.offset() + 4;
-        self.with_slots(&|class| {
-            let size = match class {
-                Class::Reference(ReferenceForm::Object) => sizes.offset(),
-                Class::Reference(ReferenceForm::Region) => heap_id,
-                Class::Reference(ReferenceForm::Revised) => 2 + 4 + heap_id,
-                _ => 4 + heap_id,
-            };
-            Self { size, class }
+        self.with_slots(&|slot| slot.file_slot(sizes))
+    }
+
+    /// A decoded type as its elements are really stored. Before 1.12, libhdf5 gave the old references their size
+    /// in memory whatever the width of addresses, and recorded that.
+    pub(super) fn as_stored(&self, sizes: Sizes) -> Result<Self> {
+        self.with_slots(&|slot| match slot.old_reference_size() {
+            Some(size) if size == slot.size && sizes.offset() < 8 => slot,
+            _ => slot.file_slot(sizes),
         })
+    }
+
+    fn old_reference_size(&self) -> Option<usize> {
+        match self.class {
+            Class::Reference(form) if form != ReferenceForm::Revised => Some(form.memory_size()),
+            _ => None,
+        }
+    }
+
+    fn file_slot(mut self, sizes: Sizes) -> Self {
+        let heap_id = sizes.offset() + 4;
+        self.size = match &mut self.class {
+            Class::Reference(ReferenceForm::Object) => sizes.offset(),
+            Class::Reference(ReferenceForm::Region) => heap_id,
+            Class::Reference(ReferenceForm::Revised) => 2 + 4 + heap_id,
+            Class::Sequence(base) => {
+                // libhdf5 copies a sequence of old references to the heap as it is in memory.
+                base.size = base.size.max(base.old_reference_size().unwrap_or(0));
+                4 + heap_id
+            }
+            _ => 4 + heap_id,
+        };
+        self
+    }
+
+    /// The room that a sequence's heap object has for each element of this type. libhdf5 packs revised references
+    /// at the start of an object that is as long as they are in memory.
+    pub fn room_in_sequence(&self) -> usize {
+        match self.class {
+            Class::Reference(form) => self.size.max(form.memory_size()),
+            _ => self.size,
+        }
     }
 
     /// This type with slots of the sizes that they have in memory.
     pub fn for_memory(&self) -> Result<Self> {
-        self.with_slots(&Self::memory_slot)
+        self.with_slots(&|slot| Self::memory_slot(slot.class))
     }
 
     /// A sequence, a variable-length string or a reference, as held in memory.
@@ -37,11 +69,13 @@ impl Type {
     }
 
     /// Replaces each slot by what `slot` makes of it. Later members move up or down, so gaps stay as they are.
-    pub fn with_slots(&self, slot: &impl Fn(Class) -> Self) -> Result<Self> {
+    pub fn with_slots(&self, slot: &impl Fn(Self) -> Self) -> Result<Self> {
         let too_large = || over_limit!("a datatype's size overflows");
         Ok(match &self.class {
-            Class::Reference(_) | Class::VarString(_) => slot(self.class.clone()),
-            Class::Sequence(base) => slot(Class::Sequence(Box::new(base.with_slots(slot)?))),
+            Class::Reference(_) | Class::VarString(_) => slot(self.clone()),
+            Class::Sequence(base) => {
+                slot(Self { size: self.size, class: Class::Sequence(Box::new(base.with_slots(slot)?)) })
+            }
             Class::Array { base, dims } => {
                 Self::array(base.with_slots(slot)?, dims.clone()).ok_or_else(too_large)?
             }
