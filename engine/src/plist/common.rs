@@ -1,6 +1,7 @@
 //! Values that several lists share.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::Result;
@@ -71,6 +72,10 @@ creation_order!(LinkCreationOrder, "links");
 
 /// Something of the user's inside a list. Two are equal if they are the same one.
 pub(crate) struct Supplied<T: ?Sized>(pub Arc<T>);
+
+// A list never calls into it, so it is as safe to unwind through as hdf5-metno's plain values.
+impl<T: ?Sized> UnwindSafe for Supplied<T> {}
+impl<T: ?Sized> RefUnwindSafe for Supplied<T> {}
 
 impl<T: ?Sized> Clone for Supplied<T> {
     fn clone(&self) -> Self {
