@@ -221,6 +221,7 @@ fn sorted_names(
 ) -> Result<Vec<Vec<u8>>> {
     let mut listed = attribute::list(header)?;
     match index_type {
+        IndexType::Name if iteration_order == IterationOrder::Native => {}
         IndexType::Name => listed.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
         IndexType::CreationOrder => listed.sort_by_key(|attribute| attribute.order),
     }

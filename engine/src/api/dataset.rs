@@ -17,10 +17,7 @@ use crate::plist::{DatasetAccess, DatasetCreate, link_create};
 use crate::selection::index;
 use crate::types::OwnedDynValue;
 use crate::values::Values;
-use crate::{
-    Container, Conversion, Datatype, Dimension, Extents, Group, H5Type, Ix, MajorErrorCode, MinorErrorCode,
-    Result,
-};
+use crate::{Container, Conversion, Datatype, Dimension, Extents, Group, H5Type, Ix, Result};
 
 /// An array in a file. It is read and written through [`Container`].
 ///
@@ -207,8 +204,7 @@ impl Dataset {
     /// Grows or shrinks a chunked or virtual dataset within its limits. Elements that are cut off are lost.
     pub fn resize<D: Dimension>(&self, shape: D) -> Result<()> {
         let dims: Dims = shape.dims().into_iter().map(|size| size as u64).collect();
-        let resized = self.call("resize", || self.node().dataset()?.resize(&dims));
-        resized.map_err(|error| error.with_codes(MajorErrorCode::Dataset, MinorErrorCode::CantSet))
+        self.call("resize", || self.node().dataset()?.resize(&dims))
     }
 
     /// Grows the first axis and writes `data` at its end, as one step for other appenders and for a crash.

@@ -19,7 +19,8 @@ pub enum IterationOrder {
     Increasing,
     /// Largest first.
     Decreasing,
-    /// Whichever is quickest.
+    /// By name, the order of storage: mostly that of creation in a small group, and of hashes in a large
+    /// one. By creation order, the same as `Increasing`.
     #[default]
     Native,
 }

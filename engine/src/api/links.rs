@@ -108,8 +108,9 @@ impl Group {
 impl Group {
     /// Whether there is a link at `name`, wherever it leads.
     pub fn link_exists(&self, name: &str) -> bool {
-        name == "/"
-            || matches!(
+        // As in libhdf5, the root counts as linked but a group's own "." does not.
+        name.rsplit('/').next() != Some(".")
+            && matches!(
                 self.call_at("link_exists", name.as_bytes(), || self.node().link(name.as_bytes())),
                 Ok(Some(_))
             )
@@ -134,7 +135,7 @@ impl Group {
         self.call("links", || {
             self.node().with_header(|header| {
                 if index_type == IndexType::CreationOrder && group::spec(header)?.link_order == Ordered::No {
-                    return Err(failure!(SymbolTable, BadValue, "the group does not track creation order"));
+                    return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
                 }
                 group::for_each(header, &mut |link| {
                     links.push(Link::from(link));
@@ -143,6 +144,7 @@ impl Group {
             })
         })?;
         match index_type {
+            IndexType::Name if iteration_order == IterationOrder::Native => {}
             IndexType::Name => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
             IndexType::CreationOrder => links.sort_by_key(|link| link.info.creation_order),
         }
@@ -162,9 +164,9 @@ impl Group {
         Ok(links.into_iter().map(|link| (text(link.name), link.info)).collect())
     }
 
-    /// Every link's name, in the order of their bytes.
+    /// Every link's name, in the [order of storage](IterationOrder::Native).
     pub fn member_names(&self) -> Result<Vec<String>> {
-        self.member_names_by(IndexType::Name, IterationOrder::Increasing)
+        self.member_names_by(IndexType::Name, IterationOrder::Native)
     }
 
     /// Every link's name.
@@ -190,7 +192,7 @@ impl Group {
         self.links(index_type, iteration_order)?.into_iter().try_for_each(|(name, info)| op(&name, info))
     }
 
-    /// [`iter_visit`](Self::iter_visit) by name.
+    /// [`iter_visit`](Self::iter_visit) in the order of storage.
     #[cfg(not(all(feature = "metno-0-14", not(feature = "metno-0-15"))))]
     pub fn iter_visit_default<F>(&self, op: F) -> Result<()>
     where

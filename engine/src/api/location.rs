@@ -10,7 +10,7 @@ use super::iteration::text;
 use super::object::Handle;
 use super::site::{Role, Site, Trail};
 use super::translate;
-use crate::object::{GroupSpec, ObjectKind, attribute};
+use crate::object::{GroupSpec, HeaderSpec, ObjectKind, attribute};
 use crate::open::{Node, Place};
 use crate::plist::common::check_no_nul;
 use crate::plist::list::ListSettings;
@@ -68,7 +68,8 @@ impl Location {
 
     /// Finds the vacant name `path`, creating its parents if `link` says so.
     pub(super) fn place(&self, path: &[u8], link: &link_create::Settings) -> Result<Place> {
-        let parents = link.create_intermediate_group.then(GroupSpec::default);
+        let header = HeaderSpec { track_times: true, ..HeaderSpec::default() };
+        let parents = link.create_intermediate_group.then(|| GroupSpec { header, ..GroupSpec::default() });
         self.node().place(path, parents.as_ref(), link.char_encoding == CharEncoding::Utf8)
     }
 

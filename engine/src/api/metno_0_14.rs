@@ -22,7 +22,7 @@ impl Group {
         Ok(val)
     }
 
-    /// [`iter_visit`](Self::iter_visit) by name.
+    /// [`iter_visit`](Self::iter_visit) in the order of storage.
     pub fn iter_visit_default<F, G>(&self, val: G, op: F) -> Result<G>
     where
         F: Fn(&Self, &str, LinkInfo, &mut G) -> bool,

@@ -167,7 +167,7 @@ pub(super) fn to_param<T: TryInto<u32> + Copy + std::fmt::Display>(value: T, wha
     value.try_into().map_err(|_| invalid!("{what} is {value}, which is too large for this filter"))
 }
 
-#[cfg(any(feature = "lzf", feature = "blosc"))]
+#[cfg(any(feature = "lzf-codec", feature = "blosc-codec"))]
 impl ChunkInfo<'_> {
     /// The bytes of a chunk, as a parameter.
     pub(super) fn size_param(&self) -> Result<u32> {

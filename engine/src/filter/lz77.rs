@@ -8,18 +8,18 @@ use crate::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dialect {
-    #[cfg(feature = "lzf")]
+    #[cfg(feature = "lzf-codec")]
     Lzf,
-    #[cfg(feature = "blosc")]
+    #[cfg(feature = "blosc-codec")]
     BloscLz,
 }
 
 impl Dialect {
     fn is_extended(self) -> bool {
         match self {
-            #[cfg(feature = "lzf")]
+            #[cfg(feature = "lzf-codec")]
             Self::Lzf => false,
-            #[cfg(feature = "blosc")]
+            #[cfg(feature = "blosc-codec")]
             Self::BloscLz => true,
         }
     }

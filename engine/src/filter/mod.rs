@@ -1,13 +1,13 @@
 //! Filters: the transformations that a chunk's bytes go through on their way to the file.
 
-#[cfg(any(feature = "blosc", feature = "bitshuffle"))]
+#[cfg(any(feature = "blosc-codec", feature = "bitshuffle"))]
 mod bit_planes;
 mod bits;
 #[cfg(feature = "bitshuffle")]
 mod bitshuffle;
 #[cfg(feature = "lz4")]
 mod blocks;
-#[cfg(feature = "blosc")]
+#[cfg(feature = "blosc-codec")]
 mod blosc;
 #[cfg(feature = "blosc2")]
 mod blosc2;
@@ -22,9 +22,9 @@ mod deflate;
 mod fletcher32;
 #[cfg(feature = "lz4")]
 mod lz4;
-#[cfg(any(feature = "lzf", feature = "blosc"))]
+#[cfg(any(feature = "lzf-codec", feature = "blosc-codec"))]
 mod lz77;
-#[cfg(feature = "lzf")]
+#[cfg(feature = "lzf-codec")]
 mod lzf;
 #[cfg(feature = "lzo")]
 mod lzo;
@@ -36,7 +36,7 @@ mod shuffle;
 mod szip;
 #[cfg(test)]
 mod tests;
-#[cfg(feature = "zfp")]
+#[cfg(feature = "zfp-codec")]
 mod zfp;
 #[cfg(feature = "zstd")]
 mod zstd;

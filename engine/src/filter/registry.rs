@@ -19,15 +19,15 @@ const BUILT_IN: &[&dyn Codec] = &[
     &super::lzo::Lzo,
     #[cfg(feature = "bzip2")]
     &super::bzip2::Bzip2,
-    #[cfg(feature = "lzf")]
+    #[cfg(feature = "lzf-codec")]
     &super::lzf::Lzf,
-    #[cfg(feature = "blosc")]
+    #[cfg(feature = "blosc-codec")]
     &super::blosc::Blosc,
     #[cfg(feature = "lz4")]
     &super::lz4::Lz4,
     #[cfg(feature = "bitshuffle")]
     &super::bitshuffle::Bitshuffle,
-    #[cfg(feature = "zfp")]
+    #[cfg(feature = "zfp-codec")]
     &super::zfp::Zfp,
     #[cfg(feature = "zstd")]
     &super::zstd::Zstd,

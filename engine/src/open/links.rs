@@ -155,6 +155,8 @@ impl Node {
             // Under one lock, so that threads that need the same group do not collide.
             let file = group.file.clone();
             if group.link(name)?.is_none() {
+                // As in libhdf5, it keeps its links in the way that its parent does.
+                let spec = &GroupSpec { header: spec.header, ..group.with_header(group::spec)? };
                 group.edit(|header| match group::find(header, name)? {
                     Some(_) => Ok(()),
                     None => Place { group: group.clone(), name: name.into(), utf8 }

@@ -2,7 +2,9 @@ use h5glass::IndexType::{CreationOrder, Name};
 use h5glass::IterationOrder::{Decreasing, Increasing};
 use h5glass::plist::group_create::{AttrCreationOrder, LinkCreationOrder};
 use h5glass::plist::{LinkCreate, ObjectCopy};
-use h5glass::{File, GroupStorageType, IterationCursor, LinkTarget, LocationType, MinorErrorCode, Result};
+use h5glass::{
+    File, GroupStorageType, IterationCursor, LinkTarget, LocationType, MajorErrorCode, MinorErrorCode, Result,
+};
 
 use crate::assert_fails;
 
@@ -13,6 +15,7 @@ fn errors_name_the_object_and_carry_codes() -> Result<()> {
     group.new_dataset::<u8>().create("data")?;
     assert_fails!(group.dataset("missing"), "/a/b/missing");
     assert!(group.dataset("missing").unwrap_err().contains_minor(MinorErrorCode::NotFound));
+    assert!(group.dataset("missing").unwrap_err().contains_major(MajorErrorCode::Dataset));
     assert_fails!(group.group("data"), "/a/b/data", "not a group");
     assert_fails!(file.dataset("a"), "/a", "not a dataset");
     assert!(file.create_group("a").unwrap_err().contains_minor(MinorErrorCode::Exists));
@@ -20,6 +23,21 @@ fn errors_name_the_object_and_carry_codes() -> Result<()> {
     assert_fails!(file.create_group("nul\0"), "null byte");
     assert_fails!(file.create_group_builder().create_intermediate_group(false).create("x/y"), "x");
     assert_eq!(file.member_names()?, ["a"]);
+    Ok(())
+}
+
+#[test]
+fn small_groups_list_in_the_order_of_creation() -> Result<()> {
+    let file = File::in_memory()?;
+    let tracked =
+        file.create_group_builder().with_gcpl(|list| list.link_creation_order(LinkCreationOrder::Tracked));
+    tracked.create("z")?;
+    file.create_group("z/inherits/b")?;
+    file.create_group("a")?;
+    assert_eq!(file.member_names()?, ["z", "a"]);
+    assert_eq!(file.member_names_by(Name, Increasing)?, ["a", "z"]);
+    assert_eq!(file.link_info("z/inherits/b")?.creation_order, Some(0));
+    assert!(file.link_exists("z/") && !file.link_exists("z/."));
     Ok(())
 }
 

@@ -231,7 +231,11 @@ impl File {
 
     /// The settings that the file was first opened with in this process.
     pub fn access_plist(&self) -> Result<FileAccess> {
-        Ok(FileAccess::from_settings(self.site().session().access.clone()))
+        let mut list = self.site().session().access.clone();
+        if list.fclose_degree == FileCloseDegree::Default {
+            list.fclose_degree = FileCloseDegree::Weak;
+        }
+        Ok(FileAccess::from_settings(list))
     }
 
     /// Short for [`access_plist`](Self::access_plist).

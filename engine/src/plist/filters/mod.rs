@@ -15,7 +15,7 @@ pub type H5Z_filter_t = i32;
 
 /// A transformation that each chunk goes through on its way to the file.
 ///
-/// Every codec is always built in. As in hdf5-metno, the features `lzf`, `blosc` and `zfp` add
+/// Every codec is built in by default. As in hdf5-metno, the features `lzf`, `blosc` and `zfp` add
 /// variants; without them, those filters are [`Filter::User`] with their numbers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Filter {
