@@ -110,7 +110,7 @@ impl ObjectReference for ObjectReference1 {
     }
 
     fn dereference(&self, location: &Location) -> Result<ReferencedObject> {
-        let address = self.0.get().ok_or_else(unset)?;
+        let address = self.0.get(location.site().file().store.sizes).ok_or_else(unset)?;
         location.follow(&reference::Reference::new(address, Part::Object))?.referenced()
     }
 }

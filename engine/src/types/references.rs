@@ -1,8 +1,8 @@
 //! The kinds of reference that a [`TypeDescriptor`](super::TypeDescriptor) can name.
 
-use crate::format::Address;
 use crate::format::datatype::ReferenceForm;
 use crate::format::reference::Reference as Target;
+use crate::format::{Address, Sizes};
 
 /// How a reference is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,9 +40,11 @@ impl AddressSlot {
         Self(address.0.to_le())
     }
 
-    /// `None` if the reference is unset.
-    pub fn get(self) -> Option<Address> {
-        Address(u64::from_le(self.0)).get().filter(|address| address.0 != 0)
+    /// `None` if the reference is unset. In a file with narrow addresses, libhdf5 leaves junk in the other bytes.
+    pub fn get(self, sizes: Sizes) -> Option<Address> {
+        let width = sizes.offset().min(8);
+        let address = Address::from_field(u64::from_le(self.0) & u64::MAX >> (64 - 8 * width), width);
+        address.get().filter(|address| address.0 != 0)
     }
 }
 

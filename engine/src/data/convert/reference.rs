@@ -81,7 +81,10 @@ impl ReferenceOp {
 
     fn decode(&self, slot: &[u8], context: &mut Context) -> Result<Option<Reference>> {
         match self.form {
-            ReferenceForm::Object => Ok(object_at(decode_address(slot))),
+            // In a slot that is wider than an address, libhdf5 leaves junk after it.
+            ReferenceForm::Object => {
+                Ok(object_at(decode_address(&slot[..context.address_width(slot.len())])))
+            }
             ReferenceForm::Region => {
                 let width = context.address_width(slot.len() - 4);
                 let Some(id) = decode_id(&slot[..width + 4]) else { return Ok(None) };

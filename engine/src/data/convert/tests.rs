@@ -362,6 +362,9 @@ fn a_sequence_of_references_is_as_long_as_in_memory() {
             Type::memory_slot(Class::Sequence(Box::new(Type::memory_slot(Class::Reference(form)))));
         let file = sequence.for_file(heap.sizes).unwrap();
         heap.insert(&object).unwrap();
+        if form == ReferenceForm::Object {
+            heap.objects.get_mut(&1).unwrap()[4..8].fill(0xff);
+        }
         let mut values = heap.read_values(&file, &[2, 0, 0, 0, 0, 8, 0, 0, 1, 0, 0, 0]).unwrap();
         let mut found = Vec::new();
         values.update_references(|slot| found.extend(slot.clone()));
