@@ -149,3 +149,42 @@ impl Driver for Direct {
         os::unlock(&self.file.read())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::{Cause, Core, Family, Flavor};
+
+    const LABEL: Label = Label::new(Flavor::Draw, None, Cause::UserData);
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        /// Both cut transfers at boundaries of their own.
+        #[test]
+        fn direct_and_family_behave_as_memory_does(
+            steps in prop::collection::vec((0..30_000u64, 1..20_000usize, 0..5u8), 1..8),
+        ) {
+            let dir = tempfile::tempdir()?;
+            let options = DirectOptions { buffer_size: 8192, ..DirectOptions::default() };
+            let direct = Direct::open(dir.path().join("direct"), Access::Create, options)?;
+            let family = Family::open(&dir.path().join("%d").to_string_lossy(), Access::Create, 3000)?;
+            for driver in [&direct as &dyn Driver, &family] {
+                let model = Core::new();
+                for &(at, len, kind) in &steps {
+                    let bytes: Vec<u8> = (0..len).map(|index| (index % 251) as u8 + kind).collect();
+                    for target in [driver, &model] {
+                        if kind == 0 { target.set_len(at)? } else { target.write_at(at, &bytes, LABEL)? }
+                    }
+                    let (mut found, mut expected) = (vec![1; 52_000], vec![2; 52_000]);
+                    driver.read_at(len as u64 % 7, &mut found, LABEL)?;
+                    model.read_at(len as u64 % 7, &mut expected, LABEL)?;
+                    prop_assert!(found == expected && driver.len()? == model.len()?);
+                }
+            }
+        }
+    }
+}

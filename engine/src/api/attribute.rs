@@ -180,16 +180,21 @@ impl Location {
             // SAFETY: the caller's promise, and the number of elements has been checked.
             unsafe { self.node().create_attribute(attribute, content.map(|(plan, first, _)| (plan, first))) }
         };
-        if !replaces || !self.node().with_header(|header| attribute::exists(header, &open.name))? {
+        if !replaces {
             return create(&open.name);
         }
-        // The old one goes only once the new one is known to fit, and no commit comes between.
-        let spare = [&open.name[..], b"\x01"].concat();
-        self.site().file().call(|| {
+        // The old one goes only once the new one is known to fit. No commit or other thread comes between.
+        let replace = || {
+            if !self.node().with_header(|header| attribute::exists(header, &open.name))? {
+                return create(&open.name);
+            }
+            let spare = [&open.name[..], b"\x01"].concat();
             create(&spare)?;
             self.node().delete_attribute(&open.name)?;
             self.node().rename_attribute(&spare, &open.name)
-        })
+        };
+        let file = self.site().file();
+        file.call(|| file.store.edit(replace))
     }
 
     fn attribute_handle(&self, open: OpenAttribute) -> Attribute {

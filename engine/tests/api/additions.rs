@@ -67,7 +67,7 @@ fn a_region_reference_leads_to_its_elements() -> Result<()> {
     let grid = file.new_dataset_builder().with_data(&arr2(&[[1, 2, 3], [4, 5, 6]])).create("grid")?;
     let corner = grid.region_reference(s![1.., ..;2])?;
     let old_form = h5glass::types::TypeDescriptor::Reference(h5glass::types::Reference::Region);
-    file.new_dataset_builder().with_data_as(&[corner.clone()], old_form).create("old")?;
+    file.new_dataset_builder().with_data_as(std::slice::from_ref(&corner), old_form).create("old")?;
     file.new_dataset_builder().with_data(&[corner, RegionReference::default()]).create("new")?;
 
     let file = File::from_bytes(file.to_bytes()?)?;

@@ -115,6 +115,12 @@ fn attributes_are_replaced_renamed_and_deleted() -> Result<()> {
     file.set_attr("level", &[1, 2])?;
     assert!(file.new_attr::<u8>().create("level").is_err());
     file.set_attr("level", &[0.5])?;
+    assert!(file.set_attr_values("level", 2, &file.attr("level")?.read_values(..)?).is_err());
+    std::thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| (0..50).for_each(|_| drop(file.set_attr("level", &[0.5]).unwrap())));
+        }
+    });
     file.rename_attr("level", "height")?;
     assert_eq!((file.attr_exists("level")?, file.attr("height")?.read_raw::<f64>()?), (false, vec![0.5]));
     file.delete_attr("height")?;
