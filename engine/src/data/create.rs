@@ -185,8 +185,9 @@ impl DatasetSpec {
 
         let scope = store.global();
         if store.shared_table.is_some() {
-            let may_change =
-                |it: &Message| it.kind == MessageType::DATASPACE && self.space.dims != self.space.max;
+            // When libhdf5 resizes a dataset, it writes the new dataspace over the shorter pointer to a shared one.
+            let is_fixed = matches!(self.layout, LayoutSpec::Compact | LayoutSpec::Contiguous);
+            let may_change = |it: &Message| it.kind == MessageType::DATASPACE && !is_fixed;
             let share = |it: Message| {
                 if may_change(&it) || it.kind == MessageType::OLD_FILL {
                     Ok(it)

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use h5glass::dataset::AllocTime;
+use h5glass::dataset::{AllocTime, FillTime};
 use h5glass::plist::group_create::{AttrCreationOrder, LinkCreationOrder};
 use h5glass::types::{TypeDescriptor, VarLenUnicode};
 use h5glass::{
@@ -68,6 +68,8 @@ impl Session {
             Value::Number(fill) => self.file.new_dataset::<i32>().fill_value(*fill),
             _ => self.file.new_dataset::<VarLenUnicode>(),
         };
+        // Unless told to, libhdf5 does not write zeros, and shows what reused space held before.
+        builder = builder.fill_time(FillTime::Alloc);
         let mut limits = shape.map(Some);
         builder = match storage {
             Layout::Compact => builder.layout(h5glass::dataset::Layout::Compact),

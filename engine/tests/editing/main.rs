@@ -9,7 +9,10 @@ mod engine;
 mod libhdf5;
 mod model;
 mod settings;
+mod sharing;
+mod space;
 mod steps;
+mod unknown;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

@@ -15,7 +15,7 @@ const VERSIONS: [LibraryVersion; 6] = [
     LibraryVersion::V200,
 ];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     /// An index into the version bounds.
     pub low_bound: usize,

@@ -37,6 +37,7 @@ def create_dataset(file, path, shape, fill, storage):
         return
     options = {"dtype": h5py.string_dtype()} if fill == "" else {"dtype": "i4", "fillvalue": fill or None}
     options["dcpl"] = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    options["fill_time"] = "alloc"
     if layout == "compact":
         options["dcpl"].set_layout(h5py.h5d.COMPACT)
     if layout == "external":

@@ -2,52 +2,34 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
+use super::{output_of, python};
 use crate::engine::Session;
 use crate::for_sequences;
 use crate::model::{Model, View};
+use crate::settings::Settings;
 use crate::steps::{Choice, Step, Value};
 
 const TURN_LEN: usize = 12;
 
 /// Has libhdf5 look at the file, apply `steps`, and look again.
 fn their_turn(path: &Path, low_bound: usize, steps: &[Step]) -> [View; 2] {
-    let python = std::env::var_os("H5GLASS_PYTHON").expect("H5GLASS_PYTHON names a Python with h5py");
-    let mut command = Command::new(python);
-    command
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/scripts/editing.py"))
-        .arg(path)
-        .arg(low_bound.to_string());
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("Python runs");
+    let mut child = python("editing.py").arg(path).arg(low_bound.to_string()).spawn().expect("Python runs");
     child
         .stdin
         .take()
         .expect("a pipe")
         .write_all(&serde_json::to_vec(steps).expect("JSON"))
         .expect("Python reads");
-    let output = child.wait_with_output().expect("Python ends");
-    if !output.status.success()
-        && let Some(folder) = std::env::var_os("H5GLASS_TEST_KEEP")
-    {
-        std::fs::copy(path, Path::new(&folder).join("failed.h5")).expect("a copy");
-    }
-    assert!(
-        output.status.success(),
-        "libhdf5: {}: {}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    );
-    serde_json::from_slice(&output.stdout).expect("two views")
+    serde_json::from_str(&output_of(child)).expect("two views")
 }
 
-/// libhdf5 refuses a large attribute in a version 1 header.
-fn within_libhdf5s_means(mut step: Step) -> Step {
+/// libhdf5 refuses a large attribute in a version 1 header. And where messages are shared, its copy of a
+/// dataset has too little room for the dataspace, so that a resize overruns its own buffer.
+fn within_libhdf5s_means(mut step: Step, settings: Settings) -> Step {
+    if settings.shared_messages && matches!(step, Step::Copy { .. }) {
+        return Step::Flush;
+    }
     if let Step::SetAttributes { values, .. } = &mut step {
         values.retain(|(_, value)| !matches!(value, Value::Numbers(numbers) if numbers.len() > 16_000));
     }
@@ -72,7 +54,7 @@ fn both_take_turns_at_editing() {
             session.close().unwrap();
             let before = model.view();
             let mut resolve = |choice: &Choice| {
-                let step = within_libhdf5s_means(choice.step(&model));
+                let step = within_libhdf5s_means(choice.step(&model), settings);
                 model.apply(&step);
                 step
             };

@@ -1,0 +1,99 @@
+//! Freed space is used again, and a free tail is cut off.
+
+use h5glass::types::VarLenUnicode;
+use h5glass::{File, Result};
+use ndarray::s;
+
+use crate::settings::Settings;
+
+fn each_strategy_that_tracks_space(test: impl Fn(&File, &dyn Fn() -> u64) -> Result<()>) -> Result<()> {
+    for (low_bound, strategy) in [(0, 0), (1, 0), (2, 1), (5, 2), (5, 3)] {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("space.h5");
+        let file = Settings { low_bound, strategy, ..Settings::default() }.builder().create(&path)?;
+        test(&file, &|| path.metadata().expect("it exists").len())?;
+    }
+    Ok(())
+}
+
+#[test]
+fn creating_and_deleting_does_not_grow_the_file() -> Result<()> {
+    let data = vec![7u8; 1 << 20];
+    each_strategy_that_tracks_space(|file, len| {
+        for _ in 0..1000 {
+            file.new_dataset_builder().with_data(&data).create("passing")?;
+            file.flush()?;
+            file.unlink("passing")?;
+            file.flush()?;
+        }
+        println!("{} bytes after 1,000 rounds", len());
+        assert!(len() < 4 << 20, "{} bytes", len());
+        assert!(file.size() < 32 << 10, "{} bytes are allocated", file.size());
+        Ok(())
+    })
+}
+
+#[test]
+fn flushing_after_each_append_wastes_little() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let sizes = [true, false].map(|flushes| {
+        let path = folder.path().join(format!("{flushes}.h5"));
+        let file = File::create(&path)?;
+        let dataset = file.new_dataset::<f64>().shape((0.., 4)).chunk((256, 4)).deflate(1).create("rows")?;
+        for row in 0..10_000 {
+            dataset.resize((row + 1, 4))?;
+            dataset
+                .write_slice(&[0, 1, 2, 3].map(|column| ((row * 4 + column) as f64).sin()), s![row, ..])?;
+            if flushes {
+                file.flush()?;
+            }
+        }
+        Ok::<_, h5glass::Error>(if flushes {
+            path.metadata()?.len()
+        } else {
+            file.flush().map(|()| file.size())?
+        })
+    });
+    let [flushed, packed] = [sizes[0].clone()?, sizes[1].clone()?];
+    println!("{flushed} bytes with flushes, {packed} without");
+    assert!(flushed < 2 * packed + (1 << 20), "{flushed} against {packed} bytes");
+    Ok(())
+}
+
+#[test]
+fn overwritten_strings_give_their_heap_space_back() -> Result<()> {
+    each_strategy_that_tracks_space(|file, _| {
+        let dataset = file.new_dataset::<VarLenUnicode>().shape(200).chunk(50).deflate(1).create("text")?;
+        for round in 0..100 {
+            dataset.write_strings(&vec!["x".repeat(200 + round); 200])?;
+            file.set_attr_str("note", &"y".repeat(3000 + round))?;
+            file.flush()?;
+        }
+        assert!(file.size() < 400_000, "{} bytes", file.size());
+        Ok(())
+    })
+}
+
+#[test]
+fn emptied_trees_and_heaps_are_freed() -> Result<()> {
+    each_strategy_that_tracks_space(|file, _| {
+        let before = file.size();
+        let group = file.create_group("wide")?;
+        let names = Vec::from_iter((0..3000).map(|number| format!("member {number:040}")));
+        for name in &names {
+            group.create_group(name)?.set_attr_str("name", name)?;
+        }
+        file.flush()?;
+        names.iter().try_for_each(|name| group.unlink(name))?;
+        drop(group);
+        file.unlink("wide")?;
+        file.flush()?;
+        assert!(
+            file.size() - file.free_space() <= before + 4096,
+            "{} bytes, {} free",
+            file.size(),
+            file.free_space()
+        );
+        Ok(())
+    })
+}
