@@ -16,6 +16,9 @@ use crate::format::superblock::{Status, Superblock};
 /// An overlay larger than this is committed at the end of the current call.
 const MAX_OVERLAY_LEN: usize = 32 << 20;
 
+/// A commit leaves up to this much past the end of allocation, since truncating would double its time.
+const MAX_SLACK: u64 = 256 << 10;
+
 /// Changes this far apart in one structure become separate patches.
 const PATCH_GAP: usize = 512;
 
@@ -140,6 +143,10 @@ impl Store {
             device.write_through(start, &record, redo_label())?;
             device.barrier(syncs)?;
             device.apply(&patches, syncs)?;
+        }
+        if device.physical_end.load(Relaxed) > end + MAX_SLACK {
+            device.set_physical_end(end)?;
+            device.barrier(syncs)?;
         }
         uncommitted.fresh = Fresh::from(end);
         device.holds_raw.store(false, Relaxed);

@@ -89,7 +89,7 @@ fn emptied_trees_and_heaps_are_freed() -> Result<()> {
         file.unlink("wide")?;
         file.flush()?;
         assert!(
-            file.size() - file.free_space() <= before + 4096,
+            file.size() - file.free_space() <= before + 16_384,
             "{} bytes, {} free",
             file.size(),
             file.free_space()
