@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use h5glass::file::LibraryVersion;
+use h5glass::plist::group_create::LinkPhaseChange;
 use h5glass::plist::{DatasetCreate, FileCreate, GroupCreate};
 use h5glass::types::VarLenUnicode;
 use h5glass::{Dataset, File, Hyperslab, Result, Selection, SliceOrIndex};
@@ -193,7 +194,10 @@ fn options_are_refused_where_libhdf5_refuses_them() {
         );
         note(
             format!("group link_phase_change {most} {least}"),
-            GroupCreate::build().link_phase_change(most, least).finish().is_ok(),
+            GroupCreate::build()
+                .link_phase_change(LinkPhaseChange { max_compact: most, min_dense: least })
+                .finish()
+                .is_ok(),
         );
     }
     for (most, least) in [(50, 51), (50, 52), (5000, 1), (5001, 1)] {
