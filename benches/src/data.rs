@@ -71,5 +71,7 @@ impl Run {
 
 /// A hash of values and their order, by which the engines' results are compared.
 pub fn digest<T: Into<f64>>(values: impl IntoIterator<Item = T>) -> u64 {
-    values.into_iter().fold(0, |hash, value| (hash ^ value.into().to_bits()).wrapping_mul(0x0100_0000_01b3).rotate_left(29))
+    values
+        .into_iter()
+        .fold(0, |hash, value| (hash ^ value.into().to_bits()).wrapping_mul(0x0100_0000_01b3).rotate_left(29))
 }

@@ -84,7 +84,11 @@ struct Measured {
 
 fn run_here(engine: &str, step: &str, path: &str, scale: f64) -> Result<()> {
     let mut run = Run { path: path.into(), scale, wall: Duration::ZERO, cpu: Duration::ZERO };
-    let digest = if engine == ENGINES[0] { on_h5glass::step(step, &mut run)? } else { on_libhdf5::step(step, &mut run)? };
+    let digest = if engine == ENGINES[0] {
+        on_h5glass::step(step, &mut run)?
+    } else {
+        on_libhdf5::step(step, &mut run)?
+    };
     let status = std::fs::read_to_string("/proc/self/status")?;
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
     println!("{} {} {} {digest}", run.wall.as_micros(), run.cpu.as_micros(), peak.ok_or("no peak memory")?);
@@ -97,7 +101,12 @@ fn measure(engine: &str, step: &str, path: &Path, scale: f64) -> Result<Measured
     command.args(["--scale", &scale.to_string(), "--step", engine, step]).arg(path);
     let output = String::from_utf8(command.stderr(Stdio::inherit()).output()?.stdout)?;
     match output.split_whitespace().map(str::parse).collect::<std::result::Result<Vec<u64>, _>>()?[..] {
-        [wall, cpu, memory, digest] => Ok(Measured { wall: wall as f64 / 1e3, cpu: cpu as f64 / 1e3, memory: memory as f64 / 1024.0, digest }),
+        [wall, cpu, memory, digest] => Ok(Measured {
+            wall: wall as f64 / 1e3,
+            cpu: cpu as f64 / 1e3,
+            memory: memory as f64 / 1024.0,
+            digest,
+        }),
         _ => Err(format!("{step} failed on {engine}").into()),
     }
 }
@@ -105,7 +114,8 @@ fn measure(engine: &str, step: &str, path: &Path, scale: f64) -> Result<Measured
 /// Each engine's best run, and the size of its file.
 fn compare(arguments: &Arguments, write: &str, read: &str, timed: Timed) -> Result<[(Measured, u64); 2]> {
     let (folder, scale) = (tempfile::tempdir_in(&arguments.folder)?, arguments.scale);
-    let paths = ENGINES.map(|engine| folder.path().join(if timed == Timed::Write { engine } else { "input" }));
+    let paths =
+        ENGINES.map(|engine| folder.path().join(if timed == Timed::Write { engine } else { "input" }));
     if timed == Timed::Read {
         measure(ENGINES[1], write, &paths[0], scale)?;
     }
@@ -114,7 +124,8 @@ fn compare(arguments: &Arguments, write: &str, read: &str, timed: Timed) -> Resu
         if timed == Timed::Write && paths[side].exists() {
             std::fs::remove_file(&paths[side])?;
         }
-        let run = measure(ENGINES[side], if timed == Timed::Write { write } else { read }, &paths[side], scale)?;
+        let run =
+            measure(ENGINES[side], if timed == Timed::Write { write } else { read }, &paths[side], scale)?;
         best[side] = best[side].filter(|best| best.wall < run.wall).or(Some(run));
     }
     let finish = |side: usize| -> Result<_> {
@@ -132,7 +143,9 @@ fn main() -> Result<()> {
     if let [engine, step, path] = &arguments.step[..] {
         return run_here(engine, step, path, arguments.scale);
     }
-    println!("| Workload | h5glass ms | CPU ms | MiB | libhdf5 ms | CPU ms | MiB | File size | Ratio | Target |");
+    println!(
+        "| Workload | h5glass ms | CPU ms | MiB | libhdf5 ms | CPU ms | MiB | File size | Ratio | Target |"
+    );
     println!("|---|{}", "--:|".repeat(9));
     let mut logarithms = Vec::new();
     for (name, write, read, timed, target) in ROWS {
@@ -144,10 +157,18 @@ fn main() -> Result<()> {
             return Err(format!("{name}: the engines' results differ").into());
         }
         let cells = |it: Measured| format!("{:.0} | {:.0} | {:.0}", it.wall, it.cpu, it.memory);
-        let size = if timed == Timed::Write { format!("{:.0}%", 100.0 * our_len as f64 / their_len as f64) } else { String::new() };
+        let size = if timed == Timed::Write {
+            format!("{:.0}%", 100.0 * our_len as f64 / their_len as f64)
+        } else {
+            String::new()
+        };
         let ratio = theirs.wall / ours.wall;
         let verdict = if ratio < target { ", missed" } else { "" };
-        println!("| {name} | {} | {} | {size} | {ratio:.2} | {target}{verdict} |", cells(ours), cells(theirs));
+        println!(
+            "| {name} | {} | {} | {size} | {ratio:.2} | {target}{verdict} |",
+            cells(ours),
+            cells(theirs)
+        );
         logarithms.push(ratio.ln());
     }
     println!("\nGeometric mean: {:.2}", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());

@@ -34,7 +34,13 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
         "write_rounded" => write_array(run, &run.field(0.05, 0.125), Some((512, 512)), true, &["data"]),
         "write_halves" => {
             let field = run.field(0.05, 0.0);
-            write_array(run, &field.slice(s![..field.nrows() / 2, ..]).to_owned(), Some((512, 512)), true, &["0", "1"])
+            write_array(
+                run,
+                &field.slice(s![..field.nrows() / 2, ..]).to_owned(),
+                Some((512, 512)),
+                true,
+                &["0", "1"],
+            )
         }
         "read_f64" => Ok(digest(run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<f64>())?)),
         "read_f32" => Ok(digest(run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<f32>())?)),
@@ -45,15 +51,18 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
         "read_windows" => run.timed(read_windows).map(digest),
         "read_columns" => run.timed(read_columns).map(digest),
         "read_strided" => {
-            let read = |run: &Run| File::open(&run.path)?.dataset("data")?.read_slice_2d::<f64, _>(s![..;4, ..;4]);
+            let read =
+                |run: &Run| File::open(&run.path)?.dataset("data")?.read_slice_2d::<f64, _>(s![..;4, ..;4]);
             run.timed(read).map(digest)
         }
         "write_strings" => {
-            let words: Vec<VarLenUnicode> = run.words().iter().map(|word| word.parse().expect("no NUL")).collect();
+            let words: Vec<VarLenUnicode> =
+                run.words().iter().map(|word| word.parse().expect("no NUL")).collect();
             run.timed(|run| write_vector(run, &words))
         }
         "read_strings" => {
-            let words = run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<VarLenUnicode>())?;
+            let words =
+                run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<VarLenUnicode>())?;
             Ok(digest(words.iter().flat_map(|word| word.bytes().chain([0]))))
         }
         "write_records" => {
@@ -69,18 +78,26 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
         "write_tiny" => run.timed(|run| write_vector(run, &[0.5; 16])),
         "reopen" => {
             let read = |run: &Run| File::open(&run.path)?.dataset("data")?.read_raw::<f64>();
-            let all = run.timed(|run| (0..run.scaled(5000)).map(|_| read(run)).collect::<Result<Vec<_>>>())?;
+            let all =
+                run.timed(|run| (0..run.scaled(5000)).map(|_| read(run)).collect::<Result<Vec<_>>>())?;
             Ok(digest(all.into_iter().flatten()))
         }
         _ => Err(format!("there is no step {name}").into()),
     }
 }
 
-fn write_array<T: H5Type>(run: &mut Run, data: &Array2<T>, chunk: Option<(usize, usize)>, deflate: bool, names: &[&str]) -> Result<u64> {
+fn write_array<T: H5Type>(
+    run: &mut Run,
+    data: &Array2<T>,
+    chunk: Option<(usize, usize)>,
+    deflate: bool,
+    names: &[&str],
+) -> Result<u64> {
     run.timed(|run| {
         let file = File::create(&run.path)?;
         for &name in names {
-            let builder = chunk.into_iter().fold(file.new_dataset_builder(), |builder, chunk| builder.chunk(chunk));
+            let builder =
+                chunk.into_iter().fold(file.new_dataset_builder(), |builder, chunk| builder.chunk(chunk));
             if deflate { builder.shuffle().deflate(4) } else { builder }.with_data(data).create(name)?;
         }
         file.close().map(|()| 0)

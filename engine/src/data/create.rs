@@ -75,6 +75,13 @@ impl DatasetSpec {
                     element.len()
                 ));
             }
+            (FillValue::Set(_), _)
+                if self.ty.has_addresses() && self.ty.for_memory()?.size > self.ty.size =>
+            {
+                return Err(unsupported!(
+                    "libhdf5 cannot open a dataset whose fill value is larger in memory than stored"
+                ));
+            }
             (FillValue::Undefined, WriteFill::Always) => {
                 return Err(invalid!("the fill value is to be written, but there is none"));
             }

@@ -41,7 +41,6 @@ def assortment(file, count=12):
         ramp(file, name, (9, 7), chunks=(2, 3), maxshape=maxshape)
         ramp(file, f"{name} deflated", (9, 7), chunks=(2, 3), maxshape=maxshape, compression="gzip")
     ramp(file, "tree", (9, 7), chunks=(2, 3), maxshape=(None, None), compression="gzip")
-    ramp(file, "flat", (5, 3))
     file["text"] = np.array(["", "a", "seven b", "eight by", "x" * 100], h5py.string_dtype())
     ragged = file.create_dataset("ragged", (3,), h5py.vlen_dtype("i2"))
     ragged[1] = [1, 2, 3]
@@ -106,7 +105,7 @@ def filter_masks(new):
 def narrow_files(new):
     for offsets, lengths in itertools.product((2, 4, 8), repeat=2):
         with new(f"{offsets} {lengths}", lambda plist, sizes=(offsets, lengths): plist.set_sizes(*sizes)) as file:
-            # With 2-byte lengths libhdf5 cannot read its own fractal heaps.
+            # With 2-byte lengths libhdf5 cannot read its own fractal heaps, so no group has over 8 members.
             assortment(file, 12 if lengths > 2 else 4)
 
 
