@@ -5,6 +5,7 @@ mod describe;
 mod dump;
 mod ls;
 mod progress;
+mod recover;
 mod repack;
 mod report;
 mod slab;
@@ -42,6 +43,7 @@ enum Command {
     Ls(ls::Arguments),
     Dump(dump::Arguments),
     Repack(repack::Arguments),
+    Recover(recover::Arguments),
     Report(trace_report::Arguments),
 }
 
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Command::Ls(arguments) => ls::run(&arguments, &mut report),
         Command::Dump(arguments) => dump::run(&arguments, &mut report),
         Command::Repack(arguments) => repack::run(&arguments, &mut report),
+        Command::Recover(arguments) => recover::run(&arguments),
         Command::Report(arguments) => trace_report::run(&arguments, &mut report),
     };
     report.finish(result)

@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod dump;
+mod recover;
 mod repack;
 
 use std::path::{Path, PathBuf};

@@ -252,7 +252,7 @@ impl Copier {
         }
         let mut values = Values::zeroed(&Datatype::new(from.clone()), stored.len() / from.size)?;
         // SAFETY: `values` has as many elements as `stored`, of the plan's memory type.
-        unsafe { file.from_stored(&values.read_plan(from)?, stored, values.as_mut_ptr()) }?;
+        unsafe { file.read_stored(&values.read_plan(from)?, stored, values.as_mut_ptr()) }?;
         self.redirect(file, &mut values, may_expand)?;
         // SAFETY: as above.
         unsafe { self.to.to_stored(&values.write_plan(to)?, values.as_ptr(), values.len()) }

@@ -143,7 +143,7 @@ impl Dataset {
                     let mut fill = Values::zeroed(&Datatype::new(Arc::clone(&spec.ty)), 1)?;
                     // SAFETY: the plan is for these values, and both sides are one element.
                     unsafe {
-                        self.site().file().from_stored(
+                        self.site().file().read_stored(
                             &fill.read_plan(&spec.ty)?,
                             stored,
                             fill.as_mut_ptr(),

@@ -68,11 +68,6 @@ pub trait Codec: Send + Sync {
     fn max_encoded_len(&self, _params: &[u32], len: usize) -> usize {
         len.saturating_mul(2).saturating_add(4096)
     }
-
-    /// Whether decoding can give other values than were encoded.
-    fn is_lossy(&self, _params: &[u32]) -> bool {
-        false
-    }
 }
 
 /// Where [`Codec::encode`] left its result.

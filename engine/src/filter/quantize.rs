@@ -35,8 +35,4 @@ impl Codec for Quantize {
     fn max_encoded_len(&self, _: &[u32], len: usize) -> usize {
         len
     }
-
-    fn is_lossy(&self, _: &[u32]) -> bool {
-        true
-    }
 }

@@ -130,11 +130,6 @@ impl Registry {
     pub fn can_encode(&self, id: u16) -> bool {
         self.find(id).is_some_and(|codec| codec.can_encode())
     }
-
-    /// Whether passing values through this stage again could change them.
-    pub fn is_lossy(&self, stage: &Stage) -> bool {
-        self.find(stage.id).is_some_and(|codec| codec.is_lossy(&stage.params))
-    }
 }
 
 /// Two registries are equal if they hold the very same filters.

@@ -209,9 +209,4 @@ impl Codec for Zfp {
         // A chunk of a few elements is padded to a whole block, of up to 256.
         header.map_or(len, |header| header.max_len().min(len.saturating_mul(64).saturating_add(8192)))
     }
-
-    fn is_lossy(&self, params: &[u32]) -> bool {
-        Header::parse(params)
-            .map_or(params.first() != Some(&REVERSIBLE), |header| header.config.mode() != ZfpMode::Reversible)
-    }
 }

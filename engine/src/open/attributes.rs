@@ -51,7 +51,7 @@ impl OpenFile {
     ///
     /// # Safety
     /// `buffer` is valid for writes of as many elements of the plan's memory type as `stored` has.
-    pub unsafe fn from_stored(&self, plan: &ReadPlan, stored: &[u8], buffer: *mut u8) -> Result<()> {
+    pub unsafe fn read_stored(&self, plan: &ReadPlan, stored: &[u8], buffer: *mut u8) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe { convert_stored(self.store.global(), plan, stored, buffer) }
     }

@@ -32,7 +32,7 @@ pub(crate) enum Mode {
     Read,
     Write,
     /// Empties the file, once it is locked.
-    Create(FileSpec),
+    Create(Box<FileSpec>),
 }
 
 /// Whether to keep other processes out with `flock`.
@@ -208,7 +208,10 @@ impl OpenFile {
         let store = &self.store;
         self.delete_open_orphans()?;
         if store.is_swmr_writer() {
-            store.edit(|| Ok(store.set_swmr_writer(false)))?;
+            store.edit(|| {
+                store.set_swmr_writer(false);
+                Ok(())
+            })?;
         }
         self.flush()?;
         if store.was_changed() && store.space_info().persist && self.taken_over.load(Relaxed) {

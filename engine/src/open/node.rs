@@ -70,11 +70,6 @@ impl OpenFile {
         })))
     }
 
-    /// How many objects have handles.
-    pub fn open_count(&self) -> usize {
-        self.objects.lock().values().map(|slot| slot.handles).sum()
-    }
-
     /// By address, so that what a flush writes does not depend on the order of a hash table.
     pub(super) fn dirty_datasets(&self) -> Vec<(Address, Arc<Dataset>)> {
         let dirty = |(&address, slot): (&Address, &Slot)| {

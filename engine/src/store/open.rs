@@ -50,7 +50,7 @@ impl Store {
     fn new(device: Device, settings: Settings, writable: bool, sinks: Vec<Box<dyn Sink>>) -> Result<Self> {
         let device = Arc::new(device);
         Ok(Self {
-            cache: Cache::with_sinks(settings.cache.clone(), device.clone(), sinks)?,
+            cache: Cache::with_sinks(settings.cache, device.clone(), sinks)?,
             allocator: Allocator::new(SpaceInfo::default(), settings.placement, 0, 0).into(),
             device,
             settings,

@@ -5,6 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use h5glass::vfd::{Driver, Label};
 
+/// A damaged file may ask for any amount of space.
+const CAPACITY: usize = 32 << 20;
+
 #[derive(Clone, Debug)]
 pub enum Event {
     Write(usize, Vec<u8>),
@@ -54,6 +57,9 @@ impl Disk {
     }
 
     fn record(&self, event: Event) -> io::Result<()> {
+        if matches!(event, Event::Write(at, _) | Event::SetLen(at) if at > CAPACITY) {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         let state = &mut *self.state();
         let fails = state.failing == Some(state.events.len());
         let event = if fails { event.torn(state.events.len()) } else { event };

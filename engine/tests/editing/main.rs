@@ -3,6 +3,7 @@
 //! `H5GLASS_TEST_SCALE` multiplies the number of sequences, and `H5GLASS_TEST_SEED` picks other ones.
 
 mod crashes;
+mod damage;
 mod disk;
 mod engine;
 #[cfg(feature = "libhdf5-tests")]

@@ -87,7 +87,7 @@ impl Session {
             extra: session.clone(),
             sinks: Box::new(move || session.cache_sinks()),
         };
-        OpenFile::open(opening, spec.map_or(plain_mode, Mode::Create))
+        OpenFile::open(opening, spec.map(Box::new).map_or(plain_mode, Mode::Create))
     }
 
     fn has_path(&self) -> bool {

@@ -61,7 +61,7 @@ impl Ranked {
                     row.start[axis].saturating_add(if axis + 1 == rank { row.len } else { 1 })
                 };
                 let range = |axis| {
-                    rows.iter().fold(u64::MAX..0, |all, row| {
+                    rows.iter().fold(rows[0].start[axis]..end(&rows[0], axis), |all, row| {
                         all.start.min(row.start[axis])..all.end.max(end(row, axis))
                     })
                 };

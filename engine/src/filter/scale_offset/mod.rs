@@ -226,8 +226,4 @@ impl Codec for ScaleOffset {
     fn max_encoded_len(&self, _: &[u32], len: usize) -> usize {
         len.saturating_add(HEADER_LEN + 1)
     }
-
-    fn is_lossy(&self, params: &[u32]) -> bool {
-        !matches!(params, [INTEGER_SCALING, 0, ..])
-    }
 }
