@@ -68,6 +68,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
     // Through a symbolic link, it is the file at the other end that is replaced.
     let destination = fs::canonicalize(output).unwrap_or_else(|_| output.clone());
     let draft = draft_beside(&destination).about(output.display())?;
+    remove_if_interrupted(draft.to_path_buf());
     let copy = create_like(&source, &draft, (*libver).into()).about(output.display())?;
     Repack::new(&source, &copy, filters, report).run()?;
     copy.close().about(output.display())?;
@@ -97,6 +98,16 @@ fn draft_beside(destination: &Path) -> std::io::Result<TempPath> {
         draft.as_file().set_permissions(existing.permissions())?;
     }
     Ok(draft.into_temp_path())
+}
+
+fn remove_if_interrupted(draft: PathBuf) {
+    /// What shells report for a program that Ctrl-C ended.
+    const INTERRUPTED: i32 = 130;
+    // This declines where a signal is already ignored, as under `nohup`. A draft may then be left behind.
+    let _ = ctrlc::try_set_handler(move || {
+        let _ = fs::remove_file(&draft);
+        std::process::exit(INTERRUPTED);
+    });
 }
 
 /// A new file with the user block and the root group's settings of `source`.

@@ -147,9 +147,10 @@ impl<'a> Repack<'a> {
             settings.fill_values(&fill);
         }
         let extents = original.space()?.extents()?;
-        let copy = settings
-            .finish()
-            .and_then(|settings| self.copy.create_dataset_exact(&datatype, extents, &settings));
+        let copy = settings.finish().and_then(|settings| match transfer {
+            Transfer::Values => self.copy.create_dataset_exact(&datatype, extents, &settings),
+            _ => self.copy.create_dataset_for_chunks(&datatype, extents, &settings),
+        });
         Ok((copy.about(path)?, transfer))
     }
 

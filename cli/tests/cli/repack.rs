@@ -1,3 +1,4 @@
+use h5glass::filters::Filter;
 use h5glass::plist::file_create::{Sizeof, SizeofInfo};
 use h5glass::plist::group_create::{AttrCreationOrder, LinkCreationOrder};
 use h5glass::types::VarLenArray;
@@ -47,6 +48,18 @@ fn every_filter_keeps_the_values() -> Result<()> {
     {
         folder.fails(&format!("repack in.h5 out.h5 --filter {wrong}"), 2, "error");
     }
+    Ok(())
+}
+
+#[test]
+fn a_filter_that_is_lossy_or_read_only_keeps_its_chunks() -> Result<()> {
+    assert!(Filter::get_info(32022).decode_enabled && !Filter::get_info(32022).encode_enabled);
+    let folder = Folder::with_demo();
+    folder.ok("repack demo.h5 once.h5 --filter zfp=rate,3");
+    folder.ok("repack once.h5 twice.h5 --libver earliest");
+    let [once, twice] = ["once.h5", "twice.h5"].map(|name| folder.open(name).dataset("result").unwrap());
+    assert_eq!(twice.dcpl()?.filters(), once.dcpl()?.filters());
+    assert_eq!(twice.read_chunk(&[39, 0, 0])?.unwrap(), once.read_chunk(&[39, 0, 0])?.unwrap());
     Ok(())
 }
 

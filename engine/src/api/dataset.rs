@@ -39,6 +39,8 @@ pub(super) struct NewDataset<'a> {
     pub creation: &'a dataset_create::Settings,
     pub access: Option<DatasetAccess>,
     pub elements: Option<Elements<'a>>,
+    /// Whether the filters' parameters are stored as they are, not fitted to this dataset.
+    pub keeps_parameters: bool,
 }
 
 impl Group {
@@ -59,7 +61,26 @@ impl Group {
             creation: list.settings(),
             access: None,
             elements: None,
+            keeps_parameters: false,
         };
+        self.make_dataset(None, &Default::default(), new)
+    }
+
+    /// Like [`create_dataset_exact`](Self::create_dataset_exact), for a copy that takes another dataset's
+    /// [stored chunks](Dataset::write_chunk). The filters keep the parameters that `list` has from that dataset,
+    /// so its datatype and chunk shape must be this one's too.
+    pub fn create_dataset_for_chunks(
+        &self,
+        datatype: &Datatype,
+        extents: impl Into<Extents>,
+        list: &DatasetCreate,
+    ) -> Result<Dataset> {
+        let (creation, extents) = (list.settings(), &extents.into());
+        if creation.filters.iter().any(Step::is_new) {
+            return Err(invalid!("the list has a filter that does not come from a dataset"));
+        }
+        let new =
+            NewDataset { datatype, extents, creation, access: None, elements: None, keeps_parameters: true };
         self.make_dataset(None, &Default::default(), new)
     }
 
@@ -83,6 +104,7 @@ impl Group {
         let access = chosen.as_ref().unwrap_or(&self.site().session().dataset_access);
         let location = self.make("create_dataset", name, link, new.access.clone(), |file| {
             let mut spec = translate::dataset_spec(new.creation, new.datatype, new.extents, file)?;
+            spec.keep_stages |= new.keeps_parameters;
             let writing = new
                 .elements
                 .map(|elements| plans::writing(elements, &spec.ty, Conversion::Soft))

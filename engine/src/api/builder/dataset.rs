@@ -58,6 +58,7 @@ impl Options {
         let datatype = element.laid_out(self.packed)?;
         let access = self.access.changes.settings_over(self.access.base.as_ref())?;
         let new = NewDataset {
+            keeps_parameters: false,
             creation: &self.creation(&datatype, extents)?,
             access: (access != Default::default()).then(|| DatasetAccess::from_settings(access)),
             datatype: &datatype,

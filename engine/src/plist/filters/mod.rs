@@ -82,7 +82,8 @@ impl Filter {
     /// What this build can do with the filter of this number. A user's codecs belong to a file, and do not count.
     pub fn get_info(filter_id: H5Z_filter_t) -> FilterInfo {
         let built_in = u16::try_from(filter_id).is_ok_and(crate::filter::is_built_in);
-        FilterInfo { is_available: built_in, encode_enabled: built_in, decode_enabled: built_in }
+        let encode_enabled = built_in && crate::filter::Registry::default().can_encode(filter_id as u16);
+        FilterInfo { is_available: built_in, encode_enabled, decode_enabled: built_in }
     }
 
     /// Whether the filter is built in.
