@@ -48,7 +48,7 @@ fn a_dataspace_gives_back_its_selection() -> Result<()> {
     for selection in [Selection::All, (2..5, 0..7).into(), blocks.into(), arr2(&[[9, 1], [0, 0]]).into()] {
         let decoded = Dataspace::decode(space.select(&selection)?.encode()?)?;
         assert_eq!(decoded.extents()?, Extents::new((10, 20..)));
-        assert_eq!(decoded.selection_size(), selection.out_shape([10, 20])?.iter().product());
+        assert_eq!(decoded.selection_size(), selection.out_shape([10, 20])?.iter().product::<usize>());
         assert_eq!(space.select(&selection)?.get_selection()?, selection);
     }
     assert_eq!(Dataspace::decode(Dataspace::try_new(Extents::Null)?.encode()?)?.size(), 0);

@@ -256,7 +256,7 @@ impl Model {
             Step::HardLink { path, target } => self.link(&path, Link::Hard(self.id(&target))),
             Step::SoftLinks { paths } => paths.iter().for_each(|path| self.link(path, Link::Soft)),
             Step::ExternalLink { path } => self.link(&path, Link::External),
-            Step::Unlink { paths } => paths.iter().for_each(|path| drop(self.unlink(path))),
+            Step::Unlink { paths } => paths.iter().for_each(|path| _ = self.unlink(path)),
             Step::Move { from, to } => {
                 let link = self.unlink(&from);
                 self.link(&to, link);

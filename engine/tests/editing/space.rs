@@ -97,3 +97,16 @@ fn emptied_trees_and_heaps_are_freed() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn an_implicit_index_forgets_what_a_shrink_cut_off() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let file = Settings { low_bound: 2, ..Settings::default() }
+        .builder()
+        .create(folder.path().join("implicit.h5"))?;
+    let early = Some(h5glass::dataset::AllocTime::Early);
+    let dataset = file.new_dataset_builder().with_data(&[7; 8]).chunk(4).alloc_time(early).create("d")?;
+    [6, 4, 8].into_iter().try_for_each(|len| dataset.resize(len))?;
+    assert_eq!(dataset.read_raw::<i32>()?, [7, 7, 7, 7, 0, 0, 0, 0]);
+    Ok(())
+}

@@ -190,12 +190,16 @@ impl Chunks {
         }
         let (grid, mut encoded) = (self.grid(dims), None);
         let mut allocate = |chunk: &[u64]| match self.look_up(scope, chunk)? {
-            Some(stored) if self.is_implicit() && !is_new => scope.write_raw(
-                stored.address,
-                &self.new_chunk(scope, &dataset)?,
-                Cause::Fill,
-                Overwrite::AtCommit,
-            ),
+            Some(stored) if self.is_implicit() && !is_new => {
+                // A shrink cannot drop such a chunk, so it may still hold elements, here and in the cache.
+                self.cache.get_mut().remove(&chunk.into());
+                scope.write_raw(
+                    stored.address,
+                    &self.new_chunk(scope, &dataset)?,
+                    Cause::Fill,
+                    Overwrite::AtCommit,
+                )
+            }
             Some(_) if !self.is_implicit() => Ok(()),
             _ if self.chain.is_none() => {
                 let (stored, _) = self.place(scope, &[(chunk, len, 0)])?[0];
