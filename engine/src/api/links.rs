@@ -140,7 +140,13 @@ impl Group {
                 group::for_each(header, &mut |link| {
                     links.push(Link::from(link));
                     Ok(())
-                })
+                })?;
+                match (index_type, iteration_order) {
+                    (IndexType::Name, IterationOrder::Native) => {
+                        group::sort_natively(header, &mut links, |link| &link.name)
+                    }
+                    _ => Ok(()),
+                }
             })
         })?;
         match index_type {

@@ -125,7 +125,7 @@ pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
     found?.ok_or_else(|| missing(name))
 }
 
-/// The attributes in the order of storage.
+/// The attributes in the order of their index, or else of their messages.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
     let mut all = Vec::new();
     TABLE.for_each(header, &mut |message| {
@@ -133,6 +133,7 @@ pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
         all.push(Listed { name, order: order_in(header, message) });
         Ok(())
     })?;
+    TABLE.sort_as_indexed(header, &mut all, |listed| &listed.name)?;
     Ok(all)
 }
 

@@ -126,6 +126,11 @@ pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()
     }
 }
 
+/// Puts what [`for_each`] gave into libhdf5's native order.
+pub(crate) fn sort_natively<T>(header: &Header, links: &mut [T], name: impl Fn(&T) -> &[u8]) -> Result<()> {
+    Table::Links.sort_as_indexed(header, links, name)
+}
+
 /// Fails unless a link of this name can be added.
 pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
     if name.is_empty() || name == b"." || name.contains(&b'/') || name.contains(&0) {

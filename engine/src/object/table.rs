@@ -4,11 +4,11 @@ use super::dense::Dense;
 use super::header::Slot;
 use super::{Header, shared};
 use crate::Result;
-use crate::format::Address;
 use crate::format::attribute::AttributeMessage;
 use crate::format::header::PhaseChange;
 use crate::format::link::{GroupInfo, Link, StorageInfo};
 use crate::format::message::{Message, MessageType};
+use crate::format::{Address, lookup3};
 use crate::store::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +101,23 @@ impl Table {
             Some(mut dense) => dense.for_each(visit),
             None => header.all(self.item_type()).try_for_each(|(_, message)| visit(message)),
         }
+    }
+
+    /// Puts what `for_each` gave into the order of the name index, if there is one.
+    pub fn sort_as_indexed<T>(
+        self,
+        header: &Header,
+        items: &mut [T],
+        name: impl Fn(&T) -> &[u8],
+    ) -> Result<()> {
+        if self.info(header)?.is_some_and(|info| info.is_dense()) {
+            let hash = |item: &T| lookup3(name(item), 0);
+            items.sort_by_cached_key(hash);
+            items
+                .chunk_by_mut(|a, b| hash(a) == hash(b))
+                .for_each(|alike| alike.sort_by(|a, b| name(a).cmp(name(b))));
+        }
+        Ok(())
     }
 
     /// Adds an item whose name is not taken.

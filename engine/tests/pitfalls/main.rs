@@ -10,7 +10,7 @@ use h5glass::file::LibraryVersion;
 use h5glass::plist::group_create::LinkPhaseChange;
 use h5glass::plist::{DatasetCreate, FileCreate, GroupCreate};
 use h5glass::types::VarLenUnicode;
-use h5glass::{Dataset, File, Hyperslab, Result, Selection, SliceOrIndex};
+use h5glass::{Dataset, File, Hyperslab, IndexType, IterationOrder, Result, Selection, SliceOrIndex};
 use ndarray::{Array2, ArrayD, Dimension, IxDyn, Slice};
 
 /// Runs a function of `scripts/pitfalls.py`, and returns what it prints.
@@ -144,6 +144,20 @@ macro_rules! cases {
 cases! {
     partial_reads array_thresholds deep_trees filter_masks narrow_files small_nodes shared_messages conversions
     compounds attributes empty_values strictness compressed_groups odd_names moved_superblock
+}
+
+#[test]
+fn native_order_is_that_of_libhdf5() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let file = File::create(&path)?;
+    for name in (0..100).map(|number| number.to_string()) {
+        file.link_soft("/x", &name)?;
+        file.set_attr(&name, &[1])?;
+    }
+    let ours = [file.member_names()?, file.attr_names_by(IndexType::Name, IterationOrder::Native)?].concat();
+    file.close()?;
+    assert_eq!(ours, Vec::from_iter(libhdf5("native_order", &[&path], "").lines()));
+    Ok(())
 }
 
 #[test]

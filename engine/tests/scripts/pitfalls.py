@@ -324,6 +324,13 @@ def past_4_gib(path):
         file.create_dataset("theirs", data=["also", "past"], chunks=(1,), compression="gzip")
 
 
+def native_order(path):
+    with h5py.File(path) as file:
+        root = file["/"].id
+        root.links.iterate(lambda name: print(name.decode()), order=h5py.h5.ITER_NATIVE)
+        h5a.iterate(root, lambda name: print(name.decode()), order=h5py.h5.ITER_NATIVE)
+
+
 def verdicts(_):
     """Print whether libhdf5 takes each setting on standard input."""
     classes = {"file": h5p.FILE_CREATE, "group": h5p.GROUP_CREATE, "dataset": h5p.DATASET_CREATE}
