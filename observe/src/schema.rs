@@ -125,6 +125,8 @@ vocabulary! {
         Thread "thread" "white" "name=%s",
         /// `file` numbers the opens on one rank.
         File "file" "white" "file=%d path=%s",
+        /// Requests to this open cost no system call.
+InMemory "in memory" "white" "file=%d",
         Object "object" "white" "obj=%l file=%d path=%s",
 /// The address is free for another object.
 Deleted "deleted" "white" "obj=%l file=%d",

@@ -161,6 +161,13 @@ impl Probe {
         }
     }
 
+    /// The driver keeps the file in memory.
+    pub fn in_memory(&self) {
+        self.note(|file, pen| {
+            _ = pen.push(What::Note(Note::InMemory), Cargo::pack().u32(file.number).finish())
+        });
+    }
+
     /// The current call has opened or created an object.
     #[inline]
     pub fn opened(&self, object: u64, path: &[u8]) {

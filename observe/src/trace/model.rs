@@ -104,6 +104,8 @@ pub(crate) struct FileFacts {
     pub path: String,
     /// The most that one rank made.
     pub opens: u64,
+    /// Whether every open kept it in memory.
+    pub in_memory: bool,
     pub cache_hits: u64,
     pub cache_misses: u64,
     pub cache_capacity: u64,

@@ -12,6 +12,7 @@ use crate::schema::NO_OBJECT;
 struct Open {
     rank: i32,
     path: Option<String>,
+    in_memory: bool,
     /// Hits, misses and capacity.
     cache: [u64; 3],
 }
@@ -41,6 +42,10 @@ impl Subjects {
     pub fn name_open(&mut self, open: u32, path: String) {
         self.opens[open as usize].path =
             Some(if path.is_empty() { "(a file without a path)".into() } else { path });
+    }
+
+    pub fn keep_in_memory(&mut self, open: u32) {
+        self.opens[open as usize].in_memory = true;
     }
 
     pub fn count_cache(&mut self, open: u32, counts: [u64; 3]) {
@@ -109,11 +114,12 @@ impl Subjects {
         let merge = |open: &Open| {
             let path = open.path.clone().unwrap_or_else(|| "(unknown file)".into());
             let number = *numbers.entry(path.clone()).or_insert_with(|| {
-                files.push(FileFacts { path, ..FileFacts::default() });
+                files.push(FileFacts { path, in_memory: true, ..FileFacts::default() });
                 files.len() - 1
             });
             let (file, by_rank) = (&mut files[number], opens.entry((number, open.rank)).or_insert(0));
             *by_rank += 1;
+            file.in_memory &= open.in_memory;
             file.opens = file.opens.max(*by_rank);
             file.cache_hits = file.cache_hits.saturating_add(open.cache[0]);
             file.cache_misses = file.cache_misses.saturating_add(open.cache[1]);

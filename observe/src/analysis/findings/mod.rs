@@ -137,11 +137,12 @@ pub(crate) fn find(trace: &Trace, summary: &Summary) -> Vec<Finding> {
         }
     };
     for (object, costs) in trace.objects.iter().zip(&of_objects).filter(|(_, costs)| costs.seconds >= least) {
-        let reopened = files::object_reopened(object, costs, &trace.files[object.file as usize]);
+        let file = &trace.files[object.file as usize];
+        let reopened = files::object_reopened(object, costs, file);
         // Each of these would explain the symptoms of the next.
         let access = reopened
             .or_else(|| chunks::examine(object, costs))
-            .or_else(|| transfers::tiny_requests(object, costs, is_ours));
+            .or_else(|| transfers::tiny_requests(object, costs, is_ours).filter(|_| !file.in_memory));
         let others = [
             transfers::useless_filter(object, costs),
             transfers::conversion(object, costs),

@@ -42,9 +42,8 @@ pub(super) fn tiny_requests(object: &Object, costs: &Costs, is_ours: bool) -> Op
         ),
     };
     let evidence = format!(
-        "{} reads and {} writes of elements had {} on average, and moved {} in all.",
-        count(costs.tiny_reads.count),
-        count(costs.tiny_writes.count),
+        "{} driver requests for elements had {} on average, and moved {} in all.",
+        count(tiny.count),
         bytes(tiny.mean_bytes()),
         bytes(tiny.bytes)
     );

@@ -20,6 +20,10 @@ impl Loader {
                 let (open, path) = (self.open(lane, rest)?, self.text(lane, rest)?);
                 self.subjects.name_open(open, path);
             }
+            Note::InMemory => {
+                let open = self.open(lane, rest)?;
+                self.subjects.keep_in_memory(open);
+            }
             Note::Cache => {
                 let open = self.open(lane, rest)?;
                 self.subjects.count_cache(open, [bytes(rest)?, bytes(rest)?, bytes(rest)?]);

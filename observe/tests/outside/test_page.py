@@ -1,0 +1,88 @@
+"""The report's page in Chromium."""
+
+import h5py
+from browser import Browser
+from programs import EXAMPLES, H5GLASS, SHARED, InFolder, report, run, workload
+
+NAMES = ["<script>", "<img src=x onerror=alert(1)>", "<!--", "<script>alert(1)<"]
+RANGE = "document.getElementById('range').textContent"
+OBJECTS = "[...document.querySelectorAll('section.wide')].pop()"
+
+
+class Page(InFolder):
+    def show(self, trace):
+        page = self.folder / "report.html"
+        facts = report(trace, "--html", page)
+        self.browser = Browser(self.folder / "profile")
+        self.addCleanup(self.browser.close)
+        self.browser.open(page)
+        return facts
+
+    def tearDown(self):
+        self.assertEqual(self.browser.seen("Runtime.exceptionThrown") + self.browser.seen("Log.entryAdded"), [])
+        self.assertEqual(len(self.browser.seen("Network.requestWillBeSent")), 1)
+
+    def colors(self, canvas):
+        return self.browser.evaluate(f"""{{
+            const canvas = document.getElementById('{canvas}');
+            const image = canvas.getContext('2d').getImageData(150, 0, canvas.width - 150, canvas.height);
+            [...new Set(new Uint32Array(image.data.buffer))]
+        }}""")
+
+    def column(self, number):
+        cells = f"{OBJECTS}.querySelectorAll('td:nth-child({number})')"
+        return self.browser.evaluate(f"[...{cells}].map(cell => cell.textContent)")
+
+    def test_names_are_text_and_the_table_sorts(self):
+        with h5py.File(self.folder / "in.h5", "w") as file:
+            for name in NAMES:
+                file[name] = range(1000)
+            file["<script>alert(2)</script>"] = 1
+        run(H5GLASS, "dump", self.folder / "in.h5", H5GLASS_TRACE=self.folder)
+        self.show(self.folder)
+        self.assertLessEqual({f"/{name}" for name in NAMES} | {"/<script>alert(2)</script>"}, set(self.column(1)))
+        self.assertEqual(self.browser.evaluate("document.querySelectorAll('script, img').length"), 1)
+        for descending in (False, True):
+            self.browser.evaluate(f"{OBJECTS}.querySelector('th button').click()")
+            self.assertEqual(self.column(1), sorted(self.column(1), reverse=descending))
+
+    def test_findings_come_first(self):
+        run(EXAMPLES / "findings", "chunk-cache", self.folder)
+        finding = self.show(self.folder)["findings"][0]
+        first = self.browser.evaluate("document.querySelector('section').innerText")
+        for part in ("title", "object", "evidence", "call"):
+            self.assertIn(finding[part], first)
+        raw_data, header = 0xFFC4823B, 0xFF2B8EF2
+        self.assertLessEqual({raw_data, header}, set(self.colors("offsets")))
+
+    def test_ranks_of_mpe(self):
+        self.show(SHARED / "samples/clog2/three-ranks.clog2")
+        self.assertGreater(self.browser.evaluate("document.getElementById('timeline').height"), 3 * 2 * 17)
+        self.assertGreater(len(self.colors("timeline")), 3)
+
+    def test_a_million_events(self):
+        workload(self.folder, 4, 32_000)
+        self.assertGreater(self.show(self.folder)["events"], 1_000_000)
+        browser, whole = self.browser, self.browser.evaluate(RANGE)
+        loading = browser.busy_seconds()
+        box = browser.evaluate("document.getElementById('timeline').getBoundingClientRect().toJSON()")
+        x, y = box["left"] + 600, box["top"] + 12
+        ranges, slowest = {whole}, 0.0
+        for _ in range(20):
+            before = browser.busy_seconds()
+            browser.mouse("mouseWheel", x, y, deltaX=0, deltaY=-50, modifiers=2)
+            slowest = max(slowest, browser.busy_seconds() - before)
+            ranges.add(browser.evaluate(RANGE))
+        browser.mouse("mouseMoved", x, y)
+        self.assertTrue(browser.evaluate("document.getElementById('tip').innerText").startswith("run, "))
+        browser.mouse("mousePressed", x, y, button="left", clickCount=1)
+        browser.mouse("mouseMoved", x - 200, y, button="left")
+        browser.mouse("mouseReleased", x - 200, y, button="left", clickCount=1)
+        ranges.add(browser.evaluate(RANGE))
+        self.assertEqual(len(ranges), 22)
+        browser.evaluate("document.getElementById('zoom-reset').click()")
+        browser.settle()
+        self.assertEqual(browser.evaluate(RANGE), whole)
+        print(f"loaded in {loading:.2f} s, slowest zoom step {slowest * 1e3:.0f} ms ... ", end="", flush=True)
+        self.assertLess(loading, 10)
+        self.assertLess(slowest, 0.5)
