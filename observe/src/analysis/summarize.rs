@@ -149,6 +149,7 @@ fn add_states(trace: &Trace, summary: &mut Summary) {
         match span.kind {
             Kind::Call { .. } => add(calls.entry(name).or_default(), span.end - span.start),
             Kind::Program => add(states.entry(name).or_default(), span.end - span.start),
+            Kind::Phase { state: State::Wait, .. } => summary.wait_seconds += span.own,
             Kind::Spill => summary.spill_seconds += span.own,
             _ => {}
         }

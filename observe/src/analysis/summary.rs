@@ -32,7 +32,9 @@ tables! {
         threads: u64,
         /// From the first event to the last, if the source has times.
         elapsed_seconds: Option<f64>,
-        /// What writing the trace cost the program.
+        /// How long calls waited for other threads or ranks.
+        wait_seconds: f64,
+        /// How long writing the trace took, mostly on a thread of its own.
         spill_seconds: f64,
         /// The whole run.
         total: Usage,

@@ -69,7 +69,7 @@ impl Watched {
         file.recorder.0.record(|pen| {
             let end = pen.now();
             for (done, request) in (1..).zip(others) {
-                let time = start + (end - start) / requests.len() as u64 * done;
+                let time = start + end.saturating_sub(start) / requests.len() as u64 * done;
                 pen.push_at(time, What::End(site), cargo);
                 cargo = request.cargo(file);
                 pen.push_at(time, What::Begin(site), cargo);

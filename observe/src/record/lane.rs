@@ -27,7 +27,7 @@ pub(super) enum What {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Event {
-    /// Nanoseconds since the recorder started.
+    /// In ticks of the recorder's clock.
     pub time: u64,
     pub what: What,
     pub cargo: Cargo,

@@ -1,5 +1,6 @@
 //! Recording: probes put events into their thread's lane, and the recorder merges the lanes into the file.
 
+mod clock;
 mod driver;
 mod lane;
 #[cfg(feature = "layer")]

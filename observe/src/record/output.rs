@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use h5glass_vfd::{Access, Cause, Driver, Flavor, Label, Sec2};
 use parking_lot::Mutex;
 
+use super::clock::{Moment, Scale};
 use super::lane::{Block, Event, Site, What};
 use super::states::{Numbered, Numbering, Sites};
 use crate::TRACE_FILE;
@@ -18,12 +19,14 @@ pub(super) struct Output {
     path: PathBuf,
     /// A child of `fork` shares the file, and must leave it alone.
     process: u32,
+    /// When it was last written.
+    written: Moment,
     /// None after a failure.
     merger: Option<Merger>,
 }
 
 impl Output {
-    pub fn create(dir: &Path) -> Self {
+    pub fn create(dir: &Path, now: Moment) -> Self {
         let process = std::process::id();
         let mut path = dir.join(TRACE_FILE);
         let mut file = TraceFile::create(&path);
@@ -32,18 +35,20 @@ impl Output {
             file = TraceFile::create(&path);
         }
         let merger = file.and_then(Merger::start).inspect_err(|error| warn(&path, error)).ok();
-        Self { path, process, merger }
+        Self { path, process, written: now, merger }
     }
 
     pub fn was_deleted(&self) -> bool {
         self.merger.is_some() && !self.path.exists()
     }
 
-    /// Appends the blocks of each thread, and completes the file as of `time`.
-    pub fn write(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, time: u64) {
+    /// Appends the blocks of each thread, and completes the file as of `now`.
+    pub fn write(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, now: Moment) {
+        let scale = Scale::between(std::mem::replace(&mut self.written, now), now);
         if let Some(merger) = &mut self.merger
             && self.process == std::process::id()
-            && let Err(error) = merger.merge(lanes, sites).and_then(|()| merger.checkpoint(time))
+            && let Err(error) =
+                merger.merge(lanes, sites, scale).and_then(|()| merger.checkpoint(now.seconds))
         {
             warn(&self.path, &error);
             self.merger = None;
@@ -70,13 +75,18 @@ struct Merger {
     numbering: Numbering,
     /// By thread, innermost last.
     stacks: Vec<Vec<Open>>,
-    time: u64,
+    /// That of the last record, in seconds.
+    time: f64,
 }
 
 impl Merger {
     fn start(file: TraceFile) -> io::Result<Self> {
-        let mut merger =
-            Self { writer: Writer::new(file), numbering: Numbering::default(), stacks: Vec::new(), time: 0 };
+        let mut merger = Self {
+            writer: Writer::new(file),
+            numbering: Numbering::default(),
+            stacks: Vec::new(),
+            time: 0.0,
+        };
         merger.writer.write_world(1)?;
         merger.put(0, Body::ConstDef { name: VERSION_NAME.into(), value: VERSION })?;
         for &state in State::ALL {
@@ -85,10 +95,10 @@ impl Merger {
         for &note in Note::ALL {
             merger.put(0, Body::EventDef { event: note_event(note), legend: legend(note.definition()) })?;
         }
-        merger.checkpoint(0).map(|()| merger)
+        merger.checkpoint(0.0).map(|()| merger)
     }
 
-    fn merge(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>) -> io::Result<()> {
+    fn merge(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, scale: Scale) -> io::Result<()> {
         self.stacks.resize_with(lanes.len(), Vec::new);
         let mut lanes: Vec<_> = lanes.iter().map(|blocks| blocks.iter().flatten().peekable()).collect();
         let heads = lanes
@@ -99,6 +109,7 @@ impl Merger {
         while let Some(Reverse((_, thread))) = heads.pop() {
             let until = heads.peek().map_or(u64::MAX, |Reverse((time, _))| *time);
             for event in std::iter::from_fn(|| lanes[thread].next_if(|event| event.time <= until)) {
+                self.time = self.time.max(scale.seconds(event.time));
                 self.event(thread, event, sites)?;
             }
             heads.extend(lanes[thread].peek().map(|event| Reverse((event.time, thread))));
@@ -108,7 +119,6 @@ impl Merger {
 
     #[inline]
     fn event(&mut self, thread: usize, event: &Event, sites: &Mutex<Sites>) -> io::Result<()> {
-        self.time = self.time.max(event.time);
         match event.what {
             What::Begin(site) => self.begin(thread, site, event.cargo, sites),
             What::End(site) => self.end(thread, site, event.cargo, sites),
@@ -172,7 +182,7 @@ impl Merger {
         self.writer.write(&record(self.time, thread, body))
     }
 
-    fn checkpoint(&mut self, time: u64) -> io::Result<()> {
+    fn checkpoint(&mut self, time: f64) -> io::Result<()> {
         let mut ends = Vec::new();
         for (thread, stack) in self.stacks.iter().enumerate() {
             let bodies = stack.iter().rev().filter_map(|open| Some(ending(open.state?, open.cargo)));
@@ -183,8 +193,8 @@ impl Merger {
 }
 
 #[inline(always)]
-fn record(time: u64, thread: usize, body: Body) -> Record {
-    Record { thread: thread as i32, ..Record::new(time as i64 as f64 * 1e-9, body) }
+fn record(time: f64, thread: usize, body: Body) -> Record {
+    Record { thread: thread as i32, ..Record::new(time, body) }
 }
 
 #[inline(always)]

@@ -105,6 +105,7 @@ impl Probe {
 
     #[inline(never)]
     fn begin_call(&self, name: &'static str, object: Option<u64>) -> Active<'_> {
+        let outer = MOVED.take();
         let span = debug_span!(target: TARGET, "call", name, object);
         let recorded = self.0.as_deref().map(|file| {
             let site = file.recorder.0.record(|pen| {
@@ -114,7 +115,7 @@ impl Probe {
             });
             (file, site)
         });
-        Active { recorded, object, is_call: true, bytes: MOVED.take(), _span: entered(span) }
+        Active { recorded, object, is_call: true, bytes: outer, _span: entered(span) }
     }
 
     #[inline(never)]

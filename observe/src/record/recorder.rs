@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
+use super::clock::Clock;
 use super::lane::{BLOCK_EVENTS, Block, Event, Lane, Site, What};
 use super::output::Output;
 use super::registry;
@@ -17,6 +18,8 @@ use crate::clog2::{Cargo, Packer, fitting};
 use crate::schema::{Note, State};
 
 const BUFFERED_BLOCKS: usize = 128;
+/// With this many full blocks, a thread of the recorder's own starts to spill, so that the program need not.
+const EARLY_BLOCKS: usize = 8;
 /// How many blocks are kept for reuse while no file is open.
 const IDLE_BLOCKS: usize = 2;
 
@@ -29,21 +32,25 @@ thread_local! {
 
 /// Collects timed events from any number of threads into `trace.clog2` in a folder.
 ///
-/// It buffers 128 blocks of 64 KiB, and then spills them to the file. The file is complete after each
-/// spill, whenever the last traced HDF5 file has closed, and at exit. If it cannot be written, the recorder
-/// warns once on standard error and carries on without it.
+/// It buffers at most 128 blocks of 64 KiB, and spills them to the file as they fill. The file is complete
+/// after each spill, whenever the last traced HDF5 file has closed, and at exit. If it cannot be written,
+/// the recorder warns once on standard error and carries on without it.
 #[derive(Clone)]
 pub struct Recorder(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     id: u64,
     pub dir: PathBuf,
-    started: Instant,
+    clock: Clock,
+    this: Weak<Self>,
+    /// Wakes the thread that spills.
+    spiller: OnceLock<SyncSender<()>>,
     /// By thread number. A lane that no thread holds goes to the next new thread.
     lanes: Mutex<Vec<Arc<Mutex<Lane>>>>,
     sites: Mutex<Sites>,
     spare_blocks: Mutex<Vec<Block>>,
     used_blocks: AtomicUsize,
+    full_blocks: AtomicUsize,
     /// Locked before any of the others.
     pub output: Mutex<Output>,
     open_files: AtomicUsize,
@@ -78,15 +85,19 @@ impl Recorder {
 
     pub(super) fn start(dir: PathBuf) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self(Arc::new(Shared {
+        let clock = Clock::start();
+        Self(Arc::new_cyclic(|this| Shared {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            output: Mutex::new(Output::create(&dir)),
+            output: Mutex::new(Output::create(&dir, clock.moment())),
             dir,
-            started: Instant::now(),
+            clock,
+            this: this.clone(),
+            spiller: OnceLock::new(),
             lanes: Mutex::default(),
             sites: Mutex::default(),
             spare_blocks: Mutex::default(),
             used_blocks: 0.into(),
+            full_blocks: 0.into(),
             open_files: 0.into(),
             next_file: 0.into(),
         }))
@@ -109,7 +120,7 @@ pub(super) struct Pen<'a> {
 impl Pen<'_> {
     #[inline]
     pub fn now(&self) -> u64 {
-        self.shared.now()
+        self.shared.clock.ticks()
     }
 
     /// Adds an event at the present time, and returns that time.
@@ -147,10 +158,15 @@ impl Pen<'_> {
 
     #[cold]
     fn take_block(&mut self) {
-        let fresh = self.shared.spare_blocks.lock().pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_EVENTS));
+        let mut fresh =
+            self.shared.spare_blocks.lock().pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_EVENTS));
+        // The spilling thread read it last. One sweep brings it to this core faster than event after event.
+        // SAFETY: the block is empty, so all of its capacity is spare.
+        unsafe { fresh.as_mut_ptr().write_bytes(0, fresh.capacity()) };
         let full = std::mem::replace(&mut self.lane.current, fresh);
         if !full.is_empty() {
             self.lane.full.push(full);
+            self.shared.full_blocks.fetch_add(1, Relaxed);
         }
         self.shared.used_blocks.fetch_add(1, Relaxed);
         self.took_block = true;
@@ -158,18 +174,12 @@ impl Pen<'_> {
 }
 
 impl Shared {
-    #[inline]
-    fn now(&self) -> u64 {
-        let elapsed = self.started.elapsed();
-        elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
-    }
-
     /// Records events, and spills if they took the last block.
     #[inline]
     pub fn record<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
         let (result, took_block) = self.with_pen(|pen| (events(pen), pen.took_block));
-        if took_block && self.is_full() {
-            self.spill();
+        if took_block {
+            self.make_room();
         }
         result
     }
@@ -215,11 +225,38 @@ impl Shared {
         self.used_blocks.load(Relaxed) >= BUFFERED_BLOCKS
     }
 
-    /// Other threads that need a block wait here too, which bounds the memory.
+    fn is_filling(&self) -> bool {
+        self.full_blocks.load(Relaxed) >= EARLY_BLOCKS
+    }
+
+    /// Once all blocks are used, every thread that takes one waits here, which bounds the memory.
     #[cold]
-    fn spill(&self) {
+    fn make_room(&self) {
+        if self.is_full() {
+            self.spill_if(Self::is_full);
+        } else if self.is_filling() {
+            _ = self.spiller.get_or_init(|| self.start_spiller()).try_send(());
+        }
+    }
+
+    /// The thread ends with the recorder. If it cannot start, the program's threads spill by themselves.
+    fn start_spiller(&self) -> SyncSender<()> {
+        let ((wake, woken), this) = (sync_channel(1), self.this.clone());
+        let work = move || {
+            woken
+                .iter()
+                .map_while(|()| this.upgrade())
+                .filter(|this| this.is_filling())
+                .for_each(|this| this.spill_if(Self::is_filling))
+        };
+        _ = std::thread::Builder::new().name("h5glass-trace".into()).spawn(work);
+        wake
+    }
+
+    /// Another thread may have spilled by the time that this one has the file.
+    fn spill_if(&self, is_needed: fn(&Self) -> bool) {
         self.as_spill(|output| {
-            if self.is_full() {
+            if is_needed(self) {
                 self.write(output);
             }
         });
@@ -232,12 +269,13 @@ impl Shared {
     }
 
     pub fn write(&self, output: &mut Output) {
-        let (blocks, time) = {
+        let (blocks, now) = {
             let lanes = self.lanes.lock();
             let mut locked: Vec<_> = lanes.iter().map(|lane| lane.lock()).collect();
-            (locked.iter_mut().map(|lane| lane.take_blocks()).collect::<Vec<_>>(), self.now())
+            self.full_blocks.store(0, Relaxed);
+            (locked.iter_mut().map(|lane| lane.take_blocks()).collect::<Vec<_>>(), self.clock.moment())
         };
-        output.write(&blocks, &self.sites, time);
+        output.write(&blocks, &self.sites, now);
         let mut spare = self.spare_blocks.lock();
         for mut block in blocks.into_iter().flatten() {
             block.clear();

@@ -80,6 +80,9 @@ impl Summary {
                 seconds(self.total.seconds)
             ));
         }
+        if self.wait_seconds > 0.01 * self.total.seconds {
+            lines.push(format!("Calls also waited {} for other threads.", seconds(self.wait_seconds)));
+        }
         let traffic = |traffic: &Traffic, noun| {
             format!("{} in {}", bytes(traffic.bytes as f64), plural(traffic.requests, noun))
         };

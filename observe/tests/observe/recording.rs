@@ -157,7 +157,7 @@ fn an_object_at_a_reused_address_is_another_object() {
 }
 
 #[test]
-fn threads_that_outgrow_the_buffer_lose_nothing_and_what_is_spilled_can_be_read() {
+fn threads_that_outgrow_the_buffer_spill_and_lose_nothing() {
     let dir = tempfile::tempdir().unwrap();
     let probe = Probe::new(Some(&Recorder::new(&dir)), "a.h5");
     let together = std::sync::Barrier::new(4);
@@ -170,15 +170,27 @@ fn threads_that_outgrow_the_buffer_lose_nothing_and_what_is_spilled_can_be_read(
             });
         }
     });
-    // 128 blocks hold 174,720 events, and those that are in use may be nearly empty.
-    assert!((80_000..120_000).contains(&count(&summary(&dir).phases, "index")));
+    // 128 blocks hold 174,720 of the 240,000 events, so the others are in the file.
+    assert!(std::fs::metadata(dir.path().join(TRACE_FILE)).unwrap().len() > 60_000 * 48);
     probe.close();
     let summary = summary(&dir);
-    assert_eq!(
-        (count(&summary.phases, "index"), count(&summary.calls, "work"), summary.threads),
-        (120_000, 4, 5)
-    );
+    assert_eq!((count(&summary.phases, "index"), count(&summary.calls, "work")), (120_000, 4));
+    assert!(summary.threads >= 5);
     assert!(summary.spill_seconds > 0.0);
+}
+
+#[test]
+fn times_are_those_of_the_monotonic_clock() {
+    let dir = tempfile::tempdir().unwrap();
+    let probe = Probe::new(Some(&Recorder::new(&dir)), "a.h5");
+    let outer = std::time::Instant::now();
+    let call = probe.call("sleep", None);
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    drop(call);
+    let outer = outer.elapsed().as_secs_f64();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    probe.close();
+    assert!((0.049..outer + 0.001).contains(&summary(&dir).calls[0].seconds));
 }
 
 #[test]

@@ -46,7 +46,11 @@ class OurTraces(InFolder):
 
     def test_killed_after_a_spill(self):
         workload(self.folder, 1, 30_000, "abort", status=-signal.SIGABRT)
-        self.assertIn(self.states()["append"], range(10_000, 30_000))
+        # The kill may fall into a spill, and then the report warns that the trace is cut off.
+        done = subprocess.run([H5GLASS, "report", self.folder, "--json"], capture_output=True, check=False)
+        self.assertIn(done.returncode, (0, 3))
+        calls = {row["name"]: row["count"] for row in json.loads(done.stdout)["calls"]}
+        self.assertGreater(calls["append"], 5000)
 
     def test_demo(self):
         run(H5GLASS, "demo", self.folder)
