@@ -128,7 +128,9 @@ vocabulary! {
         /// Requests to this open cost no system call.
 InMemory "in memory" "white" "file=%d",
         Object "object" "white" "obj=%l file=%d path=%s",
-/// The address is free for another object.
+/// Names an object that the program may go on to open by its address.
+        Link "link" "white" "obj=%l file=%d group=%l name=%s",
+        /// The address is free for another object.
 Deleted "deleted" "white" "obj=%l file=%d",
         /// A dataset starts with an empty chunk cache.
         Chunked "chunked dataset" "white" "obj=%l file=%d element=%l cache=%l",

@@ -138,6 +138,9 @@ impl Group {
                     return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
                 }
                 group::for_each(header, &mut |link| {
+                    if let Target::Hard(object) = link.target {
+                        header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
+                    }
                     links.push(Link::from(link));
                     Ok(())
                 })?;

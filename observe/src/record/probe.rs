@@ -177,6 +177,18 @@ impl Probe {
         });
     }
 
+    /// A listing of `group` has a hard link to `object`.
+    #[inline]
+    pub fn listed(&self, group: u64, name: &[u8], object: u64) {
+        self.note(|file, pen| {
+            pen.note_with_text(
+                Note::Link,
+                file.about(Some(object)).u64(group),
+                &String::from_utf8_lossy(name),
+            );
+        });
+    }
+
     /// An object is gone, and another may get its address.
     #[inline]
     pub fn deleted(&self, object: u64) {

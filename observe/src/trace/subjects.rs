@@ -29,6 +29,8 @@ pub(super) struct Subjects {
     open_numbers: FxHashMap<(i32, u32), u32>,
     slots: Vec<Slot>,
     slot_numbers: FxHashMap<(u32, u64), u32>,
+    /// The paths that listings of groups have shown.
+    listed: FxHashMap<(u32, u64), String>,
 }
 
 impl Subjects {
@@ -61,11 +63,25 @@ impl Subjects {
 
     pub fn forget(&mut self, open: u32, address: u64) {
         self.slot_numbers.remove(&(open, address));
+        self.listed.remove(&(open, address));
+    }
+
+    pub fn link(&mut self, open: u32, group: u64, name: &str, address: u64) {
+        /// Groups can nest so deeply that their paths would fill the memory.
+        const LONGEST_PATH: usize = 4096;
+        let group = self.slot(open, group);
+        let parent = &self.slots[group as usize].facts.path;
+        if (1..LONGEST_PATH).contains(&parent.len()) {
+            self.listed
+                .entry((open, address))
+                .or_insert_with(|| format!("{}/{name}", parent.trim_end_matches('/')));
+        }
     }
 
     /// An object with several paths keeps the first.
     pub fn name_slot(&mut self, open: u32, address: u64, path: String) -> u32 {
         let slot = self.slot(open, address);
+        let path = self.listed.get(&(open, address)).filter(|_| path.is_empty()).cloned().unwrap_or(path);
         let facts = self.facts(slot);
         facts.opens += 1;
         if facts.path.is_empty() {
@@ -88,6 +104,11 @@ impl Subjects {
         let mut known_paths = FxHashMap::default();
         for slot in &mut self.slots {
             slot.facts.file = file_of_open[slot.open as usize];
+            if slot.facts.path.is_empty()
+                && let Some(listed) = self.listed.remove(&(slot.open, slot.address))
+            {
+                slot.facts.path = listed;
+            }
             if !slot.facts.path.is_empty() {
                 known_paths.entry((slot.facts.file, slot.address)).or_insert_with(|| slot.facts.path.clone());
             }

@@ -141,6 +141,22 @@ fn the_trace_is_complete_after_each_last_close() {
 }
 
 #[test]
+fn objects_that_are_opened_by_token_get_the_paths_that_listings_showed() {
+    use h5glass::{IndexType, IterationOrder, LinkTarget};
+    let dir = tempfile::tempdir().unwrap();
+    File::create(dir.path().join("a.h5")).unwrap().create_group("outer/an inner group").unwrap();
+    let mut group = traced(&dir).open(dir.path().join("a.h5")).unwrap().as_group().unwrap();
+    while let Some(link) = group.stored_links(IndexType::Name, IterationOrder::Increasing).unwrap().pop() {
+        let LinkTarget::Hard(token) = link.target else { panic!() };
+        group = group.open_by_token(token).unwrap().as_group().unwrap();
+    }
+    drop(group);
+    let mut paths: Vec<_> = summary(&dir).objects.into_iter().map(|row| row.path).collect();
+    paths.sort();
+    assert_eq!(paths, ["", "/", "/outer", "/outer/an inner group"]);
+}
+
+#[test]
 fn an_object_at_a_reused_address_is_another_object() {
     let dir = tempfile::tempdir().unwrap();
     let probe = Probe::new(Some(&Recorder::new(&dir)), "a.h5");

@@ -39,6 +39,16 @@ pub(super) fn open(path: &Path, access: Access, list: &Settings) -> Result<Arc<d
     Ok(driver)
 }
 
+/// Whether requests cost no system call. A file without a path is taken to be in memory.
+pub(super) fn is_memory(path: &Path, list: &Settings) -> bool {
+    match &list.driver {
+        DriverChoice::Unset => matches!(FileDriver::from_environment(), Ok(FileDriver::Core(_))),
+        DriverChoice::Named(driver) => matches!(driver, FileDriver::Core(_)),
+        DriverChoice::Image(_) => true,
+        DriverChoice::Custom(_) => path.as_os_str().is_empty(),
+    }
+}
+
 fn options(log: &DriverLog, file: &Path) -> LogOptions {
     let mut options = LogOptions::from(log.flags);
     (options.style, options.file_name) = (log.style, Some(file.display().to_string()));

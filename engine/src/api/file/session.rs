@@ -61,9 +61,7 @@ impl Session {
         let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::new(recorder.as_ref(), path.display());
         let _call = probe.call(if spec.is_some() { "create_file" } else { "open_file" }, None);
-        if matches!(access.driver, DriverChoice::Named(FileDriver::Core(_)) | DriverChoice::Image(_))
-            || path.as_os_str().is_empty()
-        {
+        if recorder.is_some() && super::driver::is_memory(path, &access) {
             probe.in_memory();
         }
         let driver = probe.watch(super::driver::open(path, rights, &access)?);

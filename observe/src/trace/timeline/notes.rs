@@ -39,6 +39,11 @@ impl Loader {
                 let call = self.innermost_call(lane)?;
                 call.opened = Some((slot, call.opened.map_or(1, |(_, count)| count.saturating_add(1))));
             }
+            Note::Link => {
+                let (open, address) = self.subject(lane, rest)?;
+                let (group, name) = (u64::from_be_bytes(rest.take()?), self.text(lane, rest)?);
+                self.subjects.link(open, group, &name, address);
+            }
             Note::Deleted => {
                 let (open, address) = self.subject(lane, rest)?;
                 self.subjects.forget(open, address);
