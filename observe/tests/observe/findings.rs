@@ -58,7 +58,8 @@ examples! {
 #[test]
 fn healthy_runs_get_no_finding() {
     let data = Array2::from_shape_fn((1024, 1024), |(row, column)| ((row + column) % 50) as f32);
-    let runs: [&dyn Fn(&h5glass::File) -> h5glass::Result<()>; 7] = [
+    type Run<'a> = &'a dyn Fn(&h5glass::File) -> h5glass::Result<()>;
+    let runs: [Run; 7] = [
         &|file| file.new_dataset_builder().with_data(&data).create("a")?.read_2d::<f32>().map(drop),
         &|file| {
             let dataset =

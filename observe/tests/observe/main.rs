@@ -1,5 +1,7 @@
 //! The recorder, the CLOG2 format and the reports.
 
+#![cfg(test)]
+
 mod clog2;
 mod damage;
 mod findings;

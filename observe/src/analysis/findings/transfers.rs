@@ -9,6 +9,8 @@ use crate::trace::Object;
 const LEAST_TINY_REQUESTS: u64 = 1000;
 /// Less data than this is not worth a change.
 const LEAST_BYTES: f64 = 1_048_576.0;
+/// Conversion dominates from this share of a dataset's time on.
+const DOMINANT: f64 = 0.4;
 /// A filter that leaves more than this share of the bytes saves little.
 const POOR_RATIO: f64 = 0.9;
 /// Shuffle, Fletcher-32 and the quantisers, which are not there to make chunks smaller.
@@ -86,7 +88,7 @@ pub(super) fn useless_filter(object: &Object, costs: &Costs) -> Option<Suspicion
 pub(super) fn conversion(object: &Object, costs: &Costs) -> Option<Suspicion> {
     let (stored, in_memory) = object.conversion.as_deref()?;
     let share = costs.convert.seconds / costs.seconds;
-    if costs.convert.bytes < LEAST_BYTES || share < 0.5 {
+    if costs.convert.bytes < LEAST_BYTES || share < DOMINANT {
         return None;
     }
     Some(Suspicion {
