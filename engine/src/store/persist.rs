@@ -1,4 +1,4 @@
-//! Free space that outlives a session, in libhdf5's free-space managers.
+//! Free space that outlives a close, in libhdf5's free-space managers.
 
 use h5glass_vfd::Flavor;
 
