@@ -84,7 +84,6 @@ fn structure_survives_a_change_of_widths() -> Result<()> {
         ordered.set_comment_bytes(b"kept")?;
         let target = file.reference::<ObjectReference1>("z")?;
         file.new_dataset_builder().with_data(&[(7_u8, VarLenArray::from([target; 2]))]).create("nested")?;
-        file.new_dataset::<ObjectReference1>().fill_value(target).shape(2).create("filled")?;
         let named = Datatype::from_type::<(u8, f32)>()?;
         file.commit_datatype("type", &named)?;
         file.new_dataset_builder().empty_as(&named).create("before_type")?;
@@ -99,7 +98,6 @@ fn structure_survives_a_change_of_widths() -> Result<()> {
     file.close()?;
     folder.ok("repack in.h5 out.h5 --libver earliest");
     assert_eq!(folder.records("out.h5"), folder.records("in.h5"));
-    assert_eq!(folder.records("out.h5 filled")[0]["data"], json!(["/z", "/z"]));
 
     let copy = folder.open("out.h5");
     assert!(copy.read_userblock()?.starts_with(b"MATLAB"));
@@ -140,5 +138,18 @@ fn very_deep_nesting_needs_no_stack() -> Result<()> {
     file.close()?;
     folder.ok("repack in.h5 out.h5");
     assert_eq!(folder.ok("ls -r out.h5").lines().count(), 5000);
+    Ok(())
+}
+
+#[test]
+fn a_reference_in_a_fill_value_is_remapped() -> Result<()> {
+    let folder = Folder::new();
+    let file = folder.create("in.h5");
+    file.create_group("z")?;
+    let target = file.reference::<ObjectReference1>("z")?;
+    file.new_dataset::<ObjectReference1>().fill_value(target).shape(2).create("filled")?;
+    file.close()?;
+    folder.ok("repack in.h5 out.h5 --libver earliest");
+    assert_eq!(folder.records("out.h5 filled")[0]["data"], json!(["/z", "/z"]));
     Ok(())
 }

@@ -172,29 +172,13 @@ impl Location {
         if let Some((.., count)) = content.filter(|&(.., count)| count as u64 != open.space.count()) {
             return Err(rejected!("{count} values cannot fill an attribute of shape {:?}", open.space.dims));
         }
-        let create = |name: &[u8]| {
-            let OpenAttribute { utf8, committed, .. } = *open;
-            let (name, ty, space) = (name.to_vec(), Arc::clone(&open.ty), open.space.clone());
-            let attribute =
-                object::Attribute { name, utf8, order: None, ty, committed, space, data: Vec::new() };
-            // SAFETY: the caller's promise, and the number of elements has been checked.
-            unsafe { self.node().create_attribute(attribute, content.map(|(plan, first, _)| (plan, first))) }
-        };
-        if !replaces {
-            return create(&open.name);
+        let OpenAttribute { utf8, committed, .. } = *open;
+        let (name, ty, space) = (open.name.clone(), Arc::clone(&open.ty), open.space.clone());
+        let attribute = object::Attribute { name, utf8, order: None, ty, committed, space, data: Vec::new() };
+        // SAFETY: the caller's promise, and the number of elements has been checked.
+        unsafe {
+            self.node().create_attribute(attribute, content.map(|(plan, first, _)| (plan, first)), replaces)
         }
-        // The old one goes only once the new one is known to fit. No commit or other thread comes between.
-        let replace = || {
-            if !self.node().with_header(|header| attribute::exists(header, &open.name))? {
-                return create(&open.name);
-            }
-            let spare = [&open.name[..], b"\x01"].concat();
-            create(&spare)?;
-            self.node().delete_attribute(&open.name)?;
-            self.node().rename_attribute(&spare, &open.name)
-        };
-        let file = self.site().file();
-        file.call(|| file.store.edit(replace))
     }
 
     fn attribute_handle(&self, open: OpenAttribute) -> Attribute {

@@ -51,7 +51,19 @@ struct Copier {
 }
 
 /// The copy gets its name last, so a failure leaves nothing, and a group can be copied into itself.
-pub(super) fn copy(original: &Node, place: &Place, options: CopyOptions) -> Result<()> {
+pub(super) fn copy(
+    original: &Node,
+    start: &Node,
+    place: impl FnOnce() -> Result<Place>,
+    options: CopyOptions,
+) -> Result<()> {
+    // Looking at a dataset hands its cached chunks to its file. Two copies in opposite directions take
+    // both files' gates in the same order.
+    let mut files = [&original.file, &start.file];
+    files.sort_by_key(|file| Arc::as_ptr(file));
+    let _first = files[0].store.writable.then(|| files[0].store.enter()).transpose()?;
+    let _second = files[1].store.writable.then(|| files[1].store.enter()).transpose()?;
+    let place = place()?;
     let to = place.group.file.clone();
     let (copies, without_links, without_content, kept) = Default::default();
     let mut copier = Copier { options, to: to.clone(), copies, without_links, without_content, kept };
@@ -175,7 +187,9 @@ impl Copier {
                 self.committed_copy(&pair.file, old.committed)?,
             );
             // SAFETY: no values are passed by pointer.
-            unsafe { copy.create_attribute(Attribute { ty, data, committed, order: None, ..old }, None) }?;
+            unsafe {
+                copy.create_attribute(Attribute { ty, data, committed, order: None, ..old }, None, false)
+            }?;
         }
         if let Some(comment) = original.comment()? {
             copy.set_comment(Some(&comment))?;
@@ -285,7 +299,9 @@ impl Copier {
     ) -> Result<Option<Address>> {
         let known = self.copies.get(&(Arc::as_ptr(file), target)).copied();
         let wanted = known.is_none() && may_expand && self.options.expand_references;
-        let Some(Ok(original)) = wanted.then(|| open(file, target)) else { return Ok(known) };
+        let Some(Ok(original)) = wanted.then(|| file.referenced(target, &Access::default())) else {
+            return Ok(known);
+        };
         // libhdf5 gives such an object this name.
         let copy = self.copy_of(&original, 0)?;
         self.to

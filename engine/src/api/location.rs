@@ -149,7 +149,7 @@ impl Location {
     pub fn open_by_token(&self, token: LocationToken) -> Result<Self> {
         self.call("open_by_token", || {
             Self::of_node(
-                self.0.file().node(token.0, &self.0.session().dataset_access)?,
+                self.0.file().referenced(token.0, &self.0.session().dataset_access)?,
                 Trail::default(),
                 None,
             )
@@ -182,10 +182,12 @@ impl Location {
         };
         let _call = self.0.timed("copy_to");
         call("copy_to", subject, || {
-            dst_loc
-                .node()
-                .file
-                .call(|| super::copy::copy(self.node(), &dst_loc.place(dst_name.as_bytes(), &link)?, options))
+            super::copy::copy(
+                self.node(),
+                dst_loc.node(),
+                || dst_loc.place(dst_name.as_bytes(), &link),
+                options,
+            )
         })
     }
 }

@@ -211,7 +211,7 @@ impl Location {
     fn follow(&self, reference: &reference::Reference) -> Result<Self> {
         self.call("dereference", || {
             let file = self.file_of(reference)?;
-            let node = file.node(reference.address, &Session::of(&file).dataset_access);
+            let node = file.referenced(reference.address, &Session::of(&file).dataset_access);
             Self::of_node(
                 node.map_err(|error| error.within("following a reference"))?,
                 Trail::default(),

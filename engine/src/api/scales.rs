@@ -43,14 +43,16 @@ impl Dataset {
         if self.attr_exists(CLASS)? && !self.is_scale() {
             return Err(invalid!("{} has another CLASS, so it cannot be a scale", self.name()));
         }
-        for (attribute, text) in [(NAME, name), (CLASS, SCALE_CLASS)] {
-            let fixed = if text.is_ascii() { Datatype::fixed_ascii } else { Datatype::fixed_unicode };
-            let datatype = fixed(text.len() + 1)?.with_string_padding(StringPadding::NullTerminated)?;
-            if !text.is_empty() {
-                self.set_attr_values(attribute, (), &Values::from_strings(&datatype, &[text])?)?;
+        self.site().file().call(|| {
+            for (attribute, text) in [(NAME, name), (CLASS, SCALE_CLASS)] {
+                let fixed = if text.is_ascii() { Datatype::fixed_ascii } else { Datatype::fixed_unicode };
+                let datatype = fixed(text.len() + 1)?.with_string_padding(StringPadding::NullTerminated)?;
+                if !text.is_empty() {
+                    self.set_attr_values(attribute, (), &Values::from_strings(&datatype, &[text])?)?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Whether this dataset is a scale.
@@ -135,6 +137,15 @@ impl Dataset {
 
     /// Updates both ends of the relation, and returns whether it held before.
     fn link_scale(&self, axis: usize, scale: &Self, attached: bool) -> Result<bool> {
+        // One step for commits, and for other threads that change either list.
+        let file = self.site().file();
+        file.call(|| {
+            let _turn = self.site().session().scale_turn.lock();
+            self.update_lists(axis, scale, attached)
+        })
+    }
+
+    fn update_lists(&self, axis: usize, scale: &Self, attached: bool) -> Result<bool> {
         let mut per_axis = self.per_axis::<VarLenArray<ObjectReference1>>(SCALES, axis)?;
         let (mut scales, mut users) = (per_axis[axis].to_vec(), scale.list::<User>(USERS)?);
         let target: ObjectReference1 = scale.reference(".")?;

@@ -390,7 +390,9 @@ impl DatasetRef<'_> {
         }
         let Some(mappings) = virtual_layout else { return Ok(()) };
         let space = self.space_at(depth)?;
-        plan(&space)?.map_or(Ok(()), |plan| mappings.transfer(self, &space.dims, &plan, direction, depth))
+        let Some(plan) = plan(&space)? else { return Ok(()) };
+        let mut run = || mappings.transfer(self, &space.dims, &plan, direction, depth);
+        if let Direction::Write(..) = direction { self.host.call(&mut run) } else { run() }
     }
 
     /// Elements that own heap objects change together with the heap, under the structure lock.
@@ -413,7 +415,11 @@ impl DatasetRef<'_> {
 
     fn write_stored(self, state: &mut State, plan: &Plan, source: Source) -> Result<()> {
         let (scope, space) = (self.scope, &state.space);
-        let old = if self.uses_heap || source.plan.needs_background() { Old::Needed } else { Old::Ignored };
+        let old = match state.storage {
+            Storage::External(_) if self.uses_heap => Old::Absent,
+            _ if self.uses_heap || source.plan.needs_background() => Old::Needed,
+            _ => Old::Ignored,
+        };
         match &mut state.storage {
             Storage::Compact(data) => scope.edit(|| {
                 source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
@@ -423,6 +429,10 @@ impl DatasetRef<'_> {
             Storage::Contiguous(address) => {
                 self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)
             }
+            // The files may hold the heap IDs of another HDF5 file, or of an earlier one of this name.
+            Storage::External(_) if self.uses_heap && source.plan.needs_background() => Err(unsupported!(
+                "externally stored elements with variable-length members must be written whole"
+            )),
             Storage::External(pieces) => sieve::write(
                 &External::new(self, pieces, true),
                 &plan.within(&space.dims, None),

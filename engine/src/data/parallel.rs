@@ -26,6 +26,25 @@ fn pool() -> Option<&'static ThreadPool> {
     POOL.get_or_init(build).as_ref()
 }
 
+/// Threads of the pool that one transfer has to itself.
+struct Reserved(usize);
+
+static BUSY: AtomicUsize = AtomicUsize::new(0);
+
+impl Reserved {
+    fn up_to(wanted: usize, pool: &ThreadPool) -> Self {
+        let granted = |busy: usize| wanted.min(pool.current_num_threads() - busy);
+        let (Ok(busy) | Err(busy)) = BUSY.fetch_update(Relaxed, Relaxed, |busy| Some(busy + granted(busy)));
+        Self(granted(busy))
+    }
+}
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        BUSY.fetch_sub(self.0, Relaxed);
+    }
+}
+
 /// Runs `task` on each item, and returns the results in order. `cost` is the work in all, as a number
 /// of bytes to copy. Of several errors, that of the earliest item is returned.
 pub(super) fn map<'a, T: Sync, R: Send>(
@@ -57,12 +76,14 @@ pub(super) fn map<'a, T: Sync, R: Send>(
         results.lock().append(&mut done);
     };
     let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.settings.threads.wrapping_sub(1));
+    // A job that waited behind another transfer's would keep this one from returning.
+    let helpers = Reserved::up_to(helpers, pool);
     let waiting = pool.in_place_scope(|threads| {
-        (0..helpers).for_each(|_| threads.spawn(|_| work()));
+        (0..helpers.0).for_each(|_| threads.spawn(|_| work()));
         work();
         scope.phase(Phase::Wait)
     });
-    drop(waiting);
+    drop((waiting, helpers));
     let mut results = results.into_inner();
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()

@@ -138,7 +138,7 @@ pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Wo
 pub(super) enum Old {
     /// Nothing.
     Ignored,
-    /// That there are none: the space is new, and all of it is being written.
+    /// That they own nothing, whatever their bytes say.
     Absent,
     /// Their bytes, since they keep some members or own heap objects.
     Needed,
@@ -168,6 +168,11 @@ pub(super) fn write(
             window.resize(len as usize, 0);
         }
         let phase = source.converting(worker.heap.scope, || batch.count());
+        if merges && old == Old::Absent {
+            let bytes =
+                |run: Span| ((run.file - start) * size) as usize..((run.end() - start) * size) as usize;
+            batch.spans.iter().flat_map(|span| span.pieces()).for_each(|run| window[bytes(run)].fill(0));
+        }
         batch.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
         drop(phase);
         stored.write(start * size, &window, Cause::UserData)

@@ -8,6 +8,9 @@ const EARLIER_FILE: u8 = 1;
 const EARLIER_DATASET: u8 = 2;
 const SAME_FILE: u8 = 4;
 
+/// A mapping can repeat an earlier one's name, however long, in a few bytes.
+const MAX_REPEATED_NAME_BYTES: usize = 256 << 20;
+
 /// Says that the elements of `target` in a virtual dataset are those of `source` in another dataset.
 #[derive(Clone, Debug)]
 pub(crate) struct Mapping {
@@ -23,6 +26,7 @@ pub(crate) fn decode(mut image: Vec<u8>, sizes: Sizes) -> Result<Vec<Mapping>> {
     let mut fields = Decoder::new(&image);
     let version = fields.version(0..=1)?;
     let mut mappings: Vec<Mapping> = Vec::new();
+    let mut name_bytes = 0;
     for _ in 0..fields.length(sizes)? {
         let flags = if version == 1 { fields.u8()? } else { 0 };
         let mut name = |earlier: u8, of: fn(&Mapping) -> &Vec<u8>| {
@@ -35,6 +39,10 @@ pub(crate) fn decode(mut image: Vec<u8>, sizes: Sizes) -> Result<Vec<Mapping>> {
         };
         let file = if flags & SAME_FILE != 0 { b".".to_vec() } else { name(EARLIER_FILE, |it| &it.file)? };
         let dataset = name(EARLIER_DATASET, |it| &it.dataset)?;
+        name_bytes += file.len() + dataset.len();
+        if name_bytes > image.len() + MAX_REPEATED_NAME_BYTES {
+            return Err(over_limit!("the mappings repeat more than 256 MiB of names"));
+        }
         let (source, target) = (Region::decode(&mut fields)?, Region::decode(&mut fields)?);
         mappings.push(Mapping { file, dataset, source, target });
     }

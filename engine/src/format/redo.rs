@@ -60,7 +60,7 @@ impl Trailer {
         let (mut fields, mut patches) = (Decoder::new(body), Vec::new());
         while !fields.rest().is_empty() {
             let (address, len, count) = (fields.u64()?, fields.u64()?, fields.u8()?);
-            if !(1..=3).contains(&count) || address.checked_add(len).is_none_or(|end| end > self.start) {
+            if !(1..=3).contains(&count) || address.checked_add(len).is_none() {
                 return Err(corrupt!("a patch of {len} bytes at {address:#x} is impossible"));
             }
             let images = (0..count).map(|_| fields.take(len as usize).map(<[u8]>::to_vec));

@@ -16,6 +16,9 @@ pub(crate) struct FixedArray<'a> {
 
 impl<'a> FixedArray<'a> {
     pub fn create(scope: Scope<'a>, elements: Elements, count: u64, page_bits: u8) -> Result<Self> {
+        if page_bits >= 32 || count > Self::MAX_COUNT {
+            return Err(corrupt!("a fixed array cannot have {count} elements in pages of 2^{page_bits}"));
+        }
         let (client, element_len) = (elements.filtered.into(), elements.len as u8);
         let header =
             FixedArrayHeader { client, element_len, page_bits, count: Length(count), block: Address::NONE };

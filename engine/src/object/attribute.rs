@@ -115,6 +115,10 @@ pub(crate) fn exists(header: &Header, name: &[u8]) -> Result<bool> {
     Ok(TABLE.find(header, name, |_| Ok(()))?.is_some())
 }
 
+pub(crate) fn list_one(header: &Header, name: &[u8]) -> Result<Option<Listed>> {
+    TABLE.find(header, name, |message| Ok(Listed { name: name.to_vec(), order: order_in(header, message) }))
+}
+
 pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
     let decode = |message: &Message| {
         Attribute::decode(header.scope, &shared::resolve(header.scope, message)?, order_in(header, message))
@@ -148,11 +152,12 @@ pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Fails if [`insert`] would, and changes nothing.
+/// Fails if [`insert`] would for another reason than the name, and changes nothing.
 pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
-    check_vacant(header, &attribute.name)?;
     attribute.space.validate(header.scope.sizes)?;
-    if TABLE.info(header)?.is_some_and(|info| info.next_order == Some(UNORDERED.into())) {
+    if attribute.order.is_none()
+        && TABLE.info(header)?.is_some_and(|info| info.next_order == Some(UNORDERED.into()))
+    {
         return Err(over_limit!("an object that tracks creation order can be given only 65,535 attributes"));
     }
     attribute.encode(header.scope).map(drop)

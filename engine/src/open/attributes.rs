@@ -4,7 +4,7 @@ use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::convert::{ReadPlan, WritePlan, free_heap_objects};
 use crate::data::{Sink, Source};
-use crate::format::Type;
+use crate::format::{Address, Type};
 use crate::heap::GlobalHeap;
 use crate::object::{Attribute, Header, attribute, quoted};
 use crate::store::{Scope, reserve};
@@ -35,6 +35,12 @@ fn get_as(header: &Header, name: &[u8], ty: &Type, count: usize) -> Result<Attri
     Ok(found)
 }
 
+/// Removes an attribute with the heap objects that it owns.
+fn remove(header: &mut Header, name: &[u8], unused: &mut Vec<Address>) -> Result<()> {
+    let removed = attribute::remove(header, name, unused)?;
+    removed.map_or(Ok(()), |it| free_heap_objects(&it.ty, &it.data, &mut GlobalHeap::new(header.scope)))
+}
+
 impl OpenFile {
     /// Converts elements to their stored form. Heap objects that they need are created.
     ///
@@ -58,7 +64,8 @@ impl OpenFile {
 }
 
 impl Node {
-    /// Creates an attribute with `values`, or else with its `data`, or else with zeros.
+    /// Creates an attribute with `values`, or else with its `data`, or else with zeros. With `replaces`,
+    /// it takes the place of one of the same name, in the order of creation too.
     ///
     /// # Safety
     /// `values` points to as many valid elements of the plan's memory type as the attribute has.
@@ -66,6 +73,7 @@ impl Node {
         &self,
         mut new: Attribute,
         values: Option<(&WritePlan, *const u8)>,
+        replaces: bool,
     ) -> Result<()> {
         if new.data.is_empty() {
             new.data = zeros(new.space.byte_len(new.ty.size)?)?;
@@ -75,11 +83,21 @@ impl Node {
             .map(|(plan, data)| unsafe { Source::new(plan, data, new.space.count() as usize) })
             .transpose()?;
         self.edit(|header| {
+            let old = if replaces { attribute::list_one(header, &new.name)? } else { None };
+            match &old {
+                Some(old) => new.order = old.order,
+                None => attribute::check_vacant(header, &new.name)?,
+            }
             attribute::check_new(header, &new)?;
+            let mut unused = Vec::new();
+            if old.is_some() {
+                remove(header, &new.name, &mut unused)?;
+            }
             source.map_or(Ok(()), |source| source.give_all(&mut new.data, header.scope))?;
             let committed = new.committed;
             attribute::insert(header, new)?;
-            committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))
+            committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
+            self.file.drop_links(unused)
         })
     }
 
@@ -123,9 +141,7 @@ impl Node {
     pub fn delete_attribute(&self, name: &[u8]) -> Result<()> {
         self.edit(|header| {
             let mut unused = Vec::new();
-            if let Some(removed) = attribute::remove(header, name, &mut unused)? {
-                free_heap_objects(&removed.ty, &removed.data, &mut GlobalHeap::new(header.scope))?;
-            }
+            remove(header, name, &mut unused)?;
             attribute::tidy(header)?;
             self.file.drop_links(unused)
         })
@@ -143,6 +159,7 @@ impl Node {
                 utf8: found.utf8 || (!new.is_ascii() && str::from_utf8(new).is_ok()),
                 ..found
             };
+            attribute::check_vacant(header, new)?;
             attribute::check_new(header, &renamed)?;
             let committed = renamed.committed;
             attribute::remove(header, old, &mut unused)?;

@@ -1,11 +1,12 @@
 //! Link counts, and the deletion of objects that nothing refers to. All of it runs inside an edit.
 
+use rustc_hash::FxHashSet;
+
 use super::OpenFile;
 use crate::Result;
 use crate::data::convert::free_heap_objects;
 use crate::data::{Access, Dataset};
 use crate::format::Address;
-use crate::format::fill::FillValue;
 use crate::format::message::{MessageFlags, MessageType};
 use crate::heap::GlobalHeap;
 use crate::object::{Header, ObjectKind, attribute, group, shared};
@@ -25,15 +26,26 @@ impl OpenFile {
     }
 
     /// Counts one link fewer to each of `unused`, and deletes what is then unreachable and not open.
-    pub(super) fn drop_links(&self, mut unused: Vec<Address>) -> Result<()> {
+    pub(super) fn drop_links(&self, unused: Vec<Address>) -> Result<()> {
+        self.drop_links_except(unused, FxHashSet::default())
+    }
+
+    /// A damaged count can lead back to an object in `freed`, whose bytes are still in the file.
+    fn drop_links_except(&self, mut unused: Vec<Address>, mut freed: FxHashSet<Address>) -> Result<()> {
         while let Some(address) = unused.pop() {
-            let mut header = Header::open(self.store.of(address))?;
+            let mut header = match Header::open(self.store.of(address)) {
+                Ok(header) if !freed.contains(&address) && header.kind().is_ok() => header,
+                Err(error) if error.io_kind().is_some() => return Err(error),
+                // What we cannot or may not read is left where it is. Only its space is lost.
+                _ => continue,
+            };
             let count = header.link_count()?;
             if count > 1 {
                 header.set_link_count(count - 1)?;
             } else if address != self.root
                 && self.objects.lock().get_mut(&address).map(|slot| slot.orphan = true).is_none()
             {
+                freed.insert(address);
                 Self::free(header, &mut unused)?;
             }
         }
@@ -44,19 +56,17 @@ impl OpenFile {
     pub(super) fn delete(&self, address: Address) -> Result<()> {
         let mut unused = Vec::new();
         Self::free(Header::open(self.store.of(address))?, &mut unused)?;
-        self.drop_links(unused)
+        self.drop_links_except(unused, FxHashSet::from_iter([address]))
     }
 
     /// Frees all that an object owns, and adds the objects that it refers to to `unused`.
     fn free(header: Header, unused: &mut Vec<Address>) -> Result<()> {
         let scope = header.scope;
-        let mut fill = None;
         match header.kind()? {
             ObjectKind::Group => group::delete(&header, unused)?,
             // One that cannot be opened can still be unlinked. Only its space is lost.
             ObjectKind::Dataset => {
                 if let Ok(dataset) = Dataset::open(&header, &Access::default()) {
-                    fill = Some((dataset.ty.clone(), dataset.fill.value.clone()));
                     dataset.delete_storage(&header)?;
                 }
             }
@@ -67,14 +77,12 @@ impl OpenFile {
         })?;
         scope.probe().deleted(scope.owner.0);
         let counted = MessageFlags::SHARED | MessageFlags::SHAREABLE;
-        for (_, message) in header.messages().filter(|(_, it)| it.kind != MessageType::ATTRIBUTE) {
-            let was_last =
-                !message.flags.intersects(counted) || shared::release(scope, message, unused)?.is_some();
-            if let (MessageType::FILL, true, Some((ty, FillValue::Set(element)))) =
-                (message.kind, was_last, &fill)
-            {
-                free_heap_objects(ty, element, &mut GlobalHeap::new(scope))?;
-            }
+        // A fill value's heap objects stay: libhdf5 copies their IDs bit for bit, so they may be another's.
+        for (_, message) in header
+            .messages()
+            .filter(|(_, it)| it.kind != MessageType::ATTRIBUTE && it.flags.intersects(counted))
+        {
+            shared::release(scope, message, unused)?;
         }
         header.delete()
     }

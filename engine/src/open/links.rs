@@ -174,6 +174,13 @@ impl Node {
         let parent = self.follow(parent, &Access::default())?;
         parent.edit(|header| {
             let link = group::find(header, name)?.ok_or_else(|| missing(name))?;
+            // An object that may not be changed keeps its link count, and so its link.
+            if let Target::Hard(address) = link.target
+                && let Err(error) = Header::open(header.scope.store.of(address))
+                && error.contains_minor(crate::MinorErrorCode::Unsupported)
+            {
+                return Err(error);
+            }
             group::remove(header, name)?;
             parent.file.drop_links(if let Target::Hard(address) = link.target {
                 vec![address]

@@ -70,6 +70,16 @@ impl OpenFile {
         })))
     }
 
+    /// Opens the object that a reference or a token points to. It may have been deleted since, although
+    /// its header is still in the file.
+    pub fn referenced(self: &Arc<Self>, address: Address, access: &Access) -> Result<Node> {
+        let _hold = self.store.read()?;
+        if self.store.is_free(address) {
+            return Err(not_found!("the object at {address} has been deleted"));
+        }
+        self.node(address, access)
+    }
+
     /// By address, so that what a flush writes does not depend on the order of a hash table.
     pub(super) fn dirty_datasets(&self) -> Vec<(Address, Arc<Dataset>)> {
         let dirty = |(&address, slot): (&Address, &Slot)| {

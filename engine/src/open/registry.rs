@@ -42,6 +42,9 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
             Mode::Write if !file.store.writable => {
                 Err(failure!(File, CantOpenFile, "the file is already open for read-only"))
             }
+            Mode::Write if opening.settings.syncs && !file.store.settings.syncs => {
+                Err(failure!(File, CantOpenFile, "the file is already open with a weaker durability"))
+            }
             _ => Ok(file),
         };
     }

@@ -23,6 +23,10 @@ impl FreeList {
         self.bytes
     }
 
+    pub fn contains(&self, at: u64) -> bool {
+        self.by_start.range(..=at).next_back().is_some_and(|(_, &end)| at < end)
+    }
+
     /// The ranges, shortest first.
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         self.by_len.iter().map(|&(len, start)| start..start + len)

@@ -269,6 +269,11 @@ impl Store {
         self.device.read_onto(0, self.end(), out, Label::new(Flavor::Default, None, Cause::UserData))
     }
 
+    /// Whether `address` is in space that was freed and not yet reused.
+    pub fn is_free(&self, address: Address) -> bool {
+        self.writable && self.allocator.lock().is_free(address.0)
+    }
+
     pub fn free_sections(&self) -> Vec<Range<u64>> {
         self.allocator.lock().sections()
     }

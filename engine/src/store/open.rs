@@ -99,7 +99,9 @@ impl Store {
         let len = driver.len()?;
         let base = find_superblock(&*driver, len)?;
         let device = Device::new(driver, base, len, settings.swmr_read);
-        let recovered = !settings.swmr_read && recovery::recover(&device, writable, settings.syncs)?;
+        let is_live = settings.swmr_read
+            || (writable && !settings.ignore_write_flag && recovery::has_swmr_writer(&device)?);
+        let recovered = !is_live && recovery::recover(&device, writable, settings.syncs)?;
         let mut store = Self::new(device, settings, writable, sinks)?;
         let superblock = store.superblock().map_err(|error| match len - base {
             ..48 => failure!(File, Truncated, "the file is truncated inside its superblock"),

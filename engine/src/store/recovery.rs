@@ -6,6 +6,7 @@ use super::commit::redo_label;
 use super::device::Device;
 use crate::Result;
 use crate::format::redo::{Patch, Trailer};
+use crate::format::superblock::Status;
 
 /// Replays the file's redo record, into the file if it is `writable` and else into the overlay.
 /// Returns whether there was one.
@@ -28,6 +29,14 @@ pub(super) fn recover(device: &Device, writable: bool, syncs: bool) -> Result<bo
     Ok(true)
 }
 
+/// Whether the superblock says that a SWMR writer has the file. That holds no lock, and may be in the
+/// middle of the commit whose record this is.
+pub(super) fn has_swmr_writer(device: &Device) -> Result<bool> {
+    let mut start = [0; 12];
+    device.driver.read_at(device.base, &mut start, redo_label())?;
+    Ok(start[8] >= 3 && Status::from_bits_retain(start[11].into()).contains(Status::SWMR_WRITE))
+}
+
 fn find(device: &Device) -> Result<Option<Vec<Patch>>> {
     let Some(body_end) = device.physical_end.load(Relaxed).checked_sub(Trailer::LEN as u64) else {
         return Ok(None);
@@ -45,6 +54,13 @@ fn find(device: &Device) -> Result<Option<Vec<Patch>>> {
         return Ok(None);
     };
     for patch in &patches {
+        let end = patch.address + patch.committed().len() as u64;
+        if end > device.end_aside(patch.address).map_or(trailer.start, |_| u64::MAX) {
+            return Err(corrupt!("its patch at {:#x} overlaps the record", patch.address));
+        }
+        if patch.images.len() == 1 {
+            continue;
+        }
         if !patch.explains(&read(patch.address, patch.committed().len() as u64)?) {
             return Err(corrupt!(
                 "the bytes at {:#x} are neither what it found nor what it wrote, so another program has \
@@ -55,4 +71,60 @@ fn find(device: &Device) -> Result<Option<Vec<Patch>>> {
         }
     }
     Ok(Some(patches))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use h5glass_vfd::Driver;
+
+    use super::*;
+    use crate::format::redo;
+
+    /// The addresses from here on belong to a side file.
+    const SIDE: u64 = 1 << 40;
+
+    #[derive(Debug)]
+    struct Split([h5glass_vfd::Core; 2]);
+
+    impl Driver for Split {
+        fn read_at(&self, at: u64, buffer: &mut [u8], label: h5glass_vfd::Label) -> std::io::Result<()> {
+            self.0[usize::from(at >= SIDE)].read_at(at % SIDE, buffer, label)
+        }
+
+        fn write_at(&self, at: u64, bytes: &[u8], label: h5glass_vfd::Label) -> std::io::Result<()> {
+            self.0[usize::from(at >= SIDE)].write_at(at % SIDE, bytes, label)
+        }
+
+        fn len(&self) -> std::io::Result<u64> {
+            self.0[0].len()
+        }
+
+        fn set_len(&self, len: u64) -> std::io::Result<()> {
+            self.0[0].set_len(len)
+        }
+
+        fn end_aside(&self, at: u64) -> Option<u64> {
+            (at >= SIDE).then_some(SIDE + 3)
+        }
+    }
+
+    fn recover_with(address: u64, found: &[u8]) -> Result<Vec<u8>> {
+        let patch = Patch { address, images: vec![b"old".to_vec(), b"new".to_vec()] };
+        let main = [vec![0; 16], redo::encode([&patch].into_iter(), |_| 16).1].concat();
+        let len = main.len() as u64;
+        let driver = Arc::new(Split([main, found.to_vec()].map(h5glass_vfd::Core::from_bytes)));
+        assert!(recover(&Device::new(driver.clone(), 0, len, false), true, false)?);
+        let mut bytes = vec![0; 3];
+        driver.read_at(SIDE, &mut bytes, redo_label())?;
+        Ok(bytes)
+    }
+
+    #[test]
+    fn replays_into_a_side_file_and_refuses_what_it_cannot_explain() {
+        assert_eq!(recover_with(SIDE, b"nld").unwrap(), b"new");
+        assert!(recover_with(SIDE, b"odd").unwrap_err().to_string().contains("another program"));
+        assert!(recover_with(15, b"old").unwrap_err().to_string().contains("overlaps the record"));
+    }
 }

@@ -172,6 +172,10 @@ impl<'a> Scope<'a> {
     /// Puts a new structure into space that it already has.
     pub fn put<T: Structure>(self, kind: Kind, address: Address, value: T) -> Result<()> {
         self.note_change();
+        // A dangling reference may have had what was here before loaded again.
+        if self.cache.contains(address.0) {
+            self.cache.expunge(address.0)?;
+        }
         Ok(self.cache.insert(self.key(kind, address), Cached { value, sizes: self.sizes })?)
     }
 

@@ -169,6 +169,13 @@ impl Allocator {
         ranges.into_iter().try_for_each(|(range, usage)| self.release(range, usage))
     }
 
+    /// Whether `at` is known to be free, or to wait for that.
+    pub fn is_free(&self, at: u64) -> bool {
+        let mut loose = self.waiting.iter().map(|(range, _)| range).chain(&self.blocks);
+        self.in_pages.iter().chain([&self.free]).any(|list| list.contains(at))
+            || loose.any(|range| range.contains(&at))
+    }
+
     /// All free ranges, those that wait for a commit included, by address.
     pub fn sections(&self) -> Vec<Range<u64>> {
         let listed = self.in_pages.iter().chain([&self.free]).flat_map(FreeList::ranges);

@@ -9,6 +9,7 @@ mod engine;
 #[cfg(feature = "libhdf5-tests")]
 mod libhdf5;
 mod model;
+mod ownership;
 mod settings;
 mod sharing;
 mod space;

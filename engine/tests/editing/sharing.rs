@@ -12,6 +12,12 @@ fn a_second_open_shares_the_first() -> Result<()> {
     dataset.append(&[1, 2, 3])?;
     assert_eq!(File::open(&path)?.dataset("d")?.read_raw::<i32>()?, [1, 2, 3]);
     assert!(File::create(&path).is_err());
+    assert!(
+        File::with_options()
+            .with_fapl(|it| it.durability(h5glass::file::Durability::Power))
+            .open_rw(&path)
+            .is_err()
+    );
     drop((dataset, writer));
     let _reader = File::open(&path)?;
     assert!(File::open_rw(&path).is_err());

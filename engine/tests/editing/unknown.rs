@@ -44,6 +44,9 @@ fn it_can_forbid_writing_or_reading() -> Result<()> {
         assert_eq!(File::open(&path)?.group("g").is_ok(), readable);
         let error = File::open_rw(&path)?.group("g").expect_err("the message forbids it");
         assert!(error.to_string().contains("unknown type 99"), "{error}");
+        let file = File::open_rw(&path)?;
+        assert!(file.unlink("g").is_err() && file.link_exists("g"));
+        file.close()?;
     }
     Ok(())
 }

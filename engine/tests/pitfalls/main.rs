@@ -161,6 +161,39 @@ fn native_order_is_that_of_libhdf5() -> Result<()> {
 }
 
 #[test]
+fn virtual_datasets_at_their_edges() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("virtual.h5");
+    libhdf5("virtual_edges", &[&path], "");
+    let file = File::open(&path)?;
+    for dataset in [file.dataset("past")?, file.dataset("never")?] {
+        assert_eq!(
+            dataset.read_raw::<i64>()?,
+            dataset.attr("expected")?.read_raw::<i64>()?,
+            "{}",
+            dataset.name()
+        );
+    }
+    let half_broken = file.dataset("half broken")?;
+    assert!(half_broken.read_raw::<i64>().is_err());
+    assert_eq!(
+        half_broken.read_slice_1d::<i64, _>(Selection::from(ndarray::arr2(&[[3], [0]])))?.to_vec(),
+        [4, 1]
+    );
+    Ok(())
+}
+
+#[test]
+fn unlinking_a_copy_keeps_the_original_s_fill_value() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    libhdf5("copied_fill_value", &[&path], "");
+    let file = File::open_rw(&path)?;
+    file.unlink("copy")?;
+    assert_eq!(file.dataset("original")?.read_strings()?, ["unset"; 3]);
+    Ok(())
+}
+
+#[test]
 fn files_over_4_gib() -> Result<()> {
     const HOLE: usize = 5 << 30;
     for low in [LibraryVersion::Earliest, LibraryVersion::V200] {

@@ -324,6 +324,32 @@ def past_4_gib(path):
         file.create_dataset("theirs", data=["also", "past"], chunks=(1,), compression="gzip")
 
 
+def virtual_edges(path):
+    """Mappings past a source's end, and no fill time. Each dataset has what libhdf5 reads in an attribute."""
+    with h5py.File(path, "w") as file:
+        file.create_dataset("short", data=[1, 2], chunks=(2,), maxshape=(None,), fillvalue=9)
+        file["whole"] = [1, 2, 3, 4]
+        Path(path).with_name("broken.h5").write_bytes(b"not HDF5")
+        for name, source, fill_time in (("past", b"short", h5d.FILL_TIME_IFSET), ("never", b"whole", h5d.FILL_TIME_NEVER)):
+            plist, space = h5p.create(h5p.DATASET_CREATE), h5s.create_simple((6,))
+            plist.set_fill_value(np.array(-1))
+            plist.set_fill_time(fill_time)
+            space.select_hyperslab((0,), (1,), block=(4,))
+            plist.set_virtual(space, b".", source, space)
+            dataset = h5py.Dataset(h5d.create(file.id, name.encode(), h5t.NATIVE_INT64, space, dcpl=plist))
+            dataset.attrs["expected"] = dataset[...]
+        layout = h5py.VirtualLayout((8,), "i8")
+        layout[:4], layout[4:] = h5py.VirtualSource(file["whole"]), h5py.VirtualSource("broken.h5", "x", (4,))
+        file.create_virtual_dataset("half broken", layout)
+
+
+def copied_fill_value(path):
+    """libhdf5 copies the heap ID in a fill value bit for bit."""
+    with h5py.File(path, "w") as file:
+        file.create_dataset("original", (3,), h5py.string_dtype(), fillvalue="unset")
+        file.copy("original", "copy")
+
+
 def native_order(path):
     with h5py.File(path) as file:
         root = file["/"].id

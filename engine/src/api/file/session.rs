@@ -36,6 +36,8 @@ pub(in crate::api) struct Session {
     is_shut: AtomicBool,
     /// Appends to one dataset take turns. Datasets share these locks by their address.
     appends: [Mutex<()>; 31],
+    /// Held while the two lists of a dimension scale's relation change.
+    pub scale_turn: Mutex<()>,
 }
 
 impl Session {
@@ -75,6 +77,7 @@ impl Session {
             file_handles: 0.into(),
             object_handles: 0.into(),
             is_shut: false.into(),
+            scale_turn: Mutex::default(),
             appends: Default::default(),
         });
         let opening = Opening {

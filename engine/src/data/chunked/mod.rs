@@ -220,7 +220,16 @@ impl Chunks {
     }
 
     pub fn delete(&mut self, scope: Scope, dataset: &Dataset, space: &Space) -> Result<()> {
-        let free = &mut |chunk: &[u64], stored| self.free_chunk(scope, dataset, chunk, stored, &space.dims);
+        // An implicit index has space for the maximum shape, and beyond the current one that holds anything.
+        let free = &mut |chunk: &[u64], stored: StoredChunk| match self
+            .origin(chunk)
+            .iter()
+            .zip(&space.dims)
+            .all(|(at, dim)| at < dim)
+        {
+            true => self.free_chunk(scope, dataset, chunk, stored, &space.dims),
+            false => scope.free(stored.address, stored.len, Flavor::Draw),
+        };
         self.index.walk(scope, free, &mut |kind, address, len| scope.delete(kind, address, len))
     }
 }

@@ -68,6 +68,9 @@ impl Chunks {
     }
 
     pub fn resize(&mut self, dataset: DatasetRef, space: &Space, dims: &[u64]) -> Result<()> {
+        if dataset.fill.allocate == Allocate::AtCreation {
+            self.unwritable.clone().map_or(Ok(()), Err)?;
+        }
         let shrinks = dims.iter().zip(&space.dims).any(|(new, old)| new < old);
         // Only bytes that are overwritten in place can be ahead of the last commit.
         let may_be_stale =

@@ -186,17 +186,18 @@ impl Mappings {
         for mapping in &self.stored {
             let Some((axis, target)) = unlimited(&mapping.target) else { continue };
             let total = match unlimited(&mapping.source) {
-                None => series_len(dataset, mapping, depth)?.saturating_mul(target.block),
+                None => Some(series_len(dataset, mapping, depth)?.saturating_mul(target.block))
+                    .filter(|&total| total > 0),
                 Some(source_axis) => match open(dataset, mapping, 0, false, depth)? {
-                    Some(source) => available(source_axis, &source.as_dataset()?.space_at(depth + 1)?)?,
-                    None => 0,
+                    Some(source) => Some(available(source_axis, &source.as_dataset()?.space_at(depth + 1)?)?),
+                    None => None,
                 },
             };
             let line = Line::new(target)?;
-            let end = match total.checked_sub(1) {
-                None => 0,
-                Some(_) if first_missing => line.coordinate(total),
-                Some(last) => line.coordinate(last).saturating_add(1),
+            let end = match total {
+                Some(total) if first_missing => line.coordinate(total),
+                Some(total @ 1..) => line.coordinate(total - 1).saturating_add(1),
+                _ => 0,
             };
             ends[axis] = Some(
                 ends[axis].map_or(end, |other| if first_missing { end.min(other) } else { end.max(other) }),

@@ -132,16 +132,20 @@ impl Ranked {
         }
     }
 
-    /// Visits the `len` elements from `rank` on that lie inside a dataset of shape `dims`: each run's
-    /// offset among those elements, its offset in the dataset, and its length.
-    pub fn runs(&self, rank: u64, len: u64, dims: &[u64], visit: &mut dyn FnMut(u64, u64, u64)) {
+    /// Visits the `len` elements from `rank` on: each run's offset among them, its offset in a dataset of
+    /// shape `dims` unless it lies outside, and its length.
+    pub fn runs(&self, rank: u64, len: u64, dims: &[u64], visit: &mut dyn FnMut(u64, Option<u64>, u64)) {
         let mut done = 0;
         while done < len {
             let (start, run) = self.run_at(rank + done);
             let run = run.min(len - done);
+            let mut inside = 0;
             if start.iter().zip(dims).all(|(at, dim)| at < dim) {
-                let inside = start.last().zip(dims.last()).map_or(run, |(at, dim)| run.min(dim - at));
-                visit(done, offset_in(dims, start), inside);
+                inside = start.last().zip(dims.last()).map_or(run, |(at, dim)| run.min(dim - at));
+                visit(done, Some(offset_in(dims, start)), inside);
+            }
+            if inside < run {
+                visit(done + inside, None, run - inside);
             }
             done += run;
         }

@@ -10,6 +10,7 @@ use super::super::{DatasetRef, rows};
 use super::ranked::Ranked;
 use super::{Mappings, available, open, series_len, unlimited};
 use crate::Result;
+use crate::format::fill::FillValue;
 use crate::format::mapping::Mapping;
 use crate::format::{Axis, Region, Space};
 
@@ -41,12 +42,12 @@ impl Mappings {
             let mut transfer = Transfer { dataset, dims, plan, direction, depth, mapped: Vec::new() };
             self.stored.iter().try_for_each(|mapping| transfer.through(mapping)).map(|()| transfer.unmapped())
         };
+        // Nothing is ever written here, so the fill time does not count.
+        let fill = if let FillValue::Set(element) = &dataset.fill.value { Some(&element[..]) } else { None };
         match direction {
-            Direction::Read(sink) => sink.repeat(
-                &Part::Runs(pass(Some(direction))?),
-                dataset.fill_element(),
-                &mut Worker::new(dataset.scope),
-            ),
+            Direction::Read(sink) => {
+                sink.repeat(&Part::Runs(pass(Some(direction))?), fill, &mut Worker::new(dataset.scope))
+            }
             Direction::Write(..) if pass(None)?.is_empty() => pass(Some(direction)).map(drop),
             Direction::Write(..) => {
                 Err(invalid!("some of the selected elements are mapped to no source that exists"))
@@ -84,7 +85,15 @@ impl Transfer<'_> {
             return Ok(());
         }
         let part = self.plan.within(self.dims, Some(&target.bounds()));
-        if part.count() == 0 {
+        // A source that is not needed is not opened, and so cannot make the transfer fail.
+        let mut is_needed = matches!(part, Part::Regular { .. }) && part.count() > 0;
+        if let Part::Runs(_) = part {
+            for_each_piece(&part, self.dims, &target, &mut |_, _, _| {
+                is_needed = true;
+                Ok(())
+            })?;
+        }
+        if !is_needed {
             return Ok(());
         }
         let writable = matches!(self.direction, Some(Direction::Write(..)));
@@ -104,35 +113,40 @@ impl Transfer<'_> {
                 target.count()
             ));
         }
-        let (dims, mut runs) = (self.dims, Vec::<Span>::new());
-        part.for_each_span(&mut |span| {
-            for (start, memory, len) in span.pieces().flat_map(|run| rows::of_run(run, dims)) {
-                target.pieces(&start, len, &mut |offset, rank, len| {
-                    selected.runs(rank, len, &space.dims, &mut |done, file, len| match (
-                        runs.last_mut(),
-                        memory + offset + done,
-                    ) {
-                        (Some(last), memory)
-                            if (last.file + last.len, last.memory + last.len) == (file, memory) =>
-                        {
-                            *last = Span::run(last.file, last.memory, last.len + len);
-                        }
-                        (_, memory) => runs.push(Span::run(file, memory, len)),
-                    });
-                    if runs.len() >= BATCH_LEN {
-                        self.send(source, &space, &std::mem::take(&mut runs))
-                    } else {
-                        Ok(())
-                    }
-                })?;
+        let (dims, mut runs, mut beyond) = (self.dims, Vec::<Span>::new(), Vec::new());
+        for_each_piece(&part, dims, &target, &mut |memory, rank, len| {
+            selected.runs(rank, len, &space.dims, &mut |done, file, len| match (
+                runs.last_mut(),
+                file,
+                memory + done,
+            ) {
+                (_, None, memory) => beyond.push(Span::run(0, memory, len)),
+                (Some(last), Some(file), memory)
+                    if (last.end(), last.memory + last.len) == (file, memory) =>
+                {
+                    *last = Span::run(last.file, last.memory, last.len + len);
+                }
+                (_, Some(file), memory) => runs.push(Span::run(file, memory, len)),
+            });
+            if runs.len() >= BATCH_LEN {
+                self.send(source, &space, &std::mem::take(&mut runs), Vec::new())
+            } else {
+                Ok(())
             }
-            Ok(())
         })?;
-        self.send(source, &space, &runs)
+        self.send(source, &space, &runs, beyond)
     }
 
-    fn send(&mut self, source: DatasetRef, space: &Space, runs: &[Span]) -> Result<()> {
-        for run in runs {
+    /// Transfers `runs`. Elements `beyond` the source's shape read as its fill value, and cannot be written.
+    fn send(
+        &mut self,
+        source: DatasetRef,
+        space: &Space,
+        runs: &[Span],
+        mut beyond: Vec<Span>,
+    ) -> Result<()> {
+        beyond.retain(|_| matches!(self.direction, Some(Direction::Read(_))));
+        for run in runs.iter().chain(&beyond) {
             match self.mapped.last_mut() {
                 Some(last) if last.end == run.memory => last.end += run.len,
                 _ => self.mapped.push(run.memory..run.memory + run.len),
@@ -150,14 +164,12 @@ impl Transfer<'_> {
             None => Ok(()),
             Some(Direction::Read(sink)) => {
                 // Where mappings overlap, the last wins.
-                runs.iter().for_each(|run| sink.release(run.memory, run.len));
+                runs.iter().chain(&beyond).for_each(|run| sink.release(run.memory, run.len));
                 let own =
                     (!is_alike).then(|| ReadPlan::new(&source.ty, sink.plan.memory_type())).transpose()?;
-                source.transfer(
-                    self.depth + 1,
-                    &plan,
-                    Direction::Read(own.as_ref().map_or(sink, |own| sink.with_plan(own))),
-                )
+                let sink = own.as_ref().map_or(sink, |own| sink.with_plan(own));
+                sink.repeat(&Part::Runs(beyond), source.fill_element(), &mut Worker::new(source.scope))?;
+                source.transfer(self.depth + 1, &plan, Direction::Read(sink))
             }
             Some(Direction::Write(data, memory)) => {
                 let own = (!is_alike).then(|| WritePlan::new(memory, &source.ty)).transpose()?;
@@ -177,4 +189,19 @@ impl Transfer<'_> {
         }
         gaps
     }
+}
+
+/// Visits what `part` and `target` have in common: each piece's place in memory, rank in `target` and length.
+fn for_each_piece(
+    part: &Part,
+    dims: &[u64],
+    target: &Ranked,
+    visit: &mut dyn FnMut(u64, u64, u64) -> Result<()>,
+) -> Result<()> {
+    part.for_each_span(&mut |span| {
+        let mut rows = span.pieces().flat_map(|run| rows::of_run(run, dims));
+        rows.try_for_each(|(start, memory, len)| {
+            target.pieces(&start, len, &mut |offset, rank, len| visit(memory + offset, rank, len))
+        })
+    })
 }
