@@ -29,8 +29,8 @@ fn edit(path: &Path) -> Result<(Vec<String>, Vec<String>)> {
                     edited.push(format!("{}/{name}", path.trim_end_matches('/')));
                 }
             }
-            (0..2 * NAMES).try_for_each(|number| group.link_soft("/edited", &format!("edit {number:02}")))?;
-            (NAMES..2 * NAMES).try_for_each(|number| group.unlink(&format!("edit {number:02}")))?;
+            (0..2 * NAMES).try_for_each(|number| group.link_soft("/edited", &format!("ours {number:02}")))?;
+            (NAMES..2 * NAMES).try_for_each(|number| group.unlink(&format!("ours {number:02}")))?;
         } else if let Ok(dataset) = file.dataset(&path) {
             let is_integer = matches!(
                 dataset.dtype()?.to_descriptor(),
@@ -47,8 +47,8 @@ fn edit(path: &Path) -> Result<(Vec<String>, Vec<String>)> {
             }
         }
         (0..2 * NAMES)
-            .try_for_each(|number| object.set_attr(&format!("edit {number:02}"), &[number]).map(drop))?;
-        (NAMES..2 * NAMES).try_for_each(|number| object.delete_attr(&format!("edit {number:02}")))?;
+            .try_for_each(|number| object.set_attr(&format!("ours {number:02}"), &[number]).map(drop))?;
+        (NAMES..2 * NAMES).try_for_each(|number| object.delete_attr(&format!("ours {number:02}")))?;
     }
     file.close().map(|()| (edited, grown))
 }
