@@ -1,5 +1,7 @@
 """libhdf5's side of the tests of locks, SWMR and killed writers. Usage: sharing.py FUNCTION [PATH MODE]"""
 
+import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -69,18 +71,28 @@ def check_killed(path, flushed):
         assert found == {str(step): step for step in range(count)}, path
 
 
+def is_whole(path, flushed):
+    """In a process of its own, since libhdf5 may crash or hang on a half-applied commit."""
+    child = os.fork()
+    if not child:
+        signal.alarm(20)
+        try:
+            check_killed(path, flushed)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
+
+
 def judge_kills():
     """Print how many files were whole before recovery. Only one with a redo record may not have been."""
     whole = 0
-    for line in sys.stdin:
+    for line in sys.stdin.readlines():
         flushed, replayed, path = line.rstrip("\n").split(" ", 2)
         check_killed(path, int(flushed))
-        try:
-            check_killed(Path(path).with_suffix(".untouched"), int(flushed))
-            whole += 1
-        except (AssertionError, OSError, KeyError, RuntimeError):
-            if replayed != "true":
-                raise
+        was_whole = is_whole(Path(path).with_suffix(".untouched"), int(flushed))
+        assert was_whole or replayed == "true", path
+        whole += was_whole
     print(whole)
 
 
