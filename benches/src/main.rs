@@ -71,6 +71,9 @@ struct Arguments {
     /// Runs one step in this process, as for a profiler.
     #[arg(long, num_args = 3, value_names = ["ENGINE", "STEP", "FILE"])]
     step: Vec<String>,
+    /// `cargo bench` passes this.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
 }
 
 /// In milliseconds and MiB. The memory includes the workload's own arrays.
