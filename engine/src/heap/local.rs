@@ -176,36 +176,46 @@ impl<'a> LocalHeap<'a> {
 
     pub fn remove(&mut self, offset: u64) -> Result<()> {
         let len = (self.string(offset)?.len() as u64 + 1).next_multiple_of(8);
-        self.release(offset, len)
+        let (start, len) = self.merge_with_free(offset, len)?;
+        // Leaving as much room as is in use keeps the next insert from growing it again.
+        let kept = 2 * start.next_multiple_of(8) + self.min_free_len();
+        if start + len == self.header.len.0 && kept <= self.header.len.0 / 2 {
+            self.move_segment(kept)?;
+            return self.push_free_block(start, kept - start);
+        }
+        self.push_free_block(start, len)
     }
 
-    fn release(&mut self, mut start: u64, mut len: u64) -> Result<()> {
+    /// Takes the free neighbours of a range off the list, and returns the range that they make with it.
+    fn merge_with_free(&mut self, mut start: u64, mut len: u64) -> Result<(u64, u64)> {
         while let Some(block) =
             self.take_free_block(|it| it.start + it.len == start || it.start == start + len)?
         {
             (start, len) = (start.min(block.start), len + block.len);
         }
+        Ok((start, len))
+    }
+
+    fn grow(&mut self, more: u64) -> Result<()> {
+        let old_len = self.header.len.0;
+        self.move_segment(old_len.saturating_add(more))?;
+        let (start, len) = self.merge_with_free(old_len, more)?;
         self.push_free_block(start, len)
     }
 
-    /// Moves the segment to a space that is longer by `more`.
-    fn grow(&mut self, more: u64) -> Result<()> {
+    /// Moves the segment to a space of `len` bytes. The caller stores the header, with the free list.
+    fn move_segment(&mut self, len: u64) -> Result<()> {
         let (scope, kind, old) = (self.scope, Kind::LocalHeapData, Self::open(self.scope, self.address)?);
-        let (old_len, len) = (old.header.len.0, old.header.len.0.saturating_add(more));
         scope.sizes.check_length(len, "a group's names")?;
         self.last_page.take();
         (self.header.len, self.header.data) = (Length(len), scope.allocate(len, kind.flavor())?);
         for start in (0..len).step_by(PAGE_LEN as usize) {
             let (address, shape) = self.page(start)?;
             let copy = |bytes: &[u8]| Some(Block::new(shape, bytes));
-            scope.put(
-                kind,
-                address,
-                if start < old_len { old.scan(start, copy)? } else { Block::new(shape, &[]) },
-            )?;
+            let page = if start < old.header.len.0 { old.scan(start, copy)? } else { Block::new(shape, &[]) };
+            scope.put(kind, address, page)?;
         }
-        old.walk_segment(&mut |kind, address, len| scope.delete(kind, address, len))?;
-        self.release(old_len, more)
+        old.walk_segment(&mut |kind, address, len| scope.delete(kind, address, len))
     }
 
     fn walk_segment(&self, visit: &mut NodeVisitor) -> Result<()> {

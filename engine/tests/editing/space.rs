@@ -85,6 +85,9 @@ fn emptied_trees_and_heaps_are_freed() -> Result<()> {
         }
         file.flush()?;
         names.iter().try_for_each(|name| group.unlink(name))?;
+        file.flush()?;
+        let emptied = file.size() - file.free_space();
+        assert!(emptied <= before + 16_384, "the empty group leaves {emptied} bytes in use");
         drop(group);
         file.unlink("wide")?;
         file.flush()?;
