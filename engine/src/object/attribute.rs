@@ -152,7 +152,7 @@ pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Fails if [`insert`] would for another reason than the name, and changes nothing.
+/// Fails if the attribute's shape cannot be stored, or no creation order is left for it.
 pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
     attribute.space.validate(header.scope.sizes)?;
     if attribute.order.is_none()
@@ -160,6 +160,12 @@ pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
     {
         return Err(over_limit!("an object that tracks creation order can be given only 65,535 attributes"));
     }
+    Ok(())
+}
+
+/// Fails if the attribute cannot be encoded. [`insert`] finds that out before it changes anything, so
+/// only a caller that makes changes of its own first needs this.
+pub(crate) fn check_encodes(header: &Header, attribute: &Attribute) -> Result<()> {
     attribute.encode(header.scope).map(drop)
 }
 

@@ -89,6 +89,9 @@ impl Node {
                 None => attribute::check_vacant(header, &new.name)?,
             }
             attribute::check_new(header, &new)?;
+            if old.is_some() || new.ty.uses_heap() {
+                attribute::check_encodes(header, &new)?;
+            }
             let mut unused = Vec::new();
             if old.is_some() {
                 remove(header, &new.name, &mut unused)?;
@@ -160,7 +163,7 @@ impl Node {
                 ..found
             };
             attribute::check_vacant(header, new)?;
-            attribute::check_new(header, &renamed)?;
+            attribute::check_encodes(header, &renamed)?;
             let committed = renamed.committed;
             attribute::remove(header, old, &mut unused)?;
             attribute::insert(header, renamed)?;
