@@ -39,7 +39,7 @@ pub use record::layer;
 pub use record::{Guard, Probe, Recorder};
 #[cfg(feature = "report")]
 pub use report::Report;
-pub use schema::{ChunkUse, Phase};
+pub use schema::{ChunkUse, Phase, Transfer};
 #[cfg(feature = "report")]
 pub use trace::Trace;
 

@@ -69,6 +69,18 @@ pub enum ChunkUse {
     Direct,
 }
 
+/// How the ranks of a parallel file read or wrote a dataset's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Transfer<'a> {
+    /// Each by itself, as the program asked.
+    Independent,
+    /// Together.
+    Collective,
+    /// Each by itself, for this reason, although the program asked for a collective transfer.
+    FellBack(&'a str),
+}
+
 /// What all who record and read agree on about a state or solo event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Definition {
@@ -126,12 +138,12 @@ vocabulary! {
         /// `file` numbers the opens on one rank.
         File "file" "white" "file=%d path=%s",
         /// Requests to this open cost no system call.
-InMemory "in memory" "white" "file=%d",
+        InMemory "in memory" "white" "file=%d",
         Object "object" "white" "obj=%l file=%d path=%s",
-/// Names an object that the program may go on to open by its address.
+        /// Names an object that the program may go on to open by its address.
         Link "link" "white" "obj=%l file=%d group=%l name=%s",
         /// The address is free for another object.
-Deleted "deleted" "white" "obj=%l file=%d",
+        Deleted "deleted" "white" "obj=%l file=%d",
         /// A dataset starts with an empty chunk cache.
         Chunked "chunked dataset" "white" "obj=%l file=%d element=%l cache=%l",
         Axis "axis" "white" "obj=%l file=%d axis=%h dim=%l chunk=%l",
@@ -142,6 +154,13 @@ Deleted "deleted" "white" "obj=%l file=%d",
         Chunk "chunk" "white" "obj=%l file=%d chunk=%l use=%h",
         /// Totals since the file was opened.
         Cache "metadata cache" "white" "file=%d hits=%l misses=%l size=%l",
+        /// So many ranks have opened the file together.
+        Parallel "parallel file" "white" "file=%d ranks=%d",
+        Striped "striped" "white" "file=%d bytes=%l",
+        /// The current call changes the file's structure on all ranks.
+        Collective "collective metadata" "white" "file=%d",
+        Transfer "transfer" "white" "obj=%l file=%d how=%h why=%s",
+        Shared "shared chunks" "white" "obj=%l file=%d chunks=%l",
     }
 }
 

@@ -4,6 +4,8 @@
 //! [`Family`] and [`Multi`] spread the bytes over several files, [`Direct`] goes past the operating system's
 //! cache, and [`Stream`] is any reader that can seek. [`Log`] is a layer over any driver that writes down each access.
 //!
+//! The ranks of a parallel job reach each other and their file through a [`Comm`], and act together as a [`Team`].
+//!
 //! ```
 //! use h5glass_vfd::{Cause, Core, Driver, Flavor, Label};
 //!
@@ -17,6 +19,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod comm;
 mod direct;
 mod driver;
 mod family;
@@ -28,12 +31,17 @@ mod multi;
 mod sec2;
 mod stream;
 
+pub use comm::{Comm, Reduction, Team, Threads, Traffic};
+#[cfg(feature = "mpio")]
+pub use comm::{Mpi, mpi_hints};
 pub use direct::{Direct, DirectOptions};
 pub use driver::{Access, Driver, DriverInfo, FileId, ReadRequest, WriteRequest};
 pub use family::Family;
 pub use label::{Cause, Flavor, Label};
 pub use log::{Log, LogFlags, LogOptions, LogStyle};
 pub use memory::{Core, CoreOptions};
+#[cfg(feature = "mpio")]
+pub use mpi;
 pub use multi::{Multi, MultiOptions};
 pub use sec2::Sec2;
 pub use stream::Stream;

@@ -23,6 +23,10 @@ pub(super) enum What {
     Begin(Site),
     End(Site),
     Note(Note),
+    /// The cargo has the other rank and the size.
+    Message {
+        is_sent: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -6,6 +6,7 @@ mod lane;
 #[cfg(feature = "layer")]
 mod layer;
 mod output;
+mod parallel;
 mod probe;
 mod recorder;
 mod registry;

@@ -12,7 +12,7 @@ use super::clock::{Moment, Scale};
 use super::lane::{Block, Event, Site, What};
 use super::states::{Numbered, Numbering, Sites};
 use crate::TRACE_FILE;
-use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, Record, Writer};
+use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Record, SEND, Writer};
 use crate::schema::{Definition, Note, State, VERSION, VERSION_NAME};
 
 pub(super) struct Output {
@@ -123,6 +123,14 @@ impl Merger {
             What::Begin(site) => self.begin(thread, site, event.cargo, sites),
             What::End(site) => self.end(thread, site, event.cargo, sites),
             What::Note(note) => self.put(thread, Body::Cargo { event: note_event(note), cargo: event.cargo }),
+            What::Message { is_sent } => {
+                let number = |at: usize| i32::from_be_bytes(event.cargo.0.as_chunks().0[at]);
+                let event = if is_sent { SEND } else { RECEIVE };
+                self.put(
+                    thread,
+                    Body::Message { event, communicator: 0, rank: number(0), tag: 0, size: number(1) },
+                )
+            }
         }
     }
 

@@ -32,7 +32,7 @@ pub struct Probe(pub(super) Option<Arc<OpenFile>>);
 #[derive(Debug)]
 pub(super) struct OpenFile {
     pub recorder: Recorder,
-    number: u32,
+    pub number: u32,
     closed: AtomicBool,
 }
 
@@ -140,7 +140,7 @@ impl Probe {
     }
 
     #[inline(always)]
-    fn note(&self, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
+    pub(super) fn note(&self, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
         #[inline(never)]
         fn record(file: &OpenFile, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
             file.recorder.0.record(|pen| events(file, pen));

@@ -19,12 +19,18 @@ use crate::{Access, Driver, FileId, Label};
 #[derive(Debug)]
 pub struct Sec2 {
     file: File,
+    /// One of many ranks has it open, so it has no identity and takes no locks.
+    is_anonymous: bool,
 }
 
 impl Sec2 {
     /// Opens or creates the file at `path`. It is neither locked nor truncated.
     pub fn open(path: impl AsRef<Path>, access: Access) -> io::Result<Self> {
-        Ok(Self { file: open_options(access).open(path)? })
+        Ok(Self { file: open_options(access).open(path)?, is_anonymous: false })
+    }
+
+    pub(crate) fn anonymous(self) -> Self {
+        Self { is_anonymous: true, ..self }
     }
 }
 
@@ -118,14 +124,14 @@ impl Driver for Sec2 {
     }
 
     fn identity(&self) -> Option<FileId> {
-        os::identity(&self.file)
+        if self.is_anonymous { None } else { os::identity(&self.file) }
     }
 
     fn lock(&self, exclusive: bool) -> io::Result<()> {
-        os::lock(&self.file, exclusive)
+        if self.is_anonymous { Ok(()) } else { os::lock(&self.file, exclusive) }
     }
 
     fn unlock(&self) -> io::Result<()> {
-        os::unlock(&self.file)
+        if self.is_anonymous { Ok(()) } else { os::unlock(&self.file) }
     }
 }

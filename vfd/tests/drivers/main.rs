@@ -5,6 +5,8 @@
 mod log_lines;
 mod log_truth;
 mod storage;
+mod team;
+mod teamwork;
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};

@@ -48,6 +48,7 @@ impl Loader {
                 let (open, address) = self.subject(lane, rest)?;
                 self.subjects.forget(open, address);
             }
+            Note::Parallel | Note::Striped | Note::Collective | Note::Transfer | Note::Shared => {}
             Note::Chunked | Note::Axis | Note::Filter | Note::Conversion | Note::Chunk => {
                 let (open, address) = self.subject(lane, rest)?;
                 let slot = self.subjects.slot(open, address);
