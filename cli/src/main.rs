@@ -1,9 +1,11 @@
 //! The `h5glass` program. Each command is a module; all of them use only the library's public API.
 
+mod check;
 mod demo;
 mod describe;
 mod dump;
 mod ls;
+mod map;
 mod progress;
 mod recover;
 mod repack;
@@ -43,6 +45,8 @@ enum Command {
     Ls(ls::Arguments),
     Dump(dump::Arguments),
     Repack(repack::Arguments),
+    Map(map::Arguments),
+    Check(check::Arguments),
     Recover(recover::Arguments),
     Report(trace_report::Arguments),
 }
@@ -54,6 +58,8 @@ fn main() -> ExitCode {
         Command::Ls(arguments) => ls::run(&arguments, &mut report),
         Command::Dump(arguments) => dump::run(&arguments, &mut report),
         Command::Repack(arguments) => repack::run(&arguments, &mut report),
+        Command::Map(arguments) => map::run(&arguments, &mut report),
+        Command::Check(arguments) => check::run(&arguments, &mut report),
         Command::Recover(arguments) => recover::run(&arguments),
         Command::Report(arguments) => trace_report::run(&arguments, &mut report),
     };

@@ -1,6 +1,7 @@
 //! Text from a file, made safe to print.
 
 use std::fmt::{self, Display, Write};
+use std::io;
 
 /// Shows bytes as text, with escapes for whatever could steer a terminal or is not UTF-8.
 pub struct Escaped<'a>(pub &'a [u8]);
@@ -9,7 +10,7 @@ pub struct Escaped<'a>(pub &'a [u8]);
 pub struct Quoted<'a>(pub &'a [u8]);
 
 /// Control characters, and those that reorder the text around them.
-pub fn is_unsafe(character: char) -> bool {
+fn is_unsafe(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -38,6 +39,23 @@ impl Display for Quoted<'_> {
         f.write_char('"')?;
         escape(self.0, &['"', '\\'], f)?;
         f.write_char('"')
+    }
+}
+
+/// Also escapes what JSON allows but a terminal would act on.
+pub struct Terminal;
+
+impl serde_json::ser::Formatter for Terminal {
+    fn write_string_fragment<W: ?Sized + io::Write>(
+        &mut self,
+        out: &mut W,
+        mut rest: &str,
+    ) -> io::Result<()> {
+        while let Some((at, character)) = rest.char_indices().find(|&(_, character)| is_unsafe(character)) {
+            write!(out, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
+            rest = &rest[at + character.len_utf8()..];
+        }
+        out.write_all(rest.as_bytes())
     }
 }
 

@@ -33,6 +33,7 @@
 //! | Use attributes and references | [`Location`] |
 //! | Describe elements | [`types`], [`datatype`], [`values`] |
 //! | Change settings and turn on logs | [`plist`], [`filters`], [`vfd`], [`cache`] |
+//! | See where a file's bytes go, and validate it | [`inspect`] |
 //! | Trace a run and learn why it was slow | [`observe`] |
 
 // The derive macro names this crate from inside it too.
@@ -47,6 +48,7 @@ mod filter;
 mod format;
 mod heap;
 mod index;
+pub mod inspect;
 mod object;
 mod open;
 pub mod plist;

@@ -11,26 +11,13 @@ use serde_json::json;
 use super::{Dump, Pieces};
 use crate::describe;
 use crate::report::{About, Result};
-use crate::text::{Hex, is_unsafe};
+use crate::text::{Hex, Terminal};
 use crate::walk::{self, Entry, Found, Node};
 
 type Json = serde_json::Value;
 
 fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes)
-}
-
-/// Also escapes what JSON allows but a terminal would act on.
-struct Terminal;
-
-impl serde_json::ser::Formatter for Terminal {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, mut rest: &str) -> io::Result<()> {
-        while let Some((at, character)) = rest.char_indices().find(|&(_, character)| is_unsafe(character)) {
-            write!(out, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
-            rest = &rest[at + character.len_utf8()..];
-        }
-        out.write_all(rest.as_bytes())
-    }
 }
 
 impl<W: Write> Dump<'_, W> {

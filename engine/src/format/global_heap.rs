@@ -57,6 +57,12 @@ impl Collection {
         Some(&self.bytes[self.objects.get(index as usize)?.as_ref()?.bytes.clone()])
     }
 
+    /// The index of each object, and where its bytes are in the image that was decoded.
+    pub fn places(&self) -> impl Iterator<Item = (u16, Range<usize>)> {
+        let objects = self.objects.iter().enumerate();
+        objects.filter_map(|(index, object)| Some((index as u16, object.as_ref()?.bytes.clone())))
+    }
+
     /// Adds an object for which there is [`room`](Self::room), and returns its index.
     #[inline]
     pub fn insert(&mut self, bytes: &[u8]) -> u32 {

@@ -37,7 +37,7 @@ pub(crate) struct Framing {
 }
 
 impl Framing {
-    fn message_header_len(self) -> usize {
+    pub fn message_header_len(self) -> usize {
         match self.version {
             1 => 8,
             _ if self.flags.contains(HeaderFlags::TRACKS_ORDER) => 6,
@@ -52,6 +52,25 @@ impl Framing {
 
     pub fn max_body_len(self) -> usize {
         if self.version == 1 { 0xfff8 } else { 0xffff }
+    }
+
+    /// Takes a message's type, flags, creation order and body.
+    #[inline]
+    pub fn take_message<'a>(
+        self,
+        fields: &mut Decoder<'a>,
+    ) -> Result<(MessageType, MessageFlags, u16, &'a [u8])> {
+        let kind = MessageType(fields.uint(if self.version == 1 { 2 } else { 1 })? as u16);
+        let (len, flags) = (usize::from(fields.u16()?), MessageFlags::from_bits_retain(fields.u8()?));
+        let order = match self.message_header_len() {
+            8 if !len.is_multiple_of(8) => {
+                return Err(corrupt!("a message of {len} bytes is not aligned"));
+            }
+            8 => fields.take(3).map(|_| 0)?,
+            6 => fields.u16()?,
+            _ => 0,
+        };
+        Ok((kind, flags, order, fields.take(len)?))
     }
 
     fn length_width(self) -> usize {
@@ -127,7 +146,7 @@ impl HeaderChunk {
         self.messages.len() + self.stored_nulls.unwrap_or_else(|| self.nulls().count())
     }
 
-    fn decode_prefix(fields: &mut Decoder) -> Result<(Framing, Prefix, u64)> {
+    pub fn decode_prefix(fields: &mut Decoder) -> Result<(Framing, Prefix, u64)> {
         let mut prefix = Prefix::default();
         if !fields.rest().starts_with(b"OHDR") {
             if fields.u16()? as u8 != 1 {
@@ -207,17 +226,7 @@ impl Structure for HeaderChunk {
         let mut fields = Decoder::new(fields.take(capacity)?);
         let (mut messages, mut nulls) = (Vec::with_capacity(8), 0);
         while fields.rest().len() >= framing.message_header_len() {
-            let kind = MessageType(fields.uint(if framing.version == 1 { 2 } else { 1 })? as u16);
-            let (len, flags) = (usize::from(fields.u16()?), MessageFlags::from_bits_retain(fields.u8()?));
-            let order = match framing.message_header_len() {
-                8 if !len.is_multiple_of(8) => {
-                    return Err(corrupt!("a message of {len} bytes is not aligned"));
-                }
-                8 => fields.take(3).map(|_| 0)?,
-                6 => fields.u16()?,
-                _ => 0,
-            };
-            let body = fields.take(len)?;
+            let (kind, flags, order, body) = framing.take_message(&mut fields)?;
             if kind == MessageType::NULL {
                 nulls += 1;
             } else {

@@ -80,7 +80,7 @@ impl Message {
 }
 
 /// Where a shared message really is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Shared {
     /// In the header of a committed object.
     Committed(Address),

@@ -39,6 +39,10 @@ impl SharedIndex {
         kind.0 < 16 && self.types >> kind.0 & 1 != 0
     }
 
+    pub fn is_tree(&self) -> bool {
+        self.form == 1
+    }
+
     fn len(sizes: Sizes) -> usize {
         14 + 2 * sizes.offset()
     }

@@ -106,6 +106,10 @@ impl<'a> LocalHeap<'a> {
         })
     }
 
+    pub fn free_ranges(&self) -> Result<Vec<std::ops::Range<u64>>> {
+        self.free_blocks().map(|block| block.map(|it| it.start..it.start + it.len)).collect()
+    }
+
     /// A `total` beyond the heap's length means that the list has a cycle.
     fn free_block(&self, start: u64, total: &mut u64) -> Result<FreeBlock> {
         let (sizes, mut bytes) = (self.scope.sizes, Vec::new());

@@ -4,6 +4,6 @@ mod fractal;
 mod global;
 mod local;
 
-pub(crate) use fractal::{FractalHeap, HeapShape};
+pub(crate) use fractal::{FractalHeap, HeapBlock, HeapShape};
 pub(crate) use global::GlobalHeap;
 pub(crate) use local::LocalHeap;

@@ -4,7 +4,7 @@
 //! later tier. Long data blocks are split into pages, which their super block keeps a bitmap of.
 
 use super::btree2::NodeVisitor;
-use super::{ElementVisitor, Elements, Visited};
+use super::{Admit, ElementVisitor, Elements, Visited};
 use crate::Result;
 use crate::format::array::{ExtensibleArrayHeader, Growth};
 use crate::format::{Address, Block, BlockShape, Encoder, Length, Seal, Structure};
@@ -33,6 +33,12 @@ struct Tier {
 /// A block with an address.
 #[derive(Clone, Copy)]
 struct Placed(Kind, Address, BlockShape);
+
+impl Placed {
+    fn passes(self, admit: &mut Admit) -> bool {
+        !self.1.is_none() && admit(self.0, self.1, self.2)
+    }
+}
 
 fn shape(signature: Option<&'static [u8; 4]>, len: usize) -> BlockShape {
     BlockShape { len: len + 4, signature, seal: Seal::Last }
@@ -289,16 +295,32 @@ impl<'a> ExtensibleArray<'a> {
     /// Visits the elements that have space, and each structure after its elements. Pages lie inside
     /// the length given for their block, and are given a length of 0.
     pub fn walk(&self, visit: &mut ElementVisitor, leave: &mut NodeVisitor) -> Result<()> {
-        if let Some(index_block) = self.fetch(self.index_block())? {
+        self.walk_admitted(&mut |_, _, _| true, visit, leave)
+    }
+
+    /// Like `walk`, without the blocks that `admit` refuses.
+    pub fn walk_admitted(
+        &self,
+        admit: &mut Admit,
+        visit: &mut ElementVisitor,
+        leave: &mut NodeVisitor,
+    ) -> Result<()> {
+        if self.index_block().passes(admit)
+            && let Some(index_block) = self.fetch(self.index_block())?
+        {
             let (inline, mut visited) = (self.header.inline_elements, Visited::default());
             self.elements.visit(&index_block, self.inline_start(), inline.into(), 0, visit)?;
             for tier in (0..self.tier_count()).map(|number| self.tier(number)) {
                 let placed @ Placed(kind, address, shape) = self.parent(&index_block, tier);
+                if kind == Kind::ExtensibleSuper && !placed.passes(admit) {
+                    continue;
+                }
                 let Some(parent) = self.fetch(placed)? else { continue };
                 for block in 0..tier.blocks {
-                    if let Some(data) = parent.address(self.data_slot(tier, block), self.scope.sizes).get() {
+                    let data = parent.address(self.data_slot(tier, block), self.scope.sizes);
+                    if self.data_block(tier, data).passes(admit) {
                         visited.enter(data)?;
-                        self.walk_data(&parent, tier, block, data, visit, leave)?;
+                        self.walk_data(&parent, (tier, block), data, admit, visit, leave)?;
                     }
                 }
                 if kind == Kind::ExtensibleSuper {
@@ -313,9 +335,9 @@ impl<'a> ExtensibleArray<'a> {
     fn walk_data(
         &self,
         parent: &Block,
-        tier: Tier,
-        block: usize,
+        (tier, block): (Tier, usize),
         address: Address,
+        admit: &mut Admit,
         visit: &mut ElementVisitor,
         leave: &mut NodeVisitor,
     ) -> Result<()> {
@@ -330,6 +352,9 @@ impl<'a> ExtensibleArray<'a> {
             (0..tier.pages).filter(|page| parent.bit(self.content_start(), block * tier.pages + page))
         {
             let (Placed(kind, address, shape), bits) = (self.page(address, number), self.header.page_bits);
+            if !admit(kind, address, shape) {
+                continue;
+            }
             let page = self.scope.get::<Block>(kind, address, shape)?;
             self.elements.visit(&page, 0, 1 << bits, first + ((number as u64) << bits), visit)?;
             leave(kind, address, 0)?;

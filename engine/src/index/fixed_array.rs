@@ -1,7 +1,7 @@
 //! The fixed array: one block of elements, split into pages if it is long.
 
 use super::btree2::NodeVisitor;
-use super::{ElementVisitor, Elements};
+use super::{Admit, ElementVisitor, Elements};
 use crate::Result;
 use crate::format::array::FixedArrayHeader;
 use crate::format::{Address, Block, BlockShape, Length, Seal, Structure};
@@ -124,12 +124,28 @@ impl<'a> FixedArray<'a> {
     /// Visits the elements that have space, and each structure after its elements. Pages lie inside
     /// the length given for their block, and are given a length of 0.
     pub fn walk(&self, visit: &mut ElementVisitor, leave: &mut NodeVisitor) -> Result<()> {
-        if let Some(block) = self.block()? {
+        self.walk_admitted(&mut |_, _, _| true, visit, leave)
+    }
+
+    /// Like `walk`, without the blocks that `admit` refuses.
+    pub fn walk_admitted(
+        &self,
+        admit: &mut Admit,
+        visit: &mut ElementVisitor,
+        leave: &mut NodeVisitor,
+    ) -> Result<()> {
+        if !self.header.block.is_none()
+            && admit(Kind::FixedData, self.header.block, self.block_shape())
+            && let Some(block) = self.block()?
+        {
             if self.page_count() == 0 {
                 self.elements.visit(&block, self.content(), self.header.count.0 as usize, 0, visit)?;
             }
             for index in (0..self.page_count()).filter(|&page| block.bit(self.content(), page)) {
                 let (address, shape, count) = self.page(index);
+                if !admit(Kind::FixedPage, address, shape) {
+                    continue;
+                }
                 let page = self.scope.get::<Block>(Kind::FixedPage, address, shape)?;
                 self.elements.visit(&page, 0, count, (index as u64) << self.header.page_bits, visit)?;
                 leave(Kind::FixedPage, address, 0)?;

@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Result;
 use crate::format::{Address, Block, BlockShape, Encoder, Sizes};
+use crate::store::Kind;
 
 /// Finds the index below `count` at which `compare` is equal, or else where that would be.
 /// `compare` says how what is sought compares with the item at an index.
@@ -99,5 +100,8 @@ impl Elements {
         (first..).zip(elements).try_for_each(|(index, element)| visit(index, element))
     }
 }
+
+/// Sees each block of an array before a walk reads it, and says whether the walk goes into it.
+pub(crate) type Admit<'a> = dyn FnMut(Kind, Address, BlockShape) -> bool + 'a;
 
 pub(crate) type ElementVisitor<'a> = dyn FnMut(u64, &[u8]) -> Result<()> + 'a;

@@ -16,19 +16,19 @@ use crate::store::Scope;
 
 /// What the two trees know of an item. Not every kind of record has every field.
 #[derive(Clone, Copy, Default)]
-struct Record {
-    id: [u8; 8],
-    flags: MessageFlags,
-    order: u64,
-    hash: u32,
+pub(crate) struct Record {
+    pub id: [u8; 8],
+    pub flags: MessageFlags,
+    pub order: u64,
+    pub hash: u32,
 }
 
 /// One of the four kinds of record.
 #[derive(Clone, Copy)]
-struct Form(RecordType);
+pub(crate) struct Form(pub RecordType);
 
 impl Form {
-    fn len(self) -> usize {
+    pub fn len(self) -> usize {
         self.encode(Record::default()).len()
     }
 
@@ -44,7 +44,7 @@ impl Form {
     }
 
     #[inline]
-    fn decode(self, bytes: &[u8]) -> Result<Record> {
+    pub fn decode(self, bytes: &[u8]) -> Result<Record> {
         let (mut fields, mut record) = (Decoder::new(bytes), Record::default());
         match self.0 {
             RecordType::LinkByName => record.hash = fields.u32()?,
@@ -102,15 +102,15 @@ pub(super) struct Dense<'a> {
 }
 
 impl Table {
-    fn heap_shape(self) -> HeapShape {
+    pub fn heap_shape(self) -> HeapShape {
         if self == Self::Links { HeapShape::LINKS } else { HeapShape::MESSAGES }
     }
 
-    fn name_form(self) -> Form {
+    pub fn name_form(self) -> Form {
         Form(if self == Self::Links { RecordType::LinkByName } else { RecordType::AttributeByName })
     }
 
-    fn order_form(self) -> Form {
+    pub fn order_form(self) -> Form {
         Form(if self == Self::Links { RecordType::LinkByOrder } else { RecordType::AttributeByOrder })
     }
 }

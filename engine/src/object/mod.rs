@@ -9,8 +9,10 @@ mod symbol_table;
 mod table;
 
 pub(crate) use attribute::Attribute;
+pub(crate) use dense::{Form, Record};
 pub(crate) use group::GroupSpec;
 pub(crate) use header::{Header, HeaderSpec, ObjectKind, Ordered};
+pub(crate) use table::Table;
 
 /// A name from a file, for a message. Control characters and invalid bytes are escaped.
 pub(crate) fn quoted(name: &[u8]) -> String {

@@ -13,8 +13,6 @@ use crate::heap::{FractalHeap, HeapShape};
 use crate::index::btree2::{Sizing, Tree};
 use crate::store::{Kind, Scope};
 
-const TREE: u8 = 1;
-
 /// The file's shared message indexes.
 pub(crate) fn indexes(scope: Scope) -> Result<Vec<SharedIndex>> {
     let Some(table) = scope.shared_table else { return Ok(Vec::new()) };
@@ -189,7 +187,7 @@ impl<'a> Index<'a> {
         &self,
         compare: &mut dyn FnMut(SharedRecord) -> Result<Ordering>,
     ) -> Result<Option<SharedRecord>> {
-        if self.header.form == TREE && !self.header.records.is_none() {
+        if self.header.is_tree() && !self.header.records.is_none() {
             return self
                 .tree()?
                 .find(&mut |record| compare(self.decode(record)?), |record| self.decode(record));
@@ -205,7 +203,7 @@ impl<'a> Index<'a> {
     fn records(&self) -> Result<Vec<SharedRecord>> {
         let mut records = Vec::new();
         match self.header.records.get() {
-            Some(_) if self.header.form == TREE => {
+            Some(_) if self.header.is_tree() => {
                 self.tree()?.for_each(|record| self.decode(record).map(|record| records.push(record)))?;
             }
             Some(list) => records
@@ -219,7 +217,7 @@ impl<'a> Index<'a> {
     fn change(&mut self, body: &[u8], old: Option<SharedRecord>, new: Option<SharedRecord>) -> Result<()> {
         let (scope, header) = (self.scope, self.header);
         let count = (header.count + u16::from(old.is_none())).saturating_sub(new.is_none().into());
-        if header.form == TREE && !header.records.is_none() && count >= header.min_tree.max(1) {
+        if header.is_tree() && !header.records.is_none() && count >= header.min_tree.max(1) {
             let hash = old.or(new).map_or(0, |record| record.hash());
             let compare = &mut |record: &[u8]| match self.decode(record)? {
                 record if Some(record) == old => Ok(Ordering::Equal),
@@ -253,7 +251,7 @@ impl<'a> Index<'a> {
     fn rebuild(&mut self, records: Vec<SharedRecord>) -> Result<()> {
         let (scope, sizes, capacity) = (self.scope, self.scope.sizes, self.header.max_list);
         match self.header.records.get() {
-            Some(_) if self.header.form == TREE => self.tree()?.delete(|_| Ok(()))?,
+            Some(_) if self.header.is_tree() => self.tree()?.delete(|_| Ok(()))?,
             Some(list) => {
                 scope.delete(Kind::SharedList, list, SharedList::first_len(self.header, sizes) as usize)?
             }
@@ -266,7 +264,7 @@ impl<'a> Index<'a> {
         }
         self.header.records = if records.is_empty() {
             Address::NONE
-        } else if self.header.form == TREE {
+        } else if self.header.is_tree() {
             let mut tree =
                 Tree::create(scope, RecordType::SharedMessage, SharedRecord::len(sizes), Sizing::SMALL)?;
             for record in records {

@@ -12,7 +12,7 @@ use crate::format::{Address, lookup3};
 use crate::store::Scope;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Table {
+pub(crate) enum Table {
     Links,
     Attributes,
 }
@@ -23,7 +23,7 @@ impl Table {
     }
 
     /// The info message's type and name, and the width of its creation order.
-    fn info_form(self) -> (MessageType, &'static str, usize) {
+    pub fn info_form(self) -> (MessageType, &'static str, usize) {
         match self {
             Self::Links => (MessageType::LINK_INFO, "link info", 8),
             Self::Attributes => (MessageType::ATTRIBUTE_INFO, "attribute info", 2),

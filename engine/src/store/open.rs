@@ -26,7 +26,7 @@ const LOOKALIKES: [(&[u8], &str); 6] = [
 ];
 
 /// The superblock is at 0, 512, 1024, 2048 and so on.
-fn find_superblock(driver: &dyn Driver, len: u64) -> Result<u64> {
+pub(crate) fn find_superblock(driver: &dyn Driver, len: u64) -> Result<u64> {
     let label = Label::new(Flavor::Super, None, Cause::Open);
     for at in [0].into_iter().chain((9..63).map(|bits| 1 << bits)).take_while(|at| at + 8 <= len) {
         let mut signature = [0; 8];

@@ -68,7 +68,7 @@ impl ChunkIndex {
     }
 
     /// How many chunks the maximum shape has.
-    fn capacity(&self) -> Result<u64> {
+    pub fn capacity(&self) -> Result<u64> {
         product(&self.numbering.iter().map(|it| it.1).collect::<Dims>())
             .ok_or_else(|| corrupt!("it has too many chunks for its index"))
     }
@@ -82,7 +82,7 @@ impl ChunkIndex {
             .ok_or_else(|| over_limit!("the dataset has too many chunks for its index"))
     }
 
-    fn chunk_of(&self, mut number: u64) -> Dims {
+    pub fn chunk_of(&self, mut number: u64) -> Dims {
         let mut chunk = Dims::from_elem(0, self.numbering.len());
         for &(axis, count) in self.numbering[1..].iter().rev() {
             (chunk[axis], number) = (number % count.max(1), number / count.max(1));
@@ -116,14 +116,14 @@ impl ChunkIndex {
         }
     }
 
-    fn elements(&self, sizes: Sizes) -> Elements {
+    pub fn elements(&self, sizes: Sizes) -> Elements {
         Elements {
             filtered: self.filtered,
             len: sizes.offset() + if self.filtered { self.len_width(sizes) + 4 } else { 0 },
         }
     }
 
-    fn decode(&self, element: &[u8], sizes: Sizes) -> Result<Option<StoredChunk>> {
+    pub fn decode(&self, element: &[u8], sizes: Sizes) -> Result<Option<StoredChunk>> {
         let mut fields = Decoder::new(element);
         let Some(address) = fields.address(sizes)?.get() else { return Ok(None) };
         let (len, mask) = if self.filtered {
@@ -143,7 +143,7 @@ impl ChunkIndex {
         element
     }
 
-    fn btree1<'a>(&self, scope: Scope<'a>) -> btree1::Tree<'a> {
+    pub fn btree1<'a>(&self, scope: Scope<'a>) -> btree1::Tree<'a> {
         let (key_len, capacity) = (16 + 8 * self.chunking.dims.len(), 2 * usize::from(scope.ranks.chunk));
         btree1::Tree {
             scope,
@@ -164,13 +164,13 @@ impl ChunkIndex {
         key
     }
 
-    fn keyed(&self, key: &[u8], address: Address) -> StoredChunk {
+    pub fn keyed(&self, key: &[u8], address: Address) -> StoredChunk {
         let (len, mask) =
             if self.filtered { (uint(&key[..4]), uint(&key[4..8]) as u32) } else { (self.chunk_len, 0) };
         StoredChunk { address, len, mask }
     }
 
-    fn record_form(&self, sizes: Sizes) -> (RecordType, usize) {
+    pub fn record_form(&self, sizes: Sizes) -> (RecordType, usize) {
         let record_type = if self.filtered { RecordType::FilteredChunk } else { RecordType::Chunk };
         (record_type, self.elements(sizes).len + 8 * self.chunking.dims.len())
     }
@@ -346,7 +346,7 @@ impl ChunkIndex {
     }
 }
 
-fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
     bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word))
 }
 

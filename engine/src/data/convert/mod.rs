@@ -19,7 +19,9 @@ mod versus_libhdf5;
 
 use compile::{Compiler, Direction};
 use heap::Context;
-pub(crate) use heap::{HeapReader, HeapWriter, copy_heap_objects, free_heap_objects};
+pub(crate) use heap::{
+    HeapReader, HeapUse, HeapWriter, copy_heap_objects, for_each_heap_use, free_heap_objects,
+};
 use program::Program;
 
 use crate::Result;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{FractalHeap, adjust};
+use super::{FractalHeap, HeapBlock, adjust};
 use crate::Result;
 use crate::format::{Address, Block, BlockShape, Decoder, Encoder, Length, Seal};
 use crate::index::Visited;
@@ -49,7 +49,7 @@ impl<'a> FractalHeap<'a> {
         5 + self.scope.sizes.offset() + self.header.offset_width()
     }
 
-    pub(super) fn prefix_fields(&self, offset: u64) -> Vec<u8> {
+    pub(crate) fn prefix_fields(&self, offset: u64) -> Vec<u8> {
         let mut fields = Vec::new();
         fields.address(self.address, self.scope.sizes).uint(offset, self.header.offset_width());
         fields
@@ -257,6 +257,29 @@ impl<'a> FractalHeap<'a> {
         leave: &mut NodeVisitor,
     ) -> Result<()> {
         self.walk_child(self.root(), &mut Visited::default(), direct, leave)
+    }
+
+    /// Shows `admit` every block before its children, which are left out if it returns false. It must
+    /// not admit an address twice.
+    pub fn walk_admitted(&self, admit: &mut dyn FnMut(HeapBlock) -> bool) -> Result<()> {
+        self.admit_child(self.root(), admit)
+    }
+
+    fn admit_child(&self, child: Child, admit: &mut dyn FnMut(HeapBlock) -> bool) -> Result<()> {
+        match child {
+            Child::Direct(block) if !block.address.is_none() => _ = admit(self.describe(block)),
+            Child::Indirect(parent @ IndirectBlock { offset, rows, address }) if !address.is_none() => {
+                let shape = self.shape(rows);
+                if admit(HeapBlock { address, is_direct: false, shape, offset }) {
+                    let bytes = self.fetch(parent)?;
+                    for entry in 0..rows * self.width() {
+                        self.admit_child(self.child(parent, Some(&bytes), entry)?, admit)?;
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn walk_child(

@@ -24,12 +24,12 @@ impl FractalHeap<'_> {
         room.min(self.header.max_managed_len.into())
     }
 
-    fn plain_shape(&self, block: DirectBlock) -> BlockShape {
+    pub(super) fn plain_shape(&self, block: DirectBlock) -> BlockShape {
         let seal = if self.has_checksums() { Seal::Within(self.prefix_len()) } else { Seal::None };
         BlockShape { len: block.len as usize, signature: Some(b"FHDB"), seal }
     }
 
-    fn filtered_shape(len: u64) -> BlockShape {
+    pub(super) fn filtered_shape(len: u64) -> BlockShape {
         BlockShape { len: len as usize, signature: None, seal: Seal::None }
     }
 

@@ -30,7 +30,7 @@ impl<'a> FractalHeap<'a> {
         self.id_len() > self.place_len()
     }
 
-    fn record_form(&self) -> (RecordType, usize) {
+    pub(crate) fn record_form(&self) -> (RecordType, usize) {
         let record_type = match (self.ids_are_places(), self.chain.is_some()) {
             (false, false) => RecordType::HugeById,
             (false, true) => RecordType::FilteredHugeById,
@@ -40,7 +40,7 @@ impl<'a> FractalHeap<'a> {
         (record_type, self.place_len() + if self.ids_are_places() { 0 } else { self.scope.sizes.length() })
     }
 
-    pub(crate) fn huge_tree(&self) -> Result<Option<Tree<'a>>> {
+    fn huge_tree(&self) -> Result<Option<Tree<'a>>> {
         let (record_type, len) = self.record_form();
         self.header
             .huge_tree
@@ -58,7 +58,7 @@ impl<'a> FractalHeap<'a> {
     }
 
     /// What the tree sorts a record by.
-    fn record_key(&self, record: &[u8]) -> u64 {
+    pub(crate) fn record_key(&self, record: &[u8]) -> u64 {
         uint(if self.ids_are_places() {
             &record[..self.scope.sizes.offset()]
         } else {

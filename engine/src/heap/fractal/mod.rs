@@ -5,10 +5,12 @@ mod blocks;
 mod direct;
 mod huge;
 mod sections;
+mod survey;
 
 use h5glass_vfd::Cause;
 
 use self::blocks::DirectBlock;
+pub(crate) use self::survey::HeapBlock;
 use crate::Result;
 use crate::filter::Chain;
 use crate::format::fractal_heap::{Filtered, FractalHeapHeader};

@@ -1,0 +1,82 @@
+//! The codes of problems.
+
+named! {
+    /// How much a [`Problem`](super::Problem) matters.
+    Severity {
+        /// An oddity that libhdf5 accepts, or something that was not checked.
+        Warning = "warning",
+        /// Reading fails or gives wrong answers, or an edit would destroy data.
+        Error = "error",
+    }
+}
+
+named! {
+    /// What is wrong. Each code has one [`Severity`].
+    Code {
+        /// The superblock, or the redo record of an interrupted commit, cannot be used.
+        CannotOpen = "cannot-open",
+        /// The file is shorter than its superblock says.
+        Truncated = "truncated",
+        /// The superblock says that a writer has the file.
+        WriteFlag = "write-flag",
+        /// The file is one of several that the family, multi or split driver wrote.
+        SeveralFiles = "several-files",
+        /// A structure or raw data lies past the end of the file, or has no address.
+        OutOfBounds = "out-of-bounds",
+        /// A structure's checksum is wrong.
+        BadChecksum = "bad-checksum",
+        /// A structure has the wrong signature, an unknown version or impossible fields.
+        BadStructure = "bad-structure",
+        /// A header message, link or attribute cannot be decoded.
+        BadMessage = "bad-message",
+        /// An object is no group, dataset or datatype, or a dataset's messages are missing or disagree.
+        BadObject = "bad-object",
+        /// Two pointers lead to a structure that can have only one, as in a cycle.
+        TwoParents = "two-parents",
+        /// A structure names the wrong sibling, header or place for itself.
+        WrongPointer = "wrong-pointer",
+        /// Keys or records of a B-tree are out of order.
+        KeyOrder = "key-order",
+        /// An index holds the wrong hash for a name or message.
+        WrongHash = "wrong-hash",
+        /// An index holds another number of records than it says, or two indexes disagree.
+        WrongCount = "wrong-count",
+        /// Two links of a group, or two attributes of an object, have one name.
+        DuplicateName = "duplicate-name",
+        /// More links or users lead to an object or shared message than it counts.
+        LinkCountLow = "link-count-low",
+        /// Two structures, or two objects of a heap, share bytes.
+        Overlap = "overlap",
+        /// Space that is listed as free, in the file or in a heap, is in use or listed twice.
+        FreeSpaceInUse = "free-space-in-use",
+        /// A heap lacks an object that something refers to, or has it with another length.
+        BadHeapObject = "bad-heap-object",
+        /// A chunk cannot be decoded.
+        BadChunk = "bad-chunk",
+        /// Fewer links or users lead to an object or shared message than it counts.
+        LinkCountHigh = "link-count-high",
+        /// A count that readers do not rely on is wrong.
+        StaleStatistic = "stale-statistic",
+        /// An index holds a chunk outside the dataset's shape.
+        StrayChunk = "stray-chunk",
+        /// A region reference, an empty value or a fill value leads to no heap object.
+        DanglingReference = "dangling-reference",
+        /// A header message is of an unknown type that readers may skip.
+        UnknownMessage = "unknown-message",
+        /// Chunks or heap blocks were not decoded, because a filter is not available.
+        UnknownFilter = "unknown-filter",
+        /// The file ends in a redo record. It was checked as it will be once that is replayed.
+        UnfinishedCommit = "unfinished-commit",
+        /// The file is longer than its superblock says.
+        TrailingBytes = "trailing-bytes",
+        /// Something was left out, because it would take too much memory or time.
+        OverLimit = "over-limit",
+    }
+}
+
+impl Code {
+    /// Whether it is an error or a warning.
+    pub fn severity(self) -> Severity {
+        if self < Self::LinkCountHigh { Severity::Error } else { Severity::Warning }
+    }
+}

@@ -1,0 +1,110 @@
+//! What the bytes of a file are ([`map`]), and whether they keep the format's rules ([`check`]).
+//!
+//! Both go as far as they can in a damaged file, and take time and memory in proportion to its length
+//! whatever it holds. They open no other file, take no lock and change nothing. All offsets count from
+//! the file's first byte.
+//!
+//! ```
+//! use h5glass::inspect::{self, Code, Kind};
+//!
+//! # let dir = tempfile::tempdir()?;
+//! # let path = dir.path().join("counts.h5");
+//! let file = h5glass::File::create(&path)?;
+//! file.new_dataset_builder().with_data(&[1u8, 2, 3]).chunk(3).fletcher32().create("counts")?;
+//! file.close()?;
+//! assert_eq!(inspect::check(&path)?.error_count(), 0);
+//!
+//! let mut bytes = std::fs::read(&path)?;
+//! let map = inspect::map_bytes(&bytes)?;
+//! let chunk = map.regions().iter().find(|region| region.kind() == Kind::Chunk).unwrap();
+//! assert_eq!(map.path_of(chunk.object().unwrap()).unwrap(), b"/counts");
+//!
+//! bytes[chunk.range().start as usize] ^= 1;
+//! let report = inspect::check_bytes(&bytes)?;
+//! assert_eq!((report.problems()[0].code, report.problems()[0].offset), (Code::BadChunk, chunk.range().start));
+//! # Ok::<(), h5glass::Error>(())
+//! ```
+
+/// An enum whose variants have names that never change, and a list of all of them.
+macro_rules! named {
+    ($(#[$about:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum $type { $($(#[$doc])* $variant,)* }
+
+        impl $type {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in the output of the `h5glass` program. It is the same in every release.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+
+mod checksum;
+mod code;
+mod kind;
+mod map;
+mod paths;
+mod report;
+mod survey;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use h5glass_vfd::{Access, Core, Driver, Sec2};
+
+pub use self::checksum::{Algorithm, Checksum};
+pub use self::code::{Code, Severity};
+pub use self::kind::Kind;
+pub use self::map::{HeaderMessage, Map, Overlap, Region};
+pub use self::report::{Problem, Report};
+use self::survey::Purpose;
+use crate::Result;
+
+/// Maps a file on disk. Of its raw data, only elements that lead into a global heap are read.
+///
+/// Fails only if the file cannot be read or has no HDF5 signature.
+pub fn map(path: impl AsRef<Path>) -> Result<Map> {
+    on_path(path.as_ref(), map_driver)
+}
+
+/// Like [`map`], for a file in memory.
+pub fn map_bytes(bytes: &[u8]) -> Result<Map> {
+    map_driver(Arc::new(Core::from_bytes(bytes.to_vec())))
+}
+
+/// Validates a file on disk: every structure that can be reached, and every filtered chunk.
+///
+/// Fails only if the file cannot be read or has no HDF5 signature. Anything else is in the report.
+pub fn check(path: impl AsRef<Path>) -> Result<Report> {
+    on_path(path.as_ref(), check_driver)
+}
+
+/// Like [`check`], for a file in memory.
+pub fn check_bytes(bytes: &[u8]) -> Result<Report> {
+    check_driver(Arc::new(Core::from_bytes(bytes.to_vec())))
+}
+
+fn on_path<T>(path: &Path, run: fn(Arc<dyn Driver>) -> Result<T>) -> Result<T> {
+    let open = || run(Arc::new(Sec2::open(path, Access::ReadOnly)?));
+    open().map_err(|error| error.within(path.display()))
+}
+
+fn map_driver(driver: Arc<dyn Driver>) -> Result<Map> {
+    survey::run(driver, Purpose::Map).map(|(map, _)| map)
+}
+
+fn check_driver(driver: Arc<dyn Driver>) -> Result<Report> {
+    survey::run(driver, Purpose::Check).map(|(map, report)| report.finish(map))
+}

@@ -1,0 +1,230 @@
+//! One pass over all that a file's superblock leads to, which both the map and the report come from.
+//!
+//! It uses the engine's decoders and geometry, but follows pointers itself: a problem is noted where
+//! it is found, and only what lies below it is left out.
+
+mod attributes;
+mod chunks;
+mod dataset;
+mod dense;
+mod elements;
+mod file;
+mod fractal;
+mod group;
+mod header;
+mod load;
+mod order;
+mod shared;
+mod trees;
+
+use std::collections::VecDeque;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use h5glass_vfd::Driver;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Code, Kind, Map, Report, Severity};
+use crate::format::superblock::Ranks;
+use crate::format::{Address, Sizes};
+use crate::store::{Scope, Settings, Store};
+use crate::{Error, MinorErrorCode, Result};
+
+/// The most bytes of one structure, heap object or decoded chunk.
+const MAX_ITEM_LEN: u64 = 512 << 20;
+
+/// How many bytes may be decoded or read again for each byte of the file. Deflate gives at most 1,032.
+const WORK_PER_BYTE: u64 = 1100;
+
+/// A read counts as at least this many bytes.
+const READ_COST: u64 = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Map,
+    Check,
+}
+
+/// The links that lead to an object, and what its header says.
+#[derive(Default)]
+struct Links {
+    found: u64,
+    stored: Option<u32>,
+}
+
+struct Survey<'a> {
+    store: &'a Store,
+    sizes: Sizes,
+    ranks: Ranks,
+    purpose: Purpose,
+    /// The end of allocation that the superblock records.
+    end: u64,
+    /// The object that is being visited.
+    owner: Address,
+    map: Map,
+    report: Report,
+    /// Counts all errors, also those that are not reported.
+    errors: u64,
+    /// While set, structures are read without being claimed, and problems are left to a later visit.
+    is_peeking: bool,
+    /// An error of the storage itself, which ends the survey.
+    failure: Option<Error>,
+    /// How many more bytes of structures may be claimed. Only overlapping ones can use this up.
+    room: u64,
+    /// How many more bytes may be decoded, or read a second time.
+    work: u64,
+    claimed: FxHashSet<(Address, Kind)>,
+    /// Where in the cache image each of its structures is.
+    relocated: FxHashMap<Address, Address>,
+    objects: FxHashMap<Address, Links>,
+    waiting: VecDeque<Address>,
+    collections: elements::Collections,
+    shared: shared::SharedMessages<'a>,
+}
+
+pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Report)> {
+    let settings = Settings { verify_checksums: false, ignore_write_flag: true, ..Settings::default() };
+    let file_len = driver.len()?;
+    let mut store = match Store::open(driver.clone(), settings, Vec::new(), false) {
+        Ok(store) => store,
+        Err(error) if error.io_kind().is_some() || error.contains_minor(MinorErrorCode::NotHdf5) => {
+            return Err(error);
+        }
+        Err(error) => {
+            let base = crate::store::find_superblock(&*driver, file_len)?;
+            let (mut map, mut report) = (Map::new(file_len, base, Sizes::WIDE), Report::new());
+            report.add(Code::CannotOpen, base, None, &error);
+            map.is_complete = false;
+            map.finish(file_len);
+            return Ok((map, report));
+        }
+    };
+    let end = store.end();
+    store.end_at_physical_end();
+    if purpose == Purpose::Check {
+        // The engine's own opening of a dataset is one of the checks, and needs this.
+        store.shared_table = Survey::new(&store, purpose, end).peek_shared_table();
+    }
+    let mut survey = Survey::new(&store, purpose, end);
+    survey.file();
+    survey.map.finish(store.base().saturating_add(end));
+    survey.failure.map_or(Ok((survey.map, survey.report)), Err)
+}
+
+impl<'a> Survey<'a> {
+    fn new(store: &'a Store, purpose: Purpose, end: u64) -> Self {
+        let len = store.end();
+        let mut map = Map::new(store.base() + len, store.base(), store.sizes);
+        map.paths.room = len.saturating_mul(4).saturating_add(16 << 20);
+        let least_work = if purpose == Purpose::Map { 16 << 20 } else { 1 << 30 };
+        Self {
+            store,
+            sizes: store.sizes,
+            ranks: store.ranks,
+            purpose,
+            end,
+            owner: Address::NONE,
+            map,
+            report: Report::new(),
+            errors: 0,
+            is_peeking: false,
+            failure: None,
+            room: len.saturating_mul(4),
+            work: len.saturating_mul(WORK_PER_BYTE).saturating_add(least_work),
+            claimed: Default::default(),
+            relocated: Default::default(),
+            objects: Default::default(),
+            waiting: Default::default(),
+            collections: Default::default(),
+            shared: Default::default(),
+        }
+    }
+
+    fn scope(&self) -> Scope<'a> {
+        self.store.of(self.owner)
+    }
+
+    fn is_checking(&self) -> bool {
+        self.purpose == Purpose::Check
+    }
+
+    fn offset(&self, address: Address) -> u64 {
+        address.plus(self.store.base()).0
+    }
+
+    fn object(&self) -> Option<u64> {
+        self.owner.get().map(|owner| self.offset(owner))
+    }
+
+    /// Runs `visit` with `owner` as the object that regions and problems belong to.
+    fn as_owner<R>(&mut self, owner: Address, visit: impl FnOnce(&mut Self) -> R) -> R {
+        let before = std::mem::replace(&mut self.owner, owner);
+        let result = visit(self);
+        self.owner = before;
+        result
+    }
+
+    fn peeking<R>(&mut self, visit: impl FnOnce(&mut Self) -> R) -> R {
+        let before = std::mem::replace(&mut self.is_peeking, true);
+        let result = visit(self);
+        self.is_peeking = before;
+        result
+    }
+
+    /// Notes a problem that does not keep the survey from going on.
+    fn note(&mut self, code: Code, at: Address, details: impl Display) {
+        if self.is_peeking {
+            return;
+        }
+        self.errors += u64::from(code.severity() == Severity::Error);
+        if self.is_checking() {
+            let at = at.get().or(self.owner.get()).unwrap_or(Address(0));
+            self.report.add(code, self.offset(at), self.object(), &details);
+        }
+    }
+
+    /// Notes a problem that leaves something out.
+    fn give_up<T>(&mut self, code: Code, at: Address, details: impl Display) -> Option<T> {
+        self.map.is_complete &= self.is_peeking;
+        self.note(code, at, details);
+        None
+    }
+
+    /// The value, or else a problem with what `what` names.
+    fn expect<T>(&mut self, result: Result<T>, code: Code, at: Address, what: impl Display) -> Option<T> {
+        result.map_or_else(|error| self.give_up(code, at, format_args!("{what}: {error}")), Some)
+    }
+
+    /// Asks for leave to decode, or read again, `len` bytes that are held in memory together.
+    fn spend(&mut self, len: u64, at: Address) -> Option<()> {
+        if let Some(left) = self.work.checked_sub(len).filter(|_| len <= MAX_ITEM_LEN) {
+            self.work = left;
+            return Some(());
+        }
+        let is_peeking = std::mem::take(&mut self.is_peeking);
+        let why =
+            if len > MAX_ITEM_LEN { "too many for one item" } else { "more than the work that is left" };
+        self.give_up::<()>(Code::OverLimit, at, format_args!("{len} bytes are {why}"));
+        self.is_peeking = is_peeking;
+        None
+    }
+
+    /// Counts a link to an object, or a user of a committed datatype, and sees that it is visited.
+    fn link_to(&mut self, address: Address) {
+        let links = self.objects.entry(address).or_default();
+        links.found += 1;
+        if links.found == 1 {
+            self.waiting.push_back(address);
+        }
+    }
+
+    /// Compares a stored count of links or users with what was found.
+    fn compare_links(&mut self, stored: u32, found: u64, at: Address, what: &str) {
+        let code = match u64::from(stored).cmp(&found) {
+            std::cmp::Ordering::Less => Code::LinkCountLow,
+            std::cmp::Ordering::Greater if self.map.is_complete => Code::LinkCountHigh,
+            _ => return,
+        };
+        self.note(code, at, format_args!("{what} is {stored}, and {found} were found"));
+    }
+}
