@@ -3,9 +3,11 @@
 mod check;
 mod demo;
 mod describe;
+mod draft;
 mod dump;
 mod ls;
 mod map;
+mod mutate;
 mod progress;
 mod recover;
 mod repack;
@@ -47,6 +49,8 @@ enum Command {
     Repack(repack::Arguments),
     Map(map::Arguments),
     Check(check::Arguments),
+    Mutate(mutate::Arguments),
+    FixChecksums(mutate::FixArguments),
     Recover(recover::Arguments),
     Report(trace_report::Arguments),
 }
@@ -60,6 +64,8 @@ fn main() -> ExitCode {
         Command::Repack(arguments) => repack::run(&arguments, &mut report),
         Command::Map(arguments) => map::run(&arguments, &mut report),
         Command::Check(arguments) => check::run(&arguments, &mut report),
+        Command::Mutate(arguments) => mutate::run(&arguments),
+        Command::FixChecksums(arguments) => mutate::fix_checksums(&arguments),
         Command::Recover(arguments) => recover::run(&arguments),
         Command::Report(arguments) => trace_report::run(&arguments, &mut report),
     };

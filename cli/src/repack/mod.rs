@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use h5glass::File;
 use h5glass::plist::FileCreate;
 use h5glass::plist::file_access::LibraryVersion;
-use tempfile::TempPath;
 
+use crate::draft::Draft;
 use crate::report::{About, Failure, Report, Result};
 use crate::walk;
 use filter::Choice;
@@ -65,49 +65,17 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
     let Arguments { input, output, libver, filters } = arguments;
     filter::check_order(filters).map_err(|fault| Failure::Usage(fault.into()))?;
     let source = walk::open(input)?;
-    // Through a symbolic link, it is the file at the other end that is replaced.
-    let destination = fs::canonicalize(output).unwrap_or_else(|_| output.clone());
-    let draft = draft_beside(&destination).about(output.display())?;
-    remove_if_interrupted(draft.to_path_buf());
-    let copy = create_like(&source, &draft, (*libver).into()).about(output.display())?;
+    let draft = Draft::of(output)?;
+    let copy = create_like(&source, draft.path(), (*libver).into()).about(output.display())?;
     Repack::new(&source, &copy, filters, report).run()?;
     copy.close().about(output.display())?;
-    if report.is_partial() && fs::canonicalize(input).is_ok_and(|input| input == destination) {
+    if report.is_partial() && fs::canonicalize(input).is_ok_and(|input| input == draft.destination) {
         return Err(Failure::Other(format!(
             "{} is left as it was, since parts of it are unreadable",
             input.display()
         )));
     }
-    // Without this, a power cut could leave the name on a file whose bytes never arrived.
-    fs::File::open(&draft).and_then(|draft| draft.sync_all()).about(output.display())?;
-    draft.persist(&destination).about(output.display())
-}
-
-/// An empty file on the same file system, which is removed unless it is persisted.
-fn draft_beside(destination: &Path) -> std::io::Result<TempPath> {
-    let existing = fs::metadata(destination).ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return Err(std::io::Error::other("it exists and is not a regular file"));
-    }
-    let folder =
-        destination.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made as any new file is, since a temporary one would be private to its owner.
-    let draft =
-        tempfile::Builder::new().prefix(".h5glass-").make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(existing) = existing.filter(|existing| !existing.permissions().readonly()) {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    Ok(draft.into_temp_path())
-}
-
-fn remove_if_interrupted(draft: PathBuf) {
-    /// What shells report for a program that Ctrl-C ended.
-    const INTERRUPTED: i32 = 130;
-    // This declines where a signal is already ignored, as under `nohup`. A draft may then be left behind.
-    let _ = ctrlc::try_set_handler(move || {
-        let _ = fs::remove_file(&draft);
-        std::process::exit(INTERRUPTED);
-    });
+    draft.finish()
 }
 
 /// A new file with the user block and the root group's settings of `source`.
