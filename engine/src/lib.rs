@@ -49,6 +49,7 @@ mod format;
 mod heap;
 mod index;
 pub mod inspect;
+mod limits;
 mod object;
 mod open;
 pub mod plist;
@@ -80,6 +81,7 @@ pub use error::{
     Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
 };
 pub use h5glass_derive::H5Type;
+pub use limits::Limits;
 pub use plist::PropertyList;
 pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
@@ -102,13 +104,18 @@ pub mod file {
     pub use crate::api::Recovery;
     pub use crate::plist::file_access::*;
     pub use crate::plist::file_create::*;
-    pub use crate::{File, FileBuilder, FreeSection, OpenMode};
+    pub use crate::{File, FileBuilder, FreeSection, Limits, OpenMode};
 }
 
 /// Filters: naming them, and writing your own.
 pub mod filters {
-    pub use crate::filter::{ChunkInfo, Codec, Decoded, ElementClass, Encoded};
+    pub use crate::filter::{ChunkInfo, Codec, Decoded, ElementClass, Encoded, built_in};
     pub use crate::plist::filters::*;
+}
+
+#[doc(hidden)]
+pub fn lookup3(bytes: &[u8]) -> u32 {
+    format::lookup3(bytes, 0)
 }
 
 #[doc(hidden)]

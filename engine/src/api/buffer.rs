@@ -1,10 +1,11 @@
 //! Memory that elements are read into.
 
-use crate::Result;
 use crate::types::TypeDescriptor;
+use crate::{Result, limits};
 
 /// An empty vector with room for `count` elements, a number that may come from a file.
 pub(super) fn with_room<T>(count: usize) -> Result<Vec<T>> {
+    limits::check_memory(count as u64, size_of::<T>())?;
     let mut elements = Vec::new();
     elements
         .try_reserve_exact(count)

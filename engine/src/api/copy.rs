@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::datatype::Datatype;
 use super::values::Values;
-use crate::Result;
 use crate::data::{Access, DatasetRef, LayoutSpec, for_each_in};
 use crate::format::fill::FillValue;
 use crate::format::link::{Link, Target};
 use crate::format::{Address, Axis, Dims, Region, Type};
 use crate::object::{Attribute, ObjectKind, attribute, group};
 use crate::open::{Node, OpenFile, Place};
+use crate::{Result, limits};
 
 /// About how many bytes of elements to hold at a time.
 const SLAB_LEN: u64 = 8 << 20;
@@ -48,6 +48,7 @@ struct Copier {
     without_content: VecDeque<Pair>,
     /// Keeps alive the files that `copies` names, and copies that nothing may refer to yet.
     kept: Vec<Node>,
+    copied: limits::Listing,
 }
 
 /// The copy gets its name last, so a failure leaves nothing, and a group can be copied into itself.
@@ -66,7 +67,15 @@ pub(super) fn copy(
     let place = place()?;
     let to = place.group.file.clone();
     let (copies, without_links, without_content, kept) = Default::default();
-    let mut copier = Copier { options, to: to.clone(), copies, without_links, without_content, kept };
+    let mut copier = Copier {
+        options,
+        to: to.clone(),
+        copies,
+        without_links,
+        without_content,
+        kept,
+        copied: limits::Listing::of("objects to copy"),
+    };
     to.call(|| {
         let copy = copier.copy_of(original, 0)?;
         loop {
@@ -93,6 +102,7 @@ impl Copier {
         if let Some(&copy) = self.copies.get(&key) {
             return open(&self.to, copy);
         }
+        self.copied.add(size_of::<Pair>())?;
         let copy = match original.kind {
             ObjectKind::Group => self.to.create_group(&original.with_header(group::spec)?)?,
             ObjectKind::Datatype => {
@@ -244,6 +254,7 @@ impl Copier {
             .map(|axis| Axis::run(origin[axis], shape[axis].min(dims[axis].saturating_sub(origin[axis]))));
         let region = if dims.is_empty() { Region::All } else { Region::Regular(axes.collect()) };
         let count = region.count(dims).unwrap_or(0) as usize;
+        limits::spend(limits::steps_for(count.saturating_mul(original.ty.size) as u64))?;
         let mut values = Values::zeroed(&Datatype::new(original.ty.clone()), count)?;
         // SAFETY: `values` has `count` elements of the plan's memory type, which own nothing yet.
         unsafe { original.read(&region, &values.read_plan(&original.ty)?, values.as_mut_ptr(), count) }?;

@@ -43,11 +43,17 @@ impl Location {
         &self.0.node
     }
 
+    /// Runs `call` under the limits of this object's file.
+    #[inline]
+    pub(super) fn enforcing<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.0.file().store.settings.limits.enforce(call)
+    }
+
     /// Runs a public call on this object.
     #[inline]
     pub(super) fn call<R>(&self, name: &'static str, body: impl FnOnce() -> Result<R>) -> Result<R> {
         let _call = self.0.timed(name);
-        call(name, || self.0.describe(None), body)
+        call(name, || self.0.describe(None), || self.enforcing(body))
     }
 
     /// Runs a public call on what `path` leads to from this object.
@@ -59,7 +65,11 @@ impl Location {
         body: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         let _call = self.0.timed(name);
-        call(name, || self.0.describe(Some(path)), || check_no_nul(path, "the name").and_then(|()| body()))
+        call(
+            name,
+            || self.0.describe(Some(path)),
+            || check_no_nul(path, "the name").and_then(|()| self.enforcing(body)),
+        )
     }
 
     pub(super) fn find(&self, path: &[u8]) -> Result<Node> {
@@ -181,13 +191,15 @@ impl Location {
             format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name.as_bytes())))
         };
         let _call = self.0.timed("copy_to");
-        call("copy_to", subject, || {
-            super::copy::copy(
-                self.node(),
-                dst_loc.node(),
-                || dst_loc.place(dst_name.as_bytes(), &link),
-                options,
-            )
+        self.enforcing(|| {
+            call("copy_to", subject, || {
+                super::copy::copy(
+                    self.node(),
+                    dst_loc.node(),
+                    || dst_loc.place(dst_name.as_bytes(), &link),
+                    options,
+                )
+            })
         })
     }
 }

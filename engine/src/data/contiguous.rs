@@ -7,13 +7,13 @@ use super::memory::{Sink, Source, Worker};
 use super::plan::Part;
 use super::sieve::{self, InFile, MAX_GAP, Old};
 use super::{Dataset, DatasetRef, parallel};
-use crate::Result;
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
 use crate::format::{Address, Space};
 use crate::heap::GlobalHeap;
 use crate::object::Header;
 use crate::store::Scope;
+use crate::{Result, limits};
 
 /// About how many bytes one task of a large read has.
 const TASK_LEN: u64 = 4 << 20;
@@ -63,6 +63,9 @@ impl DatasetRef<'_> {
         let (scope, len) = (self.scope, space.byte_len(self.ty.size)?);
         if len == 0 {
             return Ok(());
+        }
+        if fill && self.fill_element().is_some() {
+            limits::spend(limits::steps_for(len))?;
         }
         let _phase = scope.phase(h5glass_observe::Phase::Allocate);
         *address = scope.edit(|| {

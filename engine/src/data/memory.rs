@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
 use super::plan::{Part, Span};
-use crate::Result;
 use crate::format::{Bounds, HeapId, Sizes};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
+use crate::{Result, limits};
 
 /// How many bytes to gather or repeat before converting them.
 const STRIP_LEN: usize = 32 << 10;
@@ -118,6 +118,7 @@ impl<'a> Sink<'a> {
         let sink = Self { plan, buffer, count: count as u64 };
         prefer_huge_pages(buffer, count * plan.memory_size());
         if plan.owns_memory() {
+            limits::start_read();
             // SAFETY: as the caller promises.
             unsafe { buffer.write_bytes(0, count * plan.memory_size()) };
         }

@@ -9,6 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::memory::Worker;
 use crate::Result;
+use crate::limits::Meter;
 use crate::store::Scope;
 
 /// Below this many bytes of plain copying, waking a thread costs more than it saves.
@@ -78,13 +79,19 @@ pub(super) fn map<'a, T: Sync, R: Send>(
     let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.settings.threads.wrapping_sub(1));
     // A job that waited behind another transfer's would keep this one from returning.
     let helpers = Reserved::up_to(helpers, pool);
+    let (meter, used) = (Meter::current(), Mutex::new(Vec::new()));
+    let help = || {
+        let own = meter.help(work);
+        used.lock().push(own);
+    };
     let waiting = pool.in_place_scope(|threads| {
-        (0..helpers.0).for_each(|_| threads.spawn(|_| work()));
+        (0..helpers.0).for_each(|_| threads.spawn(|_| help()));
         work();
         scope.phase(Phase::Wait)
     });
     drop((waiting, helpers));
     let mut results = results.into_inner();
     results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    let results = results.into_iter().map(|(_, result)| result).collect::<Result<_>>()?;
+    used.into_inner().into_iter().try_for_each(|used| used.charge()).map(|()| results)
 }

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::plan::{Span, coords_in, for_each_in, offset_in};
-use crate::Result;
 use crate::format::Dims;
+use crate::{Result, limits};
 
 /// An irregular selection may have this many rows. A few bytes of a file can describe far more.
 const MAX_ROWS: usize = 1 << 24;
+
+/// This many rows count as one step of work.
+pub(super) const ROWS_PER_STEP: u64 = 16;
 
 #[derive(Debug)]
 pub(super) struct Row {
@@ -26,10 +29,16 @@ pub(super) fn of_blocks(rank: usize, corners: &[u64]) -> Result<Vec<Row>> {
             (0..rank).map(|axis| block[axis]..block[rank + axis].saturating_add(1)).collect();
         let len = ranges[last].end.saturating_sub(ranges[last].start);
         ranges[last].end = ranges[last].start + len.min(1);
+        let count =
+            ranges.iter().fold(1u64, |count, it| count.saturating_mul(it.end.saturating_sub(it.start)));
+        if count > (MAX_ROWS - rows.len()) as u64 {
+            return Err(over_limit!("an irregular selection has more than {MAX_ROWS} rows"));
+        }
+        limits::check_memory(rows.len() as u64 + count, size_of::<Row>() + size_of::<u64>() * rank)?;
+        limits::spend(count.div_ceil(ROWS_PER_STEP))?;
+        rows.try_reserve(count as usize)
+            .map_err(|_| over_limit!("there is no memory for a selection of {count} rows"))?;
         for_each_in(&ranges, &mut |start| {
-            if rows.len() == MAX_ROWS {
-                return Err(over_limit!("an irregular selection has more than {MAX_ROWS} rows"));
-            }
             rows.push(Row { start: start.into(), len, rank: 0 });
             Ok(())
         })?;

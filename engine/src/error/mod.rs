@@ -135,6 +135,11 @@ impl Error {
         self
     }
 
+    /// Whether the cause is a limit or a lack of memory, and so says nothing of the file's health.
+    pub(crate) fn is_over_limit(&self) -> bool {
+        self.contains_major(MajorErrorCode::Resource)
+    }
+
     /// Whether the cause is a name that leads nowhere.
     pub(crate) fn is_not_found(&self) -> bool {
         self.contains_minor(MinorErrorCode::NotFound)

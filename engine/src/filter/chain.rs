@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::buffer::{recycle, reserve, spare};
 use super::registry::{Found, describe, unavailable};
 use super::{ChunkInfo, Decoded, Encoded, Registry};
-use crate::Result;
 use crate::format::datatype::Type;
 use crate::format::pipeline::{MAX_STAGES, Stage};
+use crate::{Result, limits};
 
 /// Fits `stages` to a new dataset: the user's or another dataset's parameters in, those to store out.
 ///
@@ -76,11 +76,14 @@ impl Chain {
         decoded_len: usize,
     ) -> Result<Cow<'a, [u8]>> {
         let mut steps = SmallVec::<[_; 4]>::new();
-        let mut limit = decoded_len;
+        limits::check_decoded(decoded_len as u64)?;
+        let (mut limit, mut widest) = (decoded_len, 0);
         for (_, (stage, codec)) in self.links.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 0) {
             let codec = codec.as_deref().ok_or_else(|| unavailable(stage))?;
             steps.push((stage, codec, limit));
-            limit = codec.max_encoded_len(&stage.params, limit);
+            // Each filter's allowance would compound, and 32 of them could unfold a few bytes into terabytes.
+            widest = codec.max_encoded_len(&stage.params, decoded_len).max(widest);
+            limit = codec.max_encoded_len(&stage.params, limit).min(widest.saturating_mul(2));
         }
         for (stage, codec, limit) in steps.into_iter().rev() {
             let mut out = spare(limit);

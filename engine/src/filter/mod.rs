@@ -45,8 +45,9 @@ pub(crate) use buffer::recycle;
 pub(crate) use chain::{Chain, prepare};
 pub use codec::{ChunkInfo, Codec, Decoded, ElementClass, Encoded};
 pub(crate) use registry::Registry;
+pub use registry::built_in;
 
 /// Whether this build can read chunks with a filter without anyone registering it.
 pub(crate) fn is_built_in(id: u16) -> bool {
-    Registry::default().is_available(id)
+    built_in(id).is_some()
 }

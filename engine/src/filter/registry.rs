@@ -37,6 +37,11 @@ const BUILT_IN: &[&dyn Codec] = &[
     &super::quantize::GRANULAR_BIT_ROUND,
 ];
 
+/// The implementation that this build has of a filter, to decode a stored chunk with or to wrap in your own.
+pub fn built_in(id: u16) -> Option<&'static dyn Codec> {
+    BUILT_IN.iter().find(|codec| codec.id() == id).copied()
+}
+
 /// The name of a well-known filter, and the cargo feature that provides it if one does.
 fn well_known(id: u16) -> Option<(&'static str, Option<&'static str>)> {
     Some(match id {
@@ -118,13 +123,7 @@ impl Registry {
     pub(super) fn find(&self, id: u16) -> Option<Found> {
         let registered =
             self.registered.iter().find(|codec| codec.id() == id).cloned().map(Found::Registered);
-        registered
-            .or_else(|| BUILT_IN.iter().find(|codec| codec.id() == id).map(|&codec| Found::BuiltIn(codec)))
-    }
-
-    /// Whether chunks with this filter can be read.
-    pub fn is_available(&self, id: u16) -> bool {
-        self.find(id).is_some()
+        registered.or_else(|| built_in(id).map(Found::BuiltIn))
     }
 
     pub fn can_encode(&self, id: u16) -> bool {

@@ -34,6 +34,16 @@ pub(crate) enum Target {
 }
 
 impl Link {
+    /// About how many bytes it takes in memory.
+    pub fn memory_len(&self) -> usize {
+        let target = match &self.target {
+            Target::Hard(_) => 0,
+            Target::Soft(bytes) | Target::User { data: bytes, .. } => bytes.len(),
+            Target::External { file, path } => file.len() + path.len(),
+        };
+        size_of::<Self>() + self.name.len() + target
+    }
+
     /// The name in a message, without decoding the rest.
     pub fn name_in(body: &[u8]) -> Result<&[u8]> {
         let mut fields = Decoder::new(body);

@@ -2,7 +2,7 @@
 
 use super::selection::Region;
 use super::{Bounds, Decoder, Encoder, Seal, Sizes};
-use crate::Result;
+use crate::{Result, limits};
 
 const EARLIER_FILE: u8 = 1;
 const EARLIER_DATASET: u8 = 2;
@@ -40,6 +40,7 @@ pub(crate) fn decode(mut image: Vec<u8>, sizes: Sizes) -> Result<Vec<Mapping>> {
         let file = if flags & SAME_FILE != 0 { b".".to_vec() } else { name(EARLIER_FILE, |it| &it.file)? };
         let dataset = name(EARLIER_DATASET, |it| &it.dataset)?;
         name_bytes += file.len() + dataset.len();
+        limits::check_memory(name_bytes as u64, 1)?;
         if name_bytes > image.len() + MAX_REPEATED_NAME_BYTES {
             return Err(over_limit!("the mappings repeat more than 256 MiB of names"));
         }

@@ -53,6 +53,19 @@ pub(crate) fn check_fits(address: Address, width: usize) -> Result<()> {
 }
 
 impl Reference {
+    /// About how many bytes it takes in memory.
+    pub fn memory_len(&self) -> usize {
+        let part = match &self.part {
+            Part::Region {
+                region: Region::Points { coords: list, .. } | Region::Blocks { corners: list, .. },
+                ..
+            } => size_of_val(&list[..]),
+            Part::Attribute(name) => name.len(),
+            _ => 0,
+        };
+        size_of::<Self>() + self.file.as_ref().map_or(0, |name| name.len()) + part
+    }
+
     pub fn new(address: Address, part: Part) -> Self {
         Self { address, part, file: None, home: None }
     }

@@ -243,7 +243,7 @@ impl<'a> ExtensibleArray<'a> {
                 self.super_slot_number(self.tier_count()),
                 sizes,
             );
-            self.header.index_block = scope.create(kind, block)?;
+            self.header.index_block = scope.create(kind, block?)?;
             grow(&mut self.header.realized, inline.into());
             return Ok(());
         };
@@ -255,7 +255,7 @@ impl<'a> ExtensibleArray<'a> {
             None => {
                 let Placed(kind, _, shape) = parent;
                 fields.uint(tier.start, offset_width).zeros(tier.blocks * tier.pages.div_ceil(8));
-                let address = scope.create(kind, elements.block(shape, fields, 0, tier.blocks, sizes))?;
+                let address = scope.create(kind, elements.block(shape, fields, 0, tier.blocks, sizes)?)?;
                 grow(&mut self.header.super_blocks, 1);
                 grow(&mut self.header.super_block_bytes, shape.len);
                 let slot = self.index_slot(self.super_slot_number(tier.number));
@@ -273,7 +273,7 @@ impl<'a> ExtensibleArray<'a> {
                 };
                 fields.uint(tier.start + (earlier + block) as u64 * tier.block_count as u64, offset_width);
                 let count = if tier.pages == 0 { tier.block_count } else { 0 };
-                scope.put(kind, address, elements.block(shape, fields, count, 0, sizes))?;
+                scope.put(kind, address, elements.block(shape, fields, count, 0, sizes)?)?;
                 grow(&mut self.header.data_blocks, 1);
                 grow(&mut self.header.data_block_bytes, len);
                 grow(&mut self.header.realized, tier.block_count);
@@ -285,7 +285,7 @@ impl<'a> ExtensibleArray<'a> {
                 scope.put(
                     kind,
                     address,
-                    elements.block(shape, Vec::new(), 1 << self.header.page_bits, 0, sizes),
+                    elements.block(shape, Vec::new(), 1 << self.header.page_bits, 0, sizes)?,
                 )?;
                 self.change(parent, |parent| parent.set_bit(self.content_start(), block * tier.pages + page))
             }

@@ -105,7 +105,7 @@ impl<'a> FixedArray<'a> {
             self.header.block = scope.allocate(self.allocation_len() as u64, Kind::FixedData.flavor())?;
             let count = if paged { 0 } else { self.header.count.0 as usize };
             let block =
-                self.elements.block(shape, self.elements.prefix(self.address, sizes), count, 0, sizes);
+                self.elements.block(shape, self.elements.prefix(self.address, sizes), count, 0, sizes)?;
             scope.put(Kind::FixedData, self.header.block, block)?;
             *scope.modify(Kind::FixedHeader, self.address, ())? = self.header;
         }
@@ -116,7 +116,7 @@ impl<'a> FixedArray<'a> {
         let (address, shape, count) = self.page(page);
         if !self.block()?.is_some_and(|block| block.bit(self.content(), page)) {
             modify_block()?.set_bit(self.content(), page);
-            scope.put(Kind::FixedPage, address, self.elements.block(shape, Vec::new(), count, 0, sizes))?;
+            scope.put(Kind::FixedPage, address, self.elements.block(shape, Vec::new(), count, 0, sizes)?)?;
         }
         scope.modify::<Block>(Kind::FixedPage, address, shape).map(|mut page| page.put(at, element))
     }

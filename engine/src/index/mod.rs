@@ -14,9 +14,9 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
-use crate::Result;
 use crate::format::{Address, Block, BlockShape, Encoder, Sizes};
 use crate::store::Kind;
+use crate::{Result, limits};
 
 /// Finds the index below `count` at which `compare` is equal, or else where that would be.
 /// `compare` says how what is sought compares with the item at an index.
@@ -79,12 +79,15 @@ impl Elements {
         count: usize,
         pointers: usize,
         sizes: Sizes,
-    ) -> Block {
+    ) -> Result<Block> {
+        limits::check_memory(shape.len as u64, 1)?;
+        let room = fields.try_reserve_exact(shape.len);
+        room.map_err(|_| over_limit!("there is no memory for an index block of {} bytes", shape.len))?;
         for _ in 0..count {
             fields.address(Address::NONE, sizes).zeros(self.len - sizes.offset());
         }
         fields.resize(fields.len() + pointers * sizes.offset(), 0xff);
-        Block::new(shape, &fields)
+        Ok(Block::new(shape, &fields))
     }
 
     /// Visits the `count` elements at `at` in `block`, whose first has index `first`.

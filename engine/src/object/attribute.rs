@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::table::Table;
 use super::{Header, Ordered, quoted, shared};
-use crate::Result;
 use crate::format::attribute::{AttributeMessage, Part};
 use crate::format::link::StorageInfo;
 use crate::format::message::{Message, MessageFlags, MessageType, Shared};
 use crate::format::{Address, Release, Space, Type};
 use crate::store::Scope;
+use crate::{Result, limits};
 
 const TABLE: Table = Table::Attributes;
 
@@ -131,9 +131,10 @@ pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
 
 /// The attributes in the order of their index, or else of their messages.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
-    let mut all = Vec::new();
+    let (mut all, mut listing) = (Vec::new(), limits::Listing::of("attributes"));
     TABLE.for_each(header, &mut |message| {
         let name = TABLE.with_name(header.scope, message, <[u8]>::to_vec)?;
+        listing.add(size_of::<Listed>() + name.len())?;
         all.push(Listed { name, order: order_in(header, message) });
         Ok(())
     })?;

@@ -9,7 +9,7 @@ use crate::format::pipeline::{self, Stage};
 use crate::format::symbol_table::{Scratch, SymbolTable};
 use crate::format::{Address, Release, Type, parse, to_bytes};
 use crate::store::Store;
-use crate::{Result, filter};
+use crate::{Result, filter, limits};
 
 /// Room in a new header for a few attributes.
 const SPARE_LEN: usize = 64;
@@ -119,6 +119,8 @@ pub(crate) fn find(header: &Header, name: &[u8]) -> Result<Option<Link>> {
 
 /// Visits the links in the order of storage.
 pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()>) -> Result<()> {
+    let mut listing = limits::Listing::of("links");
+    let visit = &mut |link: Link| listing.add(link.memory_len()).and_then(|()| visit(link));
     match symbols(header)? {
         Some(symbols) => symbols.for_each(visit),
         None => Table::Links

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{Node, OpenFile};
-use crate::Result;
 use crate::data::Access;
 use crate::format::Address;
 use crate::format::link::{Link, Target};
 use crate::object::{GroupSpec, Header, ObjectKind, group, quoted};
+use crate::{Result, limits};
 
 /// How many soft and external links one path may lead through, as in libhdf5.
 const MAX_HOPS: usize = 16;
@@ -63,6 +63,7 @@ impl OpenFile {
                 .map_err(|error| error.within(format_args!("looking for {}", quoted(&name))))?
                 .ok_or_else(|| missing(&name))?;
             *hops += usize::from(!matches!(link.target, Target::Hard(_)));
+            limits::check_depth(*hops, "soft and external links")?;
             match link.target {
                 _ if *hops > MAX_HOPS => {
                     return Err(failure!(

@@ -163,6 +163,10 @@ impl OpenFile {
         }
         let _drained = self.store.drain()?;
         self.store.check_usable()?;
+        self.store.settings.limits.enforce_sizes(|| self.commit())
+    }
+
+    fn commit(&self) -> Result<()> {
         self.dirty_datasets()
             .into_iter()
             .try_for_each(|(address, dataset)| dataset.flush(self.store.of(address)))?;

@@ -188,7 +188,8 @@ impl OpenFile {
 impl Drop for Handle {
     fn drop(&mut self) {
         // A failure has poisoned the file, so the next call or `close` reports it too.
-        if let Err(error) = self.file.release(self.address) {
+        if let Err(error) = self.file.store.settings.limits.enforce_sizes(|| self.file.release(self.address))
+        {
             tracing::error!(file = %self.file.path.display(), %error, "closing an HDF5 object failed");
         }
     }

@@ -12,7 +12,7 @@ use parking_lot::RwLock;
 
 use super::kind::TRAITS;
 use super::overlay::{Fresh, Overlay};
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 #[derive(Debug)]
 pub(super) struct Uncommitted {
@@ -198,6 +198,7 @@ fn io_label(mut label: Label) -> Label {
 
 /// Makes room for `len` more bytes, or says that there is not that much memory.
 pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
+    limits::check_memory(len, 1)?;
     let reserved = usize::try_from(len).ok().filter(|&len| buffer.try_reserve_exact(len).is_ok());
     reserved.ok_or_else(|| over_limit!("cannot allocate {len} bytes of memory"))
 }

@@ -35,10 +35,10 @@ pub(crate) use self::scope::{Mut, Overwrite, Ref, Scope};
 pub(crate) use self::settings::Settings;
 use self::space::Allocator;
 pub(crate) use self::space::Placement;
-use crate::Result;
 use crate::format::shared_table::TableLocation;
 use crate::format::superblock::{Ranks, Superblock};
 use crate::format::{Address, Bounds, Sizes};
+use crate::{Result, limits};
 
 pub(crate) struct Store {
     device: Arc<Device>,
@@ -200,6 +200,9 @@ impl Store {
             self.note_change();
             self.device.uncommitted.write().fresh.add(start..start + len);
             return Ok(Address(start));
+        }
+        if self.settings.in_memory {
+            limits::check_memory(self.end().saturating_add(len), 1)?;
         }
         let mut allocator = self.allocator.lock();
         let (old_end, (start, alone)) = (allocator.end, allocator.allocate(len, flavor.into())?);

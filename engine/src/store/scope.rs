@@ -11,8 +11,8 @@ use h5glass_vfd::{Cause, Flavor, Label};
 
 use super::device::RAW_HEIGHT;
 use super::{Kind, Store};
-use crate::Result;
 use crate::format::{Address, Sizes, Structure};
+use crate::{Result, limits};
 
 /// The most zeros to write at a time.
 const ZEROS_LEN: u64 = 1 << 20;
@@ -157,6 +157,7 @@ impl<'a> Scope<'a> {
             full if full > len => self.device.read_onto(address.0 + len, full - len, &mut image, label)?,
             full => image.truncate(full as usize),
         }
+        limits::spend(limits::steps_for(image.len() as u64))?;
         if self.settings.verify_checksums {
             T::seal(&image, args, sizes).verify(&mut image)?;
         }

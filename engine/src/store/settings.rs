@@ -20,6 +20,9 @@ pub(crate) struct Settings {
     pub ignore_write_flag: bool,
     /// The most threads for one transfer, the caller's included. 0 is one for each core.
     pub threads: usize,
+    pub limits: crate::Limits,
+    /// Whether the file's bytes are in memory, and so count against the limit on it.
+    pub in_memory: bool,
     pub codecs: Registry,
     pub probe: h5glass_observe::Probe,
     /// The file's absolute path, by which references stored in other files name it.
@@ -38,6 +41,8 @@ impl Default for Settings {
             verify_checksums: true,
             ignore_write_flag: false,
             threads: 0,
+            limits: Default::default(),
+            in_memory: false,
             codecs: Registry::default(),
             probe: Default::default(),
             home: None,

@@ -51,7 +51,7 @@ fn empty_and_null_shapes_read_as_nothing() -> Result<()> {
     let grid = file.new_dataset::<u8>().shape((3, 4)).create("grid")?;
     assert_eq!(grid.read_slice_2d::<u8, _>(s![1..1, ..])?.dim(), (0, 4));
     let huge = file.new_dataset::<u64>().shape((1 << 30, 1 << 29)).chunk((1, 8)).create("huge")?;
-    assert_fails!(huge.read_raw::<u64>(), "no memory");
+    assert_fails!(huge.read_raw::<u64>(), "Limits::memory");
     Ok(())
 }
 

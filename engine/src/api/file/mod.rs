@@ -128,7 +128,7 @@ impl File {
 
     fn file_call<R>(&self, name: &'static str, body: impl FnOnce(&Arc<OpenFile>) -> Result<R>) -> Result<R> {
         let _call = self.open_file().store.probe().call(name, None);
-        call(name, || subject(&self.open_file().path), || body(self.open_file()))
+        self.enforcing(|| call(name, || subject(&self.open_file().path), || body(self.open_file())))
     }
 
     /// Commits: after a crash, the file is at least as it is now.

@@ -67,6 +67,7 @@ impl Session {
             probe.in_memory();
         }
         let driver = probe.watch(super::driver::open(path, rights, &access)?);
+        let limits = access.limits;
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
@@ -93,7 +94,7 @@ impl Session {
             extra: session.clone(),
             sinks: Box::new(move || session.cache_sinks()),
         };
-        OpenFile::open(opening, spec.map(Box::new).map_or(plain_mode, Mode::Create))
+        limits.enforce(|| OpenFile::open(opening, spec.map(Box::new).map_or(plain_mode, Mode::Create)))
     }
 
     fn has_path(&self) -> bool {
@@ -123,6 +124,8 @@ impl Session {
             verify_checksums: list.verify_checksums,
             ignore_write_flag: false,
             threads: list.threads,
+            limits: list.limits,
+            in_memory: super::driver::is_memory(path, list),
             probe: Probe::default(),
             codecs,
             home: home.map(|home| home.as_os_str().as_encoded_bytes().into()),

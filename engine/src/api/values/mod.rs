@@ -11,10 +11,10 @@ pub use reference::{Reference, ReferenceKind};
 pub use view::{Elements, EnumValue, Members, Value};
 
 use super::datatype::Datatype;
-use crate::Result;
 use crate::data::convert::{ReadPlan, WritePlan};
 use crate::format::datatype::{Charset, Class, Padding, ReferenceForm, Type};
 use crate::types::owned::{self, RawReference, RawSequence};
+use crate::{Result, limits};
 
 /// A flat list of elements of one datatype, which loses nothing that a file stores.
 ///
@@ -52,6 +52,7 @@ impl Values {
     pub fn zeroed(datatype: &Datatype, len: usize) -> Result<Self> {
         let layout = datatype.ty().has_addresses().then(|| datatype.ty().with_slots(&slot)).transpose()?;
         let size = layout.as_ref().map_or(datatype.size(), |layout| layout.size);
+        limits::check_memory(len as u64, size)?;
         let bytes = zeroed_bytes(len.saturating_mul(size))
             .ok_or_else(|| over_limit!("there is no memory for {len} elements of {size} bytes"))?;
         Ok(Self { datatype: datatype.clone(), layout, bytes })

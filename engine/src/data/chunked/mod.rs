@@ -16,7 +16,6 @@ use self::index::ChunkIndex;
 pub(crate) use self::index::StoredChunk;
 use super::convert::free_heap_objects;
 use super::{Access, Dataset, LayoutSpec};
-use crate::Result;
 use crate::filter::Chain;
 use crate::format::array::Growth;
 use crate::format::dataspace::product;
@@ -26,6 +25,7 @@ use crate::format::pipeline::Stage;
 use crate::format::{Address, Dims, Release, Space, Type, UNLIMITED};
 use crate::heap::GlobalHeap;
 use crate::store::{Scope, Store};
+use crate::{Result, limits};
 
 /// A transfer looks up, and holds in memory, at most this many chunks and bytes at a time.
 const BATCH: (usize, u64) = (1024, 32 << 20);
@@ -173,6 +173,12 @@ impl Chunks {
         self.index.get(scope, chunk)
     }
 
+    /// Counts a whole chunk that is about to be in memory.
+    fn spend_on_chunk(&self) -> Result<()> {
+        limits::check_decoded(self.index.chunk_len)?;
+        limits::spend(limits::steps_for(self.index.chunk_len))
+    }
+
     /// Reads and decodes a whole chunk.
     fn load(
         &self,
@@ -182,6 +188,7 @@ impl Chunks {
         dims: &[u64],
         cause: Cause,
     ) -> Result<Vec<u8>> {
+        self.spend_on_chunk().map_err(|error| self.blame(chunk, error))?;
         let loaded = match self.chain_for(chunk, dims) {
             Some(chain) => scope.read_raw_vec(stored.address, stored.len, cause).and_then(|bytes| {
                 let mut phase = scope.phase(Phase::Decode);

@@ -5,8 +5,8 @@ use h5glass_vfd::Cause;
 use super::super::DatasetRef;
 use super::super::dataset::{State, Storage};
 use super::{Chunks, StoredChunk};
-use crate::Result;
 use crate::format::Dims;
+use crate::{Result, limits};
 
 fn not_chunked() -> crate::Error {
     failure!(Args, BadType, "the dataset is not chunked")
@@ -37,7 +37,9 @@ impl DatasetRef<'_> {
         self.settle()?;
         let state = self.state.read();
         let (chunks, mut all, _hold) = (chunks_of(&state)?, Vec::new(), self.scope.read()?);
+        let mut listing = limits::Listing::of("chunks");
         let mut note = |chunk: &[u64], stored| {
+            listing.add(size_of::<(Dims, StoredChunk)>())?;
             let origin = chunks.origin(chunk);
             all.extend(
                 origin.iter().zip(&state.space.dims).all(|(at, dim)| at < dim).then_some((origin, stored)),

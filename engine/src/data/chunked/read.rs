@@ -11,7 +11,7 @@ use super::super::sieve::{self, InFile};
 use super::super::{DatasetRef, parallel};
 use super::{Chunks, StoredChunk};
 use crate::format::{Dims, Space};
-use crate::{Result, filter};
+use crate::{Result, filter, limits};
 
 struct Task<'a> {
     chunk: Dims,
@@ -47,6 +47,7 @@ impl Chunks {
         tasks: &mut Vec<Task>,
         sink: Sink,
     ) -> Result<()> {
+        limits::spend(tasks.len() as u64)?;
         let (scope, mut cost) = (dataset.scope, 0u64);
         let hold = (scope.read()?, (!tasks.is_empty()).then(|| scope.phase(Phase::Index)));
         for task in tasks.iter_mut() {

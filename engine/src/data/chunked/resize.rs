@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use h5glass_vfd::Cause;
 
-use super::super::DatasetRef;
 use super::super::convert::free_heap_objects;
 use super::super::plan::{for_each_in, offset_in};
+use super::super::{Dataset, DatasetRef};
 use super::cache::CachedChunk;
 use super::{Chunks, StoredChunk};
-use crate::Result;
 use crate::format::dataspace::product;
 use crate::format::fill::Allocate;
 use crate::format::layout::IndexKind;
 use crate::format::{Dims, Space};
 use crate::heap::GlobalHeap;
 use crate::store::{Overwrite, Scope};
+use crate::{Result, limits};
 
 /// Up to this many chunks are looked up one by one. For more, the index is walked.
 const MAX_LOOK_UPS: u64 = 1 << 14;
@@ -56,7 +56,9 @@ impl Chunks {
             };
             boxes.iter().try_for_each(|ranges| for_each_in(ranges, look_up))?;
         } else {
+            let mut listing = limits::Listing::of("chunks");
             let mut note = |chunk: &[u64], stored| {
+                listing.add(size_of::<(Dims, StoredChunk)>())?;
                 let inside =
                     boxes.iter().any(|ranges| ranges.iter().zip(chunk).all(|(range, at)| range.contains(at)));
                 found.extend(inside.then(|| (chunk.into(), stored)));
@@ -71,6 +73,10 @@ impl Chunks {
         if dataset.fill.allocate == Allocate::AtCreation {
             self.unwritable.clone().map_or(Ok(()), Err)?;
         }
+        let allocates = dataset.fill.allocate == Allocate::AtCreation || self.is_implicit();
+        if allocates {
+            self.spend_on_allocation(&dataset, dims, Some(&space.dims))?;
+        }
         let shrinks = dims.iter().zip(&space.dims).any(|(new, old)| new < old);
         // Only bytes that are overwritten in place can be ahead of the last commit.
         let may_be_stale =
@@ -79,7 +85,7 @@ impl Chunks {
             self.reshape_edges(dataset, space, dims, may_be_stale)?;
             self.edges_are_clean = true;
         }
-        if dataset.fill.allocate == Allocate::AtCreation || self.is_implicit() {
+        if allocates {
             self.allocate_all(dataset, dims, Some(&space.dims))
                 .map_err(|error| dataset.scope.poison(error))?;
         }
@@ -175,7 +181,25 @@ impl Chunks {
 
     pub fn finish_creation(&mut self, dataset: DatasetRef, space: &Space, allocate: bool) -> Result<()> {
         self.edges_are_clean = true;
-        if allocate { self.allocate_all(dataset, &space.dims, None) } else { Ok(()) }
+        if !allocate {
+            return Ok(());
+        }
+        self.spend_on_allocation(&dataset, &space.dims, None)?;
+        self.allocate_all(dataset, &space.dims, None)
+    }
+
+    /// Counts the work of [`allocate_all`](Self::allocate_all) before any of it is done.
+    pub(super) fn spend_on_allocation(
+        &self,
+        dataset: &Dataset,
+        dims: &[u64],
+        old: Option<&[u64]>,
+    ) -> Result<()> {
+        let count = |dims: &[u64]| product(&self.grid(dims)).unwrap_or(u64::MAX);
+        let kept = old
+            .map_or(0, |old| count(&dims.iter().zip(old).map(|(new, old)| *new.min(old)).collect::<Dims>()));
+        let bytes = if dataset.fill_element().is_some() { self.index.chunk_len } else { 1 };
+        limits::spend((count(dims) - kept).saturating_mul(limits::steps_for(bytes)))
     }
 
     /// Gives each chunk of the shape `dims` space and the fill value, except those of the shape `old`.

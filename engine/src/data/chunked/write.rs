@@ -36,6 +36,7 @@ impl Chunks {
         if (dataset.fill.allocate == Allocate::AtFirstWrite || self.is_implicit())
             && self.index.chunking.address.is_none()
         {
+            self.spend_on_allocation(&dataset, &space.dims, None)?;
             self.allocate_all(dataset, &space.dims, None)?;
         }
         dataset.trace_selection(plan, space);
@@ -110,6 +111,7 @@ impl Chunks {
     }
 
     pub(super) fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
+        self.spend_on_chunk()?;
         let mut bytes = Vec::new();
         dataset.new_elements(scope, self.index.chunk_len / dataset.ty.size as u64, &mut bytes).map(|()| bytes)
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::Result;
 use crate::format::datatype::{Class, ReferenceForm, Type};
 use crate::format::{Address, Bounds, HeapId, Sizes, reference};
+use crate::{Result, limits};
 
 /// How often the sequences within one element may lead to an object that it has already used. Writers never
 /// share such objects, and a few kilobytes that did could unfold into terabytes.
@@ -30,6 +30,7 @@ pub(crate) trait HeapWriter: HeapReader {
 
 /// A buffer whose size may come from a file.
 pub(super) fn zeroed(count: usize, size: usize) -> Result<Vec<u8>> {
+    limits::check_memory(count as u64, size)?;
     let (mut buffer, len) = (Vec::new(), count.saturating_mul(size));
     buffer
         .try_reserve_exact(len)
@@ -334,6 +335,7 @@ fn copy(ty: &Type, elements: &mut [u8], heap: &mut dyn HeapWriter, nesting: &mut
         let slot = &mut elements[at..][..ty.size];
         let Some((stored, size)) = owned_object(ty, slot) else { return Ok(()) };
         let mut object = stored.bytes(size, heap)?.to_vec();
+        limits::spend(limits::steps_for(object.len() as u64))?;
         if let Some(base) = nested_base(ty) {
             nesting.enter(stored.id)?;
             copy(base, &mut object[..stored.len * base.size], heap, nesting)?;

@@ -5,11 +5,11 @@ use std::{ptr, slice};
 use super::compile::{Compiler, Direction, no_path};
 use super::heap::{Context, Stored, decode_address, decode_id, encode_address};
 use super::program::{Op, Program, Run};
-use crate::Result;
 use crate::format::Address;
 use crate::format::datatype::{Class, ReferenceForm, Type};
 use crate::format::reference::{Part, Reference, check_fits, is_inline};
 use crate::types::owned::RawReference;
+use crate::{Result, limits};
 
 pub(super) struct ReferenceOp {
     compiler: Compiler,
@@ -59,6 +59,7 @@ impl ReferenceOp {
         run.pairs().try_for_each(|(src, dst)| unsafe {
             if self.compiler.direction == Direction::Read {
                 let target = self.decode(slice::from_raw_parts(src, self.slot.size), context)?;
+                limits::hand_out(target.as_ref().map_or(0, Reference::memory_len) as u64)?;
                 dst.write_bytes(0, self.memory_size);
                 if self.is_boxed {
                     let boxed = |target| Box::into_raw(Box::new(Reference { home: home.clone(), ..target }));
@@ -91,7 +92,11 @@ impl ReferenceOp {
                 match context.reader()?.object(id).and_then(|object| Reference::decode_region(object, width))
                 {
                     // Programs copy these between files bit for bit. What is left dangles, and libhdf5 reads it.
-                    Err(error) if self.compiler.verbatim && error.io_kind().is_none() => Ok(None),
+                    Err(error)
+                        if self.compiler.verbatim && error.io_kind().is_none() && !error.is_over_limit() =>
+                    {
+                        Ok(None)
+                    }
                     decoded => decoded.map(Some),
                 }
             }

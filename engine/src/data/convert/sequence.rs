@@ -5,9 +5,9 @@ use std::slice;
 use super::compile::{Compiler, Direction, no_path};
 use super::heap::{Context, Stored, zeroed};
 use super::program::{Program, Run};
-use crate::Result;
 use crate::format::datatype::{Class, Type};
 use crate::types::owned::{self, RawSequence};
+use crate::{Result, limits};
 
 pub(super) struct SequenceOp {
     direction: Direction,
@@ -64,6 +64,7 @@ impl SequenceOp {
             return Ok(());
         };
         let (len, bytes) = (stored.len, stored.bytes(self.room, context.reader()?)?);
+        limits::hand_out(len.saturating_mul(self.element.dst_size.max(self.room)) as u64)?;
         let data = owned::allocate(len, self.element.dst_size, !self.element.is_copy())?;
         // SAFETY: `bytes` was measured and `data` made for `len` elements. The slot owns the zeroed elements
         // before any is converted, so a failure leaks nothing.

@@ -5,9 +5,9 @@ use std::{ptr, slice};
 use super::compile::{Compiler, Direction, no_path};
 use super::heap::{Context, Stored};
 use super::program::Run;
-use crate::Result;
 use crate::format::datatype::{Charset, Class, Padding, Type};
 use crate::types::owned::{self, RawSequence};
+use crate::{Result, limits};
 
 /// Where one side of the conversion keeps its text.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,6 +75,7 @@ impl TextOp {
                         Some(stored) => Some(stored.bytes(1, context.reader()?)?),
                         None => None,
                     };
+                    limits::hand_out(text.map_or(0, <[u8]>::len) as u64)?;
                     return self.place(text, dst);
                 }
                 Place::Fixed { size, padding } => {

@@ -5,15 +5,18 @@ mod transfer;
 
 use super::plan::Line;
 use super::{DatasetRef, Host};
-use crate::Result;
 use crate::format::mapping::{self, Mapping};
 use crate::format::{Address, Axis, Dims, HeapId, Region, Space, UNLIMITED};
 use crate::heap::GlobalHeap;
 use crate::object::quoted;
 use crate::store::{Scope, Store};
+use crate::{Result, limits};
 
 /// How many virtual datasets may lie between the user and stored elements.
 const MAX_DEPTH: usize = 16;
+
+/// The work of opening a source.
+const OPEN_STEPS: u64 = 1 << 10;
 
 /// The most sources that one `%b` pattern is tried for.
 const MAX_SERIES: u64 = 1 << 24;
@@ -58,6 +61,9 @@ fn open(
     if depth >= MAX_DEPTH {
         return Err(over_limit!("virtual datasets are each other's sources more than {MAX_DEPTH} deep"));
     }
+    limits::check_depth(depth + 1, "virtual datasets")?;
+    // Few files nest them at all, and a small one that does can have more paths through it than there is time.
+    limits::spend(OPEN_STEPS << depth)?;
     let (file, path) = (expand(&mapping.file, block)?.0, expand(&mapping.dataset, block)?.0);
     let opened = dataset.host.open_source(&file, &path, &dataset.access, writable);
     opened.map_err(|error| error.within(format_args!("source {} in {}", quoted(&path), quoted(&file))))

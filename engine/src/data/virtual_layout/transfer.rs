@@ -9,10 +9,10 @@ use super::super::plan::{Line, Part, Plan, Span};
 use super::super::{DatasetRef, rows};
 use super::ranked::Ranked;
 use super::{Mappings, available, open, series_len, unlimited};
-use crate::Result;
 use crate::format::fill::FillValue;
 use crate::format::mapping::Mapping;
 use crate::format::{Axis, Region, Space};
+use crate::{Result, limits};
 
 /// How many runs to hand a source at a time.
 const BATCH_LEN: usize = 1 << 16;
@@ -85,6 +85,7 @@ impl Transfer<'_> {
             return Ok(());
         }
         let part = self.plan.within(self.dims, Some(&target.bounds()));
+        limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
         // A source that is not needed is not opened, and so cannot make the transfer fail.
         let mut is_needed = matches!(part, Part::Regular { .. }) && part.count() > 0;
         if let Part::Runs(_) = part {

@@ -28,7 +28,7 @@ fn writable_stages() -> Vec<Stage> {
         stage(32015, &[]),
     ];
     stages.extend((0..6).map(|code| stage(32001, &[0, 0, 0, 0, 5, code % 3, code])));
-    stages.retain(|stage| Registry::default().is_available(stage.id));
+    stages.retain(|stage| crate::filter::is_built_in(stage.id));
     stages
 }
 

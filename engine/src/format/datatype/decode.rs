@@ -1,11 +1,10 @@
 //! Reads a datatype message.
 
 use super::{
-    Bits, Charset, Class, Float, MAX_DEPTH, Member, Normalization, Order, Padding, ReferenceForm, Text, Type,
-    Variant,
+    Bits, Charset, Class, Float, Member, Normalization, Order, Padding, ReferenceForm, Text, Type, Variant,
 };
-use crate::Result;
 use crate::format::{Decoder, Sizes, width_of};
+use crate::{Result, limits};
 
 /// The eight bytes that every type starts with, less the class.
 #[derive(Clone, Copy)]
@@ -30,9 +29,7 @@ impl Type {
 }
 
 fn read_type(input: &mut Decoder, depth: usize) -> Result<Type> {
-    if depth > MAX_DEPTH {
-        return Err(over_limit!("types nest more than {MAX_DEPTH} deep"));
-    }
+    limits::check_depth(depth, "types")?;
     let (first, size) = (input.u32()?, input.u32()? as usize);
     let header = Header { version: (first >> 4 & 15) as u8, flags: first >> 8, size, depth };
     if !(1..=5).contains(&header.version) {

@@ -22,8 +22,8 @@ use parking_lot::Mutex;
 pub use versions::{LibVerBounds, LibraryVersion};
 
 use super::common::{Supplied, check_no_nul};
-use crate::Result;
 use crate::filter::Codec;
+use crate::{Limits, Result};
 
 /// What closing a file's last handle does while its objects are still open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -137,6 +137,8 @@ property_list! {
         coll_metadata_write / get_coll_metadata_write: bool = false, |is_collective: bool| is_collective;
         /// Whether the checksums of metadata are verified. Turning it off can salvage a damaged file.
         verify_checksums: bool = true, |verify: bool| verify;
+        /// What a file can make one call do. The defaults lie above what real files need.
+        limits: Limits = Limits::default(), |limits: Limits| limits;
         /// What a flush must survive. The default is the death of the process.
         durability: Durability = Durability::Process, |durability: Durability| durability;
         /// How many threads a large transfer may use. The default, 0, is one for each core.
@@ -173,6 +175,7 @@ impl Settings {
         let PageBufferSize { min_meta_perc, min_raw_perc, .. } = self.page_buffer_size;
         require!(min_meta_perc.saturating_add(min_raw_perc) <= 100, "the page buffer's shares exceed 100%");
         check_no_nul(&self.mdc_log_options.location, "the cache log")?;
+        self.limits.check()?;
         self.chunk_cache.check()?;
         self.mdc_config.check()
     }
