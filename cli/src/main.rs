@@ -5,6 +5,7 @@ mod demo;
 mod describe;
 mod draft;
 mod dump;
+mod generate;
 mod ls;
 mod map;
 mod mutate;
@@ -53,6 +54,7 @@ enum Command {
     FixChecksums(mutate::FixArguments),
     Recover(recover::Arguments),
     Report(trace_report::Arguments),
+    Generate(generate::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -67,6 +69,7 @@ fn main() -> ExitCode {
         Command::Mutate(arguments) => mutate::run(&arguments),
         Command::FixChecksums(arguments) => mutate::fix_checksums(&arguments),
         Command::Recover(arguments) => recover::run(&arguments),
+        Command::Generate(arguments) => generate::run(&arguments),
         Command::Report(arguments) => trace_report::run(&arguments, &mut report),
     };
     report.finish(result)
