@@ -114,11 +114,6 @@ pub mod filters {
 }
 
 #[doc(hidden)]
-pub fn lookup3(bytes: &[u8]) -> u32 {
-    format::lookup3(bytes, 0)
-}
-
-#[doc(hidden)]
 pub mod sync {
     pub use crate::api::library::sync;
 }

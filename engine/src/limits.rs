@@ -73,6 +73,11 @@ impl Limits {
         Ok(())
     }
 
+    pub(crate) fn are_within(&self, other: &Self) -> bool {
+        let all = |it: &Self| [it.memory, it.decoded_size, it.depth as u64, it.objects, it.work];
+        all(self).into_iter().zip(all(other)).all(|(own, other)| own <= other)
+    }
+
     /// Runs one call under these limits.
     #[inline]
     pub(crate) fn enforce<R>(&self, call: impl FnOnce() -> R) -> R {

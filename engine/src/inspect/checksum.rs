@@ -19,6 +19,11 @@ named! {
     }
 }
 
+/// The checksum that metadata of these bytes has.
+pub fn lookup3(bytes: &[u8]) -> u32 {
+    crate::format::lookup3(bytes, 0)
+}
+
 /// Four bytes that are computed from others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checksum {

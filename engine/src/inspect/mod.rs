@@ -64,7 +64,7 @@ use std::sync::Arc;
 
 use h5glass_vfd::{Access, Core, Driver, Sec2};
 
-pub use self::checksum::{Algorithm, Checksum};
+pub use self::checksum::{Algorithm, Checksum, lookup3};
 pub use self::code::{Code, Severity};
 pub use self::kind::Kind;
 pub use self::map::{HeaderMessage, Map, Overlap, Region};

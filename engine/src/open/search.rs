@@ -65,12 +65,17 @@ impl OpenFile {
         candidates: Vec<PathBuf>,
         open: impl Fn(&Path) -> Result<Arc<Self>>,
     ) -> Result<Option<Arc<Self>>> {
-        let mut first_failure = None;
+        let (mut first_failure, mut was_missing) = (None, false);
         for path in candidates {
             match open(&path) {
                 Ok(file) => return Ok(Some(file)),
                 Err(error)
-                    if matches!(error.io_kind(), Some(ErrorKind::NotFound | ErrorKind::NotADirectory)) => {}
+                    if matches!(error.io_kind(), Some(ErrorKind::NotFound | ErrorKind::NotADirectory)) =>
+                {
+                    was_missing = true
+                }
+                // It is not where the policy lets us look, and the later places are only guesses.
+                Err(error) if was_missing && error.contains_minor(crate::MinorErrorCode::Path) => {}
                 Err(error) => first_failure = first_failure.or(Some(error)),
             }
         }

@@ -10,6 +10,8 @@ mod redo;
 mod seeds;
 mod traces;
 
+use std::sync::LazyLock;
+
 use h5glass::{File, Limits, OpenMode};
 
 pub use self::edit::edit;
@@ -35,13 +37,19 @@ pub const TARGETS: [(&str, Target); 7] = [
 
 /// The library's custom mutator, or with `H5GLASS_FUZZ_PLAIN` set libFuzzer's own, to compare the two.
 pub fn mutator(
+    target: &str,
     data: &mut [u8],
-    size: usize,
-    max_size: usize,
-    _seed: u32,
+    (size, max_size, seed): (usize, usize, u32),
     plain: fn(&mut [u8], usize, usize) -> usize,
 ) -> usize {
-    plain(data, size, max_size)
+    static IS_PLAIN: LazyLock<bool> = LazyLock::new(|| std::env::var_os("H5GLASS_FUZZ_PLAIN").is_some());
+    // Mapping a file takes longer than reading it, and is not needed where checksums are ignored.
+    let needs_checksums = target == "read_checked" || verifies_checksums(&data[..size]);
+    match (*IS_PLAIN, needs_checksums || seed % 8 == 0) {
+        (true, _) => plain(data, size, max_size),
+        (false, true) => h5glass_fuzz::libfuzzer_mutator(data, size, max_size, seed, plain),
+        (false, false) => plain(data, size, size.max(1)).max(size),
+    }
 }
 
 fn open(input: &[u8], mode: OpenMode, verify_checksums: bool) -> h5glass::Result<File> {

@@ -1,6 +1,7 @@
 //! Recovery from the redo record at the end of a file.
 
-use h5glass::{File, OpenMode, lookup3};
+use h5glass::inspect::lookup3;
+use h5glass::{File, OpenMode};
 
 pub(crate) const MAGIC: &[u8] = b"\x89H5GREDO";
 pub(crate) const TRAILER_LEN: usize = 28;

@@ -67,7 +67,6 @@ impl Session {
             probe.in_memory();
         }
         let driver = probe.watch(super::driver::open(path, rights, &access)?);
-        let limits = access.limits;
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
@@ -81,6 +80,7 @@ impl Session {
             scale_turn: Mutex::default(),
             appends: Default::default(),
         });
+        let own = session.clone();
         let opening = Opening {
             driver,
             path: path.to_owned(),
@@ -94,7 +94,25 @@ impl Session {
             extra: session.clone(),
             sinks: Box::new(move || session.cache_sinks()),
         };
-        limits.enforce(|| OpenFile::open(opening, spec.map(Box::new).map_or(plain_mode, Mode::Create)))
+        let mode = spec.map(Box::new).map_or(plain_mode, Mode::Create);
+        let file = own.access.limits.enforce(|| OpenFile::open(opening, mode))?;
+        own.check_as_wary(Self::of(&file)).map(|()| file)
+    }
+
+    /// A file that this process has open keeps the settings that it was `first` opened with.
+    fn check_as_wary(&self, first: &Self) -> Result<()> {
+        let laxer = if !first.access.limits.are_within(&self.access.limits) {
+            "higher limits"
+        } else if ![first.policy(), &PathPolicy::Any].contains(&self.policy())
+            && *first.policy() != PathPolicy::Deny
+        {
+            "another path policy"
+        } else if self.access.verify_checksums && !first.access.verify_checksums {
+            "its checksums ignored"
+        } else {
+            return Ok(());
+        };
+        Err(failure!(File, CantOpenFile, "the file is already open with {laxer}"))
     }
 
     fn has_path(&self) -> bool {
@@ -212,6 +230,9 @@ impl Session {
                 real?.starts_with(directory.canonicalize()?)
             }
         };
+        if allowed && is_pipe(path) {
+            return Err(failure!(File, CantOpenFile, "{} is a pipe, which would never open", path.display()));
+        }
         if allowed {
             return Ok(());
         }
@@ -223,6 +244,16 @@ impl Session {
             path.display()
         ))
     }
+}
+
+#[cfg(unix)]
+fn is_pipe(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()))
+}
+
+#[cfg(not(unix))]
+fn is_pipe(_: &Path) -> bool {
+    false
 }
 
 impl Neighbours for Session {
