@@ -126,6 +126,11 @@ impl Registry {
         registered.or_else(|| built_in(id).map(Found::BuiltIn))
     }
 
+    /// Whether chunks with this filter can be read.
+    pub fn is_available(&self, id: u16) -> bool {
+        self.find(id).is_some()
+    }
+
     pub fn can_encode(&self, id: u16) -> bool {
         self.find(id).is_some_and(|codec| codec.can_encode())
     }
