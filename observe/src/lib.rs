@@ -25,6 +25,7 @@
 #[cfg(feature = "report")]
 pub mod analysis;
 pub mod clog2;
+mod part_name;
 mod record;
 #[cfg(feature = "report")]
 mod report;

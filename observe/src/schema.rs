@@ -8,6 +8,20 @@ use h5glass_vfd::Cause;
 pub(crate) const VERSION_NAME: &str = "h5glass_trace_version";
 pub(crate) const VERSION: i32 = 1;
 
+/// The constants that give a trace's time 0: the high and the low half of the nanoseconds since 1970.
+pub(crate) const EPOCH_NAMES: [&str; 2] = ["h5glass_epoch_high", "h5glass_epoch_low"];
+/// The constant that marks a trace which ranks have merged, and to which they may add.
+pub(crate) const MERGED_NAME: &str = "h5glass_merged";
+
+/// Puts the constant `name` into `epoch`, if it is one of its halves.
+pub(crate) fn take_epoch_half(epoch: &mut i64, name: &str, value: i32) {
+    match EPOCH_NAMES.iter().position(|&known| known == name) {
+        Some(0) => *epoch = i64::from(value) << 32,
+        Some(_) => *epoch |= i64::from(value as u32),
+        None => {}
+    }
+}
+
 /// Stands for no object in a cargo.
 pub(crate) const NO_OBJECT: u64 = u64::MAX;
 

@@ -62,6 +62,14 @@ impl Record {
         self.body.type_and_len().1
     }
 
+    /// The record that `bytes` start with, as [`encode`](Self::encode) wrote it.
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        match Decoder::new(bytes, true).record()? {
+            Decoded::Record(record) => Some(record),
+            Decoded::EndBlock | Decoded::EndLog { .. } => None,
+        }
+    }
+
     /// Appends the record's bytes.
     #[inline(always)]
     pub fn encode(&self, out: &mut Vec<u8>) {

@@ -20,6 +20,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub(crate) mod blocks;
 mod cargo;
 mod codec;
 mod preamble;

@@ -23,6 +23,18 @@ impl Record {
     pub fn new(time: f64, body: Body) -> Self {
         Self { time, communicator: 0, rank: 0, thread: 0, body }
     }
+
+    /// Introduces one of the world's ranks, at time 0.
+    pub(crate) fn world_member(rank: i32) -> Self {
+        let body = Body::Communicator {
+            kind: 0,
+            communicator: 0,
+            rank,
+            world_rank: rank,
+            id: Communicator::WORLD.id,
+        };
+        Self { rank, ..Self::new(0.0, body) }
+    }
 }
 
 /// The kinds of record, other than those that end a block.

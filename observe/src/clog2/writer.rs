@@ -2,7 +2,8 @@
 
 use std::io::{self, Seek, SeekFrom, Write};
 
-use super::codec::{END_BLOCK, END_LOG, END_TIME, Encoder, HEADER_LEN};
+use super::blocks::{encode_table, end_block, end_log};
+use super::codec::{END_TIME, HEADER_LEN};
 use super::{Body, Communicator, FIRST_USER_EVENT, FIRST_USER_SOLO_EVENT, Preamble, Record};
 
 /// Few enough bytes to stay in the processor's cache.
@@ -53,11 +54,7 @@ impl<W: Write + Seek> Writer<W> {
 
     /// Introduces the world's ranks, at time 0.
     pub fn write_world(&mut self, ranks: i32) -> io::Result<()> {
-        (0..ranks).try_for_each(|rank| {
-            let body =
-                Body::Communicator { kind: 0, communicator: 0, rank, world_rank: rank, id: self.table[0].id };
-            self.write(&Record { rank, ..Record::new(0.0, body) })
-        })
+        (0..ranks).try_for_each(|rank| self.write(&Record::world_member(rank)))
     }
 
     /// Adds an entry to the table, after the world's, and returns its index.
@@ -134,7 +131,7 @@ impl<W: Write + Seek> Writer<W> {
 
     #[cold]
     fn end_block(&mut self) {
-        Encoder(&mut self.pending).bytes(&self.time.to_be_bytes()).ints([0, 0, 0, END_BLOCK]);
+        end_block(&mut self.pending, self.time);
         self.pending.resize((self.block_end - self.offset) as usize, 0);
         self.block_end += self.preamble.block_size as u64;
     }
@@ -145,16 +142,11 @@ impl<W: Write + Seek> Writer<W> {
         while self.block_end < self.preamble.table_offset {
             self.end_block();
         }
-        Encoder(&mut self.pending).bytes(&END_TIME.to_be_bytes()).ints([0, 0, 0, END_LOG]);
+        end_log(&mut self.pending);
         self.write_pending()?;
         self.preamble.table_offset = self.block_end;
         if self.completed.as_ref() != Some(&self.preamble) {
-            let mut table = Vec::new();
-            Encoder(&mut table).ints([self.table.len() as i32]);
-            for entry in &self.table {
-                Encoder(&mut table).bytes(&entry.id).ints([entry.index, entry.kind]);
-            }
-            write_at(&mut self.out, self.block_end, &table)?;
+            write_at(&mut self.out, self.block_end, &encode_table(&self.table))?;
             write_at(&mut self.out, 0, &self.preamble.encode())?;
             self.completed = Some(self.preamble.clone());
         }

@@ -1,11 +1,13 @@
 //! The time of an event. Reading the system's clock would be a third of an event's cost.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 /// Counts ticks, which a [`Scale`] later turns into seconds of the monotonic clock.
 #[derive(Debug)]
 pub(super) struct Clock {
     started: Instant,
+    /// When that was, in nanoseconds since 1970.
+    pub epoch: i64,
     uses_counter: bool,
 }
 
@@ -25,7 +27,13 @@ pub(super) struct Scale {
 
 impl Clock {
     pub fn start() -> Self {
-        Self { uses_counter: counter_is_reliable(), started: Instant::now() }
+        let uses_counter = counter_is_reliable();
+        let epoch = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as i64);
+        Self { uses_counter, epoch, started: Instant::now() }
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
     }
 
     #[inline]
@@ -36,7 +44,7 @@ impl Clock {
     /// The best of three readings, since the thread may be interrupted between the clocks.
     pub fn moment(&self) -> Moment {
         let read = || {
-            let (before, seconds, after) = (self.ticks(), self.started.elapsed().as_secs_f64(), self.ticks());
+            let (before, seconds, after) = (self.ticks(), self.seconds(), self.ticks());
             (after.abs_diff(before), Moment { ticks: before.midpoint(after), seconds })
         };
         (0..2).fold(read(), |best, _| std::cmp::min_by_key(best, read(), |reading| reading.0)).1

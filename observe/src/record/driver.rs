@@ -62,7 +62,7 @@ impl Watched {
             cause = first.label.cause.name(),
         )
         .entered();
-        let Some(file) = &self.probe.0 else { return access() };
+        let Some(file) = self.probe.recording() else { return access() };
         let (site, mut cargo) = (state.into(), first.cargo(file));
         let start = file.recorder.0.record(|pen| pen.push(What::Begin(site), cargo));
         let result = access();

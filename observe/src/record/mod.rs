@@ -2,15 +2,19 @@
 
 mod clock;
 mod driver;
+mod folder;
 mod lane;
 #[cfg(feature = "layer")]
 mod layer;
+mod merge;
+mod merger;
 mod output;
 mod parallel;
 mod probe;
 mod recorder;
 mod registry;
 mod states;
+mod stream;
 
 #[cfg(feature = "layer")]
 pub use layer::layer;

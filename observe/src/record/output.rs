@@ -1,256 +1,209 @@
-//! Merges the lanes by time into the trace, and keeps that a well-formed CLOG2 file.
+//! Where a recorder's events go: into the folder's trace, or for a rank into parts that are merged later.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io, mem};
 
-use h5glass_vfd::{Access, Cause, Driver, Flavor, Label, Sec2};
+use h5glass_vfd::{Access, Core, Driver, Sec2};
 use parking_lot::Mutex;
 
-use super::clock::{Moment, Scale};
+use super::clock::{Clock, Moment, Scale};
+use super::folder::{Folder, launched_rank};
 use super::lane::{Block, Event, Site, What};
-use super::states::{Numbered, Numbering, Sites};
-use crate::TRACE_FILE;
-use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Record, SEND, Writer};
-use crate::schema::{Definition, Note, State, VERSION, VERSION_NAME};
+use super::merger::{Merger, Unfinished};
+use super::states::Sites;
+use super::stream::{LABEL, Stream};
+use crate::clog2::{Cargo, Legend};
+use crate::schema::State;
 
 pub(super) struct Output {
+    folder: Arc<Folder>,
+    /// None while the process runs by itself.
+    rank: Option<u32>,
     path: PathBuf,
+    parts: u32,
     /// A child of `fork` shares the file, and must leave it alone.
     process: u32,
+    epoch: i64,
     /// When it was last written.
     written: Moment,
-    /// None after a failure.
-    merger: Option<Merger>,
+    stage: Stage,
+    /// A part that begins now is about to be merged, so it needs no file.
+    pub may_stay_in_memory: bool,
+    /// How far the rank's events are in the merged trace, in nanoseconds since 1970.
+    pub merged_until: i64,
+}
+
+enum Stage {
+    /// A rank has nothing for its next part yet, which will begin at this time and in these states.
+    Between(f64, Unfinished),
+    Writing(Box<Merger>, Arc<dyn Driver>, Place),
+    Failed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Disk,
+    Memory,
+}
+
+/// A stretch of one rank's events, as a complete CLOG2 file on the rank's own clock.
+pub(super) struct Part {
+    pub file: Arc<dyn Driver>,
+    /// Each with its start event.
+    pub states: Vec<(i32, Legend)>,
+    pub threads: usize,
+    path: PathBuf,
+    place: Place,
 }
 
 impl Output {
-    pub fn create(dir: &Path, now: Moment) -> Self {
-        let process = std::process::id();
-        let mut path = dir.join(TRACE_FILE);
-        let mut file = TraceFile::create(&path);
-        if file.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
-            path = dir.join(format!("trace.{process}.clog2"));
-            file = TraceFile::create(&path);
+    pub fn create(folder: Arc<Folder>, clock: &Clock) -> Self {
+        if let Some(rank) = launched_rank() {
+            folder.join_as_launched(rank);
+            return Self::of_rank(folder, clock, rank);
         }
-        let merger = file.and_then(Merger::start).inspect_err(|error| warn(&path, error)).ok();
-        Self { path, process, written: now, merger }
+        let (path, file) = folder.create_whole();
+        let mut output = Self { rank: None, path, ..Self::of_rank(folder, clock, 0) };
+        let started = file.and_then(|file| output.start(Arc::new(file), Place::Disk));
+        output.check(started);
+        output
+    }
+
+    pub fn of_rank(folder: Arc<Folder>, clock: &Clock, rank: u32) -> Self {
+        Self {
+            path: folder.part(rank, 0),
+            folder,
+            rank: Some(rank),
+            parts: 0,
+            process: std::process::id(),
+            epoch: clock.epoch,
+            written: clock.moment(),
+            stage: Stage::Between(0.0, Vec::new()),
+            may_stay_in_memory: false,
+            merged_until: 0,
+        }
+    }
+
+    /// Makes what is written so far a rank's first part, and returns that rank. The default is the one it has, or 0.
+    pub fn become_rank(&mut self, rank: Option<u32>) -> u32 {
+        let rank = rank.or(self.rank).unwrap_or(0);
+        if self.rank.replace(rank) != Some(rank) {
+            self.folder.join_late();
+            let old_path = mem::replace(&mut self.path, self.folder.part(rank, self.parts));
+            if let Stage::Writing(..) = self.stage {
+                self.check(fs::rename(old_path, &self.path));
+            }
+        }
+        rank
     }
 
     pub fn was_deleted(&self) -> bool {
-        self.merger.is_some() && !self.path.exists()
+        (matches!(self.stage, Stage::Writing(..)) && !self.path.exists())
+            || self.folder.job_lock_was_deleted()
     }
 
     /// Appends the blocks of each thread, and completes the file as of `now`.
-    pub fn write(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, now: Moment) {
-        let scale = Scale::between(std::mem::replace(&mut self.written, now), now);
-        if let Some(merger) = &mut self.merger
-            && self.process == std::process::id()
-            && let Err(error) =
-                merger.merge(lanes, sites, scale).and_then(|()| merger.checkpoint(now.seconds))
-        {
-            warn(&self.path, &error);
-            self.merger = None;
+    pub fn write(&mut self, lanes: &mut [Vec<Block>], sites: &Mutex<Sites>, now: Moment) {
+        let scale = Scale::between(mem::replace(&mut self.written, now), now);
+        if self.process == std::process::id() {
+            let result = self.begin_part(lanes, sites).and_then(|()| match &mut self.stage {
+                Stage::Writing(merger, ..) => {
+                    merger.merge(lanes, sites, scale).and_then(|()| merger.checkpoint(now.seconds))
+                }
+                Stage::Between(..) | Stage::Failed => Ok(()),
+            });
+            self.check(result);
         }
     }
-}
 
-fn warn(path: &Path, error: &io::Error) {
-    // The program must go on even without a standard error.
-    _ = writeln!(io::stderr(), "h5glass: warning: cannot write the trace {}: {error}", path.display());
-}
-
-/// A state that has begun on some thread.
-struct Open {
-    site: Site,
-    /// None if the state is left out.
-    state: Option<Numbered>,
-    /// What was known at its start.
-    cargo: Cargo,
-}
-
-struct Merger {
-    writer: Writer<TraceFile>,
-    numbering: Numbering,
-    /// By thread, innermost last.
-    stacks: Vec<Vec<Open>>,
-    /// That of the last record, in seconds.
-    time: f64,
-}
-
-impl Merger {
-    fn start(file: TraceFile) -> io::Result<Self> {
-        let mut merger = Self {
-            writer: Writer::new(file),
-            numbering: Numbering::default(),
-            stacks: Vec::new(),
-            time: 0.0,
+    /// Ends the part that was last written.
+    pub fn cut(&mut self) -> Option<Part> {
+        self.may_stay_in_memory = false;
+        let Stage::Writing(merger, file, place) = &mut self.stage else { return None };
+        self.parts += 1;
+        let (path, unfinished) = (self.folder.part(self.rank?, self.parts), merger.unfinished());
+        let part = Part {
+            file: file.clone(),
+            states: mem::take(&mut merger.states),
+            threads: unfinished.len(),
+            path: mem::replace(&mut self.path, path),
+            place: *place,
         };
-        merger.writer.write_world(1)?;
-        merger.put(0, Body::ConstDef { name: VERSION_NAME.into(), value: VERSION })?;
-        for &state in State::ALL {
-            merger.define(state.into(), state.definition())?;
-        }
-        for &note in Note::ALL {
-            merger.put(0, Body::EventDef { event: note_event(note), legend: legend(note.definition()) })?;
-        }
-        merger.checkpoint(0.0).map(|()| merger)
+        self.stage = Stage::Between(self.written.seconds, unfinished);
+        Some(part)
     }
 
-    fn merge(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, scale: Scale) -> io::Result<()> {
-        self.stacks.resize_with(lanes.len(), Vec::new);
-        let mut lanes: Vec<_> = lanes.iter().map(|blocks| blocks.iter().flatten().peekable()).collect();
-        let heads = lanes
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(thread, lane)| Some(Reverse((lane.peek()?.time, thread))));
-        let mut heads: BinaryHeap<_> = heads.collect();
-        while let Some(Reverse((_, thread))) = heads.pop() {
-            let until = heads.peek().map_or(u64::MAX, |Reverse((time, _))| *time);
-            for event in std::iter::from_fn(|| lanes[thread].next_if(|event| event.time <= until)) {
-                self.time = self.time.max(scale.seconds(event.time));
-                self.event(thread, event, sites)?;
-            }
-            heads.extend(lanes[thread].peek().map(|event| Reverse((event.time, thread))));
+    /// Begins a part, unless the events only wind up what the last one had to cut short.
+    fn begin_part(&mut self, lanes: &mut [Vec<Block>], sites: &Mutex<Sites>) -> io::Result<()> {
+        let Stage::Between(time, unfinished) = &mut self.stage else { return Ok(()) };
+        let is_idle = |event: &Event| match event.what {
+            What::Begin(site) => site == State::Spill.into(),
+            What::End(_) => event.cargo == Cargo::default(),
+            What::Note(_) | What::Message { .. } => false,
+        };
+        // A call that moved nothing is in the last part already. Its ending now would count it twice.
+        for (blocks, stack) in lanes.iter_mut().zip(&mut *unfinished) {
+            let ends_call = |event: &&Event| !is_idle(event) && finish(stack, event);
+            let ended = blocks.iter().take(1).flatten().take_while(ends_call).count();
+            blocks.iter_mut().take(1).for_each(|block| _ = block.drain(..ended));
         }
+        if lanes.iter().flatten().flatten().all(is_idle) {
+            for (blocks, stack) in lanes.iter().zip(unfinished) {
+                blocks.iter().flatten().for_each(|event| _ = finish(stack, event));
+            }
+            return Ok(());
+        }
+        let (time, unfinished) = (*time, mem::take(unfinished));
+        match self.may_stay_in_memory {
+            true => self.start(Arc::new(Core::new()), Place::Memory)?,
+            false => self.start(create(&self.path)?, Place::Disk)?,
+        }
+        let Stage::Writing(merger, ..) = &mut self.stage else { return Ok(()) };
+        merger.resume(time, &unfinished, sites)
+    }
+
+    fn start(&mut self, file: Arc<dyn Driver>, place: Place) -> io::Result<()> {
+        let merger = Merger::start(Stream::new(file.clone()), self.epoch)?;
+        self.stage = Stage::Writing(Box::new(merger), file, place);
         Ok(())
     }
 
-    #[inline]
-    fn event(&mut self, thread: usize, event: &Event, sites: &Mutex<Sites>) -> io::Result<()> {
-        match event.what {
-            What::Begin(site) => self.begin(thread, site, event.cargo, sites),
-            What::End(site) => self.end(thread, site, event.cargo, sites),
-            What::Note(note) => self.put(thread, Body::Cargo { event: note_event(note), cargo: event.cargo }),
-            What::Message { is_sent } => {
-                let number = |at: usize| i32::from_be_bytes(event.cargo.0.as_chunks().0[at]);
-                let event = if is_sent { SEND } else { RECEIVE };
-                self.put(
-                    thread,
-                    Body::Message { event, communicator: 0, rank: number(0), tag: 0, size: number(1) },
-                )
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn begin(&mut self, thread: usize, site: Site, cargo: Cargo, sites: &Mutex<Sites>) -> io::Result<()> {
-        let depth = self.stacks[thread].iter().filter(|open| open.site == site).count();
-        let mut state = self.numbering.get(site, depth);
-        if state.is_none() {
-            let definition = sites.lock().definitions[usize::from(site.0)];
-            state = self.define(site, definition)?;
-        }
-        self.stacks[thread].push(Open { site, state, cargo });
-        state.map_or(Ok(()), |state| self.put(thread, Body::Bare { event: state.start }))
-    }
-
-    #[inline(always)]
-    fn end(&mut self, thread: usize, site: Site, cargo: Cargo, sites: &Mutex<Sites>) -> io::Result<()> {
-        match self.stacks[thread].pop_if(|open| open.site == site) {
-            Some(Open { state: Some(state), .. }) => self.put(thread, ending(state, cargo)),
-            Some(_) => Ok(()),
-            None => self.end_out_of_turn(thread, site, cargo, sites),
-        }
-    }
-
-    /// A program may leave its spans in any order, but states must nest: the inner ones end and begin again.
-    #[cold]
-    fn end_out_of_turn(
-        &mut self,
-        thread: usize,
-        site: Site,
-        cargo: Cargo,
-        sites: &Mutex<Sites>,
-    ) -> io::Result<()> {
-        let Some(at) = self.stacks[thread].iter().rposition(|open| open.site == site) else { return Ok(()) };
-        let inner: Vec<_> =
-            self.stacks[thread][at + 1..].iter().map(|open| (open.site, open.cargo)).collect();
-        for &(site, cargo) in inner.iter().rev().chain([&(site, cargo)]) {
-            self.end(thread, site, cargo, sites)?;
-        }
-        inner.into_iter().try_for_each(|(site, cargo)| self.begin(thread, site, cargo, sites))
-    }
-
-    #[cold]
-    fn define(&mut self, site: Site, definition: Definition) -> io::Result<Option<Numbered>> {
-        let state = self.numbering.add(site, definition);
-        if let Some(Numbered { start, .. }) = state {
-            self.put(
-                0,
-                Body::StateDef { state: start / 2, start, end: start + 1, legend: legend(definition) },
-            )?;
-        }
-        Ok(state)
-    }
-
-    #[inline(always)]
-    fn put(&mut self, thread: usize, body: Body) -> io::Result<()> {
-        self.writer.write(&record(self.time, thread, body))
-    }
-
-    fn checkpoint(&mut self, time: f64) -> io::Result<()> {
-        let mut ends = Vec::new();
-        for (thread, stack) in self.stacks.iter().enumerate() {
-            let bodies = stack.iter().rev().filter_map(|open| Some(ending(open.state?, open.cargo)));
-            ends.extend(bodies.map(|body| record(time.max(self.time), thread, body)));
-        }
-        self.writer.checkpoint(&ends)
-    }
-}
-
-#[inline(always)]
-fn record(time: f64, thread: usize, body: Body) -> Record {
-    Record { thread: thread as i32, ..Record::new(time, body) }
-}
-
-#[inline(always)]
-fn ending(state: Numbered, cargo: Cargo) -> Body {
-    let event = state.start + 1;
-    if state.has_cargo { Body::Cargo { event, cargo } } else { Body::Bare { event } }
-}
-
-fn note_event(note: Note) -> i32 {
-    FIRST_USER_SOLO_EVENT + note as i32
-}
-
-fn legend(definition: Definition) -> Legend {
-    Legend::new(definition.name, definition.color, definition.format)
-}
-
-/// A locked file, in which seeking costs no system call.
-struct TraceFile {
-    file: Sec2,
-    position: u64,
-}
-
-impl TraceFile {
-    fn create(path: &Path) -> io::Result<Self> {
-        let file = Sec2::open(path, Access::Create)?;
-        match file.lock(true) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(error),
-            _ => file.set_len(0).map(|()| Self { file, position: 0 }),
+    fn check(&mut self, result: io::Result<()>) {
+        if let Err(error) = result {
+            self.folder.warn("write", &self.path, &error);
+            self.stage = Stage::Failed;
         }
     }
 }
 
-impl Write for TraceFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write_at(self.position, bytes, Label::new(Flavor::Default, None, Cause::Flush))?;
-        self.position += bytes.len() as u64;
-        Ok(bytes.len())
+/// Removes the state that `event` ends, if it has learnt nothing since it began.
+fn finish(stack: &mut Vec<(Site, Cargo)>, event: &Event) -> bool {
+    let What::End(site) = event.what else { return false };
+    stack.iter().rposition(|&open| open == (site, event.cargo)).map(|at| stack.remove(at)).is_some()
+}
+
+pub(super) fn create(path: &Path) -> io::Result<Arc<dyn Driver>> {
+    let file = Sec2::open(path, Access::Create)?;
+    file.set_len(0).map(|()| Arc::new(file) as _)
+}
+
+impl Part {
+    /// Its events are in the merged trace.
+    pub fn discard(self) {
+        drop(self.file);
+        if self.place == Place::Disk {
+            _ = fs::remove_file(self.path);
+        }
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    /// Leaves it in the folder, where reports will find it.
+    pub fn keep(self) -> io::Result<()> {
+        if self.place == Place::Memory {
+            let mut bytes = vec![0; self.file.len()? as usize];
+            self.file.read_at(0, &mut bytes, LABEL)?;
+            fs::write(self.path, bytes)?;
+        }
         Ok(())
-    }
-}
-
-impl Seek for TraceFile {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let SeekFrom::Start(position) = to else { return Err(io::ErrorKind::Unsupported.into()) };
-        self.position = position;
-        Ok(position)
     }
 }

@@ -2,19 +2,58 @@
 
 use std::fmt::Display;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use h5glass_vfd::Team;
+use h5glass_vfd::{Reduction, Team};
 
 use super::lane::What;
+use super::merge::{self, ClockReading};
 use super::{Probe, Recorder};
 use crate::clog2::Cargo;
 use crate::schema::{Note, Transfer};
 
+/// One rank's place among those that have a file open.
+#[derive(Debug)]
+pub(super) struct Member {
+    /// The trace's number for each of the team's ranks.
+    pub ranks: Vec<u32>,
+    pub clock_at_open: ClockReading,
+    has_merged: AtomicBool,
+}
+
+impl Member {
+    #[inline]
+    pub fn has_merged(&self) -> bool {
+        self.has_merged.load(Relaxed)
+    }
+}
+
 /// Parallel files.
 impl Probe {
-    /// Starts on a file that `team` is about to open. All ranks must call it.
+    /// Starts on a file that `team` is about to open, and synchronises the clocks. All ranks must call it.
+    ///
+    /// If any rank has a recorder, all record, into the folder of the lowest such rank.
     pub fn for_rank(recorder: Option<&Recorder>, path: impl Display, team: &Team) -> io::Result<Self> {
-        let probe = Self::new(recorder, path);
+        let mut lowest = [recorder.map_or(0, |_| !(team.rank() as u64))];
+        team.reduce(&mut lowest, Reduction::Max)?;
+        if lowest == [0] {
+            return Ok(Self::default());
+        }
+        let name = |recorder: &Recorder| recorder.dir().to_string_lossy().into_owned().into_bytes();
+        let dir = team.broadcast(!lowest[0] as usize, recorder.map(name).unwrap_or_default())?;
+        let recorder = recorder.filter(|recorder| name(recorder) == dir).cloned();
+        let recorder = recorder.unwrap_or_else(|| Recorder::new(&*String::from_utf8_lossy(&dir)));
+
+        let process_rank = team.comm().process_rank();
+        let rank = process_rank.unwrap_or(team.rank()) as u32;
+        let recorder = recorder.of_rank(rank, process_rank.is_some());
+        let ranks = team.all_gather(rank.to_le_bytes().into())?.concat();
+        let member = Member {
+            ranks: ranks.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect(),
+            clock_at_open: ClockReading::take(&recorder.0.clock, team)?,
+            has_merged: false.into(),
+        };
+        let probe = Self::start(recorder, path, Some(member));
         probe.note(|file, pen| {
             pen.push(
                 What::Note(Note::Parallel),
@@ -24,9 +63,17 @@ impl Probe {
         Ok(probe)
     }
 
-    /// Ends the recording of the file. All ranks must call it, as their last use of `team`.
-    pub fn merge(&self, _team: &Team) {
-        self.close();
+    /// Merges all that the ranks have recorded into the folder's trace. All ranks must call it, as their last
+    /// use of `team`. States that are still open end here, and nothing more of this file is recorded.
+    ///
+    /// A failure is only a warning. Each rank's events then stay in a file of its own, which reports also read.
+    pub fn merge(&self, team: &Team) {
+        if let Some(file) = &self.0
+            && let Some(member) = &file.member
+            && !member.has_merged.swap(true, Relaxed)
+        {
+            merge::merge(&file.recorder.0, member, team);
+        }
     }
 
     /// This rank has sent `bytes` of elements to the team's rank `to`.
@@ -40,8 +87,9 @@ impl Probe {
     }
 
     fn message(&self, is_sent: bool, peer: usize, bytes: u64) {
-        self.note(|_, pen| {
-            let cargo = Cargo::pack().i32(peer as i32).i32(bytes.try_into().unwrap_or(i32::MAX));
+        self.note(|file, pen| {
+            let Some(&peer) = file.member.as_ref().and_then(|member| member.ranks.get(peer)) else { return };
+            let cargo = Cargo::pack().u32(peer).i32(bytes.try_into().unwrap_or(i32::MAX));
             pen.push(What::Message { is_sent }, cargo.finish());
         });
     }

@@ -13,6 +13,7 @@ use tracing::{Level, debug_span, trace_span};
 
 use super::driver::Watched;
 use super::lane::{Site, What};
+use super::parallel::Member;
 use super::recorder::Pen;
 use super::{Recorder, TARGET};
 use crate::clog2::{Cargo, Packer};
@@ -34,6 +35,8 @@ pub(super) struct OpenFile {
     pub recorder: Recorder,
     pub number: u32,
     closed: AtomicBool,
+    /// Only of a parallel file.
+    pub member: Option<Member>,
 }
 
 impl OpenFile {
@@ -64,11 +67,19 @@ fn is_subscribed(level: Level) -> bool {
 impl Probe {
     /// Starts on a file that is about to be opened.
     pub fn new(recorder: Option<&Recorder>, path: impl Display) -> Self {
-        Self(recorder.map(|recorder| {
-            let (number, path) = (recorder.0.file_opened(), path.to_string());
-            recorder.0.record(|pen| pen.note_with_text(Note::File, Cargo::pack().u32(number), &path));
-            Arc::new(OpenFile { recorder: recorder.clone(), number, closed: false.into() })
-        }))
+        recorder.map_or(Self(None), |recorder| Self::start(recorder.clone(), path, None))
+    }
+
+    pub(super) fn start(recorder: Recorder, path: impl Display, member: Option<Member>) -> Self {
+        let (number, path) = (recorder.0.file_opened(), path.to_string());
+        recorder.0.record(|pen| pen.note_with_text(Note::File, Cargo::pack().u32(number), &path));
+        Self(Some(Arc::new(OpenFile { recorder, number, closed: false.into(), member })))
+    }
+
+    /// The file, unless nothing of it is recorded, or nothing more.
+    #[inline]
+    pub(super) fn recording(&self) -> Option<&OpenFile> {
+        self.0.as_deref().filter(|file| !file.member.as_ref().is_some_and(Member::has_merged))
     }
 
     /// Says that the file has closed, as dropping the last clone also does. After the recorder's last open
@@ -107,7 +118,7 @@ impl Probe {
     fn begin_call(&self, name: &'static str, object: Option<u64>) -> Active<'_> {
         let outer = MOVED.take();
         let span = debug_span!(target: TARGET, "call", name, object);
-        let recorded = self.0.as_deref().map(|file| {
+        let recorded = self.recording().map(|file| {
             let site = file.recorder.0.record(|pen| {
                 let site = pen.site(name, true);
                 pen.push(What::Begin(site), file.about(object).finish());
@@ -132,7 +143,7 @@ impl Probe {
             Phase::Wait => trace_span!(target: TARGET, "wait", object),
         };
         let site = State::from(phase).into();
-        let recorded = self.0.as_deref().map(|file| {
+        let recorded = self.recording().map(|file| {
             file.recorder.0.record(|pen| pen.push(What::Begin(site), file.about(object).finish()));
             (file, site)
         });
@@ -142,11 +153,13 @@ impl Probe {
     #[inline(always)]
     pub(super) fn note(&self, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
         #[inline(never)]
-        fn record(file: &OpenFile, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
-            file.recorder.0.record(|pen| events(file, pen));
+        fn record(probe: &Probe, events: impl FnOnce(&OpenFile, &mut Pen<'_>)) {
+            if let Some(file) = probe.recording() {
+                file.recorder.0.record(|pen| events(file, pen));
+            }
         }
-        if let Some(file) = &self.0 {
-            record(file, events);
+        if self.0.is_some() {
+            record(self, events);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The lanes of all threads, and when they are written.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
@@ -10,8 +11,9 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 
 use super::clock::Clock;
+use super::folder::Folder;
 use super::lane::{BLOCK_EVENTS, Block, Event, Lane, Site, What};
-use super::output::Output;
+use super::output::{Output, Part};
 use super::registry;
 use super::states::Sites;
 use crate::clog2::{Cargo, Packer, fitting};
@@ -40,8 +42,10 @@ pub struct Recorder(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     id: u64,
-    pub dir: PathBuf,
-    clock: Clock,
+    pub folder: Arc<Folder>,
+    pub clock: Clock,
+    /// Those of the other ranks in this process, where ranks are threads.
+    pub other_ranks: Mutex<BTreeMap<u32, Recorder>>,
     this: Weak<Self>,
     /// Wakes the thread that spills.
     spiller: OnceLock<SyncSender<()>>,
@@ -75,22 +79,38 @@ impl Recorder {
 
     /// The folder, as an absolute path.
     pub fn dir(&self) -> &Path {
-        &self.0.dir
+        &self.0.folder.dir
     }
 
     /// Writes all that has been recorded. States that are still open end here for now.
     pub fn flush(&self) {
         self.0.write(&mut self.0.output.lock());
+        self.0.other_ranks.lock().values().for_each(Self::flush);
+    }
+
+    /// The recorder for one rank of a parallel file. If `is_process`, or else for rank 0, that is this one.
+    pub(super) fn of_rank(&self, rank: u32, is_process: bool) -> Self {
+        if self.0.output.lock().become_rank(is_process.then_some(rank)) == rank {
+            return self.clone();
+        }
+        let start =
+            || Self::start_with(self.0.folder.clone(), |folder, clock| Output::of_rank(folder, clock, rank));
+        self.0.other_ranks.lock().entry(rank).or_insert_with(start).clone()
     }
 
     pub(super) fn start(dir: PathBuf) -> Self {
+        Self::start_with(Arc::new(Folder::new(dir)), Output::create)
+    }
+
+    fn start_with(folder: Arc<Folder>, output: impl FnOnce(Arc<Folder>, &Clock) -> Output) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let clock = Clock::start();
         Self(Arc::new_cyclic(|this| Shared {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            output: Mutex::new(Output::create(&dir, clock.moment())),
-            dir,
+            output: Mutex::new(output(folder.clone(), &clock)),
+            folder,
             clock,
+            other_ranks: Mutex::default(),
             this: this.clone(),
             spiller: OnceLock::new(),
             lanes: Mutex::default(),
@@ -106,7 +126,7 @@ impl Recorder {
 
 impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Recorder").field(&self.0.dir).finish()
+        f.debug_tuple("Recorder").field(&self.dir()).finish()
     }
 }
 
@@ -268,14 +288,22 @@ impl Shared {
         self.with_pen(|pen| pen.push(What::End(State::Spill.into()), Cargo::default()));
     }
 
+    /// Ends the rank's present part of the trace, and returns it.
+    pub fn cut(&self) -> Option<Part> {
+        let mut output = self.output.lock();
+        output.may_stay_in_memory = true;
+        self.write(&mut output);
+        output.cut()
+    }
+
     pub fn write(&self, output: &mut Output) {
-        let (blocks, now) = {
+        let (mut blocks, now) = {
             let lanes = self.lanes.lock();
             let mut locked: Vec<_> = lanes.iter().map(|lane| lane.lock()).collect();
             self.full_blocks.store(0, Relaxed);
             (locked.iter_mut().map(|lane| lane.take_blocks()).collect::<Vec<_>>(), self.clock.moment())
         };
-        output.write(&blocks, &self.sites, now);
+        output.write(&mut blocks, &self.sites, now);
         let mut spare = self.spare_blocks.lock();
         for mut block in blocks.into_iter().flatten() {
             block.clear();

@@ -40,10 +40,17 @@ pub(super) fn recorder_of(dir: &Path) -> Recorder {
 }
 
 extern "C" fn write_all() {
-    let Some(recorders) = RECORDERS.try_lock_for(PATIENCE_AT_EXIT) else { return };
-    for Recorder(shared) in recorders.iter() {
-        if let Some(mut output) = shared.output.try_lock_for(PATIENCE_AT_EXIT) {
-            shared.write(&mut output);
-        }
+    RECORDERS.try_lock_for(PATIENCE_AT_EXIT).iter().flat_map(|all| all.iter()).for_each(write_at_exit);
+}
+
+fn write_at_exit(Recorder(shared): &Recorder) {
+    if let Some(mut output) = shared.output.try_lock_for(PATIENCE_AT_EXIT) {
+        shared.write(&mut output);
     }
+    shared
+        .other_ranks
+        .try_lock_for(PATIENCE_AT_EXIT)
+        .iter()
+        .flat_map(|all| all.values())
+        .for_each(write_at_exit);
 }

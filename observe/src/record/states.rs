@@ -7,7 +7,7 @@ use crate::clog2::{FIRST_USER_EVENT, FIRST_USER_SOLO_EVENT};
 use crate::schema::{CALL_FORMAT, Definition, State};
 
 /// The start event of MPE's own state for a spill.
-const SPILL_EVENT: i32 = 560;
+pub(super) const SPILL_EVENT: i32 = 560;
 /// Leaves some of CLOG2's 2,200 states for calls and for nested copies.
 const MOST_SPAN_SITES: usize = 1500;
 

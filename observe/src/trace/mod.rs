@@ -12,8 +12,10 @@ use std::path::Path;
 
 pub(crate) use model::*;
 
+use self::timeline::Loader;
 use crate::TRACE_FILE;
 use crate::clog2::{Preamble, Reader};
+use crate::part_name::PartName;
 
 /// A loaded trace, ready for a [`Report`](crate::Report).
 #[derive(Debug, Default)]
@@ -42,11 +44,16 @@ impl Trace {
         if !path.is_dir() {
             return Self::read(File::open(path)?);
         }
-        let file = File::open(path.join(TRACE_FILE)).map_err(|error| {
-            let hint = "H5GLASS_TRACE=DIR makes a program record one";
-            io::Error::new(error.kind(), format!("cannot open its {TRACE_FILE} ({hint}): {error}"))
-        })?;
-        let mut trace = Self::read(file)?;
+        let parts = PartName::all_in(path);
+        let mut trace = match File::open(path.join(TRACE_FILE)) {
+            merged if !parts.is_empty() => Self::read_with_parts(merged.ok(), path, &parts),
+            Ok(file) => Self::read(file)?,
+            Err(error) => {
+                let hint = "H5GLASS_TRACE=DIR makes a program record one";
+                let problem = format!("cannot open its {TRACE_FILE} ({hint}): {error}");
+                return Err(io::Error::new(error.kind(), problem));
+            }
+        };
         trace.mention_other_processes(path);
         Ok(trace)
     }
@@ -59,10 +66,12 @@ impl Trace {
         if !(start.starts_with(b"CLOG-") || has(b"_eventID_start=\0")) {
             return Self::read_text(BufReader::new(start.chain(input)));
         }
-        match Preamble::decode(&start) {
-            Ok(preamble) => Ok(timeline::load(Reader::with_preamble(input, preamble))),
+        let (preamble, mut loader) = (Preamble::decode(&start), Loader::default());
+        loader.read(Reader::with_preamble(input, preamble.as_ref().cloned().unwrap_or_default()), None);
+        let mut trace = loader.finish();
+        match preamble {
+            Ok(_) => Ok(trace),
             Err(error) => {
-                let mut trace = timeline::load(Reader::with_preamble(input, Preamble::default()));
                 trace.problems.insert(0, format!("{error}, so the usual block size is assumed"));
                 if trace.events == 0 { Err(error) } else { Ok(trace) }
             }
@@ -72,6 +81,23 @@ impl Trace {
     /// What was cut off or damaged, and so is missing.
     pub fn problems(&self) -> &[String] {
         &self.problems
+    }
+
+    /// What ranks have not merged is in files of their own.
+    fn read_with_parts(merged: Option<File>, dir: &Path, parts: &[PartName]) -> Self {
+        let merged = merged.filter(|file| file.metadata().is_ok_and(|metadata| metadata.len() > 0));
+        let merged = merged.map(|file| (TRACE_FILE.to_owned(), Ok(file), None));
+        let open = |part: &PartName| {
+            (part.to_string(), File::open(dir.join(part.to_string())), Some(part.rank as i32))
+        };
+        let mut loader = Loader::default();
+        for (name, file, rank) in merged.into_iter().chain(parts.iter().map(open)) {
+            match file.and_then(Reader::new) {
+                Ok(reader) => loader.read(reader, rank),
+                Err(error) => loader.complain(format!("cannot read {name}: {error}")),
+            }
+        }
+        loader.finish()
     }
 
     fn read_text(mut input: impl BufRead) -> io::Result<Self> {

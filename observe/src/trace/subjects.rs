@@ -41,7 +41,10 @@ impl Subjects {
         })
     }
 
-    pub fn name_open(&mut self, open: u32, path: String) {
+    /// A rank that is one process after another uses its numbers again.
+    pub fn name_open(&mut self, rank: i32, number: u32, path: String) {
+        self.open_numbers.remove(&(rank, number));
+        let open = self.open(rank, number);
         self.opens[open as usize].path =
             Some(if path.is_empty() { "(a file without a path)".into() } else { path });
     }

@@ -6,6 +6,7 @@ mod clog2;
 mod damage;
 mod findings;
 mod libhdf5_logs;
+mod merging;
 mod outputs;
 #[path = "../../examples/findings/programs/mod.rs"]
 mod programs;
@@ -36,11 +37,12 @@ fn summary(dir: impl AsRef<Path>) -> Summary {
 fn check_rules(file: &[u8]) {
     let mut reader = Reader::new(file).unwrap();
     let preamble = reader.preamble().clone();
-    let (mut time, mut has_cargo, mut stacks) = (0.0, HashMap::new(), HashMap::<i32, Vec<i32>>::new());
+    let (mut time, mut has_cargo, mut stacks) = (0.0, HashMap::new(), HashMap::<_, Vec<i32>>::new());
     for record in reader.by_ref().map(Result::unwrap) {
         assert!(record.time >= time && (record.thread as u32) < preamble.threads);
+        assert!((record.rank as u32) < preamble.ranks);
         time = record.time;
-        let stack = stacks.entry(record.thread).or_default();
+        let stack = stacks.entry((record.rank, record.thread)).or_default();
         match record.body {
             Body::StateDef { start, end, legend, .. } => {
                 has_cargo.extend([(start, false), (end, !legend.format.is_empty())])

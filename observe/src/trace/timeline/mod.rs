@@ -11,7 +11,9 @@ use rustc_hash::FxHashMap;
 use super::subjects::Subjects;
 use super::{Io, Kind, Lane, Mark, Message, Sides, Source, Span, Trace};
 use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Reader, Record, SEND, Unpacker};
-use crate::schema::{CALL_FORMAT, CAUSES, Definition, Note, State, VERSION, VERSION_NAME};
+use crate::schema::{
+    CALL_FORMAT, CAUSES, Definition, EPOCH_NAMES, Note, State, VERSION, VERSION_NAME, take_epoch_half,
+};
 
 /// More would only repeat that the file is badly damaged.
 const MOST_PROBLEMS: usize = 5;
@@ -55,7 +57,7 @@ struct Thread {
 }
 
 #[derive(Default)]
-struct Loader {
+pub(super) struct Loader {
     trace: Trace,
     subjects: Subjects,
     meanings: FxHashMap<i32, Meaning>,
@@ -67,32 +69,52 @@ struct Loader {
     in_flight: FxHashMap<[i32; 4], VecDeque<(f64, u32)>>,
     time: f64,
     unpaired: u64,
-}
-
-pub(super) fn load(reader: Reader<impl Read>) -> Trace {
-    let (mut loader, mut shift, mut errors) = (Loader::default(), 0.0, 0);
-    let is_corrected = reader.preamble().finalized;
-    for record in reader {
-        match record {
-            Ok(Record { body: Body::TimeShift { shift: new }, .. }) if !is_corrected && new.abs() < 1e8 => {
-                shift = new
-            }
-            Ok(record) => loader.take(Record { time: record.time + shift, ..record }),
-            Err(error) => {
-                errors += 1;
-                if errors <= MOST_PROBLEMS {
-                    loader.trace.problems.push(error.to_string());
-                }
-            }
-        }
-    }
-    if errors > MOST_PROBLEMS {
-        loader.trace.problems.push(format!("{} more blocks are damaged", errors - MOST_PROBLEMS));
-    }
-    loader.finish()
+    errors: usize,
+    files_read: usize,
+    /// Time 0, in nanoseconds since 1970.
+    epoch: Option<i64>,
 }
 
 impl Loader {
+    /// Adds a file to the timeline. `rank` is given for one that a rank wrote by itself.
+    pub fn read(&mut self, reader: Reader<impl Read>, rank: Option<i32>) {
+        let (is_corrected, mut shift, mut epoch) = (reader.preamble().finalized, 0.0, 0);
+        for record in reader {
+            match record {
+                Ok(Record { body: Body::TimeShift { shift: new }, .. })
+                    if !is_corrected && new.abs() < 1e8 =>
+                {
+                    shift = new
+                }
+                Ok(record) => {
+                    if let Body::ConstDef { name, value } = &record.body {
+                        take_epoch_half(&mut epoch, name, *value);
+                        if name == EPOCH_NAMES[1] {
+                            shift = epoch.saturating_sub(*self.epoch.get_or_insert(epoch)) as f64 / 1e9;
+                        }
+                    }
+                    self.take(Record {
+                        time: record.time + shift,
+                        rank: rank.unwrap_or(record.rank),
+                        ..record
+                    });
+                }
+                Err(error) => self.complain(error),
+            }
+        }
+        self.end_open_states();
+        self.meanings.clear();
+        self.world_ranks.clear();
+        self.files_read += 1;
+    }
+
+    pub fn complain(&mut self, problem: impl ToString) {
+        self.errors += 1;
+        if self.errors <= MOST_PROBLEMS {
+            self.trace.problems.push(problem.to_string());
+        }
+    }
+
     fn take(&mut self, record: Record) {
         self.trace.events += 1;
         match record.body {
@@ -297,14 +319,23 @@ impl Loader {
         }
     }
 
-    fn finish(mut self) -> Trace {
+    fn end_open_states(&mut self) {
         for lane in 0..self.threads.len() {
             for depth in (0..self.threads[lane].stack.len()).rev() {
                 self.unpaired += 1;
                 self.end(lane as u32, depth, None);
             }
         }
+    }
+
+    pub fn finish(self) -> Trace {
         let mut trace = self.trace;
+        if self.errors > MOST_PROBLEMS {
+            trace.problems.push(format!("{} more blocks are damaged", self.errors - MOST_PROBLEMS));
+        }
+        if self.files_read > 1 {
+            trace.spans.sort_by(|a, b| a.end.total_cmp(&b.end));
+        }
         if self.unpaired > 0 {
             trace.problems.push(format!("states that lack their start or their end: {}", self.unpaired));
         }

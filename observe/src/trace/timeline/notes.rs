@@ -17,8 +17,8 @@ impl Loader {
             Note::Text => self.threads[lane as usize].text.extend(rest.text()?),
             Note::Thread => self.trace.lanes[lane as usize].name = self.text(lane, rest)?,
             Note::File => {
-                let (open, path) = (self.open(lane, rest)?, self.text(lane, rest)?);
-                self.subjects.name_open(open, path);
+                let (number, path) = (u32::from_be_bytes(rest.take()?), self.text(lane, rest)?);
+                self.subjects.name_open(self.trace.lanes[lane as usize].rank, number, path);
             }
             Note::InMemory => {
                 let open = self.open(lane, rest)?;

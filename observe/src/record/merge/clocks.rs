@@ -1,0 +1,65 @@
+//! Puts a rank's times on the clock of its team's first rank, as nanoseconds since 1970.
+
+use std::io;
+
+use h5glass_vfd::Team;
+
+use crate::record::clock::Clock;
+
+/// One moment on both clocks.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::record) struct ClockReading {
+    /// In seconds of the rank's recorder.
+    local: f64,
+    common: i64,
+}
+
+fn nanoseconds(seconds: f64) -> i64 {
+    (seconds * 1e9) as i64
+}
+
+impl ClockReading {
+    /// All ranks must call it.
+    pub fn take(clock: &Clock, team: &Team) -> io::Result<Self> {
+        let offset = team.clock_offset()?;
+        // The best of three, since the thread may be interrupted between the clocks.
+        let read = |_| {
+            let (before, shared, after) = (clock.seconds(), team.comm().clock() + offset, clock.seconds());
+            (after - before, before.midpoint(after), shared)
+        };
+        let (_, local, shared) = (0..3).map(read).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+        let zero = clock.epoch.saturating_add(nanoseconds(local - shared));
+        let zero = team.broadcast(0, zero.to_le_bytes().into())?.try_into().map_or(zero, i64::from_le_bytes);
+        Ok(Self { local, common: zero.saturating_add(nanoseconds(shared)) })
+    }
+}
+
+/// Corrects a rank's times, in order. Drift is spread evenly between two readings.
+pub(super) struct Correction {
+    from: ClockReading,
+    span: f64,
+    /// The seconds that the common clock gains for each of the rank's.
+    drift: f64,
+    latest: i64,
+}
+
+impl Correction {
+    /// No time will be before `floor`.
+    pub fn new(from: ClockReading, to: ClockReading, floor: i64) -> Self {
+        let span = (to.local - from.local).max(1e-9);
+        let drift = to.common.saturating_sub(from.common) as f64 / 1e9 / span - 1.0;
+        Self { from, span, drift, latest: floor }
+    }
+
+    pub fn apply(&mut self, local: f64) -> i64 {
+        let since = local - self.from.local;
+        let time =
+            self.from.common.saturating_add(nanoseconds(since + since.clamp(0.0, self.span) * self.drift));
+        self.latest = self.latest.max(time);
+        self.latest
+    }
+
+    pub fn latest(&self) -> i64 {
+        self.latest
+    }
+}

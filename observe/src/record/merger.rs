@@ -1,0 +1,201 @@
+//! Merges the lanes of one process by time, and keeps the result a well-formed CLOG2 file.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
+
+use parking_lot::Mutex;
+
+use super::clock::Scale;
+use super::lane::{Block, Event, Site, What};
+use super::states::{Numbered, Numbering, Sites};
+use super::stream::Stream;
+use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Record, SEND, Writer};
+use crate::schema::{Definition, EPOCH_NAMES, Note, State, VERSION, VERSION_NAME};
+
+/// The states that have begun and not ended, by thread, innermost last.
+pub(super) type Unfinished = Vec<Vec<(Site, Cargo)>>;
+
+/// A state that has begun on some thread.
+struct Open {
+    site: Site,
+    /// None if the state is left out.
+    state: Option<Numbered>,
+    /// What was known at its start.
+    cargo: Cargo,
+}
+
+pub(super) struct Merger {
+    writer: Writer<Stream>,
+    /// The states in the file, each with its start event.
+    pub states: Vec<(i32, Legend)>,
+    numbering: Numbering,
+    /// By thread, innermost last.
+    stacks: Vec<Vec<Open>>,
+    /// That of the last record, in seconds.
+    time: f64,
+}
+
+impl Merger {
+    pub fn start(file: Stream, epoch: i64) -> io::Result<Self> {
+        let mut merger = Self {
+            writer: Writer::new(file),
+            states: Vec::new(),
+            numbering: Numbering::default(),
+            stacks: Vec::new(),
+            time: 0.0,
+        };
+        merger.writer.write_world(1)?;
+        common_definitions(epoch).try_for_each(|body| merger.put(0, body))?;
+        for &state in State::ALL {
+            merger.define(state.into(), state.definition())?;
+        }
+        merger.checkpoint(0.0).map(|()| merger)
+    }
+
+    /// Begins the states again that the previous file had to end at `time`.
+    pub fn resume(&mut self, time: f64, unfinished: &Unfinished, sites: &Mutex<Sites>) -> io::Result<()> {
+        self.time = time;
+        self.stacks.resize_with(unfinished.len(), Vec::new);
+        for (thread, stack) in unfinished.iter().enumerate() {
+            stack.iter().try_for_each(|&(site, cargo)| self.begin(thread, site, cargo, sites))?;
+        }
+        Ok(())
+    }
+
+    pub fn unfinished(&self) -> Unfinished {
+        self.stacks.iter().map(|stack| stack.iter().map(|open| (open.site, open.cargo)).collect()).collect()
+    }
+
+    pub fn merge(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, scale: Scale) -> io::Result<()> {
+        self.stacks.resize_with(lanes.len(), Vec::new);
+        let mut lanes: Vec<_> = lanes.iter().map(|blocks| blocks.iter().flatten().peekable()).collect();
+        let heads = lanes
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(thread, lane)| Some(Reverse((lane.peek()?.time, thread))));
+        let mut heads: BinaryHeap<_> = heads.collect();
+        while let Some(Reverse((_, thread))) = heads.pop() {
+            let until = heads.peek().map_or(u64::MAX, |Reverse((time, _))| *time);
+            for event in std::iter::from_fn(|| lanes[thread].next_if(|event| event.time <= until)) {
+                self.time = self.time.max(scale.seconds(event.time));
+                self.event(thread, event, sites)?;
+            }
+            heads.extend(lanes[thread].peek().map(|event| Reverse((event.time, thread))));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn event(&mut self, thread: usize, event: &Event, sites: &Mutex<Sites>) -> io::Result<()> {
+        match event.what {
+            What::Begin(site) => self.begin(thread, site, event.cargo, sites),
+            What::End(site) => self.end(thread, site, event.cargo, sites),
+            What::Note(note) => self.put(thread, Body::Cargo { event: note_event(note), cargo: event.cargo }),
+            What::Message { is_sent } => {
+                let number = |at: usize| i32::from_be_bytes(event.cargo.0.as_chunks().0[at]);
+                let event = if is_sent { SEND } else { RECEIVE };
+                self.put(
+                    thread,
+                    Body::Message { event, communicator: 0, rank: number(0), tag: 0, size: number(1) },
+                )
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, thread: usize, site: Site, cargo: Cargo, sites: &Mutex<Sites>) -> io::Result<()> {
+        let depth = self.stacks[thread].iter().filter(|open| open.site == site).count();
+        let mut state = self.numbering.get(site, depth);
+        if state.is_none() {
+            let definition = sites.lock().definitions[usize::from(site.0)];
+            state = self.define(site, definition)?;
+        }
+        self.stacks[thread].push(Open { site, state, cargo });
+        state.map_or(Ok(()), |state| self.put(thread, Body::Bare { event: state.start }))
+    }
+
+    #[inline(always)]
+    fn end(&mut self, thread: usize, site: Site, cargo: Cargo, sites: &Mutex<Sites>) -> io::Result<()> {
+        match self.stacks[thread].pop_if(|open| open.site == site) {
+            Some(Open { state: Some(state), .. }) => self.put(thread, ending(state, cargo)),
+            Some(_) => Ok(()),
+            None => self.end_out_of_turn(thread, site, cargo, sites),
+        }
+    }
+
+    /// A program may leave its spans in any order, but states must nest: the inner ones end and begin again.
+    #[cold]
+    fn end_out_of_turn(
+        &mut self,
+        thread: usize,
+        site: Site,
+        cargo: Cargo,
+        sites: &Mutex<Sites>,
+    ) -> io::Result<()> {
+        let Some(at) = self.stacks[thread].iter().rposition(|open| open.site == site) else { return Ok(()) };
+        let inner: Vec<_> =
+            self.stacks[thread][at + 1..].iter().map(|open| (open.site, open.cargo)).collect();
+        for &(site, cargo) in inner.iter().rev().chain([&(site, cargo)]) {
+            self.end(thread, site, cargo, sites)?;
+        }
+        inner.into_iter().try_for_each(|(site, cargo)| self.begin(thread, site, cargo, sites))
+    }
+
+    #[cold]
+    fn define(&mut self, site: Site, definition: Definition) -> io::Result<Option<Numbered>> {
+        let state = self.numbering.add(site, definition);
+        if let Some(Numbered { start, .. }) = state {
+            self.states.push((start, legend(definition)));
+            self.put(0, state_definition(start, legend(definition)))?;
+        }
+        Ok(state)
+    }
+
+    #[inline(always)]
+    fn put(&mut self, thread: usize, body: Body) -> io::Result<()> {
+        self.writer.write(&record(self.time, thread, body))
+    }
+
+    pub fn checkpoint(&mut self, time: f64) -> io::Result<()> {
+        let mut ends = Vec::new();
+        for (thread, stack) in self.stacks.iter().enumerate() {
+            let bodies = stack.iter().rev().filter_map(|open| Some(ending(open.state?, open.cargo)));
+            ends.extend(bodies.map(|body| record(time.max(self.time), thread, body)));
+        }
+        self.writer.checkpoint(&ends)
+    }
+}
+
+#[inline(always)]
+fn record(time: f64, thread: usize, body: Body) -> Record {
+    Record { thread: thread as i32, ..Record::new(time, body) }
+}
+
+#[inline(always)]
+fn ending(state: Numbered, cargo: Cargo) -> Body {
+    let event = state.start + 1;
+    if state.has_cargo { Body::Cargo { event, cargo } } else { Body::Bare { event } }
+}
+
+fn note_event(note: Note) -> i32 {
+    FIRST_USER_SOLO_EVENT + note as i32
+}
+
+pub(super) fn legend(definition: Definition) -> Legend {
+    Legend::new(definition.name, definition.color, definition.format)
+}
+
+/// What every trace of ours defines first. `epoch` is its time 0, in nanoseconds since 1970.
+pub(super) fn common_definitions(epoch: i64) -> impl Iterator<Item = Body> {
+    let values = [VERSION, (epoch >> 32) as i32, epoch as i32];
+    let constants = [VERSION_NAME, EPOCH_NAMES[0], EPOCH_NAMES[1]].into_iter().zip(values);
+    let event = |&note: &Note| Body::EventDef { event: note_event(note), legend: legend(note.definition()) };
+    constants
+        .map(|(name, value)| Body::ConstDef { name: name.into(), value })
+        .chain(Note::ALL.iter().map(event))
+}
+
+pub(super) fn state_definition(start: i32, legend: Legend) -> Body {
+    Body::StateDef { state: start / 2, start, end: start + 1, legend }
+}
