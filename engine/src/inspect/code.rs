@@ -43,7 +43,7 @@ named! {
         WrongCount = "wrong-count",
         /// Two links of a group, or two attributes of an object, have one name.
         DuplicateName = "duplicate-name",
-        /// More links or users lead to an object or shared message than it counts.
+        /// More links lead to an object, or users to a message in the shared heap, than it counts.
         LinkCountLow = "link-count-low",
         /// Two structures, or two objects of a heap, share bytes.
         Overlap = "overlap",
@@ -55,11 +55,15 @@ named! {
         BadChunk = "bad-chunk",
         /// Fewer links or users lead to an object or shared message than it counts.
         LinkCountHigh = "link-count-high",
+        /// A committed datatype counts its links, but not all datasets and attributes that use it.
+        UncountedUsers = "uncounted-users",
+        /// A list of free space has the right checksum and cannot be decoded. Only an edit needs it.
+        BadFreeList = "bad-free-list",
         /// A count that readers do not rely on is wrong.
         StaleStatistic = "stale-statistic",
         /// An index holds a chunk outside the dataset's shape.
         StrayChunk = "stray-chunk",
-        /// A region reference, an empty value or a fill value leads to no heap object.
+        /// A reference, an empty value or a fill value leads nowhere, or to a damaged object without links.
         DanglingReference = "dangling-reference",
         /// A header message is of an unknown type that readers may skip.
         UnknownMessage = "unknown-message",

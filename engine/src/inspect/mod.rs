@@ -72,7 +72,7 @@ pub use self::report::{Problem, Report};
 use self::survey::Purpose;
 use crate::Result;
 
-/// Maps a file on disk. Of its raw data, only elements that lead into a global heap are read.
+/// Maps a file on disk. Of its raw data, only references and variable-length elements are read.
 ///
 /// Fails only if the file cannot be read or has no HDF5 signature.
 pub fn map(path: impl AsRef<Path>) -> Result<Map> {

@@ -13,6 +13,7 @@ use crate::engine::Session;
 use crate::for_sequences;
 use crate::model::{Entry, Model, View};
 use crate::settings::Settings;
+use crate::soundness::assert_valid;
 use crate::steps::{Choice, Step, Value};
 
 /// The model between two steps.
@@ -92,6 +93,9 @@ impl Run {
 
     /// Returns the events of the recovery.
     fn check(&self, bytes: Vec<u8>, allowed: &[Moment], what: &str, writable: bool) -> Vec<Event> {
+        if writable {
+            assert_valid(&bytes, &what);
+        }
         let disk = Disk::holding(bytes);
         let builder = on(&disk, self.settings, self.durability);
         let opened = if writable { builder.open_rw("disk") } else { builder.open("disk") };
@@ -108,6 +112,7 @@ impl Run {
                 allowed[moment].view.0.keys().all(|path| path.is_empty() || session.file.link_exists(path))
             );
             session.close().unwrap_or_else(|error| panic!("{what}: {error}"));
+            assert_valid(&disk.state().bytes, &what);
         }
         recovery
     }

@@ -1,5 +1,6 @@
 //! Damaged files give errors, and never a panic, whether they are read or edited.
 
+use h5glass::inspect;
 use h5glass::{Container, File, Hyperslab, IndexType, IterationOrder, LinkTarget, Result, SliceOrIndex};
 
 use crate::disk::Disk;
@@ -96,10 +97,10 @@ fn damage_never_causes_a_panic() {
         }));
         let mut random = Choice(choices[0].0);
         for _ in 0..variable("H5GLASS_TEST_MUTANTS", 40) {
-            let Ok(file) = on(Disk::holding(damaged(bytes.clone(), &fields, &mut random))).open_rw("disk")
-            else {
-                continue;
-            };
+            let bytes = damaged(bytes.clone(), &fields, &mut random);
+            let (map, report) = (inspect::map_bytes(&bytes), inspect::check_bytes(&bytes));
+            assert_eq!(map.is_ok(), report.is_ok());
+            let Ok(file) = on(Disk::holding(bytes)).open_rw("disk") else { continue };
             noticed.set(noticed.get() + read_all(&file));
             let mut session = Session::new(file);
             let removal = Step::Unlink { paths: model.members("") };

@@ -10,8 +10,12 @@ mod engine;
 mod libhdf5;
 mod model;
 mod ownership;
+#[allow(clippy::unwrap_used)]
+mod planted;
 mod settings;
 mod sharing;
+#[allow(clippy::unwrap_used)]
+mod soundness;
 mod space;
 mod steps;
 mod unknown;
@@ -58,6 +62,7 @@ fn the_file_follows_the_model() {
             model.apply(&step);
             if let Step::Reopen = step {
                 session.close().unwrap();
+                soundness::assert_valid(&std::fs::read(&path).unwrap(), &step);
                 session = Session::new(settings.builder().open_rw(&path).unwrap());
             }
             if number % 8 == 0 {
@@ -65,6 +70,7 @@ fn the_file_follows_the_model() {
             }
         }
         session.close().unwrap();
+        soundness::assert_valid(&std::fs::read(&path).unwrap(), &"the end");
         model
             .view()
             .assert_same(&Session::new(settings.builder().open(&path).unwrap()).view().unwrap(), &"the end");

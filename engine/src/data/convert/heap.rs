@@ -236,9 +236,9 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Calls `visit` with the type and the offset of each slot in `len` bytes of stored elements that can lead to
-/// a heap object.
-fn for_each_slot(
+/// Calls `visit` with the type and the offset of each slot in `len` bytes of stored elements that holds a heap
+/// ID or a reference.
+pub(super) fn for_each_slot(
     ty: &Type,
     (start, len): (usize, usize),
     visit: &mut dyn FnMut(&Type, usize) -> Result<()>,
@@ -250,7 +250,6 @@ fn for_each_slot(
                 .try_for_each(|member| for_each_slot(&member.ty, (at + member.offset, member.ty.size), visit))
         }
         Class::Array { base, .. } => for_each_slot(base, (at, ty.size), visit),
-        Class::Reference(ReferenceForm::Object) => Ok(()),
         Class::Sequence(_) | Class::VarString(_) | Class::Reference(_) => visit(ty, at),
         _ => Ok(()),
     })
@@ -258,9 +257,9 @@ fn for_each_slot(
 
 /// The object that a slot owns, and its room for each element. As in libhdf5, an empty one is left alone.
 /// Old region references own nothing: libhdf5 copies them bit for bit, so theirs may be shared.
-fn owned_object(ty: &Type, slot: &[u8]) -> Option<(Stored, usize)> {
+pub(super) fn owned_object(ty: &Type, slot: &[u8]) -> Option<(Stored, usize)> {
     let (stored, size) = match &ty.class {
-        Class::Reference(ReferenceForm::Region) => return None,
+        Class::Reference(ReferenceForm::Object | ReferenceForm::Region) => return None,
         Class::Reference(_) if reference::is_inline(*slot.first_chunk()?) => return None,
         Class::Reference(_) => (Stored::decode(&slot[2..])?, 1),
         Class::Sequence(base) => (Stored::decode(slot)?, base.room_in_sequence()),
@@ -271,42 +270,6 @@ fn owned_object(ty: &Type, slot: &[u8]) -> Option<(Stored, usize)> {
 
 fn nested_base(ty: &Type) -> Option<&Type> {
     ty.children().next().filter(|base| base.uses_heap())
-}
-
-/// A heap object that a stored element leads to.
-pub(crate) struct HeapUse<'t> {
-    pub id: HeapId,
-    /// The bytes that the element expects. An old region reference does not say.
-    pub len: Option<u64>,
-    /// The type and number of the elements in it, if those lead to further objects.
-    pub nested: Option<(&'t Type, usize)>,
-}
-
-/// Visits the heap objects that stored elements lead to directly, whether or not they own them.
-pub(crate) fn for_each_heap_use(
-    ty: &Type,
-    elements: &[u8],
-    sizes: Sizes,
-    visit: &mut dyn FnMut(HeapUse) -> Result<()>,
-) -> Result<()> {
-    for_each_slot(ty, (0, elements.len()), &mut |ty, at| {
-        let slot = &elements[at..][..ty.size];
-        let used = match (owned_object(ty, slot), &ty.class) {
-            (Some((Stored { len, id }, size)), _) => Some(HeapUse {
-                id,
-                len: Some((len as u64).saturating_mul(size as u64)),
-                nested: nested_base(ty).map(|base| (base, len)),
-            }),
-            (None, Class::Reference(ReferenceForm::Region)) => slot
-                .get(..sizes.offset() + 4)
-                .and_then(decode_id)
-                .map(|id| HeapUse { id, len: None, nested: None }),
-            (None, Class::Reference(_)) => None,
-            // An empty string has an object too.
-            (None, _) => Stored::decode(slot).map(|it| HeapUse { id: it.id, len: Some(0), nested: None }),
-        };
-        used.map_or(Ok(()), &mut *visit)
-    })
 }
 
 /// Removes the heap objects that stored elements own.

@@ -7,6 +7,7 @@ mod compile;
 mod enumeration;
 mod heap;
 pub(crate) mod number;
+mod pointers;
 mod program;
 mod reference;
 mod sequence;
@@ -19,9 +20,8 @@ mod versus_libhdf5;
 
 use compile::{Compiler, Direction};
 use heap::Context;
-pub(crate) use heap::{
-    HeapReader, HeapUse, HeapWriter, copy_heap_objects, for_each_heap_use, free_heap_objects,
-};
+pub(crate) use heap::{HeapReader, HeapWriter, copy_heap_objects, free_heap_objects};
+pub(crate) use pointers::{HeapUse, Pointer, for_each_pointer};
 use program::Program;
 
 use crate::Result;

@@ -44,7 +44,7 @@ impl Survey<'_> {
         });
         let what = std::fmt::from_fn(|f| write!(f, "attribute {}", quoted(name)));
         let elements = self.expect(elements, Code::BadMessage, at, what)?;
-        if ty.uses_heap() {
+        if ty.has_addresses() {
             self.elements(&ty, elements, at, Code::BadHeapObject);
         }
         Some(())

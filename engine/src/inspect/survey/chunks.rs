@@ -21,8 +21,8 @@ use crate::store;
 struct Chunks<'c> {
     index: &'c ChunkIndex,
     space: &'c Space,
-    /// The type, if it leads into the global heap.
-    heap_type: Option<&'c Type>,
+    /// The type, if its elements hold pointers.
+    pointing: Option<&'c Type>,
     stages: &'c [Stage],
     chain: Chain,
     /// Why chunks were not decoded, if that has been reported.
@@ -57,9 +57,9 @@ impl Survey<'_> {
             self.map.is_complete = false;
             return None;
         };
-        let heap_type = ty.filter(|ty| ty.size as u64 == index.chunking.element_len);
+        let pointing = ty.filter(|ty| ty.size as u64 == index.chunking.element_len);
         let chain = Chain::new(stages, &self.store.settings.codecs);
-        let chunks = &mut Chunks { index: &index, space, heap_type, stages, chain, excuse: None };
+        let chunks = &mut Chunks { index: &index, space, pointing, stages, chain, excuse: None };
         match index.chunking.index {
             IndexKind::Single(filtered) => {
                 let (len, mask) = filtered.unwrap_or((index.chunk_len, 0));
@@ -76,7 +76,7 @@ impl Survey<'_> {
         let (index, scope) = (chunks.index, self.scope());
         let count = self.expect(index.capacity(), Code::BadObject, self.owner, "the dataset")?;
         self.claim(Kind::ImplicitChunks, index.chunking.address, count.saturating_mul(index.chunk_len))?;
-        chunks.heap_type?;
+        chunks.pointing?;
         let mut visit = |chunk: &[u64], stored| {
             self.contents(chunks, chunk, stored);
             if chunks.excuse.is_some() { Err(over_limit!("no work is left")) } else { Ok(()) }
@@ -212,14 +212,14 @@ impl Survey<'_> {
     /// Decodes a chunk if there is anything to learn from that.
     fn contents(&mut self, chunks: &mut Chunks, chunk: &[u64], stored: StoredChunk) -> Option<()> {
         let StoredChunk { address, len, mask } = stored;
-        let (decoded_len, heap_type) = (chunks.index.chunk_len, chunks.heap_type);
-        if heap_type.is_none() && !(self.is_checking() && chunks.index.filtered)
+        let (decoded_len, pointing) = (chunks.index.chunk_len, chunks.pointing);
+        if pointing.is_none() && !(self.is_checking() && chunks.index.filtered)
             || chunks.excuse == Some(Code::OverLimit)
         {
             return None;
         }
         if let Some(stage) = applied(chunks.stages, mask).find(|stage| !self.has_filter(stage)) {
-            self.map.is_complete &= heap_type.is_none();
+            self.map.is_complete &= pointing.is_none();
             if chunks.excuse.replace(Code::UnknownFilter).is_none() {
                 self.note(Code::UnknownFilter, address, format_args!("filter {} is not available", stage.id));
             }
@@ -232,12 +232,12 @@ impl Survey<'_> {
         let decoded = match chunks.chain.decode(self.read(address, len)?, mask, decoded_len as usize) {
             Ok(decoded) => decoded,
             Err(error) => {
-                self.map.is_complete &= heap_type.is_none();
+                self.map.is_complete &= pointing.is_none();
                 self.note(Code::BadChunk, address, format_args!("chunk {chunk:?}: {error}"));
                 return None;
             }
         };
-        if let Some(ty) = heap_type {
+        if let Some(ty) = pointing {
             self.elements_inside(ty, &decoded, &chunks.index.chunking.dims, &chunks.inside(chunk), address);
         }
         recycle(decoded);

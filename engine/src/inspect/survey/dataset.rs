@@ -45,8 +45,8 @@ impl Survey<'_> {
             }
         }
         self.map.is_complete &= layout.is_some();
-        let heap_type = ty.as_deref().filter(|ty| ty.uses_heap());
-        if let (Some(ty), Some(FillValue::Set(element))) = (heap_type, &fill) {
+        let pointing = ty.as_deref().filter(|ty| ty.has_addresses());
+        if let (Some(ty), Some(FillValue::Set(element))) = (pointing, &fill) {
             // libhdf5 copies a fill value's heap IDs bit for bit, also to other files.
             self.elements(ty, element, address, Code::DanglingReference);
         }
@@ -54,15 +54,15 @@ impl Survey<'_> {
         match layout? {
             Layout::Compact(data) => {
                 let len = data.len().min(needed? as usize);
-                self.elements(heap_type?, &data[..len], address, Code::BadHeapObject);
+                self.elements(pointing?, &data[..len], address, Code::BadHeapObject);
             }
             Layout::Contiguous { address, len } if !is_external => {
                 let len = len.or(needed)?;
                 self.claim(Kind::Contiguous, address.get()?, len)?;
-                self.stored_elements(heap_type?, address, len.min(needed?));
+                self.stored_elements(pointing?, address, len.min(needed?));
             }
             Layout::Chunked(chunking) if stages.is_some() || !messages.has(MessageType::PIPELINE) => {
-                self.chunked(chunking, &space?, heap_type, &stages.unwrap_or_default());
+                self.chunked(chunking, &space?, pointing, &stages.unwrap_or_default());
             }
             _ => {}
         }

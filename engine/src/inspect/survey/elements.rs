@@ -1,9 +1,9 @@
-//! Elements that lead into global heaps, which nothing else does.
+//! Elements that hold pointers. Nothing else leads to the global heaps.
 
 use rustc_hash::FxHashMap;
 
 use super::{READ_COST, Survey};
-use crate::data::convert::{HeapUse, for_each_heap_use};
+use crate::data::convert::{HeapUse, Pointer, for_each_pointer};
 use crate::format::global_heap::Collection;
 use crate::format::{Address, HeapId, Type};
 use crate::inspect::{Code, Kind};
@@ -67,12 +67,15 @@ impl Survey<'_> {
         None
     }
 
-    /// Follows `elements`, which the structure at `at` holds, into the heap.
+    /// Follows `elements`, which the structure at `at` holds, into the heap and to other objects.
     pub(super) fn elements(&mut self, ty: &Type, elements: &[u8], at: Address, missing: Code) {
         // It fails only where the visitor does.
-        _ = for_each_heap_use(ty, elements, self.sizes, &mut |used| {
+        _ = for_each_pointer(ty, elements, self.sizes, &mut |pointer| {
             self.spend(SLOT_COST, at).ok_or_else(|| over_limit!("no work is left"))?;
-            self.heap_use(used, at, missing);
+            match pointer {
+                Pointer::Object(address) => self.refer_to(address, at),
+                Pointer::Heap(used) => _ = self.heap_use(used, at, missing),
+            }
             Ok(())
         });
     }

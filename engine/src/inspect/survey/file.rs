@@ -34,21 +34,22 @@ impl Survey<'_> {
             self.extension(&messages);
         }
         self.map.paths.root = Some(self.offset(superblock.root));
-        self.link_to(superblock.root);
+        self.link_to(superblock.root, false);
         while let Some(address) = self.waiting.pop_front().filter(|_| self.failure.is_none()) {
             self.as_owner(address, |survey| survey.visit_object(address == superblock.root));
         }
         if self.is_checking() {
-            let mut objects = Vec::from_iter(std::mem::take(&mut self.objects));
+            let mut objects = Vec::from_iter(self.objects.iter().map(|(address, links)| (*address, *links)));
             objects.sort_by_key(|(address, _)| *address);
             for (address, links) in objects {
                 let Some(stored) = links.stored else { continue };
                 self.as_owner(address, |it| {
-                    it.compare_links(stored, links.found, address, "its count of links")
+                    it.compare_links(stored, links.found, links.users, address, "its count of links")
                 });
             }
             self.check_shared_users();
         }
+        self.visit_unlinked();
         Some(())
     }
 
@@ -156,6 +157,7 @@ impl Survey<'_> {
         let list = self.load::<Block>(kind, address, shape)?;
         self.claim(Kind::Reserved, address.plus(len), header.list_space.0.saturating_sub(len));
         self.check_back_pointer(&list.bytes[5..], manager, kind, address);
-        self.expect(header.decode_list(&list.bytes, self.sizes), Code::BadStructure, address, kind)
+        let sections = header.decode_list(&list.bytes, self.sizes);
+        sections.map_err(|error| self.note(Code::BadFreeList, address, error)).ok()
     }
 }

@@ -52,7 +52,7 @@ impl<'a> Survey<'a> {
             return;
         }
         self.map.paths.add(self.offset(address), self.offset(self.owner), name);
-        self.link_to(address);
+        self.link_to(address, false);
     }
 
     pub(super) fn local_heap(&mut self, address: Address) -> Option<Names<'a>> {

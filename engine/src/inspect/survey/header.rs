@@ -168,6 +168,8 @@ impl Survey<'_> {
         for (_, message) in &messages.all {
             if message.is_shared() && message.kind.is_known() && message.kind != MessageType::ATTRIBUTE {
                 self.count_user(message.kind, &message.body);
+            } else if self.is_checking() && message.flags.contains(MessageFlags::SHAREABLE) {
+                self.count_keeper(message);
             }
         }
         if messages.has(MessageType::LINK_INFO) || messages.has(MessageType::SYMBOL_TABLE) {

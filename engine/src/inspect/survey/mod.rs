@@ -16,6 +16,7 @@ mod load;
 mod order;
 mod shared;
 mod trees;
+mod unlinked;
 
 use std::collections::VecDeque;
 use std::fmt::Display;
@@ -46,9 +47,11 @@ pub(super) enum Purpose {
 }
 
 /// The links that lead to an object, and what its header says.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Links {
     found: u64,
+    /// How many of those are users of a committed datatype.
+    users: u64,
     stored: Option<u32>,
 }
 
@@ -80,6 +83,7 @@ struct Survey<'a> {
     waiting: VecDeque<Address>,
     collections: elements::Collections,
     shared: shared::SharedMessages<'a>,
+    unlinked: unlinked::Unlinked,
 }
 
 pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Report)> {
@@ -137,6 +141,7 @@ impl<'a> Survey<'a> {
             waiting: Default::default(),
             collections: Default::default(),
             shared: Default::default(),
+            unlinked: Default::default(),
         }
     }
 
@@ -179,6 +184,8 @@ impl<'a> Survey<'a> {
         self.errors += u64::from(code.severity() == Severity::Error);
         if self.is_checking() {
             let at = at.get().or(self.owner.get()).unwrap_or(Address(0));
+            let is_excused = self.unlinked.is_current && code.severity() == Severity::Error;
+            let code = if is_excused { Code::DanglingReference } else { code };
             self.report.add(code, self.offset(at), self.object(), &details);
         }
     }
@@ -210,17 +217,22 @@ impl<'a> Survey<'a> {
     }
 
     /// Counts a link to an object, or a user of a committed datatype, and sees that it is visited.
-    fn link_to(&mut self, address: Address) {
+    fn link_to(&mut self, address: Address, is_user: bool) {
+        if self.unlinked.is_current {
+            return self.refer_to(address, self.owner);
+        }
         let links = self.objects.entry(address).or_default();
         links.found += 1;
+        links.users += u64::from(is_user);
         if links.found == 1 {
             self.waiting.push_back(address);
         }
     }
 
-    /// Compares a stored count of links or users with what was found.
-    fn compare_links(&mut self, stored: u32, found: u64, at: Address, what: &str) {
+    /// Compares a stored count of links or users with what was found, of which `users` use a datatype.
+    fn compare_links(&mut self, stored: u32, found: u64, users: u64, at: Address, what: &str) {
         let code = match u64::from(stored).cmp(&found) {
+            std::cmp::Ordering::Less if u64::from(stored) >= found - users => Code::UncountedUsers,
             std::cmp::Ordering::Less => Code::LinkCountLow,
             std::cmp::Ordering::Greater if self.map.is_complete => Code::LinkCountHigh,
             _ => return,

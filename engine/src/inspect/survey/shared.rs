@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Survey;
 use super::fractal::Heap;
 use super::header::{Messages, name_of};
 use crate::format::attribute::Part;
 use crate::format::btree2::RecordType;
-use crate::format::message::{MessageType, Shared};
+use crate::format::message::{Message, MessageType, Shared};
 use crate::format::shared_table::{SharedIndex, SharedList, SharedRecord, SharedTable, TableLocation};
 use crate::format::{Address, Type, lookup3, parse};
 use crate::heap::HeapShape;
@@ -35,13 +35,15 @@ struct Index<'a> {
     /// Whether all records could be read.
     is_whole: bool,
     users: FxHashMap<[u8; 8], Users>,
+    /// The hashes of messages that a first user still has in its own header.
+    kept: FxHashSet<u32>,
 }
 
 #[derive(Default)]
 struct Users {
     found: u64,
-    /// What a record says, and where that is.
-    stored: Option<(u32, Address)>,
+    /// The count and hash in a record, and where that is.
+    stored: Option<(u32, u32, Address)>,
 }
 
 impl<'a> Survey<'a> {
@@ -91,7 +93,7 @@ impl<'a> Survey<'a> {
         }
         for (at, record) in records {
             let SharedRecord::InHeap { hash, users: stored, id } = record else { continue };
-            users.insert(id, Users { found: 0, stored: Some((stored, at)) });
+            users.insert(id, Users { found: 0, stored: Some((stored, hash, at)) });
             let Some(heap) = heap.as_mut().filter(|_| self.is_checking()) else { continue };
             heap.list(&id);
             // The hash starts from the message's type, which the record does not give.
@@ -105,7 +107,7 @@ impl<'a> Survey<'a> {
         if let Some(heap) = heap.as_mut().filter(|_| is_whole && self.is_checking()) {
             self.check_heap(heap);
         }
-        Index { header, heap, is_whole, users }
+        Index { header, heap, is_whole, users, kept: FxHashSet::default() }
     }
 
     fn index_of(&mut self, kind: MessageType) -> Option<&mut Index<'a>> {
@@ -115,7 +117,7 @@ impl<'a> Survey<'a> {
     /// Counts a user of the message that `pointer` leads to, and says whether it is the first.
     pub(super) fn count_user(&mut self, kind: MessageType, pointer: &[u8]) -> bool {
         match Shared::decode(pointer, self.sizes) {
-            Ok(Shared::Committed(address)) => self.link_to(address),
+            Ok(Shared::Committed(address)) => self.link_to(address, true),
             Ok(Shared::Heap(id)) => {
                 let Some(index) = self.index_of(kind) else { return true };
                 let users = index.users.entry(id).or_default();
@@ -127,15 +129,27 @@ impl<'a> Survey<'a> {
         true
     }
 
+    /// Notes a message that an index may count although it is in a header.
+    pub(super) fn count_keeper(&mut self, Message { kind, body, .. }: &Message) {
+        // A version 1 header pads a message, and the index knows it without.
+        let lens = body.len().saturating_sub(7)..=body.len();
+        if let Some(index) = self.index_of(*kind) {
+            index.kept.extend(lens.map(|len| lookup3(&body[..len], kind.0.into())));
+        }
+    }
+
     pub(super) fn check_shared_users(&mut self) {
-        for index in std::mem::take(&mut self.shared.indexes).into_iter().filter(|index| index.is_whole) {
-            let mut users = Vec::from_iter(index.users);
+        let indexes = std::mem::take(&mut self.shared.indexes);
+        for index in indexes.iter().filter(|index| index.is_whole) {
+            let mut users = Vec::from_iter(&index.users);
             users.sort_by_key(|(id, _)| *id);
-            for (_, Users { found, stored }) in users {
-                let (stored, at) = stored.unwrap_or((0, index.header.records));
-                self.compare_links(stored, found, at, "a shared message's count of users");
+            for (_, &Users { found, stored }) in users {
+                let (stored, hash, at) = stored.unwrap_or((0, 0, index.header.records));
+                let keeper = u64::from(index.kept.contains(&hash) && found < stored.into());
+                self.compare_links(stored, found + keeper, 0, at, "a shared message's count of users");
             }
         }
+        self.shared.indexes = indexes;
     }
 
     /// The message that `pointer`, at `at`, leads to.

@@ -52,6 +52,9 @@ fn both_take_turns_at_editing() {
                 model.apply(&step);
             }
             session.close().unwrap();
+            // The file has libhdf5's structures too, so this tests the validator as much as the writer.
+            let report = h5glass::inspect::check(&path).unwrap();
+            assert_eq!(report.error_count(), 0, "{:#?}", report.problems());
             let before = model.view();
             let mut resolve = |choice: &Choice| {
                 let step = within_libhdf5s_means(choice.step(&model), settings);
