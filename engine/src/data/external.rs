@@ -93,7 +93,7 @@ impl<'a> External<'a> {
                 let mut run = || {
                     let driver = match open.take() {
                         Some((known, driver)) if known == index => driver,
-                        _ => self.dataset.host.open_raw(&piece.name, &self.dataset.access, self.writable)?,
+                        _ => self.open_piece(piece)?,
                     };
                     let driver = &open.insert((index, driver)).1;
                     Ok::<_, crate::Error>(transfer(
@@ -107,6 +107,11 @@ impl<'a> External<'a> {
             (at, done) = (at.saturating_sub(piece.len), done + here);
         }
         if done < len { Err(corrupt!("the external files end before the dataset does")) } else { Ok(()) }
+    }
+
+    fn open_piece(&self, piece: &ExternalPiece) -> Result<Arc<dyn Driver>> {
+        let driver = self.dataset.host.open_raw(&piece.name, &self.dataset.access, self.writable)?;
+        Ok(self.dataset.scope.settings.probe.watch(driver))
     }
 
     fn label(&self, cause: Cause) -> Label {

@@ -327,3 +327,17 @@ fn any_subscriber_sees_the_engines_spans() {
         assert!(names.contains(expected), "{expected} is not in {names}");
     }
 }
+
+#[test]
+fn requests_to_external_files_are_the_datasets() {
+    let dir = tempfile::tempdir().unwrap();
+    let file = traced(&dir).create(dir.path().join("a.h5")).unwrap();
+    let raw = ["one", "two"].map(|name| dir.path().join(name).to_str().unwrap().to_owned());
+    let builder = file.new_dataset::<u8>().shape(3000).external(&raw[0], 0, 1000).external(&raw[1], 8, 2000);
+    let dataset = builder.create("outside").unwrap();
+    dataset.write(&[7_u8; 3000]).unwrap();
+    assert_eq!(dataset.read_raw::<u8>().unwrap(), [7; 3000]);
+    drop((dataset, builder, file));
+    let raw_data = summary(&dir).flavors.into_iter().find(|row| row.name == "raw data").unwrap();
+    assert_eq!([raw_data.written, raw_data.read].map(|one| (one.requests, one.bytes)), [(2, 3000); 2]);
+}
