@@ -53,6 +53,7 @@ mod limits;
 mod object;
 mod open;
 pub mod plist;
+mod ranks;
 mod selection;
 mod store;
 pub mod types;

@@ -33,7 +33,7 @@ mod stream;
 
 pub use comm::{Comm, Reduction, Team, Threads, Traffic};
 #[cfg(feature = "mpio")]
-pub use comm::{Mpi, mpi_hints};
+pub use comm::{Mpi, MpiCopies, mpi_hints};
 pub use direct::{Direct, DirectOptions};
 pub use driver::{Access, Driver, DriverInfo, FileId, ReadRequest, WriteRequest};
 pub use family::Family;

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use ndarray::ArrayView;
 
+use super::content::{Content, Elements};
 use super::info::encoding;
 use super::iteration::text;
 use super::site::Role;
-use super::writer::Elements;
-use super::{plans, translate};
-use crate::data::convert::WritePlan;
+use super::translate;
 use crate::format::{Address, Space, Type};
 use crate::object::{self, Header, attribute};
 use crate::plist::{AttributeCreate, CharEncoding};
+use crate::ranks::Arguments;
 use crate::values::Values;
 use crate::{
     AttrInfo, AttributeBuilder, AttributeBuilderEmpty, Container, Conversion, Datatype, Extents, H5Type,
@@ -37,17 +37,10 @@ pub(super) struct NewAttribute<'a> {
     pub encoding: CharEncoding,
     pub datatype: &'a Datatype,
     pub extents: &'a Extents,
-    pub content: Content<'a>,
+    /// Without any, it holds zeros.
+    pub content: Option<Content<'a>>,
     /// Whether it takes the place of one with the same name.
     pub replaces: bool,
-}
-
-/// What a new attribute holds.
-#[derive(Clone, Copy)]
-pub(super) enum Content<'a> {
-    Zeros,
-    Elements(Elements<'a>),
-    Values(&'a Values),
 }
 
 impl Attribute {
@@ -125,60 +118,39 @@ impl Location {
         content: Content<'_>,
     ) -> Result<Attribute> {
         let encoding = encoding(!name.is_ascii() && str::from_utf8(name).is_ok());
-        self.make_attribute(NewAttribute { name, encoding, datatype, extents, content, replaces: true })
-    }
-
-    pub(super) fn make_attribute(&self, new: NewAttribute<'_>) -> Result<Attribute> {
-        self.call("create_attr", || {
-            let (ty, committed) = new.datatype.stored_in(self.site().file())?;
-            let (utf8, space) = (new.encoding == CharEncoding::Utf8, translate::space(new.extents)?);
-            let open = OpenAttribute { name: new.name.to_vec(), utf8, ty, committed, space };
-            match new.content {
-                Content::Zeros => {
-                    // SAFETY: there are no elements to vouch for.
-                    unsafe { self.store_attribute(&open, new.replaces, None) }
-                }
-                Content::Elements(elements) => {
-                    let plan = &plans::writing(elements, &open.ty, Conversion::Soft)?.plan;
-                    // SAFETY: the plan is for these elements.
-                    unsafe {
-                        self.store_attribute(
-                            &open,
-                            new.replaces,
-                            Some((plan, elements.first, elements.count)),
-                        )
-                    }
-                }
-                Content::Values(values) => {
-                    let plan = &values.write_plan(&open.ty)?;
-                    // SAFETY: the plan is for these values.
-                    unsafe {
-                        self.store_attribute(&open, new.replaces, Some((plan, values.as_ptr(), values.len())))
-                    }
-                }
-            }?;
-            Ok(self.attribute_handle(open))
+        self.make_attribute(NewAttribute {
+            name,
+            encoding,
+            datatype,
+            extents,
+            content: Some(content),
+            replaces: true,
         })
     }
 
-    /// # Safety
-    /// `content` is a plan that writes `open.ty`, and a pointer to so many elements of its memory type.
-    unsafe fn store_attribute(
-        &self,
-        open: &OpenAttribute,
-        replaces: bool,
-        content: Option<(&WritePlan, *const u8, usize)>,
-    ) -> Result<()> {
-        if let Some((.., count)) = content.filter(|&(.., count)| count as u64 != open.space.count()) {
-            return Err(rejected!("{count} values cannot fill an attribute of shape {:?}", open.space.dims));
-        }
-        let OpenAttribute { utf8, committed, .. } = *open;
-        let (name, ty, space) = (open.name.clone(), Arc::clone(&open.ty), open.space.clone());
-        let attribute = object::Attribute { name, utf8, order: None, ty, committed, space, data: Vec::new() };
-        // SAFETY: the caller's promise, and the number of elements has been checked.
-        unsafe {
-            self.node().create_attribute(attribute, content.map(|(plan, first, _)| (plan, first)), replaces)
-        }
+    pub(super) fn make_attribute(&self, new: NewAttribute<'_>) -> Result<Attribute> {
+        let file = self.site().file();
+        let arguments = |arguments: &mut Arguments| {
+            arguments.add_name("name", new.name).add_debug("shape", new.extents);
+            let stored = new.datatype.add_to(arguments, file);
+            arguments.add("UTF-8 name, replaces", &(new.encoding == CharEncoding::Utf8, new.replaces));
+            new.content.inspect(|content| content.add_to(arguments, &stored, &file.store));
+        };
+        self.change("create_attr", None, &arguments, || {
+            let (ty, committed) = new.datatype.stored_in(file)?;
+            let (utf8, space) = (new.encoding == CharEncoding::Utf8, translate::space(new.extents)?);
+            let open = OpenAttribute { name: new.name.to_vec(), utf8, ty, committed, space };
+            let (name, ty, space) = (open.name.clone(), Arc::clone(&open.ty), open.space.clone());
+            let attribute =
+                object::Attribute { name, utf8, order: None, ty, committed, space, data: Vec::new() };
+            match new.content {
+                Some(content) => content.as_source(&open.ty, Conversion::Soft, |source, _| {
+                    self.node().create_attribute(attribute, Some(source), new.replaces)
+                }),
+                None => self.node().create_attribute(attribute, None, new.replaces),
+            }?;
+            Ok(self.attribute_handle(open))
+        })
     }
 
     fn attribute_handle(&self, open: OpenAttribute) -> Attribute {
@@ -187,12 +159,17 @@ impl Location {
 
     /// Renames an attribute. Handles to it must be opened again.
     pub fn rename_attr(&self, name: &str, new_name: &str) -> Result<()> {
-        self.call("rename_attr", || self.node().rename_attribute(name.as_bytes(), new_name.as_bytes()))
+        let names = |arguments: &mut Arguments| _ = arguments.add("name", name).add("new name", new_name);
+        self.change("rename_attr", None, &names, || {
+            self.node().rename_attribute(name.as_bytes(), new_name.as_bytes())
+        })
     }
 
     /// Deletes an attribute.
     pub fn delete_attr(&self, name: &str) -> Result<()> {
-        self.call("delete_attr", || self.node().delete_attribute(name.as_bytes()))
+        self.change("delete_attr", None, &|arguments| _ = arguments.add("name", name), || {
+            self.node().delete_attribute(name.as_bytes())
+        })
     }
 }
 

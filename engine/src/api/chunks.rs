@@ -1,6 +1,7 @@
 //! A dataset's chunks as they are stored.
 
 use crate::dataset::{ChunkInfo, ChunkInfoRef};
+use crate::ranks::{Arguments, digest};
 use crate::{Dataset, Result};
 
 /// Stored chunks. One that was never written is not stored.
@@ -51,6 +52,14 @@ impl Dataset {
     /// Stores `bytes` as the chunk whose first element is at `offset`. They have been through every filter
     /// whose bit in `filter_mask` is clear.
     pub fn write_chunk(&self, offset: &[u64], bytes: &[u8], filter_mask: u32) -> Result<()> {
-        self.call("write_chunk", || self.node().dataset()?.write_chunk(offset, bytes, filter_mask))
+        let arguments = |arguments: &mut Arguments| {
+            arguments
+                .add("offset", offset)
+                .add("filter mask", &filter_mask)
+                .add_digest("bytes", digest(bytes));
+        };
+        self.change("write_chunk", None, &arguments, || {
+            self.node().dataset()?.write_chunk(offset, bytes, filter_mask)
+        })
     }
 }

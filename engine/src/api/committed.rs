@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::site::Trail;
 use crate::format::{Address, Type};
 use crate::object::{HeaderSpec, ObjectKind};
-use crate::open::OpenFile;
+use crate::open::{Collective, OpenFile};
+use crate::ranks::Arguments;
 use crate::{Datatype, Error, Group, Location, Result};
 
 /// A datatype that is stored as an object of its own, and can have attributes.
@@ -63,6 +64,13 @@ impl Datatype {
         let home = self.commit::<Location>().filter(|home| Arc::ptr_eq(home.site().file(), file));
         Ok((stored, home.map(|home| home.node().address)))
     }
+
+    /// Makes it an argument that all ranks must share, and returns it as `file` stores it.
+    pub(super) fn add_to(&self, arguments: &mut Arguments, file: &Arc<OpenFile>) -> Arc<Type> {
+        let stored = self.stored_in(file).unwrap_or_else(|_| (Arc::clone(self.ty()), None));
+        arguments.add_as("type", &stored, self);
+        stored.0
+    }
 }
 
 impl Location {
@@ -93,7 +101,8 @@ impl Group {
 
     fn store_datatype(&self, name: Option<&[u8]>, datatype: &Datatype) -> Result<Location> {
         let header = HeaderSpec { track_times: name.is_some(), ..HeaderSpec::default() };
-        self.make("commit_datatype", name, &Default::default(), None, |file| {
+        let arguments = |arguments: &mut Arguments| _ = datatype.add_to(arguments, self.site().file());
+        self.make(Collective::new("commit_datatype", &arguments), name, &Default::default(), None, |file| {
             file.create_datatype(&datatype.stored_in(file)?.0, header)
         })
     }

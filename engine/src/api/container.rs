@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use super::site::Role;
 use super::translate;
-use super::writer::Elements;
-use crate::data::convert::{ReadPlan, WritePlan};
+use crate::data::convert::ReadPlan;
 use crate::format::{Region, Space, Type, dataspace};
 use crate::selection::{Resolved, Shape, index};
-use crate::{ByteReader, Conversion, Dataspace, Datatype, Ix, Location, Reader, Result, Selection, Writer};
+use crate::{ByteReader, Dataspace, Datatype, Ix, Location, Reader, Result, Selection, Writer};
 
 /// A dataset or an attribute. Both dereference to this.
 #[derive(Clone)]
@@ -151,37 +150,5 @@ impl Container {
                 _ => self.node().dataset()?.read(&wanted.region, plan, buffer, wanted.count),
             }
         }
-    }
-
-    /// # Safety
-    /// `plan` writes the stored type from `memory`, and `first` points at the wanted number of those.
-    pub(super) unsafe fn write_from(
-        &self,
-        wanted: &Wanted,
-        plan: &WritePlan,
-        memory: &Type,
-        first: *const u8,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match &self.site().role {
-                Role::Attribute(it) => {
-                    self.node().write_attribute(&it.name, &it.ty, plan, first, wanted.count)
-                }
-                _ => self.node().dataset()?.write(&wanted.region, plan, memory, first, wanted.count),
-            }
-        }
-    }
-
-    pub(super) fn write_elements(
-        &self,
-        wanted: &Wanted,
-        elements: Elements<'_>,
-        limit: Conversion,
-    ) -> Result<()> {
-        assert_eq!(elements.count, wanted.count);
-        let writing = super::plans::writing(elements, self.stored_type(), limit)?;
-        // SAFETY: the plan is for these elements, which are as many as are wanted.
-        unsafe { self.write_from(wanted, &writing.plan, &writing.memory, elements.first) }
     }
 }

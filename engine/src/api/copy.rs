@@ -7,15 +7,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::content::Content;
 use super::datatype::Datatype;
 use super::values::Values;
+
 use crate::data::{Access, DatasetRef, LayoutSpec, for_each_in};
 use crate::format::fill::FillValue;
 use crate::format::link::{Link, Target};
 use crate::format::{Address, Axis, Dims, Region, Type};
 use crate::object::{Attribute, ObjectKind, attribute, group};
 use crate::open::{Node, OpenFile, Place};
-use crate::{Result, limits};
+use crate::{Conversion, Result, limits};
 
 /// About how many bytes of elements to hold at a time.
 const SLAB_LEN: u64 = 8 << 20;
@@ -196,10 +198,7 @@ impl Copier {
                 self.carry(&pair.file, &old.ty, &old.data, &ty, true)?,
                 self.committed_copy(&pair.file, old.committed)?,
             );
-            // SAFETY: no values are passed by pointer.
-            unsafe {
-                copy.create_attribute(Attribute { ty, data, committed, order: None, ..old }, None, false)
-            }?;
+            copy.create_attribute(Attribute { ty, data, committed, order: None, ..old }, None, false)?;
         }
         if let Some(comment) = original.comment()? {
             copy.set_comment(Some(&comment))?;
@@ -259,8 +258,8 @@ impl Copier {
         // SAFETY: `values` has `count` elements of the plan's memory type, which own nothing yet.
         unsafe { original.read(&region, &values.read_plan(&original.ty)?, values.as_mut_ptr(), count) }?;
         self.redirect(file, &mut values, true)?;
-        // SAFETY: as above, and they are now set.
-        unsafe { copy.write(&region, &values.write_plan(&copy.ty)?, values.layout(), values.as_ptr(), count) }
+        Content::Values(&values)
+            .as_source(&copy.ty, Conversion::Soft, |source, memory| copy.write(&region, source, memory))
     }
 
     /// Turns elements as `file` stores them into elements as the destination does.

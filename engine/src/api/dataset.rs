@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use ndarray::ArrayView;
 
+use super::content::{Content, Elements};
 use super::site::Role;
-use super::writer::Elements;
 use super::{plans, translate};
-use crate::data::LayoutSpec;
+use crate::data::{LayoutSpec, Source};
 use crate::filters::Filter;
 use crate::format::fill::FillValue;
-use crate::format::{Axis, Dims, Region};
+use crate::format::{Axis, Dims, Region, Type};
+use crate::open::Collective;
 use crate::plist::dataset_create::{self, Fill, Layout};
 use crate::plist::filters::Step;
 use crate::plist::{DatasetAccess, DatasetCreate, link_create};
+use crate::ranks::{Arguments, digest};
 use crate::selection::index;
 use crate::types::OwnedDynValue;
 use crate::values::Values;
@@ -102,35 +104,42 @@ impl Group {
         let chosen =
             new.access.as_ref().map(|list| translate::access(list.settings(), self.site().session()));
         let access = chosen.as_ref().unwrap_or(&self.site().session().dataset_access);
-        let location = self.make("create_dataset", name, link, new.access.clone(), |file| {
-            let mut spec = translate::dataset_spec(new.creation, new.datatype, new.extents, file)?;
-            spec.keep_stages |= new.keeps_parameters;
-            let writing = new
-                .elements
-                .map(|elements| plans::writing(elements, &spec.ty, Conversion::Soft))
-                .transpose()?;
-            if let Fill::Set(_) = new.creation.fill_value
-                && let Some(fill) = new.creation.fill_value.to_values(new.datatype)?
-            {
-                // SAFETY: the plan is for these values, of which there is one.
-                spec.fill =
-                    FillValue::Set(unsafe { file.to_stored(&fill.write_plan(&spec.ty)?, fill.as_ptr(), 1)? });
-            }
-            let node = file.create_dataset(spec, access)?;
-            if let Some((elements, writing)) = new.elements.zip(writing) {
-                // SAFETY: the plan is for these elements, and the dataset checks their number.
-                unsafe {
-                    node.dataset()?.write(
-                        &Region::All,
-                        &writing.plan,
-                        &writing.memory,
-                        elements.first,
-                        elements.count,
-                    )?
-                };
-            }
-            Ok(node)
-        })?;
+        let arguments = |arguments: &mut Arguments| {
+            let (file, keeps) = (self.site().file(), new.keeps_parameters);
+            let stored = new.datatype.add_to(arguments.add_debug("shape", new.extents), file);
+            arguments.add_digest("creation list", digest(&(format!("{:?}", new.creation), keeps)));
+            new.elements
+                .inspect(|&elements| Content::Elements(elements).add_to(arguments, &stored, &file.store));
+        };
+        let location = self.make(
+            Collective::new("create_dataset", &arguments),
+            name,
+            link,
+            new.access.clone(),
+            |file| {
+                let mut spec = translate::dataset_spec(new.creation, new.datatype, new.extents, file)?;
+                spec.keep_stages |= new.keeps_parameters;
+                // A type that cannot be converted is refused before anything changes.
+                new.elements
+                    .map(|elements| plans::writing(elements, &spec.ty, Conversion::Soft))
+                    .transpose()?;
+                if let Fill::Set(_) = new.creation.fill_value
+                    && let Some(fill) = new.creation.fill_value.to_values(new.datatype)?
+                {
+                    // SAFETY: the plan is for these values, of which there is one.
+                    spec.fill = FillValue::Set(unsafe {
+                        file.to_stored(&fill.write_plan(&spec.ty)?, fill.as_ptr(), 1)?
+                    });
+                }
+                let node = file.create_dataset(spec, access)?;
+                let dataset = node.dataset()?;
+                if let Some(elements) = new.elements {
+                    let write = |source: Source, memory: &Type| dataset.write(&Region::All, source, memory);
+                    Content::Elements(elements).as_source(&dataset.dataset.ty, Conversion::Soft, write)?;
+                }
+                Ok(node)
+            },
+        )?;
         Ok(Dataset(Container(location)))
     }
 }
@@ -226,7 +235,9 @@ impl Dataset {
     /// Grows or shrinks a chunked or virtual dataset within its limits. Elements that are cut off are lost.
     pub fn resize<D: Dimension>(&self, shape: D) -> Result<()> {
         let dims: Dims = shape.dims().into_iter().map(|size| size as u64).collect();
-        self.call("resize", || self.node().dataset()?.resize(&dims))
+        self.change("resize", None, &|arguments| _ = arguments.add("shape", &dims), || {
+            self.node().dataset()?.resize(&dims)
+        })
     }
 
     /// Grows the first axis and writes `data` at its end, as one step for other appenders and for a crash.
@@ -239,14 +250,19 @@ impl Dataset {
         D: ndarray::Dimension,
     {
         let data = data.into();
-        self.call("append", || self.append_elements(Elements::of(&data)?, data.shape()))
+        let content = Elements::of(&data).map(Content::Elements);
+        let arguments = |arguments: &mut Arguments| {
+            arguments.add("shape", data.shape());
+            content.iter().for_each(|it| it.add_to(arguments, self.stored_type(), &self.site().file().store));
+        };
+        self.change("append", None, &arguments, || {
+            let append = |source: Source, memory: &Type| self.append_elements(source, memory, data.shape());
+            content.clone()?.as_source(self.stored_type(), Conversion::Soft, append)
+        })
     }
 
-    fn append_elements(&self, elements: Elements<'_>, shape: &[usize]) -> Result<()> {
-        let (dataset, writing) =
-            (self.node().dataset()?, plans::writing(elements, self.stored_type(), Conversion::Soft)?);
-        // SAFETY: the plan is for these elements.
-        unsafe { writing.plan.check(elements.first, elements.count)? };
+    fn append_elements(&self, source: Source, memory: &Type, shape: &[usize]) -> Result<()> {
+        let dataset = self.node().dataset()?;
         let _turn = self.site().session().append_turn(self.node().address);
         let mut dims = dataset.space()?.dims;
         let is_row = |shape: &[usize]| shape.iter().map(|&size| size as u64).eq(dims.iter().skip(1).copied());
@@ -267,15 +283,13 @@ impl Dataset {
         dims[0] = dims[0].saturating_add(rows);
         self.site().file().call(|| {
             dataset.resize(&dims)?;
-            let region = if elements.count == 0 { &Region::None } else { &region };
-            // SAFETY: the plan is for these elements, and the dataset checks their number.
-            unsafe { dataset.write(region, &writing.plan, &writing.memory, elements.first, elements.count) }
+            dataset.write(if source.is_empty() { &Region::None } else { &region }, source, memory)
         })
     }
 
     /// Commits the dataset's file, which makes what was written visible to SWMR readers.
     pub fn flush(&self) -> Result<()> {
-        self.call("flush", || self.site().file().flush())
+        self.call("flush", || self.site().file().flush_together())
     }
 
     /// Reads the dataset's shape and index again, to see what a SWMR writer has added.

@@ -3,8 +3,9 @@
 use super::site::Trail;
 use super::translate;
 use crate::object::{ObjectKind, group};
-use crate::open::{Node, OpenFile};
+use crate::open::{Collective, Node, OpenFile};
 use crate::plist::{DatasetAccess, GroupCreate, group_create, link_create};
+use crate::ranks::Arguments;
 use crate::{
     Container, Dataset, DatasetBuilder, DatasetBuilderEmpty, GroupBuilder, GroupInfo, GroupStorageType,
     H5Type, IndexType, IterationOrder, Location, Result,
@@ -142,7 +143,12 @@ impl Group {
                 }
                 None => {
                     let trail = self.site().trail_to(name, &node);
-                    Location::of_node(node, trail, access.cloned())
+                    let found = Location::of_node(node, trail, access.cloned())?;
+                    if kind == Some(ObjectKind::Dataset) {
+                        found.complete_storage().map(|()| found)
+                    } else {
+                        Ok(found)
+                    }
                 }
             }
         })
@@ -155,24 +161,31 @@ impl Group {
         settings: &group_create::Settings,
     ) -> Result<Self> {
         let spec = translate::group_spec(settings);
-        self.make("create_group", name, link, None, |file| file.create_group(&spec)).map(Self)
+        let arguments = |arguments: &mut Arguments| _ = arguments.add_settings("creation list", settings);
+        self.make(Collective::new("create_group", &arguments), name, link, None, |file| {
+            file.create_group(&spec)
+        })
+        .map(Self)
     }
 
     /// Lets `create` make an object in the file where `name` belongs, and then links it there.
     pub(super) fn make(
         &self,
-        call: &'static str,
+        call: Collective<'_>,
         name: Option<&[u8]>,
         link: &link_create::Settings,
         access: Option<DatasetAccess>,
         create: impl FnOnce(&std::sync::Arc<OpenFile>) -> Result<Node>,
     ) -> Result<Location> {
         let file = self.site().file();
-        let Some(name) = name else {
-            return self
-                .call(call, || Location::of_node(file.call(|| create(file))?, Trail::default(), access));
+        let arguments = |arguments: &mut Arguments| {
+            (call.arguments)(arguments);
+            link.add_to(arguments);
         };
-        self.call_at(call, name, || {
+        self.change(call.name, name, &arguments, || {
+            let Some(name) = name else {
+                return Location::of_node(file.call(|| create(file))?, Trail::default(), access);
+            };
             let node = file.call(|| {
                 let place = self.place(name, link)?;
                 let node = create(&place.group.file)?;

@@ -6,6 +6,7 @@ use crate::format::link::{self, Target};
 use crate::object::{Ordered, group};
 use crate::plist::common::check_no_nul;
 use crate::plist::{LinkCreate, link_create};
+use crate::ranks::Arguments;
 use crate::{
     Group, IndexType, IterationCursor, IterationOrder, Link, LinkInfo, LinkTarget, LinkType, Location,
     LocationToken, Result,
@@ -69,21 +70,26 @@ impl Group {
     }
 
     fn add_link(&self, name: &[u8], target: Target, link: &link_create::Settings) -> Result<()> {
-        self.call_at("create_link", name, || {
+        let arguments = |arguments: &mut Arguments| link.add_to(arguments.add_debug("target", &target));
+        self.change("create_link", Some(name), &arguments, || {
             target.validate()?;
-            self.site().file().call(|| self.place(name, link)?.link(target))
+            self.site().file().call(|| self.place(name, link)?.link(target.clone()))
         })
     }
 
     fn add_hard_link(&self, object: &Location, name: &[u8], link: &link_create::Settings) -> Result<()> {
-        self.call_at("link_hard", name, || {
+        let arguments = |arguments: &mut Arguments| {
+            object.site().add_to(arguments);
+            link.add_to(arguments);
+        };
+        self.change("link_hard", Some(name), &arguments, || {
             self.site().file().call(|| self.place(name, link)?.link_to(object.node()))
         })
     }
 
     /// Moves the link `name` to `path`.
     pub fn relink(&self, name: &str, path: &str) -> Result<()> {
-        self.call_at("relink", name.as_bytes(), || {
+        self.change("relink", Some(name.as_bytes()), &|arguments| _ = arguments.add("to", path), || {
             check_no_nul(path, "the name")?;
             let moved =
                 || self.node().relink(name.as_bytes(), self.place(path.as_bytes(), &Default::default())?);
@@ -98,7 +104,7 @@ impl Group {
 
     /// The same with a name that need not be UTF-8.
     pub fn unlink_bytes(&self, name: &[u8]) -> Result<()> {
-        self.call_at("unlink", name, || {
+        self.change("unlink", Some(name), &|_| (), || {
             self.node().unlink(name).inspect(|()| self.site().session().link_removed())
         })
     }

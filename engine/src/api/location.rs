@@ -11,10 +11,11 @@ use super::object::Handle;
 use super::site::{Role, Site, Trail};
 use super::translate;
 use crate::object::{GroupSpec, HeaderSpec, ObjectKind, attribute};
-use crate::open::{Node, Place};
+use crate::open::{Collective, Node, Place};
 use crate::plist::common::check_no_nul;
 use crate::plist::list::ListSettings;
 use crate::plist::{CharEncoding, DatasetAccess, link_create, object_copy};
+use crate::ranks::Arguments;
 use crate::{File, LocationInfo, LocationToken, LocationType, Object, PropertyList, Result};
 
 /// A file, group, dataset, committed datatype or attribute. Each of those dereferences to this.
@@ -72,6 +73,27 @@ impl Location {
         )
     }
 
+    /// Runs a public call that changes the structure of this object, or of what `path` leads to from it. All ranks
+    /// of a parallel file must make it, with the same `arguments`.
+    #[inline]
+    pub(super) fn change<R>(
+        &self,
+        name: &'static str,
+        path: Option<&[u8]>,
+        arguments: &dyn Fn(&mut Arguments),
+        body: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let all = |all: &mut Arguments| {
+            self.0.add_to(all);
+            path.inspect(|path| _ = all.add_name("name", path));
+            arguments(all);
+        };
+        let checked =
+            || path.map_or(Ok(()), |path| check_no_nul(path, "the name")).and_then(|()| self.enforcing(body));
+        let _call = self.0.timed(name);
+        call(name, || self.0.describe(path), || self.0.file().together(Collective::new(name, &all), checked))
+    }
+
     pub(super) fn find(&self, path: &[u8]) -> Result<Node> {
         self.node().open(path, &self.0.session().dataset_access)
     }
@@ -116,7 +138,7 @@ impl Location {
 
     /// Sets the object's comment, or removes it if `comment` is empty.
     pub fn set_comment_bytes(&self, comment: &[u8]) -> Result<()> {
-        self.call("set_comment", || {
+        self.change("set_comment", None, &|arguments| _ = arguments.add_name("comment", comment), || {
             check_no_nul(comment, "the comment")?;
             self.node().set_comment(Some(comment).filter(|comment| !comment.is_empty()))
         })
@@ -131,7 +153,7 @@ impl Location {
     /// Removes the object's comment.
     #[deprecated(note = "attributes do the same, and more tools show them")]
     pub fn clear_comment(&self) -> Result<()> {
-        self.call("clear_comment", || self.node().set_comment(None))
+        self.change("clear_comment", None, &|_| (), || self.node().set_comment(None))
     }
 
     /// The object's identity, counts and times.
@@ -191,16 +213,14 @@ impl Location {
             format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name.as_bytes())))
         };
         let _call = self.0.timed("copy_to");
-        self.enforcing(|| {
-            call("copy_to", subject, || {
-                super::copy::copy(
-                    self.node(),
-                    dst_loc.node(),
-                    || dst_loc.place(dst_name.as_bytes(), &link),
-                    options,
-                )
-            })
-        })
+        let arguments = |arguments: &mut Arguments| {
+            self.0.add_to(arguments.add("from", &self.0.file().path.file_name()));
+            dst_loc.0.add_to(arguments.add("to", dst_name));
+            arguments.add_settings("copy list", &copy).add_settings("link list", &link);
+        };
+        let place = || dst_loc.place(dst_name.as_bytes(), &link);
+        let copy = || self.enforcing(|| super::copy::copy(self.node(), dst_loc.node(), place, options));
+        call("copy_to", subject, || dst_loc.0.file().together(Collective::new("copy_to", &arguments), copy))
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::thread::LocalKey;
 
-use super::writer::Elements;
+use super::content::Elements;
 use crate::data::convert::{ReadPlan, WritePlan};
 use crate::format::Type;
 use crate::{Conversion, Datatype, H5Type, Result};

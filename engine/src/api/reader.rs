@@ -15,17 +15,18 @@ use crate::{Container, Conversion, Datatype, Error, H5Type, Result, Selection};
 pub struct Reader<'a> {
     source: &'a Container,
     conversion: Conversion,
+    list: Option<DatasetTransfer>,
 }
 
 impl<'a> Reader<'a> {
     /// A reader that allows any conversion.
     pub fn new(obj: &'a Container) -> Self {
-        Self { source: obj, conversion: Conversion::Soft }
+        Self { source: obj, conversion: Conversion::Soft, list: None }
     }
 
-    /// Uses a transfer list, which changes nothing in a serial file.
-    pub fn transfer(self, _plist: &DatasetTransfer) -> Self {
-        self
+    /// Uses a transfer list, which says whether the ranks of a parallel file make the transfer together.
+    pub fn transfer(self, plist: &DatasetTransfer) -> Self {
+        Self { list: Some(plist.clone()), ..self }
     }
 
     /// The loosest conversion to allow.
@@ -44,7 +45,7 @@ impl<'a> Reader<'a> {
         selection: Option<&Selection>,
         rank: Option<usize>,
     ) -> Result<(Shape, Vec<T>)> {
-        self.source.call("read", || {
+        self.source.read_call(self.list.as_ref(), || {
             let wanted = self.source.want(selection, rank)?;
             let mut elements = super::buffer::with_room(wanted.count)?;
             self.fill(&wanted, &mut elements.spare_capacity_mut()[..wanted.count])?;
@@ -78,7 +79,7 @@ impl<'a> Reader<'a> {
         selection: Option<&Selection>,
         buffer: &mut [T],
     ) -> Result<usize> {
-        self.source.call("read", || {
+        self.source.read_call(self.list.as_ref(), || {
             let wanted = self.source.want(selection, None)?;
             let (count, room) = (wanted.count, buffer.len());
             let buffer = buffer
@@ -130,7 +131,7 @@ impl<'a> Reader<'a> {
 
     /// The one element of a scalar.
     pub fn read_scalar<T: H5Type>(&self) -> Result<T> {
-        self.source.call("read", || {
+        self.source.read_call(self.list.as_ref(), || {
             let wanted = self.source.want(None, Some(0))?;
             if wanted.count != 1 {
                 return Err(rejected!("a null dataspace holds no value"));
@@ -199,7 +200,7 @@ impl<'a> Reader<'a> {
         Error: From<S::Error>,
     {
         let selection = selection.try_into()?;
-        self.source.call("read", || {
+        self.source.read_call(self.list.as_ref(), || {
             if self.conversion < Conversion::Soft {
                 self.source.plain_dtype().ensure_convertible(datatype, self.conversion)?;
             }

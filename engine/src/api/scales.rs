@@ -3,6 +3,7 @@
 //! They are a convention on attributes, which netCDF-4 and h5py follow too.
 
 use crate::datatype::StringPadding;
+use crate::ranks::Arguments;
 use crate::types::{VarLenArray, VarLenUnicode};
 use crate::values::Values;
 use crate::{Dataset, Datatype, H5Type, ObjectReference, ObjectReference1, ReferencedObject, Result};
@@ -43,15 +44,18 @@ impl Dataset {
         if self.attr_exists(CLASS)? && !self.is_scale() {
             return Err(invalid!("{} has another CLASS, so it cannot be a scale", self.name()));
         }
-        self.site().file().call(|| {
-            for (attribute, text) in [(NAME, name), (CLASS, SCALE_CLASS)] {
-                let fixed = if text.is_ascii() { Datatype::fixed_ascii } else { Datatype::fixed_unicode };
-                let datatype = fixed(text.len() + 1)?.with_string_padding(StringPadding::NullTerminated)?;
-                if !text.is_empty() {
-                    self.set_attr_values(attribute, (), &Values::from_strings(&datatype, &[text])?)?;
+        self.change("make_scale", None, &|arguments| _ = arguments.add("name", name), || {
+            self.site().file().call(|| {
+                for (attribute, text) in [(NAME, name), (CLASS, SCALE_CLASS)] {
+                    let fixed = if text.is_ascii() { Datatype::fixed_ascii } else { Datatype::fixed_unicode };
+                    let datatype =
+                        fixed(text.len() + 1)?.with_string_padding(StringPadding::NullTerminated)?;
+                    if !text.is_empty() {
+                        self.set_attr_values(attribute, (), &Values::from_strings(&datatype, &[text])?)?;
+                    }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         })
     }
 
@@ -139,9 +143,12 @@ impl Dataset {
     fn link_scale(&self, axis: usize, scale: &Self, attached: bool) -> Result<bool> {
         // One step for commits, and for other threads that change either list.
         let file = self.site().file();
-        file.call(|| {
-            let _turn = self.site().session().scale_turn.lock();
-            self.update_lists(axis, scale, attached)
+        let arguments = |arguments: &mut Arguments| scale.site().add_to(arguments.add("axis", &axis));
+        self.change(if attached { "attach_scale" } else { "detach_scale" }, None, &arguments, || {
+            file.call(|| {
+                let _turn = self.site().session().scale_turn.lock();
+                self.update_lists(axis, scale, attached)
+            })
         })
     }
 

@@ -12,6 +12,7 @@ use crate::format::{Address, Type};
 use crate::object::{Header, ObjectKind, group, quoted};
 use crate::open::{Node, OpenFile};
 use crate::plist::DatasetAccess;
+use crate::ranks::Arguments;
 use crate::{IdType, Result};
 
 /// What a handle stands for, beyond its object.
@@ -71,6 +72,18 @@ impl Site {
         self.file().store.probe().call(name, Some(self.node.address.0))
     }
 
+    /// Makes it the first argument of a collective call.
+    pub fn add_to(&self, arguments: &mut Arguments) {
+        arguments.add_as(
+            "on",
+            &self.node.address,
+            std::fmt::from_fn(|f| f.write_str(&self.describe_within_file(None))),
+        );
+        if let Role::Attribute(attribute) = &self.role {
+            arguments.add_name("attribute", &attribute.name);
+        }
+    }
+
     pub fn session(&self) -> &Session {
         Session::of(&self.node.file)
     }
@@ -115,17 +128,21 @@ impl Site {
     /// Names the object, or what `name` would lead to from it, for a message. It reads nothing.
     #[cold]
     pub fn describe(&self, name: Option<&[u8]>) -> String {
-        let mut text = match (name, self.trail.path.is_empty()) {
-            (None, true) => format!("the object at {}", self.node.address),
-            (Some(name), true) => format!("{} from the object at {}", quoted(name), self.node.address),
-            (None, false) => quoted(&self.trail.path),
-            (Some(name), false) => quoted(&self.join(name)),
-        };
+        let mut text = self.describe_within_file(name);
         if let Role::Attribute(attribute) = &self.role {
             text = format!("attribute {} of {text}", quoted(&attribute.name));
         }
         let file = &self.file().path;
         if file.as_os_str().is_empty() { text } else { format!("{text} in {}", file.display()) }
+    }
+
+    fn describe_within_file(&self, name: Option<&[u8]>) -> String {
+        match (name, self.trail.path.is_empty()) {
+            (None, true) => format!("the object at {}", self.node.address),
+            (Some(name), true) => format!("{} from the object at {}", quoted(name), self.node.address),
+            (None, false) => quoted(&self.trail.path),
+            (Some(name), false) => quoted(&self.join(name)),
+        }
     }
 }
 

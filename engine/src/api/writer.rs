@@ -1,63 +1,34 @@
 //! Writing elements.
 
-use std::any::TypeId;
-use std::marker::PhantomData;
-
 use ndarray::{ArrayView, ArrayView1};
 
 use super::container::Wanted;
-use crate::format::Type;
+use super::content::{Content, Elements};
+use super::site::Role;
+use crate::data::Sharing;
+use crate::open::Collective;
 use crate::plist::DatasetTransfer;
+use crate::ranks::Arguments;
 use crate::values::Values;
-use crate::{Container, Conversion, DatasetType, Error, H5Type, Result, Selection};
-
-/// A borrowed run of Rust values, with their type erased.
-#[derive(Clone, Copy)]
-pub(crate) struct Elements<'a> {
-    pub(super) first: *const u8,
-    pub(super) count: usize,
-    pub(super) type_id: TypeId,
-    pub(super) memory_type: fn() -> Result<Type>,
-    values: PhantomData<&'a [u8]>,
-}
-
-impl<'a> Elements<'a> {
-    pub fn new<T: H5Type>(values: &'a [T]) -> Self {
-        let (first, count) = (values.as_ptr().cast(), values.len());
-        Self { first, count, type_id: TypeId::of::<T>(), memory_type: Type::of::<T>, values: PhantomData }
-    }
-
-    pub fn of<T: H5Type, D: ndarray::Dimension>(array: &ArrayView<'a, T, D>) -> Result<Self> {
-        let values = array.to_slice().map(Self::new);
-        values.ok_or_else(|| rejected!("the array is not in standard layout; `as_standard_layout` copies it"))
-    }
-
-    /// Checks a limit on conversions, before there is anything to write to.
-    pub fn check_convertible(&self, stored: &DatasetType, limit: Conversion) -> Result<()> {
-        if limit == Conversion::Soft {
-            Ok(())
-        } else {
-            limit.permit(&(self.memory_type)()?, stored.as_given()?.ty())
-        }
-    }
-}
+use crate::{Container, Conversion, Error, H5Type, Result, Selection};
 
 /// Writes a dataset or attribute, with a limit on conversions.
 #[derive(Debug)]
 pub struct Writer<'a> {
     target: &'a Container,
     conversion: Conversion,
+    list: Option<DatasetTransfer>,
 }
 
 impl<'a> Writer<'a> {
     /// A writer that allows any conversion.
     pub fn new(obj: &'a Container) -> Self {
-        Self { target: obj, conversion: Conversion::Soft }
+        Self { target: obj, conversion: Conversion::Soft, list: None }
     }
 
-    /// Uses a transfer list, which changes nothing in a serial file.
-    pub fn transfer(self, _plist: &DatasetTransfer) -> Self {
-        self
+    /// Uses a transfer list, which says whether the ranks of a parallel file make the transfer together.
+    pub fn transfer(self, plist: &DatasetTransfer) -> Self {
+        Self { list: Some(plist.clone()), ..self }
     }
 
     /// The loosest conversion to allow.
@@ -70,24 +41,55 @@ impl<'a> Writer<'a> {
         self.conversion(Conversion::NoOp)
     }
 
-    /// Writes `elements` to `selection`, if `fits` agrees that they have its shape.
+    /// Writes `content`, which has `shape`, to `selection`, if `fits` agrees that this is the right shape.
     fn store(
         &self,
-        elements: Elements<'_>,
-        selection: Option<&Selection>,
+        content: Result<Content<'_>>,
+        selection: Result<Option<&Selection>>,
         shape: &[usize],
         fits: fn(&[usize], &Wanted) -> bool,
     ) -> Result<()> {
-        self.target.call("write", || {
-            let wanted = self.target.want(selection, None)?;
-            if !fits(shape, &wanted) || elements.count != wanted.count {
-                return Err(rejected!(
+        let (target, site) = (self.target, self.target.site());
+        target.call("write", || {
+            // The other ranks must hear of a mistake too, so it waits until they have met.
+            let checked = content.and_then(|content| {
+                let wanted = target.want(selection?, None)?;
+                if fits(shape, &wanted) && content.len() == wanted.count {
+                    return Ok((content, wanted));
+                }
+                Err(rejected!(
                     "shape mismatch when writing: memory = {shape:?}, destination = {:?} ({} elements)",
                     wanted.shape,
                     wanted.count
-                ));
-            }
-            self.target.write_elements(&wanted, elements, self.conversion)
+                ))
+            });
+            let (sharing, store) = (target.sharing(), &site.file().store);
+            let (is_collective, is_alike) =
+                (target.announce(self.list.as_ref(), sharing), sharing == Some(Sharing::Replicated));
+            let arguments = |arguments: &mut Arguments| {
+                site.add_to(arguments);
+                if let (true, Ok((content, wanted))) = (is_alike, &checked) {
+                    content.add_to(
+                        arguments.add_debug("selection", &wanted.region),
+                        target.stored_type(),
+                        store,
+                    );
+                }
+            };
+            let call =
+                Collective { objection: checked.as_ref().err(), ..Collective::new("write", &arguments) };
+            site.file().together_if(is_collective || is_alike, call, || {
+                let (content, Wanted { region, .. }) = checked.as_ref().map_err(Error::clone)?;
+                content.as_source(target.stored_type(), self.conversion, |source, memory| {
+                    match (&site.role, store.peers().filter(|_| sharing.is_some() && !is_alike)) {
+                        (Role::Attribute(it), _) => site.node.write_attribute(&it.name, &it.ty, source),
+                        (_, Some(peers)) => {
+                            site.node.dataset()?.write_share(peers, region, (source, memory), is_collective)
+                        }
+                        (_, None) => site.node.dataset()?.write(region, source, memory),
+                    }
+                })
+            })
         })
     }
 
@@ -99,7 +101,9 @@ impl<'a> Writer<'a> {
         D: ndarray::Dimension,
     {
         let array = arr.into();
-        self.store(Elements::of(&array)?, None, array.shape(), |shape, wanted| *shape == *wanted.shape)
+        self.store(Elements::of(&array).map(Content::Elements), Ok(None), array.shape(), |shape, wanted| {
+            *shape == *wanted.shape
+        })
     }
 
     /// Replaces everything with as many elements in row-major order.
@@ -109,12 +113,17 @@ impl<'a> Writer<'a> {
         T: H5Type,
     {
         let array = arr.into();
-        self.store(Elements::of(&array)?, None, array.shape(), |_, _| true)
+        self.store(Elements::of(&array).map(Content::Elements), Ok(None), array.shape(), |_, _| true)
     }
 
     /// Replaces the one element of a scalar.
     pub fn write_scalar<T: H5Type>(&self, val: &T) -> Result<()> {
-        self.store(Elements::new(std::slice::from_ref(val)), None, &[], |_, wanted| wanted.shape.is_empty())
+        self.store(
+            Ok(Content::Elements(Elements::new(std::slice::from_ref(val)))),
+            Ok(None),
+            &[],
+            |_, wanted| wanted.shape.is_empty(),
+        )
     }
 
     /// Replaces part of a dataset with an array of that part's shape.
@@ -126,9 +135,11 @@ impl<'a> Writer<'a> {
         Error: From<S::Error>,
         D: ndarray::Dimension,
     {
-        let (array, selection) = (arr.into(), selection.try_into()?);
+        let (array, selection) = (arr.into(), selection.try_into().map_err(Error::from));
+        let (content, selection) =
+            (Elements::of(&array).map(Content::Elements), selection.as_ref().map_err(Error::clone));
         // Of an array with a static rank, hdf5-metno asks only the same rank and number of elements.
-        self.store(Elements::of(&array)?, Some(&selection), array.shape(), |shape, wanted| match D::NDIM {
+        self.store(content, selection.map(Some), array.shape(), |shape, wanted| match D::NDIM {
             Some(rank) => rank == wanted.shape.len(),
             None => *shape == *wanted.shape,
         })
@@ -140,19 +151,9 @@ impl<'a> Writer<'a> {
         S: TryInto<Selection>,
         Error: From<S::Error>,
     {
-        let selection = selection.try_into()?;
-        self.target.call("write", || {
-            if self.conversion < Conversion::Soft {
-                values.datatype().ensure_convertible(&self.target.plain_dtype(), self.conversion)?;
-            }
-            let wanted = self.target.want(Some(&selection).filter(|selection| !selection.is_all()), None)?;
-            if values.len() != wanted.count {
-                return Err(rejected!("{} values cannot fill {} elements", values.len(), wanted.count));
-            }
-            let plan = values.write_plan(self.target.stored_type())?;
-            // SAFETY: the plan is for these values, which are as many as are wanted.
-            unsafe { self.target.write_from(&wanted, &plan, values.layout(), values.as_ptr()) }
-        })
+        let selection = selection.try_into().map_err(Error::from);
+        let selection = selection.as_ref().map(|it| Some(it).filter(|it| !it.is_all())).map_err(Error::clone);
+        self.store(Ok(Content::Values(values)), selection, &[values.len()], |_, _| true)
     }
 }
 

@@ -164,7 +164,12 @@ impl DatasetSpec {
     pub fn create(mut self, store: &Store) -> Result<Address> {
         let (sizes, bounds) = (store.sizes, store.bounds());
         self.space.validate(sizes)?;
-        let fill = self.checked_fill()?;
+        let mut fill = self.checked_fill()?;
+        let is_placed = matches!(self.layout, LayoutSpec::Contiguous | LayoutSpec::Chunked { .. });
+        if store.peers().is_some() && is_placed && self.stages.is_empty() && !self.ty.has_addresses() {
+            // Each rank can then write alone.
+            fill.allocate = Allocate::AtCreation;
+        }
         let mut layout = self.checked_layout(store, &fill)?;
         let mut datatype = Message::constant(MessageType::DATATYPE, Vec::new());
         match self.committed {

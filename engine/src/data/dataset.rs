@@ -8,7 +8,7 @@ use h5glass_vfd::Driver;
 use parking_lot::RwLock;
 
 use super::chunked::Chunks;
-use super::convert::{ReadPlan, WritePlan, free_heap_objects};
+use super::convert::{ReadPlan, free_heap_objects};
 use super::external::{self, External, ExternalPiece};
 use super::memory::{Sink, Source, Worker};
 use super::plan::Plan;
@@ -280,7 +280,7 @@ fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
 }
 
 /// The plan for `region`, which must have `count` elements.
-fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
+pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
     let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
     let plan = Plan::new(region, space)?;
     match plan.as_ref().map_or(0, Plan::count) {
@@ -342,22 +342,14 @@ impl DatasetRef<'_> {
         unsafe { Sink::fill(conversion, buffer, count, read) }
     }
 
-    /// Writes the elements of `region`.
-    ///
-    /// # Safety
-    /// `data` points to `count` valid elements of `memory`, which is the plan's memory type.
-    pub unsafe fn write(
-        self,
-        region: &Region,
-        conversion: &WritePlan,
-        memory: &Type,
-        data: *const u8,
-        count: usize,
-    ) -> Result<()> {
-        // SAFETY: as the caller promises.
-        let source = unsafe { Source::new(conversion, data, count) }?;
-        self.trace_transfer((0, count), conversion.is_copy(), memory);
-        self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Write(source, memory))
+    /// Writes the elements of `region`. `memory` is their type.
+    pub fn write(self, region: &Region, source: Source, memory: &Type) -> Result<()> {
+        self.trace_transfer((0, source.len()), source.plan.is_copy(), memory);
+        self.transfer(
+            0,
+            &|space| plan_of(self.scope, region, space, source.len()),
+            Direction::Write(source, memory),
+        )
     }
 
     /// `plan` is given the shape under the dataset's lock, so that no resize comes between.
@@ -413,7 +405,7 @@ impl DatasetRef<'_> {
         }
     }
 
-    fn write_stored(self, state: &mut State, plan: &Plan, source: Source) -> Result<()> {
+    pub(super) fn write_stored(self, state: &mut State, plan: &Plan, source: Source) -> Result<()> {
         let (scope, space) = (self.scope, &state.space);
         let old = match state.storage {
             Storage::External(_) if self.uses_heap => Old::Absent,
@@ -477,7 +469,9 @@ impl DatasetRef<'_> {
             state.resized = true;
             self.dirty.store(true, Relaxed);
             Ok(())
-        })
+        })?;
+        // Otherwise the header would change when each rank lets go of its handle.
+        if self.scope.peers().is_some() { self.settle() } else { Ok(()) }
     }
 
     /// Gives space to all elements of a new dataset, if it wants that at once.

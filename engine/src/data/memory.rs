@@ -278,6 +278,26 @@ impl<'a> Source<'a> {
         self.data.wrapping_add(memory as usize * self.plan.memory_size())
     }
 
+    pub fn len(self) -> usize {
+        self.count as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.count == 0
+    }
+
+    /// Converts `count` elements from number `first` on, with a heap other than the file's.
+    pub(super) fn convert(
+        self,
+        first: u64,
+        count: usize,
+        stored: &mut [u8],
+        heap: &mut dyn HeapWriter,
+    ) -> Result<()> {
+        // SAFETY: the elements are in the buffer.
+        unsafe { self.plan.run(self.at(first, count as u64), stored, count, heap) }
+    }
+
     /// The stored form of a run, if the buffer holds just that.
     pub fn direct(self, run: Span) -> Option<&'a [u8]> {
         let len = run.len as usize * self.plan.memory_size();

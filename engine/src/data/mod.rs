@@ -12,6 +12,7 @@ mod parallel;
 mod plan;
 mod probes;
 mod rows;
+mod shares;
 mod sieve;
 mod virtual_layout;
 
@@ -21,3 +22,4 @@ pub(crate) use dataset::{Access, Dataset, DatasetRef, Host};
 pub(crate) use external::ExternalPiece;
 pub(crate) use memory::{Sink, Source};
 pub(crate) use plan::for_each_in;
+pub(crate) use shares::Sharing;

@@ -70,16 +70,18 @@ impl Batch {
     }
 }
 
-/// Groups the spans of `part` into requests. With `direct`, a long run is a request of its own.
+/// Groups the spans of `part` into requests that skip at most `max_gap` bytes at a time. With `direct`, a long
+/// run is a request of its own.
 fn for_each_batch(
     part: &Part,
     size: u64,
     direct: bool,
+    max_gap: u64,
     send: &mut dyn FnMut(&Batch) -> Result<()>,
 ) -> Result<()> {
     let (window, mut batch) = ((WINDOW_LEN / size).max(1), Batch::default());
     let mut add = |span: Span, alone: bool| {
-        let near = span.file.saturating_sub(batch.range.end) * size <= MAX_GAP
+        let near = span.file.saturating_sub(batch.range.end) * size <= max_gap
             && span.end() - batch.range.start.min(span.file) <= window;
         if !batch.spans.is_empty() && (alone || !near) {
             send(&batch)?;
@@ -99,7 +101,7 @@ fn for_each_batch(
     };
     part.for_each_span(&mut |span| {
         let is_long = direct && span.len * size >= DIRECT_LEN;
-        if span.count > 1 && (span.stride - span.len) * size <= MAX_GAP && span.stride <= window && !is_long {
+        if span.count > 1 && (span.stride - span.len) * size <= max_gap && span.stride <= window && !is_long {
             let step = window / span.stride;
             return (0..span.count).step_by(step as usize).try_for_each(|first| {
                 let (file, memory) = (span.file + first * span.stride, span.memory + first * span.len);
@@ -119,7 +121,7 @@ fn for_each_batch(
 pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
     let (size, direct) = (sink.plan.file_size() as u64, sink.plan.is_copy());
     let mut window = std::mem::take(&mut worker.window);
-    let result = for_each_batch(part, size, direct, &mut |batch| {
+    let result = for_each_batch(part, size, direct, MAX_GAP, &mut |batch| {
         let Range { start, end } = batch.range;
         if let Some(run) = batch.single().filter(|_| direct) {
             return sink.read_directly(run, |buffer| stored.read(start * size, buffer, Cause::UserData));
@@ -153,7 +155,9 @@ pub(super) fn write(
 ) -> Result<()> {
     let size = source.plan.file_size() as u64;
     let mut window = std::mem::take(&mut worker.window);
-    let result = for_each_batch(part, size, source.plan.is_copy(), &mut |batch| {
+    // In a parallel file, the elements in a gap may be another rank's.
+    let max_gap = if worker.heap.scope.peers().is_some() { 0 } else { MAX_GAP };
+    let result = for_each_batch(part, size, source.plan.is_copy(), max_gap, &mut |batch| {
         let Range { start, end } = batch.range;
         if let Some(bytes) = batch.single().and_then(|run| source.direct(run)) {
             return stored.write(start * size, bytes, Cause::UserData);

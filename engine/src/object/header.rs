@@ -1,7 +1,6 @@
 //! An object header: all its chunks, seen as one list of messages.
 
 use std::borrow::Cow;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use smallvec::SmallVec;
 
@@ -64,10 +63,6 @@ pub(crate) struct Header<'a> {
     chunks: SmallVec<[(Address, Ref<HeaderChunk>); 2]>,
 }
 
-fn now() -> u32 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as u32)
-}
-
 fn continuation_len(framing: Framing, sizes: Sizes) -> usize {
     framing.framed_len(sizes.offset() + sizes.length())
 }
@@ -92,7 +87,7 @@ impl<'a> Header<'a> {
         flags.set(HeaderFlags::INDEXES_ORDER, spec.attribute_order == Ordered::Indexed);
         flags.set(HeaderFlags::PHASE_CHANGE, spec.attribute_phase != PhaseChange::default());
         let mut framing = Framing { version: 1, flags };
-        let time = if spec.track_times { now() } else { 0 };
+        let time = if spec.track_times { store.now() } else { 0 };
         if store.bounds().low >= Release::V18 || checksummed || !flags.is_empty() {
             framing.version = 2;
             framing.flags.set(HeaderFlags::TIMES, spec.track_times);
@@ -269,13 +264,14 @@ impl<'a> Header<'a> {
         }
         let mut prefix = self.prefix();
         if self.framing().flags.contains(HeaderFlags::TIMES) {
-            let now = now();
+            let now = self.scope.now();
             (prefix.times[0], prefix.times[2]) = (now, now);
         } else if self.framing().version == 1 {
             if let Some((Slot { chunk, index }, _)) =
                 self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8)
             {
-                self.edit_chunk(chunk, |chunk| chunk.messages[index].body = to_bytes(&Modified(now()), ()))?;
+                let body = to_bytes(&Modified(self.scope.now()), ());
+                self.edit_chunk(chunk, |chunk| chunk.messages[index].body = body)?;
             }
             self.edit_chunk(0, |_| ())?;
             prefix.message_count =

@@ -64,24 +64,15 @@ impl OpenFile {
 }
 
 impl Node {
-    /// Creates an attribute with `values`, or else with its `data`, or else with zeros. With `replaces`,
+    /// Creates an attribute with the elements of `source`, or else with its `data`, or else with zeros. With `replaces`,
     /// it takes the place of one of the same name, in the order of creation too.
-    ///
-    /// # Safety
-    /// `values` points to as many valid elements of the plan's memory type as the attribute has.
-    pub unsafe fn create_attribute(
-        &self,
-        mut new: Attribute,
-        values: Option<(&WritePlan, *const u8)>,
-        replaces: bool,
-    ) -> Result<()> {
+    pub fn create_attribute(&self, mut new: Attribute, source: Option<Source>, replaces: bool) -> Result<()> {
+        if let Some(count) = source.map(Source::len).filter(|&count| count as u64 != new.space.count()) {
+            return Err(rejected!("{count} values cannot fill an attribute of shape {:?}", new.space.dims));
+        }
         if new.data.is_empty() {
             new.data = zeros(new.space.byte_len(new.ty.size)?)?;
         }
-        // SAFETY: as the caller promises.
-        let source = values
-            .map(|(plan, data)| unsafe { Source::new(plan, data, new.space.count() as usize) })
-            .transpose()?;
         self.edit(|header| {
             let old = if replaces { attribute::list_one(header, &new.name)? } else { None };
             match &old {
@@ -120,20 +111,9 @@ impl Node {
         })
     }
 
-    /// # Safety
-    /// `data` points to `count` valid elements of the plan's memory type.
-    pub unsafe fn write_attribute(
-        &self,
-        name: &[u8],
-        ty: &Type,
-        plan: &WritePlan,
-        data: *const u8,
-        count: usize,
-    ) -> Result<()> {
-        // SAFETY: as the caller promises.
-        let source = unsafe { Source::new(plan, data, count) }?;
+    pub fn write_attribute(&self, name: &[u8], ty: &Type, source: Source) -> Result<()> {
         self.edit(|header| {
-            let (mut changed, mut unused) = (get_as(header, name, ty, count)?, Vec::new());
+            let (mut changed, mut unused) = (get_as(header, name, ty, source.len())?, Vec::new());
             source.give_all(&mut changed.data, header.scope)?;
             attribute::replace(header, &changed, &mut unused)?;
             changed.committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;

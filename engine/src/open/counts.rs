@@ -42,11 +42,15 @@ impl OpenFile {
             let count = header.link_count()?;
             if count > 1 {
                 header.set_link_count(count - 1)?;
-            } else if address != self.root
-                && self.objects.lock().get_mut(&address).map(|slot| slot.orphan = true).is_none()
-            {
-                freed.insert(address);
-                Self::free(header, &mut unused)?;
+            } else if address != self.root {
+                // Another rank may have a handle.
+                if self.store.peers().is_some() {
+                    self.keep_slot(&header)?;
+                }
+                if !self.make_orphan(address) {
+                    freed.insert(address);
+                    Self::free(header, &mut unused)?;
+                }
             }
         }
         Ok(())

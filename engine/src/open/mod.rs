@@ -1,6 +1,7 @@
 //! An open file as a graph of objects: handles, paths, link counts, and the files that it names.
 
 mod attributes;
+mod collective;
 mod counts;
 mod extension;
 mod links;
@@ -19,6 +20,7 @@ use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::collective::Collective;
 pub(crate) use self::extension::FileSpec;
 pub(crate) use self::links::Place;
 pub(crate) use self::node::Node;
@@ -77,6 +79,8 @@ pub(crate) struct OpenFile {
     identity: Option<FileId>,
     /// The objects that have handles.
     objects: Mutex<FxHashMap<Address, Slot>>,
+    /// In a parallel file, the objects that have lost or never had their links, in the order of that.
+    unlinked: Mutex<Vec<Address>>,
     /// Whether what the last writer left for itself alone has been taken over.
     taken_over: AtomicBool,
     closed: AtomicBool,
@@ -110,6 +114,7 @@ impl OpenFile {
             folder: absolute.and_then(|path| Some(path.parent()?.to_owned())),
             taken_over: matches!(mode, Mode::Create(_)).into(),
             objects: Mutex::default(),
+            unlinked: Mutex::default(),
             closed: false.into(),
             store,
             path,
@@ -139,7 +144,8 @@ impl OpenFile {
         let result = change();
         let is_outermost = hold.is_outermost();
         drop(hold);
-        if is_outermost && result.is_ok() && self.store.overlay_is_large() {
+        // The ranks of a parallel file decide this together, when the call ends.
+        if is_outermost && result.is_ok() && self.store.overlay_is_large() && self.store.peers().is_none() {
             self.flush()?;
         }
         result
@@ -190,6 +196,11 @@ impl OpenFile {
 
     /// Commits and closes. Handles that are left fail from now on.
     pub fn shut(&self) -> Result<()> {
+        if let Some(peers) = self.store.peers() {
+            let left = self.leave(peers);
+            self.store.probe().close();
+            return left;
+        }
         let _drained = self.store.drain()?;
         if self.closed.swap(true, Relaxed) {
             return Ok(());
@@ -210,7 +221,10 @@ impl OpenFile {
 
     fn last_commit(&self) -> Result<()> {
         let store = &self.store;
-        self.delete_open_orphans()?;
+        // A rank that leaves alone cannot know whether others still write to them.
+        if store.peers().is_none() || store.acts_alike() {
+            self.delete_open_orphans()?;
+        }
         if store.is_swmr_writer() {
             store.edit(|| {
                 store.set_swmr_writer(false);
@@ -228,6 +242,9 @@ impl OpenFile {
     /// Lets readers in that open the file for SWMR.
     pub fn start_swmr(&self) -> Result<()> {
         let store = &self.store;
+        if store.peers().is_some() {
+            return Err(unsupported!("a parallel file cannot have a SWMR writer"));
+        }
         self.call(|| {
             store.edit(|| {
                 if store.superblock()?.version < 3 || store.bounds().low < Release::V110 {

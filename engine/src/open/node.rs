@@ -95,7 +95,7 @@ impl OpenFile {
         self.call(|| {
             self.store.edit(|| {
                 let node = self.node(create()?, access)?;
-                self.objects.lock().entry(node.address).and_modify(|slot| slot.orphan = true);
+                self.make_orphan(node.address);
                 Ok(node)
             })
         })
@@ -138,7 +138,8 @@ impl OpenFile {
         loop {
             let mut objects = self.objects.lock();
             let Some(slot) = objects.get_mut(&address) else { return result };
-            if slot.handles > 1 {
+            // The ranks delete an orphan together, once none has a handle to it.
+            if slot.handles > 1 || (slot.orphan && self.store.peers().is_some()) {
                 slot.handles -= 1;
                 return result;
             }
@@ -172,14 +173,50 @@ impl OpenFile {
         if is_unused { self.delete(address) } else { Ok(()) }
     }
 
+    /// Notes that no link leads to an object. Returns whether it lives on for now, since it has a slot.
+    pub(super) fn make_orphan(&self, address: Address) -> bool {
+        if self.store.peers().is_some() {
+            self.unlinked.lock().push(address);
+        }
+        self.objects.lock().get_mut(&address).map(|slot| slot.orphan = true).is_some()
+    }
+
+    /// Gives an object a slot without a handle, unless it has one.
+    pub(super) fn keep_slot(&self, header: &Header) -> Result<()> {
+        if !self.objects.lock().contains_key(&header.scope.owner) {
+            let kind = header.kind()?;
+            let dataset = Dataset::open(header, &Access::default()).ok().map(Arc::new);
+            self.objects.lock().entry(header.scope.owner).or_insert(Slot {
+                handles: 0,
+                kind,
+                dataset,
+                orphan: false,
+            });
+        }
+        Ok(())
+    }
+
+    /// The orphans of a parallel file, each with whether this rank has a handle to it.
+    pub(super) fn orphans(&self) -> Vec<(Address, bool)> {
+        let (mut unlinked, objects) = (self.unlinked.lock(), self.objects.lock());
+        unlinked.retain(|address| objects.get(address).is_some_and(|slot| slot.orphan));
+        unlinked.sort_unstable();
+        unlinked.dedup();
+        unlinked.iter().map(|address| (*address, objects[address].handles > 0)).collect()
+    }
+
+    pub(super) fn delete_orphan(&self, address: Address) -> Result<()> {
+        let dataset = self.objects.lock().remove(&address).and_then(|slot| slot.dataset);
+        dataset.map_or(Ok(()), |dataset| dataset.flush(self.store.of(address)))?;
+        self.store.edit(|| self.delete(address))
+    }
+
     /// For a file that closes while it still has handles.
     pub(super) fn delete_open_orphans(&self) -> Result<()> {
         while let Some(address) =
             { self.objects.lock().iter().filter(|(_, slot)| slot.orphan).map(|(&at, _)| at).min() }
         {
-            let dataset = self.objects.lock().remove(&address).and_then(|slot| slot.dataset);
-            dataset.map_or(Ok(()), |dataset| dataset.flush(self.store.of(address)))?;
-            self.store.edit(|| self.delete(address))?;
+            self.delete_orphan(address)?;
         }
         Ok(())
     }

@@ -84,8 +84,10 @@ impl OpenFile {
 
     /// Opens for writing where that is possible, so that a later write finds the file open for it.
     fn open_like_self(&self, path: &Path, must_write: bool) -> Result<Arc<Self>> {
-        match self.neighbours.open_hdf5(path, self.store.writable) {
-            Err(_) if self.store.writable && !must_write => self.neighbours.open_hdf5(path, false),
+        // Each rank opens the file for itself, so none may write to it.
+        let writable = self.store.writable && self.store.peers().is_none();
+        match self.neighbours.open_hdf5(path, writable) {
+            Err(_) if writable && !must_write => self.neighbours.open_hdf5(path, false),
             opened => opened,
         }
     }

@@ -89,6 +89,8 @@ impl<T: ?Sized> PartialEq for Supplied<T> {
     }
 }
 
+impl<T: ?Sized> Eq for Supplied<T> {}
+
 impl<T: ?Sized> fmt::Debug for Supplied<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(std::any::type_name::<T>())

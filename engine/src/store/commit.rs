@@ -64,7 +64,7 @@ impl Device {
     }
 
     /// Makes all writes so far precede all later ones.
-    fn barrier(&self, syncs: bool) -> Result<()> {
+    pub(super) fn barrier(&self, syncs: bool) -> Result<()> {
         if syncs { self.guarded(|| self.driver.sync()) } else { Ok(()) }
     }
 
@@ -96,7 +96,10 @@ impl Store {
         self.edit(|| {
             if self.has_changes() || self.device.holds_raw.load(Relaxed) {
                 self.note_change();
-                self.commit_changes()?;
+                match self.peers() {
+                    Some(peers) => self.commit_as_rank(peers)?,
+                    None => self.flush_cache().and_then(|()| self.apply_overlay())?,
+                }
                 self.committed_changes.store(self.changes.load(Relaxed), Relaxed);
             } else {
                 self.device.barrier(self.settings.syncs)?;
@@ -113,15 +116,19 @@ impl Store {
         Ok(allocator.end)
     }
 
-    fn commit_changes(&self) -> Result<()> {
-        let (device, syncs) = (&*self.device, self.settings.syncs);
+    /// Completes the overlay, the new superblock included.
+    pub(super) fn flush_cache(&self) -> Result<()> {
         let end = self.settle_space()?;
         let status = if self.is_swmr_writer() { Status::all() } else { Status::empty() };
         let superblock =
             Superblock { end, status, base: self.base(), ..Superblock::clone(&*self.superblock()?) };
-        self.modify_superblock()?.clone_from(&superblock);
-        self.cache.flush()?;
+        *self.modify_superblock()? = superblock;
+        Ok(self.cache.flush()?)
+    }
 
+    pub(super) fn apply_overlay(&self) -> Result<()> {
+        let (device, syncs, end) = (&*self.device, self.settings.syncs, self.end());
+        let superblock = Superblock::clone(&*self.superblock()?);
         // Held to the end, so that readers of raw data see the overlay until the file has its bytes.
         let mut uncommitted = device.uncommitted.write();
         let high_end = end.max(uncommitted.fresh.from);

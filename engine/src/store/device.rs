@@ -31,6 +31,8 @@ pub(super) struct Device {
     pub physical_end: AtomicU64,
     /// Whether another process is adding to the file.
     pub grows: bool,
+    /// Whether another rank writes the metadata. This one then holds all its own until the commit.
+    pub follows: bool,
     pub uncommitted: RwLock<Uncommitted>,
     /// Whether the overlay may hold raw data. While it does not, raw I/O takes no lock.
     pub holds_raw: AtomicBool,
@@ -48,6 +50,7 @@ impl Device {
             end: len.into(),
             physical_end: len.into(),
             grows,
+            follows: false,
             uncommitted: RwLock::new(Uncommitted { overlay: Overlay::default(), fresh: Fresh::from(len) }),
             holds_raw: false.into(),
             overlay_len: 0.into(),
@@ -150,7 +153,9 @@ impl Device {
     pub fn write_or_hold(&self, start: u64, bytes: &[u8], label: Label, height: u8) -> Result<()> {
         let range = self.bounded(start, bytes.len() as u64)?;
         let uncommitted = self.uncommitted.read();
-        let at_once = self.is_fresh(&uncommitted, &range) && !uncommitted.overlay.meets(range);
+        let at_once = self.is_fresh(&uncommitted, &range)
+            && !uncommitted.overlay.meets(range)
+            && (!self.follows || label.flavor == Flavor::Draw);
         drop(uncommitted);
         if at_once {
             return self.write_through(start, bytes, label);

@@ -10,6 +10,7 @@ mod kind;
 mod lock;
 mod open;
 mod overlay;
+mod parallel;
 mod persist;
 mod recovery;
 mod salvage;
@@ -20,6 +21,7 @@ mod space;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use h5glass_cache::Cache;
 use h5glass_vfd::{Cause, Driver, Flavor, Label};
@@ -61,6 +63,10 @@ pub(crate) struct Store {
     /// Counts changes to structures and to the allocation.
     changes: AtomicU64,
     committed_changes: AtomicU64,
+}
+
+pub(crate) fn seconds_since_1970() -> u32 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as u32)
 }
 
 /// Poisons the file if it is dropped, which only a panic does.
@@ -155,6 +161,7 @@ impl Store {
         let _hold =
             self.structure.exclusive().ok_or_else(|| invalid!("the file cannot change during a read"))?;
         self.check_writable()?;
+        self.check_collective()?;
         let before = self.changes.load(Relaxed);
         let result = self.poisoning_on_panic(change);
         result.map_err(|error| if self.changes.load(Relaxed) == before { error } else { self.poison(error) })

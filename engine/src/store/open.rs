@@ -47,7 +47,13 @@ pub(crate) fn find_superblock(driver: &dyn Driver, len: u64) -> Result<u64> {
 }
 
 impl Store {
-    fn new(device: Device, settings: Settings, writable: bool, sinks: Vec<Box<dyn Sink>>) -> Result<Self> {
+    fn new(
+        mut device: Device,
+        settings: Settings,
+        writable: bool,
+        sinks: Vec<Box<dyn Sink>>,
+    ) -> Result<Self> {
+        device.follows = settings.peers.as_ref().is_some_and(|peers| !peers.leads());
         let device = Arc::new(device);
         Ok(Self {
             cache: Cache::with_sinks(settings.cache, device.clone(), sinks)?,

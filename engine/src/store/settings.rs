@@ -25,6 +25,8 @@ pub(crate) struct Settings {
     pub in_memory: bool,
     pub codecs: Registry,
     pub probe: h5glass_observe::Probe,
+    /// The other ranks, if the file is parallel.
+    pub peers: Option<std::sync::Arc<crate::ranks::Peers>>,
     /// The file's absolute path, by which references stored in other files name it.
     pub home: Option<std::sync::Arc<[u8]>>,
 }
@@ -45,6 +47,7 @@ impl Default for Settings {
             in_memory: false,
             codecs: Registry::default(),
             probe: Default::default(),
+            peers: None,
             home: None,
         }
     }

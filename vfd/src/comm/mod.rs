@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 #[cfg(feature = "mpio")]
-pub use self::mpi::{Mpi, mpi_hints};
+pub use self::mpi::{Mpi, MpiCopies, mpi_hints};
 pub use self::team::{Reduction, Team, Traffic};
 pub use self::threads::Threads;
 use crate::{Access, Driver};

@@ -3,8 +3,8 @@
 use ndarray::ArrayView;
 
 use super::DatasetType;
-use crate::api::attribute::{Content, NewAttribute};
-use crate::api::writer::Elements;
+use crate::api::attribute::NewAttribute;
+use crate::api::content::{Content, Elements};
 use crate::plist::CharEncoding;
 use crate::{Attribute, Conversion, Extents, H5Type, Location, Result};
 
@@ -24,7 +24,7 @@ impl Options {
         elements: Option<Elements<'_>>,
     ) -> Result<Attribute> {
         let datatype = &element.laid_out(self.packed)?;
-        let (encoding, content) = (self.encoding, elements.map_or(Content::Zeros, Content::Elements));
+        let (encoding, content) = (self.encoding, elements.map(Content::Elements));
         self.parent.make_attribute(NewAttribute {
             name,
             encoding,

@@ -3,8 +3,8 @@
 use ndarray::ArrayView;
 
 use super::{Chunk, DatasetType, Layered, Maybe, chunking};
+use crate::api::content::Elements;
 use crate::api::dataset::NewDataset;
-use crate::api::writer::Elements;
 use crate::filters::{Blosc, BloscShuffle, Filter, H5Z_filter_t, SZip, ScaleOffset};
 use crate::plist::dataset_access::VirtualView;
 use crate::plist::dataset_create::{self, AllocTime, AttrCreationOrder, ChunkOpts, FillTime, Layout};

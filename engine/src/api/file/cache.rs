@@ -32,8 +32,8 @@ impl Sink for SharedSink {
     }
 }
 
-fn log(style: Style, path: impl AsRef<Path>) -> Result<Box<dyn Sink>> {
-    Ok(Box::new(Log::create(style, path, None).map_err(|error| failure!(Cache, Logging, "{error}"))?))
+fn log(style: Style, path: impl AsRef<Path>, rank: Option<u32>) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(Log::create(style, path, rank).map_err(|error| failure!(Cache, Logging, "{error}"))?))
 }
 
 impl Session {
@@ -41,7 +41,7 @@ impl Session {
     pub(super) fn cache_sinks(&self) -> Result<Vec<Box<dyn Sink>>> {
         let (list, mut sinks) = (&self.access, Vec::new());
         if list.mdc_log_options.is_enabled {
-            let json = log(Style::Json, &list.mdc_log_options.location)?;
+            let json = log(Style::Json, &list.mdc_log_options.location, self.rank)?;
             *self.json_log.lock() = if list.mdc_log_options.start_on_access {
                 sinks.push(json);
                 JsonLog::Running(None)
@@ -50,10 +50,10 @@ impl Session {
             };
         }
         if list.mdc_config.open_trace_file {
-            sinks.push(log(Style::Trace, &list.mdc_config.trace_file_name)?);
+            sinks.push(log(Style::Trace, &list.mdc_config.trace_file_name, self.rank)?);
         }
         for (path, style) in &list.cache_logs {
-            sinks.push(log(*style, path)?);
+            sinks.push(log(*style, path, self.rank)?);
         }
         for sink in &list.cache_sinks {
             sinks.push(Box::new(SharedSink(Arc::clone(&sink.0))));

@@ -17,7 +17,7 @@ pub(super) fn open(path: &Path, access: Access, list: &Settings) -> Result<Arc<d
     let named = match &list.driver {
         DriverChoice::Unset => FileDriver::from_environment()?,
         DriverChoice::Named(driver) => driver.clone(),
-        DriverChoice::Image(_) | DriverChoice::Custom(_) => FileDriver::Sec2,
+        _ => FileDriver::Sec2,
     };
     let open_bottom = || match &list.driver {
         DriverChoice::Image(bytes) => check_unnamed(Arc::new(Core::from_bytes(bytes.0.to_vec())), access),
@@ -29,12 +29,22 @@ pub(super) fn open(path: &Path, access: Access, list: &Settings) -> Result<Arc<d
         flags: list.log_options.flags,
         style: LogStyle::Compatible,
     });
-    let mut logs = own_log.iter().chain(&list.driver_logs);
+    with_logs(path, own_log.iter().chain(&list.driver_logs), None, open_bottom)
+}
+
+/// The logs of a `rank` have its number after their name.
+pub(super) fn with_logs<'a>(
+    path: &Path,
+    logs: impl IntoIterator<Item = &'a DriverLog>,
+    rank: Option<usize>,
+    open_bottom: impl FnOnce() -> io::Result<Arc<dyn Driver>>,
+) -> Result<Arc<dyn Driver>> {
+    let mut logs = logs.into_iter();
     let Some(lowest) = logs.next() else { return Ok(open_bottom()?) };
     let mut driver: Arc<dyn Driver> =
-        Arc::new(Log::open(open_bottom, options(lowest, path), output(lowest)?)?);
+        Arc::new(Log::open(open_bottom, options(lowest, path), output(lowest, rank)?)?);
     for log in logs {
-        driver = Arc::new(Log::new(driver, options(log, path), output(log)?));
+        driver = Arc::new(Log::new(driver, options(log, path), output(log, rank)?));
     }
     Ok(driver)
 }
@@ -46,6 +56,7 @@ pub(super) fn is_memory(path: &Path, list: &Settings) -> bool {
         DriverChoice::Named(driver) => matches!(driver, FileDriver::Core(_)),
         DriverChoice::Image(_) => true,
         DriverChoice::Custom(_) => path.as_os_str().is_empty(),
+        DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => false,
     }
 }
 
@@ -55,8 +66,9 @@ fn options(log: &DriverLog, file: &Path) -> LogOptions {
     options
 }
 
-fn output(log: &DriverLog) -> Result<Box<dyn Write + Send>> {
+fn output(log: &DriverLog, rank: Option<usize>) -> Result<Box<dyn Write + Send>> {
     let Some(path) = &log.path else { return Ok(Box::new(io::stderr())) };
+    let path = &rank.map_or_else(|| path.clone(), |rank| path.with_added_extension(rank.to_string()));
     // Without the I/O kind, which would make a missing folder look like a missing HDF5 file.
     let failed = |error| failure!(VirtualFileLayer, Logging, "creating the log {}: {error}", path.display());
     Ok(Box::new(std::fs::File::create(path).map_err(failed)?))
@@ -93,6 +105,10 @@ fn open_named(
             let pattern =
                 if from_environment && !name.contains('%') { numbered(name) } else { name.to_owned() };
             Arc::new(Family::open(&pattern, access, family.member_size as u64)?)
+        }
+        #[cfg(feature = "mpio")]
+        FileDriver::Mpio(_) => {
+            return Err(io::Error::other("the MPI-IO driver opens a file only on all ranks"));
         }
         FileDriver::Multi(set) => Arc::new(multi(set.clone())?),
         FileDriver::Split(split) => Arc::new(multi(split.to_multi())?),

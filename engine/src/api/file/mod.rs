@@ -2,6 +2,7 @@
 
 mod cache;
 mod driver;
+mod ranks;
 mod session;
 
 use std::io::{self, Read, Seek};
@@ -14,9 +15,10 @@ pub(super) use session::Session;
 use super::call::call;
 use super::site::{Role, Trail};
 use super::translate;
-use crate::open::OpenFile;
+use crate::open::{Collective, OpenFile};
 use crate::plist::file_access::{self, FileCloseDegree};
 use crate::plist::{FileAccess, FileCreate, FileCreateBuilder};
+use crate::ranks::{Arguments, digest};
 use crate::{FileBuilder, FreeSection, Group, Location, OpenMode, Result};
 
 /// An open HDF5 file. It dereferences to its root [`Group`].
@@ -133,10 +135,12 @@ impl File {
 
     /// Commits: after a crash, the file is at least as it is now.
     pub fn flush(&self) -> Result<()> {
-        self.file_call("flush", |file| file.flush())
+        self.file_call("flush", |file| file.flush_together())
     }
 
     /// Commits, and closes the file unless other handles keep it open. See [`FileCloseDegree`].
+    ///
+    /// A parallel file is closed by all ranks together, and under any handles that are left.
     pub fn close(self) -> Result<()> {
         let (file, is_only_clone) = (Arc::clone(self.open_file()), self.refcount() == 1);
         let path = file.path.clone();
@@ -145,6 +149,10 @@ impl File {
             || subject(&path),
             || {
                 let session = Session::of(&file);
+                if let Some(peers) = file.store.peers() {
+                    session.mark_shut();
+                    return file.close_together(peers);
+                }
                 if is_only_clone && session.has_one_file_handle() {
                     match (session.access.fclose_degree, session.object_handles()) {
                         (FileCloseDegree::Strong, _) => return session.shut(&file),
@@ -171,7 +179,9 @@ impl File {
 
     /// Commits, and returns the bytes of the whole file.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        self.file_call("to_bytes", |file| file.to_bytes())
+        self.file_call("to_bytes", |file| {
+            file.together(Collective::new("to_bytes", &|_| ()), || file.to_bytes())
+        })
     }
 
     /// The file's size in bytes, counting what is allocated but not yet written.
@@ -225,7 +235,9 @@ impl File {
                     self.userblock()
                 ));
             }
-            file.call(|| Ok(file.store.driver().write_at(0, bytes, USER_BLOCK)?))
+            let arguments = |arguments: &mut Arguments| _ = arguments.add_digest("bytes", digest(bytes));
+            let write = || file.call(|| Ok(file.store.driver().write_at(0, bytes, USER_BLOCK)?));
+            file.together(Collective::new("write_userblock", &arguments), write)
         })
     }
 

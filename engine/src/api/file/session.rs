@@ -17,6 +17,7 @@ use crate::open::{FileSpec, Locking, Mode, Neighbours, OpenFile, Opening};
 use crate::plist::file_access::{
     DriverChoice, Durability, FileCloseDegree, FileDriver, PathPolicy, Settings,
 };
+use crate::ranks::Peers;
 use crate::store::{self, Placement};
 use crate::{OpenMode, Result, data};
 
@@ -25,6 +26,8 @@ const SWMR_READ_ATTEMPTS: u32 = 100;
 
 pub(in crate::api) struct Session {
     pub number: u64,
+    /// This process's, if the file is parallel.
+    pub(super) rank: Option<u32>,
     pub access: Settings,
     /// For datasets that are opened without a list.
     pub dataset_access: data::Access,
@@ -40,6 +43,30 @@ pub(in crate::api) struct Session {
     pub scale_turn: Mutex<()>,
 }
 
+/// What is to be opened, and how.
+pub(super) struct Request<'a> {
+    pub path: &'a Path,
+    pub mode: OpenMode,
+    pub access: Settings,
+    pub spec: Option<FileSpec>,
+    recovering: bool,
+}
+
+impl Request<'_> {
+    pub fn rights(&self) -> Access {
+        match self.mode {
+            OpenMode::Read | OpenMode::ReadSWMR => Access::ReadOnly,
+            OpenMode::ReadWrite | OpenMode::Append => Access::ReadWrite,
+            OpenMode::Create => Access::Create,
+            OpenMode::CreateExcl => Access::CreateNew,
+        }
+    }
+
+    pub fn call_name(&self) -> &'static str {
+        if self.spec.is_some() { "create_file" } else { "open_file" }
+    }
+}
+
 impl Session {
     pub fn of(file: &OpenFile) -> &Self {
         (&*file.extra as &dyn Any).downcast_ref().expect("every file is opened by Session::open")
@@ -53,22 +80,33 @@ impl Session {
         spec: Option<FileSpec>,
         recovering: bool,
     ) -> Result<Arc<OpenFile>> {
-        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
-        let (rights, plain_mode) = match mode {
-            OpenMode::Read | OpenMode::ReadSWMR => (Access::ReadOnly, Mode::Read),
-            OpenMode::ReadWrite | OpenMode::Append => (Access::ReadWrite, Mode::Write),
-            OpenMode::Create => (Access::Create, Mode::Write),
-            OpenMode::CreateExcl => (Access::CreateNew, Mode::Write),
-        };
+        let request = Request { path, mode, access, spec, recovering };
+        let access = &request.access;
+        if let Some((comm, hints)) = access.ranks() {
+            return Self::open_together(request, &*comm, &hints);
+        }
         let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::new(recorder.as_ref(), path.display());
-        let _call = probe.call(if spec.is_some() { "create_file" } else { "open_file" }, None);
-        if recorder.is_some() && super::driver::is_memory(path, &access) {
+        let _call = probe.call(request.call_name(), None);
+        if recorder.is_some() && super::driver::is_memory(path, access) {
             probe.in_memory();
         }
-        let driver = probe.watch(super::driver::open(path, rights, &access)?);
+        let driver = probe.watch(super::driver::open(path, request.rights(), access)?);
+        Self::start(request, driver, probe.clone(), None)
+    }
+
+    pub(super) fn start(
+        request: Request,
+        driver: Arc<dyn Driver>,
+        probe: Probe,
+        peers: Option<Arc<Peers>>,
+    ) -> Result<Arc<OpenFile>> {
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
+        let plain_mode = if request.rights() == Access::ReadOnly { Mode::Read } else { Mode::Write };
+        let Request { path, mode, access, spec, recovering } = request;
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
+            rank: peers.as_ref().map(|peers| peers.rank() as u32),
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
             access,
             json_log: Mutex::new(JsonLog::Absent),
@@ -86,7 +124,8 @@ impl Session {
             path: path.to_owned(),
             settings: store::Settings {
                 ignore_write_flag: recovering,
-                probe: probe.clone(),
+                probe,
+                peers,
                 ..session.store_settings(path)
             },
             locking: session.locking(),
@@ -116,7 +155,7 @@ impl Session {
     }
 
     fn has_path(&self) -> bool {
-        matches!(self.access.driver, DriverChoice::Unset | DriverChoice::Named(_))
+        matches!(self.access.driver, DriverChoice::Unset | DriverChoice::Named(_) | DriverChoice::Ranks(_))
     }
 
     fn store_settings(&self, path: &Path) -> store::Settings {
@@ -141,7 +180,9 @@ impl Session {
             },
             verify_checksums: list.verify_checksums,
             ignore_write_flag: false,
-            threads: list.threads,
+            // MPI may forbid other threads, and the ranks have the cores.
+            threads: if self.rank.is_some() { 1 } else { list.threads },
+            peers: None,
             limits: list.limits,
             in_memory: super::driver::is_memory(path, list),
             probe: Probe::default(),
@@ -152,6 +193,7 @@ impl Session {
 
     fn locking(&self) -> Locking {
         match std::env::var("HDF5_USE_FILE_LOCKING").as_deref() {
+            _ if self.rank.is_some() => Locking::Off,
             Ok("FALSE" | "0") => Locking::Off,
             Ok("TRUE" | "1") => Locking::Required,
             Ok("BEST_EFFORT") => Locking::BestEffort,
@@ -202,7 +244,12 @@ impl Session {
 
     /// Closes the file under its open objects.
     pub(super) fn shut(&self, file: &Arc<OpenFile>) -> Result<()> {
-        if self.is_shut.swap(true, AcqRel) { Ok(()) } else { file.shut() }
+        if self.mark_shut() { Ok(()) } else { file.shut() }
+    }
+
+    /// Returns whether it was marked before.
+    pub(super) fn mark_shut(&self) -> bool {
+        self.is_shut.swap(true, AcqRel)
     }
 
     pub fn is_shut(&self) -> bool {
@@ -266,6 +313,7 @@ impl Neighbours for Session {
         (access.mdc_log_options.is_enabled, access.mdc_config.open_trace_file) = (false, false);
         (access.driver_logs, access.cache_logs, access.cache_sinks) = Default::default();
         if !self.has_path()
+            || self.rank.is_some()
             || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_) | FileDriver::Log))
         {
             access.driver = DriverChoice::Named(FileDriver::Sec2);

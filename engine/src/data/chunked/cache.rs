@@ -42,6 +42,10 @@ impl ChunkCache {
         Self { entries: LruCache::unbounded_with_hasher(FxBuildHasher), budget }
     }
 
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }

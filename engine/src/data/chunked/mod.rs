@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use self::cache::ChunkCache;
 use self::index::ChunkIndex;
 pub(crate) use self::index::StoredChunk;
+pub(super) use self::write::Encoded;
 use super::convert::free_heap_objects;
 use super::{Access, Dataset, LayoutSpec};
 use crate::filter::Chain;
@@ -140,8 +141,26 @@ impl Chunks {
         LayoutSpec::Chunked { dims: self.shape().into(), raw_edges: self.index.chunking.raw_edges }
     }
 
-    fn batch_len(&self) -> usize {
+    pub fn batch_len(&self) -> usize {
         (BATCH.1 / self.index.chunk_len).clamp(1, BATCH.0 as u64) as usize
+    }
+
+    /// Fails if chunks cannot be written. In a parallel file, which changes them only past the cache, empties that.
+    pub fn prepare_change(&mut self, scope: Scope) -> Result<()> {
+        self.forget_if_parallel(scope);
+        self.unwritable.clone().map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    fn forget_if_parallel(&mut self, scope: Scope) {
+        if scope.peers().is_some() {
+            self.cache.get_mut().clear();
+        }
+    }
+
+    /// Whether a changed chunk may wait in the cache. The ranks' caches differ, and their allocation must not.
+    fn defers_writes(&mut self, scope: Scope) -> bool {
+        scope.peers().is_none() && self.cache.get_mut().capacity(self.index.chunk_len) > 0
     }
 
     /// The work of filtering or copying `chunks` whole chunks.
@@ -167,7 +186,7 @@ impl Chunks {
         chunk.iter().zip(self.shape()).map(|(at, dim)| at.saturating_mul(*dim)).collect()
     }
 
-    fn look_up(&self, scope: Scope, chunk: &[u64]) -> Result<Option<StoredChunk>> {
+    pub fn look_up(&self, scope: Scope, chunk: &[u64]) -> Result<Option<StoredChunk>> {
         let _phase = scope.phase(Phase::Index);
         let _hold = scope.read()?;
         self.index.get(scope, chunk)
@@ -180,7 +199,7 @@ impl Chunks {
     }
 
     /// Reads and decodes a whole chunk.
-    fn load(
+    pub fn load(
         &self,
         scope: Scope,
         chunk: &[u64],

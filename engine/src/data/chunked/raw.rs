@@ -52,6 +52,7 @@ impl DatasetRef<'_> {
     /// A chunk's stored bytes and the filters that they skipped. `None` if it has no space.
     pub fn read_chunk(self, origin: &[u64]) -> Result<Option<(Vec<u8>, u32)>> {
         self.settle()?;
+        self.check_no_held_writes()?;
         let state = self.state.read();
         let chunks = chunks_of(&state)?;
         let stored = chunks.look_up(self.scope, &chunks.starting_at(origin, &state.space.dims)?)?;

@@ -23,7 +23,9 @@ impl Chunks {
     pub fn read(&self, dataset: DatasetRef, space: &Space, plan: &Plan, sink: Sink) -> Result<()> {
         let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::new());
         dataset.trace_selection(plan, space);
-        let uses_cache = self.chain.is_some() || !self.cache.lock().is_empty();
+        dataset.check_no_held_writes()?;
+        let uses_cache =
+            (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.acts_alike();
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {
             let cached = uses_cache.then(|| self.cache.lock().get(chunk).map(|cached| cached.bytes.clone()));
             if let Some(bytes) = cached.flatten() {

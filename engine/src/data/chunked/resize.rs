@@ -70,10 +70,17 @@ impl Chunks {
     }
 
     pub fn resize(&mut self, dataset: DatasetRef, space: &Space, dims: &[u64]) -> Result<()> {
-        if dataset.fill.allocate == Allocate::AtCreation {
+        self.forget_if_parallel(dataset.scope);
+        let mut allocates = dataset.fill.allocate == Allocate::AtCreation;
+        if let Some(peers) = dataset.scope.peers() {
+            // A rank that has opened the dataset again knows less than one that has kept it open.
+            self.edges_are_clean = peers.any(self.edges_are_clean)?;
+            allocates |= dataset.is_written_in_place();
+        }
+        if allocates {
             self.unwritable.clone().map_or(Ok(()), Err)?;
         }
-        let allocates = dataset.fill.allocate == Allocate::AtCreation || self.is_implicit();
+        allocates |= self.is_implicit();
         if allocates {
             self.spend_on_allocation(&dataset, dims, Some(&space.dims))?;
         }
@@ -200,6 +207,15 @@ impl Chunks {
             .map_or(0, |old| count(&dims.iter().zip(old).map(|(new, old)| *new.min(old)).collect::<Dims>()));
         let bytes = if dataset.fill_element().is_some() { self.index.chunk_len } else { 1 };
         limits::spend((count(dims) - kept).saturating_mul(limits::steps_for(bytes)))
+    }
+
+    /// Gives the chunks that have none space and the fill value.
+    pub fn allocate_missing(&mut self, dataset: DatasetRef, dims: &[u64]) -> Result<()> {
+        if self.is_implicit() && !self.index.chunking.address.is_none() {
+            return Ok(());
+        }
+        self.spend_on_allocation(&dataset, dims, None)?;
+        self.allocate_all(dataset, dims, None)
     }
 
     /// Gives each chunk of the shape `dims` space and the fill value, except those of the shape `old`.

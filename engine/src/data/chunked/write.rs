@@ -21,7 +21,7 @@ use crate::object::Header;
 use crate::store::{Overwrite, Scope};
 
 /// A filtered chunk's bytes, and the filters that it skipped.
-pub(super) type Encoded = (Vec<u8>, u32);
+pub(in crate::data) type Encoded = (Vec<u8>, u32);
 
 impl Chunks {
     pub fn write(
@@ -32,7 +32,7 @@ impl Chunks {
         source: Source,
         old: Old,
     ) -> Result<()> {
-        self.unwritable.clone().map_or(Ok(()), Err)?;
+        self.prepare_change(dataset.scope)?;
         if (dataset.fill.allocate == Allocate::AtFirstWrite || self.is_implicit())
             && self.index.chunking.address.is_none()
         {
@@ -44,10 +44,11 @@ impl Chunks {
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
         let is_large =
             plan.count().saturating_mul(dataset.ty.size as u64) > dataset.access.cache_bytes as u64;
-        let limits = if is_large { &space.dims } else { &space.max };
+        let limits = if is_large || dataset.scope.peers().is_some() { &space.dims } else { &space.max };
         plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
             if let Some(cached) = self.cache.get_mut().get(chunk) {
                 dataset.touched(chunk, ChunkUse::Hit);
+                dataset.dirty.store(true, Relaxed);
                 return Self::change(dataset, cached, &part, source);
             }
             self.index.check_fits(chunk, 0, dataset.scope.sizes)?;
@@ -68,7 +69,6 @@ impl Chunks {
     #[inline]
     fn change(dataset: DatasetRef, cached: &mut CachedChunk, part: &Part, source: Source) -> Result<()> {
         let (size, mut worker) = (dataset.ty.size, Worker::new(dataset.scope));
-        dataset.dirty.store(true, Relaxed);
         let _phase = source.converting(dataset.scope, || part.count());
         part.for_each_span(&mut |span| {
             cached.soil(span.file as usize * size..span.end() as usize * size);
@@ -89,7 +89,7 @@ impl Chunks {
         let mut stored = self.look_up(scope, chunk)?;
         let is_decoded = stored.is_some() && self.chain.is_some();
         dataset.touched(chunk, if is_decoded { ChunkUse::Modify } else { ChunkUse::Direct });
-        if stored.is_none() && self.chain.is_none() && self.cache.get_mut().capacity(len) == 0 {
+        if stored.is_none() && self.chain.is_none() && !self.defers_writes(scope) {
             stored = self.place(scope, &[(chunk, len, 0)])?.pop().map(|(stored, _)| stored);
             stored.map_or(Ok(()), |new| {
                 dataset.fill_new_space(scope, new.address, len / dataset.ty.size as u64)
@@ -110,7 +110,7 @@ impl Chunks {
         self.keep(scope, &dataset, dims, chunk, cached)
     }
 
-    pub(super) fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
+    pub fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
         self.spend_on_chunk()?;
         let mut bytes = Vec::new();
         dataset.new_elements(scope, self.index.chunk_len / dataset.ty.size as u64, &mut bytes).map(|()| bytes)
@@ -125,13 +125,14 @@ impl Chunks {
         chunk: &Dims,
         cached: CachedChunk,
     ) -> Result<()> {
-        dataset.dirty.store(true, Relaxed);
-        self.cache.get_mut().insert(chunk.clone(), cached);
-        let evicted = self
-            .cache
-            .get_mut()
-            .pop_excess(self.index.chunk_len)
-            .filter(|(_, cached)| cached.dirty.is_some());
+        let evicted = if self.defers_writes(scope) {
+            dataset.dirty.store(true, Relaxed);
+            self.cache.get_mut().insert(chunk.clone(), cached);
+            self.cache.get_mut().pop_excess(self.index.chunk_len)
+        } else {
+            Some((chunk.clone(), cached))
+        };
+        let evicted = evicted.filter(|(_, cached)| cached.dirty.is_some());
         // An evicted chunk holds writes that were reported as done, so losing it poisons the file.
         evicted.map_or(Ok(()), |evicted| {
             self.write_back(scope, dataset, dims, &[evicted], Cause::Eviction)
@@ -180,7 +181,7 @@ impl Chunks {
         written.map(drop).map_err(|error| scope.poison(error))
     }
 
-    pub(super) fn encode(&self, scope: Scope, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {
+    pub fn encode(&self, scope: Scope, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {
         match self.chain_for(chunk, dims) {
             Some(chain) => {
                 let mut phase = scope.phase(Phase::Encode);
@@ -195,11 +196,7 @@ impl Chunks {
     /// Gives chunks of these lengths and masks space, and says of each whether that is new. A filtered
     /// chunk always moves, so that the last commit keeps its old bytes. The caller holds the dataset's
     /// lock and keeps commits out until it has written them.
-    pub(super) fn place(
-        &mut self,
-        scope: Scope,
-        chunks: &[(&[u64], u64, u32)],
-    ) -> Result<Vec<(StoredChunk, bool)>> {
+    pub fn place(&mut self, scope: Scope, chunks: &[(&[u64], u64, u32)]) -> Result<Vec<(StoredChunk, bool)>> {
         chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes))?;
         let _phase = scope.phase(Phase::Allocate);
         self.edit_index(scope, |this| {

@@ -1,6 +1,6 @@
 //! The properties of the classes that hold no other type.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Order {
     Little,
     Big,
@@ -13,7 +13,7 @@ impl Order {
 }
 
 /// Which bits of a number matter, and what the others are set to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Bits {
     pub order: Order,
     pub offset: u16,
@@ -47,7 +47,7 @@ impl Bits {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Normalization {
     /// The mantissa's top bit is stored, and has the weight 1.
     None = 0,
@@ -58,7 +58,7 @@ pub(crate) enum Normalization {
 }
 
 /// The fields of a float. Positions count from the element's lowest bit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Float {
     pub bits: Bits,
     pub ones_between: bool,
@@ -103,28 +103,28 @@ impl Float {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Padding {
     NulTerminated = 0,
     Nul = 1,
     Space = 2,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Charset {
     Ascii = 0,
     Utf8 = 1,
 }
 
 /// The properties of a string, fixed or variable in length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Text {
     pub padding: Padding,
     pub charset: Charset,
 }
 
 /// How a reference is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ReferenceForm {
     /// An object header's address.
     Object,

@@ -20,13 +20,13 @@ pub(crate) const MAX_TAG: usize = 248;
 ///
 /// The two differ only in the slots of variable-length data and references: see [`Type::for_file`]
 /// and [`Type::for_memory`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Type {
     pub size: usize,
     pub class: Class,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Class {
     Integer { bits: Bits, signed: bool },
     Float(Float),
@@ -44,7 +44,7 @@ pub(crate) enum Class {
 }
 
 /// A field of a compound type.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Member {
     pub name: Vec<u8>,
     pub offset: usize,
@@ -52,7 +52,7 @@ pub(crate) struct Member {
 }
 
 /// A named value of an enum, in the bytes of its base type.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
     pub name: Vec<u8>,
     pub value: Vec<u8>,

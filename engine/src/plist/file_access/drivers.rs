@@ -26,6 +26,9 @@ pub enum FileDriver {
     Split(SplitDriver),
     /// One file, accessed past the operating system's cache.
     Direct(DirectDriver),
+    /// One file that the ranks of an MPI communicator share.
+    #[cfg(feature = "mpio")]
+    Mpio(super::MpioDriver),
 }
 
 /// A named driver, or one of the kinds that `FileDriver` has no variant for.
@@ -35,6 +38,10 @@ pub(crate) enum DriverChoice {
     Named(FileDriver),
     Image(Supplied<[u8]>),
     Custom(Supplied<dyn Driver>),
+    Ranks(Supplied<dyn h5glass_vfd::Comm>),
+    /// Why a setter, which cannot fail, had no driver to set.
+    #[cfg_attr(not(feature = "mpio"), expect(dead_code))]
+    Unusable(String),
 }
 
 /// A log layer. Without a path it goes to standard error.

@@ -2,10 +2,12 @@
 
 mod caches;
 mod drivers;
+mod ranks;
 mod setters;
 mod versions;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use caches::{
     CacheDecreaseMode, CacheImageConfig, CacheIncreaseMode, CacheLogOptions, ChunkCache, FlashIncreaseMode,
@@ -19,6 +21,8 @@ pub(crate) use drivers::{DriverChoice, DriverLog};
 use h5glass_cache::{Sink, Style};
 pub use h5glass_vfd::LogFlags;
 use parking_lot::Mutex;
+#[cfg(feature = "mpio")]
+pub use ranks::MpioDriver;
 pub use versions::{LibVerBounds, LibraryVersion};
 
 use super::common::{Supplied, check_no_nul};
@@ -143,6 +147,12 @@ property_list! {
         durability: Durability = Durability::Process, |durability: Durability| durability;
         /// How many threads a large transfer may use. The default, 0, is one for each core.
         threads: usize = 0, |threads: usize| threads;
+        /// How long a rank of a parallel file waits for the others before its call fails. The default is 30 minutes.
+        rank_timeout: Duration = Duration::from_secs(30 * 60), |timeout: Duration| timeout;
+        /// How many bytes of independent writes to filtered datasets a rank may hold in memory. The next
+        /// collective call stores them, so the file must be [closed](crate::File::close), not just dropped.
+        /// With the default, 0, such writes are refused.
+        hold_filtered_writes: usize = 0, |bytes: usize| bytes;
     }
     private {
         metadata_read_attempts: Option<u32> = None;
@@ -153,6 +163,7 @@ property_list! {
         trace: Option<PathBuf> = None;
     }
     appended {
+        mpi_hints: (String, String);
         driver_logs: DriverLog;
         cache_logs: (PathBuf, Style);
         cache_sinks: Supplied<Mutex<dyn Sink>>;
@@ -168,6 +179,10 @@ impl Settings {
                 core.write_tracking = page_size;
             }
         }
+        if let DriverChoice::Unusable(why) = &self.driver {
+            return Err(invalid!("{why}"));
+        }
+        require!(!self.rank_timeout.is_zero(), "the ranks must be given some time to arrive");
         let LibVerBounds { low, high } = self.libver_bounds;
         require!(low <= high && !high.is_earliest(), "no format lies from {low:?} to {high:?}");
         require!(self.alignment.alignment > 0, "the alignment must be at least 1");
@@ -193,7 +208,9 @@ impl FileAccess {
             DriverChoice::Unset => FileDriver::from_environment(),
             DriverChoice::Named(driver) => Ok(driver.clone()),
             DriverChoice::Image(_) => Ok(FileDriver::Core(CoreDriver::default())),
-            DriverChoice::Custom(_) => Err(rejected!("no FileDriver stands for a user's own driver")),
+            DriverChoice::Custom(_) | DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => {
+                Err(rejected!("no FileDriver stands for a user's own driver or communicator"))
+            }
         }
     }
 

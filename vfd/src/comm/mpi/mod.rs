@@ -1,6 +1,7 @@
 //! Ranks that are the processes of an MPI job.
 
 mod channel;
+mod copies;
 mod error;
 mod file;
 mod hints;
@@ -16,6 +17,7 @@ use ::mpi::ffi::{self, MPI_Comm};
 use ::mpi::traits::Communicator;
 
 use self::channel::Channel;
+pub use self::copies::MpiCopies;
 use self::error::check;
 pub use self::hints::mpi_hints;
 use self::library::{Library, poll};

@@ -1,0 +1,76 @@
+//! Opening a file with all ranks of a communicator.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use h5glass_observe::{Probe, Recorder};
+use h5glass_vfd::{Access, Comm, Driver, Team};
+
+use super::session::Request;
+use super::{Session, driver};
+use crate::open::OpenFile;
+use crate::ranks::{Arguments, HeldWrites, Peers, Replicated, Role, Step};
+use crate::{Error, OpenMode, Result};
+
+impl Session {
+    pub(super) fn open_together(
+        request: Request,
+        comm: &dyn Comm,
+        hints: &[(String, String)],
+    ) -> Result<Arc<OpenFile>> {
+        let list = &request.access;
+        let team = Team::new(comm, list.rank_timeout)?;
+        let recorder = list.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
+        let probe = Probe::for_rank(recorder.as_ref(), request.path.display(), &team)?;
+        let stripe =
+            hints.iter().rfind(|(key, _)| key == "striping_unit").and_then(|it| it.1.trim().parse().ok());
+        stripe.into_iter().for_each(|bytes| probe.striped(bytes));
+        let peers = Arc::new(Peers::new(team, probe.clone(), HeldWrites::new(list.hold_filtered_writes)));
+
+        let (_call, _turn) = (probe.call(request.call_name(), None), peers.take_role(Role::Opening));
+        let ready = match request.mode {
+            OpenMode::ReadSWMR => Err(unsupported!("a parallel file cannot have a SWMR reader")),
+            _ => Ok(()),
+        };
+        peers.meet("open", &|arguments| request.list_arguments(arguments), ready)?;
+        let opened = open_driver(&request, &peers, hints).and_then(|driver| {
+            let driver = Arc::new(Replicated { inner: probe.watch(driver), peers: peers.clone() });
+            let file = Self::start(request, driver, probe.clone(), Some(peers.clone()))?;
+            file.finish_opening().map(|()| file)
+        });
+        let state = opened.as_ref().map(|file| file.store.state()).map_err(Error::clone);
+        match peers.agree(Step::End(*state.as_ref().unwrap_or(&0)), state.map(drop), false) {
+            Ok(_) => opened,
+            Err(error) => opened.and_then(|file| Err(file.store.poison(error))),
+        }
+    }
+}
+
+/// Rank 0 goes first, since it may have to create the file.
+fn open_driver(request: &Request, peers: &Peers, hints: &[(String, String)]) -> Result<Arc<dyn Driver>> {
+    let open = |rights| {
+        let bottom = || peers.team().comm().open(request.path, rights, hints);
+        driver::with_logs(request.path, &request.access.driver_logs, Some(peers.rank()), bottom)
+    };
+    let first = peers.leads().then(|| open(request.rights())).transpose()?;
+    peers.reach(Step::Opened)?;
+    let rights = if request.rights() == Access::ReadOnly { Access::ReadOnly } else { Access::ReadWrite };
+    let driver = first.map_or_else(|| open(rights), Ok)?;
+    peers.reach(Step::Opened).map(|()| driver)
+}
+
+impl Request<'_> {
+    /// All that decides what the ranks allocate, and when they meet.
+    fn list_arguments(&self, arguments: &mut Arguments) {
+        let list = &self.access;
+        // Ranks may know one folder by different paths.
+        let name = Path::new(self.path.file_name().unwrap_or_default());
+        arguments.add("name", name).add_debug("mode", &self.mode);
+        arguments.add_debug("libver_bounds", &list.libver_bounds).add_debug("alignment", &list.alignment);
+        arguments.add("block sizes", &[list.meta_block_size, list.small_data_block_size]);
+        arguments.add_debug("durability", &list.durability).add("verify_checksums", &list.verify_checksums);
+        arguments.add("holds filtered writes", &(list.hold_filtered_writes > 0));
+        arguments.add_settings("mdc_config", &list.mdc_config.to_config());
+        arguments.add_digest("creation list", crate::ranks::digest(&format!("{:?}", self.spec)));
+    }
+}

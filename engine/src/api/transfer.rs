@@ -1,0 +1,86 @@
+//! Reads and writes of a parallel file: which are collective, and what is reported of them.
+
+use h5glass_observe::Transfer;
+
+use super::site::Role;
+use crate::data::Sharing;
+use crate::dataset::{MpioActualTransferMode as Mode, MpioNoCollectiveCause as Cause, MpioTransferMode};
+use crate::open::Collective;
+use crate::plist::DatasetTransfer;
+use crate::ranks::{self, Arguments};
+use crate::{Container, Location, Result};
+
+impl Container {
+    /// How the ranks share it, if it is in a parallel file and no collective call is under way.
+    #[inline]
+    pub(super) fn sharing(&self) -> Option<Sharing> {
+        self.site().file().store.peers().filter(|peers| peers.role().is_none())?;
+        match self.site().role {
+            Role::Attribute(_) => Some(Sharing::Replicated),
+            _ => self.node().dataset().ok().map(|dataset| dataset.sharing()),
+        }
+    }
+
+    /// Tells the list and the trace how a transfer goes. Returns whether all ranks are to make it together.
+    #[inline]
+    pub(super) fn announce(&self, list: Option<&DatasetTransfer>, sharing: Option<Sharing>) -> bool {
+        if (list.is_none() && sharing.is_none()) || matches!(self.site().role, Role::Attribute(_)) {
+            return false;
+        }
+        let wanted = list.is_some_and(|list| list.mpio() == MpioTransferMode::Collective);
+        let fell_back =
+            |why| (Mode::NoCollective, Cause::NotContiguousOrChunkedDataset, Transfer::FellBack(why));
+        let (mode, cause, traced) = match sharing.filter(|_| wanted) {
+            None => (Mode::NoCollective, Cause::SetIndependent, Transfer::Independent),
+            Some(Sharing::Contiguous) => {
+                (Mode::ContiguousCollective, Cause::Collective, Transfer::Collective)
+            }
+            Some(Sharing::Chunked | Sharing::Filtered) => {
+                (Mode::ChunkCollective, Cause::Collective, Transfer::Collective)
+            }
+            Some(Sharing::External) => fell_back("external storage"),
+            Some(Sharing::Virtual) => fell_back("a virtual layout"),
+            Some(Sharing::Replicated) => {
+                fell_back("a compact layout, or variable-length elements or references")
+            }
+        };
+        list.inspect(|list| list.report(mode, cause));
+        sharing.inspect(|_| self.site().file().store.probe().transferred(self.node().address.0, traced));
+        wanted && sharing.is_some()
+    }
+
+    /// Runs a public read. In a collective one, each rank does its own I/O and all share any failure.
+    #[inline]
+    pub(super) fn read_call<R>(
+        &self,
+        list: Option<&DatasetTransfer>,
+        read: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.call("read", || {
+            let file = self.site().file();
+            let is_collective = self.announce(list, self.sharing());
+            let peers = file.store.peers().filter(|_| is_collective);
+            let object = |arguments: &mut Arguments| self.site().add_to(arguments);
+            file.together_if(is_collective, Collective::new("read", &object), || {
+                let _own = peers.map(|peers| peers.take_role(ranks::Role::Own));
+                read()
+            })
+        })
+    }
+}
+
+impl Location {
+    /// Gives a dataset of a writable parallel file the space that its ranks need to write alone. It is a
+    /// collective call if, and only if, any is lacking.
+    pub(super) fn complete_storage(&self) -> Result<()> {
+        let (store, dataset) = (&self.site().file().store, self.node().dataset()?);
+        if store.peers().is_some() && store.writable && dataset.lacks_storage()? {
+            let object = |arguments: &mut Arguments| self.site().add_to(arguments);
+            return self
+                .site()
+                .file()
+                .together(Collective::new("dataset", &object), || dataset.complete_storage());
+        }
+        Ok(())
+    }
+}

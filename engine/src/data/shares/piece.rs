@@ -1,0 +1,138 @@
+//! The elements that one rank has for one block, packed for the rank that owns the block.
+
+use std::ops::Range;
+
+use super::super::memory::{Source, Worker};
+use super::super::plan::{Part, Span};
+use crate::Result;
+use crate::store::reserve;
+
+/// Packs the parts of one write.
+pub(in crate::data) struct Packer<'a> {
+    pub source: Source<'a>,
+    /// Which bytes of an element the write sets. Empty if it sets all.
+    mask: Vec<u8>,
+}
+
+impl<'a> Packer<'a> {
+    pub fn new(source: Source<'a>, worker: &mut Worker) -> Result<Self> {
+        if !source.plan.needs_background() || source.is_empty() {
+            return Ok(Self { source, mask: Vec::new() });
+        }
+        // A byte that is set comes out the same whatever was there before.
+        let [mut low, mut high] = [0, u8::MAX].map(|old| vec![old; source.plan.file_size()]);
+        source.give(Span::run(0, 0, 1), &mut low, 0, worker)?;
+        source.give(Span::run(0, 0, 1), &mut high, 0, worker)?;
+        Ok(Self { source, mask: low.iter().zip(high).map(|(low, high)| u8::from(*low == high)).collect() })
+    }
+
+    /// Appends the piece that has `part` of block `number`.
+    pub fn pack(&self, number: u64, part: &Part, out: &mut Vec<u8>, worker: &mut Worker) -> Result<()> {
+        let (size, _phase) =
+            (self.source.plan.file_size(), self.source.converting(worker.heap.scope, || part.count()));
+        let put =
+            |out: &mut Vec<u8>, words: &[u64]| out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        if out.is_empty() {
+            reserve(out, part.count().saturating_mul(size as u64))?;
+        }
+        put(out, &[number, self.mask.len() as u64, 0]);
+        let len_at = out.len() - 8;
+        out.extend_from_slice(&self.mask);
+        let first_span = out.len();
+        part.for_each_span(&mut |span| {
+            put(out, &[span.file, span.len, span.count, span.stride]);
+            let (start, count) = (out.len(), span.len * span.count);
+            out.resize(start + count as usize * size, 0);
+            self.source.give(Span::run(0, span.memory, count), &mut out[start..], 0, worker)
+        })?;
+        let len = (out.len() - first_span) as u64;
+        out[len_at..len_at + 8].copy_from_slice(&len.to_le_bytes());
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::data) struct Piece<'a> {
+    mask: &'a [u8],
+    /// Each span, followed by its elements.
+    spans: &'a [u8],
+}
+
+fn take_words<const N: usize>(bytes: &mut &[u8]) -> Option<[u64; N]> {
+    let words = bytes.split_off(..8 * N)?.as_chunks().0;
+    Some(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
+}
+
+impl<'a> Piece<'a> {
+    /// The pieces in `parcel`, each with the number of its block.
+    pub fn all_in(mut parcel: &'a [u8]) -> impl Iterator<Item = (u64, Self)> {
+        std::iter::from_fn(move || {
+            let [number, mask_len, len] = take_words(&mut parcel)?;
+            let mask = parcel.split_off(..mask_len as usize)?;
+            Some((number, Self { mask, spans: parcel.split_off(..len as usize)? }))
+        })
+    }
+
+    /// Each run of elements of `size` bytes, with the number of its first.
+    fn runs(mut self, size: usize) -> impl Iterator<Item = (u64, &'a [u8])> {
+        let spans = std::iter::from_fn(move || {
+            let [first, len, count, stride] = take_words(&mut self.spans)?;
+            let elements = self.spans.split_off(..(len * count) as usize * size)?;
+            Some(
+                (0..count).map(move |index| first + index * stride).zip(elements.chunks(len as usize * size)),
+            )
+        });
+        spans.flatten()
+    }
+}
+
+/// All that the ranks write to one block. Where pieces overlap, the later counts.
+pub(in crate::data) struct Assembly<'a> {
+    pub pieces: Vec<Piece<'a>>,
+    pub element_len: usize,
+}
+
+impl Assembly<'_> {
+    fn ranges(&self, piece: Piece) -> impl Iterator<Item = Range<u64>> {
+        piece.runs(self.element_len).map(|(first, run)| first..first + (run.len() / self.element_len) as u64)
+    }
+
+    /// The range of elements that holds all the pieces, and how many in it they replace whole.
+    pub fn extent(&self) -> (Range<u64>, u64) {
+        let all = self.pieces.iter().flat_map(|&piece| self.ranges(piece));
+        let bounds = all.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+        let mut replaced = vec![false; (bounds.end - bounds.start) as usize];
+        for range in self.pieces.iter().filter(|piece| piece.mask.is_empty()).flat_map(|&it| self.ranges(it))
+        {
+            replaced[(range.start - bounds.start) as usize..(range.end - bounds.start) as usize].fill(true);
+        }
+        (bounds, replaced.iter().filter(|&&is_replaced| is_replaced).count() as u64)
+    }
+
+    /// Puts the pieces into `container`, whose first element is number `first`.
+    pub fn apply(&self, container: &mut [u8], first: u64) {
+        for piece in &self.pieces {
+            for (start, run) in piece.runs(self.element_len) {
+                let place = &mut container[(start - first) as usize * self.element_len..][..run.len()];
+                if piece.mask.is_empty() {
+                    place.copy_from_slice(run);
+                    continue;
+                }
+                let bytes = place.iter_mut().zip(run).zip(piece.mask.iter().cycle());
+                bytes.filter(|(_, is_set)| **is_set != 0).for_each(|((old, new), _)| *old = *new);
+            }
+        }
+    }
+}
+
+/// Sorts the pieces of `parcels` by their block.
+pub(in crate::data) fn assemble(
+    parcels: &[(usize, Vec<u8>)],
+    element_len: usize,
+) -> std::collections::BTreeMap<u64, Assembly<'_>> {
+    let mut blocks = std::collections::BTreeMap::new();
+    for (number, piece) in parcels.iter().flat_map(|(_, parcel)| Piece::all_in(parcel)) {
+        blocks.entry(number).or_insert(Assembly { pieces: Vec::new(), element_len }).pieces.push(piece);
+    }
+    blocks
+}

@@ -1,0 +1,180 @@
+//! Calls that all ranks of a parallel file make together.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::OpenFile;
+use crate::data::Access;
+use crate::format::Address;
+use crate::ranks::{Arguments, Peers, Role, Step, Turn, words};
+use crate::{Error, Result};
+
+/// A call that is collective if its file is parallel.
+#[derive(Clone, Copy)]
+pub(crate) struct Collective<'a> {
+    pub name: &'static str,
+    /// What must be the same on all ranks.
+    pub arguments: &'a dyn Fn(&mut Arguments),
+    /// Why this rank cannot go ahead, if so.
+    pub objection: Option<&'a Error>,
+}
+
+impl<'a> Collective<'a> {
+    pub fn new(name: &'static str, arguments: &'a dyn Fn(&mut Arguments)) -> Self {
+        Self { name, arguments, objection: None }
+    }
+}
+
+impl OpenFile {
+    /// Runs `body` on all ranks, which then all succeed or all fail. In a serial file it just runs `body`.
+    #[inline]
+    pub fn together<R>(
+        self: &Arc<Self>,
+        call: Collective<'_>,
+        body: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.together_if(true, call, body)
+    }
+
+    #[inline]
+    pub fn together_if<R>(
+        self: &Arc<Self>,
+        is_collective: bool,
+        call: Collective<'_>,
+        body: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let turn = match self.store.peers().filter(|_| is_collective) {
+            Some(peers) => self.begin(peers, call)?.map(|turn| (peers, turn)),
+            None => None,
+        };
+        let result = body();
+        match turn {
+            Some((peers, _turn)) => {
+                self.end(peers, result.as_ref().map(drop).map_err(Error::clone)).and(result)
+            }
+            None => result,
+        }
+    }
+
+    /// `None` for a part of another call, and for a closed file, which fails without a word to the others.
+    fn begin<'a>(self: &Arc<Self>, peers: &'a Peers, call: Collective<'_>) -> Result<Option<Turn<'a>>> {
+        if peers.role().is_some() || self.closed.load(Relaxed) {
+            return Ok(None);
+        }
+        if !matches!(call.name, "read" | "write") {
+            self.store.probe().collective_metadata();
+        }
+        let turn = peers.take_role(Role::Alike);
+        let ready = call.objection.cloned().map_or_else(|| self.store.check_usable(), Err);
+        let any_holds = peers.meet(call.name, call.arguments, ready);
+        match any_holds.and_then(|any_holds| if any_holds { self.store_held(peers) } else { Ok(()) }) {
+            Ok(()) => Ok(Some(turn)),
+            Err(error) => self.end(peers, Err(error)).map(|()| None),
+        }
+    }
+
+    fn end(&self, peers: &Peers, outcome: Result<()>) -> Result<()> {
+        let store = &self.store;
+        let outcome = outcome.and_then(|()| self.delete_unused_orphans(peers));
+        store.count_all_as_written();
+        // A rank's own raw I/O goes past the overlay, so raw data must not stay there.
+        let wants_commit = store.writable && (store.overlay_is_large() || store.holds_raw());
+        let agreed = match peers.agree(Step::End(store.state()), outcome.clone(), wants_commit) {
+            Ok(true) => {
+                let flushed = self.flush();
+                peers.agree(Step::End(store.state()), flushed, false)
+            }
+            agreed => agreed,
+        };
+        agreed.map(drop).map_err(|error| {
+            if !peers.can_go_on(store.state(), store.check_usable().is_err()) {
+                store.poison(error.clone());
+            }
+            outcome.err().unwrap_or(error)
+        })
+    }
+
+    /// Stores the writes that any rank holds.
+    fn store_held(self: &Arc<Self>, peers: &Peers) -> Result<()> {
+        let own = words::encode(peers.held.lock().datasets().map(|address| address.0));
+        let all: BTreeSet<_> = peers.gather(own)?.iter().flat_map(|bytes| words::decode(bytes)).collect();
+        let store = |address| self.node(Address(address), &Access::default())?.dataset()?.store_held(peers);
+        // The writes were reported as done, so losing them poisons the file.
+        all.into_iter()
+            .try_for_each(store)
+            .and_then(|()| peers.reach(Step::Written))
+            .map_err(|error| self.store.poison(error))
+    }
+
+    /// Deletes the objects that have no link, and no handle on any rank. That may orphan others.
+    fn delete_unused_orphans(&self, peers: &Peers) -> Result<()> {
+        while !self.closed.load(Relaxed) {
+            let orphans = self.orphans();
+            if orphans.is_empty() {
+                break;
+            }
+            let used = peers.any_of(orphans.iter().map(|&(_, has_handles)| has_handles))?;
+            if !used.contains(&false) {
+                break;
+            }
+            let mut unused = orphans.iter().zip(used).filter(|(_, is_used)| !is_used);
+            self.call(|| {
+                self.store.edit(|| unused.try_for_each(|(&(address, _), _)| self.delete_orphan(address)))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Commits, as a collective call if the file is parallel and writable.
+    pub fn flush_together(self: &Arc<Self>) -> Result<()> {
+        self.together_if(self.store.writable, Collective::new("flush", &|_| ()), || self.flush())
+    }
+
+    /// The end of a collective open: what a rank alone must not be the first to need.
+    pub fn finish_opening(self: &Arc<Self>) -> Result<()> {
+        self.root()?;
+        if self.store.writable { self.call(|| Ok(())) } else { Ok(()) }
+    }
+
+    /// Closes a parallel file under its open handles, since the ranks could not agree on when the last goes.
+    pub fn close_together(self: &Arc<Self>, peers: &Peers) -> Result<()> {
+        if self.closed.load(Relaxed) {
+            return Ok(());
+        }
+        let call = self.store.probe().call("close_file", None);
+        let closed = self.together(Collective::new("close", &|_| ()), || {
+            let _drained = self.store.drain()?;
+            let committed = if self.store.writable { self.last_commit() } else { Ok(()) };
+            self.closed.store(true, Relaxed);
+            self.store.trace_cache();
+            committed.and(self.store.shut())
+        });
+        let left = self.leave(peers);
+        drop(call);
+        if peers.have_met() {
+            self.store.probe().merge(peers.team());
+        }
+        self.store.probe().close();
+        closed.and(left)
+    }
+
+    /// Ends this rank's use of the file without the others. Rank 0 commits, since it has all the metadata.
+    pub(super) fn leave(&self, peers: &Peers) -> Result<()> {
+        if self.closed.swap(true, Relaxed) {
+            return Ok(());
+        }
+        let _turn = peers.take_role(Role::Own);
+        let commits = peers.leads() && self.store.writable;
+        let committed =
+            if commits { self.store.drain().and_then(|_drained| self.last_commit()) } else { Ok(()) };
+        if !peers.held.lock().is_empty() {
+            // A drop has nobody to return an error to, and most programs have no subscriber.
+            eprintln!(
+                "h5glass: {peers:?} lost the writes that it held, since {:?} was not closed by all ranks",
+                self.path
+            );
+        }
+        committed.and(self.store.shut())
+    }
+}

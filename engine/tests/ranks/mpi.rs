@@ -1,0 +1,117 @@
+//! The same jobs as MPI processes. The test program starts itself under `mpiexec`.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use h5glass::vfd::{Mpi, mpi};
+
+use crate::job::{Rank, collective};
+use crate::{calls, faults, mistakes, program};
+
+fn launch(job: &str, size: usize, folder: &Path) -> Output {
+    let mut command = Command::new("timeout");
+    command.args(["600", "mpiexec", "-n", &size.to_string()]).arg(std::env::current_exe().unwrap());
+    command.args(["--exact", "mpi::one_rank", "--ignored", "--nocapture"]);
+    command.env("JOB", job).env("JOB_SIZE", size.to_string()).env("JOB_FOLDER", folder).output().unwrap()
+}
+
+fn run(job: &str, size: usize, folder: &Path) {
+    let Output { status, stdout, stderr } = launch(job, size, folder);
+    let text = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+    assert!(status.success() && text.matches("rank is done").count() == size, "{job}: {text}");
+}
+
+fn jobs() -> impl Iterator<Item = &'static (&'static str, fn(Rank))> {
+    [calls::JOBS, mistakes::JOBS, faults::JOBS].into_iter().flatten()
+}
+
+#[test]
+#[ignore = "the other tests start it"]
+fn one_rank() {
+    let [job, size, folder] = ["JOB", "JOB_SIZE", "JOB_FOLDER"].map(|name| std::env::var(name).unwrap());
+    let universe = mpi::initialize().unwrap();
+    let mut rank = Rank::new(Mpi::new(&universe.world()), folder.as_ref());
+    assert_eq!(rank.size.to_string(), size, "mpiexec belongs to another MPI");
+    match job.split(' ').collect::<Vec<_>>()[..] {
+        ["programs"] => {
+            program::seeds(rank.size, 3).for_each(|seed| program::play_both(&rank, seed, rank.builder()))
+        }
+        ["kill", victim, writes] => {
+            if rank.number.to_string() == victim {
+                faults::fail_after(&mut rank, writes.parse().unwrap(), die);
+            }
+            let mut log =
+                std::fs::File::create(rank.folder.join(format!("flushed {}", rank.number))).unwrap();
+            faults::checkpoints(&rank, &mut |_| log.write_all(b".").unwrap()).unwrap();
+        }
+        ["panic"] => {
+            let file = rank.create();
+            assert!(!rank.is_last(), "planted");
+            file.close().unwrap();
+        }
+        ["large"] => large(&rank),
+        _ => jobs().find(|(name, _)| *name == job).unwrap().1(rank),
+    }
+    println!("rank is done");
+}
+
+fn die() -> std::io::Error {
+    // SAFETY: it takes no pointers.
+    unsafe { libc::raise(libc::SIGKILL) };
+    unreachable!()
+}
+
+/// One rank moves more bytes than MPI can count in one call.
+fn large(rank: &Rank) {
+    let (file, len) = (rank.create(), (1 << 28) + 1000);
+    let dataset = file.new_dataset::<u64>().shape(len).create("large").unwrap();
+    let own = if rank.is_last() { 0..len } else { 0..0 };
+    let mut values = vec![0; own.len()];
+    values.iter_mut().enumerate().step_by(4099).for_each(|(at, value)| *value = at as u64 + 1);
+    dataset.as_writer().transfer(&collective()).write_slice(&values, own.clone()).unwrap();
+    assert!(
+        dataset.as_reader().transfer(&collective()).read_slice_1d::<u64, _>(own).unwrap().as_slice()
+            == Some(&values)
+    );
+    assert_eq!(dataset.read_slice_1d::<u64, _>(65488 * 4099..).unwrap()[0], 65488 * 4099 + 1);
+    file.close().unwrap();
+}
+
+#[test]
+fn passes_the_jobs_that_threads_do() {
+    jobs().for_each(|(job, _)| run(job, 3, tempfile::tempdir().unwrap().path()));
+}
+
+#[test]
+fn any_number_of_ranks_writes_what_one_process_does() {
+    let folder = tempfile::tempdir().unwrap();
+    (1..=4).for_each(|size| run("programs", size, folder.path()));
+    #[cfg(feature = "libhdf5-tests")]
+    crate::libhdf5::assert_twins(folder.path(), (1..=4).flat_map(|size| program::seeds(size, 3)).count());
+}
+
+#[test]
+fn a_transfer_may_exceed_two_gibibytes() {
+    run("large", 2, tempfile::tempdir().unwrap().path());
+}
+
+#[test]
+fn a_rank_that_is_killed_in_a_write_leaves_a_checkpoint() {
+    for (victim, writes) in (0..2).flat_map(|victim| (1..42).step_by(4).map(move |writes| (victim, writes))) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("shared.h5");
+        h5glass::File::create(&path).unwrap();
+        let status = launch(&format!("kill {victim} {writes}"), 2, folder.path()).status;
+        assert!(!status.success() && status.code() != Some(124), "{status}");
+        let flushed =
+            |rank| folder.path().join(format!("flushed {rank}")).metadata().map_or(0, |it| it.len() as u32);
+        faults::assert_is_a_checkpoint(&path, flushed(0).max(flushed(1)));
+    }
+}
+
+#[test]
+fn a_panic_on_one_rank_ends_the_job() {
+    let status = launch("panic", 2, tempfile::tempdir().unwrap().path()).status;
+    assert!(!status.success() && status.code() != Some(124), "{status}");
+}
