@@ -7,7 +7,7 @@ use h5glass_vfd::Flavor;
 use super::summary::*;
 use crate::Trace;
 use crate::schema::{ChunkUse, State};
-use crate::trace::{Chunks, Io, Kind, Source, Span};
+use crate::trace::{Chunks, Io, Kind, Message, Source, Span};
 
 pub(crate) fn summarize(trace: &Trace) -> Summary {
     let (source, limits) = describe(trace.source);
@@ -22,6 +22,7 @@ pub(crate) fn summarize(trace: &Trace) -> Summary {
         ..Summary::default()
     };
     add_subjects(trace, &mut summary);
+    add_ranks(trace, &mut summary);
     add_states(trace, &mut summary);
     add_requests(trace, &mut summary);
     add_cache_log(trace, &mut summary);
@@ -64,6 +65,13 @@ fn elapsed(trace: &Trace) -> Option<f64> {
 }
 
 impl Trace {
+    /// The ranks in order, and where each lane's is among them.
+    pub(crate) fn ranks(&self) -> (Vec<i32>, Vec<usize>) {
+        let ranks = Vec::from_iter(self.lanes.iter().map(|lane| lane.rank).collect::<BTreeSet<_>>());
+        let places = self.lanes.iter().map(|lane| ranks.partition_point(|&rank| rank < lane.rank)).collect();
+        (ranks, places)
+    }
+
     /// The first and the last time.
     pub(crate) fn extent(&self) -> Option<(f64, f64)> {
         let spans = self.spans.iter().map(|span| (span.start, span.end));
@@ -122,6 +130,27 @@ fn add_subjects(trace: &Trace, summary: &mut Summary) {
     }
     summary.files.sort_by(|a, b| b.usage.seconds.total_cmp(&a.usage.seconds));
     summary.objects.sort_by(|a, b| b.usage.seconds.total_cmp(&a.usage.seconds));
+}
+
+fn add_ranks(trace: &Trace, summary: &mut Summary) {
+    if trace.source != Source::H5glass || summary.ranks < 2 {
+        return;
+    }
+    let (ranks, row_of_lane) = trace.ranks();
+    let rows = &mut summary.by_rank;
+    rows.extend(ranks.iter().map(|&rank| RankRow { rank: rank.max(0) as u64, ..RankRow::default() }));
+    for span in &trace.spans {
+        let row = &mut rows[row_of_lane[span.lane as usize]];
+        row.usage.add(span);
+        if let Kind::Phase { state: State::Wait, .. } = span.kind {
+            row.wait_seconds += span.own;
+        }
+    }
+    for Message { sent, received, bytes } in &trace.messages {
+        let seconds = (received.0 - sent.0).max(0.0);
+        rows[row_of_lane[sent.1 as usize]].sent.add(*bytes, seconds);
+        rows[row_of_lane[received.1 as usize]].received.add(*bytes, seconds);
+    }
 }
 
 fn chunked_row(chunks: &Chunks) -> ObjectRow {

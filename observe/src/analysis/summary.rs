@@ -38,6 +38,8 @@ tables! {
         spill_seconds: f64,
         /// The whole run.
         total: Usage,
+        /// By rank, in order, if a trace of h5glass has several.
+        by_rank: Vec<RankRow>,
         /// By file.
         files: Vec<FileRow>,
         /// By dataset or other object.
@@ -100,6 +102,21 @@ tables! {
         hit_rate: f64,
         /// The bytes that it could hold.
         capacity: u64,
+    }
+
+    /// One rank, with all its threads.
+    RankRow {
+        /// Its number in the whole job.
+        rank: u64,
+        /// What the library did on it.
+        #[serde(flatten)]
+        usage: Usage,
+        /// How long its calls waited for other ranks or threads.
+        wait_seconds: f64,
+        /// The elements that it sent to other ranks.
+        sent: Traffic,
+        /// Those that it received.
+        received: Traffic,
     }
 
     /// One file, over all its opens.

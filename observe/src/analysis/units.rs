@@ -35,6 +35,10 @@ pub(crate) fn count(count: u64) -> String {
     groups.join(",")
 }
 
+pub(crate) fn plural(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
 pub(crate) fn percent(share: f64) -> String {
     format!("{:.*}%", usize::from(share < 0.0995 || (0.99..1.0).contains(&share)), 100.0 * share)
 }

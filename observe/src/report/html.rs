@@ -7,6 +7,7 @@ use h5glass_vfd::Flavor;
 use serde_json::{Value, json};
 
 use super::Report;
+use super::heat::{Activity, activities};
 use super::tables::object_name;
 use crate::Trace;
 use crate::analysis::{flavor_name, units};
@@ -15,10 +16,11 @@ use crate::trace::{Io, Kind, Span};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
-const SCRIPTS: [&str; 4] = [
+const SCRIPTS: [&str; 5] = [
     include_str!("page/common.js"),
     include_str!("page/tables.js"),
     include_str!("page/charts.js"),
+    include_str!("page/heat.js"),
     include_str!("page/main.js"),
 ];
 
@@ -40,6 +42,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "tables": summary.tables(MOST_ROWS),
         "sizes": summary.request_sizes.iter().map(|row| json!([units::bytes(row.up_to_bytes as f64), row.reads, row.writes])).collect::<Vec<_>>(),
         "timed": summary.elapsed_seconds.is_some(),
+        "hasRanks": !summary.by_rank.is_empty(),
         "timeline": timeline(report.trace),
     });
     // With no `<` left, nothing in a name can end the element.
@@ -54,13 +57,20 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 
 fn timeline(trace: &Trace) -> Option<Value> {
     let (origin, end) = trace.extent()?;
-    let mut spans: Vec<_> = trace.spans.iter().collect();
+    let mut spans: Vec<_> = activities(trace).collect();
     if spans.len() > MOST_SPANS {
-        spans.select_nth_unstable_by(MOST_SPANS, |a, b| (b.end - b.start).total_cmp(&(a.end - a.start)));
+        spans.select_nth_unstable_by(MOST_SPANS, |(a, _), (b, _)| {
+            (b.end - b.start).total_cmp(&(a.end - a.start))
+        });
         spans.truncate(MOST_SPANS);
     }
     // A row's spans do not overlap, so the page finds those in view by bisection.
-    spans.sort_by(|a, b| (a.lane, a.depth).cmp(&(b.lane, b.depth)).then(a.start.total_cmp(&b.start)));
+    spans.sort_by(|(a, _), (b, _)| {
+        (a.lane, a.depth).cmp(&(b.lane, b.depth)).then(a.start.total_cmp(&b.start))
+    });
+    let change = |[from, to]: [Activity; 2]| (from as u8) << 2 | to as u8;
+    let (spans, changes): (Vec<&Span>, Vec<_>) =
+        spans.into_iter().map(|(span, both)| (span, change(both))).unzip();
     let rows = spans
         .chunk_by(|a, b| (a.lane, a.depth) == (b.lane, b.depth))
         .map(|row| [row[0].lane, row[0].depth, row.len() as u32]);
@@ -99,6 +109,7 @@ fn timeline(trace: &Trace) -> Option<Value> {
         "causes": CAUSES.map(|cause| cause.name().replace('_', " ")),
         "marks": marks.collect::<Vec<_>>(),
         "messages": messages.collect::<Vec<_>>(),
+        "change": BASE64_STANDARD.encode(changes),
         "start": column(&spans, |span| (span.start - origin).to_le_bytes()),
         "length": column(&spans, |span| ((span.end - span.start) as f32).to_le_bytes()),
         "name": column(&spans, |span| span.name.to_le_bytes()),

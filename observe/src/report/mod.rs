@@ -1,5 +1,6 @@
 //! A trace's totals and findings, for people and for programs.
 
+mod heat;
 mod html;
 mod perfetto;
 mod tables;

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::Finding;
-use crate::analysis::units::{bytes, count, percent, seconds, shape};
-use crate::analysis::{CacheUse, ObjectRow, StateRow, Summary, Traffic, TrafficRow};
+use crate::analysis::units::{bytes, count, percent, plural, seconds, shape};
+use crate::analysis::{CacheUse, ObjectRow, RankRow, StateRow, Summary, Traffic, TrafficRow};
 
 /// What is shown, and for a number what it sorts by.
 #[derive(Serialize)]
@@ -43,13 +43,11 @@ fn hit_rate(cache: &Option<CacheUse>) -> Cell {
     share(cache.as_ref().map(|cache| cache.hit_rate))
 }
 
-fn plural(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
-
 impl Finding {
     pub(super) fn place(&self) -> String {
-        self.object.as_ref().map_or(self.file.clone(), |object| format!("{object} in {}", self.file))
+        let place =
+            self.object.as_ref().map_or(self.file.clone(), |object| format!("{object} in {}", self.file));
+        place + &self.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default()
     }
 
     /// None if the source has no times.
@@ -81,7 +79,8 @@ impl Summary {
             ));
         }
         if self.wait_seconds > 0.01 * self.total.seconds {
-            lines.push(format!("Calls also waited {} for other threads.", seconds(self.wait_seconds)));
+            let others = if self.by_rank.is_empty() { "threads" } else { "ranks or threads" };
+            lines.push(format!("Calls also waited {} for other {others}.", seconds(self.wait_seconds)));
         }
         let traffic = |traffic: &Traffic, noun| {
             format!("{} in {}", bytes(traffic.bytes as f64), plural(traffic.requests, noun))
@@ -108,6 +107,7 @@ impl Summary {
     /// The tables that have rows, each cut to `most_rows`.
     pub(super) fn tables(&self, most_rows: usize) -> Vec<Table> {
         let mut tables = Tables { tables: Vec::new(), most_rows };
+        self.add_ranks(&mut tables);
         self.add_subjects(&mut tables);
         let state = |row: &StateRow| vec![words(&row.name), number(row.count), time(row.seconds)];
         let phase = |row: &StateRow| {
@@ -150,6 +150,31 @@ impl Summary {
             |row| vec![words(row.name), number(row.entries), size(row.bytes), number(row.protects)],
         );
         tables.tables
+    }
+
+    fn add_ranks(&self, tables: &mut Tables) {
+        let mut rows: Vec<_> = self.by_rank.iter().collect();
+        let is_cut = rows.len() > tables.most_rows;
+        if is_cut {
+            rows.sort_by(|a, b| a.wait_seconds.total_cmp(&b.wait_seconds));
+        }
+        let title = if is_cut { "The ranks that waited least" } else { "Ranks" };
+        let columns = ["Rank", "Work", "Waiting", "Calls", "Elements", "Read", "Written", "Sent", "Received"];
+        tables.add(
+            title,
+            &columns,
+            rows.into_iter(),
+            |RankRow { rank, usage, wait_seconds, sent, received }| {
+                let elements = usage.user_bytes_read.saturating_add(usage.user_bytes_written);
+                let sizes =
+                    [elements, usage.read.bytes, usage.written.bytes, sent.bytes, received.bytes].map(size);
+                let rank = Cell(rank.to_string(), Some(*rank as f64));
+                [rank, time(usage.seconds), time(*wait_seconds), number(usage.calls)]
+                    .into_iter()
+                    .chain(sizes)
+                    .collect()
+            },
+        );
     }
 
     fn add_subjects(&self, tables: &mut Tables) {

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::Report;
 use super::tables::Table;
+use super::{Report, heat};
 use crate::analysis::units::count;
 
 const MOST_ROWS: usize = 15;
@@ -12,6 +12,9 @@ const WIDTH: usize = 100;
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.summary.overview().iter().try_for_each(|line| write_wrapped(f, "", line))?;
+        if !self.summary.by_rank.is_empty() {
+            heat::write_maps(self.trace, f)?;
+        }
         self.summary.tables(MOST_ROWS).iter().try_for_each(|table| write!(f, "\n{table}"))?;
         if self.summary.is_diagnosable() {
             writeln!(f, "\n{}", if self.findings.is_empty() { "No findings." } else { "Findings" })?;

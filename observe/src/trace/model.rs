@@ -1,5 +1,7 @@
 //! The parts of a [`Trace`](super::Trace). Numbers of type `u32` index its vectors; times are seconds.
 
+use std::collections::BTreeMap;
+
 use h5glass_vfd::{Cause, Flavor};
 use rustc_hash::FxHashMap;
 
@@ -52,6 +54,7 @@ pub(crate) enum Kind {
         read: u64,
         written: u64,
         opens_object: bool,
+        role: Role,
     },
     Phase {
         state: State,
@@ -62,6 +65,19 @@ pub(crate) enum Kind {
     Spill,
     /// A state of the program's own.
     Program,
+}
+
+/// What a call is among the ranks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It concerns no other rank, as far as the trace says.
+    #[default]
+    Local,
+    /// A collective change of structure.
+    Metadata,
+    Independent,
+    Collective,
+    FellBack,
 }
 
 impl Kind {
@@ -104,6 +120,12 @@ pub(crate) struct FileFacts {
     pub path: String,
     /// The most that one rank made.
     pub opens: u64,
+    /// How many ranks opened it,
+    pub ranks: u64,
+    /// and the most that did so together. It is 0 unless the file is parallel.
+    pub team: u64,
+    /// The bytes of a stripe, or 0.
+    pub stripe: u64,
     /// Whether every open kept it in memory.
     pub in_memory: bool,
     pub cache_hits: u64,
@@ -121,6 +143,8 @@ pub(crate) struct Object {
     pub chunks: Option<Box<Chunks>>,
     /// The stored type and the program's.
     pub conversion: Option<Box<(String, String)>>,
+    /// Why a collective transfer last fell back.
+    pub fallback: Option<Box<str>>,
 }
 
 pub(crate) type Sides = [u32; SELECTION_AXES];
@@ -136,6 +160,8 @@ pub(crate) struct Chunks {
     pub touches: Vec<Option<(u64, ChunkUse)>>,
     /// How many calls selected a box with these sides.
     pub selections: FxHashMap<Sides, u64>,
+    /// How many chunks each rank stored that others wrote to as well.
+    pub shared: BTreeMap<i32, u64>,
 }
 
 /// One line of a metadata cache log.

@@ -13,6 +13,8 @@ struct Open {
     rank: i32,
     path: Option<String>,
     in_memory: bool,
+    team: u64,
+    stripe: u64,
     /// Hits, misses and capacity.
     cache: [u64; 3],
 }
@@ -51,6 +53,14 @@ impl Subjects {
 
     pub fn keep_in_memory(&mut self, open: u32) {
         self.opens[open as usize].in_memory = true;
+    }
+
+    pub fn share(&mut self, open: u32, ranks: u64) {
+        self.opens[open as usize].team = ranks;
+    }
+
+    pub fn stripe(&mut self, open: u32, bytes: u64) {
+        self.opens[open as usize].stripe = bytes;
     }
 
     pub fn count_cache(&mut self, open: u32, counts: [u64; 3]) {
@@ -142,7 +152,9 @@ impl Subjects {
                 files.len() - 1
             });
             let (file, by_rank) = (&mut files[number], opens.entry((number, open.rank)).or_insert(0));
+            file.ranks += u64::from(*by_rank == 0);
             *by_rank += 1;
+            (file.team, file.stripe) = (file.team.max(open.team), file.stripe.max(open.stripe));
             file.in_memory &= open.in_memory;
             file.opens = file.opens.max(*by_rank);
             file.cache_hits = file.cache_hits.saturating_add(open.cache[0]);
@@ -158,16 +170,21 @@ impl Subjects {
 fn absorb(object: &mut Object, later: Object) {
     object.opens += later.opens;
     object.conversion = later.conversion.or(object.conversion.take());
+    object.fallback = later.fallback.or(object.fallback.take());
     let Some(mut later) = later.chunks else { return };
     if let Some(mut earlier) = object.chunks.take() {
         earlier.touches.append(&mut later.touches);
         for (sides, count) in later.selections.drain() {
             *earlier.selections.entry(sides).or_default() += count;
         }
+        for (rank, count) in std::mem::take(&mut later.shared) {
+            *earlier.shared.entry(rank).or_default() += count;
+        }
         if later.chunk.is_empty() {
             later = earlier;
         } else {
-            (later.touches, later.selections) = (earlier.touches, earlier.selections);
+            (later.touches, later.selections, later.shared) =
+                (earlier.touches, earlier.selections, earlier.shared);
         }
     }
     object.chunks = Some(later);

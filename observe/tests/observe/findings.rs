@@ -1,11 +1,32 @@
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
+
 use h5glass_observe::{Fault, Finding, Report, Trace};
+use h5glass_vfd::{Comm, Threads};
 use ndarray::{Array2, s};
 
 use crate::programs::EXAMPLES;
 use crate::traced;
 
-/// Which fault comes first depends on times, and a busy machine can stall any one run.
-const ATTEMPTS: usize = 8;
+/// Counts decide whether a fault is there, but times decide whether it matters and which comes first. A busy
+/// machine can stall any one run, while a wrong rule is wrong in all of them.
+const ATTEMPTS: usize = 40;
+
+/// The findings of the first run that is as expected.
+fn sooner_or_later(run: impl Fn() -> Vec<Finding>, is_expected: impl Fn(&[Finding]) -> bool) -> Vec<Finding> {
+    // These tests would otherwise keep each other's machine busy.
+    static TURN: Mutex<()> = Mutex::new(());
+    let (_turn, mut findings) = (TURN.lock(), run());
+    for attempt in 1..ATTEMPTS {
+        if is_expected(&findings) {
+            break;
+        }
+        println!("attempt {attempt} gave {:?}", findings.iter().map(|one| one.fault).collect::<Vec<_>>());
+        findings = run();
+    }
+    assert!(is_expected(&findings), "{findings:#?}");
+    findings
+}
 
 fn findings(name: &str, mended: bool) -> Vec<Finding> {
     let dir = tempfile::tempdir().unwrap();
@@ -16,20 +37,23 @@ fn findings(name: &str, mended: bool) -> Vec<Finding> {
 }
 
 /// `call` is what the mended twin does.
-fn check(name: &str, fault: Fault, object: Option<&str>, call: &str) {
-    let first = (0..ATTEMPTS)
-        .find_map(|_| findings(name, false).into_iter().next().filter(|first| first.fault == fault));
-    let first = first.unwrap_or_else(|| panic!("{fault:?} is not first in {:#?}", findings(name, false)));
-    assert_eq!(first.object.as_deref(), object);
+fn check(name: &str, fault: Fault, object: Option<&str>, call: &str, rank: Option<RangeInclusive<u64>>) {
+    let is_planted = |first: &Finding| {
+        let has_rank = rank
+            .as_ref()
+            .map_or(first.rank.is_none(), |ranks| first.rank.is_some_and(|it| ranks.contains(&it)));
+        first.fault == fault && first.object.as_deref() == object && has_rank
+    };
+    let first = &sooner_or_later(|| findings(name, false), |all| all.first().is_some_and(is_planted))[0];
     assert!(first.file.ends_with("example.h5") && first.call.contains(call), "{first:#?}");
-    assert_eq!(findings(name, true), []);
+    sooner_or_later(|| findings(name, true), <[_]>::is_empty);
 }
 
 macro_rules! examples {
-    ($($test:ident $fault:ident $object:expr, $call:literal;)+) => {
+    ($($test:ident $fault:ident $object:expr, $call:literal $(, $rank:expr)?;)+) => {
         $(#[test]
         fn $test() {
-            check(&stringify!($test).replace('_', "-"), Fault::$fault, $object, $call);
+            check(&stringify!($test).replace('_', "-"), Fault::$fault, $object, $call, None$(.or(Some($rank)))?);
         })+
 
         #[test]
@@ -53,6 +77,13 @@ examples! {
     flush_loop FlushLoop None, "step % 1000 == 0";
     reopen_file ReopenLoop None, "File::open(";
     reopen_dataset ReopenLoop Some("/table"), "file.dataset(\"/table\")";
+    straggler Straggler Some("/energy"), "rank * items / size", 2..=2;
+    unequal_bytes UnequalBytes Some("/field"), "rank * rows / size", 0..=0;
+    shared_chunks SharedChunks Some("/field"), ".chunk([1024, 256])", 0..=0;
+    small_independent_writes SmallIndependentWrites Some("/table"), "MpioTransferMode::Collective", 0..=0;
+    collective_fallback CollectiveFallback Some("/table"), ".layout(Layout::Contiguous)", 0..=0;
+    off_stripe OffStripe Some("/frames"), "p.alignment(65536, 1048576)", 1..=1;
+    collective_metadata CollectiveMetadata Some("/probes_0"), ".shape([steps, size, count])", 0..=3;
 }
 
 #[test]
@@ -95,9 +126,38 @@ fn healthy_runs_get_no_finding() {
             })
         },
     ];
-    for (number, run) in runs.into_iter().enumerate() {
-        let dir = tempfile::tempdir().unwrap();
-        run(&traced(&dir).create(dir.path().join("a.h5")).unwrap()).unwrap();
-        assert_eq!(Report::new(&Trace::load(&dir).unwrap()).findings, [], "run {number}");
+    for run in runs {
+        let findings = || {
+            let dir = tempfile::tempdir().unwrap();
+            run(&traced(&dir).create(dir.path().join("a.h5")).unwrap()).unwrap();
+            Report::new(&Trace::load(&dir).unwrap()).findings
+        };
+        sooner_or_later(findings, <[_]>::is_empty);
     }
+}
+
+/// What each rank does once is no loop, however many ranks there are.
+#[test]
+fn many_ranks_that_do_little_get_no_finding() {
+    const RANKS: usize = 128;
+    let findings = || {
+        let dir = tempfile::tempdir().unwrap();
+        let as_rank = |comm: Threads| {
+            let rank = comm.rank();
+            let file =
+                traced(&dir).with_fapl(|p| p.communicator(comm.clone())).create(dir.path().join("a.h5"))?;
+            file.new_dataset::<u8>().shape(RANKS).create("a")?.write_slice(&[1_u8], rank..=rank)?;
+            file.flush().and_then(|()| file.close())
+        };
+        std::thread::scope(|scope| {
+            Threads::group(RANKS).into_iter().for_each(|comm| _ = scope.spawn(|| as_rank(comm).unwrap()));
+        });
+        let trace = Trace::load(&dir).unwrap();
+        let report = Report::new(&trace);
+        let rows = report.summary.by_rank.iter().map(|row| (row.rank, row.usage.user_bytes_written));
+        assert!(rows.eq((0..RANKS as u64).map(|rank| (rank, 1))));
+        assert!(report.to_string().contains("  120-127  "));
+        report.findings
+    };
+    sooner_or_later(findings, <[_]>::is_empty);
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -24,6 +25,12 @@ def run(*command: object, status: int = 0, **variables: object) -> subprocess.Co
 
 def report(trace: Path, *options: object, status: int = 0) -> Any:
     return json.loads(run(H5GLASS, "report", trace, "--json", *options, status=status).stdout)
+
+
+def checked(trace: Path) -> Any:
+    facts = json.loads(run(sys.executable, SHARED / "tools/check_clog2.py", trace, "--json").stdout)
+    assert facts["valid"] and facts["self_nested_states"] == 0
+    return facts
 
 
 def workload(folder: Path, threads: int, steps: int, *ending: str, status: int = 0) -> None:

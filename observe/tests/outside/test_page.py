@@ -60,6 +60,27 @@ class Page(InFolder):
         self.assertGreater(self.browser.evaluate("document.getElementById('timeline').height"), 3 * 2 * 17)
         self.assertGreater(len(self.colors("timeline")), 3)
 
+    def test_the_heat_map_shows_who_waits(self):
+        run(EXAMPLES / "findings", "straggler", self.folder)
+        facts = self.show(self.folder)
+        strength = """{
+            const canvas = document.getElementById('heat');
+            const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d', {willReadFrequently: true});
+            copy.drawImage(canvas, 0, 0);
+            [0, 1, 2, 3].map(rank => {
+                const row = copy.getImageData(150, 17 * rank + 8, canvas.width - 150, 1).data;
+                return row.reduce((sum, value, at) => sum + (at % 4 == 3 ? (value - 16) / 239 : 0), 0) * 4 / row.length;
+            })
+        }"""
+        for measure, key in enumerate(("wait_seconds", "seconds")):
+            self.browser.evaluate(f"{{ const m = document.getElementById('measure'); m.value = {measure}; m.onchange() }}")
+            self.browser.settle()
+            for shown, row in zip(self.browser.evaluate(strength), facts["by_rank"], strict=True):
+                self.assertAlmostEqual(shown, row[key] / facts["elapsed_seconds"], delta=0.02)
+        box = self.browser.evaluate("document.getElementById('heat').getBoundingClientRect().toJSON()")
+        self.browser.mouse("mouseMoved", box["left"] + 600, box["top"] + 2 * 17 + 8)
+        self.assertTrue(self.browser.evaluate("document.getElementById('tip').innerText").startswith("rank 2\nWork"))
+
     def test_a_million_events(self):
         workload(self.folder, 4, 32_000)
         self.assertGreater(self.show(self.folder)["events"], 1_000_000)

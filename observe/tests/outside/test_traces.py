@@ -6,13 +6,7 @@ import signal
 import subprocess
 import sys
 
-from programs import EXAMPLES, H5GLASS, SHARED, InFolder, report, run, workload
-
-
-def checked(trace):
-    facts = json.loads(run(sys.executable, SHARED / "tools/check_clog2.py", trace, "--json").stdout)
-    assert facts["valid"] and facts["self_nested_states"] == 0
-    return facts
+from programs import EXAMPLES, H5GLASS, SHARED, InFolder, checked, report, run, workload
 
 
 class OurTraces(InFolder):

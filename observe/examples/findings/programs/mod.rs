@@ -2,6 +2,7 @@
 
 mod chunks;
 mod files;
+mod ranks;
 mod transfers;
 
 use std::path::{Path, PathBuf};
@@ -38,6 +39,13 @@ pub const EXAMPLES: &[Example] = &[
     Example { name: "flush-loop", prepare: files::flush_loop },
     Example { name: "reopen-file", prepare: files::reopen_file },
     Example { name: "reopen-dataset", prepare: files::reopen_dataset },
+    Example { name: "straggler", prepare: ranks::straggler },
+    Example { name: "unequal-bytes", prepare: ranks::unequal_bytes },
+    Example { name: "shared-chunks", prepare: ranks::shared_chunks },
+    Example { name: "small-independent-writes", prepare: ranks::small_independent_writes },
+    Example { name: "collective-fallback", prepare: ranks::collective_fallback },
+    Example { name: "off-stripe", prepare: ranks::off_stripe },
+    Example { name: "collective-metadata", prepare: ranks::collective_metadata },
 ];
 
 impl Example {

@@ -20,7 +20,7 @@ pub(super) struct Sum {
 }
 
 impl Sum {
-    fn add(&mut self, bytes: u64, stored: u64, seconds: f64) {
+    pub fn add(&mut self, bytes: u64, stored: u64, seconds: f64) {
         *self = *self + Self { count: 1, bytes: bytes as f64, stored: stored as f64, seconds };
     }
 

@@ -50,10 +50,10 @@ pub(super) fn metadata_cache(file: &FileFacts, costs: &Costs, is_ours: bool) -> 
     })
 }
 
-pub(super) fn flush_loop(costs: &Costs) -> Option<Suspicion> {
+pub(super) fn flush_loop(file: &FileFacts, costs: &Costs) -> Option<Suspicion> {
     let flushes = costs.flushes;
-    let between = costs.writes.bytes / flushes.count as f64;
-    if flushes.count < LOOP || between > WORTHWHILE_BYTES {
+    let (times, between) = (flushes.count / file.ranks.max(1), costs.writes.bytes / flushes.count as f64);
+    if times < LOOP || between > WORTHWHILE_BYTES {
         return None;
     }
     let every = (WORTHWHILE_BYTES * 4.0 / between.max(1.0)).clamp(10.0, 1000.0).log10().round();
@@ -67,11 +67,8 @@ pub(super) fn flush_loop(costs: &Costs) -> Option<Suspicion> {
             format!("if step % {} == 0 {{ file.flush()? }}", 10_f64.powf(every)),
         ),
     };
-    let evidence = format!(
-        "It was flushed {} times, after {} of elements on average.",
-        count(flushes.count),
-        bytes(between)
-    );
+    let evidence =
+        format!("It was flushed {} times, after {} of elements on average.", count(times), bytes(between));
     Some(Suspicion {
         fault: Fault::FlushLoop,
         evidence,
@@ -82,7 +79,7 @@ pub(super) fn flush_loop(costs: &Costs) -> Option<Suspicion> {
 }
 
 pub(super) fn file_reopened(file: &FileFacts, costs: &Costs) -> Option<Suspicion> {
-    let each = costs.transfers().bytes / file.opens as f64;
+    let each = costs.transfers().bytes / (file.opens * file.ranks.max(1)) as f64;
     if file.opens < LOOP || each > WORTHWHILE_BYTES || costs.file_opens.count == 0 {
         return None;
     }
@@ -106,8 +103,8 @@ pub(super) fn file_reopened(file: &FileFacts, costs: &Costs) -> Option<Suspicion
 pub(super) fn object_reopened(object: &Object, costs: &Costs, file: &FileFacts) -> Option<Suspicion> {
     let transfers = costs.transfers();
     let each = transfers.bytes / object.opens as f64;
-    if object.opens < LOOP || object.opens < 4 * file.opens || transfers.count == 0 || each > WORTHWHILE_BYTES
-    {
+    let opens = object.opens / file.ranks.max(1);
+    if opens < LOOP || opens < 4 * file.opens || transfers.count == 0 || each > WORTHWHILE_BYTES {
         return None;
     }
     let lost_cache = if object.chunks.is_some() { " Its chunk cache goes with its last handle." } else { "" };
@@ -115,7 +112,7 @@ pub(super) fn object_reopened(object: &Object, costs: &Costs, file: &FileFacts) 
         fault: Fault::ReopenLoop,
         evidence: format!(
             "It was opened {} times, to move {} on average.{lost_cache}",
-            count(object.opens),
+            count(opens),
             bytes(each)
         ),
         seconds: costs.opens.seconds + repeated_filtering(costs),

@@ -6,6 +6,7 @@
 mod chunks;
 mod costs;
 mod files;
+mod ranks;
 mod reuse;
 mod shapes;
 mod transfers;
@@ -53,6 +54,20 @@ pub enum Fault {
     FlushLoop,
     /// A file or an object is opened in a loop.
     ReopenLoop,
+    /// The ranks keep waiting for one of them.
+    Straggler,
+    /// One rank moves far more than its share of the bytes.
+    UnequalBytes,
+    /// Several ranks write to the same filtered chunks, and have to exchange them.
+    SharedChunks,
+    /// Ranks write many small pieces, each by itself.
+    SmallIndependentWrites,
+    /// A collective transfer was done independently.
+    CollectiveFallback,
+    /// Ranks write to the same stripes of the file system.
+    OffStripe,
+    /// The time goes into changes of structure, in which all ranks take part.
+    CollectiveMetadata,
 }
 
 /// A fault that cost a run time, and how to mend it.
@@ -67,11 +82,13 @@ pub struct Finding {
     pub file: String,
     /// The path of the object, unless the fault is the whole file's.
     pub object: Option<String>,
+    /// The rank that it concerns most, for a fault among ranks.
+    pub rank: Option<u64>,
     /// The counts that show it.
     pub evidence: String,
     /// The time at stake, summed over threads.
     pub seconds: f64,
-    /// That time's share of all the library's work, from 0 to 1.
+    /// That time's share of all the library's work, from 0 to 1. With parallel files, waiting counts too.
     pub share: f64,
     /// What to do.
     pub advice: String,
@@ -102,6 +119,13 @@ impl Fault {
             Self::MetadataCache => "The metadata cache thrashes",
             Self::FlushLoop => "The file is flushed in a loop",
             Self::ReopenLoop => "It is opened in a loop",
+            Self::Straggler => "The other ranks wait for this one",
+            Self::UnequalBytes => "One rank moves far more than its share",
+            Self::SharedChunks => "Ranks write to the same chunks",
+            Self::SmallIndependentWrites => "Ranks make many small independent writes",
+            Self::CollectiveFallback => "A collective transfer fell back to independent ones",
+            Self::OffStripe => "Writes are off the stripe boundaries",
+            Self::CollectiveMetadata => "The time goes into collective metadata",
         }
     }
 }
@@ -115,9 +139,12 @@ pub(crate) fn find(trace: &Trace, summary: &Summary) -> Vec<Finding> {
         None => 0.0,
     };
     let is_ours = trace.source == Source::H5glass;
+    let has_teams = trace.files.iter().any(|file| file.team > 1);
+    let total = if has_teams { total + summary.wait_seconds } else { total };
     let mut findings = Vec::new();
     let mut weigh = |file: usize,
                      object: Option<&str>,
+                     rank: Option<i32>,
                      Suspicion { fault, evidence, seconds, advice, call }| {
         if seconds >= least {
             let (file, object) =
@@ -128,6 +155,7 @@ pub(crate) fn find(trace: &Trace, summary: &Summary) -> Vec<Finding> {
                 title: fault.title(),
                 file,
                 object,
+                rank: rank.map(|rank| rank.max(0) as u64),
                 evidence,
                 seconds,
                 share,
@@ -139,26 +167,31 @@ pub(crate) fn find(trace: &Trace, summary: &Summary) -> Vec<Finding> {
     for (object, costs) in trace.objects.iter().zip(&of_objects).filter(|(_, costs)| costs.seconds >= least) {
         let file = &trace.files[object.file as usize];
         let reopened = files::object_reopened(object, costs, file);
+        let is_parallel_write = file.team > 1 && costs.tiny_writes.count >= costs.tiny_reads.count;
         // Each of these would explain the symptoms of the next.
-        let access = reopened
-            .or_else(|| chunks::examine(object, costs))
-            .or_else(|| transfers::tiny_requests(object, costs, is_ours).filter(|_| !file.in_memory));
+        let access = reopened.or_else(|| chunks::examine(object, costs)).or_else(|| {
+            transfers::tiny_requests(object, file, costs, is_ours)
+                .filter(|_| !file.in_memory && !is_parallel_write)
+        });
         let others = [
             transfers::useless_filter(object, costs),
             transfers::conversion(object, costs),
             transfers::wasted_fill(costs),
         ];
         for suspicion in others.into_iter().chain([access]).flatten() {
-            weigh(object.file as usize, Some(&object.path), suspicion);
+            weigh(object.file as usize, Some(&object.path), None, suspicion);
         }
     }
     for (number, (file, costs)) in trace.files.iter().zip(&of_files).enumerate() {
         let suspicions = [
             files::metadata_cache(file, costs, is_ours),
-            files::flush_loop(costs),
+            files::flush_loop(file, costs),
             files::file_reopened(file, costs),
         ];
-        suspicions.into_iter().flatten().for_each(|suspicion| weigh(number, None, suspicion));
+        suspicions.into_iter().flatten().for_each(|suspicion| weigh(number, None, None, suspicion));
+    }
+    for ranks::Blame { file, object, rank, suspicion } in ranks::examine(trace) {
+        weigh(file, object.map(|object| trace.objects[object].path.as_str()), Some(rank), suspicion);
     }
     findings.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     findings

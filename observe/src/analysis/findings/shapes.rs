@@ -1,5 +1,6 @@
 //! The chunk shapes that findings suggest.
 
+use crate::schema::SELECTION_AXES;
 use crate::trace::Chunks;
 
 /// Smaller chunks cost more in upkeep than their fit saves.
@@ -50,6 +51,33 @@ impl Chunks {
         }
         self.grow(&mut sides, &self.shape, LEAST_FITTED_BYTES);
         sides
+    }
+
+    /// Another chunk shape of a sensible size that divides every box that a call selected.
+    pub(super) fn dividing_selections(&self) -> Option<Vec<u64>> {
+        let gcd = |a, b| {
+            let steps =
+                std::iter::successors(Some((a, b)), |&(a, b): &(u64, u64)| Some((b, a.checked_rem(b)?)));
+            steps.last().map_or(a, |(a, _)| a)
+        };
+        let mut sides = self.usual_selection()?;
+        let recorded = sides.len().min(SELECTION_AXES);
+        for selection in self.selections.keys().filter(|sides| !sides[..recorded].contains(&0)) {
+            let both = sides.iter_mut().rev().zip(selection[..recorded].iter().rev());
+            both.for_each(|(side, &other)| *side = gcd(*side, other.into()));
+        }
+        let most = self.bytes_of(&self.chunk).max(MOST_FITTED_BYTES);
+        while self.bytes_of(&sides) > most
+            && let Some((side, factor)) = sides
+                .iter_mut()
+                .filter_map(|side| {
+                    (2..64).find(|&factor| side.is_multiple_of(factor)).map(|factor| (side, factor))
+                })
+                .max_by_key(|(side, _)| **side)
+        {
+            *side /= factor;
+        }
+        (sides != self.chunk && self.bytes_of(&sides) >= LEAST_FITTED_BYTES).then_some(sides)
     }
 
     /// The present chunk shape, grown within `selection` and then within the dataset.

@@ -4,7 +4,7 @@ use super::costs::Costs;
 use super::shapes::AMPLE_BYTES;
 use super::{Fault, Suspicion, overhead};
 use crate::analysis::units::{bytes, count, percent};
-use crate::trace::Object;
+use crate::trace::{FileFacts, Object};
 
 const LEAST_TINY_REQUESTS: u64 = 1000;
 /// Less data than this is not worth a change.
@@ -16,7 +16,12 @@ const POOR_RATIO: f64 = 0.9;
 /// Shuffle, Fletcher-32 and the quantisers, which are not there to make chunks smaller.
 const NOT_COMPRESSORS: [u16; 5] = [2, 3, 32022, 32023, 37373];
 
-pub(super) fn tiny_requests(object: &Object, costs: &Costs, is_ours: bool) -> Option<Suspicion> {
+pub(super) fn tiny_requests(
+    object: &Object,
+    file: &FileFacts,
+    costs: &Costs,
+    is_ours: bool,
+) -> Option<Suspicion> {
     let (tiny, all) = (costs.tiny_reads + costs.tiny_writes, costs.raw_reads + costs.raw_writes);
     // A filtered chunk is one request however well it compresses.
     let is_filtered = object.chunks.as_ref().is_some_and(|chunks| !chunks.filters.is_empty());
@@ -29,6 +34,10 @@ pub(super) fn tiny_requests(object: &Object, costs: &Costs, is_ours: bool) -> Op
         (false, _) => (
             "Move more elements in each call, or let libhdf5 gather neighbouring ones.",
             "H5Pset_sieve_buf_size(fapl, 1 << 20)".into(),
+        ),
+        (true, _) if file.team > 1 => (
+            "Give each rank longer runs of elements: split the dataset along its first axis.",
+            "dataset.read_slice(s![first_row..end_row, ..])".into(),
         ),
         (true, true) if object.chunks.is_none() && !is_scattered => (
             "Write more elements in each call, or create the dataset with chunks, whose cache gathers small writes.",

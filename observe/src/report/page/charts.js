@@ -10,7 +10,7 @@ class Timeline {
     Object.assign(this, data, { timed });
     const types = {
       start: Float64Array, length: Float32Array, name: Uint32Array, object: Uint32Array,
-      bytes: Float32Array, address: Float64Array, flavor: Uint8Array, cause: Uint8Array,
+      bytes: Float32Array, address: Float64Array, flavor: Uint8Array, cause: Uint8Array, change: Uint8Array,
     };
     for (const [column, Type] of Object.entries(types)) this[column] = decodeColumn(data[column], Type);
     this.colors = data.names.map((name, number) => {
@@ -95,12 +95,15 @@ class Chart {
   get width() { return Math.max(1, this.canvas.clientWidth - GUTTER); }
   spanAt() { return -1; }
 
+  tipAt(x, y) {
+    const span = this.spanAt(x, y);
+    return span < 0 ? "" : this.timeline.describe(span);
+  }
+
   showTip(event) {
     const tip = byId("tip");
-    const span = this.spanAt(event.offsetX, event.offsetY);
-    tip.hidden = span < 0;
-    if (span < 0) return;
-    tip.textContent = this.timeline.describe(span);
+    tip.textContent = this.tipAt(event.offsetX, event.offsetY);
+    tip.hidden = !tip.textContent;
     tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
     tip.style.top = `${event.clientY + 16}px`;
   }

@@ -2,11 +2,13 @@ function showLegend(id, entries) {
   for (const [name, color] of entries) byId(id).append(element("span", "", swatch(color), name));
 }
 
-function showTimeline(data, timed) {
+function showTimeline(data, timed, hasRanks) {
   byId("time").hidden = false;
   const timeline = new Timeline(data, timed);
   new Axis(timeline, "axis");
   new Lanes(timeline);
+  byId("ranks").hidden = !hasRanks;
+  if (hasRanks) new Heat(timeline);
 
   const [requestsByFile, names, flavors] = [new Map(), new Set(timeline.name), new Set()];
   timeline.flavor.forEach((flavor, span) => {
@@ -41,7 +43,7 @@ function main() {
   if (data.findings) showFindings(data.findings);
   if (data.sizes.length > 0) showSizes(data.sizes);
   data.tables.forEach(showTable);
-  if (data.timeline) showTimeline(data.timeline, data.timed);
+  if (data.timeline) showTimeline(data.timeline, data.timed, data.hasRanks);
 }
 
 main();

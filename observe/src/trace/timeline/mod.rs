@@ -9,7 +9,7 @@ use h5glass_vfd::Flavor;
 use rustc_hash::FxHashMap;
 
 use super::subjects::Subjects;
-use super::{Io, Kind, Lane, Mark, Message, Sides, Source, Span, Trace};
+use super::{Io, Kind, Lane, Mark, Message, Role, Sides, Source, Span, Trace};
 use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Reader, Record, SEND, Unpacker};
 use crate::schema::{
     CALL_FORMAT, CAUSES, Definition, EPOCH_NAMES, Note, State, VERSION, VERSION_NAME, take_epoch_half,
@@ -48,6 +48,7 @@ struct Frame {
     /// The slot of the last object that was opened in it, and how many were.
     opened: Option<(u32, u32)>,
     selection: Option<Sides>,
+    role: Role,
 }
 
 #[derive(Default)]
@@ -218,6 +219,7 @@ impl Loader {
                     inner_busy: 0.0,
                     opened: None,
                     selection: None,
+                    role: Role::Local,
                 });
             }
             Meaning::End { start } => match stack.iter().rposition(|frame| frame.event == start) {
@@ -261,7 +263,7 @@ impl Loader {
     fn describe(&mut self, lane: u32, frame: &Frame, cargo: Option<Cargo>) -> (Kind, Option<u32>) {
         let described = cargo.and_then(|cargo| self.decode(lane, frame, &cargo));
         described.map(|(kind, slot)| (kind, Some(slot))).unwrap_or(match frame.class {
-            Class::Call => (Kind::Call { read: 0, written: 0, opens_object: false }, None),
+            Class::Call => (Kind::Call { read: 0, written: 0, opens_object: false, role: frame.role }, None),
             Class::Known(State::Spill) => (Kind::Spill, None),
             Class::Known(state) => (Kind::Phase { state, bytes: 0, stored: 0 }, None),
             Class::Program => (Kind::Program, None),
@@ -290,7 +292,12 @@ impl Loader {
                 if let Some(sides) = frame.selection {
                     *self.subjects.chunks(slot).selections.entry(sides).or_default() += 1;
                 }
-                Kind::Call { read: plausible(first), written: second, opens_object: opened.is_some() }
+                Kind::Call {
+                    read: plausible(first),
+                    written: second,
+                    opens_object: opened.is_some(),
+                    role: frame.role,
+                }
             }
         };
         Some((kind, slot))

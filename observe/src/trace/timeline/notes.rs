@@ -1,11 +1,12 @@
 //! The facts that our solo events carry.
 
-use super::{Class, Frame, Loader, bytes, small};
+use super::{Class, Frame, Loader, bytes, plausible, small};
 use crate::clog2::{Cargo, Unpacker};
 use crate::schema::{ChunkUse, Note};
-use crate::trace::Sides;
+use crate::trace::{Role, Sides};
 
 const CHUNK_USES: [ChunkUse; 4] = [ChunkUse::Hit, ChunkUse::Load, ChunkUse::Modify, ChunkUse::Direct];
+const TRANSFERS: [Role; 3] = [Role::Independent, Role::Collective, Role::FellBack];
 /// HDF5's limit.
 const MOST_AXES: usize = 32;
 
@@ -48,8 +49,25 @@ impl Loader {
                 let (open, address) = self.subject(lane, rest)?;
                 self.subjects.forget(open, address);
             }
-            Note::Parallel | Note::Striped | Note::Collective | Note::Transfer | Note::Shared => {}
-            Note::Chunked | Note::Axis | Note::Filter | Note::Conversion | Note::Chunk => {
+            Note::Parallel => {
+                let open = self.open(lane, rest)?;
+                self.subjects.share(open, u32::from_be_bytes(rest.take()?).into());
+            }
+            Note::Striped => {
+                let open = self.open(lane, rest)?;
+                self.subjects.stripe(open, bytes(rest)?);
+            }
+            Note::Collective => {
+                // Creating a dataset may also write it, and that says more.
+                self.innermost_call(lane).filter(|call| call.role == Role::Local)?.role = Role::Metadata;
+            }
+            Note::Chunked
+            | Note::Axis
+            | Note::Filter
+            | Note::Conversion
+            | Note::Chunk
+            | Note::Transfer
+            | Note::Shared => {
                 let (open, address) = self.subject(lane, rest)?;
                 let slot = self.subjects.slot(open, address);
                 self.dataset_note(lane, slot, note, rest)?;
@@ -83,6 +101,21 @@ impl Loader {
                 let types = self.text(lane, rest)?;
                 let (stored, in_memory) = types.split_once('\n')?;
                 self.subjects.facts(slot).conversion = Some(Box::new((stored.into(), in_memory.into())));
+            }
+            Note::Transfer => {
+                let (role, why) = (*TRANSFERS.get(small(rest)?)?, self.text(lane, rest)?);
+                if role == Role::FellBack {
+                    self.subjects.facts(slot).fallback = Some(why.into());
+                }
+                let call = self.innermost_call(lane)?;
+                if role != Role::Independent || call.role == Role::Local {
+                    call.role = role;
+                }
+            }
+            Note::Shared => {
+                let (rank, count) = (self.trace.lanes[lane as usize].rank, bytes(rest)?);
+                let shared = self.subjects.chunks(slot).shared.entry(rank).or_default();
+                *shared = plausible(*shared + count);
             }
             _ => {
                 let touch = (u64::from_be_bytes(rest.take()?), *CHUNK_USES.get(small(rest)?)?);

@@ -1,5 +1,6 @@
 //! The one way into MPI: a lock, the checks on who may call, and what has to be settled before MPI ends.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::io;
@@ -19,6 +20,10 @@ const FEWEST_POLLS: u32 = 4;
 /// Longer than a message takes between two running ranks.
 const SPINNING: Duration = Duration::from_micros(4);
 const YIELDING: Duration = Duration::from_millis(2);
+/// A yield that takes this long went to a process that does not yield back,
+const SLOW_YIELD: Duration = Duration::from_micros(500);
+/// which is then taken to be there for so long.
+const CROWDED: Duration = Duration::from_millis(20);
 const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 static LIBRARY: Mutex<Library> =
@@ -194,8 +199,25 @@ pub(super) fn poll<T>(
         match started.get_or_insert_with(Instant::now).elapsed() {
             waited if waited >= patience => return Err(io::ErrorKind::TimedOut.into()),
             waited if waited < SPINNING => {}
-            waited if waited < YIELDING => std::thread::yield_now(),
+            waited if waited < YIELDING && has_yielded() => {}
             waited => std::thread::sleep((waited / 64).min(LONGEST_SLEEP)),
         }
     }
+}
+
+/// Yields, unless a busy process shares the core. That would keep it for a whole time slice, while a sleeper
+/// gets it back when it wakes.
+fn has_yielded() -> bool {
+    thread_local! {
+        static LAST_SLOW_YIELD: Cell<Option<Instant>> = const { Cell::new(None) };
+    }
+    let before = Instant::now();
+    if LAST_SLOW_YIELD.get().is_some_and(|slow| before - slow < CROWDED) {
+        return false;
+    }
+    std::thread::yield_now();
+    if before.elapsed() > SLOW_YIELD {
+        LAST_SLOW_YIELD.set(Some(Instant::now()));
+    }
+    true
 }
