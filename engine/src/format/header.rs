@@ -132,6 +132,10 @@ impl HeaderChunk {
     /// The body lengths of the null messages that fill the chunk.
     fn nulls(&self) -> impl Iterator<Item = usize> {
         let (mut room, framing) = (self.room(), self.framing);
+        if framing.version == 1 {
+            // Messages are aligned there, but a damaged chunk's length need not be.
+            room -= room % 8;
+        }
         std::iter::from_fn(move || {
             let most = room.checked_sub(framing.message_header_len())?;
             // A gap may not follow a null message, so a split leaves room for another.
