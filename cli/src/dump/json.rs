@@ -120,7 +120,12 @@ impl<W: Write> Dump<'_, W> {
             self.field("chunks", chunk)?;
         }
         self.field("filters", creation.filters().iter().map(|filter| filter.id()).collect::<Vec<_>>())?;
-        if self.with_data { self.key("data")?.data(path, &Pieces::new(dataset, None)?) } else { Ok(self) }
+        if self.with_data {
+            let pieces = Pieces::new(dataset, None, self.prints_all)?;
+            self.key("data")?.data(path, &pieces)
+        } else {
+            Ok(self)
+        }
     }
 
     /// A list cannot turn into an error halfway, so nothing is printed until every piece has been read once.

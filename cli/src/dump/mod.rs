@@ -1,5 +1,6 @@
 //! `h5glass dump`.
 
+mod bulk;
 mod json;
 mod plain;
 mod slice;
@@ -37,6 +38,9 @@ pub struct Arguments {
     /// Leave out the values of datasets
     #[arg(long)]
     header: bool,
+    /// Print the values of a huge dataset even if the file stores next to none of them
+    #[arg(long, conflicts_with = "header")]
+    all: bool,
 }
 
 /// What both forms of output work with.
@@ -46,6 +50,7 @@ struct Dump<'a, W> {
     targets: Targets,
     progress: Progress,
     with_data: bool,
+    prints_all: bool,
 }
 
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
@@ -57,6 +62,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
         targets: walk.targets(),
         progress: Progress::new(!stdout().is_terminal()),
         with_data: !arguments.header,
+        prints_all: arguments.all || arguments.slice.is_some(),
     };
     for entry in walk {
         let part = match (&arguments.slice, &entry.found) {
@@ -80,22 +86,25 @@ struct Pieces<'a> {
     whole: Slab,
     chunk: Option<Vec<usize>>,
     budget: usize,
+    refusal: Option<h5glass::Error>,
 }
 
 impl<'a> Pieces<'a> {
-    fn new(dataset: &'a Dataset, part: Option<Slab>) -> FileResult<Self> {
+    fn new(dataset: &'a Dataset, part: Option<Slab>, prints_all: bool) -> FileResult<Self> {
         let space = dataset.space()?;
         let whole = if space.is_null() {
             Slab::whole(&[0])
         } else {
             part.unwrap_or_else(|| Slab::whole(&space.shape()))
         };
-        Ok(Self { dataset, whole, chunk: dataset.chunk(), budget: slab::budget(&dataset.dtype()?) })
+        let datatype = dataset.dtype()?;
+        let refusal = if prints_all { None } else { bulk::check(dataset, &datatype, whole.len()).err() };
+        Ok(Self { dataset, whole, chunk: dataset.chunk(), budget: slab::budget(&datatype), refusal })
     }
 
     fn read(&self) -> impl Iterator<Item = FileResult<Values>> {
-        self.whole
-            .in_order(self.chunk.as_deref(), self.budget)
-            .map(|piece| self.dataset.read_values(piece.selection()))
+        self.whole.in_order(self.chunk.as_deref(), self.budget).map(|piece| {
+            self.refusal.clone().map_or_else(|| self.dataset.read_values(piece.selection()), Err)
+        })
     }
 }

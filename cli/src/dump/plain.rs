@@ -94,7 +94,7 @@ impl<W: Write> Dump<'_, W> {
     }
 
     fn plain_data(&mut self, path: &str, dataset: &Dataset, part: Option<Slab>) -> Result {
-        let pieces = Pieces::new(dataset, part)?;
+        let pieces = Pieces::new(dataset, part, self.prints_all)?;
         let mut lines = Lines::new(&pieces.whole, "  ");
         for piece in pieces.read() {
             if piece.is_err() {

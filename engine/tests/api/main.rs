@@ -6,7 +6,9 @@ mod drivers;
 mod environment;
 mod files;
 mod groups;
+mod limits;
 mod lists;
+mod paths;
 mod selections;
 
 /// Asserts that a call fails with a message that contains every one of the given parts.
