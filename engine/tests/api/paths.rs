@@ -18,7 +18,7 @@ fn make(outer: &Path) -> Result<()> {
         main.link_external(relative, "data", &format!("{place}-link"))?;
         let new = || main.new_dataset::<u8>().shape(1);
         new().virtual_map(relative, "data", 1, .., 1, ..).create(&*format!("{place}-virtual"))?;
-        new().external(raw.to_str().unwrap(), 0, 1).create(&*format!("{place}-raw"))?;
+        new().external(&raw.to_string_lossy(), 0, 1).create(&*format!("{place}-raw"))?;
     }
     main.new_dataset::<u8>()
         .shape(1)

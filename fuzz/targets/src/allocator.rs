@@ -3,6 +3,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::backtrace::Backtrace;
+use std::cell::Cell;
 
 use h5glass::Limits;
 
@@ -14,9 +15,17 @@ struct Watchful;
 #[global_allocator]
 static ALLOCATOR: Watchful = Watchful;
 
+thread_local!(static IS_WATCHING: Cell<bool> = const { Cell::new(true) });
+
+pub(crate) fn unwatched(run: impl FnOnce()) {
+    IS_WATCHING.set(false);
+    run();
+    IS_WATCHING.set(true);
+}
+
 fn watch(size: usize) {
-    thread_local!(static IS_REPORTING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-    if size > LARGEST && !IS_REPORTING.replace(true) {
+    // The backtrace allocates too.
+    if size > LARGEST && IS_WATCHING.replace(false) {
         eprintln!("an allocation of {size} bytes is past the limit\n{}", Backtrace::force_capture());
         std::process::abort();
     }

@@ -5,6 +5,7 @@
 mod allocator;
 mod edit;
 mod filter;
+mod inspect;
 mod read;
 mod redo;
 mod seeds;
@@ -16,6 +17,7 @@ use h5glass::{File, Limits, OpenMode};
 
 pub use self::edit::edit;
 pub use self::filter::{FILTERS, decodes, filter};
+pub use self::inspect::inspect;
 pub use self::read::{read, read_checked};
 pub use self::redo::redo;
 pub use self::seeds::{chunks, seeds};
@@ -25,10 +27,11 @@ pub use self::traces::{clog2, logs};
 pub type Target = fn(&[u8]);
 
 /// Each target, by the name of its folder of inputs.
-pub const TARGETS: [(&str, Target); 7] = [
+pub const TARGETS: [(&str, Target); 8] = [
     ("read", read),
     ("read_checked", read_checked),
     ("edit", edit),
+    ("inspect", inspect),
     ("filter", filter),
     ("redo", redo),
     ("clog2", clog2),
