@@ -25,10 +25,14 @@ pub struct Arguments {
     /// Write JSON
     #[arg(long)]
     json: bool,
+    /// Lift the limits on memory and work that guard against a hostile file
+    #[arg(long)]
+    trusted: bool,
 }
 
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
-    let (found, mut out) = (inspect::check(&arguments.file)?, BufWriter::new(stdout().lock()));
+    let check = if arguments.trusted { inspect::check_trusted } else { inspect::check };
+    let (found, mut out) = (check(&arguments.file)?, BufWriter::new(stdout().lock()));
     let written = if arguments.json { write_json(&found, &mut out) } else { write_lines(&found, &mut out) };
     // The verdict stands whether or not anybody reads the details.
     match written.and_then(|()| Ok(out.flush()?)) {

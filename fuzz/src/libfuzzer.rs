@@ -39,10 +39,15 @@ pub fn libfuzzer_mutator(
             return size;
         }
     }
+    generate_into(&mut data[..room], seed).unwrap_or(size)
+}
+
+/// Starts `room` with a generated file, if one fits, and returns its length.
+pub(crate) fn generate_into(room: &mut [u8], seed: u32) -> Option<usize> {
     let smallest = Generator::new().features(Features::FORMAT_V18).max_objects(1);
     let files =
         [Generator::new(), smallest].into_iter().flat_map(|generator| generator.generate(seed.into()));
-    let Some(file) = files.into_iter().find(|file| file.len() <= room) else { return size };
-    data[..file.len()].copy_from_slice(&file);
-    file.len()
+    let file = files.into_iter().find(|file| file.len() <= room.len())?;
+    room[..file.len()].copy_from_slice(&file);
+    Some(file.len())
 }

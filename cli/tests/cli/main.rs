@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod dump;
+mod inspect;
 mod recover;
 mod repack;
 
@@ -111,7 +112,7 @@ fn the_demo_leaves_a_file_and_its_logs() {
 
 #[test]
 fn every_help_page_has_an_example() {
-    for command in ["", "demo", "ls", "dump", "repack"] {
+    for command in ["", "demo", "ls", "dump", "repack", "map", "check", "mutate", "fix-checksums"] {
         assert!(Folder::new().ok(&format!("{command} --help")).contains("\n  h5glass "), "{command}");
     }
 }

@@ -27,7 +27,7 @@ named! {
         BadChecksum = "bad-checksum",
         /// A structure has the wrong signature, an unknown version or impossible fields.
         BadStructure = "bad-structure",
-        /// A header message, link or attribute cannot be decoded.
+        /// A header message, link or attribute cannot be decoded, or no path can name a link.
         BadMessage = "bad-message",
         /// An object is no group, dataset or datatype, or a dataset's messages are missing or disagree.
         BadObject = "bad-object",
@@ -49,7 +49,7 @@ named! {
         Overlap = "overlap",
         /// Space that is listed as free, in the file or in a heap, is in use or listed twice.
         FreeSpaceInUse = "free-space-in-use",
-        /// A heap lacks an object that something refers to, or has it with another length.
+        /// A heap lacks an object that something refers to, or it has the wrong length or form.
         BadHeapObject = "bad-heap-object",
         /// A chunk cannot be decoded.
         BadChunk = "bad-chunk",

@@ -88,12 +88,18 @@ pub fn map_bytes(bytes: &[u8]) -> Result<Map> {
 ///
 /// Fails only if the file cannot be read or has no HDF5 signature. Anything else is in the report.
 pub fn check(path: impl AsRef<Path>) -> Result<Report> {
-    on_path(path.as_ref(), check_driver)
+    on_path(path.as_ref(), |driver| check_driver(driver, Purpose::Check))
+}
+
+/// Like [`check`], however much memory and time it takes: for a file of your own that has chunks of over
+/// 256 MiB, or that is compressed more than a thousandfold.
+pub fn check_trusted(path: impl AsRef<Path>) -> Result<Report> {
+    on_path(path.as_ref(), |driver| check_driver(driver, Purpose::CheckTrusted))
 }
 
 /// Like [`check`], for a file in memory.
 pub fn check_bytes(bytes: &[u8]) -> Result<Report> {
-    check_driver(Arc::new(Core::from_bytes(bytes.to_vec())))
+    check_driver(Arc::new(Core::from_bytes(bytes.to_vec())), Purpose::Check)
 }
 
 fn on_path<T>(path: &Path, run: fn(Arc<dyn Driver>) -> Result<T>) -> Result<T> {
@@ -105,6 +111,6 @@ fn map_driver(driver: Arc<dyn Driver>) -> Result<Map> {
     survey::run(driver, Purpose::Map).map(|(map, _)| map)
 }
 
-fn check_driver(driver: Arc<dyn Driver>) -> Result<Report> {
-    survey::run(driver, Purpose::Check).map(|(map, report)| report.finish(map))
+fn check_driver(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<Report> {
+    survey::run(driver, purpose).map(|(map, report)| report.finish(map))
 }

@@ -200,6 +200,7 @@ fn a_fault_of_each_code_is_found_at_its_offset() {
             old.message("/plain", DATASPACE).0,
             old.with(old.message("/plain", DATASPACE).1, &[9]).bytes,
         ),
+        (Code::BadMessage, names, old.with_word(names + 8, 0).bytes),
         (Code::BadObject, plain, old.with(old.message("/plain", LAYOUT).0, &[0]).bytes),
         (Code::BadObject, plain, old.with_word(address_of("/plain") + 8, 1).bytes),
         (Code::TwoParents, tree, old.with_word(address_of("/twin"), tree).bytes),
@@ -233,7 +234,7 @@ fn a_fault_of_each_code_is_found_at_its_offset() {
         (Code::UncountedUsers, committed, old.with(committed + 4, &[1]).bytes),
         (Code::BadFreeList, old.at("", Kind::FreeSpaceList), old.with(manager + 22, &[200]).bytes),
         (Code::StaleStatistic, plain, old.with(plain + 2, &[99]).bytes),
-        (Code::StrayChunk, chunks[19], old.with(old.message("/packed", DATASPACE).1 + 8, &[38]).bytes),
+        (Code::StrayChunk, chunks[19], old.with(old.message("/packed", DATASPACE).1 + 8, &[0]).bytes),
         (Code::DanglingReference, pointer, old.with_word(pointer, data).bytes),
         (
             Code::UnknownMessage,

@@ -5,6 +5,8 @@ mod random;
 mod retarget;
 mod splice;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::ops::Range;
@@ -14,6 +16,7 @@ use h5glass::inspect::{self, Kind, Map};
 
 use self::random::Random;
 use crate::checksums::{self, Repairable};
+use crate::libfuzzer::generate_into;
 
 /// How often to try again when a change leaves the file as it was.
 const ATTEMPTS: usize = 16;
@@ -90,23 +93,21 @@ pub fn mutate(file: &mut [u8], seed: u64) -> Result<Vec<Change>> {
 /// [`mutate`] as libFuzzer's custom mutator: changes the first `size` bytes of `data`, and returns the new
 /// size, which is at most `max_size`.
 ///
-/// An input that is no HDF5 file gets the signature, so that a fuzzer can start from nothing. It starts
-/// far better from generated files.
+/// An input that is no HDF5 file is replaced by a generated one. To mix in libFuzzer's own mutations, use
+/// [`libfuzzer_mutator`](crate::libfuzzer_mutator).
 ///
-/// ```ignore
-/// libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-///     h5glass_fuzz::mutate_in_place(data, size, max_size, seed)
-/// });
+/// ```
+/// let mut data = vec![0; 1 << 16];
+/// let size = h5glass_fuzz::mutate_in_place(&mut data, 0, 1 << 16, 1);
+/// assert_eq!(h5glass_fuzz::mutate_in_place(&mut data, size, 1 << 16, 2), size);
 /// ```
 pub fn mutate_in_place(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
     let room = max_size.min(data.len());
-    if mutate(&mut data[..size.min(room)], seed.into()).is_ok() {
-        return size.min(room);
+    let size = size.min(room);
+    match mutate(&mut data[..size], seed.into()) {
+        Ok(_) => size,
+        Err(_) => generate_into(&mut data[..room], seed).unwrap_or(size),
     }
-    let fresh = b"\x89HDF\r\n\x1a\n";
-    let len = fresh.len().min(room);
-    data[..len].copy_from_slice(&fresh[..len]);
-    len
 }
 
 /// A file, and its map from before any change.

@@ -3,12 +3,12 @@
 use super::heap::{Stored, decode_address, decode_id, for_each_slot, owned_object};
 use crate::Result;
 use crate::format::datatype::{Class, ReferenceForm, Type};
-use crate::format::reference::Reference;
-use crate::format::{Address, HeapId, Sizes};
+use crate::format::reference::{Head, Part, Reference, is_inline};
+use crate::format::{HeapId, Sizes};
 
 pub(crate) enum Pointer<'t> {
-    /// A reference to a whole object of this file.
-    Object(Address),
+    /// A reference that is all in its element.
+    Reference(Result<Reference>),
     Heap(HeapUse<'t>),
 }
 
@@ -16,8 +16,16 @@ pub(crate) struct HeapUse<'t> {
     pub id: HeapId,
     /// The bytes that the element expects. An old region reference does not say.
     pub len: Option<u64>,
-    /// The type and number of the elements in it, if those lead further.
-    pub nested: Option<(&'t Type, usize)>,
+    /// What it holds, if that leads further.
+    pub content: Option<Content<'t>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Content<'t> {
+    /// So many of this type.
+    Elements(&'t Type, usize),
+    OldRegion,
+    Revised(Head),
 }
 
 /// Visits the pointers in stored elements that are not null.
@@ -33,22 +41,29 @@ pub(crate) fn for_each_pointer(
 }
 
 fn pointer<'t>(ty: &'t Type, slot: &[u8], sizes: Sizes) -> Option<Pointer<'t>> {
-    let heap = |id, len, nested| Some(Pointer::Heap(HeapUse { id, len, nested }));
+    let heap = |id, len, content| Some(Pointer::Heap(HeapUse { id, len, content }));
     if let Some((Stored { len, id }, size)) = owned_object(ty, slot) {
-        let nested = ty.children().next().filter(|base| base.has_addresses()).map(|base| (base, len));
-        return heap(id, Some((len as u64).saturating_mul(size as u64)), nested);
+        let content = match &ty.class {
+            Class::Reference(_) => Some(Content::Revised(*slot.first_chunk()?)),
+            Class::Sequence(base) if base.has_addresses() => Some(Content::Elements(base, len)),
+            _ => None,
+        };
+        return heap(id, Some((len as u64).saturating_mul(size as u64)), content);
     }
-    let address = match ty.class {
+    match ty.class {
         Class::Reference(ReferenceForm::Region) => {
-            return heap(decode_id(slot.get(..sizes.offset() + 4)?)?, None, None);
+            heap(decode_id(slot.get(..sizes.offset() + 4)?)?, None, Some(Content::OldRegion))
         }
-        Class::Reference(ReferenceForm::Object) => decode_address(&slot[..sizes.offset().min(slot.len())]),
+        Class::Reference(ReferenceForm::Object) => {
+            let address =
+                decode_address(&slot[..sizes.offset().min(slot.len())]).get().filter(|it| it.0 != 0)?;
+            Some(Pointer::Reference(Ok(Reference::new(address, Part::Object))))
+        }
         Class::Reference(ReferenceForm::Revised) => {
-            let (head, body) = slot.split_first_chunk().filter(|(head, _)| **head != [0; 2])?;
-            Reference::decode_revised(*head, body).ok()?.plain_address().ok()?
+            let (head, body) = slot.split_first_chunk().filter(|(head, _)| is_inline(**head))?;
+            Some(Pointer::Reference(Reference::decode_revised(*head, body)))
         }
         // An empty string has an object too.
-        _ => return heap(Stored::decode(slot)?.id, Some(0), None),
-    };
-    address.get().filter(|address| address.0 != 0).map(Pointer::Object)
+        _ => heap(Stored::decode(slot)?.id, Some(0), None),
+    }
 }

@@ -39,8 +39,10 @@ impl Survey<'_> {
             true => Space::decode(&self.shared_body(MessageType::DATASPACE, dataspace.body, at)?, self.sizes),
             false => Space::decode(dataspace.body, self.sizes),
         };
-        let elements = space.and_then(|space| space.byte_len(ty.size)).and_then(|len| {
-            data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))
+        let elements = space.and_then(|space| {
+            let len = space.count().saturating_mul(ty.size as u64);
+            data.get(..usize::try_from(len).unwrap_or(usize::MAX))
+                .ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))
         });
         let what = std::fmt::from_fn(|f| write!(f, "attribute {}", quoted(name)));
         let elements = self.expect(elements, Code::BadMessage, at, what)?;

@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use super::Survey;
 use super::order::Ascending;
+use super::{READ_COST, Survey, code_for};
 use crate::data::chunked::index::{ChunkIndex, words};
 use crate::data::{StoredChunk, for_each_in};
 use crate::filter::{Chain, recycle};
@@ -225,7 +225,7 @@ impl Survey<'_> {
             }
             return None;
         }
-        if self.spend(len.max(decoded_len).max(super::READ_COST), address).is_none() {
+        if self.spend(len.max(decoded_len).max(READ_COST), address).is_none() {
             chunks.excuse = Some(Code::OverLimit);
             return None;
         }
@@ -233,7 +233,11 @@ impl Survey<'_> {
             Ok(decoded) => decoded,
             Err(error) => {
                 self.map.is_complete &= pointing.is_none();
-                self.note(Code::BadChunk, address, format_args!("chunk {chunk:?}: {error}"));
+                self.note(
+                    code_for(&error, Code::BadChunk),
+                    address,
+                    format_args!("chunk {chunk:?}: {error}"),
+                );
                 return None;
             }
         };

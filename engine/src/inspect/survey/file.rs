@@ -94,26 +94,14 @@ impl Survey<'_> {
 
     fn extension(&mut self, messages: &Messages) {
         let sizes = self.sizes;
-        for (at, message) in &messages.all {
-            let (at, body, bad) = (*at, &message.body[..], Code::BadMessage);
-            match message.kind {
-                MessageType::RANKS => {
-                    let ranks = parse::<Ranks>(body, ()).and_then(Ranks::validate);
-                    self.ranks = self.expect(ranks, bad, at, "B-tree ranks").unwrap_or(self.ranks);
-                }
-                MessageType::DRIVER_INFO => {
-                    if let Some(info) = self.expect(DriverInfo::decode(body), bad, at, "driver info") {
-                        self.driver(info.name, at);
-                    }
-                }
-                MessageType::CACHE_IMAGE => {
-                    let extent = parse::<Extent>(body.get(1..).unwrap_or_default(), (sizes,));
-                    self.expect(extent, bad, at, "cache image").and_then(|extent| self.cache_image(extent));
-                }
-                _ => {}
-            }
+        let ranks = self.decoded(messages, MessageType::RANKS, |body| parse::<Ranks>(body, ())?.validate());
+        self.ranks = ranks.unwrap_or(self.ranks);
+        if let Some(info) = self.decoded(messages, MessageType::DRIVER_INFO, DriverInfo::decode) {
+            self.driver(info.name, Address(0));
         }
-        // These come second, since the cache image may hold their structures.
+        let decode_extent = |body: &[u8]| parse::<Extent>(body.get(1..).unwrap_or_default(), (sizes,));
+        self.decoded(messages, MessageType::CACHE_IMAGE, decode_extent).and_then(|it| self.cache_image(it));
+        // These come last, since the cache image may hold their structures.
         if let Some(table) = self.decoded(messages, MessageType::SHARED_TABLE, |body| parse(body, (sizes,))) {
             self.shared_table(table);
         }

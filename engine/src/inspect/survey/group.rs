@@ -39,10 +39,17 @@ impl<'a> Survey<'a> {
     fn link(&mut self, message: &Message, at: Address) -> Option<Item> {
         let Link { name, order, target, .. } =
             self.expect(Link::decode(&message.body, self.sizes), Code::BadMessage, at, "link")?;
+        self.check_name(&name, at);
         if let Target::Hard(address) = target {
             self.hard_link(address, &name, at);
         }
         Some(Item { name, order })
+    }
+
+    fn check_name(&mut self, name: &[u8], at: Address) {
+        if name.is_empty() || name.iter().any(|byte| b"/\0".contains(byte)) {
+            self.note(Code::BadMessage, at, format_args!("no path can name the link {}", quoted(name)));
+        }
     }
 
     fn hard_link(&mut self, address: Address, name: &[u8], at: Address) {
@@ -74,7 +81,7 @@ impl<'a> Survey<'a> {
     /// The string at `offset`, which the structure at `at` names.
     fn string(&mut self, names: &Names, offset: u64, at: Address) -> Option<Vec<u8>> {
         // The length is not known until it has been read.
-        let most = names.len.saturating_sub(offset).min(super::MAX_ITEM_LEN);
+        let most = names.len.saturating_sub(offset).min(self.max_item_len);
         self.spend(most, at)?;
         let text = self.expect(names.heap.string(offset), Code::BadHeapObject, at, "a name")?;
         self.work += most.saturating_sub(text.len() as u64);
@@ -126,6 +133,7 @@ impl<'a> Survey<'a> {
                 _ => self.hard_link(entry.header, name.as_deref().unwrap_or(b"?"), at),
             }
             let Some(name) = name.filter(|_| self.is_checking()) else { continue };
+            self.check_name(&name, at);
             if order.last() == Some(&name) {
                 self.note_duplicate(&name, at);
             } else if !order.item(name.clone()) {

@@ -50,6 +50,9 @@ pub(super) fn name_of(kind: MessageType) -> &'static str {
         MessageType::ATTRIBUTE_INFO => "attribute info",
         MessageType::LINK_COUNT => "link count",
         MessageType::SPACE_INFO => "file space info",
+        MessageType::RANKS => "B-tree ranks",
+        MessageType::DRIVER_INFO => "driver info",
+        MessageType::CACHE_IMAGE => "cache image",
         _ => "message",
     }
 }

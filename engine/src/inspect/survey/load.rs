@@ -1,6 +1,6 @@
 //! Claiming bytes for the map, and reading a structure from them.
 
-use super::{MAX_ITEM_LEN, Survey};
+use super::Survey;
 use crate::format::{Address, Decoder, Seal, Structure};
 use crate::inspect::{Checksum, Code, Kind, Region};
 
@@ -54,13 +54,17 @@ impl Survey<'_> {
 
     /// Bytes that are known to exist.
     pub(super) fn read(&mut self, address: Address, len: u64) -> Option<Vec<u8>> {
-        if len > MAX_ITEM_LEN {
+        if len > self.max_item_len {
             self.spend(len, address)?;
         }
         if self.failure.is_some() {
             return None;
         }
-        self.store.read_uncached(address, len).map_err(|error| self.failure = Some(error)).ok()
+        match self.store.read_uncached(address, len) {
+            Err(error) if error.io_kind().is_some() => self.failure = Some(error),
+            read => return self.expect(read, Code::OutOfBounds, address, "reading"),
+        }
+        None
     }
 
     /// Claims, verifies and decodes a structure. A wrong checksum does not stop that.

@@ -29,10 +29,10 @@ use super::{Code, Kind, Map, Report, Severity};
 use crate::format::superblock::Ranks;
 use crate::format::{Address, Sizes};
 use crate::store::{Scope, Settings, Store};
-use crate::{Error, MinorErrorCode, Result};
+use crate::{Error, Limits, MinorErrorCode, Result};
 
 /// The most bytes of one structure, heap object or decoded chunk.
-const MAX_ITEM_LEN: u64 = 512 << 20;
+const MAX_ITEM_LEN: u64 = 256 << 20;
 
 /// How many bytes may be decoded or read again for each byte of the file. Deflate gives at most 1,032.
 const WORK_PER_BYTE: u64 = 1100;
@@ -44,6 +44,8 @@ const READ_COST: u64 = 256;
 pub(super) enum Purpose {
     Map,
     Check,
+    /// Without bounds on the length of an item or on work.
+    CheckTrusted,
 }
 
 /// The links that lead to an object, and what its header says.
@@ -76,6 +78,7 @@ struct Survey<'a> {
     room: u64,
     /// How many more bytes may be decoded, or read a second time.
     work: u64,
+    max_item_len: u64,
     claimed: FxHashSet<(Address, Kind)>,
     /// Where in the cache image each of its structures is.
     relocated: FxHashMap<Address, Address>,
@@ -84,6 +87,11 @@ struct Survey<'a> {
     collections: elements::Collections,
     shared: shared::SharedMessages<'a>,
     unlinked: unlinked::Unlinked,
+}
+
+/// A lack of memory says nothing against the file.
+fn code_for(error: &Error, otherwise: Code) -> Code {
+    if error.contains_minor(MinorErrorCode::NoSpace) { Code::OverLimit } else { otherwise }
 }
 
 pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Report)> {
@@ -105,12 +113,14 @@ pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Rep
     };
     let end = store.end();
     store.end_at_physical_end();
-    if purpose == Purpose::Check {
+    if purpose != Purpose::Map {
         // The engine's own opening of a dataset is one of the checks, and needs this.
         store.shared_table = Survey::new(&store, purpose, end).peek_shared_table();
     }
     let mut survey = Survey::new(&store, purpose, end);
-    survey.file();
+    // The engine's decoders and its cache keep to the same bounds. Work has an account of its own here.
+    let (decoded_size, memory) = (survey.max_item_len, survey.max_item_len.saturating_mul(2));
+    Limits { memory, decoded_size, ..Limits::default() }.enforce_sizes(|| survey.file());
     survey.map.finish(store.base().saturating_add(end));
     survey.failure.map_or(Ok((survey.map, survey.report)), Err)
 }
@@ -120,7 +130,11 @@ impl<'a> Survey<'a> {
         let len = store.end();
         let mut map = Map::new(store.base() + len, store.base(), store.sizes);
         map.paths.room = len.saturating_mul(4).saturating_add(16 << 20);
-        let least_work = if purpose == Purpose::Map { 16 << 20 } else { 1 << 30 };
+        let (least_work, max_item_len) = match purpose {
+            Purpose::Map => (16 << 20, MAX_ITEM_LEN),
+            Purpose::Check => (512 << 20, MAX_ITEM_LEN),
+            Purpose::CheckTrusted => (u64::MAX, u64::MAX),
+        };
         Self {
             store,
             sizes: store.sizes,
@@ -135,6 +149,7 @@ impl<'a> Survey<'a> {
             failure: None,
             room: len.saturating_mul(4),
             work: len.saturating_mul(WORK_PER_BYTE).saturating_add(least_work),
+            max_item_len,
             claimed: Default::default(),
             relocated: Default::default(),
             objects: Default::default(),
@@ -150,7 +165,7 @@ impl<'a> Survey<'a> {
     }
 
     fn is_checking(&self) -> bool {
-        self.purpose == Purpose::Check
+        self.purpose != Purpose::Map
     }
 
     fn offset(&self, address: Address) -> u64 {
@@ -199,18 +214,21 @@ impl<'a> Survey<'a> {
 
     /// The value, or else a problem with what `what` names.
     fn expect<T>(&mut self, result: Result<T>, code: Code, at: Address, what: impl Display) -> Option<T> {
-        result.map_or_else(|error| self.give_up(code, at, format_args!("{what}: {error}")), Some)
+        result.map_or_else(
+            |error| self.give_up(code_for(&error, code), at, format_args!("{what}: {error}")),
+            Some,
+        )
     }
 
     /// Asks for leave to decode, or read again, `len` bytes that are held in memory together.
     fn spend(&mut self, len: u64, at: Address) -> Option<()> {
-        if let Some(left) = self.work.checked_sub(len).filter(|_| len <= MAX_ITEM_LEN) {
+        if let Some(left) = self.work.checked_sub(len).filter(|_| len <= self.max_item_len) {
             self.work = left;
             return Some(());
         }
         let is_peeking = std::mem::take(&mut self.is_peeking);
         let why =
-            if len > MAX_ITEM_LEN { "too many for one item" } else { "more than the work that is left" };
+            if len > self.max_item_len { "too many for one item" } else { "more than the work that is left" };
         self.give_up::<()>(Code::OverLimit, at, format_args!("{len} bytes are {why}"));
         self.is_peeking = is_peeking;
         None
