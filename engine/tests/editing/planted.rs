@@ -173,6 +173,8 @@ fn a_fault_of_each_code_is_found_at_its_offset() {
     let tree = u64::from_le_bytes(*old.bytes[old.message("/packed", LAYOUT).1 + 3..].first_chunk().unwrap())
         as usize;
     let (chunks, heap) = (old.all("/packed", Kind::Chunk), old.at("/", Kind::LocalHeapHeader));
+    let first_chunk = File::from_bytes(old.bytes.clone()).unwrap().dataset("packed").unwrap().chunk_info(0);
+    let first_chunk = first_chunk.unwrap().addr as usize;
     let leaves = new.all("/wide", Kind::BTree2Leaf);
     let leaf_of_type = |record_type| *leaves.iter().find(|&&at| new.bytes[at + 5] == record_type).unwrap();
     let (by_name, by_order, grid) = (leaf_of_type(5), leaf_of_type(6), new.at("/grid", Kind::BTree2Leaf));
@@ -241,10 +243,14 @@ fn a_fault_of_each_code_is_found_at_its_offset() {
             old.message("/plain", FILL).0,
             old.with(old.message("/plain", FILL).0, &[200]).bytes,
         ),
-        (Code::UnknownFilter, chunks[0], old.with(old.message("/packed", PIPELINE).1 + 8, &[200]).bytes),
+        (Code::UnknownFilter, first_chunk, old.with(old.message("/packed", PIPELINE).1 + 8, &[200]).bytes),
         (Code::UnfinishedCommit, record, interrupted),
         (Code::TrailingBytes, len, [&old.bytes[..], b"more"].concat()),
-        (Code::OverLimit, chunks[0], old.with(old.message("/packed", LAYOUT).1 + 11, &[0, 0, 0, 0x10]).bytes),
+        (
+            Code::OverLimit,
+            first_chunk,
+            old.with(old.message("/packed", LAYOUT).1 + 11, &[0, 0, 0, 0x10]).bytes,
+        ),
     ];
     for (code, offset, bytes) in &cases {
         assert_found(bytes, *code, *offset);
