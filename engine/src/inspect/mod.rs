@@ -2,7 +2,7 @@
 //!
 //! Both go as far as they can in a damaged file, and take time and memory in proportion to its length
 //! whatever it holds. They open no other file, take no lock and change nothing. All offsets count from
-//! the file's first byte.
+//! the file's first byte. The kinds of region are in [`Kind`], and the problems in [`Code`].
 //!
 //! ```
 //! use h5glass::inspect::{self, Code, Kind};
