@@ -22,6 +22,7 @@ fn memory_bounds_reads_and_growth() -> Result<()> {
     let file = File::in_memory()?;
     file.new_dataset::<u32>().shape(1 << 50).chunk(16).create("huge")?;
     file.new_dataset::<u8>().shape(1 << 30).create("unwritten")?;
+    file.commit_datatype("wide", &Datatype::opaque(100_001)?)?;
     let text: VarLenUnicode = "x".repeat(3000).parse().unwrap();
     file.new_dataset_builder().with_data(&vec![text; 100]).create("texts")?;
     let error = file.dataset("huge")?.read_raw::<u32>().unwrap_err();
@@ -32,6 +33,7 @@ fn memory_bounds_reads_and_growth() -> Result<()> {
     assert_eq!(huge.read_slice_1d::<u32, _>(..25_000)?.len(), 25_000);
     assert_fails!(huge.read_slice_1d::<u32, _>(..25_001), "100004 bytes", "Limits::memory");
     assert_fails!(huge.read_values(..25_001), "Limits::memory");
+    assert_fails!(file.committed_datatype("wide"), "Limits::memory");
     for _ in 0..3 {
         assert_eq!(texts.read_slice_1d::<VarLenUnicode, _>(..33)?.len(), 33);
         assert_fails!(texts.read_slice_1d::<VarLenUnicode, _>(..34), "Limits::memory");

@@ -29,7 +29,7 @@ pub(crate) trait HeapWriter: HeapReader {
 }
 
 /// A buffer whose size may come from a file.
-pub(super) fn zeroed(count: usize, size: usize) -> Result<Vec<u8>> {
+pub(crate) fn zeroed(count: usize, size: usize) -> Result<Vec<u8>> {
     limits::check_memory(count as u64, size)?;
     let (mut buffer, len) = (Vec::new(), count.saturating_mul(size));
     buffer

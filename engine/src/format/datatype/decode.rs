@@ -22,7 +22,13 @@ impl Type {
         let decode = || {
             let ty = read_type(&mut Decoder::new(message), 0)?;
             ty.check().map_err(|fault| corrupt!("{fault}"))?;
-            if ty.has_addresses() { ty.for_memory().and_then(|_| ty.as_stored(sizes)) } else { Ok(ty) }
+            // Whoever has a type may make one element of it, outside any call.
+            limits::check_memory(1, ty.size)?;
+            if !ty.has_addresses() {
+                return Ok(ty);
+            }
+            limits::check_memory(1, ty.for_memory()?.size)?;
+            ty.as_stored(sizes)
         };
         decode().map_err(|error| error.within("datatype message"))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{DatasetCreate, DatasetCreateBuilder, FillValue};
-use crate::data::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
+use crate::data::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan, zeroed};
 use crate::format::{Address, Bounds, HeapId, Sizes, Type};
 use crate::types::{OwnedDynValue, TypeDescriptor};
 use crate::values::Values;
@@ -66,7 +66,7 @@ impl Fill {
         source: *const u8,
     ) -> Result<Self> {
         let ty = ty.for_file(Sizes::WIDE)?;
-        let (mut bytes, mut heap) = (vec![0; ty.size], ListHeap(Vec::new()));
+        let (mut bytes, mut heap) = (zeroed(1, ty.size)?, ListHeap(Vec::new()));
         // SAFETY: the caller's promise.
         unsafe { plan(&ty)?.run(source, &mut bytes, 1, &mut heap)? };
         Ok(Self::Set(Arc::new(Element { ty, bytes, heap: heap.0 })))
@@ -106,11 +106,11 @@ impl Fill {
             // Zeros go through the conversion too, since they are not valid for every enum.
             Self::Zero => {
                 let ty = memory.for_file(Sizes::WIDE)?;
-                zero = Element { bytes: vec![0; ty.size], ty, heap: Vec::new() };
+                zero = Element { bytes: zeroed(1, ty.size)?, ty, heap: Vec::new() };
                 &zero
             }
         };
-        let (plan, mut bytes) = (ReadPlan::new(&element.ty, &memory)?, vec![0; memory.size]);
+        let (plan, mut bytes) = (ReadPlan::new(&element.ty, &memory)?, zeroed(1, memory.size)?);
         // SAFETY: `bytes` is one zeroed element of `memory`. It is released if the conversion fails, and
         // otherwise is a valid value that nothing else owns.
         unsafe {
