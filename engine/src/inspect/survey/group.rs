@@ -37,6 +37,9 @@ impl<'a> Survey<'a> {
     }
 
     fn link(&mut self, message: &Message, at: Address) -> Option<Item> {
+        if message.is_shared() {
+            self.note(Code::BadMessage, at, "a link cannot be a shared message");
+        }
         let Link { name, order, target, .. } =
             self.expect(Link::decode(&message.body, self.sizes), Code::BadMessage, at, "link")?;
         self.check_name(&name, at);
