@@ -6,7 +6,8 @@ use crate::disk::Disk;
 use crate::engine::Session;
 use crate::for_sequences;
 use crate::model::Model;
-use crate::steps::Step;
+use crate::settings::Settings;
+use crate::steps::{Choice, Step};
 
 /// No errors, and no warnings but those that a file has while it is open or after a crash.
 #[track_caller]
@@ -28,37 +29,38 @@ fn tiled_map(bytes: &[u8]) -> Map {
     map
 }
 
+/// Runs a sequence, and lets `change` have the file's bytes each time that it is closed.
+fn at_each_close(settings: Settings, choices: &[Choice], change: impl Fn(&mut [u8])) {
+    let (folder, disk) = (tempfile::tempdir().unwrap(), Disk::holding(Vec::new()));
+    let (mut builder, mut model) = (settings.builder(), Model::new(folder.path()));
+    builder.fapl().custom_driver(disk.clone());
+    let mut session = Session::start(builder.create("disk").unwrap(), &mut model);
+    for choice in choices.iter().map(Some).chain([None]) {
+        let step = choice.map_or(Step::Reopen, |choice| choice.step(&model));
+        session.apply(&step).unwrap();
+        model.apply(&step);
+        if let Step::Reopen = step {
+            session.close().unwrap();
+            change(&mut disk.state().bytes);
+            session = Session::new(builder.open_rw("disk").unwrap());
+            model.view().assert_same(&session.view().unwrap(), &"reopened");
+        }
+    }
+}
+
 #[test]
 fn nothing_that_is_in_use_is_missing_from_the_map() {
     let wiped = std::cell::Cell::new(0);
     for_sequences(30, 50, |settings, choices| {
-        let folder = tempfile::tempdir().unwrap();
-        let on = |disk| {
-            let mut builder = settings.builder();
-            builder.fapl().custom_driver(disk);
-            builder
-        };
-        let (disk, mut model) = (Disk::holding(Vec::new()), Model::new(folder.path()));
-        let mut session = Session::start(on(disk.clone()).create("disk").unwrap(), &mut model);
-        for choice in choices.iter().map(Some).chain([None]) {
-            let step = choice.map_or(Step::Reopen, |choice| choice.step(&model));
-            session.apply(&step).unwrap();
-            model.apply(&step);
-            if let Step::Reopen = step {
-                session.close().unwrap();
-                let map = tiled_map(&disk.state().bytes);
-                for region in map.regions() {
-                    assert_ne!(region.kind(), Kind::Trailing);
-                    if let Kind::Gap | Kind::Free | Kind::Reserved = region.kind() {
-                        let range = region.range().start as usize..region.range().end as usize;
-                        wiped.set(wiped.get() + range.len());
-                        disk.state().bytes[range].fill(0xaa);
-                    }
+        at_each_close(settings, choices, |bytes| {
+            for region in tiled_map(bytes).regions() {
+                assert_ne!(region.kind(), Kind::Trailing);
+                if let Kind::Gap | Kind::Free | Kind::Reserved = region.kind() {
+                    bytes[region.range().start as usize..region.range().end as usize].fill(0xaa);
+                    wiped.set(wiped.get() + 1);
                 }
-                session = Session::new(on(disk.clone()).open_rw("disk").unwrap());
-                model.view().assert_same(&session.view().unwrap(), &"with unused bytes wiped");
             }
-        }
+        });
     });
     assert!(wiped.get() > 0);
 }
@@ -67,24 +69,11 @@ fn nothing_that_is_in_use_is_missing_from_the_map() {
 #[test]
 fn a_file_that_records_its_free_space_has_no_gaps() {
     for_sequences(30, 50, |settings, choices| {
-        let (folder, disk) = (tempfile::tempdir().unwrap(), Disk::holding(Vec::new()));
-        let mut builder = crate::settings::Settings { strategy: 1, ..settings }.builder();
-        builder.fapl().custom_driver(disk.clone());
-        let mut model = Model::new(folder.path());
-        let mut session = Session::start(builder.create("disk").unwrap(), &mut model);
-        for choice in choices.iter().map(Some).chain([None]) {
-            let step = choice.map_or(Step::Reopen, |choice| choice.step(&model));
-            session.apply(&step).unwrap();
-            model.apply(&step);
-            if let Step::Reopen = step {
-                session.close().unwrap();
-                let bytes = disk.state().bytes.clone();
-                for gap in tiled_map(&bytes).regions().iter().filter(|region| region.kind() == Kind::Gap) {
-                    // As in libhdf5, the object of an empty string is never freed, and so neither is its heap.
-                    assert!(bytes[gap.range().start as usize..].starts_with(b"GCOL"), "{gap:?}");
-                }
-                session = Session::new(builder.open_rw("disk").unwrap());
+        at_each_close(Settings { strategy: 1, ..settings }, choices, |bytes| {
+            for gap in tiled_map(bytes).regions().iter().filter(|region| region.kind() == Kind::Gap) {
+                // As in libhdf5, the object of an empty string is never freed, and so neither is its heap.
+                assert!(bytes[gap.range().start as usize..].starts_with(b"GCOL"), "{gap:?}");
             }
-        }
+        });
     });
 }
