@@ -1,7 +1,7 @@
 //! A structure that is used in its stored form: a table of fixed-size slots, or heap bytes.
 
 use super::{Address, Decoder, Encoder, Seal, Sizes, Structure, bytes::uint};
-use crate::Result;
+use crate::{Result, limits};
 
 /// What a block must look like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,25 @@ pub(crate) struct Block {
 impl Block {
     /// A block that starts with its signature and `fields`, and goes on with zeros.
     pub fn new(shape: BlockShape, fields: &[u8]) -> Self {
-        let mut bytes = Vec::with_capacity(shape.len);
+        Self::in_buffer(Vec::with_capacity(shape.len), shape, fields)
+    }
+
+    /// The same, for a length that the file dictates.
+    pub fn try_new(shape: BlockShape, fields: &[u8]) -> Result<Self> {
+        Ok(Self::in_buffer(Self::buffer(shape)?, shape, fields))
+    }
+
+    /// An empty buffer with room for such a block.
+    pub fn buffer(shape: BlockShape) -> Result<Vec<u8>> {
+        limits::check_memory(shape.len as u64, 1)?;
+        let mut bytes = Vec::new();
+        let reserved = bytes.try_reserve_exact(shape.len);
+        reserved
+            .map(|()| bytes)
+            .map_err(|_| over_limit!("there is no memory for a block of {} bytes", shape.len))
+    }
+
+    fn in_buffer(mut bytes: Vec<u8>, shape: BlockShape, fields: &[u8]) -> Self {
         if let Some(signature) = shape.signature {
             bytes.bytes(signature).u8(0);
         }

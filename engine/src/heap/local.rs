@@ -93,6 +93,16 @@ impl<'a> LocalHeap<'a> {
         Ok(())
     }
 
+    /// Its length bounds the free list and the copying, so it must be true.
+    fn check_segment(&self) -> Result<()> {
+        match self.header.len.0 {
+            0 => Ok(()),
+            len => {
+                self.scope.check_range(self.header.data, len).map_err(|error| error.within("a local heap"))
+            }
+        }
+    }
+
     fn min_free_len(&self) -> u64 {
         (2 * self.scope.sizes.length() as u64).next_multiple_of(8)
     }
@@ -112,6 +122,7 @@ impl<'a> LocalHeap<'a> {
 
     /// A `total` beyond the heap's length means that the list has a cycle.
     fn free_block(&self, start: u64, total: &mut u64) -> Result<FreeBlock> {
+        self.check_segment()?;
         let (sizes, mut bytes) = (self.scope.sizes, Vec::new());
         self.scan(start, |page| {
             bytes.extend(page.iter().take(2 * sizes.length()));
@@ -119,8 +130,8 @@ impl<'a> LocalHeap<'a> {
         })?;
         let mut fields = Decoder::new(&bytes);
         let block = FreeBlock { start, next: fields.length(sizes)?, len: fields.length(sizes)? };
-        *total = total.saturating_add(block.len.max(1));
-        if *total > self.header.len.0 || block.len > self.header.len.0 - start {
+        *total = total.saturating_add(block.len);
+        if block.len == 0 || *total > self.header.len.0 || block.len > self.header.len.0 - start {
             return Err(corrupt!("the free list of the local heap at {} is impossible", self.address));
         }
         Ok(block)
@@ -210,6 +221,7 @@ impl<'a> LocalHeap<'a> {
     /// Moves the segment to a space of `len` bytes. The caller stores the header, with the free list.
     fn move_segment(&mut self, len: u64) -> Result<()> {
         let (scope, kind, old) = (self.scope, Kind::LocalHeapData, Self::open(self.scope, self.address)?);
+        self.check_segment()?;
         scope.sizes.check_length(len, "a group's names")?;
         self.last_page.take();
         (self.header.len, self.header.data) = (Length(len), scope.allocate(len, kind.flavor())?);

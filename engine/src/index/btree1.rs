@@ -174,8 +174,9 @@ impl<'a> Tree<'a> {
             self.modify(right)?.left = upper_address;
         }
         if address == self.root {
-            let mut root =
-                Node { level: node.level + 1, keys: upper.last_key().to_vec(), ..Node::empty(self.shape) };
+            let level =
+                node.level.checked_add(1).ok_or_else(|| corrupt!("the B-tree at {address} is too deep"))?;
+            let mut root = Node { level, keys: upper.last_key().to_vec(), ..Node::empty(self.shape) };
             root.insert(0, &middle, upper_address);
             root.insert(0, node.key(0), lower_address);
             self.scope.put(Kind::BTree1, lower_address, std::mem::replace(node, root))?;

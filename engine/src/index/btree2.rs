@@ -118,6 +118,9 @@ impl<'a> Tree<'a> {
     }
 
     fn place(&self, node: Node) -> Result<Pointer> {
+        if node.count() > node.level.capacity {
+            return Err(corrupt!("the nodes of the B-tree at {} are too small to edit", self.address));
+        }
         let pointer = node.pointer(Address::NONE);
         Ok(Pointer { address: self.scope.create(kind(node.level.depth), node)?, ..pointer })
     }

@@ -14,9 +14,9 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashSet;
 
+use crate::Result;
 use crate::format::{Address, Block, BlockShape, Encoder, Sizes};
 use crate::store::Kind;
-use crate::{Result, limits};
 
 /// Finds the index below `count` at which `compare` is equal, or else where that would be.
 /// `compare` says how what is sought compares with the item at an index.
@@ -75,19 +75,18 @@ impl Elements {
     fn block(
         self,
         shape: BlockShape,
-        mut fields: Vec<u8>,
+        prefix: Vec<u8>,
         count: usize,
         pointers: usize,
         sizes: Sizes,
     ) -> Result<Block> {
-        limits::check_memory(shape.len as u64, 1)?;
-        let room = fields.try_reserve_exact(shape.len);
-        room.map_err(|_| over_limit!("there is no memory for an index block of {} bytes", shape.len))?;
+        let mut fields = Block::buffer(shape)?;
+        fields.extend(prefix);
         for _ in 0..count {
             fields.address(Address::NONE, sizes).zeros(self.len - sizes.offset());
         }
         fields.resize(fields.len() + pointers * sizes.offset(), 0xff);
-        Ok(Block::new(shape, &fields))
+        Block::try_new(shape, &fields)
     }
 
     /// Visits the `count` elements at `at` in `block`, whose first has index `first`.

@@ -38,6 +38,8 @@ impl<T: Structure> Entry for Cached<T> {
     }
 
     fn serialize(&self, image: &mut Vec<u8>) -> std::io::Result<()> {
+        // A B-tree's header may give its nodes gigabytes.
+        image.try_reserve(self.image_len())?;
         self.value.write_image(self.sizes, image);
         Ok(())
     }
@@ -166,7 +168,9 @@ impl<'a> Scope<'a> {
 
     /// Gives a new structure space, and returns its address.
     pub fn create<T: Structure>(self, kind: Kind, value: T) -> Result<Address> {
-        let address = self.allocate(value.image_len(self.sizes) as u64, kind.flavor())?;
+        let len = value.image_len(self.sizes) as u64;
+        limits::check_memory(len, 1)?;
+        let address = self.allocate(len, kind.flavor())?;
         self.put(kind, address, value).map(|()| address)
     }
 

@@ -6,6 +6,7 @@ mod drivers;
 mod environment;
 mod files;
 mod groups;
+mod hostile;
 mod limits;
 mod lists;
 mod paths;

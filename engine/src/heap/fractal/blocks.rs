@@ -186,7 +186,7 @@ impl<'a> FractalHeap<'a> {
 
     /// An indirect block that holds `entries`, and nothing in its other entries.
     fn new_indirect(&self, offset: u64, rows: usize, entries: &[u8]) -> Result<IndirectBlock> {
-        let mut block = Block::new(self.shape(rows), &self.prefix_fields(offset));
+        let mut block = Block::try_new(self.shape(rows), &self.prefix_fields(offset))?;
         for entry in 0..rows * self.width() {
             block.put_address(self.entry_start(entry), Address::NONE, self.scope.sizes);
         }

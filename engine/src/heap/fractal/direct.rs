@@ -109,7 +109,7 @@ impl FractalHeap<'_> {
             block = self.place_of(block.span().end)?;
         }
         self.scope.sizes.check_length(block.span().end, "a heap")?;
-        self.place_block(block, Block::new(self.plain_shape(block), &self.prefix_fields(block.offset)))?;
+        self.place_block(block, Block::try_new(self.plain_shape(block), &self.prefix_fields(block.offset))?)?;
         adjust(&mut self.header.allocated_bytes, block.len as i64);
         if self.header.root_rows > 0 {
             self.header.next_block.0 = self.header.next_block.0.max(block.span().end);
