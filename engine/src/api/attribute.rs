@@ -1,7 +1,5 @@
 //! Attributes, and the calls on an object that reach them.
 
-use std::sync::Arc;
-
 use ndarray::ArrayView;
 
 use super::content::{Content, Elements};
@@ -9,8 +7,8 @@ use super::info::encoding;
 use super::iteration::text;
 use super::site::Role;
 use super::translate;
-use crate::format::{Address, Space, Type};
 use crate::object::{self, Header, attribute};
+use crate::open::OpenAttribute;
 use crate::plist::{AttributeCreate, CharEncoding};
 use crate::ranks::Arguments;
 use crate::values::Values;
@@ -22,15 +20,6 @@ use crate::{
 /// A small named array that belongs to a group, a dataset or a committed datatype.
 #[derive(Clone)]
 pub struct Attribute(pub(crate) Container);
-
-/// All of an attribute but its elements, which are read from the file each time.
-pub(super) struct OpenAttribute {
-    pub name: Vec<u8>,
-    pub utf8: bool,
-    pub ty: Arc<Type>,
-    pub committed: Option<Address>,
-    pub space: Space,
-}
 
 pub(super) struct NewAttribute<'a> {
     pub name: &'a [u8],
@@ -139,17 +128,16 @@ impl Location {
         self.change("create_attr", None, &arguments, || {
             let (ty, committed) = new.datatype.stored_in(file)?;
             let (utf8, space) = (new.encoding == CharEncoding::Utf8, translate::space(new.extents)?);
-            let open = OpenAttribute { name: new.name.to_vec(), utf8, ty, committed, space };
-            let (name, ty, space) = (open.name.clone(), Arc::clone(&open.ty), open.space.clone());
-            let attribute =
-                object::Attribute { name, utf8, order: None, ty, committed, space, data: Vec::new() };
+            let (name, data, description) = (new.name.to_vec(), Default::default(), Default::default());
+            let mut attribute =
+                object::Attribute { name, utf8, order: None, ty, committed, space, data, description };
             match new.content {
-                Some(content) => content.as_source(&open.ty, Conversion::Soft, |source, _| {
-                    self.node().create_attribute(attribute, Some(source), new.replaces)
+                Some(content) => content.as_source(&attribute.ty.clone(), Conversion::Soft, |source, _| {
+                    self.node().create_attribute(&mut attribute, Some(source), new.replaces)
                 }),
-                None => self.node().create_attribute(attribute, None, new.replaces),
+                None => self.node().create_attribute(&mut attribute, None, new.replaces),
             }?;
-            Ok(self.attribute_handle(open))
+            Ok(self.attribute_handle(OpenAttribute { attribute, generation: None }))
         })
     }
 
@@ -206,9 +194,7 @@ impl Location {
 
     /// The same with a name that need not be UTF-8.
     pub fn attr_bytes(&self, name: &[u8]) -> Result<Attribute> {
-        let found = self.call("attr", || self.node().with_header(|header| attribute::get(header, name)))?;
-        let object::Attribute { name, utf8, ty, committed, space, .. } = found;
-        Ok(self.attribute_handle(OpenAttribute { name, utf8, ty, committed, space }))
+        self.call("attr", || Ok(self.attribute_handle(self.node().open_attribute(name)?)))
     }
 
     /// Whether the object has this attribute.

@@ -113,9 +113,15 @@ impl Container {
 
     /// Resolves a selection, or everything, against the current shape. The result must have `rank` axes.
     pub(super) fn want(&self, selection: Option<&Selection>, rank: Option<usize>) -> Result<Wanted> {
-        let space = self.current_space()?;
+        match &self.site().role {
+            Role::Attribute(attribute) => self.want_in(&attribute.space, selection, rank),
+            _ => self.node().dataset()?.with_space(|space| self.want_in(space, selection, rank)),
+        }
+    }
+
+    fn want_in(&self, space: &Space, selection: Option<&Selection>, rank: Option<usize>) -> Result<Wanted> {
         let Resolved { region, shape } = selection.unwrap_or(&Selection::All).resolve(&space.dims)?;
-        if region != Region::All && matches!(self.site().role, Role::Attribute(_)) {
+        if !matches!(region, Region::All) && matches!(self.site().role, Role::Attribute(_)) {
             return Err(rejected!("an attribute is read and written whole, not by slices"));
         }
         if let Some(rank) = rank.filter(|&rank| rank != shape.len()) {
@@ -144,9 +150,7 @@ impl Container {
         // SAFETY: the caller's promise.
         unsafe {
             match &self.site().role {
-                Role::Attribute(it) => {
-                    self.node().read_attribute(&it.name, &it.ty, plan, buffer, wanted.count)
-                }
+                Role::Attribute(it) => self.node().read_attribute(it, plan, buffer),
                 _ => self.node().dataset()?.read(&wanted.region, plan, buffer, wanted.count),
             }
         }

@@ -198,7 +198,11 @@ impl Copier {
                 self.carry(&pair.file, &old.ty, &old.data, &ty, true)?,
                 self.committed_copy(&pair.file, old.committed)?,
             );
-            copy.create_attribute(Attribute { ty, data, committed, order: None, ..old }, None, false)?;
+            copy.create_attribute(
+                &mut Attribute { ty, data: data.into(), committed, order: None, ..old },
+                None,
+                false,
+            )?;
         }
         if let Some(comment) = original.comment()? {
             copy.set_comment(Some(&comment))?;

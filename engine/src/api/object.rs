@@ -123,6 +123,7 @@ impl<B: Body> Deref for Handle<B> {
 
     #[inline]
     fn deref(&self) -> &B {
-        self.object.body().expect("a Handle<B> is only ever made from a B")
+        // SAFETY: `new` and `downcast` make a `Handle<B>` only of a `B`.
+        unsafe { &*std::ptr::from_ref(&self.object.0.body).cast() }
     }
 }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::attribute::OpenAttribute;
 use super::file::Session;
 use super::object::Body;
 use crate::format::link::Target;
 use crate::format::{Address, Type};
 use crate::object::{Header, ObjectKind, group, quoted};
-use crate::open::{Node, OpenFile};
+use crate::open::{Node, OpenAttribute, OpenFile};
 use crate::plist::DatasetAccess;
 use crate::ranks::Arguments;
 use crate::{IdType, Result};
@@ -28,10 +27,12 @@ pub(super) enum Role {
     Attribute(OpenAttribute),
 }
 
+type Path = smallvec::SmallVec<[u8; 48]>;
+
 /// The path by which an object was reached. It is empty if there was none.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Trail {
-    path: Vec<u8>,
+    path: Path,
     /// The session's count of removed links when the path was known to lead to the object.
     true_at: Option<u64>,
 }
@@ -42,9 +43,16 @@ pub(super) struct Site {
     pub role: Role,
 }
 
+// A `SmallVec` clones one byte at a time.
+impl Clone for Trail {
+    fn clone(&self) -> Self {
+        Self { path: Path::from_slice(&self.path), true_at: self.true_at }
+    }
+}
+
 impl Trail {
     pub fn root(session: &Session) -> Self {
-        Self { path: b"/".to_vec(), true_at: Some(session.removed_links()) }
+        Self { path: Path::from_slice(b"/"), true_at: Some(session.removed_links()) }
     }
 }
 
@@ -89,15 +97,15 @@ impl Site {
     }
 
     /// This object's path with `name` appended, and without empty or `.` components.
-    fn join(&self, name: &[u8]) -> Vec<u8> {
-        let own = if name.starts_with(b"/") || self.trail.path == b"/" { &[][..] } else { &self.trail.path };
-        let mut path = Vec::with_capacity(own.len() + name.len() + 1);
-        path.extend_from_slice(own);
+    fn join(&self, name: &[u8]) -> Path {
+        let own =
+            if name.starts_with(b"/") || *self.trail.path == *b"/" { &[][..] } else { &self.trail.path };
+        let mut path = Path::from_slice(own);
         for part in name.split(|&byte| byte == b'/').filter(|&part| !part.is_empty() && part != b".") {
             path.push(b'/');
             path.extend_from_slice(part);
         }
-        if path.is_empty() { b"/".to_vec() } else { path }
+        if path.is_empty() { Path::from_slice(b"/") } else { path }
     }
 
     /// The trail of `found`, which `name` has just led to from here.
@@ -120,7 +128,7 @@ impl Site {
             })
         };
         if *true_at == Some(self.session().removed_links()) || (!path.is_empty() && leads_here()) {
-            return Ok(path.clone());
+            return Ok(path.to_vec());
         }
         if self.node.link_count()? == 0 { Ok(Vec::new()) } else { search(self.file(), self.node.address) }
     }

@@ -58,9 +58,12 @@ pub(super) fn location_type(kind: ObjectKind) -> LocationType {
 
 pub(super) fn space(extents: &Extents) -> Result<Space> {
     extents.check()?;
-    let (dims, max) =
-        extents.iter().map(|axis| (axis.dim as u64, axis.max.map_or(UNLIMITED, |max| max as u64))).unzip();
-    Ok(Space { null: extents.is_null(), dims, max })
+    let mut space = Space { null: extents.is_null(), ..Space::default() };
+    for axis in extents.iter() {
+        space.dims.push(axis.dim as u64);
+        space.max.push(axis.max.map_or(UNLIMITED, |max| max as u64));
+    }
+    Ok(space)
 }
 
 pub(super) fn extents(space: &Space) -> Extents {

@@ -82,7 +82,7 @@ impl<'a> Writer<'a> {
                 let (content, Wanted { region, .. }) = checked.as_ref().map_err(Error::clone)?;
                 content.as_source(target.stored_type(), self.conversion, |source, memory| {
                     match (&site.role, store.peers().filter(|_| sharing.is_some() && !is_alike)) {
-                        (Role::Attribute(it), _) => site.node.write_attribute(&it.name, &it.ty, source),
+                        (Role::Attribute(it), _) => site.node.write_attribute(it, source),
                         (_, Some(peers)) => {
                             site.node.dataset()?.write_share(peers, region, (source, memory), is_collective)
                         }

@@ -171,14 +171,14 @@ impl DatasetSpec {
             fill.allocate = Allocate::AtCreation;
         }
         let mut layout = self.checked_layout(store, &fill)?;
-        let mut datatype = Message::constant(MessageType::DATATYPE, Vec::new());
+        let (mut encoded, mut flags) = (Vec::with_capacity(32), MessageFlags::CONSTANT);
         match self.committed {
             Some(address) => {
-                (datatype.body, datatype.flags) =
-                    (Shared::Committed(address).encode(sizes), datatype.flags | MessageFlags::SHARED)
+                (encoded, flags) = (Shared::Committed(address).encode(sizes), flags | MessageFlags::SHARED)
             }
-            None => self.ty.encode(bounds, &mut datatype.body)?,
+            None => self.ty.encode(bounds, &mut encoded)?,
         }
+        let datatype = Message { flags, ..Message::new(MessageType::DATATYPE, encoded) };
         if datatype.body.len() > 0xfff8 {
             return Err(invalid!(
                 "the datatype takes {} bytes to describe, and a header message holds 64 KiB",

@@ -171,7 +171,9 @@ impl State {
 impl Dataset {
     pub fn open(header: &Header, access: &Access) -> Result<Self> {
         let scope = header.scope;
-        let ty = required(header, MessageType::DATATYPE, "datatype", |body| Type::decode(body, scope.sizes))?;
+        let ty = required(header, MessageType::DATATYPE, "datatype", |body| {
+            Type::decode_shared(body, scope.sizes)
+        })?;
         let committed =
             header.find(MessageType::DATATYPE).map(|(_, message)| shared::committed(scope, message));
         let stages =
@@ -195,7 +197,7 @@ impl Dataset {
         Ok(Self {
             uses_heap: ty.uses_heap(),
             overwrite: if ty.has_addresses() { Overwrite::AtCommit } else { Overwrite::InPlace },
-            ty: ty.into(),
+            ty,
             committed: committed.transpose()?.flatten(),
             fill,
             stages,
@@ -292,6 +294,17 @@ pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize
 impl DatasetRef<'_> {
     pub fn space(self) -> Result<Space> {
         self.space_at(0)
+    }
+
+    /// Lends the present shape.
+    #[inline]
+    pub fn with_space<R>(self, read: impl FnOnce(&Space) -> Result<R>) -> Result<R> {
+        let state = self.state.read();
+        if !matches!(state.storage, Storage::Virtual(_)) {
+            return read(&state.space);
+        }
+        drop(state);
+        read(&self.space()?)
     }
 
     /// `depth` counts the virtual datasets on the way here.

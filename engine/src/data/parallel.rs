@@ -62,23 +62,30 @@ pub(super) fn map<'a, T: Sync, R: Send>(
         let mut worker = Worker::new(scope);
         return items.iter().map(|item| task(item, &mut worker)).collect();
     };
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
-    let work = || {
-        let (mut worker, mut done) = (Worker::new(scope), Vec::new());
-        while let index = next.fetch_add(1, Relaxed)
-            && let Some(item) = items.get(index)
-        {
-            let result = task(item, &mut worker);
-            if result.is_err() {
-                next.store(items.len(), Relaxed);
-            }
-            done.push((index, result));
-        }
-        results.lock().append(&mut done);
-    };
     let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.settings.threads.wrapping_sub(1));
     // A job that waited behind another transfer's would keep this one from returning.
     let helpers = Reserved::up_to(helpers, pool);
+    // Neighbouring items share pages of the caller's buffer. Two threads that fault on one would both clear
+    // it, so successive turns go to different stretches of the items.
+    let (stretches, stretch_len) = (helpers.0 + 1, items.len().div_ceil(helpers.0 + 1));
+    let (turns, failed_at) = (AtomicUsize::new(0), AtomicUsize::new(items.len()));
+    let results = Mutex::new(Vec::with_capacity(items.len()));
+    let work = || {
+        let (mut worker, mut done) = (Worker::new(scope), Vec::new());
+        while let turn = turns.fetch_add(1, Relaxed)
+            && turn < stretches * stretch_len
+        {
+            let index = turn % stretches * stretch_len + turn / stretches;
+            if index < failed_at.load(Relaxed) {
+                let result = task(&items[index], &mut worker);
+                if result.is_err() {
+                    failed_at.fetch_min(index, Relaxed);
+                }
+                done.push((index, result));
+            }
+        }
+        results.lock().append(&mut done);
+    };
     let (meter, used) = (Meter::current(), Mutex::new(Vec::new()));
     let help = || {
         let own = meter.help(work);

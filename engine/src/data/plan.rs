@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 
 use super::rows;
 use crate::Result;
-use crate::format::dataspace::product;
 use crate::format::{Axis, Dims, Region, Space};
 
 /// The coordinates that a regular selection has along one dimension. The last block may be cut short.
@@ -25,6 +24,7 @@ impl Line {
     }
 
     /// An unlimited axis has a `total` of `u64::MAX`.
+    #[inline]
     pub fn new(axis: Axis) -> Result<Self> {
         let Axis { start, stride, count, block } = axis;
         let total = count.saturating_mul(block);
@@ -174,11 +174,18 @@ impl Plan {
             _ if space.null => return Ok(None),
             Region::All => Self::Regular(whole(dims)),
             Region::Regular(axes) => {
-                let lines = axes.iter().map(|&axis| Line::new(axis)).collect::<Result<Lines>>()?;
-                if lines.iter().all(|line| line.total > 0) {
-                    check(&lines.iter().map(|line| line.coordinate(line.total - 1)).collect::<Dims>())?;
+                let mut lines = Lines::new();
+                for &axis in axes {
+                    lines.push(Line::new(axis)?);
                 }
-                Self::Regular(lines)
+                if lines.iter().any(|line| line.total == 0) {
+                    return Ok(None);
+                }
+                let lasts = lines.iter().map(|line| line.coordinate(line.total - 1));
+                return match lasts.enumerate().find(|&(axis, last)| last >= dims[axis]) {
+                    Some((axis, last)) => Err(out_of_range(axis, last, dims)),
+                    None => Ok(Some(Self::Regular(lines))),
+                };
             }
             Region::Points { rank, coords } => {
                 let point = |(memory, point): (u64, &[u64])| {
@@ -199,6 +206,7 @@ impl Plan {
         Ok((plan.count() > 0).then_some(plan))
     }
 
+    #[inline]
     pub fn count(&self) -> u64 {
         match self {
             Self::Regular(lines) => lines.iter().fold(1, |count, line| line.total.saturating_mul(count)),
@@ -229,6 +237,22 @@ impl Plan {
         }
     }
 
+    /// Its chunk and its place in that, if it is one run of elements in one chunk, as a row is.
+    #[inline]
+    pub fn as_run_of_chunk(&self, shape: &[u64]) -> Option<(Dims, Span)> {
+        let Self::Regular(lines) = self else { return None };
+        let (mut chunk, mut first, mut len) = (Dims::new(), 0, 1);
+        for (line, &side) in lines.iter().zip(shape) {
+            let inside = line.start % side;
+            if line.total > line.block || line.total > side - inside || (len > 1 && line.total < side) {
+                return None;
+            }
+            chunk.push(line.start / side);
+            (first, len) = (first * side + inside, len * line.total);
+        }
+        Some((chunk, Span::run(first, 0, len)))
+    }
+
     /// Visits the chunks that the plan touches, in row-major order, by their place in the grid.
     #[inline]
     pub fn for_each_chunk<'a>(
@@ -255,10 +279,9 @@ impl Plan {
                 origin[axis] = chunk[axis] * shape[axis];
                 ranks[axis] = first..lines[axis].rank(origin[axis].saturating_add(shape[axis]));
             }
-            visit(
-                &chunk,
-                Part::Regular { lines, ranks: ranks.clone(), origin: Dims::from_slice(&origin), shape },
-            )?;
+            let mut copy = SmallVec::new();
+            ranks.iter().for_each(|range| copy.push(range.clone()));
+            visit(&chunk, Part::Regular { lines, ranks: copy, origin: Dims::from_slice(&origin), shape })?;
             match (0..lines.len()).rfind(|&axis| ranks[axis].end < lines[axis].total) {
                 Some(axis) => moved = axis,
                 None => return Ok(()),
@@ -278,7 +301,7 @@ impl<'a> Part<'a> {
     pub fn count(&self) -> u64 {
         match self {
             Self::Regular { ranks, .. } => {
-                product(&ranks.iter().map(|it| it.end - it.start).collect::<Dims>()).unwrap_or(u64::MAX)
+                ranks.iter().fold(1, |count, it| (it.end - it.start).saturating_mul(count))
             }
             Self::Runs(runs) => runs.iter().map(|run| run.len).sum(),
         }

@@ -1,7 +1,8 @@
 //! The attribute message, versions 1 to 3.
 
-use super::{Bounds, Decoder, Encoder, Release};
-use crate::Result;
+use super::message::Body;
+use super::{Bounds, Decoder, Release};
+use crate::{Result, limits};
 
 /// A datatype or dataspace inside an attribute message.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +23,15 @@ pub(crate) struct AttributeMessage<'a> {
 }
 
 impl<'a> AttributeMessage<'a> {
+    /// The name in a message, without decoding the rest.
+    #[inline]
+    pub fn name_in(body: &[u8]) -> Result<&[u8]> {
+        let mut fields = Decoder::new(body);
+        let (version, _, len) = (fields.version(1..=3)?, fields.u8()?, fields.u16()?);
+        fields.take(if version == 3 { 5 } else { 4 })?;
+        Decoder::new(fields.take(len.into())?).c_string()
+    }
+
     pub fn decode(body: &'a [u8]) -> Result<Self> {
         let mut fields = Decoder::new(body);
         let (version, flags) = (fields.version(1..=3)?, fields.u8()?);
@@ -37,25 +47,37 @@ impl<'a> AttributeMessage<'a> {
         Ok(Self { name, utf8, datatype, dataspace, data: fields.rest() })
     }
 
-    pub fn encode(&self, bounds: Bounds) -> Result<Vec<u8>> {
+    /// The message, with `data` padded with zeros to `data_len` bytes.
+    pub fn encode(&self, bounds: Bounds, data_len: u64) -> Result<Body> {
         let flags = u8::from(self.datatype.shared) | u8::from(self.dataspace.shared) << 1;
         let version = if self.utf8 || bounds.low >= Release::V18 { 3 } else { 1 + flags.min(1) };
-        let parts = [(self.name, 1), (self.datatype.body, 0), (self.dataspace.body, 0)];
-        let mut out =
-            Vec::with_capacity(self.data.len() + parts.iter().map(|part| part.0.len() + 12).sum::<usize>());
-        out.u8(version).u8(flags);
-        for (part, nul) in parts {
-            let len = u16::try_from(part.len() + nul);
-            out.u16(
-                len.map_err(|_| invalid!("an attribute's name and datatype cannot exceed 65,534 bytes"))?,
-            );
+        let lens = [self.name.len() + 1, self.datatype.body.len(), self.dataspace.body.len()];
+        if lens.iter().any(|&len| len > u16::MAX.into()) {
+            return Err(invalid!("an attribute's name and datatype cannot exceed 65,534 bytes"));
         }
-        out.extend((version == 3).then_some(u8::from(self.utf8)));
-        for (part, nul) in parts {
-            let len = (part.len() + nul).next_multiple_of(if version == 1 { 8 } else { 1 });
-            out.bytes(part).zeros(len - part.len());
+        let padded = lens.map(|len| if version == 1 { len.next_multiple_of(8) } else { len });
+        let mut at = if version == 3 { 9 } else { 8 };
+        let mut out = zeroed_body((at + padded.iter().sum::<usize>()) as u64 + data_len)?;
+        let bytes = &mut out[..];
+        bytes[..2].copy_from_slice(&[version, flags]);
+        bytes[2..8].copy_from_slice(lens.map(|len| (len as u16).to_le_bytes()).as_flattened());
+        bytes[8] = self.utf8.into();
+        for (part, len) in [self.name, self.datatype.body, self.dataspace.body].into_iter().zip(padded) {
+            bytes[at..at + part.len()].copy_from_slice(part);
+            at += len;
         }
-        out.bytes(self.data);
+        bytes[at..at + self.data.len()].copy_from_slice(self.data);
         Ok(out)
     }
+}
+
+fn zeroed_body(len: u64) -> Result<Body> {
+    limits::check_memory(len, 1)?;
+    let mut body = Body::from_buf([0; _]);
+    match usize::try_from(len) {
+        Ok(len) if len <= body.len() => body.truncate(len),
+        Ok(len) if body.try_grow(len).is_ok() => body.resize(len, 0),
+        _ => return Err(over_limit!("cannot allocate {len} bytes of memory")),
+    }
+    Ok(body)
 }

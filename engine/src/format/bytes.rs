@@ -79,6 +79,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes text and its terminating NUL, and returns the text.
+    #[inline]
     pub fn c_string(&mut self) -> Result<&'a [u8]> {
         let end = self.0.iter().position(|&byte| byte == 0);
         let text = self.take(end.ok_or_else(|| corrupt!("a name has no terminating NUL"))?)?;
@@ -99,6 +100,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes a version byte.
+    #[inline]
     pub fn version(&mut self, known: std::ops::RangeInclusive<u8>) -> Result<u8> {
         match self.u8()? {
             version if known.contains(&version) => Ok(version),
@@ -154,9 +156,11 @@ impl Encoder for Vec<u8> {
 
     #[inline]
     fn uint(&mut self, value: u64, width: usize) -> &mut Self {
-        let end = self.len() + width;
-        self.extend_from_slice(&value.to_le_bytes());
-        self.resize(end, if value == u64::MAX { 0xff } else { 0 });
+        if width == 8 {
+            return self.u64(value);
+        }
+        self.extend_from_slice(&value.to_le_bytes()[..width.min(8)]);
+        self.extend(std::iter::repeat_n(if value == u64::MAX { 0xff } else { 0 }, width.saturating_sub(8)));
         self
     }
 }

@@ -12,7 +12,7 @@ pub(crate) const MAX_RANK: usize = 32;
 pub(crate) type Dims = SmallVec<[u64; 4]>;
 
 /// The shape of a dataset or attribute. A scalar has no dimensions.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Space {
     /// A null dataspace has no dimensions and no elements.
     pub null: bool,
@@ -22,16 +22,27 @@ pub(crate) struct Space {
 }
 
 /// The product of `dims`, or `None` if it overflows.
+#[inline]
 pub(crate) fn product(dims: &[u64]) -> Option<u64> {
     if dims.contains(&0) { Some(0) } else { dims.iter().try_fold(1u64, |all, &dim| all.checked_mul(dim)) }
 }
 
+// A `SmallVec` clones one element at a time.
+impl Clone for Space {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { null: self.null, dims: Dims::from_slice(&self.dims), max: Dims::from_slice(&self.max) }
+    }
+}
+
 impl Space {
+    #[inline]
     pub fn count(&self) -> u64 {
         if self.null { 0 } else { product(&self.dims).unwrap_or(u64::MAX) }
     }
 
     /// The bytes of all elements.
+    #[inline]
     pub fn byte_len(&self, element_len: usize) -> Result<u64> {
         let len = self.count().checked_mul(element_len as u64).filter(|&len| len < 1 << 63);
         len.ok_or_else(|| {
@@ -50,6 +61,7 @@ impl Space {
         Self::check_dims(&self.dims, &self.max, sizes)
     }
 
+    #[inline]
     pub fn check_dims(dims: &[u64], max: &[u64], sizes: Sizes) -> Result<()> {
         for (axis, (&dim, &max)) in dims.iter().zip(max).enumerate() {
             if dim > max {
@@ -67,9 +79,13 @@ impl Space {
         if rank > MAX_RANK || class > 2 || (class != 1 && rank > 0) {
             return Err(corrupt!("a dataspace of class {class} cannot have {rank} dimensions"));
         }
-        let mut list = || (0..rank).map(|_| fields.length(sizes)).collect::<Result<Dims>>();
-        let dims = list()?;
-        let max = if flags & 1 != 0 { list()? } else { dims.clone() };
+        let (mut dims, mut max) = (Dims::new(), Dims::new());
+        for _ in 0..rank {
+            dims.push(fields.length(sizes)?);
+        }
+        for &dim in &dims {
+            max.push(if flags & 1 != 0 { fields.length(sizes)? } else { dim });
+        }
         if dims.iter().zip(&max).any(|(dim, max)| dim > max) || product(&dims).is_none() {
             return Err(corrupt!("shape {dims:?} with maximum {max:?} is impossible"));
         }

@@ -68,6 +68,8 @@ impl Collection {
     pub fn insert(&mut self, bytes: &[u8]) -> u32 {
         if self.bytes.len() > 2 * self.len {
             self.drop_removed_bytes();
+        } else if self.bytes.is_empty() {
+            self.bytes.reserve(self.len);
         }
         let object = Some(Object { bytes: self.bytes.len()..self.bytes.len() + bytes.len(), links: 0 });
         self.bytes.extend_from_slice(bytes);
@@ -165,14 +167,13 @@ impl Structure for Collection {
         self.len
     }
 
-    fn encode(&self, sizes: Sizes, out: &mut Vec<u8>) -> Seal {
+    fn encode(&self, _: Sizes, out: &mut Vec<u8>) -> Seal {
         let start = out.len();
         out.resize(start + self.len, 0);
         let image = &mut out[start..];
         let put_header = |image: &mut [u8], at: usize, head: u64, len: usize| {
-            let width = sizes.length().min(8);
-            image[at..at + 8].copy_from_slice(&head.to_le_bytes());
-            image[at + 8..at + 8 + width].copy_from_slice(&(len as u64).to_le_bytes()[..width]);
+            // A narrower length is followed by zeros.
+            image[at..at + 16].copy_from_slice([head, len as u64].map(u64::to_le_bytes).as_flattened());
         };
         put_header(image, 0, u64::from_le_bytes(*b"GCOL\x01\0\0\0"), self.len);
         let mut at = self.header_len;

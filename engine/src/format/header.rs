@@ -1,6 +1,6 @@
 //! One chunk of an object header, versions 1 and 2.
 
-use super::message::{Message, MessageFlags, MessageType};
+use super::message::{Body, Message, MessageFlags, MessageType};
 use super::{Decoder, Encoder, Seal, Sizes, Structure};
 use crate::Result;
 
@@ -228,13 +228,13 @@ impl Structure for HeaderChunk {
         let capacity = image.len().checked_sub(framing.overhead(prefix.is_some()));
         let capacity = capacity.ok_or_else(|| corrupt!("{} bytes are too few for a chunk", image.len()))?;
         let mut fields = Decoder::new(fields.take(capacity)?);
-        let (mut messages, mut nulls) = (Vec::with_capacity(8), 0);
+        let (mut messages, mut nulls) = (Vec::with_capacity(6), 0);
         while fields.rest().len() >= framing.message_header_len() {
             let (kind, flags, order, body) = framing.take_message(&mut fields)?;
             if kind == MessageType::NULL {
                 nulls += 1;
             } else {
-                messages.push(Message { kind, flags, order, body: body.to_vec() });
+                messages.push(Message { kind, flags, order, body: Body::from_slice(body) });
             }
         }
         Ok(Self { framing, prefix, capacity, messages, stored_nulls: Some(nulls) })

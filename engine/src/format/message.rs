@@ -56,21 +56,25 @@ bitflags::bitflags! {
     }
 }
 
+/// A message's bytes. Most are so few that they need no allocation.
+pub(crate) type Body = smallvec::SmallVec<[u8; 88]>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Message {
     pub kind: MessageType,
     pub flags: MessageFlags,
     /// An attribute's creation order, where the header tracks it.
     pub order: u16,
-    pub body: Vec<u8>,
+    pub body: Body,
 }
 
 impl Message {
-    pub fn new(kind: MessageType, body: Vec<u8>) -> Self {
-        Self { kind, flags: MessageFlags::empty(), order: 0, body }
+    #[inline]
+    pub fn new(kind: MessageType, body: impl Into<Body>) -> Self {
+        Self { kind, flags: MessageFlags::empty(), order: 0, body: body.into() }
     }
 
-    pub fn constant(kind: MessageType, body: Vec<u8>) -> Self {
+    pub fn constant(kind: MessageType, body: impl Into<Body>) -> Self {
         Self { flags: MessageFlags::CONSTANT, ..Self::new(kind, body) }
     }
 

@@ -39,11 +39,22 @@ pub(crate) fn search(
 
 /// The nodes that a walk has met. Meeting one twice means that the "tree" is none.
 #[derive(Default)]
-pub(crate) struct Visited(FxHashSet<Address>);
+pub(crate) struct Visited {
+    first: smallvec::SmallVec<[Address; 4]>,
+    others: FxHashSet<Address>,
+}
 
 impl Visited {
     pub fn enter(&mut self, address: Address) -> Result<()> {
-        if self.0.insert(address) { Ok(()) } else { Err(corrupt!("the node at {address} has two parents")) }
+        let is_new = match self.first.len() {
+            _ if self.first.contains(&address) => false,
+            len if len < self.first.inline_size() => {
+                self.first.push(address);
+                true
+            }
+            _ => self.others.insert(address),
+        };
+        if is_new { Ok(()) } else { Err(corrupt!("the node at {address} has two parents")) }
     }
 }
 

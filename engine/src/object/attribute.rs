@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::header::Slot;
 use super::table::Table;
 use super::{Header, Ordered, quoted, shared};
 use crate::format::attribute::{AttributeMessage, Part};
 use crate::format::link::StorageInfo;
-use crate::format::message::{Message, MessageFlags, MessageType, Shared};
+use crate::format::message::{Body, Message, MessageFlags, MessageType, Shared};
 use crate::format::{Address, Release, Space, Type};
 use crate::store::Scope;
 use crate::{Result, limits};
@@ -16,6 +17,8 @@ const TABLE: Table = Table::Attributes;
 
 /// The creation order of an attribute whose object does not track that.
 const UNORDERED: u16 = u16::MAX;
+
+const LONGEST_DESCRIPTION: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Attribute {
@@ -27,8 +30,10 @@ pub(crate) struct Attribute {
     /// The header of `ty`, if that is committed.
     pub committed: Option<Address>,
     pub space: Space,
-    /// The elements as the file stores them.
-    pub data: Vec<u8>,
+    /// The elements as the file stores them. A new attribute without any holds zeros.
+    pub data: Body,
+    /// The message up to its elements, by which it can be recognised. Empty if it is shared or long.
+    pub description: Body,
 }
 
 /// What a listing tells of an attribute without decoding it.
@@ -44,7 +49,7 @@ fn order_in(header: &Header, message: &Message) -> Option<u16> {
 
 fn part_as_message(kind: MessageType, part: Part) -> Message {
     let flags = if part.shared { MessageFlags::SHARED } else { MessageFlags::empty() };
-    Message { flags, ..Message::new(kind, part.body.to_vec()) }
+    Message { flags, ..Message::new(kind, part.body) }
 }
 
 fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<'p, [u8]>> {
@@ -55,23 +60,42 @@ fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<
     }
 }
 
+/// What precedes the last `rest` bytes of a message, unless other objects may share the message or it is long.
+pub(crate) fn description_in(scope: Scope, body: &[u8], rest: usize) -> Body {
+    let len = body.len() - rest;
+    Body::from_slice(if scope.shared_table.is_none() && len <= LONGEST_DESCRIPTION {
+        &body[..len]
+    } else {
+        &[]
+    })
+}
+
 impl Attribute {
     fn decode(scope: Scope, body: &[u8], order: Option<u16>) -> Result<Self> {
         let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;
-        let ty = Arc::new(Type::decode(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes)?);
+        let ty = Type::decode_shared(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes)?;
         let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes)?;
         let committed = match datatype.shared {
             true => shared::committed(scope, &part_as_message(MessageType::DATATYPE, datatype))?,
             false => None,
         };
-        let len = space.byte_len(ty.size)?;
+        let (len, description) = (space.byte_len(ty.size)?, description_in(scope, body, data.len()));
         let data =
             data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))?;
-        Ok(Self { name: name.to_vec(), utf8, order, ty, committed, space, data: data.to_vec() })
+        Ok(Self {
+            name: name.to_vec(),
+            utf8,
+            order,
+            ty,
+            committed,
+            space,
+            data: Body::from_slice(data),
+            description,
+        })
     }
 
-    fn encode(&self, scope: Scope) -> Result<Message> {
-        let (sizes, bounds, mut datatype) = (scope.sizes, scope.bounds(), Vec::new());
+    pub fn encode(&self, scope: Scope) -> Result<Message> {
+        let (sizes, bounds, mut datatype) = (scope.sizes, scope.bounds(), Vec::with_capacity(32));
         match self.committed {
             Some(address) => datatype = Shared::Committed(address).encode(sizes),
             None => self.ty.encode(bounds, &mut datatype)?,
@@ -83,7 +107,7 @@ impl Attribute {
             dataspace: Part { shared: false, body: &self.space.encode(sizes, bounds)? },
             data: &self.data,
         };
-        let body = message.encode(bounds)?;
+        let body = message.encode(bounds, self.space.byte_len(self.ty.size)?)?;
         sizes.check_length(body.len() as u64, "an attribute")?;
         Ok(Message { order: self.order.unwrap_or(UNORDERED), ..Message::new(MessageType::ATTRIBUTE, body) })
     }
@@ -129,6 +153,15 @@ pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
     found?.ok_or_else(|| missing(name))
 }
 
+/// The `len` bytes of elements of the attribute that `description` describes, if it is a message of the header.
+pub(crate) fn described<'h>(header: &'h Header, description: &[u8], len: usize) -> Option<(Slot, &'h [u8])> {
+    let is_it = |it: &Message| {
+        it.kind == MessageType::ATTRIBUTE && it.flags.is_empty() && it.body.starts_with(description)
+    };
+    let (slot, message) = header.find_where(is_it).filter(|_| !description.is_empty())?;
+    Some((slot, message.body.get(description.len()..description.len() + len)?))
+}
+
 /// The attributes in the order of their index, or else of their messages.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
     let (mut all, mut listing) = (Vec::new(), limits::Listing::of("attributes"));
@@ -164,15 +197,8 @@ pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
     Ok(())
 }
 
-/// Fails if the attribute cannot be encoded. [`insert`] finds that out before it changes anything, so
-/// only a caller that makes changes of its own first needs this.
-pub(crate) fn check_encodes(header: &Header, attribute: &Attribute) -> Result<()> {
-    attribute.encode(header.scope).map(drop)
-}
-
-/// Adds an attribute. One without a creation order gets the next.
-pub(crate) fn insert(header: &mut Header, mut attribute: Attribute) -> Result<()> {
-    let mut message = attribute.encode(header.scope)?;
+/// Adds an attribute, which [`Attribute::encode`] has turned into `message`. One without a creation order gets the next.
+pub(crate) fn insert(header: &mut Header, attribute: &Attribute, mut message: Message) -> Result<()> {
     if header.framing().version == 1 && (!Table::fits(header, &message) || attribute.ty.needs_checksum()) {
         let others = header.upgrade()?;
         TABLE.set_info(header, StorageInfo::default())?;
@@ -184,7 +210,7 @@ pub(crate) fn insert(header: &mut Header, mut attribute: Attribute) -> Result<()
         let (stored, order) = (TABLE.info(header)?, header.spec().attribute_order);
         let mut info = stored.unwrap_or(StorageInfo::new(order > Ordered::No, order == Ordered::Indexed));
         if let (Some(next), None) = (&mut info.next_order, attribute.order) {
-            (attribute.order, message.order) = (Some(*next as u16), *next as u16);
+            message.order = *next as u16;
             *next += 1;
         }
         if stored != Some(info) {
@@ -215,7 +241,7 @@ pub(crate) fn replace(header: &mut Header, attribute: &Attribute, unused: &mut V
     let message = attribute.encode(scope)?;
     if header.framing().version == 1 && !Table::fits(header, &message) {
         remove(header, &attribute.name, unused)?;
-        return insert(header, attribute.clone());
+        return insert(header, attribute, message);
     }
     let old = TABLE.replace(header, &attribute.name, attribute.shared(scope, message)?)?;
     release(scope, &old.ok_or_else(|| missing(&attribute.name))?, unused).map(drop)

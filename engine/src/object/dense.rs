@@ -8,7 +8,7 @@ use super::table::Table;
 use crate::Result;
 use crate::format::btree2::RecordType;
 use crate::format::link::{Link, StorageInfo};
-use crate::format::message::{Message, MessageFlags, Shared};
+use crate::format::message::{Body, Message, MessageFlags, Shared};
 use crate::format::{Address, Decoder, Encoder, lookup3};
 use crate::heap::{FractalHeap, HeapShape};
 use crate::index::btree2::{Sizing, Tree};
@@ -29,7 +29,12 @@ pub(crate) struct Form(pub RecordType);
 
 impl Form {
     pub fn len(self) -> usize {
-        self.encode(Record::default()).len()
+        match self.0 {
+            RecordType::LinkByName => 11,
+            RecordType::LinkByOrder => 15,
+            RecordType::AttributeByName => 17,
+            _ => 13,
+        }
     }
 
     fn encode(self, Record { id, flags, order, hash }: Record) -> Vec<u8> {
@@ -67,31 +72,38 @@ struct Items<'a> {
     scope: Scope<'a>,
     table: Table,
     heap: FractalHeap<'a>,
+    /// The last message whose name was compared, which ends a successful search.
+    compared: Option<Message>,
 }
 
 impl Items<'_> {
     fn id(&self, record: &Record) -> SmallVec<[u8; 8]> {
-        record.id[..self.heap.id_len()].into()
+        SmallVec::from_slice(&record.id[..self.heap.id_len()])
     }
 
     fn message(&mut self, record: Record) -> Result<Message> {
         let body = match record.flags.contains(MessageFlags::SHARED) {
-            true => Shared::Heap(record.id).encode(self.scope.sizes),
-            false => self.heap.read(&self.id(&record), |body| Ok(body.to_vec()))?,
+            true => Shared::Heap(record.id).encode(self.scope.sizes).into(),
+            false => self.heap.read(&self.id(&record), |body| Ok(Body::from_slice(body)))?,
         };
         Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
     }
 
     /// Records sort by the name's hash, then by the name.
     #[inline]
-    fn compare(&mut self, hash: u32, name: &[u8], record: Record) -> Result<Ordering> {
-        match hash.cmp(&record.hash) {
-            Ordering::Equal => {
-                let message = self.message(record)?;
-                self.table.with_name(self.scope, &message, |other| name.cmp(other))
-            }
-            unequal => Ok(unequal),
+    fn compare(&mut self, hash: u32, name: &[u8], record: &[u8]) -> Result<Ordering> {
+        let stored = if self.table == Table::Links { record.first_chunk() } else { record.last_chunk() };
+        match stored.map(|stored| hash.cmp(&u32::from_le_bytes(*stored))) {
+            Some(unequal @ (Ordering::Less | Ordering::Greater)) => Ok(unequal),
+            _ => self.compare_names(name, record),
         }
+    }
+
+    fn compare_names(&mut self, name: &[u8], record: &[u8]) -> Result<Ordering> {
+        let message = self.message(self.table.name_form().decode(record)?)?;
+        let order = self.table.with_name(self.scope, &message, |other| name.cmp(other));
+        self.compared = Some(message);
+        order
     }
 }
 
@@ -138,7 +150,7 @@ impl<'a> Dense<'a> {
         }
         let by_name = Tree::open(scope, info.by_name, form.0, form.len())?;
         Ok(Self {
-            items: Items { scope, table, heap },
+            items: Items { scope, table, heap, compared: None },
             by_name,
             by_order: info.by_order.and_then(Address::get),
         })
@@ -161,10 +173,9 @@ impl<'a> Dense<'a> {
     }
 
     pub fn find(&mut self, name: &[u8]) -> Result<Option<Message>> {
-        let (hash, form) = (lookup3(name, 0), self.items.table.name_form());
-        let compare = &mut |record: &[u8]| self.items.compare(hash, name, form.decode(record)?);
-        let record = self.by_name.find(compare, |record| form.decode(record))?;
-        record.map(|record| self.items.message(record)).transpose()
+        let hash = lookup3(name, 0);
+        let found = self.by_name.find(&mut |record| self.items.compare(hash, name, record), |_| Ok(()))?;
+        Ok(found.and_then(|()| self.items.compared.take()))
     }
 
     /// Visits the messages in the heap's order, which reads each of its blocks once.
@@ -191,8 +202,7 @@ impl<'a> Dense<'a> {
             }
         }
         let form = table.name_form();
-        self.by_name
-            .put(&mut |other| self.items.compare(hash, name, form.decode(other)?), &form.encode(record))?;
+        self.by_name.put(&mut |other| self.items.compare(hash, name, other), &form.encode(record))?;
         if let Some(mut tree) = self.order_tree()? {
             let form = table.order_form();
             tree.put(&mut |other| Ok(record.order.cmp(&form.decode(other)?.order)), &form.encode(record))?;
@@ -203,8 +213,7 @@ impl<'a> Dense<'a> {
     pub fn remove(&mut self, name: &[u8]) -> Result<Option<Message>> {
         let (table, hash) = (self.items.table, lookup3(name, 0));
         let form = table.name_form();
-        let removed =
-            self.by_name.remove(&mut |other| self.items.compare(hash, name, form.decode(other)?))?;
+        let removed = self.by_name.remove(&mut |other| self.items.compare(hash, name, other))?;
         let Some(record) = removed.map(|record| form.decode(&record)).transpose()? else { return Ok(None) };
         let message = self.items.message(record)?;
         if let Some(mut tree) = self.order_tree()? {

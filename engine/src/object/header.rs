@@ -8,7 +8,7 @@ use super::shared;
 use crate::Result;
 use crate::format::header::{ChunkPlace, Framing, HeaderChunk, HeaderFlags, PhaseChange, Prefix};
 use crate::format::message::{Extent, LinkCount, Message, MessageFlags, MessageType, Modified};
-use crate::format::{Address, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
+use crate::format::{Address, Decoder, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
 use crate::index::Visited;
 use crate::index::btree2::NodeVisitor;
 use crate::store::{Kind, Ref, Scope, Store};
@@ -110,21 +110,26 @@ impl<'a> Header<'a> {
     pub fn open(scope: Scope<'a>) -> Result<Self> {
         let first = scope.get::<HeaderChunk>(Kind::ObjectHeader, scope.owner, ChunkPlace::First)?;
         let (framing, mut visited) = (first.framing, Visited::default());
-        let mut header = Self { scope, chunks: smallvec::smallvec![(scope.owner, first)] };
-        let mut next = 0;
-        while let Some((_, chunk)) = header.chunks.get(next) {
-            let mut found = SmallVec::<[_; 2]>::new();
-            for message in &chunk.messages {
-                if message.kind == MessageType::CONTINUATION {
-                    let Extent { address, len } = parse(&message.body, (scope.sizes,))?;
-                    visited.enter(address)?;
-                    let place = ChunkPlace::Continuation(framing, len.0);
-                    found.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
-                } else if !message.kind.is_known() {
-                    header.check_unknown(message)?;
+        let (mut header, mut next) = (Self { scope, chunks: SmallVec::new() }, 0);
+        header.chunks.push((scope.owner, first));
+        let needs_a_look =
+            |message: &Message| message.kind == MessageType::CONTINUATION || !message.kind.is_known();
+        while next < header.chunks.len() {
+            let mut from = 0;
+            while let messages = &header.chunks[next].1.messages[from..]
+                && let Some(index) = messages.iter().position(needs_a_look)
+            {
+                from += index + 1;
+                if messages[index].kind != MessageType::CONTINUATION {
+                    header.check_unknown(&messages[index])?;
+                    continue;
                 }
+                let mut fields = Decoder::new(&messages[index].body);
+                let (address, len) = (fields.address(scope.sizes)?, fields.length(scope.sizes)?);
+                visited.enter(address)?;
+                let place = ChunkPlace::Continuation(framing, len);
+                header.chunks.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
             }
-            header.chunks.extend(found);
             next += 1;
         }
         Ok(header)
@@ -164,9 +169,14 @@ impl<'a> Header<'a> {
     }
 
     pub fn kind(&self) -> Result<ObjectKind> {
+        if self
+            .find_where(|it| [MessageType::LINK_INFO, MessageType::SYMBOL_TABLE].contains(&it.kind))
+            .is_some()
+        {
+            return Ok(ObjectKind::Group);
+        }
         let has = |kind| self.find(kind).is_some();
         match (has(MessageType::DATATYPE), has(MessageType::DATASPACE)) {
-            _ if has(MessageType::LINK_INFO) || has(MessageType::SYMBOL_TABLE) => Ok(ObjectKind::Group),
             (true, true) => Ok(ObjectKind::Dataset),
             (true, false) => Ok(ObjectKind::Datatype),
             _ => Err(corrupt!("the object at {} is no group, dataset or datatype", self.scope.owner)),
@@ -195,8 +205,17 @@ impl<'a> Header<'a> {
         self.messages().filter(move |(_, message)| message.kind == kind)
     }
 
+    #[inline]
     pub fn find(&self, kind: MessageType) -> Option<(Slot, &Message)> {
-        self.all(kind).next()
+        self.find_where(|message| message.kind == kind)
+    }
+
+    #[inline]
+    pub fn find_where(&self, is_wanted: impl Fn(&Message) -> bool) -> Option<(Slot, &Message)> {
+        self.chunks.iter().enumerate().find_map(|(chunk, (_, content))| {
+            let index = content.messages.iter().position(&is_wanted)?;
+            Some((Slot { chunk, index }, &content.messages[index]))
+        })
     }
 
     /// The body of the first message of a type, fetched from wherever it is shared.
@@ -205,14 +224,19 @@ impl<'a> Header<'a> {
     }
 
     /// Decodes the first message of a type, naming it as `what` in errors.
+    #[inline]
     pub fn decode<T>(
         &self,
         kind: MessageType,
         what: &str,
         decode: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<Option<T>> {
-        let decoded = self.body(kind).and_then(|body| body.map(|body| decode(&body)).transpose());
-        decoded.map_err(|error| {
+        let decoded = match self.find(kind) {
+            None => return Ok(None),
+            Some((_, message)) if !message.is_shared() => decode(&message.body),
+            Some((_, message)) => shared::resolve(self.scope, message).and_then(|body| decode(&body)),
+        };
+        decoded.map(Some).map_err(|error| {
             error.within(format_args!("{what} message of the object header at {}", self.scope.owner))
         })
     }
@@ -243,12 +267,20 @@ impl<'a> Header<'a> {
         let len = chunk.image_len(self.scope.sizes) as u64;
         let place = if index == 0 { ChunkPlace::First } else { ChunkPlace::Continuation(chunk.framing, len) };
         drop(chunk);
-        let result = self.scope.modify::<HeaderChunk>(kind_of(index), address, place).map(|mut chunk| {
-            chunk.stored_nulls = None;
-            change(&mut chunk)
-        })?;
-        self.chunks.insert(index, (address, self.scope.get(kind_of(index), address, place)?));
+        let mut chunk = self.scope.modify::<HeaderChunk>(kind_of(index), address, place)?;
+        let content = &mut *chunk;
+        content.stored_nulls = None;
+        let result = change(content);
+        self.chunks.insert(index, (address, chunk.into_ref()));
         Ok(result)
+    }
+
+    /// Overwrites some bytes of a message.
+    pub fn patch(&mut self, slot: Slot, at: usize, bytes: &[u8]) -> Result<()> {
+        self.edit_chunk(slot.chunk, |chunk| {
+            chunk.messages[slot.index].body[at..][..bytes.len()].copy_from_slice(bytes)
+        })?;
+        self.touch()
     }
 
     /// Brings what describes the whole header up to date: its times, its count of messages, and the
@@ -258,8 +290,7 @@ impl<'a> Header<'a> {
             let marks = message.flags & (MessageFlags::MARK_IF_UNKNOWN | MessageFlags::WAS_UNKNOWN);
             marks == MessageFlags::MARK_IF_UNKNOWN && !message.kind.is_known()
         };
-        while let Some(Slot { chunk, index }) = { self.messages().find(|it| wants_mark(it.1)).map(|it| it.0) }
-        {
+        while let Some(Slot { chunk, index }) = self.find_where(wants_mark).map(|it| it.0) {
             self.edit_chunk(chunk, |chunk| chunk.messages[index].flags |= MessageFlags::WAS_UNKNOWN)?;
         }
         let mut prefix = self.prefix();
@@ -271,7 +302,7 @@ impl<'a> Header<'a> {
                 self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8)
             {
                 let body = to_bytes(&Modified(self.scope.now()), ());
-                self.edit_chunk(chunk, |chunk| chunk.messages[index].body = body)?;
+                self.edit_chunk(chunk, |chunk| chunk.messages[index].body = body.into())?;
             }
             self.edit_chunk(0, |_| ())?;
             prefix.message_count =

@@ -25,6 +25,7 @@ pub(super) fn shares_attributes(scope: Scope) -> Result<bool> {
 }
 
 /// A message's real body.
+#[inline]
 pub(crate) fn resolve<'m>(scope: Scope, message: &'m Message) -> Result<Cow<'m, [u8]>> {
     if !message.is_shared() {
         return Ok(Cow::Borrowed(&message.body));
@@ -38,7 +39,7 @@ pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Resul
         let (_, message) =
             header.find(kind).ok_or_else(|| corrupt!("the object at {address} lacks a shared message"))?;
         if !message.is_shared() {
-            return Ok(message.body.clone());
+            return Ok(message.body.to_vec());
         }
         place = Shared::decode(&message.body, scope.sizes)?;
     }
@@ -57,6 +58,9 @@ pub(crate) fn committed(scope: Scope, message: &Message) -> Result<Option<Addres
 
 /// Moves a message to the file's heap of shared ones, if the file wants it there.
 pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
+    if scope.shared_table.is_none() {
+        return Ok(message);
+    }
     let index = Index::of(scope, message.kind)?.filter(|_| !message.is_shared());
     let Some(mut index) = index.filter(|index| message.body.len() >= index.header.min_message_len as usize)
     else {
@@ -74,7 +78,7 @@ pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
     index.change(&message.body, old, Some(SharedRecord::InHeap { hash, users, id }))?;
     Ok(Message {
         flags: message.flags | MessageFlags::SHARED,
-        body: Shared::Heap(id).encode(scope.sizes),
+        body: Shared::Heap(id).encode(scope.sizes).into(),
         ..message
     })
 }
@@ -152,7 +156,7 @@ impl<'a> Index<'a> {
             SharedRecord::InHeader { kind, header, position, .. } => {
                 let (header, kind) = (Header::open(self.scope.store.of(header))?, MessageType(kind.into()));
                 let message = header.all(kind).nth(position.into()).or_else(|| header.find(kind));
-                Ok(message.map(|(_, message)| message.body.clone()).unwrap_or_default())
+                Ok(message.map(|(_, message)| message.body.to_vec()).unwrap_or_default())
             }
         }
     }

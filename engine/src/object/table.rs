@@ -31,6 +31,7 @@ impl Table {
     }
 
     /// Without one, as for the attributes of a version 1 header, storage is always compact.
+    #[inline]
     pub fn info(self, header: &Header) -> Result<Option<StorageInfo>> {
         let (kind, what, width) = self.info_form();
         header.decode(kind, what, |body| StorageInfo::decode(body, width, header.scope.sizes))
@@ -60,22 +61,17 @@ impl Table {
         })
     }
 
+    #[inline]
     pub fn with_name<R>(self, scope: Scope, message: &Message, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let body = shared::resolve(scope, message)?;
-        Ok(read(if self == Self::Links {
-            Link::name_in(&body)?
-        } else {
-            AttributeMessage::decode(&body)?.name
-        }))
+        Ok(read(if self == Self::Links { Link::name_in(&body)? } else { AttributeMessage::name_in(&body)? }))
     }
 
     fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, &'h Message)>> {
-        for (slot, message) in header.all(self.item_type()) {
-            if self.with_name(header.scope, message, |other| other == name)? {
-                return Ok(Some((slot, message)));
-            }
-        }
-        Ok(None)
+        let is_named = |message: &Message| self.with_name(header.scope, message, |other| other == name);
+        // The search also stops at a message whose name cannot be read.
+        let found = header.find_where(|it| it.kind == self.item_type() && !matches!(is_named(it), Ok(false)));
+        found.map(|found| is_named(found.1).map(|_| found)).transpose()
     }
 
     pub fn count(self, header: &Header) -> Result<u64> {
@@ -90,8 +86,8 @@ impl Table {
         name: &[u8],
         read: impl FnOnce(&Message) -> Result<R>,
     ) -> Result<Option<R>> {
-        match self.dense(header)? {
-            Some(mut dense) => dense.find(name)?.map(|message| read(&message)).transpose(),
+        match self.info(header)?.filter(StorageInfo::is_dense) {
+            Some(info) => Dense::open(header.scope, self, &info)?.find(name)?.map(|it| read(&it)).transpose(),
             None => self.slot(header, name)?.map(|(_, message)| read(message)).transpose(),
         }
     }

@@ -4,10 +4,33 @@ use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::convert::{ReadPlan, WritePlan, free_heap_objects};
 use crate::data::{Sink, Source};
-use crate::format::{Address, Type};
+use crate::format::Address;
+use crate::format::message::Body;
 use crate::heap::GlobalHeap;
-use crate::object::{Attribute, Header, attribute, quoted};
+use crate::object::{Attribute, Header, Slot, attribute, quoted};
 use crate::store::{Scope, reserve};
+
+/// What a handle knows of an attribute. It follows the attribute's name.
+pub(crate) struct OpenAttribute {
+    pub attribute: Attribute,
+    /// When the file's structure was such that it had the elements in `data`, if those were few enough to keep.
+    pub generation: Option<u64>,
+}
+
+impl std::ops::Deref for OpenAttribute {
+    type Target = Attribute;
+
+    fn deref(&self) -> &Attribute {
+        &self.attribute
+    }
+}
+
+impl OpenAttribute {
+    /// Its elements, if the header has a message that describes it just as it was.
+    fn elements_in<'h>(&self, header: &'h Header) -> Option<(Slot, &'h [u8])> {
+        attribute::described(header, &self.description, self.space.count() as usize * self.ty.size)
+    }
+}
 
 fn zeros(len: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -24,12 +47,12 @@ unsafe fn convert_stored(scope: Scope, plan: &ReadPlan, stored: &[u8], buffer: *
 }
 
 /// Fetches an attribute, which may have been replaced since a plan was made for it.
-fn get_as(header: &Header, name: &[u8], ty: &Type, count: usize) -> Result<Attribute> {
-    let found = attribute::get(header, name)?;
-    if *found.ty != *ty || found.space.count() != count as u64 {
+fn get_as(header: &Header, open: &Attribute) -> Result<Attribute> {
+    let (found, count) = (attribute::get(header, &open.name)?, open.space.count());
+    if found.ty != open.ty || found.space.count() != count {
         return Err(invalid!(
             "the attribute {} does not have {count} elements of the expected type",
-            quoted(name)
+            quoted(&open.name)
         ));
     }
     Ok(found)
@@ -64,56 +87,80 @@ impl OpenFile {
 }
 
 impl Node {
-    /// Creates an attribute with the elements of `source`, or else with its `data`, or else with zeros. With `replaces`,
-    /// it takes the place of one of the same name, in the order of creation too.
-    pub fn create_attribute(&self, mut new: Attribute, source: Option<Source>, replaces: bool) -> Result<()> {
+    /// Creates an attribute with the elements of `source`, or else with its `data`, or else with zeros. With
+    /// `replaces`, it takes the place of one of the same name, in the order of creation too.
+    pub fn create_attribute(
+        &self,
+        new: &mut Attribute,
+        source: Option<Source>,
+        replaces: bool,
+    ) -> Result<()> {
         if let Some(count) = source.map(Source::len).filter(|&count| count as u64 != new.space.count()) {
             return Err(rejected!("{count} values cannot fill an attribute of shape {:?}", new.space.dims));
         }
-        if new.data.is_empty() {
-            new.data = zeros(new.space.byte_len(new.ty.size)?)?;
-        }
+        let data_len = new.space.byte_len(new.ty.size)? as usize;
         self.edit(|header| {
             let old = if replaces { attribute::list_one(header, &new.name)? } else { None };
             match &old {
                 Some(old) => new.order = old.order,
                 None => attribute::check_vacant(header, &new.name)?,
             }
-            attribute::check_new(header, &new)?;
-            if old.is_some() || new.ty.uses_heap() {
-                attribute::check_encodes(header, &new)?;
-            }
-            let mut unused = Vec::new();
+            attribute::check_new(header, new)?;
+            let (mut message, mut unused) = (new.encode(header.scope)?, Vec::new());
             if old.is_some() {
                 remove(header, &new.name, &mut unused)?;
             }
-            source.map_or(Ok(()), |source| source.give_all(&mut new.data, header.scope))?;
-            let committed = new.committed;
-            attribute::insert(header, new)?;
-            committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
+            let data_at = message.body.len() - data_len;
+            source.map_or(Ok(()), |source| source.give_all(&mut message.body[data_at..], header.scope))?;
+            new.description = attribute::description_in(header.scope, &message.body, data_len);
+            attribute::insert(header, new, message)?;
+            new.committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
             self.file.drop_links(unused)
         })
     }
 
-    /// # Safety
-    /// `buffer` is valid for writes of `count` elements of the plan's memory type.
-    pub unsafe fn read_attribute(
-        &self,
-        name: &[u8],
-        ty: &Type,
-        plan: &ReadPlan,
-        buffer: *mut u8,
-        count: usize,
-    ) -> Result<()> {
-        // SAFETY: the attribute has `count` elements, for which the caller has room.
-        self.with_header(|header| unsafe {
-            convert_stored(header.scope, plan, &get_as(header, name, ty, count)?.data, buffer)
+    /// Fetches an attribute for a handle to it.
+    pub fn open_attribute(&self, name: &[u8]) -> Result<OpenAttribute> {
+        self.with_header(|header| {
+            let mut attribute = attribute::get(header, name)?;
+            let is_kept = !attribute.data.spilled();
+            if !is_kept {
+                attribute.data = Default::default();
+            }
+            Ok(OpenAttribute { attribute, generation: is_kept.then(|| header.scope.generation()) })
         })
     }
 
-    pub fn write_attribute(&self, name: &[u8], ty: &Type, source: Source) -> Result<()> {
+    /// # Safety
+    /// `buffer` is valid for writes of as many elements of the plan's memory type as `open` has.
+    pub unsafe fn read_attribute(
+        &self,
+        open: &OpenAttribute,
+        plan: &ReadPlan,
+        buffer: *mut u8,
+    ) -> Result<()> {
+        let (scope, _hold) = (self.file.store.of(self.address), self.file.store.read()?);
+        // SAFETY: each of the three has the elements of `open`, for which the caller has room.
+        let convert = |stored: &[u8]| unsafe { convert_stored(scope, plan, stored, buffer) };
+        if open.generation == Some(scope.generation()) && !scope.settings.swmr_read {
+            return convert(&open.data);
+        }
+        let header = Header::open(scope)?;
+        match open.elements_in(&header) {
+            Some((_, stored)) => convert(stored),
+            None => convert(&get_as(&header, open)?.data),
+        }
+    }
+
+    pub fn write_attribute(&self, open: &OpenAttribute, source: Source) -> Result<()> {
+        assert_eq!(source.len() as u64, open.space.count());
         self.edit(|header| {
-            let (mut changed, mut unused) = (get_as(header, name, ty, source.len())?, Vec::new());
+            if let Some((slot, stored)) = open.elements_in(header) {
+                let mut elements = Body::from_slice(stored);
+                source.give_all(&mut elements, header.scope)?;
+                return header.patch(slot, open.description.len(), &elements);
+            }
+            let (mut changed, mut unused) = (get_as(header, open)?, Vec::new());
             source.give_all(&mut changed.data, header.scope)?;
             attribute::replace(header, &changed, &mut unused)?;
             changed.committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
@@ -143,10 +190,9 @@ impl Node {
                 ..found
             };
             attribute::check_vacant(header, new)?;
-            attribute::check_encodes(header, &renamed)?;
-            let committed = renamed.committed;
+            let (message, committed) = (renamed.encode(header.scope)?, renamed.committed);
             attribute::remove(header, old, &mut unused)?;
-            attribute::insert(header, renamed)?;
+            attribute::insert(header, &renamed, message)?;
             committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
             self.file.drop_links(unused)
         })

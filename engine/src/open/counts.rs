@@ -27,7 +27,7 @@ impl OpenFile {
 
     /// Counts one link fewer to each of `unused`, and deletes what is then unreachable and not open.
     pub(super) fn drop_links(&self, unused: Vec<Address>) -> Result<()> {
-        self.drop_links_except(unused, FxHashSet::default())
+        if unused.is_empty() { Ok(()) } else { self.drop_links_except(unused, FxHashSet::default()) }
     }
 
     /// A damaged count can lead back to an object in `freed`, whose bytes are still in the file.

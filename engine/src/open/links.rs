@@ -1,6 +1,7 @@
 //! Paths: following them, and adding, removing and moving their last link.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Node, OpenFile};
 use crate::data::Access;
@@ -17,6 +18,8 @@ pub(crate) struct Place {
     pub group: Node,
     name: Vec<u8>,
     utf8: bool,
+    /// The file's count of new links when the name was seen to be vacant.
+    vacant_at: u64,
 }
 
 fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
@@ -146,8 +149,9 @@ impl Node {
             (Err(error), Some(spec)) if error.is_not_found() => self.create_groups(parent, spec, utf8)?,
             (found, _) => found?,
         };
-        group.with_header(|header| group::check_vacant(header, name))?;
-        Ok(Place { group, name: name.into(), utf8 })
+        let check =
+            |header: &Header| group::check_vacant(header, name).map(|()| group.file.new_links.load(Relaxed));
+        Ok(Place { vacant_at: group.with_header(check)?, group, name: name.into(), utf8 })
     }
 
     fn create_groups(&self, path: &[u8], spec: &GroupSpec, utf8: bool) -> Result<Self> {
@@ -160,7 +164,7 @@ impl Node {
                 let spec = &GroupSpec { header: spec.header, ..group.with_header(group::spec)? };
                 group.edit(|header| match group::find(header, name)? {
                     Some(_) => Ok(()),
-                    None => Place { group: group.clone(), name: name.into(), utf8 }
+                    None => Place { group: group.clone(), name: name.into(), utf8, vacant_at: u64::MAX }
                         .link_to(&file.create_group(spec)?),
                 })?;
             }
@@ -204,7 +208,7 @@ impl Node {
             if let Target::Hard(address) = link.target {
                 parent.file.check_not_inside(address, (parent.address, name), place.group.address)?;
             }
-            group::check_vacant(header, &place.name)?;
+            place.take(header)?;
             let scope = header.scope;
             group::insert(header, Link { name: place.name.clone(), utf8: place.utf8, ..link })?;
             group::remove(&mut Header::open(scope.store.of(parent.address))?, name)
@@ -250,6 +254,12 @@ impl OpenFile {
 }
 
 impl Place {
+    /// Fails if another link has taken the name meanwhile. `header` is the group's, under the structure lock.
+    fn take(&self, header: &Header) -> Result<()> {
+        let is_untouched = self.group.file.new_links.fetch_add(1, Relaxed) == self.vacant_at;
+        if is_untouched { Ok(()) } else { group::check_vacant(header, &self.name) }
+    }
+
     /// Adds a hard link to an object of the same file.
     pub fn link_to(&self, node: &Node) -> Result<()> {
         if !Arc::ptr_eq(&node.file, &self.group.file) {
@@ -261,7 +271,7 @@ impl Place {
     pub fn link(&self, target: Target) -> Result<()> {
         target.validate()?;
         self.group.edit(|header| {
-            group::check_vacant(header, &self.name)?;
+            self.take(header)?;
             let counted = if let Target::Hard(address) = target { Some(address) } else { None };
             group::insert(header, Link { name: self.name.clone(), utf8: self.utf8, order: None, target })?;
             counted.map_or(Ok(()), |address| self.group.file.add_link(address))

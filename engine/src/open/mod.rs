@@ -13,13 +13,14 @@ use std::any::Any;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Sink;
 use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::attributes::OpenAttribute;
 pub(crate) use self::collective::Collective;
 pub(crate) use self::extension::FileSpec;
 pub(crate) use self::links::Place;
@@ -81,6 +82,8 @@ pub(crate) struct OpenFile {
     objects: Mutex<FxHashMap<Address, Slot>>,
     /// In a parallel file, the objects that have lost or never had their links, in the order of that.
     unlinked: Mutex<Vec<Address>>,
+    /// Counts the links that were added or moved, any of which may have taken a vacant name.
+    new_links: AtomicU64,
     /// Whether what the last writer left for itself alone has been taken over.
     taken_over: AtomicBool,
     closed: AtomicBool,
@@ -115,6 +118,7 @@ impl OpenFile {
             taken_over: matches!(mode, Mode::Create(_)).into(),
             objects: Mutex::default(),
             unlinked: Mutex::default(),
+            new_links: 0.into(),
             closed: false.into(),
             store,
             path,

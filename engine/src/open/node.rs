@@ -107,9 +107,10 @@ impl OpenFile {
 
     /// `ty` is as the file stores it.
     pub fn create_datatype(self: &Arc<Self>, ty: &Type, spec: HeaderSpec) -> Result<Node> {
-        let mut message = Message::constant(MessageType::DATATYPE, Vec::new());
+        let mut encoded = Vec::new();
+        ty.encode(self.store.bounds(), &mut encoded)?;
+        let mut message = Message::constant(MessageType::DATATYPE, encoded);
         message.flags |= MessageFlags::NEVER_SHARE;
-        ty.encode(self.store.bounds(), &mut message.body)?;
         if message.body.len() > 0xfff8 {
             return Err(invalid!(
                 "the datatype takes {} bytes to describe, and a header message holds 64 KiB",

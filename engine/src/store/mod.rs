@@ -195,6 +195,12 @@ impl Store {
         self.gate.exclusive().ok_or_else(|| invalid!("the file cannot be flushed from within a change to it"))
     }
 
+    /// A number that is the same for as long as all structures are. The caller holds the structure lock.
+    #[inline]
+    pub fn generation(&self) -> u64 {
+        self.changes.load(Relaxed)
+    }
+
     #[inline]
     fn note_change(&self) {
         // Only the holder of the structure lock counts, so this need not be one atomic step.

@@ -51,6 +51,12 @@ pub(crate) type Ref<T> = Arc<Cached<T>>;
 /// A structure that is being changed. Nothing else may fetch it until this is dropped.
 pub(crate) struct Mut<'a, T: Structure>(WriteGuard<'a, Cached<T>>);
 
+impl<T: Structure> Mut<'_, T> {
+    pub fn into_ref(self) -> Ref<T> {
+        WriteGuard::into_shared(self.0)
+    }
+}
+
 impl<T: Structure> Deref for Mut<'_, T> {
     type Target = T;
 
@@ -199,6 +205,7 @@ impl<'a> Scope<'a> {
     /// Drops all cached structures of the owner, so that they are read again.
     pub fn forget_owned(self) -> Result<()> {
         let _hold = self.structure.exclusive();
+        self.note_change();
         Ok(self.cache.evict_tagged(self.owner.0)?)
     }
 

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
+use super::super::memory::{Source, Worker};
+use super::super::plan::Span;
+use crate::Result;
 use crate::format::Dims;
 use crate::store::Overwrite;
 
@@ -25,10 +28,13 @@ impl CachedChunk {
     }
 
     #[inline]
-    pub fn soil(&mut self, range: Range<usize>) {
+    pub fn change(&mut self, span: Span, source: Source, worker: &mut Worker) -> Result<()> {
+        let size = source.plan.file_size();
+        let range = span.file as usize * size..span.end() as usize * size;
         self.dirty = Some(
             self.dirty.take().map_or(range.clone(), |old| old.start.min(range.start)..old.end.max(range.end)),
         );
+        source.give(span, Arc::make_mut(&mut self.bytes).as_mut_slice(), 0, worker)
     }
 }
 

@@ -40,6 +40,14 @@ impl Chunks {
             self.allocate_all(dataset, &space.dims, None)?;
         }
         dataset.trace_selection(plan, space);
+        if let Some((chunk, run)) = plan.as_run_of_chunk(self.shape())
+            && let Some(cached) = self.cache.get_mut().get(&chunk)
+        {
+            dataset.touched(&chunk, ChunkUse::Hit);
+            dataset.dirty.store(true, Relaxed);
+            let _phase = source.converting(dataset.scope, || run.len);
+            return cached.change(run, source, &mut Worker::new(dataset.scope));
+        }
         let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
         let is_large =
@@ -68,12 +76,9 @@ impl Chunks {
 
     #[inline]
     fn change(dataset: DatasetRef, cached: &mut CachedChunk, part: &Part, source: Source) -> Result<()> {
-        let (size, mut worker) = (dataset.ty.size, Worker::new(dataset.scope));
+        let mut worker = Worker::new(dataset.scope);
         let _phase = source.converting(dataset.scope, || part.count());
-        part.for_each_span(&mut |span| {
-            cached.soil(span.file as usize * size..span.end() as usize * size);
-            source.give(span, Arc::make_mut(&mut cached.bytes).as_mut_slice(), 0, &mut worker)
-        })
+        part.for_each_span(&mut |span| cached.change(span, source, &mut worker))
     }
 
     fn write_part(

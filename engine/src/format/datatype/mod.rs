@@ -5,6 +5,7 @@ mod compare;
 mod decode;
 mod encode;
 mod layout;
+mod recent;
 #[cfg(test)]
 mod tests;
 

@@ -126,7 +126,7 @@ impl Survey<'_> {
             }
             messages.count += 1;
             if kind != MessageType::NULL {
-                messages.all.push((at, Message { kind, flags, order, body: body.to_vec() }));
+                messages.all.push((at, Message { kind, flags, order, body: body.into() }));
             }
         }
         Some(())

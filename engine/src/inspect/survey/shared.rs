@@ -182,7 +182,7 @@ impl<'a> Survey<'a> {
                 );
             };
             if !message.is_shared() {
-                return Some(message.body.clone());
+                return Some(message.body.to_vec());
             }
             place = self.expect(Shared::decode(&message.body, self.sizes), Code::BadMessage, at, name)?;
         }
