@@ -4,7 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use h5glass_vfd::{Cause, Driver, Flavor, Label};
+use h5glass_vfd::{Cause, Driver, Flavor, Label, WriteRequest};
 
 use super::{Peers, Role};
 
@@ -62,6 +62,10 @@ impl Driver for Replicated {
 
     fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
         if self.changes_file() { self.inner.write_at(at, buf, label) } else { Ok(()) }
+    }
+
+    fn write_batch(&self, requests: &[WriteRequest<'_>]) -> io::Result<()> {
+        if self.changes_file() { self.inner.write_batch(requests) } else { Ok(()) }
     }
 
     fn len(&self) -> io::Result<u64> {

@@ -22,6 +22,8 @@ const MAX_SLACK: u64 = 256 << 10;
 /// Changes this far apart in one structure become separate patches.
 const PATCH_GAP: usize = 512;
 
+const EVERYTHING: Range<u64> = 0..u64::MAX;
+
 pub(super) fn redo_label() -> Label {
     Label::new(Flavor::Default, None, Cause::Redo)
 }
@@ -102,6 +104,7 @@ impl Store {
                 }
                 self.committed_changes.store(self.changes.load(Relaxed), Relaxed);
             } else {
+                self.device.send_gathered(&EVERYTHING)?;
                 self.device.barrier(self.settings.syncs)?;
             }
             self.device.guarded(|| self.device.driver.flush())
@@ -123,7 +126,8 @@ impl Store {
         let superblock =
             Superblock { end, status, base: self.base(), ..Superblock::clone(&*self.superblock()?) };
         *self.modify_superblock()? = superblock;
-        Ok(self.cache.flush()?)
+        self.cache.flush()?;
+        self.device.send_gathered(&EVERYTHING)
     }
 
     pub(super) fn apply_overlay(&self) -> Result<()> {

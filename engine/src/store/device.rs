@@ -3,13 +3,15 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
 use h5glass_vfd::{Cause, Driver, Flavor, Label};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
+use super::gather::{Gathered, LONGEST_WRITE};
 use super::kind::TRAITS;
 use super::overlay::{Fresh, Overlay};
 use crate::{Error, Result, limits};
@@ -38,6 +40,11 @@ pub(super) struct Device {
     pub holds_raw: AtomicBool,
     /// The overlay's size, where every call can look without a lock.
     pub overlay_len: AtomicUsize,
+    /// Whether small writes of metadata, and of raw data, may wait for their neighbours.
+    pub gathers: (bool, bool),
+    gathered: Mutex<Gathered>,
+    /// While there are none, other I/O takes no lock.
+    has_gathered: AtomicBool,
     pub poison: OnceLock<Error>,
 }
 
@@ -54,6 +61,9 @@ impl Device {
             uncommitted: RwLock::new(Uncommitted { overlay: Overlay::default(), fresh: Fresh::from(len) }),
             holds_raw: false.into(),
             overlay_len: 0.into(),
+            gathers: (false, false),
+            gathered: Mutex::default(),
+            has_gathered: false.into(),
             poison: OnceLock::new(),
         }
     }
@@ -110,7 +120,7 @@ impl Device {
         buffer: &'a mut [MaybeUninit<u8>],
         label: Label,
     ) -> Result<&'a mut [u8]> {
-        self.bounded(start, buffer.len() as u64)?;
+        self.send_gathered(&self.bounded(start, buffer.len() as u64)?)?;
         let patched = label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed);
         // Held across the read, or a commit could move bytes from the overlay to the file behind it.
         let uncommitted = patched.then(|| self.uncommitted.read());
@@ -137,10 +147,46 @@ impl Device {
 
     /// Writes now. A failure poisons the file.
     pub fn write_through(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
+        self.note_written(start, bytes);
+        self.send_gathered(&(start..start + bytes.len() as u64))?;
+        self.guarded(|| self.driver.write_at(self.base + start, bytes, io_label(label)))
+    }
+
+    fn note_written(&self, start: u64, bytes: &[u8]) {
         if self.end_aside(start).is_none() {
             self.physical_end.fetch_max(start + bytes.len() as u64, Relaxed);
         }
-        self.guarded(|| self.driver.write_at(self.base + start, bytes, io_label(label)))
+    }
+
+    /// Writes before the next commit, and before any other access to the range.
+    fn write_soon(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
+        let may_wait = if label.flavor == Flavor::Draw { self.gathers.1 } else { self.gathers.0 };
+        if !may_wait || bytes.len() > LONGEST_WRITE {
+            return self.write_through(start, bytes, label);
+        }
+        self.check_poison()?;
+        self.note_written(start, bytes);
+        let mut gathered = self.gathered.lock();
+        gathered.add(start, bytes, io_label(label));
+        self.has_gathered.store(true, Relaxed);
+        if gathered.is_full() { self.send(&mut gathered) } else { Ok(()) }
+    }
+
+    /// Hands all waiting writes to the driver, if any concerns `range`.
+    #[inline]
+    pub fn send_gathered(&self, range: &Range<u64>) -> Result<()> {
+        if !self.has_gathered.load(Acquire) {
+            return Ok(());
+        }
+        let mut gathered = self.gathered.lock();
+        // If sending has failed, a read would miss writes that were reported as done.
+        if gathered.meets(range) { self.send(&mut gathered) } else { self.check_poison() }
+    }
+
+    fn send(&self, gathered: &mut Gathered) -> Result<()> {
+        self.guarded(|| gathered.send(&*self.driver, self.base))?;
+        self.has_gathered.store(false, Release);
+        Ok(())
     }
 
     /// Runs an operation that changes the file, unless it is poisoned, and poisons it on failure.
@@ -158,7 +204,7 @@ impl Device {
             && (!self.follows || label.flavor == Flavor::Draw);
         drop(uncommitted);
         if at_once {
-            return self.write_through(start, bytes, label);
+            return self.write_soon(start, bytes, label);
         }
         let mut uncommitted = self.uncommitted.write();
         self.holds_raw.fetch_or(label.flavor == Flavor::Draw, Relaxed);
@@ -173,7 +219,7 @@ impl Device {
         if self.holds_raw.load(Relaxed) && self.uncommitted.read().overlay.meets(range) {
             return self.write_or_hold(start, bytes, label, RAW_HEIGHT);
         }
-        self.write_through(start, bytes, label)
+        self.write_soon(start, bytes, label)
     }
 
     #[inline]

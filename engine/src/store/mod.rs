@@ -6,6 +6,7 @@
 mod commit;
 mod device;
 mod free_list;
+mod gather;
 mod kind;
 mod lock;
 mod open;
@@ -233,6 +234,10 @@ impl Store {
     pub fn free(&self, address: Address, len: u64, flavor: Flavor) -> Result<()> {
         let range = self.device.bounded(address.0, len)?;
         self.note_change();
+        // Another rank may be the next to write there.
+        if self.peers().is_some() {
+            self.device.send_gathered(&range)?;
+        }
         let mut uncommitted = self.device.uncommitted.write();
         uncommitted.overlay.discard(range.clone());
         let fresh = uncommitted.fresh.contains(&range);

@@ -54,6 +54,8 @@ impl Store {
         sinks: Vec<Box<dyn Sink>>,
     ) -> Result<Self> {
         device.follows = settings.peers.as_ref().is_some_and(|peers| !peers.leads());
+        // Other ranks must find raw data in the file when a call has ended.
+        device.gathers = (!settings.in_memory, !settings.in_memory && settings.peers.is_none());
         let device = Arc::new(device);
         Ok(Self {
             cache: Cache::with_sinks(settings.cache, device.clone(), sinks)?,

@@ -36,7 +36,7 @@ impl Store {
 
     /// A digest that is the same on all ranks as long as they have made the same changes.
     pub fn state(&self) -> u64 {
-        digest(&[self.changes.load(Relaxed), self.committed_changes.load(Relaxed), self.end()])
+        digest(&self.writable.then(|| [self.generation(), self.committed_changes.load(Relaxed), self.end()]))
     }
 
     pub fn holds_raw(&self) -> bool {
