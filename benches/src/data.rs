@@ -19,12 +19,23 @@ impl Random {
 
 /// One run of one workload.
 pub struct Run {
+    pub engine: String,
     /// Read workloads find their input here, and write workloads leave their output.
     pub path: PathBuf,
     /// Multiplies the number of rows, objects or operations.
     pub scale: f64,
     pub wall: Duration,
     pub cpu: Duration,
+    /// By how many KiB the process's memory grew at most.
+    pub growth: u64,
+}
+
+/// A field of the process's status, in KiB.
+fn memory(field: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").expect("Linux has it");
+    let number =
+        status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok());
+    number.expect("Linux reports it")
 }
 
 fn cpu_time() -> Duration {
@@ -41,10 +52,23 @@ impl Run {
 
     /// Times `work`, which goes from the open to the close.
     pub fn timed<R>(&mut self, work: impl FnOnce(&Self) -> R) -> R {
+        std::fs::write("/proc/self/clear_refs", "5").expect("the peak of memory can be reset");
+        let before = memory("VmRSS:");
         let (start, cpu) = (Instant::now(), cpu_time());
         let result = work(self);
         (self.wall, self.cpu) = (start.elapsed(), cpu_time() - cpu);
+        self.growth = memory("VmHWM:").saturating_sub(before);
         result
+    }
+
+    /// The corners of the windows.
+    pub fn windows(&self) -> impl Iterator<Item = (usize, usize)> {
+        let (rows, mut random) = (self.scaled(8192), Random(3));
+        (0..self.scaled(20_000)).map(move |_| (random.below(rows - 16), random.below(4096 - 16)))
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        (0..64).map(|column| column * 61)
     }
 
     pub fn ramp(&self) -> Array2<f64> {
@@ -74,4 +98,8 @@ pub fn digest<T: Into<f64>>(values: impl IntoIterator<Item = T>) -> u64 {
     values
         .into_iter()
         .fold(0, |hash, value| (hash ^ value.into().to_bits()).wrapping_mul(0x0100_0000_01b3).rotate_left(29))
+}
+
+pub fn digest_words(words: &[impl AsRef<str>]) -> u64 {
+    digest(words.iter().flat_map(|word| word.as_ref().bytes().chain([0])))
 }

@@ -1,59 +1,23 @@
-//! Runs the same workloads on h5glass and on libhdf5, interleaved, and checks that their results agree.
+//! Runs the same workloads on h5glass, on libhdf5 and on others, interleaved, and checks that their results agree.
 
 mod data;
-
-mod on_h5glass {
-    use h5glass as hdf5;
-    include!("workloads.rs");
-}
-
-mod on_libhdf5 {
-    use hdf5_metno as hdf5;
-    include!("workloads.rs");
-}
+mod measure;
+mod others;
+mod rows;
+mod scaling;
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use clap::Parser;
 
-use crate::data::Run;
+use crate::measure::{Measured, measure, try_measure};
+use crate::rows::{ROWS, Row, Timed};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const ENGINES: [&str; 2] = ["h5glass", "libhdf5"];
-
-/// Which of a row's two steps is timed. Either way libhdf5 does the other, so it is the judge.
-#[derive(Clone, Copy, PartialEq)]
-enum Timed {
-    Write,
-    Read,
-}
-
-/// A name, the steps that write and read a file, and the target for libhdf5's time over ours.
-const ROWS: [(&str, &str, &str, Timed, f64); 19] = [
-    ("contiguous write", "write_contiguous", "read_f64", Timed::Write, 0.95),
-    ("contiguous read", "write_contiguous", "read_f64", Timed::Read, 2.5),
-    ("chunked write", "write_chunked", "read_f64", Timed::Write, 1.5),
-    ("chunked read", "write_chunked", "read_f64", Timed::Read, 3.0),
-    ("deflate write", "write_noisy", "read_f32", Timed::Write, 6.0),
-    ("deflate write, rounded", "write_rounded", "read_f32", Timed::Write, 2.2),
-    ("deflate read", "write_noisy", "read_f32", Timed::Read, 3.5),
-    ("create objects", "create_objects", "walk_objects", Timed::Write, 12.0),
-    ("walk objects", "create_objects", "walk_objects", Timed::Read, 12.0),
-    ("append", "append", "read_f64", Timed::Write, 15.0),
-    ("append and flush", "append_flushing", "read_f64", Timed::Write, 1.0),
-    ("windows", "write_small_chunks", "read_windows", Timed::Read, 6.0),
-    ("columns", "write_contiguous", "read_columns", Timed::Read, 4.0),
-    ("strided read", "write_contiguous", "read_strided", Timed::Read, 2.0),
-    ("write strings", "write_strings", "read_strings", Timed::Write, 2.5),
-    ("read strings", "write_strings", "read_strings", Timed::Read, 2.5),
-    ("compound members", "write_records", "read_members", Timed::Read, 2.5),
-    ("two threads", "write_halves", "read_on_two_threads", Timed::Read, 3.5),
-    ("open and close", "write_tiny", "reopen", Timed::Read, 6.0),
-];
+/// Beside h5glass. The first must do every step, and the last has no results.
+const OTHERS: [&str; 5] = ["libhdf5", "C", "rust-hdf5", "hdf5-pure", "floor"];
 
 #[derive(Parser)]
 struct Arguments {
@@ -68,6 +32,12 @@ struct Arguments {
     /// Multiplies each workload's size.
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
+    /// Leaves out all engines but h5glass and libhdf5.
+    #[arg(long)]
+    pair: bool,
+    /// Runs h5glass alone: at ten times the size, with a million objects, and on two threads.
+    #[arg(long)]
+    scaling: bool,
     /// Runs one step in this process, as for a profiler.
     #[arg(long, num_args = 3, value_names = ["ENGINE", "STEP", "FILE"])]
     step: Vec<String>,
@@ -76,104 +46,72 @@ struct Arguments {
     _bench: bool,
 }
 
-/// In milliseconds and MiB. The memory includes the workload's own arrays.
-#[derive(Clone, Copy)]
-struct Measured {
-    wall: f64,
-    cpu: f64,
-    memory: f64,
-    digest: u64,
-}
-
-fn run_here(engine: &str, step: &str, path: &str, scale: f64) -> Result<()> {
-    let mut run = Run { path: path.into(), scale, wall: Duration::ZERO, cpu: Duration::ZERO };
-    let digest = if engine == ENGINES[0] {
-        on_h5glass::step(step, &mut run)?
-    } else {
-        on_libhdf5::step(step, &mut run)?
-    };
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    println!("{} {} {} {digest}", run.wall.as_micros(), run.cpu.as_micros(), peak.ok_or("no peak memory")?);
-    Ok(())
-}
-
-/// Each step has a process of its own, so that none inherits warm memory.
-fn measure(engine: &str, step: &str, path: &Path, scale: f64) -> Result<Measured> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["--scale", &scale.to_string(), "--step", engine, step]).arg(path);
-    let output = String::from_utf8(command.stderr(Stdio::inherit()).output()?.stdout)?;
-    match output.split_whitespace().map(str::parse).collect::<std::result::Result<Vec<u64>, _>>()?[..] {
-        [wall, cpu, memory, digest] => Ok(Measured {
-            wall: wall as f64 / 1e3,
-            cpu: cpu as f64 / 1e3,
-            memory: memory as f64 / 1024.0,
-            digest,
-        }),
-        _ => Err(format!("{step} failed on {engine}").into()),
+/// The best run of h5glass and then of each of the others, with the size of its file.
+fn compare(arguments: &Arguments, row: Row) -> Result<Vec<Option<(Measured, u64)>>> {
+    let (folder, scale, writes) =
+        (tempfile::tempdir_in(&arguments.folder)?, arguments.scale, row.timed == Timed::Write);
+    let engines: Vec<_> =
+        [row.ours].into_iter().chain(OTHERS).take(if arguments.pair { 2 } else { 6 }).collect();
+    let (path, mut best) = (folder.path().join("file"), vec![None::<(Measured, u64)>; 1 + OTHERS.len()]);
+    if !writes {
+        measure("libhdf5", row.write, &path, scale)?;
     }
-}
-
-/// Each engine's best run, and the size of its file.
-fn compare(arguments: &Arguments, write: &str, read: &str, timed: Timed) -> Result<[(Measured, u64); 2]> {
-    let (folder, scale) = (tempfile::tempdir_in(&arguments.folder)?, arguments.scale);
-    let paths =
-        ENGINES.map(|engine| folder.path().join(if timed == Timed::Write { engine } else { "input" }));
-    if timed == Timed::Read {
-        measure(ENGINES[1], write, &paths[0], scale)?;
-    }
-    let mut best: [Option<Measured>; 2] = [None; 2];
-    for side in (0..2 * arguments.runs).map(|turn| turn % 2) {
-        if timed == Timed::Write && paths[side].exists() {
-            std::fs::remove_file(&paths[side])?;
+    let mut agreed = None;
+    for (run, (side, &engine)) in
+        (0..arguments.runs).flat_map(|run| engines.iter().enumerate().map(move |it| (run, it)))
+    {
+        if writes && path.exists() {
+            std::fs::remove_file(&path)?;
         }
-        let run =
-            measure(ENGINES[side], if timed == Timed::Write { write } else { read }, &paths[side], scale)?;
-        best[side] = best[side].filter(|best| best.wall < run.wall).or(Some(run));
-    }
-    let finish = |side: usize| -> Result<_> {
-        let mut best = best[side].ok_or("no runs")?;
-        if timed == Timed::Write {
-            best.digest = measure(ENGINES[1], read, &paths[side], scale)?.digest;
+        let Some(measured) = try_measure(engine, if writes { row.write } else { row.read }, &path, scale)?
+        else {
+            continue;
+        };
+        if engine != "floor" && (run == 0 || !writes) {
+            let digest = if writes { measure("libhdf5", row.read, &path, scale)? } else { measured }.digest;
+            if *agreed.get_or_insert(digest) != digest {
+                return Err(format!("{}: the results of {engine} and h5glass differ", row.name).into());
+            }
         }
-        Ok((best, paths[side].metadata()?.len()))
-    };
-    Ok([finish(0)?, finish(1)?])
+        let len = path.metadata().map_or(0, |file| file.len());
+        best[side] = best[side].filter(|best| best.0.wall < measured.wall).or(Some((measured, len)));
+    }
+    Ok(best)
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     if let [engine, step, path] = &arguments.step[..] {
-        return run_here(engine, step, path, arguments.scale);
+        return measure::run_here(engine, step, path, arguments.scale);
     }
+    let is_wanted =
+        |row: &Row| arguments.rows.is_empty() || arguments.rows.iter().any(|it| row.name.contains(it));
+    let rows: Vec<_> = ROWS.into_iter().filter(is_wanted).collect();
+    if arguments.scaling {
+        return scaling::report(&arguments, &rows);
+    }
+    let others = OTHERS[1..].join(" | ");
     println!(
-        "| Workload | h5glass ms | CPU ms | MiB | libhdf5 ms | CPU ms | MiB | File size | Ratio | Target |"
+        "| Workload | h5glass ms | CPU | MiB | libhdf5 ms | CPU | MiB | {others} | File size | Ratio | Target |"
     );
-    println!("|---|{}", "--:|".repeat(9));
+    println!("|---|{}", "--:|".repeat(13));
     let mut logarithms = Vec::new();
-    for (name, write, read, timed, target) in ROWS {
-        if !arguments.rows.is_empty() && !arguments.rows.iter().any(|part| name.contains(part)) {
-            continue;
-        }
-        let [(ours, our_len), (theirs, their_len)] = compare(&arguments, write, read, timed)?;
-        if ours.digest != theirs.digest {
-            return Err(format!("{name}: the engines' results differ").into());
-        }
-        let cells = |it: Measured| format!("{:.0} | {:.0} | {:.0}", it.wall, it.cpu, it.memory);
-        let size = if timed == Timed::Write {
-            format!("{:.0}%", 100.0 * our_len as f64 / their_len as f64)
-        } else {
-            String::new()
+    for row in rows {
+        let best = compare(&arguments, row)?;
+        let [Some((ours, our_len)), Some((theirs, their_len)), others @ ..] = &best[..] else {
+            return Err("there were no runs".into());
         };
+        let full = [ours, theirs].map(|it| format!("{:.0} | {:.0} | {:.0}", it.wall, it.cpu, it.memory));
+        let short = others.iter().map(|other| other.map_or(String::new(), |it| format!("{:.0}", it.0.wall)));
+        let size = (row.timed == Timed::Write)
+            .then(|| format!("{:.0}%", 100.0 * *our_len as f64 / *their_len as f64));
+        let cells: Vec<_> = full.into_iter().chain(short).chain([size.unwrap_or_default()]).collect();
         let ratio = theirs.wall / ours.wall;
-        let verdict = if ratio < target { ", missed" } else { "" };
-        println!(
-            "| {name} | {} | {} | {size} | {ratio:.2} | {target}{verdict} |",
-            cells(ours),
-            cells(theirs)
-        );
-        logarithms.push(ratio.ln());
+        let verdict = if ratio < row.target { ", missed" } else { "" };
+        println!("| {} | {} | {ratio:.2} | {}{verdict} |", row.name, cells.join(" | "), row.target);
+        logarithms.extend((row.ours == "h5glass").then(|| ratio.ln()));
     }
-    println!("\nGeometric mean: {:.2}", (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp());
+    let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
+    println!("\nGeometric mean with default settings: {mean:.2}");
     Ok(())
 }

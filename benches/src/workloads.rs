@@ -1,11 +1,12 @@
 // The workloads. This file is compiled once for each engine, which it knows as `hdf5`.
+// Its module also gives it `open`, which opens a run's file for reading.
 // A reading step returns a digest of what it read, and a writing step 0.
 
 use hdf5::types::VarLenUnicode;
 use hdf5::{File, H5Type, Result};
 use ndarray::{Array2, ArrayView1, s};
 
-use crate::data::{Random, Run, digest};
+use crate::data::{Run, digest, digest_words};
 
 #[derive(Clone, Copy, H5Type)]
 #[repr(C)]
@@ -42,17 +43,16 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
                 &["0", "1"],
             )
         }
-        "read_f64" => Ok(digest(run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<f64>())?)),
-        "read_f32" => Ok(digest(run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<f32>())?)),
+        "read_f64" => Ok(digest(run.timed(|run| open(run)?.dataset("data")?.read_raw::<f64>())?)),
+        "read_f32" => Ok(digest(run.timed(|run| open(run)?.dataset("data")?.read_raw::<f32>())?)),
         "create_objects" => run.timed(create_objects),
-        "walk_objects" => run.timed(walk_objects).map(digest),
+        "walk_objects" => run.timed(walk_objects),
         "append" => run.timed(|run| append(run, 100_000, false)),
         "append_flushing" => run.timed(|run| append(run, 10_000, true)),
         "read_windows" => run.timed(read_windows).map(digest),
         "read_columns" => run.timed(read_columns).map(digest),
         "read_strided" => {
-            let read =
-                |run: &Run| File::open(&run.path)?.dataset("data")?.read_slice_2d::<f64, _>(s![..;4, ..;4]);
+            let read = |run: &Run| open(run)?.dataset("data")?.read_slice_2d::<f64, _>(s![..;4, ..;4]);
             run.timed(read).map(digest)
         }
         "write_strings" => {
@@ -61,9 +61,8 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
             run.timed(|run| write_vector(run, &words))
         }
         "read_strings" => {
-            let words =
-                run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<VarLenUnicode>())?;
-            Ok(digest(words.iter().flat_map(|word| word.bytes().chain([0]))))
+            let words = run.timed(|run| open(run)?.dataset("data")?.read_raw::<VarLenUnicode>())?;
+            Ok(digest_words(&words))
         }
         "write_records" => {
             let particle = |id| Particle { x: 1.0, y: f64::from(id) / 3.0, z: 2.0, id, mass: 0.5, flags: 1 };
@@ -71,13 +70,14 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
             run.timed(|run| write_vector(run, &particles))
         }
         "read_members" => {
-            let summaries = run.timed(|run| File::open(&run.path)?.dataset("data")?.read_raw::<Summary>())?;
+            let summaries = run.timed(|run| open(run)?.dataset("data")?.read_raw::<Summary>())?;
             Ok(digest(summaries.iter().flat_map(|it| [it.y.into(), it.id as f64])))
         }
         "read_on_two_threads" => Ok(digest(run.timed(read_on_two_threads)?.into_iter().flatten())),
+        "read_halves" => Ok(digest(run.timed(read_halves)?.into_iter().flatten())),
         "write_tiny" => run.timed(|run| write_vector(run, &[0.5; 16])),
         "reopen" => {
-            let read = |run: &Run| File::open(&run.path)?.dataset("data")?.read_raw::<f64>();
+            let read = |run: &Run| open(run)?.dataset("data")?.read_raw::<f64>();
             let all =
                 run.timed(|run| (0..run.scaled(5000)).map(|_| read(run)).collect::<Result<Vec<_>>>())?;
             Ok(digest(all.into_iter().flatten()))
@@ -122,16 +122,19 @@ fn create_objects(run: &Run) -> Result<u64> {
     file.close().map(|()| 0)
 }
 
-fn walk_objects(run: &Run) -> Result<Vec<f64>> {
-    let (file, mut seen) = (File::open(&run.path)?, Vec::new());
+fn walk_objects(run: &Run) -> Result<u64> {
+    let (file, mut sum) = (open(run)?, 0u64);
     for name in file.member_names()? {
         let group = file.group(&name)?;
-        seen.extend(group.dataset("data")?.read_raw::<f64>()?);
-        seen.push(group.attr("number")?.read_scalar::<i64>()? as f64);
-        seen.push(group.attr("time")?.read_scalar()?);
-        seen.push(group.attr("label")?.read_scalar::<VarLenUnicode>()?.len() as f64);
+        let attributes = [
+            group.attr("number")?.read_scalar::<i64>()? as f64,
+            group.attr("time")?.read_scalar()?,
+            group.attr("label")?.read_scalar::<VarLenUnicode>()?.len() as f64,
+        ];
+        sum =
+            sum.wrapping_add(digest(group.dataset("data")?.read_raw::<f64>()?.into_iter().chain(attributes)));
     }
-    Ok(seen)
+    Ok(sum)
 }
 
 fn append(run: &Run, rows: usize, flush: bool) -> Result<u64> {
@@ -149,22 +152,23 @@ fn append(run: &Run, rows: usize, flush: bool) -> Result<u64> {
 }
 
 fn read_windows(run: &Run) -> Result<Vec<f64>> {
-    let (dataset, mut random) = (File::open(&run.path)?.dataset("data")?, Random(3));
-    let shape = dataset.shape();
-    let window = |_| {
-        let (row, column) = (random.below(shape[0] - 16), random.below(shape[1] - 16));
-        Ok(dataset.read_slice_2d::<f64, _>(s![row..row + 16, column..column + 16])?.sum())
-    };
-    (0..run.scaled(20_000)).map(window).collect()
+    let dataset = open(run)?.dataset("data")?;
+    let window = |(row, column)| dataset.read_slice_2d::<f64, _>(s![row..row + 16, column..column + 16]);
+    run.windows().map(|corner| Ok(window(corner)?.sum())).collect()
 }
 
 fn read_columns(run: &Run) -> Result<Vec<f64>> {
-    let dataset = File::open(&run.path)?.dataset("data")?;
-    (0..64).map(|column| Ok(dataset.read_slice_1d::<f64, _>(s![.., column * 61])?.sum())).collect()
+    let dataset = open(run)?.dataset("data")?;
+    run.columns().map(|column| Ok(dataset.read_slice_1d::<f64, _>(s![.., column])?.sum())).collect()
+}
+
+fn read_halves(run: &Run) -> Result<Vec<Vec<f32>>> {
+    let file = open(run)?;
+    ["0", "1"].into_iter().map(|name| file.dataset(name)?.read_raw()).collect()
 }
 
 fn read_on_two_threads(run: &Run) -> Result<Vec<Vec<f32>>> {
-    let file = &File::open(&run.path)?;
+    let file = &open(run)?;
     std::thread::scope(|scope| {
         let threads = ["0", "1"].map(|name| scope.spawn(move || file.dataset(name)?.read_raw::<f32>()));
         threads.into_iter().map(|thread| thread.join().expect("no panic")).collect()

@@ -166,6 +166,12 @@ pub trait Driver: Send + Sync + Debug {
         Ok(buf)
     }
 
+    /// The storage's bytes from address 0, if they are in memory and never change. A caller may then take them
+    /// from there, so a layer that must see each read leaves this as it is.
+    fn bytes(&self) -> Option<&[u8]> {
+        None
+    }
+
     /// Does several reads, in any order.
     fn read_batch(&self, requests: &mut [ReadRequest<'_>]) -> io::Result<()> {
         requests.iter_mut().try_for_each(|request| self.read_at(request.at, request.buf, request.label))

@@ -2,7 +2,7 @@
 //!
 //! h5glass does all of its I/O through a [`Driver`]. [`Sec2`] is an ordinary file and [`Core`] is memory.
 //! [`Family`] and [`Multi`] spread the bytes over several files, [`Direct`] goes past the operating system's
-//! cache, and [`Stream`] is any reader that can seek. [`Log`] is a layer over any driver that writes down each access.
+//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map. [`Log`] is a layer over any driver that writes down each access.
 //!
 //! The ranks of a parallel job reach each other and their file through a [`Comm`], and act together as a [`Team`].
 //!
@@ -26,6 +26,7 @@ mod family;
 mod intervals;
 mod label;
 mod log;
+mod mapped;
 mod memory;
 mod multi;
 mod sec2;
@@ -39,6 +40,7 @@ pub use driver::{Access, Driver, DriverInfo, FileId, ReadRequest, WriteRequest};
 pub use family::Family;
 pub use label::{Cause, Flavor, Label};
 pub use log::{Log, LogFlags, LogOptions, LogStyle};
+pub use mapped::Mapped;
 pub use memory::{Core, CoreOptions};
 #[cfg(feature = "mpio")]
 pub use mpi;

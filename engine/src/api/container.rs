@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::content::Content;
 use super::site::Role;
 use super::translate;
 use crate::data::convert::ReadPlan;
 use crate::format::{Region, Space, Type, dataspace};
 use crate::selection::{Resolved, Shape, index};
-use crate::{ByteReader, Dataspace, Datatype, Ix, Location, Reader, Result, Selection, Writer};
+use crate::{ByteReader, Conversion, Dataspace, Datatype, Ix, Location, Reader, Result, Selection, Writer};
 
 /// A dataset or an attribute. Both dereference to this.
 #[derive(Clone)]
@@ -142,6 +143,15 @@ impl Container {
             region => region,
         };
         Ok(Wanted { region, shape, count })
+    }
+
+    /// Writes as the only writer, or as one of ranks that all write the same.
+    #[inline]
+    pub(super) fn write_alike(&self, content: Content, limit: Conversion, region: &Region) -> Result<()> {
+        content.as_source(self.stored_type(), limit, |source, memory| match &self.site().role {
+            Role::Attribute(attribute) => self.node().write_attribute(attribute, source),
+            _ => self.node().dataset()?.write(region, source, memory),
+        })
     }
 
     /// # Safety

@@ -234,7 +234,8 @@ impl Dataset {
 
     /// Grows or shrinks a chunked or virtual dataset within its limits. Elements that are cut off are lost.
     pub fn resize<D: Dimension>(&self, shape: D) -> Result<()> {
-        let dims: Dims = shape.dims().into_iter().map(|size| size as u64).collect();
+        let mut dims = Dims::new();
+        shape.dims().into_iter().for_each(|size| dims.push(size as u64));
         self.change("resize", None, &|arguments| _ = arguments.add("shape", &dims), || {
             self.node().dataset()?.resize(&dims)
         })

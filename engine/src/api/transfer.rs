@@ -2,13 +2,15 @@
 
 use h5glass_observe::Transfer;
 
+use super::content::Content;
 use super::site::Role;
 use crate::data::Sharing;
 use crate::dataset::{MpioActualTransferMode as Mode, MpioNoCollectiveCause as Cause, MpioTransferMode};
+use crate::format::Region;
 use crate::open::Collective;
 use crate::plist::DatasetTransfer;
 use crate::ranks::{self, Arguments};
-use crate::{Container, Location, Result};
+use crate::{Container, Conversion, Location, Result};
 
 impl Container {
     /// How the ranks share it, if it is in a parallel file and no collective call is under way.
@@ -47,6 +49,32 @@ impl Container {
         list.inspect(|list| list.report(mode, cause));
         sharing.inspect(|_| self.site().file().store.probe().transferred(self.node().address.0, traced));
         wanted && sharing.is_some()
+    }
+
+    /// Writes to a parallel file. The other ranks must hear of a mistake too, so it waits until they have met.
+    pub(super) fn write_as_rank(
+        &self,
+        list: Option<&DatasetTransfer>,
+        sharing: Sharing,
+        limit: Conversion,
+        checked: Result<(Content, &Region)>,
+    ) -> Result<()> {
+        let (file, is_collective) = (self.site().file(), self.announce(list, Some(sharing)));
+        let own_share = file.store.peers().filter(|_| sharing != Sharing::Replicated);
+        let arguments = |arguments: &mut Arguments| {
+            self.site().add_to(arguments);
+            if let (None, Ok((content, region))) = (own_share, &checked) {
+                content.add_to(arguments.add_debug("selection", region), self.stored_type(), &file.store);
+            }
+        };
+        let call = Collective { objection: checked.as_ref().err(), ..Collective::new("write", &arguments) };
+        file.together_if(is_collective || own_share.is_none(), call, || {
+            let (content, region) = checked.clone()?;
+            let Some(peers) = own_share else { return self.write_alike(content, limit, region) };
+            content.as_source(self.stored_type(), limit, |source, memory| {
+                self.node().dataset()?.write_share(peers, region, (source, memory), is_collective)
+            })
+        })
     }
 
     /// Runs a public read. In a collective one, each rank does its own I/O and all share any failure.

@@ -4,11 +4,7 @@ use ndarray::{ArrayView, ArrayView1};
 
 use super::container::Wanted;
 use super::content::{Content, Elements};
-use super::site::Role;
-use crate::data::Sharing;
-use crate::open::Collective;
 use crate::plist::DatasetTransfer;
-use crate::ranks::Arguments;
 use crate::values::Values;
 use crate::{Container, Conversion, Error, H5Type, Result, Selection};
 
@@ -49,47 +45,28 @@ impl<'a> Writer<'a> {
         shape: &[usize],
         fits: fn(&[usize], &Wanted) -> bool,
     ) -> Result<()> {
-        let (target, site) = (self.target, self.target.site());
+        let (target, list) = (self.target, self.list.as_ref());
         target.call("write", || {
-            // The other ranks must hear of a mistake too, so it waits until they have met.
-            let checked = content.and_then(|content| {
-                let wanted = target.want(selection?, None)?;
-                if fits(shape, &wanted) && content.len() == wanted.count {
-                    return Ok((content, wanted));
+            let wanted = selection.and_then(|selection| target.want(selection, None));
+            let checked = match (content, &wanted) {
+                (Ok(content), Ok(wanted)) if fits(shape, wanted) && content.len() == wanted.count => {
+                    Ok((content, &wanted.region))
                 }
-                Err(rejected!(
+                (Ok(_), Ok(wanted)) => Err(rejected!(
                     "shape mismatch when writing: memory = {shape:?}, destination = {:?} ({} elements)",
                     wanted.shape,
                     wanted.count
-                ))
-            });
-            let (sharing, store) = (target.sharing(), &site.file().store);
-            let (is_collective, is_alike) =
-                (target.announce(self.list.as_ref(), sharing), sharing == Some(Sharing::Replicated));
-            let arguments = |arguments: &mut Arguments| {
-                site.add_to(arguments);
-                if let (true, Ok((content, wanted))) = (is_alike, &checked) {
-                    content.add_to(
-                        arguments.add_debug("selection", &wanted.region),
-                        target.stored_type(),
-                        store,
-                    );
-                }
+                )),
+                (Err(error), _) => Err(error),
+                (_, Err(error)) => Err(error.clone()),
             };
-            let call =
-                Collective { objection: checked.as_ref().err(), ..Collective::new("write", &arguments) };
-            site.file().together_if(is_collective || is_alike, call, || {
-                let (content, Wanted { region, .. }) = checked.as_ref().map_err(Error::clone)?;
-                content.as_source(target.stored_type(), self.conversion, |source, memory| {
-                    match (&site.role, store.peers().filter(|_| sharing.is_some() && !is_alike)) {
-                        (Role::Attribute(it), _) => site.node.write_attribute(it, source),
-                        (_, Some(peers)) => {
-                            site.node.dataset()?.write_share(peers, region, (source, memory), is_collective)
-                        }
-                        (_, None) => site.node.dataset()?.write(region, source, memory),
-                    }
-                })
-            })
+            match target.sharing() {
+                Some(sharing) => target.write_as_rank(list, sharing, self.conversion, checked),
+                None => {
+                    target.announce(list, None);
+                    checked.and_then(|(content, region)| target.write_alike(content, self.conversion, region))
+                }
+            }
         })
     }
 

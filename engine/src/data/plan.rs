@@ -307,6 +307,14 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// A number of elements at the start of its container that holds all of it.
+    pub fn container_count(&self) -> u64 {
+        match self {
+            Self::Regular { shape, .. } => shape.iter().fold(1, |count, side| side.saturating_mul(count)),
+            Self::Runs(runs) => runs.iter().map(|run| run.end()).max().unwrap_or(0),
+        }
+    }
+
     /// Whether each row that it touches is whole.
     pub fn covers_rows(&self) -> bool {
         matches!(self, Self::Regular { ranks, shape, .. } if ranks.last().map(|it| it.end - it.start) == shape.last().copied())

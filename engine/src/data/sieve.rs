@@ -27,6 +27,11 @@ pub(super) trait Stored: Sync {
     /// Appends `len` bytes to `out`.
     fn read_onto(&self, at: u64, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()>;
     fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()>;
+
+    /// Its first `len` bytes, if they are in memory already.
+    fn lend(&self, _len: u64) -> Option<&[u8]> {
+        None
+    }
 }
 
 /// A contiguous dataset or an unfiltered chunk.
@@ -47,6 +52,10 @@ impl Stored for InFile<'_> {
 
     fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()> {
         self.scope.write_raw(self.address.plus(at), bytes, cause, self.overwrite)
+    }
+
+    fn lend(&self, len: u64) -> Option<&[u8]> {
+        self.scope.lend_raw(self.address)?.get(..usize::try_from(len).ok()?)
     }
 }
 
@@ -120,6 +129,9 @@ fn for_each_batch(
 
 pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
     let (size, direct) = (sink.plan.file_size() as u64, sink.plan.is_copy());
+    if let Some(container) = stored.lend(part.container_count().saturating_mul(size)) {
+        return sink.take_part(part, container, worker);
+    }
     let mut window = std::mem::take(&mut worker.window);
     let result = for_each_batch(part, size, direct, MAX_GAP, &mut |batch| {
         let Range { start, end } = batch.range;

@@ -72,7 +72,7 @@ fn kind_of(chunk: usize) -> Kind {
 }
 
 impl<'a> Header<'a> {
-    /// Creates a header with one link, `messages`, and `spare` bytes for more. It is of version 2 if
+    /// Creates a header with one link, `messages`, and at least `spare` bytes for more. It is of version 2 if
     /// the version bounds, `spec` or `checksummed` ask for that.
     pub fn create(
         store: &'a Store,
@@ -95,6 +95,9 @@ impl<'a> Header<'a> {
             messages.push(Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
         }
         let used: usize = messages.iter().map(|message| framing.framed_len(message.body.len())).sum();
+        let firsts = [MessageType::LINK_INFO, MessageType::DATASPACE];
+        let series = firsts.iter().position(|&kind| messages.first().is_some_and(|first| first.kind == kind));
+        let spare = series.map_or(spare, |series| spare.max(store.series.lock()[series].expected_room()));
         let capacity = (used + spare).max(continuation_len(framing, store.sizes)).next_multiple_of(8);
         if framing.version == 2 {
             let width = width_of(capacity as u64).next_power_of_two().ilog2();
@@ -104,6 +107,7 @@ impl<'a> Header<'a> {
         let (message_count, attribute_phase) = (chunk.stored_count() as u16, spec.attribute_phase);
         chunk.prefix = Some(Prefix { message_count, links: 1, times: [time; 4], attribute_phase });
         let address = store.allocate(chunk.image_len(store.sizes) as u64, Kind::ObjectHeader.flavor())?;
+        series.inspect(|&series| store.series.lock()[series].created(address));
         store.of(address).put(Kind::ObjectHeader, address, chunk).map(|()| address)
     }
 
@@ -316,8 +320,9 @@ impl<'a> Header<'a> {
         if message.body.len() > framing.max_body_len() {
             return Err(invalid!("a header message of {} bytes is longer than 64 KiB", message.body.len()));
         }
-        match self.chunks.iter().position(|(_, chunk)| chunk.room() >= framing.framed_len(message.body.len()))
-        {
+        let len = framing.framed_len(message.body.len());
+        self.scope.series.lock().iter_mut().for_each(|series| series.grew(self.scope.owner, len));
+        match self.chunks.iter().position(|(_, chunk)| chunk.room() >= len) {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
             None => self.continue_with(message)?,
         }

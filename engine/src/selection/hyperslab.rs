@@ -126,7 +126,11 @@ macro_rules! hyperslab_try_from {
 
             fn try_from($value: $source) -> Result<Self> {
                 let elements: &[SliceInfoElem] = $elements;
-                elements.iter().map(|&element| element.try_into()).collect::<Result<_>>().map(Self)
+                let mut slices = SmallVec::new();
+                for &element in elements {
+                    slices.push(element.try_into()?);
+                }
+                Ok(Self(slices))
             }
         }
 

@@ -16,6 +16,7 @@ mod persist;
 mod recovery;
 mod salvage;
 mod scope;
+mod series;
 mod settings;
 mod space;
 
@@ -56,6 +57,8 @@ pub(crate) struct Store {
     pub recovered: bool,
     /// Global heap collections that have room, and how much.
     pub roomy_collections: Mutex<Vec<(Address, usize)>>,
+    /// Of groups, and of datasets.
+    pub series: Mutex<[series::Series; 2]>,
     swmr_write: AtomicBool,
     /// Shared by calls that change the file, and exclusive to a commit.
     gate: NestingLock,

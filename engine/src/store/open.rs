@@ -68,6 +68,7 @@ impl Store {
             writable,
             recovered: false,
             roomy_collections: Default::default(),
+            series: Default::default(),
             swmr_write: false.into(),
             gate: Default::default(),
             structure: Default::default(),

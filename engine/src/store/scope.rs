@@ -213,6 +213,15 @@ impl<'a> Scope<'a> {
         self.device.read(address.0, buffer, self.label(Flavor::Draw, cause)).map(drop)
     }
 
+    /// Raw data from `address` to the end of allocation, if the driver lends it and nothing supersedes it.
+    #[inline]
+    pub fn lend_raw(self, address: Address) -> Option<&'a [u8]> {
+        let bytes = self.store.device.driver.bytes().filter(|_| !self.writable && !self.holds_raw())?;
+        let [start, end] =
+            [address.0, self.end()].map(|at| usize::try_from(at.checked_add(self.base())?).ok());
+        bytes.get(start?..end?)
+    }
+
     /// Appends `len` bytes of raw data to `out`.
     pub fn read_raw_onto(self, address: Address, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()> {
         self.device.read_onto(address.0, len, out, self.label(Flavor::Draw, cause))

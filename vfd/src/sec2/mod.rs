@@ -29,6 +29,10 @@ impl Sec2 {
         Ok(Self { file: open_options(access).open(path)?, is_anonymous: false })
     }
 
+    pub(crate) fn file(&self) -> &File {
+        &self.file
+    }
+
     pub(crate) fn anonymous(self) -> Self {
         Self { is_anonymous: true, ..self }
     }

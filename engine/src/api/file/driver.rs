@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use h5glass_vfd::{
-    Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Log, LogOptions, LogStyle, Multi,
-    MultiOptions, Sec2,
+    Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Log, LogOptions, LogStyle, Mapped,
+    Multi, MultiOptions, Sec2,
 };
 
 use crate::Result;
@@ -22,6 +22,8 @@ pub(super) fn open(path: &Path, access: Access, list: &Settings) -> Result<Arc<d
     let open_bottom = || match &list.driver {
         DriverChoice::Image(bytes) => check_unnamed(Arc::new(Core::from_bytes(bytes.0.to_vec())), access),
         DriverChoice::Custom(driver) => check_unnamed(Arc::clone(&driver.0), access),
+        // SAFETY: the caller of `mmap` has made the same promise.
+        DriverChoice::Mapped => Ok(Arc::new(unsafe { Mapped::open(path) }?) as _),
         choice => open_named(path, access, &named, *choice == DriverChoice::Unset),
     };
     let own_log = (named == FileDriver::Log).then(|| DriverLog {
@@ -56,7 +58,7 @@ pub(super) fn is_memory(path: &Path, list: &Settings) -> bool {
         DriverChoice::Named(driver) => matches!(driver, FileDriver::Core(_)),
         DriverChoice::Image(_) => true,
         DriverChoice::Custom(_) => path.as_os_str().is_empty(),
-        DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => false,
+        DriverChoice::Mapped | DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => false,
     }
 }
 

@@ -82,6 +82,9 @@ impl Session {
     ) -> Result<Arc<OpenFile>> {
         let request = Request { path, mode, access, spec, recovering };
         let access = &request.access;
+        if access.driver == DriverChoice::Mapped && mode != OpenMode::Read {
+            return Err(unsupported!("the mmap driver opens a file only with OpenMode::Read, not {mode:?}"));
+        }
         if let Some((comm, hints)) = access.ranks() {
             return Self::open_together(request, &*comm, &hints);
         }
@@ -155,7 +158,10 @@ impl Session {
     }
 
     fn has_path(&self) -> bool {
-        matches!(self.access.driver, DriverChoice::Unset | DriverChoice::Named(_) | DriverChoice::Ranks(_))
+        matches!(
+            self.access.driver,
+            DriverChoice::Unset | DriverChoice::Named(_) | DriverChoice::Mapped | DriverChoice::Ranks(_)
+        )
     }
 
     fn store_settings(&self, path: &Path) -> store::Settings {
@@ -314,6 +320,7 @@ impl Neighbours for Session {
         (access.driver_logs, access.cache_logs, access.cache_sinks) = Default::default();
         if !self.has_path()
             || self.rank.is_some()
+            || access.driver == DriverChoice::Mapped
             || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_) | FileDriver::Log))
         {
             access.driver = DriverChoice::Named(FileDriver::Sec2);

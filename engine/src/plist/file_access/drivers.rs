@@ -38,6 +38,7 @@ pub(crate) enum DriverChoice {
     Named(FileDriver),
     Image(Supplied<[u8]>),
     Custom(Supplied<dyn Driver>),
+    Mapped,
     Ranks(Supplied<dyn h5glass_vfd::Comm>),
     /// Why a setter, which cannot fail, had no driver to set.
     #[cfg_attr(not(feature = "mpio"), expect(dead_code))]

@@ -207,6 +207,7 @@ impl FileAccess {
         match &self.settings().driver {
             DriverChoice::Unset => FileDriver::from_environment(),
             DriverChoice::Named(driver) => Ok(driver.clone()),
+            DriverChoice::Mapped => Ok(FileDriver::Sec2),
             DriverChoice::Image(_) => Ok(FileDriver::Core(CoreDriver::default())),
             DriverChoice::Custom(_) | DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => {
                 Err(rejected!("no FileDriver stands for a user's own driver or communicator"))

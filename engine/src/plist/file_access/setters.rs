@@ -56,6 +56,18 @@ impl FileAccessBuilder {
         self
     }
 
+    /// Reads the file through a memory map, which makes scattered reads much faster. It is only for
+    /// [`OpenMode::Read`](crate::OpenMode::Read), and counts as [`FileDriver::Sec2`].
+    ///
+    /// # Safety
+    ///
+    /// No process may change a file while it is open with this list. If one truncates it, a read kills this
+    /// process with `SIGBUS`. The file's lock keeps out h5glass and libhdf5, but not a program such as `cp`.
+    pub unsafe fn mmap(&mut self) -> &mut Self {
+        self.driver = Some(DriverChoice::Mapped);
+        self
+    }
+
     /// [`FileDriver::Sec2`].
     pub fn sec2(&mut self) -> &mut Self {
         self.driver(&FileDriver::Sec2)
