@@ -9,6 +9,7 @@ mod groups;
 mod hostile;
 mod limits;
 mod lists;
+mod mapped;
 mod paths;
 mod selections;
 

@@ -28,3 +28,28 @@ fn reads_a_parallel_file_as_its_serial_twin() {
     }
     assert_twins(folder.path(), jobs.len());
 }
+
+/// What the strict checker finds in the merged trace of `size` ranks in `folder`.
+pub fn checked_trace(folder: &Path, size: usize) -> serde_json::Value {
+    let shared = std::env::var_os("H5GLASS_SHARED").expect("H5GLASS_SHARED names the folder that has tools/");
+    let (checker, trace) = (Path::new(&shared).join("tools/check_clog2.py"), folder.join("trace.clog2"));
+    let facts: serde_json::Value =
+        serde_json::from_str(&python(&[checker.as_ref(), trace.as_ref(), "--json".as_ref()])).unwrap();
+    assert!(facts["valid"] == true && facts["states"].as_object().unwrap().len() == size);
+    facts
+}
+
+#[test]
+fn reads_the_file_of_256_ranks_and_the_checker_their_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    crate::scale::run(folder.path(), 256, Some(folder.path()));
+    let facts = checked_trace(folder.path(), 256);
+    assert!(facts["states"].as_object().unwrap().values().all(|states| states["write"] == 3));
+    assert_eq!(facts["messages"]["sends"], 255);
+    let script = "import h5py, sys; f = h5py.File(sys.argv[1]); \
+                  print(sum((f[name][()] == [at // 16 for at in range(4096)]).all() for name in f if name != 'group'))";
+    assert_eq!(
+        python(&["-c".as_ref(), script.as_ref(), folder.path().join("shared.h5").as_ref()]).trim(),
+        "3"
+    );
+}

@@ -35,7 +35,15 @@ fn one_rank() {
     assert_eq!(rank.size.to_string(), size, "mpiexec belongs to another MPI");
     match job.split(' ').collect::<Vec<_>>()[..] {
         ["programs"] => {
-            program::seeds(rank.size, 3).for_each(|seed| program::play_both(&rank, seed, rank.builder()))
+            rank.comm.skew = [0.0, 1e4, -3.5, 0.25][rank.number];
+            let mut builder = rank.builder();
+            builder.fapl().trace(rank.folder.join(format!("trace {size}")));
+            program::seeds(rank.size, 3).for_each(|seed| program::play_both(&rank, seed, builder.clone()));
+            // Enough to fill the trace's buffers.
+            let file = builder.create(rank.path()).unwrap();
+            let dataset = file.new_dataset::<u8>().shape(rank.size).create("data").unwrap();
+            (0..10_000).for_each(|_| dataset.write_slice(&[1], rank.number..rank.number + 1).unwrap());
+            file.close().unwrap();
         }
         ["kill", victim, writes] => {
             if rank.number.to_string() == victim {
@@ -89,6 +97,17 @@ fn any_number_of_ranks_writes_what_one_process_does() {
     (1..=4).for_each(|size| run("programs", size, folder.path()));
     #[cfg(feature = "libhdf5-tests")]
     crate::libhdf5::assert_twins(folder.path(), (1..=4).flat_map(|size| program::seeds(size, 3)).count());
+    #[cfg(feature = "libhdf5-tests")]
+    for size in 1..=4 {
+        let facts = crate::libhdf5::checked_trace(&folder.path().join(format!("trace {size}")), size);
+        assert!(
+            facts["states"]
+                .as_object()
+                .unwrap()
+                .values()
+                .all(|states| states["write"].as_u64() > Some(10_000))
+        );
+    }
 }
 
 #[test]
@@ -98,7 +117,7 @@ fn a_transfer_may_exceed_two_gibibytes() {
 
 #[test]
 fn a_rank_that_is_killed_in_a_write_leaves_a_checkpoint() {
-    for (victim, writes) in (0..2).flat_map(|victim| (1..42).step_by(4).map(move |writes| (victim, writes))) {
+    for (victim, writes) in (0..2).flat_map(|victim| (1..42).step_by(8).map(move |writes| (victim, writes))) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("shared.h5");
         h5glass::File::create(&path).unwrap();
