@@ -46,35 +46,44 @@ pub(super) fn trace_chunked(
 
 impl DatasetRef<'_> {
     /// `counts` are the elements that are read and written.
-    #[inline]
+    #[inline(always)]
     pub(super) fn trace_transfer(self, counts: (usize, usize), is_copy: bool, memory: &Type) {
+        if self.scope.probe().recorder().is_some() {
+            self.record_transfer(counts, is_copy, memory);
+        }
+    }
+
+    #[cold]
+    fn record_transfer(self, counts: (usize, usize), is_copy: bool, memory: &Type) {
         let probe = self.scope.probe();
-        if probe.recorder().is_some() {
-            let [read, written] = [counts.0, counts.1].map(|count| count.saturating_mul(self.ty.size) as u64);
-            probe.moved(read, written);
-            if !is_copy
-                && read.max(written) >= NOTABLE_CONVERSION
-                && !self.ty.has_addresses()
-                && !self.ty.same_as(memory)
-            {
-                probe.converts(self.scope.owner.0, &self.ty, memory);
-            }
+        let [read, written] = [counts.0, counts.1].map(|count| count.saturating_mul(self.ty.size) as u64);
+        probe.moved(read, written);
+        if !is_copy
+            && read.max(written) >= NOTABLE_CONVERSION
+            && !self.ty.has_addresses()
+            && !self.ty.same_as(memory)
+        {
+            probe.converts(self.scope.owner.0, &self.ty, memory);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn trace_selection(self, plan: &Plan, space: &Space) {
+        if self.scope.probe().recorder().is_some() {
+            self.record_selection(plan, space);
         }
     }
 
     /// Points and irregular blocks count as single elements.
-    #[inline]
-    pub(super) fn trace_selection(self, plan: &Plan, space: &Space) {
-        if self.scope.probe().recorder().is_some() {
-            let sides: Dims = match plan {
-                Plan::Regular(lines) => lines
-                    .iter()
-                    .map(|line| line.coordinate(line.total - 1) - line.coordinate(0) + 1)
-                    .collect(),
-                Plan::Runs(_) => Dims::from_elem(1, space.dims.len()),
-            };
-            self.scope.probe().selected(&sides);
-        }
+    #[cold]
+    fn record_selection(self, plan: &Plan, space: &Space) {
+        let sides: Dims = match plan {
+            Plan::Regular(lines) => {
+                lines.iter().map(|line| line.coordinate(line.total - 1) - line.coordinate(0) + 1).collect()
+            }
+            Plan::Runs(_) => Dims::from_elem(1, space.dims.len()),
+        };
+        self.scope.probe().selected(&sides);
     }
 
     #[inline]

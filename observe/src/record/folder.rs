@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use h5glass_vfd::{Access, Driver, Sec2};
 
@@ -17,8 +17,8 @@ use crate::TRACE_FILE;
 use crate::part_name::PartName;
 
 const LOCK_FILE: &str = "trace.lock";
-/// How many milliseconds a rank waits for another to clear the folder.
-const PATIENCE: u32 = 10_000;
+/// How long a rank waits for another to clear the folder.
+const PATIENCE: Duration = Duration::from_secs(10);
 /// The variables in which MPICH's launcher, Open MPI's and Slurm's give the rank and the size of the job.
 const LAUNCHERS: [[&str; 2]; 3] = [
     ["PMI_RANK", "PMI_SIZE"],
@@ -116,9 +116,10 @@ impl Folder {
             let lock = Sec2::open(self.dir.join(LOCK_FILE), Access::Create).ok()?;
             prepare(&lock);
             let is_held = || lock.lock(false).is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
-            (0..PATIENCE)
-                .take_while(|_| is_held())
-                .for_each(|_| std::thread::sleep(Duration::from_millis(1)));
+            let started = Instant::now();
+            while is_held() && started.elapsed() < PATIENCE {
+                std::thread::sleep(started.elapsed() / 8);
+            }
             Some(lock)
         });
     }

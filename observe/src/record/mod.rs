@@ -4,6 +4,7 @@ mod clock;
 mod driver;
 mod folder;
 mod lane;
+mod lane_lock;
 #[cfg(feature = "layer")]
 mod layer;
 mod merge;

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::fmt::{self, Display};
+use std::hint::cold_path;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -105,13 +107,13 @@ impl Probe {
     /// Times an API call.
     #[inline(always)]
     pub fn call(&self, name: &'static str, object: Option<u64>) -> Guard<'_> {
-        Guard::new((self.0.is_some() | is_subscribed(Level::DEBUG)).then(|| self.begin_call(name, object)))
+        Guard::new(self.0.is_some() | is_subscribed(Level::DEBUG), || self.begin_call(name, object))
     }
 
     /// Times a phase of a call, on any thread.
     #[inline(always)]
     pub fn phase(&self, phase: Phase, object: Option<u64>) -> Guard<'_> {
-        Guard::new((self.0.is_some() | is_subscribed(Level::TRACE)).then(|| self.begin_phase(phase, object)))
+        Guard::new(self.0.is_some() | is_subscribed(Level::TRACE), || self.begin_phase(phase, object))
     }
 
     #[inline(never)]
@@ -159,6 +161,7 @@ impl Probe {
             }
         }
         if self.0.is_some() {
+            cold_path();
             record(self, events);
         }
     }
@@ -291,7 +294,8 @@ fn entered(span: tracing::Span) -> Option<EnteredSpan> {
 /// Ends its call or phase when it is dropped.
 #[must_use = "the state ends when the guard is dropped"]
 pub struct Guard<'a> {
-    active: Option<Active<'a>>,
+    /// Dropped out of line, so that a guard that is off costs one test.
+    active: Option<ManuallyDrop<Active<'a>>>,
     /// A state ends on the thread where it began.
     _not_send: PhantomData<*const ()>,
 }
@@ -307,7 +311,11 @@ struct Active<'a> {
 
 impl<'a> Guard<'a> {
     #[inline(always)]
-    fn new(active: Option<Active<'a>>) -> Self {
+    fn new(is_on: bool, begin: impl FnOnce() -> Active<'a>) -> Self {
+        let active = is_on.then(|| {
+            cold_path();
+            ManuallyDrop::new(begin())
+        });
         Self { active, _not_send: PhantomData }
     }
 
@@ -320,8 +328,22 @@ impl<'a> Guard<'a> {
     }
 }
 
+impl Drop for Guard<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[inline(never)]
+        fn end(active: &mut Option<ManuallyDrop<Active<'_>>>) {
+            drop(active.take().map(ManuallyDrop::into_inner));
+        }
+        if self.active.is_some() {
+            cold_path();
+            end(&mut self.active);
+        }
+    }
+}
+
 impl Drop for Active<'_> {
-    #[inline(never)]
+    #[inline]
     fn drop(&mut self) {
         let (first, second) = if self.is_call { MOVED.replace(self.bytes) } else { self.bytes };
         if let Some((file, site)) = self.recorded {

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::clock::Clock;
 use super::folder::Folder;
 use super::lane::{BLOCK_EVENTS, Block, Event, Lane, Site, What};
+use super::lane_lock::LaneLock;
 use super::output::{Output, Part};
 use super::registry;
 use super::states::Sites;
@@ -21,7 +22,7 @@ use crate::schema::{Note, State};
 
 const BUFFERED_BLOCKS: usize = 128;
 /// With this many full blocks, a thread of the recorder's own starts to spill, so that the program need not.
-const EARLY_BLOCKS: usize = 8;
+const EARLY_BLOCKS: usize = 16;
 /// How many blocks are kept for reuse while no file is open.
 const IDLE_BLOCKS: usize = 2;
 
@@ -29,7 +30,7 @@ const LONGEST_TEXT: usize = 4096;
 
 thread_local! {
     /// This thread's lane in each recorder that it has used, by the recorder's id.
-    static LANES: RefCell<Vec<(u64, Arc<Mutex<Lane>>)>> = const { RefCell::new(Vec::new()) };
+    static LANES: RefCell<Vec<(u64, Arc<LaneLock<Lane>>)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Collects timed events from any number of threads into `trace.clog2` in a folder.
@@ -50,7 +51,7 @@ pub(super) struct Shared {
     /// Wakes the thread that spills.
     spiller: OnceLock<SyncSender<()>>,
     /// By thread number. A lane that no thread holds goes to the next new thread.
-    lanes: Mutex<Vec<Arc<Mutex<Lane>>>>,
+    lanes: Mutex<Vec<Arc<LaneLock<Lane>>>>,
     sites: Mutex<Sites>,
     spare_blocks: Mutex<Vec<Block>>,
     used_blocks: AtomicUsize,
@@ -207,8 +208,9 @@ impl Shared {
     /// Times are read under the lane's lock, so whoever empties all lanes has every event up to then.
     #[inline]
     fn with_pen<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
-        let on =
-            |lane: &Mutex<Lane>| events(&mut Pen { shared: self, lane: &mut lane.lock(), took_block: false });
+        let on = |lane: &LaneLock<Lane>| {
+            events(&mut Pen { shared: self, lane: &mut lane.lock(), took_block: false })
+        };
         if LANES.try_with(|_| ()).is_err() {
             // The thread is ending, and a destructor is closing a file.
             return on(&self.free_lane());
@@ -220,7 +222,7 @@ impl Shared {
     }
 
     #[cold]
-    fn join<'a>(&self, lanes: &'a mut Vec<(u64, Arc<Mutex<Lane>>)>) -> &'a Mutex<Lane> {
+    fn join<'a>(&self, lanes: &'a mut Vec<(u64, Arc<LaneLock<Lane>>)>) -> &'a LaneLock<Lane> {
         lanes.retain(|(_, lane)| Arc::strong_count(lane) > 1);
         let lane = self.free_lane();
         if let Some(name) = std::thread::current().name() {
@@ -232,7 +234,7 @@ impl Shared {
     }
 
     #[cold]
-    fn free_lane(&self) -> Arc<Mutex<Lane>> {
+    fn free_lane(&self) -> Arc<LaneLock<Lane>> {
         let mut lanes = self.lanes.lock();
         lanes.iter().find(|lane| Arc::strong_count(lane) == 1).cloned().unwrap_or_else(|| {
             let lane = Arc::default();
