@@ -68,7 +68,7 @@ examples! {
     chunk_cache ChunkCache Some("/field"), "p.chunk_cache(8191, 3 << 20, 0.75)";
     read_modify_write ReadModifyWrite Some("/field"), "p.chunk_cache(8191, 3 << 20, 0.75)";
     tiny_chunks TinyChunks Some("/series"), ".chunk(32768)";
-    tiny_writes TinyRequests Some("/table"), ".chunk_min_kb(256)";
+    tiny_writes TinyRequests Some("/table"), "p.core_filebacked(true)";
     tiny_reads TinyRequests Some("/table"), "p.core()";
     useless_filter UselessFilter Some("/keys"), ".clear_filters()";
     conversion Conversion Some("/counts"), "new_dataset::<u32>()";

@@ -6,14 +6,14 @@ use ndarray::s;
 
 use super::{Program, Run, field, noise};
 
-const RECORDS: usize = 20_000;
-
-/// Writes a contiguous table one short row at a time.
+/// Writes every eighth column of a contiguous table with long rows.
 pub fn tiny_writes<'a>(run: &'a Run) -> Result<Program<'a>> {
     Ok(Box::new(move || {
-        let table = run.options().create(run.path())?.new_dataset::<f64>().shape([RECORDS, 4]);
-        let table = if run.mended { table.chunk_min_kb(256) } else { table }.create("table")?;
-        (0..RECORDS).try_for_each(|row| table.write_slice(&[row as f64; 4], s![row, ..]))
+        let mut options = run.options();
+        let file =
+            options.with_fapl(|p| if run.mended { p.core_filebacked(true) } else { p }).create(run.path())?;
+        let table = file.new_dataset::<f32>().shape([256, 2048]).create("table")?;
+        (0..2048).step_by(8).try_for_each(|column| table.write_slice(&[column as f32; 256], s![.., column]))
     }))
 }
 
