@@ -80,13 +80,11 @@ impl Location {
         T: H5Type,
         D: ndarray::Dimension,
     {
-        let (data, datatype) = (data.into(), Datatype::from_descriptor(&T::type_descriptor().to_c_repr())?);
-        self.replace_attribute(
-            name.as_bytes(),
-            &datatype,
-            &data.shape().into(),
-            Content::Elements(Elements::of(&data)?),
-        )
+        let data = data.into();
+        let checked =
+            || Ok((Datatype::from_descriptor(&T::type_descriptor().to_c_repr())?, Elements::of(&data)?));
+        let (datatype, elements) = checked().map_err(self.withdraw("create_attr"))?;
+        self.replace_attribute(name.as_bytes(), &datatype, &data.shape().into(), Content::Elements(elements))
     }
 
     /// The same with elements of any datatype, and a name that need not be UTF-8.

@@ -87,7 +87,11 @@ impl Group {
     /// Stores `datatype` under `name`. From then on it is committed, and what is made of it in this file shares it.
     pub fn commit_datatype(&self, name: &str, datatype: &Datatype) -> Result<()> {
         if datatype.is_committed() {
-            return Err(failure!(Args, CantSet, "{datatype} is committed already"));
+            return Err(self.withdraw("commit_datatype")(failure!(
+                Args,
+                CantSet,
+                "{datatype} is committed already"
+            )));
         }
         self.store_datatype(Some(name.as_bytes()), datatype)
             .map(|location| datatype.set_commit(Arc::new(location)))

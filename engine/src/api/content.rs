@@ -36,12 +36,11 @@ impl<'a> Elements<'a> {
     }
 
     /// Checks a limit on conversions, before there is anything to write to.
-    pub fn check_convertible(&self, stored: &DatasetType, limit: Conversion) -> Result<()> {
-        if limit == Conversion::Soft {
-            Ok(())
-        } else {
-            limit.permit(&(self.memory_type)()?, stored.as_given()?.ty())
+    pub fn convertible(self, stored: &DatasetType, limit: Conversion) -> Result<Self> {
+        if limit != Conversion::Soft {
+            limit.permit(&(self.memory_type)()?, stored.as_given()?.ty())?;
         }
+        Ok(self)
     }
 }
 

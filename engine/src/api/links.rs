@@ -50,7 +50,11 @@ impl Group {
 
     /// Gives the object at `target` the further name `link_name`.
     pub fn link_hard(&self, target: &str, link_name: &str) -> Result<()> {
-        self.add_hard_link(&self.object(target)?, link_name.as_bytes(), &Default::default())
+        self.add_hard_link(
+            &self.object(target).map_err(self.withdraw("link_hard"))?,
+            link_name.as_bytes(),
+            &Default::default(),
+        )
     }
 
     /// Gives an open object of this file a name, which need not be UTF-8.
@@ -61,7 +65,13 @@ impl Group {
     /// Makes a link of any kind, with a name that need not be UTF-8.
     pub fn create_link(&self, name: impl AsRef<[u8]>, target: &LinkTarget, list: &LinkCreate) -> Result<()> {
         let target = match target.clone() {
-            LinkTarget::Hard(token) => return self.link_object(&self.open_by_token(token)?, name, list),
+            LinkTarget::Hard(token) => {
+                return self.link_object(
+                    &self.open_by_token(token).map_err(self.withdraw("link_hard"))?,
+                    name,
+                    list,
+                );
+            }
             LinkTarget::Soft(path) => Target::Soft(path),
             LinkTarget::External { file, path } => Target::External { file, path },
             LinkTarget::UserDefined { class, data } => Target::User { class, data },

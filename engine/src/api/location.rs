@@ -94,6 +94,11 @@ impl Location {
         call(name, || self.0.describe(path), || self.0.file().together(Collective::new(name, &all), checked))
     }
 
+    /// Gives up the public call `name` before it has begun. In a parallel file, all ranks then fail.
+    pub(super) fn withdraw(&self, name: &'static str) -> impl FnOnce(crate::Error) -> crate::Error {
+        move |error| self.0.file().withdraw(name, error)
+    }
+
     pub(super) fn find(&self, path: &[u8]) -> Result<Node> {
         self.node().open(path, &self.0.session().dataset_access)
     }
@@ -201,7 +206,19 @@ impl Location {
         ocpypl: Option<&PropertyList>,
         lcpl: Option<&PropertyList>,
     ) -> Result<()> {
-        let (copy, link): (object_copy::Settings, _) = (settings_of(ocpypl)?, settings_of(lcpl)?);
+        let (from, to) = (&self.0.file().store, dst_loc.0.file());
+        let lists = || Ok((settings_of(ocpypl)?, settings_of(lcpl)?));
+        // Only rank 0's copy is stored, so the others must have the same original.
+        let is_common = from.peers().is_some()
+            || (!from.writable && !from.settings.in_memory && self.0.session().has_path());
+        let lists = match is_common || to.store.peers().is_none() {
+            true => lists(),
+            false => Err(unsupported!(
+                "a copy into a parallel file must come from one, or from a file on disk that is open read-only"
+            )),
+        };
+        let (copy, link): (object_copy::Settings, _) =
+            lists.map_err(|error| to.withdraw("copy_to", error))?;
         let options = CopyOptions {
             shallow: copy.shallow_hierarchy,
             expand_soft: copy.expand_soft_links,
@@ -214,7 +231,7 @@ impl Location {
         };
         let _call = self.0.timed("copy_to");
         let arguments = |arguments: &mut Arguments| {
-            self.0.add_to(arguments.add("from", &self.0.file().path.file_name()));
+            self.0.add_to(arguments.add_name("from", from.settings.home.as_deref().unwrap_or_default()));
             dst_loc.0.add_to(arguments.add("to", dst_name));
             arguments.add_settings("copy list", &copy).add_settings("link list", &link);
         };

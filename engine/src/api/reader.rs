@@ -39,6 +39,14 @@ impl<'a> Reader<'a> {
         self.conversion(Conversion::NoOp)
     }
 
+    /// If that fails, the read does, on all ranks that make it together.
+    fn converted<S: TryInto<Selection>>(&self, selection: S) -> Result<Selection>
+    where
+        Error: From<S::Error>,
+    {
+        selection.try_into().or_else(|error| self.source.read_call(self.list.as_ref(), || Err(error.into())))
+    }
+
     /// Reads `selection` into a new vector, if the result has `rank` axes.
     fn fetch<T: H5Type>(
         &self,
@@ -151,7 +159,7 @@ impl<'a> Reader<'a> {
         Error: From<S::Error>,
         D: ndarray::Dimension,
     {
-        self.fetch_array(Some(&selection.try_into()?))
+        self.fetch_array(Some(&self.converted(selection)?))
     }
 
     /// A part of a dataset that has one axis.
@@ -181,7 +189,7 @@ impl<'a> Reader<'a> {
         S: TryInto<Selection>,
         Error: From<S::Error>,
     {
-        self.fill_existing(Some(&selection.try_into()?), buffer)
+        self.fill_existing(Some(&self.converted(selection)?), buffer)
     }
 
     /// Elements of any type, exactly as they are stored. `..` selects all of a dataset or attribute.
@@ -199,7 +207,7 @@ impl<'a> Reader<'a> {
         S: TryInto<Selection>,
         Error: From<S::Error>,
     {
-        let selection = selection.try_into()?;
+        let selection = self.converted(selection)?;
         self.source.read_call(self.list.as_ref(), || {
             if self.conversion < Conversion::Soft {
                 self.source.plain_dtype().ensure_convertible(datatype, self.conversion)?;

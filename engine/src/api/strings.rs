@@ -41,7 +41,10 @@ impl Container {
 
     /// Replaces every element. Text that the stored type cannot hold in full is an error.
     pub fn write_strings<S: AsRef<str>>(&self, strings: &[S]) -> Result<()> {
-        let values = self.call("write_strings", || Values::from_strings(&self.plain_dtype(), strings))?;
+        let values = self.call("write_strings", || Values::from_strings(&self.plain_dtype(), strings));
+        let is_alike = || self.sharing() == Some(crate::data::Sharing::Replicated);
+        let values =
+            values.map_err(|error| if is_alike() { self.withdraw("write")(error) } else { error })?;
         self.write_values(&values, ..)
     }
 
@@ -54,7 +57,8 @@ impl Container {
 impl Location {
     /// Gives the object an attribute that is one UTF-8 string, in place of any of that name.
     pub fn set_attr_str(&self, name: &str, text: &str) -> Result<Attribute> {
-        let values = Values::from_strings(&Datatype::from_type::<VarLenUnicode>()?, &[text])?;
+        let values = Values::from_strings(&Datatype::from_type::<VarLenUnicode>()?, &[text])
+            .map_err(self.withdraw("create_attr"))?;
         self.set_attr_values(name, (), &values)
     }
 }

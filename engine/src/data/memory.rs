@@ -298,6 +298,18 @@ impl<'a> Source<'a> {
         unsafe { self.plan.run(self.at(first, count as u64), stored, count, heap) }
     }
 
+    /// 1 for each byte of a stored element that the write sets, unless it sets all. The elements own no heap objects.
+    pub(super) fn mask(self, worker: &mut Worker) -> Result<Vec<u8>> {
+        if !self.plan.needs_background() || self.is_empty() {
+            return Ok(Vec::new());
+        }
+        // A byte that is set comes out the same whatever was there before.
+        let [mut low, mut high] = [0, u8::MAX].map(|old| vec![old; self.plan.file_size()]);
+        self.give(Span::run(0, 0, 1), &mut low, 0, worker)?;
+        self.give(Span::run(0, 0, 1), &mut high, 0, worker)?;
+        Ok(low.iter().zip(high).map(|(low, high)| u8::from(*low == high)).collect())
+    }
+
     /// The stored form of a run, if the buffer holds just that.
     pub fn direct(self, run: Span) -> Option<&'a [u8]> {
         let len = run.len as usize * self.plan.memory_size();

@@ -156,6 +156,8 @@ pub(super) enum Old {
     Absent,
     /// Their bytes, since they keep some members or own heap objects.
     Needed,
+    /// That the members which they keep may be another rank's to write, and must not be touched.
+    Shared,
 }
 
 pub(super) fn write(
@@ -166,6 +168,7 @@ pub(super) fn write(
     worker: &mut Worker,
 ) -> Result<()> {
     let size = source.plan.file_size() as u64;
+    let mask = if old == Old::Shared { source.mask(worker)? } else { Vec::new() };
     let mut window = std::mem::take(&mut worker.window);
     // In a parallel file, the elements in a gap may be another rank's.
     let max_gap = if worker.heap.scope.peers().is_some() { 0 } else { MAX_GAP };
@@ -191,8 +194,25 @@ pub(super) fn write(
         }
         batch.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
         drop(phase);
-        stored.write(start * size, &window, Cause::UserData)
+        if mask.is_empty() {
+            stored.write(start * size, &window, Cause::UserData)
+        } else {
+            write_masked(stored, start * size, &window, &mask)
+        }
     });
     worker.window = window;
     result
+}
+
+/// Writes those bytes of each element that `mask` has a 1 for.
+fn write_masked(stored: &dyn Stored, at: u64, elements: &[u8], mask: &[u8]) -> Result<()> {
+    let mut done = 0;
+    for run in mask.chunk_by(|a, b| a == b).cycle() {
+        let Some(bytes) = elements.get(done..done + run.len()) else { break };
+        if run[0] != 0 {
+            stored.write(at + done as u64, bytes, Cause::UserData)?;
+        }
+        done += run.len();
+    }
+    Ok(())
 }

@@ -32,6 +32,10 @@ impl<'a> AttributeMessage<'a> {
         Decoder::new(fields.take(len.into())?).c_string()
     }
 
+    pub fn has_shared_parts(body: &[u8]) -> bool {
+        matches!(body, [2 | 3, flags, ..] if flags & 3 != 0)
+    }
+
     pub fn decode(body: &'a [u8]) -> Result<Self> {
         let mut fields = Decoder::new(body);
         let (version, flags) = (fields.version(1..=3)?, fields.u8()?);

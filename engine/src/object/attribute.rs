@@ -60,14 +60,12 @@ fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<
     }
 }
 
-/// What precedes the last `rest` bytes of a message, unless other objects may share the message or it is long.
+/// What precedes the last `rest` bytes of a message, unless it is long, or it or a part of it may be shared. A
+/// shared part is only an address, at which another may be later.
 pub(crate) fn description_in(scope: Scope, body: &[u8], rest: usize) -> Body {
-    let len = body.len() - rest;
-    Body::from_slice(if scope.shared_table.is_none() && len <= LONGEST_DESCRIPTION {
-        &body[..len]
-    } else {
-        &[]
-    })
+    let (len, is_shared) =
+        (body.len() - rest, scope.shared_table.is_some() || AttributeMessage::has_shared_parts(body));
+    Body::from_slice(if !is_shared && len <= LONGEST_DESCRIPTION { &body[..len] } else { &[] })
 }
 
 impl Attribute {

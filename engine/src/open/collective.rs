@@ -88,7 +88,10 @@ impl OpenFile {
             agreed => agreed,
         };
         agreed.map(drop).map_err(|error| {
-            if !peers.can_go_on(store.state(), store.check_usable().is_err()) {
+            if !peers.can_go_on(
+                store.state(),
+                store.check_usable().is_err() || (store.writable && store.holds_raw()),
+            ) {
                 store.poison(error.clone());
             }
             outcome.err().unwrap_or(error)
@@ -124,6 +127,13 @@ impl OpenFile {
             })?;
         }
         Ok(())
+    }
+
+    /// Returns `error`, which keeps this rank from making the call `name`, once the others have heard of it.
+    #[cold]
+    pub fn withdraw(self: &Arc<Self>, name: &'static str, error: Error) -> Error {
+        let call = Collective { objection: Some(&error), ..Collective::new(name, &|_| ()) };
+        self.together(call, || Ok(())).err().unwrap_or(error)
     }
 
     /// Commits, as a collective call if the file is parallel and writable.

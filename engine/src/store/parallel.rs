@@ -48,10 +48,10 @@ impl Store {
         self.device.physical_end.fetch_max(self.end(), Relaxed);
     }
 
-    /// The commit. All writes before it have ended, since the ranks have just met.
+    /// The commit. Rank 0 starts it once no rank reads or writes the file any more.
     pub(super) fn commit_as_rank(&self, peers: &Peers) -> Result<()> {
         let (device, syncs, is_together) = (&*self.device, self.settings.syncs, self.acts_alike());
-        if is_together && syncs {
+        if is_together {
             device.barrier(syncs)?;
             peers.reach(Step::Written)?;
         }

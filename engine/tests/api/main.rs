@@ -12,6 +12,7 @@ mod lists;
 mod mapped;
 mod paths;
 mod selections;
+mod stale;
 
 /// Asserts that a call fails with a message that contains every one of the given parts.
 #[macro_export]

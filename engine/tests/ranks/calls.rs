@@ -79,6 +79,16 @@ fn ranks_write_members_of_the_same_records(rank: Rank) {
         }
         .unwrap();
         assert_eq!(dataset.read_raw::<Whole>().unwrap(), vec![Whole { a: 0, b: -1, c: 3 }; 500]);
+        if dataset.filters().is_empty() {
+            rank.barrier();
+            match rank.number {
+                0 => dataset.write(&vec![First { a: 8 }; 500]).unwrap(),
+                1 => dataset.write(&vec![Second { b: 9 }; 500]).unwrap(),
+                _ => {}
+            }
+            let found = dataset.as_reader().transfer(&collective()).read_raw::<Whole>().unwrap();
+            assert_eq!(found, vec![Whole { a: 8, b: 9, c: 3 }; 500]);
+        }
     }
     file.close().unwrap();
 }
@@ -96,6 +106,7 @@ fn filtered_writes_are_refused_or_held(rank: Rank) {
         dataset.write_slice(&[1, 2], 99..101).unwrap();
         dataset.write_slice(&[3], 100..101).unwrap();
         assert_fails(dataset.read_raw::<u8>(), &["holds writes"]);
+        assert_fails(dataset.copy_to(&File::in_memory().unwrap(), "copy"), &["holds writes"]);
     }
     file.close().unwrap();
     let values = File::open(rank.path()).unwrap().dataset("data").unwrap().read_raw::<u8>().unwrap();

@@ -61,6 +61,17 @@ fn a_bad_selection_on_one_rank_fails_on_all(rank: Rank) {
     assert_fails(dataset.as_writer().transfer(&collective()).write_slice(&[1], at..at + 1), parts);
     assert_fails(dataset.as_reader().transfer(&collective()).read_slice_1d::<u8, _>(at..at + 1), parts);
     assert_eq!(dataset.read_raw::<u8>().unwrap(), [0; 3]);
+
+    // These are found before the call has begun.
+    let start = if rank.is_last() { -1 } else { 0 };
+    assert_fails(
+        dataset.as_reader().transfer(&collective()).read_slice_1d::<u8, _>(ndarray::s![start..]),
+        &["negative"],
+    );
+    let level = if rank.is_last() { 99 } else { 1 };
+    assert_fails(file.new_dataset::<u8>().shape(1).deflate(level).create("x"), &["99"]);
+    assert_fails(file.link_hard(if rank.is_last() { "absent" } else { "data" }, "x"), &["absent"]);
+    assert_fails(File::in_memory().unwrap().copy_to(&file, "x"), &["read-only"]);
     file.close().unwrap();
 }
 

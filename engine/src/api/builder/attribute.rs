@@ -23,7 +23,7 @@ impl Options {
         extents: &Extents,
         elements: Option<Elements<'_>>,
     ) -> Result<Attribute> {
-        let datatype = &element.laid_out(self.packed)?;
+        let datatype = &element.laid_out(self.packed).map_err(self.parent.withdraw("create_attr"))?;
         let (encoding, content) = (self.encoding, elements.map(Content::Elements));
         self.parent.make_attribute(NewAttribute {
             name,
@@ -173,8 +173,8 @@ impl<T: H5Type, D: ndarray::Dimension> AttributeBuilderData<'_, T, D> {
 
     /// Makes the attribute with its data. After an error there is no attribute.
     pub fn create<'n, N: Into<&'n str>>(&self, name: N) -> Result<Attribute> {
-        let elements = Elements::of(&self.data)?;
-        elements.check_convertible(&self.element, self.conversion)?;
+        let elements = Elements::of(&self.data).and_then(|it| it.convertible(&self.element, self.conversion));
+        let elements = elements.map_err(self.options.parent.withdraw("create_attr"))?;
         self.options.create(name.into().as_bytes(), &self.element, &self.data.shape().into(), Some(elements))
     }
 

@@ -55,17 +55,18 @@ impl Options {
         extents: &Extents,
         elements: Option<Elements<'_>>,
     ) -> Result<Dataset> {
-        let datatype = element.laid_out(self.packed)?;
-        let access = self.access.changes.settings_over(self.access.base.as_ref())?;
+        let withdraw = || self.parent.withdraw("create_dataset");
+        let datatype = element.laid_out(self.packed).map_err(withdraw())?;
+        let access = self.access.changes.settings_over(self.access.base.as_ref()).map_err(withdraw())?;
         let new = NewDataset {
             keeps_parameters: false,
-            creation: &self.creation(&datatype, extents)?,
+            creation: &self.creation(&datatype, extents).map_err(withdraw())?,
             access: (access != Default::default()).then(|| DatasetAccess::from_settings(access)),
             datatype: &datatype,
             extents,
             elements,
         };
-        self.parent.make_dataset(name.map(str::as_bytes), &self.link.settings()?, new)
+        self.parent.make_dataset(name.map(str::as_bytes), &self.link.settings().map_err(withdraw())?, new)
     }
 }
 
@@ -183,8 +184,8 @@ impl<T: H5Type, D: ndarray::Dimension> DatasetBuilderData<'_, T, D> {
 
     /// Makes the dataset and writes the data. After an error there is no dataset.
     pub fn create<'n, N: Into<Maybe<&'n str>>>(&self, name: N) -> Result<Dataset> {
-        let elements = Elements::of(&self.data)?;
-        elements.check_convertible(&self.element, self.conversion)?;
+        let elements = Elements::of(&self.data).and_then(|it| it.convertible(&self.element, self.conversion));
+        let elements = elements.map_err(self.options.parent.withdraw("create_dataset"))?;
         self.options.create(*name.into(), &self.element, &self.data.shape().into(), Some(elements))
     }
 }

@@ -37,7 +37,10 @@ impl GroupBuilder {
     /// [linked](Group::link_object).
     pub fn create<'n, T: Into<Maybe<&'n str>>>(&self, name: T) -> Result<Group> {
         let Options { create, link } = &self.options;
-        let settings = create.changes.settings_over(create.base.as_ref())?;
+        let settings = create
+            .changes
+            .settings_over(create.base.as_ref())
+            .map_err(self.parent.withdraw("create_group"))?;
         self.parent.make_group(name.into().map(str::as_bytes), &link.settings()?, &settings)
     }
 }

@@ -229,11 +229,9 @@ impl File {
     pub fn write_userblock(&self, bytes: &[u8]) -> Result<()> {
         self.file_call("write_userblock", |file| {
             if bytes.len() as u64 > self.userblock() {
-                return Err(invalid!(
-                    "{} bytes do not fit its user block of {}",
-                    bytes.len(),
-                    self.userblock()
-                ));
+                let error =
+                    invalid!("{} bytes do not fit its user block of {}", bytes.len(), self.userblock());
+                return Err(file.withdraw("write_userblock", error));
             }
             let arguments = |arguments: &mut Arguments| _ = arguments.add_digest("bytes", digest(bytes));
             let write = || file.call(|| Ok(file.store.driver().write_at(0, bytes, USER_BLOCK)?));

@@ -157,7 +157,7 @@ impl Session {
         Err(failure!(File, CantOpenFile, "the file is already open with {laxer}"))
     }
 
-    fn has_path(&self) -> bool {
+    pub fn has_path(&self) -> bool {
         matches!(
             self.access.driver,
             DriverChoice::Unset | DriverChoice::Named(_) | DriverChoice::Mapped | DriverChoice::Ranks(_)

@@ -35,6 +35,7 @@ impl DatasetRef<'_> {
     /// Each stored chunk with its first element, in the index's order.
     pub fn chunks(self) -> Result<Vec<(Dims, StoredChunk)>> {
         self.settle()?;
+        self.check_no_held_writes()?;
         let state = self.state.read();
         let (chunks, mut all, _hold) = (chunks_of(&state)?, Vec::new(), self.scope.read()?);
         let mut listing = limits::Listing::of("chunks");

@@ -10,20 +10,12 @@ use crate::store::reserve;
 /// Packs the parts of one write.
 pub(in crate::data) struct Packer<'a> {
     pub source: Source<'a>,
-    /// Which bytes of an element the write sets. Empty if it sets all.
     mask: Vec<u8>,
 }
 
 impl<'a> Packer<'a> {
     pub fn new(source: Source<'a>, worker: &mut Worker) -> Result<Self> {
-        if !source.plan.needs_background() || source.is_empty() {
-            return Ok(Self { source, mask: Vec::new() });
-        }
-        // A byte that is set comes out the same whatever was there before.
-        let [mut low, mut high] = [0, u8::MAX].map(|old| vec![old; source.plan.file_size()]);
-        source.give(Span::run(0, 0, 1), &mut low, 0, worker)?;
-        source.give(Span::run(0, 0, 1), &mut high, 0, worker)?;
-        Ok(Self { source, mask: low.iter().zip(high).map(|(low, high)| u8::from(*low == high)).collect() })
+        Ok(Self { source, mask: source.mask(worker)? })
     }
 
     /// Appends the piece that has `part` of block `number`.

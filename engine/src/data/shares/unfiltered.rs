@@ -106,7 +106,7 @@ impl<'a> Blocks<'a> {
         source: Source,
     ) -> Result<()> {
         let (scope, mut worker) = (self.dataset.scope, Worker::new(self.dataset.scope));
-        let old = if source.plan.needs_background() { Old::Needed } else { Old::Ignored };
+        let old = if source.plan.needs_background() { Old::Shared } else { Old::Ignored };
         let placed = parts.into_iter().map(|(number, part)| Ok((*number, self.placed(*number)?, part)));
         for (number, address, part) in placed.collect::<Result<Vec<_>>>()? {
             if let Storage::Chunked(_) = self.state.storage {
