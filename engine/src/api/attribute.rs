@@ -140,7 +140,11 @@ impl Location {
     }
 
     fn attribute_handle(&self, open: OpenAttribute) -> Attribute {
-        Attribute(Container(Self::new(self.node().clone(), self.site().trail.clone(), Role::Attribute(open))))
+        Attribute(Container(Self::new(
+            self.node().clone(),
+            self.site().trail.clone(),
+            Role::Attribute(open.into()),
+        )))
     }
 
     /// Renames an attribute. Handles to it must be opened again.

@@ -24,7 +24,7 @@ pub(super) enum Role {
         ty: Arc<Type>,
         access: Option<DatasetAccess>,
     },
-    Attribute(OpenAttribute),
+    Attribute(Box<OpenAttribute>),
 }
 
 type Path = smallvec::SmallVec<[u8; 48]>;

@@ -1,4 +1,4 @@
-//! An open dataset: what its header says, and the entry points that lead to its layout.
+//! An open dataset: what its header says, and its shape.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -8,11 +8,8 @@ use h5glass_vfd::Driver;
 use parking_lot::RwLock;
 
 use super::chunked::Chunks;
-use super::convert::{ReadPlan, free_heap_objects};
-use super::external::{self, External, ExternalPiece};
-use super::memory::{Sink, Source, Worker};
-use super::plan::Plan;
-use super::sieve::{self, Old};
+use super::convert::free_heap_objects;
+use super::external::{self, ExternalPiece};
 use super::virtual_layout::Mappings;
 use super::{DatasetSpec, LayoutSpec};
 use crate::Result;
@@ -21,7 +18,7 @@ use crate::format::fill::{Allocate, Fill, FillValue, WriteFill};
 use crate::format::layout::Layout;
 use crate::format::message::{Message, MessageFlags, MessageType};
 use crate::format::pipeline::{self, Stage};
-use crate::format::{Address, Region, Space, Type, parse};
+use crate::format::{Address, Space, Type, parse};
 use crate::heap::{GlobalHeap, LocalHeap};
 use crate::object::{Header, shared};
 use crate::store::{Overwrite, Scope};
@@ -281,16 +278,6 @@ fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
     header.replace(slot, Message::new(kind, body)).map(drop)
 }
 
-/// The plan for `region`, which must have `count` elements.
-pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
-    let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
-    let plan = Plan::new(region, space)?;
-    match plan.as_ref().map_or(0, Plan::count) {
-        selected if selected == count as u64 => Ok(plan),
-        selected => Err(invalid!("the selection has {selected} elements, and the buffer {count}")),
-    }
-}
-
 impl DatasetRef<'_> {
     pub fn space(self) -> Result<Space> {
         self.space_at(0)
@@ -333,122 +320,6 @@ impl DatasetRef<'_> {
             write_fill: self.fill.write,
             fill: self.fill.value.clone(),
         })
-    }
-
-    /// Reads the elements of `region`.
-    ///
-    /// # Safety
-    /// `buffer` is valid for writes of `count` elements of the plan's memory type.
-    pub unsafe fn read(
-        self,
-        region: &Region,
-        conversion: &ReadPlan,
-        buffer: *mut u8,
-        count: usize,
-    ) -> Result<()> {
-        self.scope.check_usable()?;
-        self.trace_transfer((count, 0), conversion.is_copy(), conversion.memory_type());
-        let read = |sink: Sink| {
-            self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
-        };
-        // SAFETY: as the caller promises.
-        unsafe { Sink::fill(conversion, buffer, count, read) }
-    }
-
-    /// Writes the elements of `region`. `memory` is their type.
-    pub fn write(self, region: &Region, source: Source, memory: &Type) -> Result<()> {
-        self.trace_transfer((0, source.len()), source.plan.is_copy(), memory);
-        self.transfer(
-            0,
-            &|space| plan_of(self.scope, region, space, source.len()),
-            Direction::Write(source, memory),
-        )
-    }
-
-    /// `plan` is given the shape under the dataset's lock, so that no resize comes between.
-    pub(super) fn transfer(
-        self,
-        depth: usize,
-        plan: &dyn Fn(&Space) -> Result<Option<Plan>>,
-        direction: Direction,
-    ) -> Result<()> {
-        let mut virtual_layout = None;
-        match direction {
-            Direction::Read(sink) => {
-                assert_eq!(sink.plan.file_size(), self.ty.size, "the conversion is for another type");
-                let state = self.state.read();
-                match &state.storage {
-                    Storage::Virtual(mappings) => virtual_layout = Some(mappings.clone()),
-                    _ => plan(&state.space)?.map_or(Ok(()), |plan| self.read_stored(&state, &plan, sink))?,
-                }
-            }
-            Direction::Write(source, _) => self.host.call(&mut || {
-                assert_eq!(source.plan.file_size(), self.ty.size, "the conversion is for another type");
-                let mut state = self.state.write();
-                if let Storage::Virtual(mappings) = &state.storage {
-                    virtual_layout = Some(mappings.clone());
-                    return Ok(());
-                }
-                let Some(plan) = plan(&state.space)? else { return Ok(()) };
-                self.changing(|| self.write_stored(&mut state, &plan, source))
-            })?,
-        }
-        let Some(mappings) = virtual_layout else { return Ok(()) };
-        let space = self.space_at(depth)?;
-        let Some(plan) = plan(&space)? else { return Ok(()) };
-        let mut run = || mappings.transfer(self, &space.dims, &plan, direction, depth);
-        if let Direction::Write(..) = direction { self.host.call(&mut run) } else { run() }
-    }
-
-    /// Elements that own heap objects change together with the heap, under the structure lock.
-    pub(super) fn changing(self, change: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.uses_heap { self.scope.edit(change) } else { self.scope.poisoning_on_panic(change) }
-    }
-
-    fn read_stored(self, state: &State, plan: &Plan, sink: Sink) -> Result<()> {
-        let (whole, worker) = (|| plan.within(&state.space.dims, None), &mut Worker::new(self.scope));
-        match &state.storage {
-            Storage::Compact(data) => sink.take_part(&whole(), data, worker),
-            Storage::Contiguous(address) => self.read_contiguous(*address, whole(), sink),
-            Storage::External(pieces) => {
-                sieve::read(&External::new(self, pieces, false), &whole(), sink, worker)
-            }
-            Storage::Chunked(chunks) => chunks.read(self, &state.space, plan, sink),
-            Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
-        }
-    }
-
-    pub(super) fn write_stored(self, state: &mut State, plan: &Plan, source: Source) -> Result<()> {
-        let (scope, space) = (self.scope, &state.space);
-        let old = match state.storage {
-            Storage::External(_) if self.uses_heap => Old::Absent,
-            Storage::External(_) if scope.peers().is_some() => Old::Shared,
-            _ if self.uses_heap || source.plan.needs_background() => Old::Needed,
-            _ => Old::Ignored,
-        };
-        match &mut state.storage {
-            Storage::Compact(data) => scope.edit(|| {
-                source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
-                Header::open(scope)?
-                    .set(MessageType::LAYOUT, Layout::Compact(data.clone()).encode(scope.sizes))
-            }),
-            Storage::Contiguous(address) => {
-                self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)
-            }
-            // The files may hold the heap IDs of another HDF5 file, or of an earlier one of this name.
-            Storage::External(_) if self.uses_heap && source.plan.needs_background() => Err(unsupported!(
-                "externally stored elements with variable-length members must be written whole"
-            )),
-            Storage::External(pieces) => sieve::write(
-                &External::new(self, pieces, true),
-                &plan.within(&space.dims, None),
-                source,
-                old,
-                &mut Worker::new(scope),
-            ),
-            Storage::Chunked(chunks) => chunks.write(self, space, plan, source, old),
-            Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
-        }
     }
 
     pub fn resize(self, dims: &[u64]) -> Result<()> {
@@ -537,11 +408,4 @@ impl DatasetRef<'_> {
         let Storage::Contiguous(address) = self.state.read().storage else { return None };
         address.get().map(|address| address.0 + self.scope.base())
     }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Direction<'a> {
-    Read(Sink<'a>),
-    /// With the type of the elements in memory.
-    Write(Source<'a>, &'a Type),
 }

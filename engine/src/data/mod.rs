@@ -14,6 +14,7 @@ mod probes;
 mod rows;
 mod shares;
 mod sieve;
+mod transfer;
 mod virtual_layout;
 
 pub(crate) use chunked::StoredChunk;

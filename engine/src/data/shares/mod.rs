@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 
 use self::filtered::{Share, Writing};
 use self::piece::Packer;
-use super::dataset::{State, Storage, plan_of};
+use super::dataset::{State, Storage};
 use super::memory::{Source, Worker};
 use super::plan::{Part, Plan, coords_in, offset_in};
+use super::transfer::plan_of;
 use super::{Dataset, DatasetRef};
 use crate::Result;
 use crate::format::fill::Allocate;

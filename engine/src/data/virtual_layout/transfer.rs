@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::super::convert::{ReadPlan, WritePlan};
-use super::super::dataset::Direction;
 use super::super::memory::Worker;
 use super::super::plan::{Line, Part, Plan, Span};
+use super::super::transfer::Direction;
 use super::super::{DatasetRef, rows};
 use super::ranked::Ranked;
 use super::{Mappings, available, open, series_len, unlimited};

@@ -1,0 +1,150 @@
+//! A read or write of a dataset: from its selection to the layout that carries it out.
+
+use super::DatasetRef;
+use super::convert::ReadPlan;
+use super::dataset::{State, Storage};
+use super::external::External;
+use super::memory::{Sink, Source, Worker};
+use super::plan::Plan;
+use super::sieve::{self, Old};
+use crate::Result;
+use crate::format::layout::Layout;
+use crate::format::message::MessageType;
+use crate::format::{Region, Space, Type};
+use crate::object::Header;
+use crate::store::Scope;
+
+#[derive(Clone, Copy)]
+pub(super) enum Direction<'a> {
+    Read(Sink<'a>),
+    /// With the type of the elements in memory.
+    Write(Source<'a>, &'a Type),
+}
+
+/// The plan for `region`, which must have `count` elements.
+pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
+    let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
+    let plan = Plan::new(region, space)?;
+    match plan.as_ref().map_or(0, Plan::count) {
+        selected if selected == count as u64 => Ok(plan),
+        selected => Err(invalid!("the selection has {selected} elements, and the buffer {count}")),
+    }
+}
+
+impl DatasetRef<'_> {
+    /// Reads the elements of `region`.
+    ///
+    /// # Safety
+    /// `buffer` is valid for writes of `count` elements of the plan's memory type.
+    pub unsafe fn read(
+        self,
+        region: &Region,
+        conversion: &ReadPlan,
+        buffer: *mut u8,
+        count: usize,
+    ) -> Result<()> {
+        self.scope.check_usable()?;
+        self.trace_transfer((count, 0), conversion.is_copy(), conversion.memory_type());
+        let read = |sink: Sink| {
+            self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
+        };
+        // SAFETY: as the caller promises.
+        unsafe { Sink::fill(conversion, buffer, count, read) }
+    }
+
+    /// Writes the elements of `region`. `memory` is their type.
+    pub fn write(self, region: &Region, source: Source, memory: &Type) -> Result<()> {
+        self.trace_transfer((0, source.len()), source.plan.is_copy(), memory);
+        self.transfer(
+            0,
+            &|space| plan_of(self.scope, region, space, source.len()),
+            Direction::Write(source, memory),
+        )
+    }
+
+    /// `plan` is given the shape under the dataset's lock, so that no resize comes between.
+    pub(super) fn transfer(
+        self,
+        depth: usize,
+        plan: &dyn Fn(&Space) -> Result<Option<Plan>>,
+        direction: Direction,
+    ) -> Result<()> {
+        let mut virtual_layout = None;
+        match direction {
+            Direction::Read(sink) => {
+                assert_eq!(sink.plan.file_size(), self.ty.size, "the conversion is for another type");
+                let state = self.state.read();
+                match &state.storage {
+                    Storage::Virtual(mappings) => virtual_layout = Some(mappings.clone()),
+                    _ => plan(&state.space)?.map_or(Ok(()), |plan| self.read_stored(&state, &plan, sink))?,
+                }
+            }
+            Direction::Write(source, _) => self.host.call(&mut || {
+                assert_eq!(source.plan.file_size(), self.ty.size, "the conversion is for another type");
+                let mut state = self.state.write();
+                if let Storage::Virtual(mappings) = &state.storage {
+                    virtual_layout = Some(mappings.clone());
+                    return Ok(());
+                }
+                let Some(plan) = plan(&state.space)? else { return Ok(()) };
+                self.changing(|| self.write_stored(&mut state, &plan, source))
+            })?,
+        }
+        let Some(mappings) = virtual_layout else { return Ok(()) };
+        let space = self.space_at(depth)?;
+        let Some(plan) = plan(&space)? else { return Ok(()) };
+        let mut run = || mappings.transfer(self, &space.dims, &plan, direction, depth);
+        if let Direction::Write(..) = direction { self.host.call(&mut run) } else { run() }
+    }
+
+    /// Elements that own heap objects change together with the heap, under the structure lock.
+    pub(super) fn changing(self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.uses_heap { self.scope.edit(change) } else { self.scope.poisoning_on_panic(change) }
+    }
+
+    fn read_stored(self, state: &State, plan: &Plan, sink: Sink) -> Result<()> {
+        let (whole, worker) = (|| plan.within(&state.space.dims, None), &mut Worker::new(self.scope));
+        match &state.storage {
+            Storage::Compact(data) => sink.take_part(&whole(), data, worker),
+            Storage::Contiguous(address) => self.read_contiguous(*address, whole(), sink),
+            Storage::External(pieces) => {
+                sieve::read(&External::new(self, pieces, false), &whole(), sink, worker)
+            }
+            Storage::Chunked(chunks) => chunks.read(self, &state.space, plan, sink),
+            Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
+        }
+    }
+
+    pub(super) fn write_stored(self, state: &mut State, plan: &Plan, source: Source) -> Result<()> {
+        let (scope, space) = (self.scope, &state.space);
+        let old = match state.storage {
+            Storage::External(_) if self.uses_heap => Old::Absent,
+            Storage::External(_) if scope.peers().is_some() => Old::Shared,
+            _ if self.uses_heap || source.plan.needs_background() => Old::Needed,
+            _ => Old::Ignored,
+        };
+        match &mut state.storage {
+            Storage::Compact(data) => scope.edit(|| {
+                source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
+                Header::open(scope)?
+                    .set(MessageType::LAYOUT, Layout::Compact(data.clone()).encode(scope.sizes))
+            }),
+            Storage::Contiguous(address) => {
+                self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)
+            }
+            // The files may hold the heap IDs of another HDF5 file, or of an earlier one of this name.
+            Storage::External(_) if self.uses_heap && source.plan.needs_background() => Err(unsupported!(
+                "externally stored elements with variable-length members must be written whole"
+            )),
+            Storage::External(pieces) => sieve::write(
+                &External::new(self, pieces, true),
+                &plan.within(&space.dims, None),
+                source,
+                old,
+                &mut Worker::new(scope),
+            ),
+            Storage::Chunked(chunks) => chunks.write(self, space, plan, source, old),
+            Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
+        }
+    }
+}
