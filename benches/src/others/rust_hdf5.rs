@@ -23,9 +23,13 @@ pub fn step(name: &str, run: &mut Run) -> Result<Option<u64>> {
             sums(run, run.columns().map(|column| [[0, column as u64], [run.scaled(8192) as u64, 1]]))
         })?),
         "read_strided" => {
-            let count = [run.scaled(8192).div_ceil(4) as u64, 1024];
-            let read = |dataset: &H5Dataset| dataset.read_hyperslab::<f64>(&[0, 0], &[4, 4], &count, &[1, 1]);
-            digest(run.timed(|run| reading(run, read))?)
+            // It refuses a selection of so many blocks, so each row is a read of its own.
+            let rows = (0..run.scaled(8192) as u64).step_by(4);
+            let row =
+                |dataset: &H5Dataset, row| dataset.read_hyperslab(&[row, 0], &[4, 4], &[1, 1024], &[1, 1]);
+            let read =
+                |dataset: &H5Dataset| rows.map(|at| row(dataset, at)).collect::<Result<Vec<Vec<f64>>>>();
+            digest(run.timed(|run| reading(run, read))?.into_iter().flatten())
         }
         "write_strings" => {
             let words = run.words();

@@ -11,13 +11,16 @@ mod on_libhdf5 {
 }
 
 use std::error::Error;
+use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use h5glass::vfd::mpi::topology::SimpleCommunicator;
 use h5glass::vfd::mpi::traits::{AsRaw, Communicator, CommunicatorCollectives};
+use h5glass::vfd::{Mpi, Team};
 use ndarray::Array3;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -141,9 +144,13 @@ fn compare(world: &SimpleCommunicator, folder: &Path, workload: Workload, runs: 
 }
 
 fn run(world: &SimpleCommunicator, arguments: &Arguments) -> Result<()> {
-    let (leads, folder) = (world.rank() == 0, arguments.folder.join("h5glass-parallel-bench"));
+    let leads = world.rank() == 0;
+    let scratch = leads.then(|| tempfile::tempdir_in(&arguments.folder)).transpose()?;
+    let name = scratch.as_ref().map(|folder| folder.path().as_os_str().as_bytes().to_vec());
+    let name =
+        Team::new(&Mpi::new(world), Duration::from_secs(60))?.broadcast(0, name.unwrap_or_default())?;
+    let folder = PathBuf::from(OsString::from_vec(name));
     if leads {
-        std::fs::create_dir(&folder).map_err(|error| format!("{}: {error}", folder.display()))?;
         println!(
             "| Workload | h5glass ms | Traced | libhdf5 ms | File size | Ratio | Target |\n|---|{}",
             "--:|".repeat(6)
@@ -169,7 +176,7 @@ fn run(world: &SimpleCommunicator, arguments: &Arguments) -> Result<()> {
         }
     }
     world.barrier();
-    Ok(if leads { std::fs::remove_dir(&folder) } else { Ok(()) }?)
+    Ok(())
 }
 
 fn main() {

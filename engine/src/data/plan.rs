@@ -363,13 +363,29 @@ impl<'a> Part<'a> {
             (unit, axis) = (unit * shape[axis], axis - 1);
         }
         let (line, along) = (lines[axis], ranks[axis].clone());
+        let start_of = |outer: &mut dyn Iterator<Item = u64>| {
+            outer.enumerate().fold((0, 0), |(file, memory), (axis, rank)| {
+                let inside = lines[axis].coordinate(rank) - origin[axis];
+                ((file + inside) * shape[axis + 1], (memory + rank) * lines[axis + 1].total)
+            })
+        };
+        // Successive rows that each have one run, as those of a column or a window do, make one span.
+        if let Some(above) = axis.checked_sub(1)
+            && along == (0..line.total)
+            && (1..shape[axis]).contains(&line.total)
+            && line.total <= line.block
+            && lines[above].total <= lines[above].block
+            && ranks[above].end - ranks[above].start > 1
+        {
+            let (count, stride) = (ranks[above].end - ranks[above].start, shape[axis] * unit);
+            return for_each_in(&ranks[..above], &mut |outer| {
+                let (file, memory) = start_of(&mut outer.iter().copied().chain([ranks[above].start]));
+                let file = (file + line.start - origin[axis]) * unit;
+                visit(Span { file, memory: memory * unit, len: line.total * unit, count, stride })
+            });
+        }
         for_each_in(&ranks[..axis], &mut |outer| {
-            let (mut file, mut memory) = (0, 0);
-            for (outer_axis, &rank) in outer.iter().enumerate() {
-                file =
-                    (file + lines[outer_axis].coordinate(rank) - origin[outer_axis]) * shape[outer_axis + 1];
-                memory = (memory + rank) * lines[outer_axis + 1].total;
-            }
+            let (file, memory) = start_of(&mut outer.iter().copied());
             let mut rank = along.start;
             while rank < along.end {
                 let len = line.run_from(rank).min(along.end - rank);
