@@ -40,13 +40,14 @@ enum Workload {
 }
 
 /// A name, a workload, and the target for libhdf5's time over ours.
-const ROWS: [(&str, Workload, Option<f64>); 6] = [
-    ("particles", Workload::Particles, Some(0.95)),
-    ("field", Workload::Field { axis: 0, chunked: false, deflated: false }, Some(1.0)),
-    ("field, interleaved", Workload::Field { axis: 2, chunked: false, deflated: false }, None),
-    ("chunked field", Workload::Field { axis: 0, chunked: true, deflated: false }, Some(1.4)),
-    ("deflated field", Workload::Field { axis: 0, chunked: true, deflated: true }, Some(3.0)),
-    ("small datasets", Workload::SmallDatasets, Some(4.0)),
+const ROWS: [(&str, Workload, f64); 7] = [
+    ("particles", Workload::Particles, 0.95),
+    ("field, in slabs", Workload::Field { axis: 0, chunked: false, deflated: false }, 1.0),
+    ("field, interleaved", Workload::Field { axis: 2, chunked: false, deflated: false }, 1.0),
+    ("chunked field, in slabs", Workload::Field { axis: 0, chunked: true, deflated: false }, 1.4),
+    ("chunked field, interleaved", Workload::Field { axis: 2, chunked: true, deflated: false }, 1.4),
+    ("deflated field", Workload::Field { axis: 0, chunked: true, deflated: true }, 3.0),
+    ("small datasets", Workload::SmallDatasets, 4.0),
 ];
 
 /// What one rank writes.
@@ -167,10 +168,9 @@ fn run(world: &SimpleCommunicator, arguments: &Arguments) -> Result<()> {
             let size = 100.0 * folder.join("plain").metadata()?.len() as f64
                 / folder.join("libhdf5").metadata()?.len() as f64;
             let (ratio, cost) = (theirs / ours, 100.0 * (traced / ours - 1.0));
-            let verdict = target
-                .map_or(String::new(), |it| format!("{it}{}", if ratio < it { ", missed" } else { "" }));
+            let verdict = if ratio < target { ", missed" } else { "" };
             println!(
-                "| {name} | {ours:.0} | {cost:+.1}% | {theirs:.0} | {size:.0}% | {ratio:.2} | {verdict} |"
+                "| {name} | {ours:.0} | {cost:+.1}% | {theirs:.0} | {size:.0}% | {ratio:.2} | {target}{verdict} |"
             );
             std::fs::remove_dir_all(&folder)?;
         }

@@ -89,9 +89,9 @@ fn what_a_rank_sends_and_holds_follows_the_formulas() {
         println!("{size} ranks: {costs:?}");
         let expected = [
             [2 * l, 114 * l],
-            [4 * l, 188 * l],
+            [3 * l, 159 * l],
             [9 * l, 333 * l + 48 * (p - 1)],
-            [8 * l + 1, 336 * l + 1589],
+            [9 * l + 1, 381 * l + 1109],
         ];
         assert_eq!(costs.map(|[messages, bytes, _]| [messages, bytes]), expected, "{size} ranks");
         // The compressor takes 380 kB, and one block is the whole interleaved dataset here.

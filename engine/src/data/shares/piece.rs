@@ -24,8 +24,9 @@ impl<'a> Packer<'a> {
             (self.source.plan.file_size(), self.source.converting(worker.heap.scope, || part.count()));
         let put =
             |out: &mut Vec<u8>, words: &[u64]| out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
-        if out.is_empty() {
-            reserve(out, part.count().saturating_mul(size as u64))?;
+        let len = part.count().saturating_mul(size as u64);
+        if ((out.capacity() - out.len()) as u64) < len {
+            reserve(out, len.max(out.len() as u64).saturating_add(len / 16))?;
         }
         put(out, &[number, self.mask.len() as u64, 0]);
         let len_at = out.len() - 8;
@@ -33,9 +34,13 @@ impl<'a> Packer<'a> {
         let first_span = out.len();
         part.for_each_span(&mut |span| {
             put(out, &[span.file, span.len, span.count, span.stride]);
-            let (start, count) = (out.len(), span.len * span.count);
-            out.resize(start + count as usize * size, 0);
-            self.source.give(Span::run(0, span.memory, count), &mut out[start..], 0, worker)
+            let (start, run) = (out.len(), Span::run(0, span.memory, span.len * span.count));
+            if let Some(stored) = self.source.direct(run) {
+                out.extend_from_slice(stored);
+                return Ok(());
+            }
+            out.resize(start + run.len as usize * size, 0);
+            self.source.give(run, &mut out[start..], 0, worker)
         })?;
         let len = (out.len() - first_span) as u64;
         out[len_at..len_at + 8].copy_from_slice(&len.to_le_bytes());

@@ -18,10 +18,10 @@ use crate::ranks::{Peers, Role};
 use crate::store::Overwrite;
 
 /// A contiguous dataset is shared out in blocks of about this many bytes.
-const BLOCK_LEN: u64 = 2 << 20;
+const BLOCK_LEN: u64 = 1 << 20;
 
-/// A rank sends about this many bytes in one round.
-const ROUND_LEN: usize = 16 << 20;
+/// A rank sends about this many bytes in one round: few enough to stay in the processor's cache.
+const ROUND_LEN: usize = 2 << 20;
 
 /// Requests shorter than this cost more than sending their bytes to another rank does.
 const SHORT_REQUEST_LEN: u64 = 32 << 10;
@@ -177,7 +177,8 @@ impl DatasetRef<'_> {
         let (parts, blocks) = (grid.parts(plan)?, Blocks::new(self, state));
         // Ranks that set different members of the same elements must take turns too.
         let needs_owners = source.plan.needs_background() || blocks.are_scattered(&parts)?;
-        let votes = peers.any_of([blocks.lack_any(&parts)?, needs_owners])?;
+        let own = [blocks.lack_any(&parts)?, needs_owners];
+        let votes = if peers.any(own.contains(&true))? { peers.any_of(own)? } else { own.into() };
         if votes[0] {
             self.allocate_storage(state)?;
             peers.reach(crate::ranks::Step::Written)?;
