@@ -1,6 +1,6 @@
 //! The public operations.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::Arc;
 
@@ -67,6 +67,7 @@ impl Cache {
     }
 
     /// Protects the entry at `key` for writing, loading it as [`get`](Self::get) does.
+    #[inline]
     pub fn protect_mut<T: Entry + Clone, E: From<Error>>(
         &self,
         key: Key,
@@ -83,16 +84,47 @@ impl Cache {
         usage: Use,
         load: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
-        let type_id = std::any::TypeId::of::<T>();
-        let cached = self.state.lock().protect_cached(&key, type_id, usage)?;
-        let value: Arc<dyn Any + Send + Sync> = match cached {
-            Some(value) => value,
-            None => {
-                let loaded = load().inspect_err(|_| self.state.lock().protect_failed(&key, usage))?;
-                self.state.lock().protect_loaded(&key, Arc::new(loaded), type_id, usage)?
-            }
+        let (entry, type_id) = ((key.address, key.kind.id()), TypeId::of::<T>());
+        let cached = match usage {
+            Use::Snapshot => self.snapshot(entry, &type_id),
+            Use::Read => self.state.lock().protect(entry, type_id, usage, true),
+            Use::Write => self.take_out(entry, &type_id),
         };
+        let value: Arc<dyn Any + Send + Sync> = cached.map_or_else(|| self.load(key, usage, load), Ok)?;
         Ok(value.downcast().unwrap_or_else(|_| unreachable!("the protect compared the types")))
+    }
+
+    fn snapshot(&self, entry: (u64, u8), type_id: &TypeId) -> Option<Arc<dyn Entry>> {
+        self.state.lock().protect(entry, *type_id, Use::Snapshot, true)
+    }
+
+    fn take_out(&self, entry: (u64, u8), type_id: &TypeId) -> Option<Arc<dyn Entry>> {
+        self.state.lock().protect(entry, *type_id, Use::Write, true)
+    }
+
+    pub(crate) fn unprotect_write(
+        &self,
+        address: u64,
+        value: Arc<dyn Entry>,
+        flags: Flags,
+        size: Option<usize>,
+    ) {
+        self.state.lock().unprotect_write(address, value, flags, size);
+    }
+
+    #[inline(never)]
+    fn load<T: Entry, E: From<Error>>(
+        &self,
+        key: Key,
+        usage: Use,
+        load: impl FnOnce() -> Result<T, E>,
+    ) -> Result<Arc<dyn Entry>, E> {
+        let type_id = TypeId::of::<T>();
+        if let Some(arrived) = self.state.lock().protect_or_miss(&key, type_id, usage)? {
+            return Ok(arrived);
+        }
+        let loaded = load().inspect_err(|_| self.state.lock().protect_failed(&key, usage))?;
+        Ok(self.state.lock().protect_loaded(&key, Arc::new(loaded), type_id, usage)?)
     }
 
     /// Adds a new entry, dirty.

@@ -61,6 +61,7 @@ impl<T: Entry> Deref for WriteGuard<'_, T> {
 }
 
 impl<T: Entry + Clone> DerefMut for WriteGuard<'_, T> {
+    #[inline]
     fn deref_mut(&mut self) -> &mut T {
         self.flags |= Flags::DIRTIED;
         Arc::make_mut(self.value.as_mut().expect("a live guard holds its entry"))
@@ -68,9 +69,11 @@ impl<T: Entry + Clone> DerefMut for WriteGuard<'_, T> {
 }
 
 impl<T: Entry> Drop for WriteGuard<'_, T> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(value) = self.value.take() {
-            self.cache.state.lock().unprotect_write(self.address, value, self.flags);
+            let size = (self.flags == Flags::DIRTIED).then(|| value.image_len());
+            self.cache.unprotect_write(self.address, value, self.flags, size);
         }
     }
 }

@@ -51,6 +51,11 @@ pub(crate) struct Sinks {
 }
 
 impl Sinks {
+    #[inline]
+    pub fn are_listening(&self) -> bool {
+        !self.attached.is_empty()
+    }
+
     /// Reports an operation that succeeded. The event is not even built unless someone listens.
     #[inline]
     pub fn emit(&mut self, event: impl FnOnce() -> Event) {
@@ -59,7 +64,7 @@ impl Sinks {
 
     #[inline]
     pub fn report(&mut self, succeeded: bool, event: impl FnOnce() -> Event) {
-        if !self.attached.is_empty() {
+        if self.are_listening() {
             self.broadcast(event(), succeeded);
         }
     }

@@ -4,6 +4,8 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::State;
+use super::table::Slot;
+use crate::sink::Sinks;
 use crate::{Entry, Error, Event, Flags, Key, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,66 +23,20 @@ impl Use {
 }
 
 impl State {
-    /// Protects an entry if it is in the cache, and counts a miss if not.
-    pub fn protect_cached(
-        &mut self,
-        key: &Key,
-        type_id: TypeId,
-        usage: Use,
-    ) -> Result<Option<Arc<dyn Entry>>> {
-        let value = self.protect(key, type_id, usage, true)?;
-        if value.is_none() {
-            let row = self.stats.row_of(key.kind);
-            self.stats.counters(row).misses += 1;
-            self.sinks.emit(|| Event::Miss { key: *key });
-        }
-        Ok(value)
-    }
-
-    /// Finishes a protect that missed. If the entry has arrived meanwhile, that one counts.
-    pub fn protect_loaded(
-        &mut self,
-        key: &Key,
-        value: Arc<dyn Entry>,
-        type_id: TypeId,
-        usage: Use,
-    ) -> Result<Arc<dyn Entry>> {
-        if self.table.peek(key.address).is_none() {
-            let size = value.image_len();
-            let slot = self.admit(*key, value, size).inspect_err(|_| self.protect_failed(key, usage))?;
-            self.table.add(slot);
-            self.sinks.emit(|| Event::Load { key: *key, size });
-        }
-        self.protect(key, type_id, usage, false)?.ok_or(Error::Absent(key.address))
-    }
-
-    #[cold]
-    pub fn protect_failed(&mut self, key: &Key, usage: Use) {
-        self.sinks.report(false, || Event::Protect { key: *key, flags: usage.flags(), size: 0 });
-    }
-
+    /// Protects an entry. `None` if it is absent or cannot be had, which the next method tells apart.
     #[inline(always)]
-    fn protect(
+    pub fn protect(
         &mut self,
-        key: &Key,
+        (address, kind): (u64, u8),
         type_id: TypeId,
         usage: Use,
         is_hit: bool,
-    ) -> Result<Option<Arc<dyn Entry>>> {
-        let Some(slot) = self.table.touch(key.address) else { return Ok(None) };
-        if slot.type_id != type_id || slot.key.kind.id() != key.kind.id() {
-            let found = slot.key.kind.name();
-            self.protect_failed(key, usage);
-            return Err(Error::WrongKind { address: key.address, wanted: key.kind.name(), found });
-        }
+    ) -> Option<Arc<dyn Entry>> {
+        let slot = self.table.touch(address).filter(|slot| slot.holds(kind, type_id))?;
         let value = match usage {
             Use::Snapshot | Use::Read => slot.value.clone(),
             Use::Write => slot.value.take_if(|_| slot.readers == 0),
-        };
-        if value.is_none() {
-            self.protect_failed(key, usage);
-            return Err(Error::Protected(key.address));
-        }
+        }?;
 
         if usage != Use::Snapshot && slot.readers == 0 {
             self.stats.protected.add(slot.size);
@@ -98,17 +54,73 @@ impl State {
         counters.max_accesses = counters.max_accesses.max(slot.accesses);
         counters.hits += u64::from(is_hit);
 
-        if is_hit {
-            self.sinks.emit(|| Event::Hit { key: slot.key });
-        }
-        self.sinks.emit(|| Event::Protect { key: slot.key, flags: usage.flags(), size: slot.size });
-        if usage == Use::Snapshot {
-            self.sinks.emit(|| Event::Unprotect { key: slot.key, flags: Flags::empty() });
+        if self.sinks.are_listening() {
+            report_protect(&mut self.sinks, slot, usage, is_hit);
         }
         if self.sizing.count_access(is_hit) {
             self.end_epoch();
         }
-        Ok(value)
+        Some(value)
+    }
+
+    /// Protects an entry if it is in the cache, and counts a miss if not.
+    pub fn protect_or_miss(
+        &mut self,
+        key: &Key,
+        type_id: TypeId,
+        usage: Use,
+    ) -> Result<Option<Arc<dyn Entry>>> {
+        if self.table.peek(key.address).is_some() {
+            return self.protect_present(key, type_id, usage, true).map(Some);
+        }
+        let row = self.stats.row_of(key.kind);
+        self.stats.counters(row).misses += 1;
+        self.sinks.emit(|| Event::Miss { key: *key });
+        Ok(None)
+    }
+
+    /// Finishes a protect that missed. If the entry has arrived meanwhile, that one counts.
+    pub fn protect_loaded(
+        &mut self,
+        key: &Key,
+        value: Arc<dyn Entry>,
+        type_id: TypeId,
+        usage: Use,
+    ) -> Result<Arc<dyn Entry>> {
+        if self.table.peek(key.address).is_none() {
+            let size = value.image_len();
+            let slot = self.admit(*key, value, size).inspect_err(|_| self.protect_failed(key, usage))?;
+            self.table.add(slot);
+            self.sinks.emit(|| Event::Load { key: *key, size });
+        }
+        self.protect_present(key, type_id, usage, false)
+    }
+
+    fn protect_present(
+        &mut self,
+        key: &Key,
+        type_id: TypeId,
+        usage: Use,
+        is_hit: bool,
+    ) -> Result<Arc<dyn Entry>> {
+        self.protect((key.address, key.kind.id()), type_id, usage, is_hit)
+            .ok_or_else(|| self.refusal(key, type_id, usage))
+    }
+
+    #[cold]
+    fn refusal(&mut self, key: &Key, type_id: TypeId, usage: Use) -> Error {
+        self.protect_failed(key, usage);
+        let (address, wanted) = (key.address, key.kind);
+        match self.table.peek(address) {
+            Some(slot) if slot.holds(wanted.id(), type_id) => Error::Protected(address),
+            Some(slot) => Error::WrongKind { address, wanted: wanted.name(), found: slot.key.kind.name() },
+            None => Error::Absent(address),
+        }
+    }
+
+    #[cold]
+    pub fn protect_failed(&mut self, key: &Key, usage: Use) {
+        self.sinks.report(false, || Event::Protect { key: *key, flags: usage.flags(), size: 0 });
     }
 
     pub fn unprotect_read(&mut self, address: u64) {
@@ -121,17 +133,33 @@ impl State {
         self.table.release(address, self.sizing.epoch);
     }
 
-    pub fn unprotect_write(&mut self, address: u64, value: Arc<dyn Entry>, flags: Flags) {
+    /// `size` is that of `value`, if that was changed.
+    #[inline]
+    pub fn unprotect_write(
+        &mut self,
+        address: u64,
+        value: Arc<dyn Entry>,
+        flags: Flags,
+        size: Option<usize>,
+    ) {
         let Some(slot) = self.table.peek_mut(address) else { return };
-        let (key, old_size) = (slot.key, slot.size);
-        let size = if flags == Flags::DIRTIED { value.image_len() } else { old_size };
         slot.value = Some(value);
-        self.stats.protected.remove(old_size);
-        if flags.contains(Flags::DELETED) {
-            self.stats.counters(slot.row).removals += 1;
-            self.discard(address);
-        } else if flags.contains(Flags::DIRTIED) {
+        self.stats.protected.remove(slot.size);
+        if flags == Flags::DIRTIED {
             slot.make_dirty(&mut self.dirty, &mut self.stats);
+        }
+        let size = size.unwrap_or(slot.size);
+        if size != slot.size || flags.contains(Flags::DELETED) || self.sinks.are_listening() {
+            return self.finish_unprotect(address, flags, size);
+        }
+        self.table.release(address, self.sizing.epoch);
+    }
+
+    fn finish_unprotect(&mut self, address: u64, flags: Flags, size: usize) {
+        let Some(&Slot { key, row, size: old_size, .. }) = self.table.peek(address) else { return };
+        if flags.contains(Flags::DELETED) {
+            self.stats.counters(row).removals += 1;
+            self.discard(address);
         }
         if size != old_size {
             self.set_size(address, size);
@@ -142,5 +170,16 @@ impl State {
             // An entry that fails to be written stays dirty, so the next flush reports it.
             let _ = self.make_space(0);
         }
+    }
+}
+
+#[cold]
+fn report_protect(sinks: &mut Sinks, &Slot { key, size, .. }: &Slot, usage: Use, is_hit: bool) {
+    if is_hit {
+        sinks.emit(|| Event::Hit { key });
+    }
+    sinks.emit(|| Event::Protect { key, flags: usage.flags(), size });
+    if usage == Use::Snapshot {
+        sinks.emit(|| Event::Unprotect { key, flags: Flags::empty() });
     }
 }

@@ -37,6 +37,11 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
+    #[inline]
+    pub fn holds(&self, kind: u8, type_id: TypeId) -> bool {
+        self.type_id == type_id && self.key.kind.id() == kind
+    }
+
     pub fn is_protected(&self) -> bool {
         self.readers > 0 || self.value.is_none()
     }
@@ -75,9 +80,23 @@ impl Table {
     }
 
     /// Finds an entry and makes it the most recent.
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, address: u64) -> Option<&mut Slot> {
+        if self.is_newest(address) {
+            return self.newest();
+        }
         self.recent.get_mut(&address).or_else(|| self.parked.get_mut(&address))
+    }
+
+    /// Most uses of an entry follow another, and so need no hashing.
+    #[inline]
+    fn is_newest(&self, address: u64) -> bool {
+        self.recent.peek_mru().is_some_and(|(&newest, _)| newest == address)
+    }
+
+    #[inline]
+    fn newest(&mut self) -> Option<&mut Slot> {
+        self.recent.iter_mut().next().map(|(_, slot)| slot)
     }
 
     pub fn peek(&self, address: u64) -> Option<&Slot> {
@@ -86,6 +105,9 @@ impl Table {
 
     #[inline]
     pub fn peek_mut(&mut self, address: u64) -> Option<&mut Slot> {
+        if self.is_newest(address) {
+            return self.newest();
+        }
         self.recent.peek_mut(&address).or_else(|| self.parked.get_mut(&address))
     }
 
@@ -104,6 +126,13 @@ impl Table {
     /// To be called whenever one of the reasons for an entry to stay has gone.
     #[inline]
     pub fn release(&mut self, address: u64, epoch: u64) {
+        if !self.parked.is_empty() {
+            self.unpark(address, epoch);
+        }
+    }
+
+    #[inline(never)]
+    fn unpark(&mut self, address: u64, epoch: u64) {
         if self.parked.get(&address).is_some_and(|slot| !slot.must_stay())
             && let Some(slot) = self.parked.remove(&address)
         {
