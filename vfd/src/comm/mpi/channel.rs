@@ -16,6 +16,9 @@ use super::error::check;
 /// MPI counts in 32 bits, so a message goes in pieces. The first that is shorter than this is its last.
 const PIECE: usize = 1 << 28;
 
+/// So many probes take a few microseconds.
+const GLANCES: usize = 48;
+
 pub(super) struct Channel {
     /// MPI writes a duplicate's handle here when it is ready.
     comm: Box<MPI_Comm>,
@@ -23,6 +26,8 @@ pub(super) struct Channel {
     sending: Vec<Sending>,
     /// In the order in which they began to arrive.
     arriving: Vec<Arriving>,
+    /// The rank that the latest message went to.
+    partner: Option<usize>,
     pub is_retired: bool,
 }
 
@@ -77,7 +82,7 @@ impl Channel {
     }
 
     fn new(comm: Box<MPI_Comm>, origin: Origin) -> Self {
-        Self { comm, origin, sending: Vec::new(), arriving: Vec::new(), is_retired: false }
+        Self { comm, origin, sending: Vec::new(), arriving: Vec::new(), partner: None, is_retired: false }
     }
 
     pub fn was_freed(&self) -> bool {
@@ -117,6 +122,7 @@ impl Channel {
     }
 
     pub fn send(&mut self, to: usize, tag: c_int, bytes: Vec<u8>) -> io::Result<()> {
+        self.partner = Some(to);
         let starts = (0..=bytes.len()).step_by(PIECE);
         let Sending { requests, bytes } = self.sending.push_mut(Sending { requests: Vec::new(), bytes });
         for start in starts {
@@ -154,6 +160,13 @@ impl Channel {
             self.sending.pop();
         }
         Ok(true)
+    }
+
+    /// Looks a few times for an answer to the latest message. That is quicker than looking for any sender's, which
+    /// asks the network too.
+    pub fn try_answer(&mut self, tag: c_int) -> io::Result<Option<(usize, Vec<u8>)>> {
+        let Some(partner) = self.partner.take() else { return Ok(None) };
+        (0..GLANCES).find_map(|_| self.try_receive(Some(partner), Some(tag)).transpose()).transpose()
     }
 
     /// Returns a whole message, if there is one. `None` stands for any sender or tag.

@@ -135,6 +135,12 @@ impl Comm for Mpi {
 
     fn receive(&self, from: Option<usize>, tag: u32, patience: Duration) -> io::Result<(usize, Vec<u8>)> {
         let tag = from.map_or(Ok(()), |from| check_rank(from, self.size)).and_then(|()| mpi_tag(tag))?;
+        if from.is_none()
+            && !patience.is_zero()
+            && let Some(answer) = self.with(|channel| channel.try_answer(tag))?
+        {
+            return Ok(answer);
+        }
         poll(patience, || self.with(|channel| channel.try_receive(from, Some(tag))))
     }
 

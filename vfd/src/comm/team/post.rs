@@ -104,13 +104,18 @@ impl Post {
 
     /// The next message of a step, and its sender.
     pub fn receive(&mut self, step: u32) -> io::Result<(usize, Vec<u8>)> {
+        if let Some(letter) = self.take_early(step) {
+            return Ok((letter.from, letter.bytes));
+        }
+        let awaited = Label { number: self.number, step, operation: self.operation };
         loop {
-            if let Some(letter) = self.take_early(step) {
-                return Ok((letter.from, letter.bytes));
-            }
-            if !self.fetch(self.timeout)? {
+            let Some((from, label, bytes)) = self.next_message(self.timeout)? else {
                 return Err(self.call_the_roll(true));
+            };
+            if label == awaited {
+                return Ok((from, bytes));
             }
+            self.file(from, label, bytes)?;
             self.check_news(true)?;
         }
     }
@@ -142,11 +147,24 @@ impl Post {
 
     /// Files one message, and tells whether there was one.
     fn fetch(&mut self, patience: Duration) -> io::Result<bool> {
+        let Some((from, label, bytes)) = self.next_message(patience)? else { return Ok(false) };
+        self.file(from, label, bytes).map(|()| true)
+    }
+
+    fn next_message(&mut self, patience: Duration) -> io::Result<Option<(usize, Label, Vec<u8>)>> {
         let (from, mut bytes) = match self.comm.receive(None, TAG, patience) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(false),
+            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
             other => other?,
         };
-        let Label { number, step, operation } = Label::detach(&mut bytes).ok_or_else(|| garbled(from))?;
+        Ok(Some((from, Label::detach(&mut bytes).ok_or_else(|| garbled(from))?, bytes)))
+    }
+
+    fn file(
+        &mut self,
+        from: usize,
+        Label { number, step, operation }: Label,
+        bytes: Vec<u8>,
+    ) -> io::Result<()> {
         match operation {
             Operation::Present | Operation::Late => {
                 self.answers.insert(from, operation == Operation::Present);
@@ -161,7 +179,7 @@ impl Post {
             }
             _ => self.early.entry((number, step)).or_default().push_back(Letter { from, operation, bytes }),
         }
-        Ok(true)
+        Ok(())
     }
 
     /// The program may compute for long after an operation, so nothing may still depend on this rank.
