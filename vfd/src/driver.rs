@@ -105,6 +105,24 @@ impl<'a> WriteRequest<'a> {
     }
 }
 
+/// The parts of memory that one read goes to. They need not be initialised.
+pub type Pieces<'a> = Vec<&'a mut [MaybeUninit<u8>]>;
+
+pub(crate) fn scatter_from_buffer<'a>(
+    driver: &(impl Driver + ?Sized),
+    at: u64,
+    pieces: Pieces<'a>,
+    label: Label,
+) -> io::Result<Vec<&'a mut [u8]>> {
+    let mut buffer = Box::new_uninit_slice(pieces.iter().map(|piece| piece.len()).sum());
+    let mut bytes = &*driver.read_uninit(at, &mut buffer, label)?;
+    let fill = |piece: &'a mut [MaybeUninit<u8>]| {
+        let own = bytes.split_off(..piece.len()).ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok(piece.write_copy_of_slice(own))
+    };
+    pieces.into_iter().map(fill).collect()
+}
+
 /// Storage for the bytes of one HDF5 file.
 ///
 /// Addresses count from the first byte of the storage, so they include any user block. Calls may come from
@@ -166,6 +184,12 @@ pub trait Driver: Send + Sync + Debug {
         Ok(buf)
     }
 
+    /// Does one read from address `at` on, which fills `pieces` in turn. Returns all of them, and a caller checks
+    /// that as for [`read_uninit`](Self::read_uninit).
+    fn read_scattered<'a>(&self, at: u64, pieces: Pieces<'a>, label: Label) -> io::Result<Vec<&'a mut [u8]>> {
+        scatter_from_buffer(self, at, pieces, label)
+    }
+
     /// The storage's bytes from address 0, if they are in memory and never change. A caller may then take them
     /// from there, so a layer that must see each read leaves this as it is.
     fn bytes(&self) -> Option<&[u8]> {
@@ -186,6 +210,9 @@ pub trait Driver: Send + Sync + Debug {
     fn flush(&self) -> io::Result<()> {
         Ok(())
     }
+
+    /// Forgets what it has read ahead, since another process may have changed that.
+    fn refresh(&self) {}
 
     /// Makes all earlier writes outlive a loss of power.
     fn sync(&self) -> io::Result<()> {

@@ -2,7 +2,8 @@
 //!
 //! h5glass does all of its I/O through a [`Driver`]. [`Sec2`] is an ordinary file and [`Core`] is memory.
 //! [`Family`] and [`Multi`] spread the bytes over several files, [`Direct`] goes past the operating system's
-//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map. [`Log`] is a layer over any driver that writes down each access.
+//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map, and [`ReadAhead`]
+//! a page at a time. [`Log`] is a layer over any driver that writes down each access.
 //!
 //! The ranks of a parallel job reach each other and their file through a [`Comm`], and act together as a [`Team`].
 //!
@@ -29,6 +30,7 @@ mod log;
 mod mapped;
 mod memory;
 mod multi;
+mod read_ahead;
 mod sec2;
 mod stream;
 
@@ -36,7 +38,7 @@ pub use comm::{Comm, Reduction, Team, Threads, Traffic};
 #[cfg(feature = "mpio")]
 pub use comm::{Mpi, MpiCopies, mpi_hints};
 pub use direct::{Direct, DirectOptions};
-pub use driver::{Access, Driver, DriverInfo, FileId, ReadRequest, WriteRequest};
+pub use driver::{Access, Driver, DriverInfo, FileId, Pieces, ReadRequest, WriteRequest};
 pub use family::Family;
 pub use label::{Cause, Flavor, Label};
 pub use log::{Log, LogFlags, LogOptions, LogStyle};
@@ -45,5 +47,6 @@ pub use memory::{Core, CoreOptions};
 #[cfg(feature = "mpio")]
 pub use mpi;
 pub use multi::{Multi, MultiOptions};
+pub use read_ahead::ReadAhead;
 pub use sec2::Sec2;
 pub use stream::Stream;

@@ -4,7 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use h5glass_vfd::{Cause, Driver, DriverInfo, FileId, Flavor, Label, ReadRequest, WriteRequest};
+use h5glass_vfd::{Cause, Driver, DriverInfo, FileId, Flavor, Label, Pieces, ReadRequest, WriteRequest};
 use tracing::trace_span;
 
 use super::lane::What;
@@ -102,6 +102,13 @@ impl Driver for Watched {
         })
     }
 
+    fn read_scattered<'a>(&self, at: u64, pieces: Pieces<'a>, label: Label) -> io::Result<Vec<&'a mut [u8]>> {
+        let len = pieces.iter().map(|piece| piece.len()).sum();
+        self.timed(State::Read, &[Request::new(at, len, label)], || {
+            self.inner.read_scattered(at, pieces, label)
+        })
+    }
+
     fn read_batch(&self, requests: &mut [ReadRequest<'_>]) -> io::Result<()> {
         let asked: Vec<_> =
             requests.iter().map(|one| Request::new(one.at, one.buf.len(), one.label)).collect();
@@ -124,6 +131,10 @@ impl Driver for Watched {
 
     fn len(&self) -> io::Result<u64> {
         self.inner.len()
+    }
+
+    fn refresh(&self) {
+        self.inner.refresh();
     }
 
     fn flush(&self) -> io::Result<()> {

@@ -138,6 +138,10 @@ impl Driver for Log {
         self.transfer(Operation::Read, (at, buf.len()), label, || self.inner.read_uninit(at, buf, label))
     }
 
+    fn refresh(&self) {
+        self.inner.refresh();
+    }
+
     fn flush(&self) -> io::Result<()> {
         self.note(Journal::flush);
         self.inner.flush()

@@ -100,6 +100,20 @@ impl Driver for Sec2 {
     }
 
     #[cfg(unix)]
+    fn read_scattered<'a>(
+        &self,
+        at: u64,
+        mut pieces: crate::Pieces<'a>,
+        label: Label,
+    ) -> io::Result<Vec<&'a mut [u8]>> {
+        if !os::try_read_scattered(&self.file, at, &mut pieces) {
+            return crate::driver::scatter_from_buffer(self, at, pieces, label);
+        }
+        // SAFETY: the system wrote all of each piece.
+        Ok(pieces.into_iter().map(|piece| unsafe { crate::driver::assume_init(piece) }).collect())
+    }
+
+    #[cfg(unix)]
     fn read_batch(&self, mut requests: &mut [crate::ReadRequest<'_>]) -> io::Result<()> {
         while !requests.is_empty() {
             let (group, rest) = requests.split_at_mut(os::reads_to_merge(requests));

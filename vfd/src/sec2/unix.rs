@@ -42,6 +42,18 @@ pub(crate) fn try_read_uninit(file: &File, at: u64, buf: &mut [MaybeUninit<u8>])
     done
 }
 
+/// Makes `bytes` hold what one system call gives of the `len` bytes at `at`, which after an error is nothing.
+pub(crate) fn read_once_into(file: &File, at: u64, len: usize, bytes: &mut Vec<u8>) {
+    bytes.clear();
+    bytes.reserve_exact(len);
+    let Ok(offset) = libc::off_t::try_from(at) else { return };
+    // SAFETY: there is room for `len` bytes, and the system has written as many as it says.
+    unsafe {
+        let count = libc::pread(file.as_raw_fd(), bytes.as_mut_ptr().cast(), len, offset);
+        bytes.set_len(count.max(0).unsigned_abs());
+    }
+}
+
 /// How many of the leading extents follow each other within `max_gap`. At least one.
 fn neighbours(mut extents: impl Iterator<Item = (u64, usize)>, max_gap: usize) -> usize {
     let Some((start, len)) = extents.next() else { return 1 };
@@ -84,6 +96,18 @@ pub(crate) fn try_read_merged(file: &File, group: &mut [ReadRequest<'_>]) -> boo
     // SAFETY: each vector lies within a buffer that is borrowed mutably until this function returns.
     let count = unsafe { libc::preadv(file.as_raw_fd(), vectors.as_ptr(), vectors.len() as _, offset) };
     u64::try_from(count) == Ok(end - start)
+}
+
+/// True if one system call has filled all `pieces`.
+pub(crate) fn try_read_scattered(file: &File, at: u64, pieces: &mut [&mut [MaybeUninit<u8>]]) -> bool {
+    let (Ok(offset), ..=MAX_VECTORS) = (libc::off_t::try_from(at), pieces.len()) else { return false };
+    let vectors: Vec<_> = pieces
+        .iter_mut()
+        .map(|piece| libc::iovec { iov_base: piece.as_mut_ptr().cast(), iov_len: piece.len() })
+        .collect();
+    // SAFETY: each vector is a buffer that is borrowed mutably until this function returns.
+    let count = unsafe { libc::preadv(file.as_raw_fd(), vectors.as_ptr(), vectors.len() as _, offset) };
+    usize::try_from(count) == Ok(vectors.iter().map(|vector| vector.iov_len).sum())
 }
 
 /// Writes a group that [`writes_to_merge`] chose. True if all of it was written.

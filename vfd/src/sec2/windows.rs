@@ -34,3 +34,10 @@ pub(crate) fn lock(_: &File, _exclusive: bool) -> io::Result<()> {
 pub(crate) fn unlock(_: &File) -> io::Result<()> {
     Ok(())
 }
+
+/// Makes `bytes` hold what one system call gives of the `len` bytes at `at`, which after an error is nothing.
+pub(crate) fn read_once_into(file: &File, at: u64, len: usize, bytes: &mut Vec<u8>) {
+    bytes.resize(len, 0);
+    let count = read(file, at, bytes).unwrap_or(0);
+    bytes.truncate(count);
+}

@@ -4,6 +4,7 @@
 
 mod log_lines;
 mod log_truth;
+mod read_ahead;
 mod storage;
 mod team;
 mod teamwork;

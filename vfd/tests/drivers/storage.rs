@@ -49,6 +49,9 @@ fn check_reads(driver: &dyn Driver, extents: &[(u64, usize)], model: &[u8]) {
             (at as usize..).take(len).map(|at| model.get(at).copied().unwrap_or(0)).collect();
         assert_eq!(buffer, expected);
         assert_eq!(driver.read_uninit(at, &mut vec![MaybeUninit::new(0xee); len], DATA).unwrap(), expected);
+        let mut memory = vec![MaybeUninit::new(0xee); len];
+        let pieces = driver.read_scattered(at, memory.rchunks_mut(70).collect(), DATA).unwrap();
+        assert_eq!(pieces.concat(), expected);
     }
 }
 
