@@ -54,6 +54,7 @@ mod object;
 mod open;
 pub mod plist;
 mod ranks;
+mod recent;
 mod selection;
 mod store;
 pub mod types;

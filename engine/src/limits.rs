@@ -190,6 +190,28 @@ pub(crate) fn check_memory(count: u64, size: usize) -> Result<()> {
     Ok(())
 }
 
+/// Makes room for `len` more bytes, or says that there is not that much memory.
+#[inline]
+pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
+    // So few bytes are no likelier to be refused than any other allocation, and this way is quicker.
+    const FEW: u64 = 16 << 10;
+    check_memory(len, 1)?;
+    if buffer.is_empty() && (buffer.capacity() as u64 + 1..=FEW).contains(&len) {
+        *buffer = Vec::with_capacity(len as usize);
+    }
+    let reserved = usize::try_from(len).ok().filter(|&len| buffer.try_reserve_exact(len).is_ok());
+    reserved.ok_or_else(|| over_limit!("cannot allocate {len} bytes of memory"))
+}
+
+/// A buffer of zeros, whose length may come from a file.
+#[inline]
+pub(crate) fn zeros(len: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let len = reserve(&mut bytes, len)?;
+    bytes.resize(len, 0);
+    Ok(bytes)
+}
+
 /// Fails unless a chunk or a heap block may have `len` bytes once it is decoded.
 #[inline]
 pub(crate) fn check_decoded(len: u64) -> Result<()> {

@@ -81,8 +81,7 @@ impl Location {
         D: ndarray::Dimension,
     {
         let data = data.into();
-        let checked =
-            || Ok((Datatype::from_descriptor(&T::type_descriptor().to_c_repr())?, Elements::of(&data)?));
+        let checked = || Ok((Datatype::laid_out(&T::type_descriptor(), false)?, Elements::of(&data)?));
         let (datatype, elements) = checked().map_err(self.withdraw("create_attr"))?;
         self.replace_attribute(name.as_bytes(), &datatype, &data.shape().into(), Content::Elements(elements))
     }
@@ -118,7 +117,7 @@ impl Location {
     pub(super) fn make_attribute(&self, new: NewAttribute<'_>) -> Result<Attribute> {
         let file = self.site().file();
         let arguments = |arguments: &mut Arguments| {
-            arguments.add_name("name", new.name).add_debug("shape", new.extents);
+            arguments.add_name("name", new.name).add("shape", new.extents);
             let stored = new.datatype.add_to(arguments, file);
             arguments.add("UTF-8 name, replaces", &(new.encoding == CharEncoding::Utf8, new.replaces));
             new.content.inspect(|content| content.add_to(arguments, &stored, &file.store));
@@ -127,24 +126,22 @@ impl Location {
             let (ty, committed) = new.datatype.stored_in(file)?;
             let (utf8, space) = (new.encoding == CharEncoding::Utf8, translate::space(new.extents)?);
             let (name, data, description) = (new.name.to_vec(), Default::default(), Default::default());
-            let mut attribute =
+            let attribute =
                 object::Attribute { name, utf8, order: None, ty, committed, space, data, description };
+            let mut open = Box::new(OpenAttribute { attribute, generation: None });
+            let attribute = &mut open.attribute;
             match new.content {
                 Some(content) => content.as_source(&attribute.ty.clone(), Conversion::Soft, |source, _| {
-                    self.node().create_attribute(&mut attribute, Some(source), new.replaces)
+                    self.node().create_attribute(attribute, Some(source), new.replaces)
                 }),
-                None => self.node().create_attribute(&mut attribute, None, new.replaces),
+                None => self.node().create_attribute(attribute, None, new.replaces),
             }?;
-            Ok(self.attribute_handle(OpenAttribute { attribute, generation: None }))
+            Ok(self.attribute_handle(open))
         })
     }
 
-    fn attribute_handle(&self, open: OpenAttribute) -> Attribute {
-        Attribute(Container(Self::new(
-            self.node().clone(),
-            self.site().trail.clone(),
-            Role::Attribute(open.into()),
-        )))
+    fn attribute_handle(&self, open: Box<OpenAttribute>) -> Attribute {
+        Attribute(Container(Self::new(self.node().clone(), self.site().trail.clone(), Role::Attribute(open))))
     }
 
     /// Renames an attribute. Handles to it must be opened again.

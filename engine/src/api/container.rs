@@ -6,8 +6,8 @@ use super::content::Content;
 use super::site::Role;
 use super::translate;
 use crate::data::convert::ReadPlan;
-use crate::format::{Region, Space, Type, dataspace};
-use crate::selection::{Resolved, Shape, index};
+use crate::format::{Axis, Region, Space, Type};
+use crate::selection::{Resolved, index};
 use crate::{ByteReader, Conversion, Dataspace, Datatype, Ix, Location, Reader, Result, Selection, Writer};
 
 /// A dataset or an attribute. Both dereference to this.
@@ -16,9 +16,20 @@ pub struct Container(pub(crate) Location);
 
 /// The elements that one transfer touches.
 pub(super) struct Wanted {
-    pub region: Region,
-    pub shape: Shape,
+    pub selected: Resolved,
     pub count: usize,
+}
+
+impl Wanted {
+    pub const NOTHING: Self = Self { selected: Resolved::NOTHING, count: 0 };
+}
+
+impl std::ops::Deref for Wanted {
+    type Target = Resolved;
+
+    fn deref(&self) -> &Resolved {
+        &self.selected
+    }
 }
 
 impl Container {
@@ -113,15 +124,29 @@ impl Container {
     }
 
     /// Resolves a selection, or everything, against the current shape. The result must have `rank` axes.
-    pub(super) fn want(&self, selection: Option<&Selection>, rank: Option<usize>) -> Result<Wanted> {
+    /// `out` is [`Wanted::NOTHING`].
+    pub(super) fn want(
+        &self,
+        selection: Option<&Selection>,
+        rank: Option<usize>,
+        out: &mut Wanted,
+    ) -> Result<()> {
         match &self.site().role {
-            Role::Attribute(attribute) => self.want_in(&attribute.space, selection, rank),
-            _ => self.node().dataset()?.with_space(|space| self.want_in(space, selection, rank)),
+            Role::Attribute(attribute) => self.want_in(&attribute.space, selection, rank, out),
+            _ => self.node().dataset()?.with_space(|space| self.want_in(space, selection, rank, out)),
         }
     }
 
-    fn want_in(&self, space: &Space, selection: Option<&Selection>, rank: Option<usize>) -> Result<Wanted> {
-        let Resolved { region, shape } = selection.unwrap_or(&Selection::All).resolve(&space.dims)?;
+    #[inline]
+    fn want_in(
+        &self,
+        space: &Space,
+        selection: Option<&Selection>,
+        rank: Option<usize>,
+        out: &mut Wanted,
+    ) -> Result<()> {
+        selection.unwrap_or(&Selection::All).resolve_into(&space.dims, &mut out.selected)?;
+        let Resolved { region, shape } = &mut out.selected;
         if !matches!(region, Region::All) && matches!(self.site().role, Role::Attribute(_)) {
             return Err(rejected!("an attribute is read and written whole, not by slices"));
         }
@@ -131,18 +156,21 @@ impl Container {
                 shape.len()
             ));
         }
-        let count = if space.null { Some(0) } else { region.count(&space.dims) };
-        let count = count.and_then(|count| usize::try_from(count).ok());
-        let count = count.ok_or_else(|| over_limit!("there is no memory for elements of shape {shape:?}"))?;
+        if space.null || shape.contains(&0) {
+            *region = Region::None;
+            return Ok(());
+        }
+        // A size that had no index of its own became the largest.
+        let count = shape
+            .iter()
+            .try_fold(1_usize, |count, &size| count.checked_mul(size))
+            .filter(|&it| it < usize::MAX);
+        out.count = count.ok_or_else(|| over_limit!("there is no memory for elements of shape {shape:?}"))?;
         // Another thread may grow the dataset before the transfer starts, so "all" is pinned to this shape.
-        let region = match region {
-            Region::All if space.dims != space.max && dataspace::product(&space.dims) != Some(0) => {
-                Region::Regular(space.dims.iter().map(|&size| crate::format::Axis::run(0, size)).collect())
-            }
-            _ if count == 0 => Region::None,
-            region => region,
-        };
-        Ok(Wanted { region, shape, count })
+        if matches!(region, Region::All) && !space.dims.iter().eq(&space.max) {
+            *region = Region::Regular(space.dims.iter().map(|&size| Axis::run(0, size)).collect());
+        }
+        Ok(())
     }
 
     /// Writes as the only writer, or as one of ranks that all write the same.

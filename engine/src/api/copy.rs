@@ -54,10 +54,10 @@ struct Copier {
 }
 
 /// The copy gets its name last, so a failure leaves nothing, and a group can be copied into itself.
-pub(super) fn copy(
+pub(super) fn copy<'a>(
     original: &Node,
     start: &Node,
-    place: impl FnOnce() -> Result<Place>,
+    place: impl FnOnce() -> Result<Place<'a>>,
     options: CopyOptions,
 ) -> Result<()> {
     // Looking at a dataset hands its cached chunks to its file. Two copies in opposite directions take

@@ -106,8 +106,8 @@ impl Group {
         let access = chosen.as_ref().unwrap_or(&self.site().session().dataset_access);
         let arguments = |arguments: &mut Arguments| {
             let (file, keeps) = (self.site().file(), new.keeps_parameters);
-            let stored = new.datatype.add_to(arguments.add_debug("shape", new.extents), file);
-            arguments.add_digest("creation list", digest(&(format!("{:?}", new.creation), keeps)));
+            let stored = new.datatype.add_to(arguments.add("shape", new.extents), file);
+            arguments.add_digest("creation list", digest(&(new.creation, keeps)));
             new.elements
                 .inspect(|&elements| Content::Elements(elements).add_to(arguments, &stored, &file.store));
         };
@@ -235,9 +235,13 @@ impl Dataset {
     /// Grows or shrinks a chunked or virtual dataset within its limits. Elements that are cut off are lost.
     pub fn resize<D: Dimension>(&self, shape: D) -> Result<()> {
         let mut dims = Dims::new();
-        shape.dims().into_iter().for_each(|size| dims.push(size as u64));
-        self.change("resize", None, &|arguments| _ = arguments.add("shape", &dims), || {
-            self.node().dataset()?.resize(&dims)
+        shape.with_dims(&mut |sizes| sizes.iter().for_each(|&size| dims.push(size as u64)));
+        self.resize_to(&dims)
+    }
+
+    fn resize_to(&self, dims: &[u64]) -> Result<()> {
+        self.change("resize", None, &|arguments| _ = arguments.add("shape", dims), || {
+            self.node().dataset()?.resize(dims)
         })
     }
 

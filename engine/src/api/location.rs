@@ -104,7 +104,7 @@ impl Location {
     }
 
     /// Finds the vacant name `path`, creating its parents if `link` says so.
-    pub(super) fn place(&self, path: &[u8], link: &link_create::Settings) -> Result<Place> {
+    pub(super) fn place<'a>(&self, path: &'a [u8], link: &link_create::Settings) -> Result<Place<'a>> {
         let header = HeaderSpec { track_times: true, ..HeaderSpec::default() };
         let parents = link.create_intermediate_group.then(|| GroupSpec { header, ..GroupSpec::default() });
         self.node().place(path, parents.as_ref(), link.char_encoding == CharEncoding::Utf8)

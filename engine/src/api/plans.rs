@@ -1,7 +1,6 @@
 //! Conversions between Rust types and stored types, remembered so that small transfers need not compile them.
 
 use std::any::TypeId;
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::thread::LocalKey;
@@ -9,12 +8,10 @@ use std::thread::LocalKey;
 use super::content::Elements;
 use crate::data::convert::{ReadPlan, WritePlan};
 use crate::format::Type;
+use crate::recent::Recent;
 use crate::{Conversion, Datatype, H5Type, Result};
 
-/// How many plans each thread keeps for each direction.
-const KEPT: usize = 16;
-
-type Recent<Plan> = RefCell<Vec<((TypeId, Conversion), Arc<Type>, Rc<Plan>)>>;
+type Plans<Plan> = Recent<((TypeId, Conversion), Arc<Type>), Rc<Plan>>;
 
 /// A write plan, and the type in memory that it starts from.
 pub(super) struct Writing {
@@ -23,31 +20,22 @@ pub(super) struct Writing {
 }
 
 thread_local! {
-    static READS: Recent<ReadPlan> = const { RefCell::new(Vec::new()) };
-    static WRITES: Recent<Writing> = const { RefCell::new(Vec::new()) };
+    static READS: Plans<ReadPlan> = const { Recent::new() };
+    static WRITES: Plans<Writing> = const { Recent::new() };
 }
 
 #[inline]
 fn remembered<Plan>(
-    recent: &'static LocalKey<Recent<Plan>>,
+    recent: &'static LocalKey<Plans<Plan>>,
     key: (TypeId, Conversion),
     stored: &Arc<Type>,
     compile: impl FnOnce(&Type) -> Result<Plan>,
 ) -> Result<Rc<Plan>> {
-    let find = |recent: &Recent<Plan>| {
-        let recent = recent.borrow();
-        recent.iter().find(|(other, ty, _)| *other == key && ty == stored).map(|(.., plan)| Rc::clone(plan))
-    };
-    // A thread that is ending has no locals any more, and compiles each time.
-    if let Ok(Some(plan)) = recent.try_with(find) {
+    if let Some(plan) = Recent::find(recent, |(other, ty)| *other == key && ty == stored) {
         return Ok(plan);
     }
     let plan = Rc::new(compile(Datatype::new(Arc::clone(stored)).ty())?);
-    let _ = recent.try_with(|recent| {
-        let mut recent = recent.borrow_mut();
-        recent.truncate(KEPT - 1);
-        recent.insert(0, (key, Arc::clone(stored), Rc::clone(&plan)));
-    });
+    Recent::keep(recent, (key, Arc::clone(stored)), Rc::clone(&plan));
     Ok(plan)
 }
 

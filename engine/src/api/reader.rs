@@ -54,12 +54,13 @@ impl<'a> Reader<'a> {
         rank: Option<usize>,
     ) -> Result<(Shape, Vec<T>)> {
         self.source.read_call(self.list.as_ref(), || {
-            let wanted = self.source.want(selection, rank)?;
+            let mut wanted = Wanted::NOTHING;
+            self.source.want(selection, rank, &mut wanted)?;
             let mut elements = super::buffer::with_room(wanted.count)?;
             self.fill(&wanted, &mut elements.spare_capacity_mut()[..wanted.count])?;
             // SAFETY: `fill` has initialised that many.
             unsafe { elements.set_len(wanted.count) };
-            Ok((wanted.shape, elements))
+            Ok((wanted.selected.shape, elements))
         })
     }
 
@@ -88,7 +89,8 @@ impl<'a> Reader<'a> {
         buffer: &mut [T],
     ) -> Result<usize> {
         self.source.read_call(self.list.as_ref(), || {
-            let wanted = self.source.want(selection, None)?;
+            let mut wanted = Wanted::NOTHING;
+            self.source.want(selection, None, &mut wanted)?;
             let (count, room) = (wanted.count, buffer.len());
             let buffer = buffer
                 .get_mut(..count)
@@ -140,7 +142,8 @@ impl<'a> Reader<'a> {
     /// The one element of a scalar.
     pub fn read_scalar<T: H5Type>(&self) -> Result<T> {
         self.source.read_call(self.list.as_ref(), || {
-            let wanted = self.source.want(None, Some(0))?;
+            let mut wanted = Wanted::NOTHING;
+            self.source.want(None, Some(0), &mut wanted)?;
             if wanted.count != 1 {
                 return Err(rejected!("a null dataspace holds no value"));
             }
@@ -212,7 +215,8 @@ impl<'a> Reader<'a> {
             if self.conversion < Conversion::Soft {
                 self.source.plain_dtype().ensure_convertible(datatype, self.conversion)?;
             }
-            let wanted = self.source.want(Some(&selection).filter(|selection| !selection.is_all()), None)?;
+            let mut wanted = Wanted::NOTHING;
+            self.source.want(Some(&selection).filter(|selection| !selection.is_all()), None, &mut wanted)?;
             let mut values = Values::zeroed(datatype, wanted.count)?;
             let plan = values.read_plan(self.source.stored_type())?;
             // SAFETY: the plan is for these values, which are as many as are wanted and own nothing yet.

@@ -9,7 +9,7 @@ use crate::dataset::{MpioActualTransferMode as Mode, MpioNoCollectiveCause as Ca
 use crate::format::Region;
 use crate::open::Collective;
 use crate::plist::DatasetTransfer;
-use crate::ranks::{self, Arguments};
+use crate::ranks::{self, Arguments, Needs};
 use crate::{Container, Conversion, Location, Result};
 
 impl Container {
@@ -67,7 +67,15 @@ impl Container {
                 content.add_to(arguments.add_debug("selection", region), self.stored_type(), &file.store);
             }
         };
-        let call = Collective { objection: checked.as_ref().err(), ..Collective::new("write", &arguments) };
+        // A rank that is about to fail asks for the vote, at which the others hear of that before they write.
+        let is_plain = |(content, region): &(Content, &Region)| {
+            self.node().dataset().is_ok_and(|it| it.is_plain_share(region))
+                && content.as_source(self.stored_type(), limit, |_, _| Ok(())).is_ok()
+        };
+        let needs =
+            if !is_collective || checked.as_ref().is_ok_and(is_plain) { Needs::Nothing } else { Needs::Vote };
+        let call =
+            Collective { objection: checked.as_ref().err(), needs, ..Collective::new("write", &arguments) };
         file.together_if(is_collective || own_share.is_none(), call, || {
             let (content, region) = checked.clone()?;
             let Some(peers) = own_share else { return self.write_alike(content, limit, region) };

@@ -47,19 +47,19 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         let (target, list) = (self.target, self.list.as_ref());
         target.call("write", || {
-            let wanted = selection.and_then(|selection| target.want(selection, None));
-            let checked = match (content, &wanted) {
-                (Ok(content), Ok(wanted)) if fits(shape, wanted) && content.len() == wanted.count => {
-                    Ok((content, &wanted.region))
+            let mut wanted = Wanted::NOTHING;
+            let checked = content.and_then(|content| {
+                target.want(selection?, None, &mut wanted)?;
+                if fits(shape, &wanted) && content.len() == wanted.count {
+                    return Ok(content);
                 }
-                (Ok(_), Ok(wanted)) => Err(rejected!(
+                Err(rejected!(
                     "shape mismatch when writing: memory = {shape:?}, destination = {:?} ({} elements)",
                     wanted.shape,
                     wanted.count
-                )),
-                (Err(error), _) => Err(error),
-                (_, Err(error)) => Err(error.clone()),
-            };
+                ))
+            });
+            let checked = checked.map(|content| (content, &wanted.region));
             match target.sharing() {
                 Some(sharing) => target.write_as_rank(list, sharing, self.conversion, checked),
                 None => {

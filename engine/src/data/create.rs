@@ -171,14 +171,14 @@ impl DatasetSpec {
             fill.allocate = Allocate::AtCreation;
         }
         let mut layout = self.checked_layout(store, &fill)?;
-        let (mut encoded, mut flags) = (Vec::with_capacity(32), MessageFlags::CONSTANT);
-        match self.committed {
-            Some(address) => {
-                (encoded, flags) = (Shared::Committed(address).encode(sizes), flags | MessageFlags::SHARED)
-            }
-            None => self.ty.encode(bounds, &mut encoded)?,
-        }
-        let datatype = Message { flags, ..Message::new(MessageType::DATATYPE, encoded) };
+        let (encoded, shared) = match self.committed {
+            Some(address) => (Shared::Committed(address).encode(sizes), MessageFlags::SHARED),
+            None => (self.ty.encode_shared(bounds)?.to_vec(), MessageFlags::empty()),
+        };
+        let datatype = Message {
+            flags: MessageFlags::CONSTANT | shared,
+            ..Message::new(MessageType::DATATYPE, encoded)
+        };
         if datatype.body.len() > 0xfff8 {
             return Err(invalid!(
                 "the datatype takes {} bytes to describe, and a header message holds 64 KiB",
@@ -219,6 +219,6 @@ impl DatasetSpec {
             _ => {}
         }
         messages.push(Message::new(MessageType::LAYOUT, layout.encode(sizes)));
-        Header::create(store, self.header, self.ty.needs_checksum(), messages, SPARE_LEN)
+        Header::create(store, self.header, self.ty.needs_checksum(), &messages, SPARE_LEN)
     }
 }

@@ -275,7 +275,7 @@ fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
     if old.flags.intersects(MessageFlags::SHARED | MessageFlags::SHAREABLE) {
         shared::release(scope, old, &mut Vec::new())?;
     }
-    header.replace(slot, Message::new(kind, body)).map(drop)
+    header.replace(slot, Message::new(kind, &body))
 }
 
 impl DatasetRef<'_> {
@@ -336,7 +336,7 @@ impl DatasetRef<'_> {
                 Storage::Compact(_) | Storage::Contiguous(_) => {
                     return Err(failure!(Args, BadRange, "only a chunked dataset can be resized"));
                 }
-                _ if dims == &state.space.dims[..] => return Ok(()),
+                _ if dims.iter().eq(&state.space.dims) => return Ok(()),
                 Storage::Chunked(chunks) => self.changing(|| chunks.resize(self, &state.space, dims))?,
                 Storage::External(pieces) => {
                     let grown = Space { dims: dims.into(), ..state.space.clone() };

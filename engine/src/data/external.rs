@@ -13,8 +13,9 @@ use crate::Result;
 use crate::format::external::{ExternalFiles, ExternalSlot};
 use crate::format::{Length, UNLIMITED};
 use crate::heap::LocalHeap;
+use crate::limits::reserve;
 use crate::object::quoted;
-use crate::store::{Scope, reserve};
+use crate::store::Scope;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ExternalPiece {

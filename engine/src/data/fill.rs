@@ -8,7 +8,8 @@ use crate::Result;
 use crate::format::Address;
 use crate::format::fill::{FillValue, WriteFill};
 use crate::heap::GlobalHeap;
-use crate::store::{Overwrite, Scope, reserve};
+use crate::limits::reserve;
+use crate::store::{Overwrite, Scope};
 
 /// How much of a fill pattern to write at a time.
 const PATTERN_LEN: usize = 1 << 20;

@@ -4,8 +4,10 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use h5glass_vfd::Pieces;
+
 use super::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
-use super::plan::{Part, Span};
+use super::plan::{Part, Rectangle, Span};
 use crate::format::{Bounds, HeapId, Sizes};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
@@ -109,6 +111,7 @@ impl<'a> Sink<'a> {
     ///
     /// # Safety
     /// `buffer` is valid for writes of `count` elements of the plan's memory type.
+    #[inline]
     pub unsafe fn fill(
         plan: &'a ReadPlan,
         buffer: *mut u8,
@@ -154,10 +157,24 @@ impl<'a> Sink<'a> {
         run: Span,
         read: impl FnOnce(&mut [MaybeUninit<u8>]) -> Result<()>,
     ) -> Result<()> {
+        // SAFETY: no other thread has these elements.
+        read(unsafe { self.room_for(run) })
+    }
+
+    /// The same for several runs of one plan.
+    pub fn read_scattered(self, runs: &[Span], read: impl FnOnce(Pieces) -> Result<()>) -> Result<()> {
+        // SAFETY: no other thread has these elements, and no two runs of a plan share any.
+        read(runs.iter().map(|&run| unsafe { self.room_for(run) }).collect())
+    }
+
+    /// # Safety
+    /// Nothing else uses the run's elements while the result lives.
+    #[inline]
+    unsafe fn room_for(self, run: Span) -> &'a mut [MaybeUninit<u8>] {
         assert!(self.plan.is_copy());
         let len = run.len as usize * self.plan.memory_size();
-        // SAFETY: the elements are in the buffer, and no other thread has them.
-        read(unsafe { std::slice::from_raw_parts_mut(self.at(run.memory, run.len).cast(), len) })
+        // SAFETY: the elements are in the buffer, and the caller has them to itself.
+        unsafe { std::slice::from_raw_parts_mut(self.at(run.memory, run.len).cast(), len) }
     }
 
     #[inline]
@@ -166,18 +183,27 @@ impl<'a> Sink<'a> {
         unsafe { self.plan.run(stored, self.at(memory, count), count as usize, heap) }
     }
 
+    /// Like [`take`](Self::take), for a plan that is a copy.
+    #[inline]
+    pub fn copy(self, Rectangle { rows, memory_stride }: Rectangle, container: &[u8], first: u64) {
+        assert!(self.plan.is_copy());
+        let size = self.plan.file_size();
+        let [piece, stride, step] = [rows.len, rows.stride, memory_stride].map(|count| count as usize * size);
+        let from = &container[bytes_of(rows, first, size)];
+        let to = self.at(rows.memory, (rows.count - 1) * memory_stride + rows.len);
+        // SAFETY: both ranges were just checked, and no other thread has these elements.
+        unsafe { copy_pieces((from.as_ptr(), stride), (to, step), piece, rows.count as usize) };
+    }
+
     /// Takes a span from `container`, whose first element is number `first`.
     #[inline]
     pub fn take(self, span: Span, container: &[u8], first: u64, worker: &mut Worker) -> Result<()> {
-        let size = self.plan.file_size();
-        let (piece, stride) = (span.len as usize * size, span.stride as usize * size);
         if self.plan.is_copy() {
-            let (from, to) =
-                (&container[bytes_of(span, first, size)], self.at(span.memory, span.len * span.count));
-            // SAFETY: both ranges were just checked, and no other thread has these elements.
-            unsafe { copy_pieces((from.as_ptr(), stride), (to, piece), piece, span.count as usize) };
+            self.copy(Rectangle { rows: span, memory_stride: span.len }, container, first);
             return Ok(());
         }
+        let size = self.plan.file_size();
+        let (piece, stride) = (span.len as usize * size, span.stride as usize * size);
         for strip in strips(span, size) {
             let mut stored = &container[bytes_of(strip, first, size)];
             if strip.count > 1 {
@@ -198,7 +224,14 @@ impl<'a> Sink<'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn take_all(self, stored: &[u8], scope: Scope) -> Result<()> {
+        if self.plan.is_copy() {
+            return self.read_directly(Span::run(0, 0, self.count), |buffer| {
+                buffer.write_copy_of_slice(&stored[..buffer.len()]);
+                Ok(())
+            });
+        }
         self.put(0, stored, self.count, &mut GlobalHeap::new(scope))
     }
 
@@ -349,11 +382,13 @@ impl<'a> Source<'a> {
     }
 
     pub fn give_all(self, stored: &mut [u8], scope: Scope) -> Result<()> {
-        if self.count == 0 {
-            Ok(())
-        } else {
-            self.give(Span::run(0, 0, self.count), stored, 0, &mut Worker::new(scope))
+        let all = Span::run(0, 0, self.count);
+        match self.direct(all) {
+            _ if self.is_empty() => {}
+            Some(bytes) => stored[..bytes.len()].copy_from_slice(bytes),
+            None => self.convert(0, self.len(), stored, &mut GlobalHeap::new(scope))?,
         }
+        Ok(())
     }
 
     pub(super) fn give_part(self, part: &Part, container: &mut [u8], worker: &mut Worker) -> Result<()> {

@@ -95,6 +95,14 @@ impl Span {
     }
 }
 
+/// Runs of one length that are evenly spaced both in their container and in memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rectangle {
+    /// Its `memory` is that of the first run alone.
+    pub rows: Span,
+    pub memory_stride: u64,
+}
+
 /// The elements of a dataset that a transfer concerns.
 #[derive(Debug)]
 pub(crate) enum Plan {
@@ -136,10 +144,11 @@ pub(crate) fn coords_in(shape: &[u64], mut offset: u64) -> Dims {
 
 /// Visits every point of a box in row-major order.
 pub(crate) fn for_each_in(ranges: &[Range<u64>], visit: &mut dyn FnMut(&[u64]) -> Result<()>) -> Result<()> {
-    let mut point: Dims = ranges.iter().map(|range| range.start).collect();
     if ranges.iter().any(Range::is_empty) {
         return Ok(());
     }
+    let mut point = Dims::new();
+    ranges.iter().for_each(|range| point.push(range.start));
     loop {
         visit(&point)?;
         let Some(axis) = (0..ranges.len()).rfind(|&axis| point[axis] + 1 < ranges[axis].end) else {
@@ -158,9 +167,31 @@ fn out_of_range(axis: usize, index: u64, dims: &[u64]) -> crate::Error {
     )
 }
 
+/// Whether `axes` are one block, which is inside `dims`.
+#[inline]
+fn is_box_in(axes: &[Axis], dims: &[u64]) -> bool {
+    let is_inside =
+        |(axis, &dim): (&Axis, &u64)| axis.count == 1 && axis.start < dim && axis.block <= dim - axis.start;
+    axes.len() == dims.len() && axes.iter().zip(dims).all(is_inside)
+}
+
 impl Plan {
     /// Checks that `region` lies inside `space`. `None` if it is empty.
+    #[inline(always)]
     pub fn new(region: &Region, space: &Space) -> Result<Option<Self>> {
+        let mut lines = Lines::new();
+        match region {
+            _ if space.null => return Self::of_any(region, space),
+            Region::All => space.dims.iter().for_each(|&dim| lines.push(Line::run(0, dim))),
+            Region::Regular(axes) if is_box_in(axes, &space.dims) => {
+                axes.iter().for_each(|axis| lines.push(Line::run(axis.start, axis.block)));
+            }
+            _ => return Self::of_any(region, space),
+        }
+        Ok(lines.iter().all(|line| line.total > 0).then_some(Self::Regular(lines)))
+    }
+
+    fn of_any(region: &Region, space: &Space) -> Result<Option<Self>> {
         let dims = &space.dims[..];
         if region.rank().is_some_and(|rank| rank != dims.len()) {
             return Err(invalid!("the selection does not have the dataset's {} dimensions", dims.len()));
@@ -218,16 +249,15 @@ impl Plan {
     pub fn within<'a>(&'a self, dims: &'a [u64], bounds: Option<&[Range<u64>]>) -> Part<'a> {
         match self {
             Self::Regular(lines) => {
-                let ranks = lines.iter().enumerate().map(|(axis, line)| match bounds {
-                    Some(bounds) => line.rank(bounds[axis].start)..line.rank(bounds[axis].end),
-                    None => 0..line.total,
-                });
-                Part::Regular {
-                    lines,
-                    ranks: ranks.collect(),
-                    origin: Dims::from_elem(0, dims.len()),
-                    shape: dims,
+                let (mut ranks, mut origin) = (SmallVec::new(), Dims::new());
+                for (axis, line) in lines.iter().enumerate() {
+                    origin.push(0);
+                    ranks.push(match bounds {
+                        Some(bounds) => line.rank(bounds[axis].start)..line.rank(bounds[axis].end),
+                        None => 0..line.total,
+                    });
                 }
+                Part::Regular { lines, ranks, origin, shape: dims }
             }
             Self::Runs(runs) => {
                 let mut runs = runs.clone();
@@ -305,6 +335,37 @@ impl<'a> Part<'a> {
             }
             Self::Runs(runs) => runs.iter().map(|run| run.len).sum(),
         }
+    }
+
+    /// Its one run, if it is all of its container and all of its plan.
+    #[inline]
+    pub fn as_whole_container(&self) -> Option<Span> {
+        let Self::Regular { lines, ranks, shape, .. } = self else { return None };
+        let mut axes = lines.iter().zip(ranks).zip(*shape);
+        let count = axes.try_fold(1, |count, ((line, ranks), &side)| {
+            (*ranks == (0..side) && line.total == side).then(|| count * side)
+        });
+        count.filter(|&count| count > 0).map(|count| Span::run(0, 0, count))
+    }
+
+    /// Its runs, if it is a rectangle in the last two dimensions.
+    pub fn as_rectangle(&self) -> Option<Rectangle> {
+        let Self::Regular { lines, ranks, origin, shape } = self else { return None };
+        let (above, last) = (lines.len().checked_sub(2)?, lines.len() - 1);
+        let (mut file, mut memory) = (0, 0);
+        for (axis, (line, ranks)) in lines.iter().zip(ranks).enumerate() {
+            let taken = ranks.end - ranks.start;
+            if taken == 0 || taken > if axis < above { 1 } else { line.run_from(ranks.start) } {
+                return None;
+            }
+            file = file * shape[axis] + line.coordinate(ranks.start) - origin[axis];
+            memory = memory * line.total + ranks.start;
+        }
+        let [count, len] = [above, last].map(|axis| ranks[axis].end - ranks[axis].start);
+        Some(Rectangle {
+            rows: Span { file, memory, len, count, stride: shape[last] },
+            memory_stride: lines[last].total,
+        })
     }
 
     /// A number of elements at the start of its container that holds all of it.

@@ -3,14 +3,15 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use h5glass_vfd::Cause;
+use h5glass_vfd::{Cause, Pieces};
 use smallvec::SmallVec;
 
 use super::memory::{Sink, Source, Worker};
-use super::plan::{Part, Span};
+use super::plan::{Part, Rectangle, Span};
 use crate::Result;
 use crate::format::Address;
-use crate::store::{Overwrite, Scope, reserve};
+use crate::limits::reserve;
+use crate::store::{Overwrite, Scope};
 
 /// Skipping more bytes than this costs more than another request does.
 pub(super) const MAX_GAP: u64 = 4096;
@@ -21,12 +22,23 @@ const WINDOW_LEN: u64 = 256 << 10;
 /// From this length on, a run that needs no conversion skips the window.
 const DIRECT_LEN: u64 = 32 << 10;
 
+/// Runs that follow one another in the file skip the window together, from this mean length on.
+const SCATTER_LEN: u64 = 1 << 10;
+
 /// Where unfiltered elements are stored.
 pub(super) trait Stored: Sync {
     fn read(&self, at: u64, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()>;
     /// Appends `len` bytes to `out`.
     fn read_onto(&self, at: u64, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()>;
     fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()>;
+
+    /// Fills `pieces` in turn.
+    fn read_scattered(&self, mut at: u64, pieces: Pieces) -> Result<()> {
+        pieces.into_iter().try_for_each(|piece| {
+            at += piece.len() as u64;
+            self.read(at - piece.len() as u64, piece, Cause::UserData)
+        })
+    }
 
     /// Its first `len` bytes, if they are in memory already.
     fn lend(&self, _len: u64) -> Option<&[u8]> {
@@ -54,6 +66,10 @@ impl Stored for InFile<'_> {
         self.scope.write_raw(self.address.plus(at), bytes, cause, self.overwrite)
     }
 
+    fn read_scattered(&self, at: u64, pieces: Pieces) -> Result<()> {
+        self.scope.read_raw_scattered(self.address.plus(at), pieces)
+    }
+
     fn lend(&self, len: u64) -> Option<&[u8]> {
         self.scope.lend_raw(self.address)?.get(..usize::try_from(len).ok()?)
     }
@@ -71,6 +87,11 @@ struct Batch {
 impl Batch {
     fn count(&self) -> u64 {
         self.spans.iter().map(|span| span.len * span.count).sum()
+    }
+
+    /// Whether each span starts where the last ended. Points that repeat leave no gap, but do not.
+    fn is_unbroken(&self) -> bool {
+        !self.has_gaps && self.spans.windows(2).all(|pair| pair[0].end() == pair[1].file)
     }
 
     /// Its only span, if that is one run.
@@ -127,16 +148,42 @@ fn for_each_batch(
     if batch.spans.is_empty() { Ok(()) } else { send(&batch) }
 }
 
+/// Whether there are gaps between the rows, and all are worth reading too.
+fn fit_one_window(rows: Span, size: u64) -> bool {
+    rows.count > 1
+        && (1..=MAX_GAP).contains(&((rows.stride - rows.len) * size))
+        && (rows.end() - rows.file) * size <= WINDOW_LEN
+}
+
 pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
     let (size, direct) = (sink.plan.file_size() as u64, sink.plan.is_copy());
     if let Some(container) = stored.lend(part.container_count().saturating_mul(size)) {
         return sink.take_part(part, container, worker);
+    }
+    if let Some(run) = part.as_whole_container().filter(|_| direct) {
+        return sink.read_directly(run, |buffer| stored.read(0, buffer, Cause::UserData));
+    }
+    if let Some(rectangle @ Rectangle { rows, .. }) =
+        part.as_rectangle().filter(|it| direct && fit_one_window(it.rows, size))
+    {
+        worker.window.clear();
+        stored.read_onto(
+            rows.file * size,
+            (rows.end() - rows.file) * size,
+            &mut worker.window,
+            Cause::UserData,
+        )?;
+        sink.copy(rectangle, &worker.window, rows.file);
+        return Ok(());
     }
     let mut window = std::mem::take(&mut worker.window);
     let result = for_each_batch(part, size, direct, MAX_GAP, &mut |batch| {
         let Range { start, end } = batch.range;
         if let Some(run) = batch.single().filter(|_| direct) {
             return sink.read_directly(run, |buffer| stored.read(start * size, buffer, Cause::UserData));
+        }
+        if direct && (end - start) * size >= SCATTER_LEN * batch.spans.len() as u64 && batch.is_unbroken() {
+            return sink.read_scattered(&batch.spans, |pieces| stored.read_scattered(start * size, pieces));
         }
         window.clear();
         stored.read_onto(start * size, (end - start) * size, &mut window, Cause::UserData)?;
@@ -167,6 +214,9 @@ pub(super) fn write(
     old: Old,
     worker: &mut Worker,
 ) -> Result<()> {
+    if let Some(bytes) = part.as_whole_container().and_then(|run| source.direct(run)) {
+        return stored.write(0, bytes, Cause::UserData);
+    }
     let size = source.plan.file_size() as u64;
     let mask = if old == Old::Shared { source.mask(worker)? } else { Vec::new() };
     let mut window = std::mem::take(&mut worker.window);

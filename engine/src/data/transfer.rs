@@ -22,6 +22,7 @@ pub(super) enum Direction<'a> {
 }
 
 /// The plan for `region`, which must have `count` elements.
+#[inline]
 pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
     let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
     let plan = Plan::new(region, space)?;
@@ -127,7 +128,7 @@ impl DatasetRef<'_> {
             Storage::Compact(data) => scope.edit(|| {
                 source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
                 Header::open(scope)?
-                    .set(MessageType::LAYOUT, Layout::Compact(data.clone()).encode(scope.sizes))
+                    .set(MessageType::LAYOUT, &Layout::Compact(data.clone()).encode(scope.sizes))
             }),
             Storage::Contiguous(address) => {
                 self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)

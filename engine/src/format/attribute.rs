@@ -1,6 +1,5 @@
 //! The attribute message, versions 1 to 3.
 
-use super::message::Body;
 use super::{Bounds, Decoder, Release};
 use crate::{Result, limits};
 
@@ -32,10 +31,24 @@ impl<'a> AttributeMessage<'a> {
         Decoder::new(fields.take(len.into())?).c_string()
     }
 
+    /// A quick test, which is true of most messages that have a sound name other than `name`.
+    #[inline]
+    pub fn cannot_be_named(body: &[u8], name: &[u8]) -> bool {
+        let [version @ 1..=3, _, low, high, ref rest @ ..] = *body else { return false };
+        let start = if version == 3 { 5 } else { 4 };
+        match rest.get(start..start + usize::from(u16::from_le_bytes([low, high]))) {
+            Some(field @ [first, .., 0]) => {
+                field.get(name.len()) != Some(&0) || name.first().is_some_and(|it| it != first)
+            }
+            _ => false,
+        }
+    }
+
     pub fn has_shared_parts(body: &[u8]) -> bool {
         matches!(body, [2 | 3, flags, ..] if flags & 3 != 0)
     }
 
+    #[inline]
     pub fn decode(body: &'a [u8]) -> Result<Self> {
         let mut fields = Decoder::new(body);
         let (version, flags) = (fields.version(1..=3)?, fields.u8()?);
@@ -52,7 +65,7 @@ impl<'a> AttributeMessage<'a> {
     }
 
     /// The message, with `data` padded with zeros to `data_len` bytes.
-    pub fn encode(&self, bounds: Bounds, data_len: u64) -> Result<Body> {
+    pub fn encode(&self, bounds: Bounds, data_len: u64) -> Result<Vec<u8>> {
         let flags = u8::from(self.datatype.shared) | u8::from(self.dataspace.shared) << 1;
         let version = if self.utf8 || bounds.low >= Release::V18 { 3 } else { 1 + flags.min(1) };
         let lens = [self.name.len() + 1, self.datatype.body.len(), self.dataspace.body.len()];
@@ -61,27 +74,15 @@ impl<'a> AttributeMessage<'a> {
         }
         let padded = lens.map(|len| if version == 1 { len.next_multiple_of(8) } else { len });
         let mut at = if version == 3 { 9 } else { 8 };
-        let mut out = zeroed_body((at + padded.iter().sum::<usize>()) as u64 + data_len)?;
-        let bytes = &mut out[..];
-        bytes[..2].copy_from_slice(&[version, flags]);
-        bytes[2..8].copy_from_slice(lens.map(|len| (len as u16).to_le_bytes()).as_flattened());
-        bytes[8] = self.utf8.into();
+        let mut out = limits::zeros((at + padded.iter().sum::<usize>()) as u64 + data_len)?;
+        out[..2].copy_from_slice(&[version, flags]);
+        out[2..8].copy_from_slice(lens.map(|len| (len as u16).to_le_bytes()).as_flattened());
+        out[8] = self.utf8.into();
         for (part, len) in [self.name, self.datatype.body, self.dataspace.body].into_iter().zip(padded) {
-            bytes[at..at + part.len()].copy_from_slice(part);
+            out[at..at + part.len()].copy_from_slice(part);
             at += len;
         }
-        bytes[at..at + self.data.len()].copy_from_slice(self.data);
+        out[at..at + self.data.len()].copy_from_slice(self.data);
         Ok(out)
     }
-}
-
-fn zeroed_body(len: u64) -> Result<Body> {
-    limits::check_memory(len, 1)?;
-    let mut body = Body::from_buf([0; _]);
-    match usize::try_from(len) {
-        Ok(len) if len <= body.len() => body.truncate(len),
-        Ok(len) if body.try_grow(len).is_ok() => body.resize(len, 0),
-        _ => return Err(over_limit!("cannot allocate {len} bytes of memory")),
-    }
-    Ok(body)
 }

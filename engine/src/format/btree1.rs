@@ -36,6 +36,7 @@ impl Node {
         Self { shape, level: 0, left, right, keys: vec![0; shape.key_len], children: Vec::new() }
     }
 
+    #[inline]
     pub fn key(&self, index: usize) -> &[u8] {
         &self.keys[index * self.shape.key_len..][..self.shape.key_len]
     }

@@ -60,6 +60,7 @@ pub(crate) struct Level {
 
 impl Header {
     /// Each level's field widths follow from the most records that the level below can hold.
+    #[inline]
     pub fn level(&self, depth: u16, sizes: Sizes) -> Level {
         let (node_len, record_len) = (self.node_len as usize, usize::from(self.record_len));
         let room = node_len.saturating_sub(NODE_OVERHEAD);
@@ -115,10 +116,12 @@ impl Level {
 }
 
 impl Node {
+    #[inline]
     pub fn count(&self) -> usize {
         self.records.len() / self.level.record_len
     }
 
+    #[inline]
     pub fn record(&self, index: usize) -> &[u8] {
         &self.records[index * self.level.record_len..][..self.level.record_len]
     }
@@ -127,6 +130,13 @@ impl Node {
     pub fn splice(&mut self, range: std::ops::Range<usize>, records: &[u8]) -> Vec<u8> {
         let len = self.level.record_len;
         self.records.splice(range.start * len..range.end * len, records.iter().copied()).collect()
+    }
+
+    pub fn insert(&mut self, index: usize, record: &[u8]) {
+        let (start, end) = (index * self.level.record_len, self.records.len());
+        self.records.extend_from_slice(record);
+        self.records.copy_within(start..end, start + record.len());
+        self.records[start..start + record.len()].copy_from_slice(record);
     }
 
     /// Keeps the lower half, and returns the middle record and the upper half.
@@ -175,8 +185,9 @@ impl Structure for Node {
         Ok(Self { level, records, children })
     }
 
+    #[inline]
     fn fits(&self, (level, count): Self::Args) -> bool {
-        self.level == level && self.count() == count
+        self.level == level && Some(self.records.len()) == count.checked_mul(level.record_len)
     }
 
     fn image_len(&self, _: Sizes) -> usize {

@@ -9,12 +9,26 @@ pub(crate) fn uint(field: &[u8]) -> u64 {
     if let Some((low, high)) = field.split_first_chunk::<8>() {
         return if high.iter().all(|&byte| byte == 0) { u64::from_le_bytes(*low) } else { u64::MAX };
     }
-    field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+    match *field {
+        [a, b] => u16::from_le_bytes([a, b]).into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    }
 }
 
 /// The fewest bytes that hold `value`.
 pub(crate) fn width_of(value: u64) -> usize {
     value.max(1).ilog2() as usize / 8 + 1
+}
+
+#[cold]
+fn too_short(count: usize, left: usize) -> crate::Error {
+    corrupt!("a field of {count} bytes starts {left} bytes from the structure's end")
+}
+
+#[cold]
+fn unknown(version: u8) -> crate::Error {
+    corrupt!("version {version} is unknown")
 }
 
 /// A cursor over untrusted bytes.
@@ -33,14 +47,11 @@ impl<'a> Decoder<'a> {
 
     #[inline]
     pub fn take(&mut self, count: usize) -> Result<&'a [u8]> {
-        let Some((taken, rest)) = self.0.split_at_checked(count) else { return Err(self.short_of(count)) };
+        let Some((taken, rest)) = self.0.split_at_checked(count) else {
+            return Err(too_short(count, self.0.len()));
+        };
         self.0 = rest;
         Ok(taken)
-    }
-
-    #[cold]
-    fn short_of(&self, count: usize) -> crate::Error {
-        corrupt!("a field of {count} bytes starts {} bytes from the structure's end", self.0.len())
     }
 
     #[inline]
@@ -70,12 +81,15 @@ impl<'a> Decoder<'a> {
 
     #[inline]
     pub fn address(&mut self, sizes: Sizes) -> Result<Address> {
-        Ok(Address::from_field(self.uint(sizes.offset())?, sizes.offset()))
+        Ok(match sizes.offset() {
+            8 => Address(self.u64()?),
+            width => Address::from_field(self.uint(width)?, width),
+        })
     }
 
     #[inline]
     pub fn length(&mut self, sizes: Sizes) -> Result<u64> {
-        self.uint(sizes.length())
+        if sizes.length() == 8 { self.u64() } else { self.uint(sizes.length()) }
     }
 
     /// Takes text and its terminating NUL, and returns the text.
@@ -104,7 +118,7 @@ impl<'a> Decoder<'a> {
     pub fn version(&mut self, known: std::ops::RangeInclusive<u8>) -> Result<u8> {
         match self.u8()? {
             version if known.contains(&version) => Ok(version),
-            version => Err(corrupt!("version {version} is unknown")),
+            version => Err(unknown(version)),
         }
     }
 }
@@ -150,17 +164,19 @@ impl Encoder for Vec<u8> {
 
     #[inline]
     fn zeros(&mut self, count: usize) -> &mut Self {
-        self.resize(self.len() + count, 0);
+        if count > 0 {
+            self.resize(self.len() + count, 0);
+        }
         self
     }
 
     #[inline]
     fn uint(&mut self, value: u64, width: usize) -> &mut Self {
-        if width == 8 {
-            return self.u64(value);
+        let end = self.len() + width;
+        self.u64(value);
+        if width != 8 {
+            self.resize(end, if value == u64::MAX { 0xff } else { 0 });
         }
-        self.extend_from_slice(&value.to_le_bytes()[..width.min(8)]);
-        self.extend(std::iter::repeat_n(if value == u64::MAX { 0xff } else { 0 }, width.saturating_sub(8)));
         self
     }
 }

@@ -72,7 +72,12 @@ impl Space {
         product(dims).map(drop).ok_or_else(|| invalid!("shape {dims:?} has 2^64 elements or more"))
     }
 
+    #[inline]
     pub fn decode(body: &[u8], sizes: Sizes) -> Result<Self> {
+        if let [2, 0, _, 0, ..] = body { Ok(Self::default()) } else { Self::decode_any(body, sizes) }
+    }
+
+    fn decode_any(body: &[u8], sizes: Sizes) -> Result<Self> {
         let mut fields = Decoder::new(body);
         let (version, rank, flags) = (fields.version(1..=2)?, usize::from(fields.u8()?), fields.u8()?);
         let class = if version == 1 { fields.take(5).map(|_| rank.min(1) as u8)? } else { fields.u8()? };

@@ -1,29 +1,27 @@
 //! A global heap collection.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 
-use super::{Decoder, Seal, Sizes, Structure};
+use super::{Decoder, Encoder, Seal, Sizes, Structure};
 use crate::Result;
 
 pub(crate) const MIN_COLLECTION_LEN: usize = 4096;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Collection {
     len: usize,
     /// The length of the collection's header and of each object's, which are the same.
     header_len: usize,
-    /// Holds the objects' bytes, and may hold those of removed ones.
+    /// The bits of a header's second word that are a length.
+    len_mask: u64,
+    /// The image up to the end of the last object. Removed objects leave holes.
     bytes: Vec<u8>,
-    /// By index. Index 0 stands for the free space.
-    objects: Vec<Option<Object>>,
+    /// Where each object's header is, by index. Index 0 stands for the free space.
+    objects: Vec<Option<NonZeroUsize>>,
     count: usize,
+    /// The length that `bytes` has without its holes.
     used: usize,
-}
-
-#[derive(Clone, Debug)]
-struct Object {
-    bytes: Range<usize>,
-    links: u16,
 }
 
 fn header_len(sizes: Sizes) -> usize {
@@ -32,8 +30,22 @@ fn header_len(sizes: Sizes) -> usize {
 
 impl Collection {
     pub fn new(len: usize, sizes: Sizes) -> Self {
-        let header_len = header_len(sizes);
-        Self { len, header_len, bytes: Vec::new(), objects: vec![None], count: 0, used: header_len }
+        let mut collection = Self::without_bytes(len, sizes);
+        let mut bytes = Vec::with_capacity(len + 8);
+        collection.put_header(u64::from_le_bytes(*b"GCOL\x01\0\0\0"), len, &mut bytes);
+        collection.bytes = bytes;
+        collection
+    }
+
+    fn without_bytes(len: usize, sizes: Sizes) -> Self {
+        let (header_len, len_mask) = (header_len(sizes), u64::MAX >> (64 - 8 * sizes.length().min(8)));
+        Self { len, header_len, len_mask, bytes: Vec::new(), objects: vec![None], count: 0, used: header_len }
+    }
+
+    /// A narrower length is followed by zeros.
+    #[inline]
+    fn put_header(&self, head: u64, len: usize, out: &mut Vec<u8>) {
+        out.bytes([head, len as u64].map(u64::to_le_bytes).as_flattened()).zeros(self.header_len - 16);
     }
 
     /// The least length of a collection that holds an object of `len` bytes.
@@ -52,59 +64,79 @@ impl Collection {
         (self.count < usize::from(u16::MAX)).then_some(room / 8 * 8)
     }
 
+    /// Where the bytes are of the object whose header is at `at`.
+    #[inline]
+    fn range(&self, at: NonZeroUsize) -> Range<usize> {
+        let len = super::uint(&self.bytes[at.get() + 8..][..8]) & self.len_mask;
+        at.get() + self.header_len..at.get() + self.header_len + len as usize
+    }
+
     #[inline]
     pub fn object(&self, index: u32) -> Option<&[u8]> {
-        Some(&self.bytes[self.objects.get(index as usize)?.as_ref()?.bytes.clone()])
+        Some(&self.bytes[self.range((*self.objects.get(index as usize)?)?)])
     }
 
     /// The index of each object, and where its bytes are in the image that was decoded.
     pub fn places(&self) -> impl Iterator<Item = (u16, Range<usize>)> {
-        let objects = self.objects.iter().enumerate();
-        objects.filter_map(|(index, object)| Some((index as u16, object.as_ref()?.bytes.clone())))
+        self.objects.iter().enumerate().filter_map(|(index, at)| Some((index as u16, self.range((*at)?))))
     }
 
     /// Adds an object for which there is [`room`](Self::room), and returns its index.
     #[inline]
-    pub fn insert(&mut self, bytes: &[u8]) -> u32 {
+    pub fn insert(&mut self, object: &[u8]) -> u32 {
         if self.bytes.len() > 2 * self.len {
-            self.drop_removed_bytes();
-        } else if self.bytes.is_empty() {
-            self.bytes.reserve(self.len);
+            self.close_holes();
         }
-        let object = Some(Object { bytes: self.bytes.len()..self.bytes.len() + bytes.len(), links: 0 });
-        self.bytes.extend_from_slice(bytes);
-        self.used += self.header_len + bytes.len().next_multiple_of(8);
-        self.count += 1;
+        let (at, end) = (NonZeroUsize::new(self.bytes.len()), self.objects.len());
         // Searching for a vacant index is slow, so it waits until most are vacant.
-        let crowded = self.objects.len() > (4 * self.count).min(u16::MAX.into());
-        let vacant = crowded.then(|| (1..self.objects.len()).find(|&index| self.objects[index].is_none()));
-        match vacant.flatten() {
-            Some(index) => {
-                self.objects[index] = object;
-                index as u32
-            }
-            None => {
-                self.objects.push(object);
-                self.objects.len() as u32 - 1
-            }
+        let crowded = end > (4 * (self.count + 1)).min(u16::MAX.into());
+        let index =
+            crowded.then(|| (1..end).find(|&index| self.objects[index].is_none())).flatten().unwrap_or(end);
+        match self.objects.get_mut(index) {
+            Some(vacant) => *vacant = at,
+            None => self.objects.push(at),
         }
+        let (mut bytes, len) =
+            (std::mem::take(&mut self.bytes), self.header_len + object.len().next_multiple_of(8));
+        let end = bytes.len() + len;
+        self.put_header(index as u64, object.len(), &mut bytes);
+        // Padding by a whole word that is then cut off takes no call.
+        bytes.bytes(object).u64(0).truncate(end);
+        (self.bytes, self.used, self.count) = (bytes, self.used + len, self.count + 1);
+        index as u32
     }
 
+    #[inline]
     pub fn remove(&mut self, index: u32) {
-        if let Some(object) = self.objects.get_mut(index as usize).and_then(Option::take) {
-            self.used = self.used.saturating_sub(self.header_len + object.bytes.len().next_multiple_of(8));
+        if let Some(at) = self.objects.get_mut(index as usize).and_then(Option::take) {
+            self.used -= self.header_len + self.range(at).len().next_multiple_of(8);
             self.count -= 1;
         }
     }
 
+    /// Ends a series of changes, so that the next index is the same whether or not the collection is read again.
+    /// Until then no freed index comes back at once, which a second element with the same ID would free again.
+    pub fn settle(&mut self) {
+        while self.objects.len() > 1 && self.objects.pop_if(|last| last.is_none()).is_some() {}
+    }
+
+    /// Appends the header and the objects, and returns where each of those now is.
+    fn pack(&self, out: &mut Vec<u8>) -> Vec<Option<NonZeroUsize>> {
+        let start = out.len();
+        out.bytes(&self.bytes[..self.header_len]);
+        let mut put = |at: NonZeroUsize| {
+            let (new, range) = (out.len() - start, self.range(at));
+            out.bytes(&self.bytes[at.get()..range.end]).zeros(range.len().next_multiple_of(8) - range.len());
+            NonZeroUsize::new(new)
+        };
+        self.objects.iter().map(|&at| put(at?)).collect()
+    }
+
     #[cold]
-    fn drop_removed_bytes(&mut self) {
-        let old = std::mem::take(&mut self.bytes);
-        for object in self.objects.iter_mut().flatten() {
-            let start = self.bytes.len();
-            self.bytes.extend_from_slice(&old[object.bytes.clone()]);
-            object.bytes = start..self.bytes.len();
-        }
+    fn close_holes(&mut self) {
+        let mut bytes = Vec::with_capacity(self.used);
+        self.objects = self.pack(&mut bytes);
+        self.bytes = bytes;
     }
 }
 
@@ -129,15 +161,14 @@ impl Structure for Collection {
     }
 
     fn decode(image: Vec<u8>, (): (), sizes: Sizes) -> Result<Self> {
-        let mut heap = Self::new(image.len(), sizes);
-        let mut at = heap.header_len;
-        while let Some(header) = image.get(at..at + heap.header_len) {
+        let mut heap = Self { len: image.len(), bytes: image, ..Self::without_bytes(0, sizes) };
+        let (mut at, mut end) = (heap.header_len, heap.header_len);
+        while let Some(header) = heap.bytes.get(at..at + heap.header_len) {
             let mut fields = Decoder::new(header);
-            let (index, links, _) = (usize::from(fields.u16()?), fields.u16()?, fields.u32()?);
-            let len = fields.length(sizes)?;
+            let (index, len) = (usize::from(fields.u64()? as u16), fields.length(sizes)?);
             // Only the free space counts its own header.
             let start = if index == 0 { at } else { at + heap.header_len };
-            if len > (image.len() - start) as u64 {
+            if len > (heap.len - start) as u64 {
                 return Err(corrupt!("object {index} of {len} bytes runs past the collection's end"));
             }
             let len = len as usize;
@@ -148,19 +179,19 @@ impl Structure for Collection {
                 at += len;
                 continue;
             }
-            at = start + len.next_multiple_of(8);
+            heap.remove(index as u32);
             if heap.objects.len() <= index {
                 heap.objects.resize(index + 1, None);
             }
-            heap.remove(index as u32);
-            heap.objects[index] = Some(Object { bytes: start..start + len, links });
-            heap.count += 1;
-            heap.used += heap.header_len + len.next_multiple_of(8);
+            heap.objects[index] = NonZeroUsize::new(at);
+            end = start + len.next_multiple_of(8);
+            (heap.count, heap.used, at) = (heap.count + 1, heap.used + end - at, end);
         }
         if heap.used > heap.len {
             return Err(corrupt!("its objects take more than its {} bytes", heap.len));
         }
-        Ok(Self { bytes: image, ..heap })
+        heap.bytes.resize(end, 0);
+        Ok(heap)
     }
 
     fn image_len(&self, _: Sizes) -> usize {
@@ -168,25 +199,66 @@ impl Structure for Collection {
     }
 
     fn encode(&self, _: Sizes, out: &mut Vec<u8>) -> Seal {
-        let start = out.len();
-        out.resize(start + self.len, 0);
-        let image = &mut out[start..];
-        let put_header = |image: &mut [u8], at: usize, head: u64, len: usize| {
-            // A narrower length is followed by zeros.
-            image[at..at + 16].copy_from_slice([head, len as u64].map(u64::to_le_bytes).as_flattened());
-        };
-        put_header(image, 0, u64::from_le_bytes(*b"GCOL\x01\0\0\0"), self.len);
-        let mut at = self.header_len;
-        for (index, object) in self.objects.iter().enumerate() {
-            let Some(Object { bytes, links }) = object else { continue };
-            put_header(image, at, index as u64 | u64::from(*links) << 16, bytes.len());
-            at += self.header_len;
-            image[at..at + bytes.len()].copy_from_slice(&self.bytes[bytes.clone()]);
-            at += bytes.len().next_multiple_of(8);
+        if self.bytes.len() == self.used {
+            out.bytes(&self.bytes);
+        } else {
+            self.pack(out);
         }
-        if self.len - at >= self.header_len {
-            put_header(image, at, 0, self.len - at);
+        if self.len - self.used >= self.header_len {
+            self.put_header(0, self.len - self.used, out);
         }
         Seal::None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn freeing_one_id_twice_spares_the_object_that_came_between() {
+        let mut collection = Collection::new(400, Sizes::WIDE);
+        let [_, shared] = [b"a", b"b"].map(|object| collection.insert(object));
+        collection.remove(shared);
+        let new = collection.insert(b"c");
+        collection.remove(shared);
+        assert_eq!(collection.object(new), Some(&b"c"[..]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        /// The ranks of a parallel file read a collection again at different times.
+        #[test]
+        fn reading_it_again_changes_no_object_and_no_later_index(
+            length in prop::sample::select(vec![2, 4, 8, 16]),
+            steps in prop::collection::vec((0..3, 0..12u32, prop::collection::vec(any::<u8>(), 0..40)), 0..100),
+        ) {
+            let sizes = Sizes { offset: 8, length };
+            let (mut kept, mut reread, mut model) = (Collection::new(400, sizes), Collection::new(400, sizes), BTreeMap::new());
+            for (action, index, object) in steps {
+                if action == 0 && kept.room().is_some_and(|room| room >= object.len()) {
+                    let index = kept.insert(&object);
+                    prop_assert_eq!(reread.insert(&object), index);
+                    prop_assert_eq!(model.insert(index, object), None);
+                } else {
+                    kept.remove(index);
+                    reread.remove(index);
+                    model.remove(&index);
+                }
+                kept.settle();
+                let mut image = Vec::new();
+                [&kept, &reread][action as usize % 2].write_image(sizes, &mut image);
+                reread = Collection::decode(image, (), sizes).unwrap();
+                for index in 0..100 {
+                    let expected = model.get(&index).map(Vec::as_slice);
+                    prop_assert_eq!((kept.object(index), reread.object(index)), (expected, expected));
+                }
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One chunk of an object header, versions 1 and 2.
 
-use super::message::{Body, Message, MessageFlags, MessageType};
+use super::message::{MessageFlags, MessageRef, MessageType};
+use super::message_list::MessageList;
 use super::{Decoder, Encoder, Seal, Sizes, Structure};
 use crate::Result;
 
@@ -37,6 +38,7 @@ pub(crate) struct Framing {
 }
 
 impl Framing {
+    #[inline]
     pub fn message_header_len(self) -> usize {
         match self.version {
             1 => 8,
@@ -46,21 +48,19 @@ impl Framing {
     }
 
     /// The bytes that a message with a body of `len` takes.
+    #[inline]
     pub fn framed_len(self, len: usize) -> usize {
         self.message_header_len() + if self.version == 1 { len.next_multiple_of(8) } else { len }
     }
 
+    #[inline]
     pub fn max_body_len(self) -> usize {
         if self.version == 1 { 0xfff8 } else { 0xffff }
     }
 
-    /// Takes a message's type, flags, creation order and body.
-    #[inline]
-    pub fn take_message<'a>(
-        self,
-        fields: &mut Decoder<'a>,
-    ) -> Result<(MessageType, MessageFlags, u16, &'a [u8])> {
-        let kind = MessageType(fields.uint(if self.version == 1 { 2 } else { 1 })? as u16);
+    #[inline(always)]
+    pub fn take_message<'a>(self, fields: &mut Decoder<'a>) -> Result<MessageRef<'a>> {
+        let kind = MessageType(if self.version == 1 { fields.u16()? } else { fields.u8()?.into() });
         let (len, flags) = (usize::from(fields.u16()?), MessageFlags::from_bits_retain(fields.u8()?));
         let order = match self.message_header_len() {
             8 if !len.is_multiple_of(8) => {
@@ -70,7 +70,20 @@ impl Framing {
             6 => fields.u16()?,
             _ => 0,
         };
-        Ok((kind, flags, order, fields.take(len)?))
+        Ok(MessageRef { kind, flags, order, body: fields.take(len)? })
+    }
+
+    /// Appends a message, with its body padded to at least `len` bytes.
+    #[inline]
+    fn put_message(self, MessageRef { kind, flags, order, body }: MessageRef, len: usize, out: &mut Vec<u8>) {
+        let padded = self.framed_len(len) - self.message_header_len();
+        let ([kind, kind_high], [len, len_high]) = (kind.0.to_le_bytes(), (padded as u16).to_le_bytes());
+        match self.message_header_len() {
+            8 => out.bytes(&[kind, kind_high, len, len_high, flags.bits(), 0, 0, 0]),
+            6 => out.bytes(&[kind, len, len_high, flags.bits()]).u16(order),
+            _ => out.bytes(&[kind, len, len_high, flags.bits()]),
+        };
+        out.bytes(body).zeros(padded - body.len());
     }
 
     fn length_width(self) -> usize {
@@ -78,6 +91,7 @@ impl Framing {
     }
 
     /// The bytes of a chunk that are not messages.
+    #[inline]
     pub fn overhead(self, first: bool) -> usize {
         let optional = |flag, len| if self.flags.contains(flag) { len } else { 0 };
         match (self.version, first) {
@@ -111,7 +125,7 @@ pub(crate) struct HeaderChunk {
     pub prefix: Option<Prefix>,
     /// The bytes for messages. Null messages fill what `messages` leaves.
     pub capacity: usize,
-    pub messages: Vec<Message>,
+    pub messages: MessageList,
     /// How many null messages the file holds, until the chunk changes.
     pub stored_nulls: Option<usize>,
 }
@@ -124,9 +138,9 @@ pub(crate) enum ChunkPlace {
 }
 
 impl HeaderChunk {
+    #[inline]
     pub fn room(&self) -> usize {
-        let used = self.messages.iter().map(|message| self.framing.framed_len(message.body.len())).sum();
-        self.capacity.saturating_sub(used)
+        self.capacity.saturating_sub(self.messages.framed_len(self.framing))
     }
 
     /// The body lengths of the null messages that fill the chunk.
@@ -150,6 +164,7 @@ impl HeaderChunk {
         self.messages.len() + self.stored_nulls.unwrap_or_else(|| self.nulls().count())
     }
 
+    #[inline]
     pub fn decode_prefix(fields: &mut Decoder) -> Result<(Framing, Prefix, u64)> {
         let mut prefix = Prefix::default();
         if !fields.rest().starts_with(b"OHDR") {
@@ -227,19 +242,11 @@ impl Structure for HeaderChunk {
         }
         let capacity = image.len().checked_sub(framing.overhead(prefix.is_some()));
         let capacity = capacity.ok_or_else(|| corrupt!("{} bytes are too few for a chunk", image.len()))?;
-        let mut fields = Decoder::new(fields.take(capacity)?);
-        let (mut messages, mut nulls) = (Vec::with_capacity(6), 0);
-        while fields.rest().len() >= framing.message_header_len() {
-            let (kind, flags, order, body) = framing.take_message(&mut fields)?;
-            if kind == MessageType::NULL {
-                nulls += 1;
-            } else {
-                messages.push(Message { kind, flags, order, body: Body::from_slice(body) });
-            }
-        }
+        let (messages, nulls) = MessageList::decode(fields.take(capacity)?, framing)?;
         Ok(Self { framing, prefix, capacity, messages, stored_nulls: Some(nulls) })
     }
 
+    #[inline]
     fn fits(&self, place: ChunkPlace) -> bool {
         match place {
             ChunkPlace::First => self.prefix.is_some(),
@@ -249,6 +256,7 @@ impl Structure for HeaderChunk {
         }
     }
 
+    #[inline]
     fn image_len(&self, _: Sizes) -> usize {
         self.capacity + self.framing.overhead(self.prefix.is_some())
     }
@@ -260,20 +268,10 @@ impl Structure for HeaderChunk {
             None if framing.version == 2 => out.extend_from_slice(b"OCHK"),
             None => {}
         }
-        let mut frame = |kind: MessageType, flags: u8, order: u16, body: &[u8], len: usize| {
-            let (header_len, end) = (framing.message_header_len(), out.len() + framing.framed_len(len));
-            let len = (framing.framed_len(len) - header_len) as u16;
-            match header_len {
-                8 => out.u16(kind.0).u16(len).u32(flags.into()),
-                6 => out.u8(kind.0 as u8).u16(len).u8(flags).u16(order),
-                _ => out.u8(kind.0 as u8).u16(len).u8(flags),
-            };
-            out.bytes(body).resize(end, 0);
-        };
-        for message in &self.messages {
-            frame(message.kind, message.flags.bits(), message.order, &message.body, message.body.len());
+        for message in self.messages.iter() {
+            framing.put_message(message, message.body.len(), out);
         }
-        self.nulls().for_each(|len| frame(MessageType::NULL, 0, 0, &[], len));
+        self.nulls().for_each(|len| framing.put_message(MessageRef::new(MessageType::NULL, &[]), len, out));
         if framing.version == 1 { Seal::None } else { Seal::Last }
     }
 }

@@ -10,8 +10,8 @@ const HAS_CHARSET: u8 = 0x10;
 const EXTERNAL_CLASS: u8 = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Link {
-    pub name: Vec<u8>,
+pub(crate) struct Link<Name = Vec<u8>> {
+    pub name: Name,
     pub utf8: bool,
     /// Its place in the order of creation, where the group tracks that.
     pub order: Option<u64>,
@@ -54,6 +54,7 @@ impl Link {
         Self::take_name(&mut fields, flags)
     }
 
+    #[inline]
     fn take_name<'a>(fields: &mut Decoder<'a>, flags: u8) -> Result<&'a [u8]> {
         match fields.uint(1 << (flags & 3))? {
             0 => Err(corrupt!("a link has no name")),
@@ -62,13 +63,29 @@ impl Link {
     }
 
     pub fn decode(body: &[u8], sizes: Sizes) -> Result<Self> {
+        Link::view(body, sizes).map(|Link { name, utf8, order, target }| Self {
+            name: name.into(),
+            utf8,
+            order,
+            target,
+        })
+    }
+
+    pub fn borrowed(&self) -> Link<&[u8]> {
+        Link { name: &self.name, utf8: self.utf8, order: self.order, target: self.target.clone() }
+    }
+}
+
+impl<'a> Link<&'a [u8]> {
+    /// Decodes a message, and leaves its name there.
+    pub fn view(body: &'a [u8], sizes: Sizes) -> Result<Self> {
         let mut fields = Decoder::new(body);
         fields.version(1..=1)?;
         let flags = fields.u8()?;
         let class = if flags & HAS_CLASS != 0 { fields.u8()? } else { 0 };
         let order = if flags & HAS_ORDER != 0 { Some(fields.u64()?) } else { None };
         let utf8 = flags & HAS_CHARSET != 0 && fields.u8()? == 1;
-        let name = Self::take_name(&mut fields, flags)?.to_vec();
+        let name = Link::take_name(&mut fields, flags)?;
         if class == 0 {
             return Ok(Self { name, utf8, order, target: Target::Hard(fields.address(sizes)?) });
         }
@@ -96,10 +113,10 @@ impl Link {
             | flag(HAS_CHARSET, self.utf8);
         let mut out = Vec::with_capacity(self.name.len() + data.len() + 32);
         out.u8(1).u8(flags | width.ilog2() as u8);
-        out.extend((class != 0).then_some(class));
-        out.extend(self.order.iter().flat_map(|order| order.to_le_bytes()));
-        out.extend(self.utf8.then_some(1));
-        out.uint(self.name.len() as u64, width).bytes(&self.name);
+        (class != 0).then(|| out.u8(class));
+        self.order.map(|order| out.u64(order));
+        self.utf8.then(|| out.u8(1));
+        out.uint(self.name.len() as u64, width).bytes(self.name);
         match self.target {
             Target::Hard(address) => out.address(address, sizes),
             _ => out.u16(data.len() as u16).bytes(&data),
@@ -167,7 +184,19 @@ impl StorageInfo {
     }
 
     /// `order_width` is 8 for links and 2 for attributes.
+    #[inline(always)]
     pub fn decode(body: &[u8], order_width: usize, sizes: Sizes) -> Result<Self> {
+        // Nearly all objects have this one, and each access to a link or an attribute decodes it.
+        if let (Some((b"\0\0", addresses)), ..=8) = (body.split_first_chunk(), sizes.offset())
+            && addresses.first_chunk() == Some(&[0xff; 16])
+        {
+            return Ok(Self::default());
+        }
+        Self::decode_any(body, order_width, sizes)
+    }
+
+    #[inline(never)]
+    fn decode_any(body: &[u8], order_width: usize, sizes: Sizes) -> Result<Self> {
         let mut fields = Decoder::new(body);
         fields.version(0..=0)?;
         let flags = fields.u8()?;

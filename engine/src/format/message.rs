@@ -1,5 +1,7 @@
 //! A header message before decoding, and the messages too small for a file of their own.
 
+use std::ops::Deref;
+
 use binrw::{BinRead, BinWrite};
 
 use super::{Address, Decoder, Encoder, Length, Sizes};
@@ -35,6 +37,7 @@ impl MessageType {
     pub const CACHE_IMAGE: Self = Self(24);
 
     /// Type 9 is the "bogus" message, with which libhdf5 tests its handling of unknown ones.
+    #[inline]
     pub fn is_known(self) -> bool {
         self.0 <= Self::CACHE_IMAGE.0 && self.0 != 9
     }
@@ -56,30 +59,49 @@ bitflags::bitflags! {
     }
 }
 
-/// A message's bytes. Most are so few that they need no allocation.
+/// Bytes that are mostly so few that they need no allocation.
 pub(crate) type Body = smallvec::SmallVec<[u8; 88]>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Message {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Message<Bytes = Vec<u8>> {
     pub kind: MessageType,
     pub flags: MessageFlags,
     /// An attribute's creation order, where the header tracks it.
     pub order: u16,
-    pub body: Body,
+    pub body: Bytes,
 }
 
-impl Message {
+pub(crate) type MessageRef<'a> = Message<&'a [u8]>;
+
+impl<Bytes: Deref<Target = [u8]>> Message<Bytes> {
     #[inline]
-    pub fn new(kind: MessageType, body: impl Into<Body>) -> Self {
-        Self { kind, flags: MessageFlags::empty(), order: 0, body: body.into() }
+    pub fn new(kind: MessageType, body: Bytes) -> Self {
+        Self { kind, flags: MessageFlags::empty(), order: 0, body }
     }
 
-    pub fn constant(kind: MessageType, body: impl Into<Body>) -> Self {
+    pub fn constant(kind: MessageType, body: Bytes) -> Self {
         Self { flags: MessageFlags::CONSTANT, ..Self::new(kind, body) }
     }
 
     pub fn is_shared(&self) -> bool {
         self.flags.contains(MessageFlags::SHARED)
+    }
+
+    /// The same message with other bytes.
+    #[inline]
+    pub fn with_body<Other>(&self, body: Other) -> Message<Other> {
+        Message { kind: self.kind, flags: self.flags, order: self.order, body }
+    }
+
+    #[inline]
+    pub fn view(&self) -> MessageRef<'_> {
+        self.with_body(&self.body)
+    }
+}
+
+impl MessageRef<'_> {
+    pub fn to_owned(self) -> Message {
+        self.with_body(self.body.to_vec())
     }
 }
 

@@ -21,6 +21,7 @@ pub(crate) mod link;
 pub(crate) mod local_heap;
 pub(crate) mod mapping;
 pub(crate) mod message;
+pub(crate) mod message_list;
 pub(crate) mod pipeline;
 pub(crate) mod redo;
 pub(crate) mod reference;

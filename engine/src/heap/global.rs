@@ -17,8 +17,29 @@ const REMEMBERED: usize = 64;
 pub(crate) struct GlobalHeap<'a> {
     pub scope: Scope<'a>,
     reading: Option<(Address, Ref<Collection>)>,
-    filling: Option<(Address, Mut<'a, Collection>)>,
+    filling: Option<Filling<'a>>,
     next_len: usize,
+}
+
+/// A collection that is out of its cache entry, so that each change need not ask whether that is shared.
+struct Filling<'a> {
+    address: Address,
+    collection: Collection,
+    entry: Mut<'a, Collection>,
+}
+
+impl<'a> Filling<'a> {
+    fn open(scope: Scope<'a>, address: Address) -> Result<Self> {
+        let mut entry = scope.modify::<Collection>(Kind::GlobalHeap, address, ())?;
+        Ok(Self { address, collection: std::mem::take(&mut *entry), entry })
+    }
+}
+
+impl Drop for Filling<'_> {
+    fn drop(&mut self) {
+        self.collection.settle();
+        std::mem::swap(&mut *self.entry, &mut self.collection);
+    }
 }
 
 impl<'a> GlobalHeap<'a> {
@@ -29,7 +50,7 @@ impl<'a> GlobalHeap<'a> {
     #[inline]
     pub fn get(&mut self, id: HeapId) -> Result<&[u8]> {
         let collection: &Collection = match (&self.filling, &mut self.reading) {
-            (Some((address, collection)), _) if *address == id.collection => collection,
+            (Some(Filling { address, collection, .. }), _) if *address == id.collection => collection,
             (_, reading) => {
                 // A writer may have added the object since the collection was fetched.
                 let is_stale = |(at, known): &mut (Address, Ref<Collection>)| {
@@ -59,7 +80,7 @@ impl<'a> GlobalHeap<'a> {
     #[inline]
     pub fn add(&mut self, bytes: &[u8]) -> Result<HeapId> {
         loop {
-            if let Some((address, collection)) = &mut self.filling
+            if let Some(Filling { address, collection, .. }) = &mut self.filling
                 && collection.room().is_some_and(|room| room >= bytes.len())
             {
                 return Ok(HeapId { collection: *address, index: collection.insert(bytes) });
@@ -89,30 +110,30 @@ impl<'a> GlobalHeap<'a> {
                 scope.create(Kind::GlobalHeap, Collection::new(len, sizes))?
             }
         };
-        self.filling = Some((address, scope.modify(Kind::GlobalHeap, address, ())?));
+        self.filling = Some(Filling::open(scope, address)?);
         Ok(())
     }
 
     /// Removes an object if it is there, and its collection if that is then empty.
     pub fn delete(&mut self, id: HeapId) -> Result<()> {
-        if self.filling.as_ref().is_none_or(|(address, _)| *address != id.collection) {
+        if self.filling.as_ref().is_none_or(|filling| filling.address != id.collection) {
             self.let_go();
             self.reading = None;
             self.scope.roomy_collections.lock().retain(|(address, _)| *address != id.collection);
-            self.filling = Some((id.collection, self.scope.modify(Kind::GlobalHeap, id.collection, ())?));
+            self.filling = Some(Filling::open(self.scope, id.collection)?);
         }
-        let emptied = self.filling.take_if(|(_, collection)| {
+        let emptied = self.filling.take_if(|Filling { collection, .. }| {
             collection.remove(id.index);
             collection.is_empty()
         });
-        match emptied.map(|(_, collection)| collection.image_len(self.scope.sizes)) {
+        match emptied.map(|filling| filling.collection.image_len(self.scope.sizes)) {
             Some(len) => self.scope.delete(Kind::GlobalHeap, id.collection, len),
             None => Ok(()),
         }
     }
 
     fn let_go(&mut self) {
-        let Some((address, collection)) = self.filling.take() else { return };
+        let Some(Filling { address, ref collection, .. }) = self.filling.take() else { return };
         let Some(room) = collection.room().filter(|&room| room > 0) else { return };
         let mut roomy = self.scope.roomy_collections.lock();
         roomy.push((address, room));
@@ -125,7 +146,10 @@ impl<'a> GlobalHeap<'a> {
 }
 
 impl Drop for GlobalHeap<'_> {
+    #[inline]
     fn drop(&mut self) {
-        self.let_go();
+        if self.filling.is_some() {
+            self.let_go();
+        }
     }
 }

@@ -9,7 +9,15 @@ use crate::format::{Address, Length, Structure};
 use crate::store::{Kind, Mut, Ref, Scope};
 
 /// Says how what is sought compares with a record.
-pub(crate) type Compare<'a> = dyn FnMut(&[u8]) -> Result<Ordering> + 'a;
+pub(crate) trait Compare: FnMut(&[u8]) -> Result<Ordering> {}
+
+impl<F: FnMut(&[u8]) -> Result<Ordering>> Compare for F {}
+
+/// Where what is sought is among the `count` records of a node, or else where it would be.
+#[inline]
+fn locate(node: &Node, count: usize, compare: &mut impl Compare) -> Result<Result<usize, usize>> {
+    search(count, |index| compare(node.record(index)))
+}
 
 /// The size of a tree's nodes, and how full they may and must be.
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +104,12 @@ impl<'a> Tree<'a> {
 
     /// The fewest and most records that a node other than the root may have.
     fn limits(&self, depth: u16) -> (usize, usize) {
-        let share = |percent: u8| self.level(depth).capacity * usize::from(percent.min(100)) / 100;
+        self.limits_at(&self.level(depth))
+    }
+
+    #[inline]
+    fn limits_at(&self, level: &Level) -> (usize, usize) {
+        let share = |percent: u8| level.capacity * usize::from(percent.min(100)) / 100;
         let most = share(self.header.split_percent);
         (share(self.header.merge_percent).min(most / 2).max(1), most)
     }
@@ -107,14 +120,15 @@ impl<'a> Tree<'a> {
 
     /// Under SWMR a committed node is copied first, since a reader may hold its parent's old counts.
     fn modify(&self, pointer: &mut Pointer, depth: u16) -> Result<Mut<'a, Node>> {
-        if self.limits(depth).1 < 2 {
+        let level = self.level(depth);
+        if self.limits_at(&level).1 < 2 {
             return Err(corrupt!("the nodes of the B-tree at {} are too small to edit", self.address));
         }
         if self.scope.is_swmr_writer() && !self.scope.is_fresh(pointer.address, self.header.node_len.into()) {
             let copy = self.take(*pointer, depth)?;
             *pointer = self.place(copy)?;
         }
-        self.scope.modify(kind(depth), pointer.address, (self.level(depth), pointer.count))
+        self.scope.modify(kind(depth), pointer.address, (level, pointer.count))
     }
 
     fn place(&self, node: Node) -> Result<Pointer> {
@@ -131,11 +145,15 @@ impl<'a> Tree<'a> {
         self.scope.delete(kind(depth), pointer.address, node.level.node_len).map(|()| node)
     }
 
-    pub fn find<R>(&self, compare: &mut Compare, read: impl FnOnce(&[u8]) -> Result<R>) -> Result<Option<R>> {
+    pub fn find<R>(
+        &self,
+        compare: &mut impl Compare,
+        read: impl FnOnce(&[u8]) -> Result<R>,
+    ) -> Result<Option<R>> {
         let (mut next, mut depth) = (self.root(), self.header.depth);
         while let Some(pointer) = next {
             let node = self.node(pointer, depth)?;
-            match search(node.count(), |index| compare(node.record(index)))? {
+            match locate(&node, pointer.count, compare)? {
                 Ok(index) => return read(node.record(index)).map(Some),
                 Err(index) => (next, depth) = (node.children.get(index).copied(), depth.saturating_sub(1)),
             }
@@ -187,7 +205,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Adds `record`, or replaces and returns the one that compares equal.
-    pub fn put(&mut self, compare: &mut Compare, record: &[u8]) -> Result<Option<Vec<u8>>> {
+    pub fn put(&mut self, compare: &mut impl Compare, record: &[u8]) -> Result<Option<Vec<u8>>> {
         let empty = |depth| Node { level: self.level(depth), records: Vec::new(), children: Vec::new() };
         let mut root = self.root().map_or_else(|| self.place(empty(0)), Ok)?;
         let (mut depth, mut replaced) = (self.header.depth, None);
@@ -203,30 +221,30 @@ impl<'a> Tree<'a> {
         &self,
         pointer: &mut Pointer,
         depth: u16,
-        compare: &mut Compare,
+        compare: &mut impl Compare,
         record: &[u8],
         replaced: &mut Option<Vec<u8>>,
     ) -> Result<Option<(Vec<u8>, Pointer)>> {
-        let mut node = self.modify(pointer, depth)?;
-        match search(node.count(), |index| compare(node.record(index)))? {
+        let node = &mut *self.modify(pointer, depth)?;
+        match locate(node, pointer.count, compare)? {
             Ok(index) => *replaced = Some(node.splice(index..index + 1, record)),
-            Err(index) if depth == 0 => drop(node.splice(index..index, record)),
+            Err(index) if depth == 0 => node.insert(index, record),
             Err(index) => {
                 let split =
                     self.put_below(&mut node.children[index], depth - 1, compare, record, replaced)?;
                 if let Some((middle, upper)) = split {
-                    node.splice(index..index, &middle);
+                    node.insert(index, &middle);
                     node.children.insert(index + 1, upper);
                 }
             }
         }
-        let split = (node.count() > self.limits(depth).1).then(|| node.halve());
+        let split = (node.count() > self.limits_at(&node.level).1).then(|| node.halve());
         *pointer = node.pointer(pointer.address);
         split.map(|(middle, upper)| Ok((middle, self.place(upper)?))).transpose()
     }
 
     /// Removes and returns the record that compares equal.
-    pub fn remove(&mut self, compare: &mut Compare) -> Result<Option<Vec<u8>>> {
+    pub fn remove(&mut self, compare: &mut impl Compare) -> Result<Option<Vec<u8>>> {
         let (Some(mut root), mut depth) = (self.root(), self.header.depth) else { return Ok(None) };
         let removed = self.remove_below(&mut root, depth, Some(compare))?;
         if root.count == 0 {
@@ -242,11 +260,11 @@ impl<'a> Tree<'a> {
         &self,
         pointer: &mut Pointer,
         depth: u16,
-        mut compare: Option<&mut Compare>,
+        mut compare: Option<&mut dyn Compare>,
     ) -> Result<Option<Vec<u8>>> {
         let mut node = self.modify(pointer, depth)?;
         let place = match &mut compare {
-            Some(compare) => search(node.count(), |index| compare(node.record(index)))?,
+            Some(compare) => locate(&node, pointer.count, compare)?,
             None if depth == 0 => node.count().checked_sub(1).ok_or(0),
             None => Err(node.count()),
         };
@@ -277,7 +295,7 @@ impl<'a> Tree<'a> {
         merged.children.extend(upper.children);
         if merged.count() > self.limits(depth).1 {
             let (middle, upper) = merged.halve();
-            parent.splice(index..index, &middle);
+            parent.insert(index, &middle);
             parent.children.insert(index + 1, self.place(upper)?);
         }
         parent.children[index] = merged.pointer(parent.children[index].address);

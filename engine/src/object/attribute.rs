@@ -8,7 +8,7 @@ use super::table::Table;
 use super::{Header, Ordered, quoted, shared};
 use crate::format::attribute::{AttributeMessage, Part};
 use crate::format::link::StorageInfo;
-use crate::format::message::{Body, Message, MessageFlags, MessageType, Shared};
+use crate::format::message::{Body, Message, MessageFlags, MessageRef, MessageType, Shared};
 use crate::format::{Address, Release, Space, Type};
 use crate::store::Scope;
 use crate::{Result, limits};
@@ -43,15 +43,16 @@ pub(crate) struct Listed {
     pub order: Option<u16>,
 }
 
-fn order_in(header: &Header, message: &Message) -> Option<u16> {
-    (header.spec().attribute_order > Ordered::No).then_some(message.order)
+fn order_in(header: &Header, message: MessageRef) -> Option<u16> {
+    (header.attribute_order() > Ordered::No).then_some(message.order)
 }
 
-fn part_as_message(kind: MessageType, part: Part) -> Message {
+fn part_as_message(kind: MessageType, part: Part<'_>) -> MessageRef<'_> {
     let flags = if part.shared { MessageFlags::SHARED } else { MessageFlags::empty() };
     Message { flags, ..Message::new(kind, part.body) }
 }
 
+#[inline]
 fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<'p, [u8]>> {
     if part.shared {
         shared::fetch(scope, kind, Shared::decode(part.body, scope.sizes)?).map(Cow::Owned)
@@ -69,12 +70,13 @@ pub(crate) fn description_in(scope: Scope, body: &[u8], rest: usize) -> Body {
 }
 
 impl Attribute {
+    #[inline(always)]
     fn decode(scope: Scope, body: &[u8], order: Option<u16>) -> Result<Self> {
         let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;
         let ty = Type::decode_shared(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes)?;
         let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes)?;
         let committed = match datatype.shared {
-            true => shared::committed(scope, &part_as_message(MessageType::DATATYPE, datatype))?,
+            true => shared::committed(scope, part_as_message(MessageType::DATATYPE, datatype))?,
             false => None,
         };
         let (len, description) = (space.byte_len(ty.size)?, description_in(scope, body, data.len()));
@@ -93,11 +95,11 @@ impl Attribute {
     }
 
     pub fn encode(&self, scope: Scope) -> Result<Message> {
-        let (sizes, bounds, mut datatype) = (scope.sizes, scope.bounds(), Vec::with_capacity(32));
-        match self.committed {
-            Some(address) => datatype = Shared::Committed(address).encode(sizes),
-            None => self.ty.encode(bounds, &mut datatype)?,
-        }
+        let (sizes, bounds) = (scope.sizes, scope.bounds());
+        let datatype = match self.committed {
+            Some(address) => Shared::Committed(address).encode(sizes).into(),
+            None => self.ty.encode_shared(bounds)?,
+        };
         let message = AttributeMessage {
             name: &self.name,
             utf8: self.utf8 && (bounds.low >= Release::V18 || !self.name.is_ascii()),
@@ -113,7 +115,7 @@ impl Attribute {
     /// A copy in the shared heap would own one set of heap objects and links for many users, so
     /// attributes that have any stay where they are.
     fn shared(&self, scope: Scope, message: Message) -> Result<Message> {
-        if self.committed.is_some() || self.ty.uses_heap() {
+        if scope.shared_table.is_none() || self.committed.is_some() || self.ty.uses_heap() {
             Ok(message)
         } else {
             shared::share(scope, message)
@@ -142,8 +144,15 @@ pub(crate) fn list_one(header: &Header, name: &[u8]) -> Result<Option<Listed>> {
 }
 
 pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
-    let decode = |message: &Message| {
+    get_with(header, name, |attribute| attribute)
+}
+
+/// An attribute is large, so `keep` gets it before it is passed up.
+#[inline]
+pub(crate) fn get_with<R>(header: &Header, name: &[u8], keep: impl FnOnce(Attribute) -> R) -> Result<R> {
+    let decode = |message: MessageRef| {
         Attribute::decode(header.scope, &shared::resolve(header.scope, message)?, order_in(header, message))
+            .map(keep)
     };
     let found = TABLE
         .find(header, name, decode)
@@ -153,11 +162,12 @@ pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
 
 /// The `len` bytes of elements of the attribute that `description` describes, if it is a message of the header.
 pub(crate) fn described<'h>(header: &'h Header, description: &[u8], len: usize) -> Option<(Slot, &'h [u8])> {
-    let is_it = |it: &Message| {
-        it.kind == MessageType::ATTRIBUTE && it.flags.is_empty() && it.body.starts_with(description)
+    let is_it = |it: MessageRef| {
+        it.flags.is_empty() && it.body.len() >= description.len() + len && it.body.starts_with(description)
     };
-    let (slot, message) = header.find_where(is_it).filter(|_| !description.is_empty())?;
-    Some((slot, message.body.get(description.len()..description.len() + len)?))
+    let (slot, message) =
+        header.find_where(MessageType::ATTRIBUTE, is_it).filter(|_| !description.is_empty())?;
+    Some((slot, &message.body[description.len()..][..len]))
 }
 
 /// The attributes in the order of their index, or else of their messages.
@@ -197,36 +207,43 @@ pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
 
 /// Adds an attribute, which [`Attribute::encode`] has turned into `message`. One without a creation order gets the next.
 pub(crate) fn insert(header: &mut Header, attribute: &Attribute, mut message: Message) -> Result<()> {
-    if header.framing().version == 1 && (!Table::fits(header, &message) || attribute.ty.needs_checksum()) {
+    if header.framing().version == 1
+        && (!Table::fits(header, message.view()) || attribute.ty.needs_checksum())
+    {
         let others = header.upgrade()?;
         TABLE.set_info(header, StorageInfo::default())?;
         for other in others {
-            TABLE.insert(header, &TABLE.with_name(header.scope, &other, <[u8]>::to_vec)?, other)?;
+            TABLE.insert(
+                header,
+                &TABLE.with_name(header.scope, other.view(), <[u8]>::to_vec)?,
+                other.view(),
+            )?;
         }
     }
+    let mut stored = TABLE.info(header)?;
     if header.framing().version > 1 {
-        let (stored, order) = (TABLE.info(header)?, header.spec().attribute_order);
+        let order = header.attribute_order();
         let mut info = stored.unwrap_or(StorageInfo::new(order > Ordered::No, order == Ordered::Indexed));
         if let (Some(next), None) = (&mut info.next_order, attribute.order) {
             message.order = *next as u16;
             *next += 1;
         }
-        if stored != Some(info) {
+        if stored.replace(info) != Some(info) {
             TABLE.set_info(header, info)?;
         }
     }
-    TABLE.insert(header, &attribute.name, attribute.shared(header.scope, message)?)
+    TABLE.insert_by(stored, header, &attribute.name, attribute.shared(header.scope, message)?.view())
 }
 
 /// Lets go of what a removed message shared. Returns the attribute if this was its last copy, so that
 /// the caller can free the heap objects that its elements own.
-fn release(scope: Scope, message: &Message, unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
+fn release(scope: Scope, message: MessageRef, unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
     let Some(body) = shared::release(scope, message, unused)? else { return Ok(None) };
     let (stored, attribute) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, None).ok());
     for (kind, part) in [(MessageType::DATATYPE, stored.datatype), (MessageType::DATASPACE, stored.dataspace)]
     {
         if part.shared {
-            shared::release(scope, &part_as_message(kind, part), unused)?;
+            shared::release(scope, part_as_message(kind, part), unused)?;
         }
     }
     Ok(attribute)
@@ -237,12 +254,12 @@ fn release(scope: Scope, message: &Message, unused: &mut Vec<Address>) -> Result
 pub(crate) fn replace(header: &mut Header, attribute: &Attribute, unused: &mut Vec<Address>) -> Result<()> {
     let scope = header.scope;
     let message = attribute.encode(scope)?;
-    if header.framing().version == 1 && !Table::fits(header, &message) {
+    if header.framing().version == 1 && !Table::fits(header, message.view()) {
         remove(header, &attribute.name, unused)?;
         return insert(header, attribute, message);
     }
-    let old = TABLE.replace(header, &attribute.name, attribute.shared(scope, message)?)?;
-    release(scope, &old.ok_or_else(|| missing(&attribute.name))?, unused).map(drop)
+    let old = TABLE.replace(header, &attribute.name, attribute.shared(scope, message)?.view())?;
+    release(scope, old.ok_or_else(|| missing(&attribute.name))?.view(), unused).map(drop)
 }
 
 /// Removes an attribute, and returns it if it was the last copy.
@@ -255,7 +272,7 @@ pub(crate) fn remove(
         return Err(missing(name));
     }
     let removed = TABLE.remove(header, name)?.ok_or_else(|| missing(name))?;
-    release(header.scope, &removed, unused)
+    release(header.scope, removed.view(), unused)
 }
 
 /// libhdf5 starts the creation order anew once no attribute is left.

@@ -2,13 +2,11 @@
 
 use std::cmp::Ordering;
 
-use smallvec::SmallVec;
-
 use super::table::Table;
 use crate::Result;
 use crate::format::btree2::RecordType;
 use crate::format::link::{Link, StorageInfo};
-use crate::format::message::{Body, Message, MessageFlags, Shared};
+use crate::format::message::{Body, Message, MessageFlags, MessageRef, Shared};
 use crate::format::{Address, Decoder, Encoder, lookup3};
 use crate::heap::{FractalHeap, HeapShape};
 use crate::index::btree2::{Sizing, Tree};
@@ -73,24 +71,20 @@ struct Items<'a> {
     table: Table,
     heap: FractalHeap<'a>,
     /// The last message whose name was compared, which ends a successful search.
-    compared: Option<Message>,
+    compared: Option<Message<Body>>,
 }
 
 impl Items<'_> {
-    fn id(&self, record: &Record) -> SmallVec<[u8; 8]> {
-        SmallVec::from_slice(&record.id[..self.heap.id_len()])
-    }
-
-    fn message(&mut self, record: Record) -> Result<Message> {
+    fn message(&mut self, record: Record) -> Result<Message<Body>> {
         let body = match record.flags.contains(MessageFlags::SHARED) {
             true => Shared::Heap(record.id).encode(self.scope.sizes).into(),
-            false => self.heap.read(&self.id(&record), |body| Ok(Body::from_slice(body)))?,
+            false => self.heap.read(&record.id[..self.heap.id_len()], |body| Ok(Body::from_slice(body)))?,
         };
         Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
     }
 
     /// Records sort by the name's hash, then by the name.
-    #[inline]
+    #[inline(always)]
     fn compare(&mut self, hash: u32, name: &[u8], record: &[u8]) -> Result<Ordering> {
         let stored = if self.table == Table::Links { record.first_chunk() } else { record.last_chunk() };
         match stored.map(|stored| hash.cmp(&u32::from_le_bytes(*stored))) {
@@ -99,9 +93,10 @@ impl Items<'_> {
         }
     }
 
+    #[inline(never)]
     fn compare_names(&mut self, name: &[u8], record: &[u8]) -> Result<Ordering> {
         let message = self.message(self.table.name_form().decode(record)?)?;
-        let order = self.table.with_name(self.scope, &message, |other| name.cmp(other));
+        let order = self.table.with_name(self.scope, message.view(), |other| name.cmp(other));
         self.compared = Some(message);
         order
     }
@@ -143,6 +138,7 @@ impl<'a> Dense<'a> {
         Self::open(scope, table, info)
     }
 
+    #[inline]
     pub fn open(scope: Scope<'a>, table: Table, info: &StorageInfo) -> Result<Self> {
         let (heap, form) = (FractalHeap::open(scope, info.heap)?, table.name_form());
         if heap.id_len() > table.heap_shape().id_len {
@@ -161,9 +157,9 @@ impl<'a> Dense<'a> {
         self.by_order.map(|address| Tree::open(self.items.scope, address, form.0, form.len())).transpose()
     }
 
-    fn order_of(&self, message: &Message) -> Result<u64> {
+    fn order_of(&self, message: MessageRef) -> Result<u64> {
         match self.items.table {
-            Table::Links => Ok(Link::decode(&message.body, self.items.scope.sizes)?.order.unwrap_or(0)),
+            Table::Links => Ok(Link::view(message.body, self.items.scope.sizes)?.order.unwrap_or(0)),
             Table::Attributes => Ok(message.order.into()),
         }
     }
@@ -172,33 +168,33 @@ impl<'a> Dense<'a> {
         self.by_name.count()
     }
 
-    pub fn find(&mut self, name: &[u8]) -> Result<Option<Message>> {
+    pub fn find(&mut self, name: &[u8]) -> Result<Option<Message<Body>>> {
         let hash = lookup3(name, 0);
         let found = self.by_name.find(&mut |record| self.items.compare(hash, name, record), |_| Ok(()))?;
         Ok(found.and_then(|()| self.items.compared.take()))
     }
 
     /// Visits the messages in the heap's order, which reads each of its blocks once.
-    pub fn for_each(&mut self, visit: &mut dyn FnMut(&Message) -> Result<()>) -> Result<()> {
+    pub fn for_each(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
         let (form, mut records) = (self.items.table.name_form(), Vec::new());
         self.by_name.for_each(|record| form.decode(record).map(|record| records.push(record)))?;
         records.sort_by_cached_key(|record| self.items.heap.position(&record.id));
-        records.into_iter().try_for_each(|record| visit(&self.items.message(record)?))
+        records.into_iter().try_for_each(|record| visit(self.items.message(record)?.view()))
     }
 
-    pub fn insert(&mut self, name: &[u8], message: &Message) -> Result<()> {
+    pub fn insert(&mut self, name: &[u8], message: MessageRef) -> Result<()> {
         let (table, sizes, hash) = (self.items.table, self.items.scope.sizes, lookup3(name, 0));
         let mut record = Record { id: [0; 8], flags: message.flags, order: 0, hash };
         if table == Table::Attributes || self.by_order.is_some() {
             record.order = self.order_of(message)?;
         }
-        match message.is_shared().then(|| Shared::decode(&message.body, sizes)).transpose()? {
+        match message.is_shared().then(|| Shared::decode(message.body, sizes)).transpose()? {
             Some(Shared::Heap(id)) => record.id = id,
             Some(Shared::Committed(_)) => {
                 return Err(corrupt!("an attribute claims to be a committed object"));
             }
             None => {
-                self.items.heap.insert(&message.body).map(|id| record.id[..id.len()].copy_from_slice(&id))?
+                self.items.heap.insert(message.body).map(|id| record.id[..id.len()].copy_from_slice(&id))?
             }
         }
         let form = table.name_form();
@@ -217,13 +213,13 @@ impl<'a> Dense<'a> {
         let Some(record) = removed.map(|record| form.decode(&record)).transpose()? else { return Ok(None) };
         let message = self.items.message(record)?;
         if let Some(mut tree) = self.order_tree()? {
-            let order = self.order_of(&message)?;
+            let order = self.order_of(message.view())?;
             tree.remove(&mut |other| Ok(order.cmp(&table.order_form().decode(other)?.order)))?;
         }
         if !message.is_shared() {
-            self.items.heap.remove(&self.items.id(&record))?;
+            self.items.heap.remove(&record.id[..self.items.heap.id_len()])?;
         }
-        Ok(Some(message))
+        Ok(Some(message.view().to_owned()))
     }
 
     pub fn delete(self) -> Result<()> {

@@ -49,10 +49,10 @@ pub(crate) fn create(store: &Store, spec: &GroupSpec) -> Result<Address> {
         // The header comes first, so that the table's structures are labelled with its address.
         let placeholder = SymbolTable { tree: Address::NONE, heap: Address::NONE };
         let message = Message::new(MessageType::SYMBOL_TABLE, to_bytes(&placeholder, (sizes,)));
-        let scope = store.of(Header::create(store, spec.header, false, vec![message], 0)?);
+        let scope = store.of(Header::create(store, spec.header, false, &[message], 0)?);
         let table = Symbols::create(scope, heap_len)?;
         return Header::open(scope)?
-            .set(MessageType::SYMBOL_TABLE, to_bytes(&table, (sizes,)))
+            .set(MessageType::SYMBOL_TABLE, &to_bytes(&table, (sizes,)))
             .map(|()| scope.owner);
     }
     let storage = StorageInfo::new(spec.link_order > Ordered::No, spec.link_order == Ordered::Indexed);
@@ -66,7 +66,7 @@ pub(crate) fn create(store: &Store, spec: &GroupSpec) -> Result<Address> {
         messages.push(Message::constant(MessageType::PIPELINE, pipeline::encode(&stages, bounds)?));
     }
     let spare = (links.min(info.phase.max_compact.into()) * (name_len + 8 + sizes.offset())).min(16 << 10);
-    Header::create(store, spec.header, false, messages, spare + SPARE_LEN)
+    Header::create(store, spec.header, false, &messages, spare + SPARE_LEN)
 }
 
 pub(crate) fn spec(header: &Header) -> Result<GroupSpec> {
@@ -102,6 +102,7 @@ pub(crate) fn symbol_table(header: &Header) -> Result<Option<SymbolTable>> {
     table.map(Some).ok_or_else(|| failure!(SymbolTable, BadType, "it is not a group"))
 }
 
+#[inline]
 fn symbols<'a>(header: &Header<'a>) -> Result<Option<Symbols<'a>>> {
     symbol_table(header)?.map(|table| Symbols::open(header.scope, table)).transpose()
 }
@@ -113,8 +114,16 @@ pub(crate) fn count(header: &Header) -> Result<u64> {
 pub(crate) fn find(header: &Header, name: &[u8]) -> Result<Option<Link>> {
     match symbols(header)? {
         Some(symbols) => symbols.find(name),
-        None => Table::Links.find(header, name, |message| Link::decode(&message.body, header.scope.sizes)),
+        None => Table::Links.find(header, name, |message| Link::decode(message.body, header.scope.sizes)),
     }
+}
+
+/// Where the link `name` leads.
+pub(crate) fn target(header: &Header, name: &[u8]) -> Result<Option<Target>> {
+    if header.find(MessageType::LINK_INFO).is_none() {
+        return Ok(find(header, name)?.map(|link| link.target));
+    }
+    Table::Links.find(header, name, |message| Ok(Link::view(message.body, header.scope.sizes)?.target))
 }
 
 /// Visits the links in the order of storage.
@@ -124,7 +133,7 @@ pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()
     match symbols(header)? {
         Some(symbols) => symbols.for_each(visit),
         None => Table::Links
-            .for_each(header, &mut |message| visit(Link::decode(&message.body, header.scope.sizes)?)),
+            .for_each(header, &mut |message| visit(Link::decode(message.body, header.scope.sizes)?)),
     }
 }
 
@@ -138,14 +147,14 @@ pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
     if name.is_empty() || name == b"." || name.contains(&b'/') || name.contains(&0) {
         return Err(invalid!("{} cannot be the name of a link", quoted(name)));
     }
-    match find(header, name)? {
+    match target(header, name)? {
         Some(_) => Err(exists!("the name {} already exists", quoted(name))),
         None => Ok(()),
     }
 }
 
 /// Adds a link that passed [`check_vacant`], and gives it its creation order.
-pub(crate) fn insert(header: &mut Header, mut link: Link) -> Result<()> {
+pub(crate) fn insert(header: &mut Header, mut link: Link<&[u8]>) -> Result<()> {
     if let Some(symbols) = symbols(header)? {
         // The mark of UTF-8 says nothing about an ASCII name, and is not worth leaving the format for.
         if matches!(link.target, Target::Hard(_) | Target::Soft(_)) && (!link.utf8 || link.name.is_ascii()) {
@@ -159,14 +168,15 @@ pub(crate) fn insert(header: &mut Header, mut link: Link) -> Result<()> {
         *next = next.saturating_add(1);
         Table::Links.set_info(header, info)?;
     }
-    Table::Links.insert(header, &link.name, Message::new(MessageType::LINK, link.encode(header.scope.sizes)))
+    let body = link.encode(header.scope.sizes);
+    Table::Links.insert_by(Some(info), header, link.name, Message::new(MessageType::LINK, &body))
 }
 
 fn leave_symbol_table(header: &mut Header, symbols: Symbols) -> Result<()> {
     header.remove_first(MessageType::SYMBOL_TABLE)?;
     Table::Links.set_info(header, StorageInfo::default())?;
-    header.add(Message::constant(MessageType::GROUP_INFO, GroupInfo::default().encode()))?;
-    symbols.for_each(&mut |link| insert(header, link))?;
+    header.add(Message::constant(MessageType::GROUP_INFO, &GroupInfo::default().encode()))?;
+    symbols.for_each(&mut |link| insert(header, link.borrowed()))?;
     if header.scope.superblock()?.root == header.scope.owner {
         header.scope.modify_superblock()?.root_scratch = Scratch::Empty;
     }

@@ -7,11 +7,12 @@ use smallvec::SmallVec;
 use super::shared;
 use crate::Result;
 use crate::format::header::{ChunkPlace, Framing, HeaderChunk, HeaderFlags, PhaseChange, Prefix};
-use crate::format::message::{Extent, LinkCount, Message, MessageFlags, MessageType, Modified};
+use crate::format::message::{Extent, LinkCount, Message, MessageFlags, MessageRef, MessageType, Modified};
+use crate::format::message_list::MessageList;
 use crate::format::{Address, Decoder, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
 use crate::index::Visited;
 use crate::index::btree2::NodeVisitor;
-use crate::store::{Kind, Ref, Scope, Store};
+use crate::store::{Kind, Mut, Ref, Scope, Store};
 
 /// A new continuation chunk is as long as the header so far, within these limits.
 const GROWTH: (usize, usize) = (128, 16 << 10);
@@ -67,6 +68,34 @@ fn continuation_len(framing: Framing, sizes: Sizes) -> usize {
     framing.framed_len(sizes.offset() + sizes.length())
 }
 
+/// The bytes that a message takes, if it is short enough for a header.
+#[inline]
+fn checked_len(framing: Framing, message: MessageRef) -> Result<usize> {
+    match message.body.len() {
+        len if len > framing.max_body_len() => {
+            Err(invalid!("a header message of {len} bytes is longer than 64 KiB"))
+        }
+        len => Ok(framing.framed_len(len)),
+    }
+}
+
+#[inline]
+fn new_chunk<'m>(
+    framing: Framing,
+    capacity: usize,
+    all: impl Iterator<Item = MessageRef<'m>>,
+) -> HeaderChunk {
+    let mut messages = MessageList::with_capacity(capacity);
+    all.for_each(|message| messages.push(message));
+    HeaderChunk { framing, prefix: None, capacity, messages, stored_nulls: None }
+}
+
+/// Whether opening a header needs no look at this chunk's messages.
+#[inline]
+fn is_self_contained(chunk: &HeaderChunk) -> bool {
+    !chunk.messages.may_have(MessageType::CONTINUATION) && !chunk.messages.may_have_unknown()
+}
+
 fn kind_of(chunk: usize) -> Kind {
     if chunk == 0 { Kind::ObjectHeader } else { Kind::HeaderContinuation }
 }
@@ -78,7 +107,7 @@ impl<'a> Header<'a> {
         store: &'a Store,
         spec: HeaderSpec,
         checksummed: bool,
-        mut messages: Vec<Message>,
+        messages: &[Message],
         spare: usize,
     ) -> Result<Address> {
         let tracked = spec.attribute_order > Ordered::No || shared::shares_attributes(store.global())?;
@@ -91,10 +120,11 @@ impl<'a> Header<'a> {
         if store.bounds().low >= Release::V18 || checksummed || !flags.is_empty() {
             framing.version = 2;
             framing.flags.set(HeaderFlags::TIMES, spec.track_times);
-        } else if spec.track_times {
-            messages.push(Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
         }
-        let used: usize = messages.iter().map(|message| framing.framed_len(message.body.len())).sum();
+        let modified = (framing.version == 1 && spec.track_times)
+            .then(|| Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
+        let all = || messages.iter().chain(&modified).map(Message::view);
+        let used = all().map(|message| checked_len(framing, message)).sum::<Result<usize>>()?;
         let firsts = [MessageType::LINK_INFO, MessageType::DATASPACE];
         let series = firsts.iter().position(|&kind| messages.first().is_some_and(|first| first.kind == kind));
         let spare = series.map_or(spare, |series| spare.max(store.series.lock()[series].expected_room()));
@@ -103,43 +133,58 @@ impl<'a> Header<'a> {
             let width = width_of(capacity as u64).next_power_of_two().ilog2();
             framing.flags |= HeaderFlags::from_bits_retain(width as u8);
         }
-        let mut chunk = HeaderChunk { framing, prefix: None, capacity, messages, stored_nulls: None };
-        let (message_count, attribute_phase) = (chunk.stored_count() as u16, spec.attribute_phase);
+        let mut chunk = new_chunk(framing, capacity, all());
+        let message_count = if framing.version == 1 { chunk.stored_count() as u16 } else { 0 };
+        let attribute_phase = spec.attribute_phase;
         chunk.prefix = Some(Prefix { message_count, links: 1, times: [time; 4], attribute_phase });
         let address = store.allocate(chunk.image_len(store.sizes) as u64, Kind::ObjectHeader.flavor())?;
         series.inspect(|&series| store.series.lock()[series].created(address));
         store.of(address).put(Kind::ObjectHeader, address, chunk).map(|()| address)
     }
 
+    #[inline]
     pub fn open(scope: Scope<'a>) -> Result<Self> {
-        let first = scope.get::<HeaderChunk>(Kind::ObjectHeader, scope.owner, ChunkPlace::First)?;
-        let (framing, mut visited) = (first.framing, Visited::default());
-        let (mut header, mut next) = (Self { scope, chunks: SmallVec::new() }, 0);
+        let first = Self::first_chunk(scope)?;
+        let is_all = is_self_contained(&first);
+        let mut header = Self { scope, chunks: SmallVec::new() };
         header.chunks.push((scope.owner, first));
-        let needs_a_look =
-            |message: &Message| message.kind == MessageType::CONTINUATION || !message.kind.is_known();
-        while next < header.chunks.len() {
-            let mut from = 0;
-            while let messages = &header.chunks[next].1.messages[from..]
-                && let Some(index) = messages.iter().position(needs_a_look)
-            {
-                from += index + 1;
-                if messages[index].kind != MessageType::CONTINUATION {
-                    header.check_unknown(&messages[index])?;
-                    continue;
-                }
-                let mut fields = Decoder::new(&messages[index].body);
-                let (address, len) = (fields.address(scope.sizes)?, fields.length(scope.sizes)?);
-                visited.enter(address)?;
-                let place = ChunkPlace::Continuation(framing, len);
-                header.chunks.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
-            }
-            next += 1;
+        if !is_all {
+            header.fetch_the_rest()?;
         }
         Ok(header)
     }
 
-    fn check_unknown(&self, message: &Message) -> Result<()> {
+    fn first_chunk(scope: Scope) -> Result<Ref<HeaderChunk>> {
+        scope.get(Kind::ObjectHeader, scope.owner, ChunkPlace::First)
+    }
+
+    fn fetch_the_rest(&mut self) -> Result<()> {
+        let (scope, framing, mut visited, mut next) = (self.scope, self.framing(), Visited::default(), 0);
+        while let Some((_, chunk)) = self.chunks.get(next) {
+            next += 1;
+            if is_self_contained(chunk) {
+                continue;
+            }
+            let chunk = Ref::clone(chunk);
+            if chunk.messages.may_have_unknown() {
+                chunk
+                    .messages
+                    .iter()
+                    .filter(|it| !it.kind.is_known())
+                    .try_for_each(|it| self.check_unknown(it))?;
+            }
+            for (_, pointer) in chunk.messages.of_type(MessageType::CONTINUATION) {
+                let mut fields = Decoder::new(pointer.body);
+                let (address, len) = (fields.address(scope.sizes)?, fields.length(scope.sizes)?);
+                visited.enter(address)?;
+                let place = ChunkPlace::Continuation(framing, len);
+                self.chunks.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_unknown(&self, message: MessageRef) -> Result<()> {
         let needed_to = match message.flags {
             flags if flags.contains(MessageFlags::NEEDED_TO_READ) => "read",
             flags if flags.contains(MessageFlags::NEEDED_TO_WRITE) && self.scope.writable => "write",
@@ -152,6 +197,7 @@ impl<'a> Header<'a> {
         ))
     }
 
+    #[inline]
     pub fn framing(&self) -> Framing {
         self.chunks[0].1.framing
     }
@@ -161,25 +207,28 @@ impl<'a> Header<'a> {
     }
 
     pub fn spec(&self) -> HeaderSpec {
-        let has = |flag| self.framing().flags.contains(flag);
         HeaderSpec {
             track_times: self.times().is_some(),
-            attribute_order: Ordered::from_flags(
-                has(HeaderFlags::TRACKS_ORDER),
-                has(HeaderFlags::INDEXES_ORDER),
-            ),
-            attribute_phase: self.prefix().attribute_phase,
+            attribute_order: self.attribute_order(),
+            attribute_phase: self.attribute_phase(),
         }
     }
 
+    #[inline]
+    pub fn attribute_order(&self) -> Ordered {
+        let has = |flag| self.framing().flags.contains(flag);
+        Ordered::from_flags(has(HeaderFlags::TRACKS_ORDER), has(HeaderFlags::INDEXES_ORDER))
+    }
+
+    pub fn attribute_phase(&self) -> PhaseChange {
+        self.prefix().attribute_phase
+    }
+
     pub fn kind(&self) -> Result<ObjectKind> {
-        if self
-            .find_where(|it| [MessageType::LINK_INFO, MessageType::SYMBOL_TABLE].contains(&it.kind))
-            .is_some()
-        {
+        let has = |kind| self.find(kind).is_some();
+        if has(MessageType::LINK_INFO) || has(MessageType::SYMBOL_TABLE) {
             return Ok(ObjectKind::Group);
         }
-        let has = |kind| self.find(kind).is_some();
         match (has(MessageType::DATATYPE), has(MessageType::DATASPACE)) {
             (true, true) => Ok(ObjectKind::Dataset),
             (true, false) => Ok(ObjectKind::Datatype),
@@ -193,33 +242,42 @@ impl<'a> Header<'a> {
             return Some(self.prefix().times);
         }
         let modified = match self.find(MessageType::MODIFIED) {
-            Some((_, message)) => parse(&message.body, ()).ok(),
-            None => Modified::decode_old(&self.find(MessageType::OLD_MODIFIED)?.1.body),
+            Some((_, message)) => parse(message.body, ()).ok(),
+            None => Modified::decode_old(self.find(MessageType::OLD_MODIFIED)?.1.body),
         };
         modified.map(|Modified(time)| [0, 0, time, 0])
     }
 
-    pub fn messages(&self) -> impl Iterator<Item = (Slot, &Message)> {
+    pub fn messages(&self) -> impl Iterator<Item = (Slot, MessageRef<'_>)> {
         self.chunks.iter().enumerate().flat_map(|(chunk, (_, content))| {
             content.messages.iter().enumerate().map(move |(index, message)| (Slot { chunk, index }, message))
         })
     }
 
-    pub fn all(&self, kind: MessageType) -> impl Iterator<Item = (Slot, &Message)> {
-        self.messages().filter(move |(_, message)| message.kind == kind)
-    }
-
     #[inline]
-    pub fn find(&self, kind: MessageType) -> Option<(Slot, &Message)> {
-        self.find_where(|message| message.kind == kind)
-    }
-
-    #[inline]
-    pub fn find_where(&self, is_wanted: impl Fn(&Message) -> bool) -> Option<(Slot, &Message)> {
-        self.chunks.iter().enumerate().find_map(|(chunk, (_, content))| {
-            let index = content.messages.iter().position(&is_wanted)?;
-            Some((Slot { chunk, index }, &content.messages[index]))
+    pub fn all(&self, kind: MessageType) -> impl Iterator<Item = (Slot, MessageRef<'_>)> {
+        self.chunks.iter().enumerate().flat_map(move |(chunk, (_, content))| {
+            content.messages.of_type(kind).map(move |(index, message)| (Slot { chunk, index }, message))
         })
+    }
+
+    #[inline]
+    pub fn find(&self, kind: MessageType) -> Option<(Slot, MessageRef<'_>)> {
+        self.find_where(kind, |_| true)
+    }
+
+    #[inline(always)]
+    pub fn find_where(
+        &self,
+        kind: MessageType,
+        is_wanted: impl Fn(MessageRef) -> bool,
+    ) -> Option<(Slot, MessageRef<'_>)> {
+        for (chunk, (_, content)) in self.chunks.iter().enumerate() {
+            if let Some((index, message)) = content.messages.of_type(kind).find(|(_, it)| is_wanted(*it)) {
+                return Some((Slot { chunk, index }, message));
+            }
+        }
+        None
     }
 
     /// The body of the first message of a type, fetched from wherever it is shared.
@@ -237,7 +295,7 @@ impl<'a> Header<'a> {
     ) -> Result<Option<T>> {
         let decoded = match self.find(kind) {
             None => return Ok(None),
-            Some((_, message)) if !message.is_shared() => decode(&message.body),
+            Some((_, message)) if !message.is_shared() => decode(message.body),
             Some((_, message)) => shared::resolve(self.scope, message).and_then(|body| decode(&body)),
         };
         decoded.map(Some).map_err(|error| {
@@ -261,28 +319,40 @@ impl<'a> Header<'a> {
         }
         match count {
             1 => self.remove_first(MessageType::LINK_COUNT).map(drop),
-            _ => self.set(MessageType::LINK_COUNT, to_bytes(&LinkCount(count), ())),
+            _ => self.set(MessageType::LINK_COUNT, &to_bytes(&LinkCount(count), ())),
         }
     }
 
+    #[inline]
     fn edit_chunk<R>(&mut self, index: usize, change: impl FnOnce(&mut HeaderChunk) -> R) -> Result<R> {
-        // Letting go of the chunk first spares the cache a copy.
-        let (address, chunk) = self.chunks.remove(index);
-        let len = chunk.image_len(self.scope.sizes) as u64;
-        let place = if index == 0 { ChunkPlace::First } else { ChunkPlace::Continuation(chunk.framing, len) };
-        drop(chunk);
-        let mut chunk = self.scope.modify::<HeaderChunk>(kind_of(index), address, place)?;
+        let (address, mut chunk) = self.take_chunk(index)?;
         let content = &mut *chunk;
         content.stored_nulls = None;
         let result = change(content);
-        self.chunks.insert(index, (address, chunk.into_ref()));
+        self.put_back(index, address, chunk);
         Ok(result)
+    }
+
+    /// Letting go of the chunk first spares the cache a copy. The last chunk has its place until it is put back.
+    fn take_chunk(&mut self, index: usize) -> Result<(Address, Mut<'a, HeaderChunk>)> {
+        let (address, chunk) = self.chunks.swap_remove(index);
+        let len = || chunk.image_len(self.scope.sizes) as u64;
+        let place =
+            if index == 0 { ChunkPlace::First } else { ChunkPlace::Continuation(chunk.framing, len()) };
+        drop(chunk);
+        Ok((address, self.scope.modify(kind_of(index), address, place)?))
+    }
+
+    fn put_back(&mut self, index: usize, address: Address, chunk: Mut<HeaderChunk>) {
+        let last = self.chunks.len();
+        self.chunks.push((address, chunk.into_ref()));
+        self.chunks.swap(index, last);
     }
 
     /// Overwrites some bytes of a message.
     pub fn patch(&mut self, slot: Slot, at: usize, bytes: &[u8]) -> Result<()> {
         self.edit_chunk(slot.chunk, |chunk| {
-            chunk.messages[slot.index].body[at..][..bytes.len()].copy_from_slice(bytes)
+            chunk.messages.body_mut(slot.index)[at..][..bytes.len()].copy_from_slice(bytes)
         })?;
         self.touch()
     }
@@ -290,37 +360,50 @@ impl<'a> Header<'a> {
     /// Brings what describes the whole header up to date: its times, its count of messages, and the
     /// marks on unknown messages that ask for one.
     pub fn touch(&mut self) -> Result<()> {
-        let wants_mark = |message: &Message| {
+        if self.chunks.iter().any(|(_, chunk)| chunk.messages.may_have_unknown()) {
+            self.mark_unknown()?;
+        }
+        match self.framing() {
+            Framing { version: 1, .. } => self.touch_version_1(),
+            Framing { flags, .. } if flags.contains(HeaderFlags::TIMES) => {
+                let (now, mut prefix) = (self.scope.now(), self.prefix());
+                if (prefix.times[0], prefix.times[2]) == (now, now) {
+                    return Ok(());
+                }
+                (prefix.times[0], prefix.times[2]) = (now, now);
+                self.edit_chunk(0, |chunk| chunk.prefix = Some(prefix))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn mark_unknown(&mut self) -> Result<()> {
+        let wants_mark = |(_, message): &(Slot, MessageRef)| {
             let marks = message.flags & (MessageFlags::MARK_IF_UNKNOWN | MessageFlags::WAS_UNKNOWN);
             marks == MessageFlags::MARK_IF_UNKNOWN && !message.kind.is_known()
         };
-        while let Some(Slot { chunk, index }) = self.find_where(wants_mark).map(|it| it.0) {
-            self.edit_chunk(chunk, |chunk| chunk.messages[index].flags |= MessageFlags::WAS_UNKNOWN)?;
-        }
-        let mut prefix = self.prefix();
-        if self.framing().flags.contains(HeaderFlags::TIMES) {
-            let now = self.scope.now();
-            (prefix.times[0], prefix.times[2]) = (now, now);
-        } else if self.framing().version == 1 {
-            if let Some((Slot { chunk, index }, _)) =
-                self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8)
-            {
-                let body = to_bytes(&Modified(self.scope.now()), ());
-                self.edit_chunk(chunk, |chunk| chunk.messages[index].body = body.into())?;
-            }
-            self.edit_chunk(0, |_| ())?;
-            prefix.message_count =
-                self.chunks.iter().map(|(_, chunk)| chunk.stored_count()).sum::<usize>() as u16;
-        }
-        if prefix == self.prefix() { Ok(()) } else { self.edit_chunk(0, |chunk| chunk.prefix = Some(prefix)) }
+        let slots: Vec<_> = self.messages().filter(wants_mark).map(|(slot, _)| slot).collect();
+        slots.into_iter().try_for_each(|Slot { chunk, index }| {
+            self.edit_chunk(chunk, |chunk| chunk.messages.add_flags(index, MessageFlags::WAS_UNKNOWN))
+        })
     }
 
-    pub fn add(&mut self, message: Message) -> Result<()> {
-        let framing = self.framing();
-        if message.body.len() > framing.max_body_len() {
-            return Err(invalid!("a header message of {} bytes is longer than 64 KiB", message.body.len()));
+    #[inline(never)]
+    fn touch_version_1(&mut self) -> Result<()> {
+        if let Some((slot, old)) = self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8) {
+            let message = old.with_body(to_bytes(&Modified(self.scope.now()), ()));
+            self.edit_chunk(slot.chunk, |chunk| chunk.messages.replace(slot.index, message.view()))?;
         }
-        let len = framing.framed_len(message.body.len());
+        let others: usize = self.chunks[1..].iter().map(|(_, chunk)| chunk.stored_count()).sum();
+        self.edit_chunk(0, |chunk| {
+            let message_count = (chunk.stored_count() + others) as u16;
+            chunk.prefix = chunk.prefix.map(|prefix| Prefix { message_count, ..prefix });
+        })
+    }
+
+    pub fn add(&mut self, message: MessageRef) -> Result<()> {
+        let len = checked_len(self.framing(), message)?;
         self.scope.series.lock().iter_mut().for_each(|series| series.grew(self.scope.owner, len));
         match self.chunks.iter().position(|(_, chunk)| chunk.room() >= len) {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
@@ -330,28 +413,29 @@ impl<'a> Header<'a> {
     }
 
     /// Starts a new chunk. Messages move there if that is the only way to make room for its pointer.
-    fn continue_with(&mut self, message: Message) -> Result<()> {
+    #[inline(never)]
+    fn continue_with(&mut self, message: MessageRef) -> Result<()> {
         let (scope, framing) = (self.scope, self.framing());
         let pointer_len = continuation_len(framing, scope.sizes);
         let roomy = self.chunks.iter().rposition(|(_, chunk)| chunk.room() >= pointer_len);
         let host = roomy.or_else(|| self.chunks.iter().rposition(|(_, chunk)| chunk.capacity >= pointer_len));
         let host =
             host.ok_or_else(|| corrupt!("the object header at {} is too short to continue", scope.owner))?;
-        let mut messages = vec![message];
+        let mut messages = vec![message.to_owned()];
         self.edit_chunk(host, |chunk| {
             while chunk.room() < pointer_len {
-                messages.splice(..0, chunk.messages.pop());
+                messages.insert(0, chunk.messages.remove(chunk.messages.len() - 1));
             }
         })?;
         let used: usize = messages.iter().map(|message| framing.framed_len(message.body.len())).sum();
         let so_far: usize = self.chunks.iter().map(|(_, chunk)| chunk.capacity).sum();
         let capacity = (used + pointer_len).max(so_far.clamp(GROWTH.0, GROWTH.1)).next_multiple_of(8);
-        let chunk = HeaderChunk { framing, prefix: None, capacity, messages, stored_nulls: None };
+        let chunk = new_chunk(framing, capacity, messages.iter().map(Message::view));
         let len = Length(chunk.image_len(scope.sizes) as u64);
         scope.sizes.check_length(len.0, "an object header")?;
         let extent = Extent { address: scope.create(Kind::HeaderContinuation, chunk)?, len };
         let pointer = Message::new(MessageType::CONTINUATION, to_bytes(&extent, (scope.sizes,)));
-        self.edit_chunk(host, |chunk| chunk.messages.push(pointer))?;
+        self.edit_chunk(host, |chunk| chunk.messages.push(pointer.view()))?;
         *self = Self::open(scope)?;
         Ok(())
     }
@@ -365,7 +449,7 @@ impl<'a> Header<'a> {
             let leads_here =
                 |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
             let pointer =
-                self.all(MessageType::CONTINUATION).find(|(_, it)| leads_here(&it.body)).map(|it| it.0);
+                self.all(MessageType::CONTINUATION).find(|(_, it)| leads_here(it.body)).map(|it| it.0);
             pointer.map(|pointer| self.remove(pointer)).transpose()?;
         }
         self.touch().map(|()| message)
@@ -375,25 +459,23 @@ impl<'a> Header<'a> {
         self.find(kind).map(|(slot, _)| slot).map(|slot| self.remove(slot)).transpose()
     }
 
-    /// Puts `message` in the place of another if it fits there, and returns the other.
-    pub fn replace(&mut self, slot: Slot, message: Message) -> Result<Message> {
+    /// Puts `message` in the place of another if it fits there, and else wherever it does.
+    pub fn replace(&mut self, slot: Slot, message: MessageRef) -> Result<()> {
         let (framing, chunk) = (self.framing(), &self.chunks[slot.chunk].1);
-        let room = chunk.room() + framing.framed_len(chunk.messages[slot.index].body.len());
-        if framing.framed_len(message.body.len()) > room || message.body.len() > framing.max_body_len() {
-            let old = self.remove(slot)?;
-            return self.add(message).map(|()| old);
+        let old_len = framing.framed_len(chunk.messages.get(slot.index).body.len());
+        let len = checked_len(framing, message)?;
+        if len > old_len && len > old_len + chunk.room() {
+            self.remove(slot)?;
+            return self.add(message);
         }
-        let old =
-            self.edit_chunk(slot.chunk, |chunk| std::mem::replace(&mut chunk.messages[slot.index], message))?;
-        self.touch().map(|()| old)
+        self.edit_chunk(slot.chunk, |chunk| chunk.messages.replace(slot.index, message))?;
+        self.touch()
     }
 
     /// Makes `body` the only message of a type that is never shared.
-    pub fn set(&mut self, kind: MessageType, body: Vec<u8>) -> Result<()> {
+    pub fn set(&mut self, kind: MessageType, body: &[u8]) -> Result<()> {
         match self.find(kind) {
-            Some((slot, old)) => {
-                self.replace(slot, Message { flags: old.flags, ..Message::new(kind, body) }).map(drop)
-            }
+            Some((slot, old)) => self.replace(slot, Message { flags: old.flags, ..Message::new(kind, body) }),
             None => self.add(Message::new(kind, body)),
         }
     }
@@ -403,7 +485,7 @@ impl<'a> Header<'a> {
     pub fn upgrade(&mut self) -> Result<Vec<Message>> {
         let (scope, links, times) = (self.scope, self.link_count()?, self.times());
         let len = self.chunks[0].1.image_len(scope.sizes);
-        let messages: Vec<Message> = self.messages().map(|(_, message)| message.clone()).collect();
+        let messages: Vec<Message> = self.messages().map(|(_, message)| message.to_owned()).collect();
         for (address, chunk) in self.chunks.drain(1..) {
             scope.delete(Kind::HeaderContinuation, address, chunk.image_len(scope.sizes))?;
         }
@@ -412,12 +494,18 @@ impl<'a> Header<'a> {
         let prefix = Some(Prefix { times: times.unwrap_or_default(), ..Prefix::default() });
         let capacity = len - framing.overhead(true);
         self.edit_chunk(0, |chunk| {
-            *chunk = HeaderChunk { framing, prefix, capacity, messages: vec![], stored_nulls: None }
+            *chunk = HeaderChunk {
+                framing,
+                prefix,
+                capacity,
+                messages: MessageList::default(),
+                stored_nulls: None,
+            }
         })?;
         let (attributes, others) = messages.into_iter().partition(|it| it.kind == MessageType::ATTRIBUTE);
         for message in others as Vec<Message> {
             if ![MessageType::CONTINUATION, MessageType::MODIFIED].contains(&message.kind) {
-                self.add(message)?;
+                self.add(message.view())?;
             }
         }
         self.set_link_count(links).map(|()| attributes)

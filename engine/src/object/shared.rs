@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use super::Header;
 use crate::Result;
 use crate::format::btree2::RecordType;
-use crate::format::message::{Message, MessageFlags, MessageType, Shared};
+use crate::format::message::{Message, MessageFlags, MessageRef, MessageType, Shared};
 use crate::format::shared_table::{SharedIndex, SharedList, SharedRecord, SharedTable};
 use crate::format::{Address, Structure, lookup3, parse};
 use crate::heap::{FractalHeap, HeapShape};
@@ -20,17 +20,19 @@ pub(crate) fn indexes(scope: Scope) -> Result<Vec<SharedIndex>> {
 }
 
 /// A shared attribute has no room for its creation order, so every header of such a file tracks it.
+#[inline]
 pub(super) fn shares_attributes(scope: Scope) -> Result<bool> {
-    Ok(indexes(scope)?.iter().any(|index| index.holds(MessageType::ATTRIBUTE)))
+    Ok(scope.shared_table.is_some()
+        && indexes(scope)?.iter().any(|index| index.holds(MessageType::ATTRIBUTE)))
 }
 
 /// A message's real body.
 #[inline]
-pub(crate) fn resolve<'m>(scope: Scope, message: &'m Message) -> Result<Cow<'m, [u8]>> {
+pub(crate) fn resolve<'m>(scope: Scope, message: MessageRef<'m>) -> Result<Cow<'m, [u8]>> {
     if !message.is_shared() {
-        return Ok(Cow::Borrowed(&message.body));
+        return Ok(Cow::Borrowed(message.body));
     }
-    fetch(scope, message.kind, Shared::decode(&message.body, scope.sizes)?).map(Cow::Owned)
+    fetch(scope, message.kind, Shared::decode(message.body, scope.sizes)?).map(Cow::Owned)
 }
 
 pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Result<Vec<u8>> {
@@ -41,7 +43,7 @@ pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Resul
         if !message.is_shared() {
             return Ok(message.body.to_vec());
         }
-        place = Shared::decode(&message.body, scope.sizes)?;
+        place = Shared::decode(message.body, scope.sizes)?;
     }
     let Shared::Heap(id) = place else { return Err(corrupt!("a committed message points to another")) };
     let index = Index::of(scope, kind)?.ok_or_else(|| corrupt!("no index holds a shared message's type"))?;
@@ -49,8 +51,8 @@ pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Resul
 }
 
 /// The committed object that a message comes from, if it does.
-pub(crate) fn committed(scope: Scope, message: &Message) -> Result<Option<Address>> {
-    match message.is_shared().then(|| Shared::decode(&message.body, scope.sizes)).transpose()? {
+pub(crate) fn committed(scope: Scope, message: MessageRef) -> Result<Option<Address>> {
+    match message.is_shared().then(|| Shared::decode(message.body, scope.sizes)).transpose()? {
         Some(Shared::Committed(address)) => Ok(Some(address)),
         _ => Ok(None),
     }
@@ -78,14 +80,18 @@ pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
     index.change(&message.body, old, Some(SharedRecord::InHeap { hash, users, id }))?;
     Ok(Message {
         flags: message.flags | MessageFlags::SHARED,
-        body: Shared::Heap(id).encode(scope.sizes).into(),
+        body: Shared::Heap(id).encode(scope.sizes),
         ..message
     })
 }
 
 /// Notes that the header of `scope` no longer has `message`, and adds committed objects that lose a
 /// user to `unused`. Returns the real body if this was its last copy.
-pub(crate) fn release(scope: Scope, message: &Message, unused: &mut Vec<Address>) -> Result<Option<Vec<u8>>> {
+pub(crate) fn release(
+    scope: Scope,
+    message: MessageRef,
+    unused: &mut Vec<Address>,
+) -> Result<Option<Vec<u8>>> {
     if let Some(address) = committed(scope, message)? {
         unused.push(address);
         return Ok(None);
@@ -177,7 +183,7 @@ impl<'a> Index<'a> {
     }
 
     /// Like `find`, and knows a record that points to a message that `owner` may already have lost.
-    fn find_for(&self, owner: Address, message: &Message, body: &[u8]) -> Result<Option<SharedRecord>> {
+    fn find_for(&self, owner: Address, message: MessageRef, body: &[u8]) -> Result<Option<SharedRecord>> {
         let hash = hash(message.kind, body);
         self.search(&mut |record| match record {
             SharedRecord::InHeader { header, .. } if header == owner && record.hash() == hash => {

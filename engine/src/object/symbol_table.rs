@@ -117,8 +117,8 @@ impl<'a> Symbols<'a> {
     }
 
     /// Adds a hard or soft link whose name is not taken.
-    pub fn insert(&self, link: &Link) -> Result<()> {
-        let name = self.heap.borrow_mut().insert(&link.name)?;
+    pub fn insert(&self, link: &Link<&[u8]>) -> Result<()> {
+        let name = self.heap.borrow_mut().insert(link.name)?;
         let entry = match &link.target {
             Target::Hard(header) => SymbolEntry { name, header: *header, scratch: Scratch::Empty },
             Target::Soft(path) => {
@@ -130,12 +130,12 @@ impl<'a> Symbols<'a> {
         };
         let create =
             |entries| self.scope.create(Kind::SymbolNode, SymbolNode { capacity: self.capacity(), entries });
-        self.tree.edit(&mut |node| self.locate(&link.name, node), &mut |node, index| {
+        self.tree.edit(&mut |node| self.locate(link.name, node), &mut |node, index| {
             if node.children.is_empty() {
                 node.insert(0, &vec![0; node.shape.key_len], create(Vec::new())?);
             }
             let mut leaf = self.modify(node.children[index])?;
-            let (Ok(at) | Err(at)) = self.position(&link.name, &leaf)?;
+            let (Ok(at) | Err(at)) = self.position(link.name, &leaf)?;
             leaf.entries.insert(at, entry);
             node.set_key(index + 1, &self.key_after(&leaf));
             if leaf.entries.len() > leaf.capacity {

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::format::attribute::AttributeMessage;
 use crate::format::header::PhaseChange;
 use crate::format::link::{GroupInfo, Link, StorageInfo};
-use crate::format::message::{Message, MessageType};
+use crate::format::message::{Message, MessageRef, MessageType};
 use crate::format::{Address, lookup3};
 use crate::store::Scope;
 
@@ -39,14 +39,17 @@ impl Table {
 
     pub fn set_info(self, header: &mut Header, info: StorageInfo) -> Result<()> {
         let (kind, _, width) = self.info_form();
-        header.set(kind, info.encode(width, header.scope.sizes))
+        header.set(kind, &info.encode(width, header.scope.sizes))
+    }
+
+    /// The info, if storage is dense.
+    #[inline]
+    fn dense_info(self, header: &Header) -> Result<Option<StorageInfo>> {
+        Ok(self.info(header)?.filter(StorageInfo::is_dense))
     }
 
     fn dense<'a>(self, header: &Header<'a>) -> Result<Option<Dense<'a>>> {
-        self.info(header)?
-            .filter(StorageInfo::is_dense)
-            .map(|info| Dense::open(header.scope, self, &info))
-            .transpose()
+        self.dense_info(header)?.map(|info| Dense::open(header.scope, self, &info)).transpose()
     }
 
     fn phase(self, header: &Header) -> Result<PhaseChange> {
@@ -57,21 +60,26 @@ impl Table {
                     .unwrap_or_default()
                     .phase
             }
-            Self::Attributes => header.spec().attribute_phase,
+            Self::Attributes => header.attribute_phase(),
         })
     }
 
     #[inline]
-    pub fn with_name<R>(self, scope: Scope, message: &Message, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
+    pub fn with_name<R>(self, scope: Scope, message: MessageRef, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
         let body = shared::resolve(scope, message)?;
         Ok(read(if self == Self::Links { Link::name_in(&body)? } else { AttributeMessage::name_in(&body)? }))
     }
 
-    fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, &'h Message)>> {
-        let is_named = |message: &Message| self.with_name(header.scope, message, |other| other == name);
-        // The search also stops at a message whose name cannot be read.
-        let found = header.find_where(|it| it.kind == self.item_type() && !matches!(is_named(it), Ok(false)));
-        found.map(|found| is_named(found.1).map(|_| found)).transpose()
+    fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, MessageRef<'h>)>> {
+        for found @ (_, message) in header.all(self.item_type()) {
+            let is_other = self == Self::Attributes
+                && !message.is_shared()
+                && AttributeMessage::cannot_be_named(message.body, name);
+            if !is_other && self.with_name(header.scope, message, |other| other == name)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     pub fn count(self, header: &Header) -> Result<u64> {
@@ -84,15 +92,17 @@ impl Table {
         self,
         header: &Header,
         name: &[u8],
-        read: impl FnOnce(&Message) -> Result<R>,
+        read: impl FnOnce(MessageRef) -> Result<R>,
     ) -> Result<Option<R>> {
-        match self.info(header)?.filter(StorageInfo::is_dense) {
-            Some(info) => Dense::open(header.scope, self, &info)?.find(name)?.map(|it| read(&it)).transpose(),
+        match self.dense_info(header)? {
+            Some(info) => {
+                Dense::open(header.scope, self, &info)?.find(name)?.map(|it| read(it.view())).transpose()
+            }
             None => self.slot(header, name)?.map(|(_, message)| read(message)).transpose(),
         }
     }
 
-    pub fn for_each(self, header: &Header, visit: &mut dyn FnMut(&Message) -> Result<()>) -> Result<()> {
+    pub fn for_each(self, header: &Header, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
         match self.dense(header)? {
             Some(mut dense) => dense.for_each(visit),
             None => header.all(self.item_type()).try_for_each(|(_, message)| visit(message)),
@@ -106,7 +116,7 @@ impl Table {
         items: &mut [T],
         name: impl Fn(&T) -> &[u8],
     ) -> Result<()> {
-        if self.info(header)?.is_some_and(|info| info.is_dense()) {
+        if self.dense_info(header)?.is_some() {
             let hash = |item: &T| lookup3(name(item), 0);
             items.sort_by_cached_key(hash);
             items
@@ -117,42 +127,65 @@ impl Table {
     }
 
     /// Adds an item whose name is not taken.
-    pub fn insert(self, header: &mut Header, name: &[u8], message: Message) -> Result<()> {
-        let Some(mut info) = self.info(header)? else { return header.add(message) };
+    pub fn insert(self, header: &mut Header, name: &[u8], message: MessageRef) -> Result<()> {
+        self.insert_by(self.info(header)?, header, name, message)
+    }
+
+    /// The same for a caller that has the [`info`](Self::info).
+    pub fn insert_by(
+        self,
+        info: Option<StorageInfo>,
+        header: &mut Header,
+        name: &[u8],
+        message: MessageRef,
+    ) -> Result<()> {
+        let Some(info) = info else { return header.add(message) };
         if info.is_dense() {
-            Dense::open(header.scope, self, &info)?.insert(name, &message)?;
+            Dense::open(header.scope, self, &info)?.insert(name, message)?;
             return header.touch();
         }
         let has_room = header.all(self.item_type()).count() < self.phase(header)?.max_compact.into();
-        if has_room && Self::fits(header, &message) {
+        if has_room && Self::fits(header, message) {
             return header.add(message);
         }
+        self.make_dense(header, info, name, message)
+    }
+
+    #[inline(never)]
+    fn make_dense(
+        self,
+        header: &mut Header,
+        mut info: StorageInfo,
+        name: &[u8],
+        message: MessageRef,
+    ) -> Result<()> {
         let pipeline =
             if self == Self::Links { header.body(MessageType::PIPELINE)?.map(Into::into) } else { None };
         let mut dense = Dense::create(header.scope, self, &mut info, pipeline)?;
         while let Some(moved) = header.remove_first(self.item_type())? {
-            dense.insert(&self.with_name(header.scope, &moved, <[u8]>::to_vec)?, &moved)?;
+            dense.insert(&self.with_name(header.scope, moved.view(), <[u8]>::to_vec)?, moved.view())?;
         }
-        dense.insert(name, &message)?;
+        dense.insert(name, message)?;
         self.set_info(header, info)
     }
 
     /// With 2-byte lengths, the chunk that holds the message must be short enough too.
-    pub fn fits(header: &Header, message: &Message) -> bool {
+    pub fn fits(header: &Header, message: MessageRef) -> bool {
         message.body.len() <= header.framing().max_body_len()
             && (message.body.len() as u64) < header.scope.sizes.max_length() / 2
     }
 
     /// Swaps an item for one of the same name and creation order, and returns the old one.
-    pub fn replace(self, header: &mut Header, name: &[u8], message: Message) -> Result<Option<Message>> {
+    pub fn replace(self, header: &mut Header, name: &[u8], message: MessageRef) -> Result<Option<Message>> {
         if let Some(mut dense) = self.dense(header)? {
             let old = dense.remove(name)?;
-            dense.insert(name, &message)?;
+            dense.insert(name, message)?;
             return header.touch().map(|()| old);
         }
-        let Some((slot, _)) = self.slot(header, name)? else { return Ok(None) };
-        if Self::fits(header, &message) {
-            return header.replace(slot, message).map(Some);
+        let Some((slot, old)) = self.slot(header, name)? else { return Ok(None) };
+        if Self::fits(header, message) {
+            let old = old.to_owned();
+            return header.replace(slot, message).map(|()| Some(old));
         }
         let old = header.remove(slot)?;
         self.insert(header, name, message).map(|()| Some(old))
@@ -170,17 +203,17 @@ impl Table {
         if dense.count() < self.phase(header)?.min_dense.max(1).into() {
             let mut rest = Vec::new();
             dense.for_each(&mut |message| {
-                rest.push(message.clone());
+                rest.push(message.to_owned());
                 Ok(())
             })?;
-            if rest.iter().all(|message| Self::fits(header, message)) {
+            if rest.iter().all(|message| Self::fits(header, message.view())) {
                 dense.delete()?;
                 let by_order = info.by_order.map(|_| Address::NONE);
                 self.set_info(
                     header,
                     StorageInfo { next_order: info.next_order, by_order, ..Default::default() },
                 )?;
-                rest.into_iter().try_for_each(|message| header.add(message))?;
+                rest.iter().try_for_each(|message| header.add(message.view()))?;
             }
         }
         header.touch().map(|()| removed)

@@ -7,8 +7,9 @@ use crate::data::{Sink, Source};
 use crate::format::Address;
 use crate::format::message::Body;
 use crate::heap::GlobalHeap;
+use crate::limits::zeros;
 use crate::object::{Attribute, Header, Slot, attribute, quoted};
-use crate::store::{Scope, reserve};
+use crate::store::Scope;
 
 /// What a handle knows of an attribute. It follows the attribute's name.
 pub(crate) struct OpenAttribute {
@@ -30,13 +31,6 @@ impl OpenAttribute {
     fn elements_in<'h>(&self, header: &'h Header) -> Option<(Slot, &'h [u8])> {
         attribute::described(header, &self.description, self.space.count() as usize * self.ty.size)
     }
-}
-
-fn zeros(len: u64) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let len = reserve(&mut bytes, len)?;
-    bytes.resize(len, 0);
-    Ok(bytes)
 }
 
 /// # Safety
@@ -120,14 +114,16 @@ impl Node {
     }
 
     /// Fetches an attribute for a handle to it.
-    pub fn open_attribute(&self, name: &[u8]) -> Result<OpenAttribute> {
+    pub fn open_attribute(&self, name: &[u8]) -> Result<Box<OpenAttribute>> {
         self.with_header(|header| {
-            let mut attribute = attribute::get(header, name)?;
-            let is_kept = !attribute.data.spilled();
-            if !is_kept {
-                attribute.data = Default::default();
+            let generation = Some(header.scope.generation());
+            let mut open = attribute::get_with(header, name, |attribute| {
+                Box::new(OpenAttribute { attribute, generation })
+            })?;
+            if open.data.spilled() {
+                (open.attribute.data, open.generation) = Default::default();
             }
-            Ok(OpenAttribute { attribute, generation: is_kept.then(|| header.scope.generation()) })
+            Ok(open)
         })
     }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::OpenFile;
 use crate::data::Access;
 use crate::format::Address;
-use crate::ranks::{Arguments, Peers, Role, Step, Turn, words};
+use crate::ranks::{Arguments, Needs, Peers, Role, Step, Turn, words};
 use crate::{Error, Result};
 
 /// A call that is collective if its file is parallel.
@@ -18,11 +18,12 @@ pub(crate) struct Collective<'a> {
     pub arguments: &'a dyn Fn(&mut Arguments),
     /// Why this rank cannot go ahead, if so.
     pub objection: Option<&'a Error>,
+    pub needs: Needs,
 }
 
 impl<'a> Collective<'a> {
     pub fn new(name: &'static str, arguments: &'a dyn Fn(&mut Arguments)) -> Self {
-        Self { name, arguments, objection: None }
+        Self { name, arguments, objection: None, needs: Needs::Nothing }
     }
 }
 
@@ -67,8 +68,9 @@ impl OpenFile {
         }
         let turn = peers.take_role(Role::Alike);
         let ready = call.objection.cloned().map_or_else(|| self.store.check_usable(), Err);
-        let any_holds = peers.meet(call.name, call.arguments, ready);
-        match any_holds.and_then(|any_holds| if any_holds { self.store_held(peers) } else { Ok(()) }) {
+        let met = peers.meet(call.name, call.arguments, ready.map(|()| call.needs));
+        match met.and_then(|()| if peers.needs() == Needs::Storing { self.store_held(peers) } else { Ok(()) })
+        {
             Ok(()) => Ok(Some(turn)),
             Err(error) => self.end(peers, Err(error)).map(|()| None),
         }

@@ -1,5 +1,6 @@
 //! Link counts, and the deletion of objects that nothing refers to. All of it runs inside an edit.
 
+use h5glass_vfd::{Cause, Flavor, Label};
 use rustc_hash::FxHashSet;
 
 use super::OpenFile;
@@ -42,7 +43,9 @@ impl OpenFile {
             let count = header.link_count()?;
             if count > 1 {
                 header.set_link_count(count - 1)?;
-            } else if address != self.root {
+            } else if address != self.root
+                && !(header.kind()? == ObjectKind::Datatype && self.is_from_julia()?)
+            {
                 // Another rank may have a handle.
                 if self.store.peers().is_some() {
                     self.keep_slot(&header)?;
@@ -54,6 +57,16 @@ impl OpenFile {
             }
         }
         Ok(())
+    }
+
+    /// JLD2 gives a committed datatype a count of one, however many use it. So none can be known to be unused.
+    fn is_from_julia(&self) -> Result<bool> {
+        const MARKS: [&[u8]; 2] = [b"Julia data file (HDF5)", b"HDF5-based Julia Data Format"];
+        let mut start = [0; 32];
+        if self.store.base() > 0 {
+            self.store.driver().read_at(0, &mut start, Label::new(Flavor::Default, None, Cause::UserData))?;
+        }
+        Ok(MARKS.iter().any(|mark| start.starts_with(mark)))
     }
 
     /// Deletes an object that has neither links nor handles.

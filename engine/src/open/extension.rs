@@ -138,7 +138,7 @@ pub(super) fn create(
     }
     store.edit(|| {
         let extension = (!messages.is_empty())
-            .then(|| Header::create(&store, HeaderSpec::default(), false, messages, 0))
+            .then(|| Header::create(&store, HeaderSpec::default(), false, &messages, 0))
             .transpose()?;
         let root = group::create(&store, &spec.root)?;
         let table = group::symbol_table(&Header::open(store.of(root))?)?.filter(|_| version < 2);
@@ -221,7 +221,7 @@ pub(super) fn take_over(store: &Store) -> Result<()> {
     }
     header.remove_first(MessageType::CACHE_IMAGE)?;
     if store.space_info().persist {
-        header.set(MessageType::SPACE_INFO, store.adopt_managers()?.encode(store.sizes))?;
+        header.set(MessageType::SPACE_INFO, &store.adopt_managers()?.encode(store.sizes))?;
     }
     Ok(())
 }
@@ -229,7 +229,7 @@ pub(super) fn take_over(store: &Store) -> Result<()> {
 /// Stores the free lists of a file that keeps them, right after a commit.
 pub(super) fn store_free_space(store: &Store) -> Result<()> {
     extension(store)?.map_or(Ok(()), |mut header| {
-        header.set(MessageType::SPACE_INFO, store.store_managers()?.encode(store.sizes))
+        header.set(MessageType::SPACE_INFO, &store.store_managers()?.encode(store.sizes))
     })
 }
 
@@ -248,5 +248,5 @@ pub(super) fn store_driver_info(store: &Store) -> Result<()> {
             .map(|mut block| block.put(0, &image));
     }
     let header = extension(store)?.filter(|header| header.find(MessageType::DRIVER_INFO).is_some());
-    header.map_or(Ok(()), |mut header| header.set(MessageType::DRIVER_INFO, info.encode()))
+    header.map_or(Ok(()), |mut header| header.set(MessageType::DRIVER_INFO, &info.encode()))
 }

@@ -14,9 +14,9 @@ use crate::{Result, limits};
 const MAX_HOPS: usize = 16;
 
 /// A vacant name in a group.
-pub(crate) struct Place {
+pub(crate) struct Place<'a> {
     pub group: Node,
-    name: Vec<u8>,
+    name: &'a [u8],
     utf8: bool,
     /// The file's count of new links when the name was seen to be vacant.
     vacant_at: u64,
@@ -26,11 +26,13 @@ fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     path.split(|&byte| byte == b'/').filter(|name| !matches!(*name, b"" | b"."))
 }
 
+fn check_not_empty(path: &[u8]) -> Result<()> {
+    if path.is_empty() { Err(invalid!("the name is empty")) } else { Ok(()) }
+}
+
 /// A path's parent and last name. The name is empty for the root and for ".".
 fn split_last(path: &[u8]) -> Result<(&[u8], &[u8])> {
-    if path.is_empty() {
-        return Err(invalid!("the name is empty"));
-    }
+    check_not_empty(path)?;
     Ok(match components(path).next_back() {
         Some(name) => (&path[..name.as_ptr().addr() - path.as_ptr().addr()], name),
         None => (path, b""),
@@ -42,80 +44,77 @@ fn missing(name: &[u8]) -> crate::Error {
 }
 
 /// Where following a path within one file ends.
-enum Reached<'p> {
+enum Reached {
     Object(Address),
-    /// An external link, and the names that are left after it.
+    /// An external link's file, and the path that is left to follow there.
     Outside {
         file: Vec<u8>,
         path: Vec<u8>,
-        rest: Vec<std::borrow::Cow<'p, [u8]>>,
     },
 }
 
 impl OpenFile {
-    /// `rest` holds the names in reverse. The caller holds the structure lock.
-    fn descend<'p>(
-        &self,
-        mut at: Address,
-        mut rest: Vec<std::borrow::Cow<'p, [u8]>>,
-        hops: &mut usize,
-    ) -> Result<Reached<'p>> {
-        while let Some(name) = rest.pop() {
-            let found = group::find(&Header::open(self.store.of(at))?, &name);
-            let link = found
-                .map_err(|error| error.within(format_args!("looking for {}", quoted(&name))))?
-                .ok_or_else(|| missing(&name))?;
-            *hops += usize::from(!matches!(link.target, Target::Hard(_)));
+    /// Follows `path` from the group `at`, even if it starts with a slash. The caller holds the structure lock.
+    fn descend(&self, mut at: Address, path: &[u8], hops: &mut usize) -> Result<Reached> {
+        for name in components(path) {
+            let found = group::target(&Header::open(self.store.of(at))?, name);
+            let target = found
+                .map_err(|error| error.within(format_args!("looking for {}", quoted(name))))?
+                .ok_or_else(|| missing(name))?;
+            *hops += usize::from(!matches!(target, Target::Hard(_)));
             limits::check_depth(*hops, "soft and external links")?;
-            match link.target {
+            let rest = &path[name.as_ptr_range().end.addr() - path.as_ptr().addr()..];
+            match target {
                 _ if *hops > MAX_HOPS => {
                     return Err(failure!(
                         Link,
                         NLinks,
                         "too many links: more than {MAX_HOPS} soft or external ones at {}",
-                        quoted(&name)
+                        quoted(name)
                     ));
                 }
                 Target::Hard(address) => at = address,
                 Target::Soft(path) => {
-                    at = if path.starts_with(b"/") { self.root } else { at };
-                    rest.extend(components(&path).rev().map(|name| name.to_vec().into()));
+                    let from = if path.starts_with(b"/") { self.root } else { at };
+                    return self.descend(from, &[&path, rest].concat(), hops);
                 }
-                Target::External { file, path } => return Ok(Reached::Outside { file, path, rest }),
+                Target::External { file, path } => {
+                    return Ok(Reached::Outside { file, path: [&path, rest].concat() });
+                }
                 Target::User { class, .. } => {
-                    return Err(unsupported!("{} is a user-defined link of class {class}", quoted(&name)));
+                    return Err(unsupported!("{} is a user-defined link of class {class}", quoted(name)));
                 }
             }
         }
         Ok(Reached::Object(at))
+    }
+
+    /// Opens what `path` leads to from the group `at`, in whichever file that is.
+    fn follow(self: &Arc<Self>, at: Address, path: &[u8], access: &Access, mut hops: usize) -> Result<Node> {
+        let hold = self.store.read()?;
+        let (name, path) = match self.descend(at, path, &mut hops)? {
+            Reached::Object(address) => return self.node(address, access),
+            Reached::Outside { file, path } => (file, path),
+        };
+        drop(hold);
+        let file = self.find_linked(&name)?;
+        file.follow(file.root, &path, access, hops)
     }
 }
 
 impl Node {
     /// Opens the object at `path`, through soft and external links.
     pub fn open(&self, path: &[u8], access: &Access) -> Result<Self> {
-        split_last(path)?;
+        check_not_empty(path)?;
         self.follow(path, access)
     }
 
     fn follow(&self, path: &[u8], access: &Access) -> Result<Self> {
-        let (mut file, mut hops) = (self.file.clone(), 0);
-        let mut at = if path.starts_with(b"/") { file.root } else { self.address };
-        let mut names: Vec<_> = components(path).rev().map(Into::into).collect();
-        if names.is_empty() && at == self.address {
+        let at = if path.starts_with(b"/") { self.file.root } else { self.address };
+        if at == self.address && components(path).next().is_none() {
             return Ok(self.clone());
         }
-        loop {
-            let hold = file.store.read()?;
-            let (name, path, rest) = match file.descend(at, names, &mut hops)? {
-                Reached::Object(address) => return file.node(address, access),
-                Reached::Outside { file, path, rest } => (file, path, rest),
-            };
-            drop(hold);
-            file = file.find_linked(&name)?;
-            (at, names) = (file.root, rest);
-            names.extend(components(&path).rev().map(|name| name.to_vec().into()));
-        }
+        self.file.follow(at, path, access, 0)
     }
 
     /// The last link of `path` itself. `None` if it or a group on the way does not exist.
@@ -137,7 +136,12 @@ impl Node {
     }
 
     /// Finds the group that is to hold `path`'s last name. With `intermediate`, creates missing groups.
-    pub fn place(&self, path: &[u8], intermediate: Option<&GroupSpec>, utf8: bool) -> Result<Place> {
+    pub fn place<'a>(
+        &self,
+        path: &'a [u8],
+        intermediate: Option<&GroupSpec>,
+        utf8: bool,
+    ) -> Result<Place<'a>> {
         let (parent, name) = split_last(path)?;
         if name.is_empty() {
             return Err(exists!("the name {} already exists", quoted(path)));
@@ -151,7 +155,7 @@ impl Node {
         };
         let check =
             |header: &Header| group::check_vacant(header, name).map(|()| group.file.new_links.load(Relaxed));
-        Ok(Place { vacant_at: group.with_header(check)?, group, name: name.into(), utf8 })
+        Ok(Place { vacant_at: group.with_header(check)?, group, name, utf8 })
     }
 
     fn create_groups(&self, path: &[u8], spec: &GroupSpec, utf8: bool) -> Result<Self> {
@@ -164,7 +168,7 @@ impl Node {
                 let spec = &GroupSpec { header: spec.header, ..group.with_header(group::spec)? };
                 group.edit(|header| match group::find(header, name)? {
                     Some(_) => Ok(()),
-                    None => Place { group: group.clone(), name: name.into(), utf8, vacant_at: u64::MAX }
+                    None => Place { group: group.clone(), name, utf8, vacant_at: u64::MAX }
                         .link_to(&file.create_group(spec)?),
                 })?;
             }
@@ -210,7 +214,10 @@ impl Node {
             }
             place.take(header)?;
             let scope = header.scope;
-            group::insert(header, Link { name: place.name.clone(), utf8: place.utf8, ..link })?;
+            group::insert(
+                header,
+                Link { name: place.name, utf8: place.utf8, order: None, target: link.target },
+            )?;
             group::remove(&mut Header::open(scope.store.of(parent.address))?, name)
         })
     }
@@ -253,11 +260,11 @@ impl OpenFile {
     }
 }
 
-impl Place {
+impl Place<'_> {
     /// Fails if another link has taken the name meanwhile. `header` is the group's, under the structure lock.
     fn take(&self, header: &Header) -> Result<()> {
         let is_untouched = self.group.file.new_links.fetch_add(1, Relaxed) == self.vacant_at;
-        if is_untouched { Ok(()) } else { group::check_vacant(header, &self.name) }
+        if is_untouched { Ok(()) } else { group::check_vacant(header, self.name) }
     }
 
     /// Adds a hard link to an object of the same file.
@@ -273,7 +280,7 @@ impl Place {
         self.group.edit(|header| {
             self.take(header)?;
             let counted = if let Target::Hard(address) = target { Some(address) } else { None };
-            group::insert(header, Link { name: self.name.clone(), utf8: self.utf8, order: None, target })?;
+            group::insert(header, Link { name: self.name, utf8: self.utf8, order: None, target })?;
             counted.map_or(Ok(()), |address| self.group.file.add_link(address))
         })
     }

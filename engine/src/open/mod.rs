@@ -29,7 +29,8 @@ use self::node::Slot;
 use crate::Result;
 use crate::data::Access;
 use crate::format::{Address, Release};
-use crate::store::{Settings, Store, reserve};
+use crate::limits::zeros;
+use crate::store::{Settings, Store};
 
 pub(crate) enum Mode {
     Read,
@@ -103,8 +104,7 @@ impl OpenFile {
         }
         registry::lock(&*driver, writable, locking)?;
         let absolute = std::path::absolute(&path).ok();
-        settings.home =
-            settings.home.or_else(|| Some(absolute.as_ref()?.as_os_str().as_encoded_bytes().into()));
+        settings.home = absolute.as_ref().map(|path| path.as_os_str().as_encoded_bytes().into());
         let store = match &mode {
             Mode::Create(spec) => extension::create(driver, settings, sinks()?, spec)?,
             _ => extension::open(driver, settings, sinks()?, writable)?,
@@ -114,7 +114,7 @@ impl OpenFile {
         }
         Ok(Self {
             root: store.superblock()?.root,
-            folder: absolute.and_then(|path| Some(path.parent()?.to_owned())),
+            folder: absolute.and_then(|mut path| path.pop().then_some(path)),
             taken_over: matches!(mode, Mode::Create(_)).into(),
             objects: Mutex::default(),
             unlinked: Mutex::default(),
@@ -293,10 +293,8 @@ impl OpenFile {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let _drained = self.store.drain()?;
         self.flush()?;
-        let (_hold, mut bytes) = (self.store.read()?, Vec::new());
-        let user_block = reserve(&mut bytes, self.store.base())?;
-        bytes.resize(user_block, 0);
-        if user_block > 0 {
+        let (_hold, mut bytes) = (self.store.read()?, zeros(self.store.base())?);
+        if !bytes.is_empty() {
             self.store.driver().read_at(0, &mut bytes, Label::new(Flavor::Default, None, Cause::UserData))?;
         }
         self.store.read_all_onto(&mut bytes).map(|()| bytes)

@@ -118,7 +118,7 @@ impl OpenFile {
             ));
         }
         self.create(&Access::default(), || {
-            Header::create(&self.store, spec, ty.needs_checksum(), vec![message], 32)
+            Header::create(&self.store, spec, ty.needs_checksum(), &[message], 32)
         })
     }
 
@@ -280,7 +280,7 @@ impl Node {
             {
                 Err(invalid!("a comment cannot hold a NUL, and must be shorter than 64 KiB"))
             }
-            Some(text) => header.set(MessageType::COMMENT, [text, b"\0"].concat()),
+            Some(text) => header.set(MessageType::COMMENT, &[text, b"\0"].concat()),
             None => header.remove_first(MessageType::COMMENT).map(drop),
         })
     }

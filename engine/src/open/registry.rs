@@ -1,17 +1,17 @@
 //! The files that this process has open, so that a second open shares the first, and their locks.
 
-use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::sync::{Arc, LazyLock, Weak};
 
 use h5glass_vfd::{Driver, FileId};
 use parking_lot::{Condvar, Mutex};
+use rustc_hash::FxHashMap;
 
 use super::{Locking, Mode, OpenFile, Opening};
 use crate::Result;
 
 /// An entry that cannot be upgraded is a file that is being opened or closed.
-static OPEN: LazyLock<Mutex<HashMap<FileId, Weak<OpenFile>>>> = LazyLock::new(Mutex::default);
+static OPEN: LazyLock<Mutex<FxHashMap<FileId, Weak<OpenFile>>>> = LazyLock::new(Mutex::default);
 static CHANGED: Condvar = Condvar::new();
 
 /// Removes its entry unless the open succeeds.

@@ -1,7 +1,9 @@
 //! The arguments of a collective call: as a digest to compare, or as text once the digests differ.
 
 use std::fmt::{self, Debug, Display, Write};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
+
+use rustc_hash::FxBuildHasher;
 
 /// The most bytes of one argument that a message shows.
 const LONGEST_TEXT: usize = 400;
@@ -11,6 +13,11 @@ pub(crate) fn digest(value: &(impl Hash + ?Sized)) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+/// The same for the few words that each step compares, where only chance can make two alike.
+pub(crate) fn quick_digest(value: &(impl Hash + ?Sized)) -> u64 {
+    FxBuildHasher.hash_one(value)
 }
 
 pub(crate) enum Arguments {

@@ -30,9 +30,7 @@ impl Replicated {
 
     fn read_for_all(&self, at: u64, len: usize, label: Label) -> io::Result<Vec<u8>> {
         let bytes = self.peers.share_of_leader(|| {
-            let mut bytes = Vec::new();
-            crate::store::reserve(&mut bytes, len as u64)?;
-            bytes.resize(len, 0);
+            let mut bytes = crate::limits::zeros(len as u64)?;
             self.inner.read_at(at, &mut bytes, label)?;
             Ok(bytes)
         })?;

@@ -16,7 +16,7 @@ use h5glass_observe::{Phase, Probe};
 use h5glass_vfd::{Reduction, Team};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
-pub(crate) use self::arguments::{Arguments, digest};
+pub(crate) use self::arguments::{Arguments, digest, quick_digest};
 pub(crate) use self::driver::Replicated;
 pub(crate) use self::held::HeldWrites;
 use crate::{Error, Result};
@@ -46,6 +46,17 @@ pub(crate) enum Step {
     End(u64),
 }
 
+/// What a rank needs of the others in a call, beyond its steps. Each includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Needs {
+    #[default]
+    Nothing,
+    /// A vote on how to write.
+    Vote,
+    /// That the writes which it holds are stored first.
+    Storing,
+}
+
 #[derive(Default)]
 struct Call {
     role: Option<Role>,
@@ -53,6 +64,8 @@ struct Call {
     failure: Option<Error>,
     /// Whether all ranks were in a call of the same name.
     is_met: bool,
+    /// The most that any rank needed when they met.
+    needs: Needs,
     /// The clock as all ranks see it, in seconds since 1970.
     time: u32,
 }
@@ -134,6 +147,11 @@ impl Peers {
         self.call.lock().borrow().time
     }
 
+    /// The most that any rank needs in the current call.
+    pub fn needs(&self) -> Needs {
+        self.call.lock().borrow().needs
+    }
+
     /// Whether all ranks came to the latest call, whatever became of it.
     pub fn have_met(&self) -> bool {
         self.call.lock().borrow().is_met
@@ -147,17 +165,22 @@ impl Peers {
         talk(&self.team).inspect_err(|error| call.borrow_mut().failure = Some(error.clone()))
     }
 
-    /// The first step. It fails unless all ranks make the same call and are `ready` for it. Returns whether
-    /// any holds writes.
-    pub fn meet(&self, name: &str, arguments: &dyn Fn(&mut Arguments), ready: Result<()>) -> Result<bool> {
-        let (named, given) = (digest(name), Arguments::digest(arguments));
-        let (time, holds) = (crate::store::seconds_since_1970().into(), !self.held.lock().is_empty());
-        let mut values = [self.blame(&ready), named, !named, given, !given, time, holds.into()];
+    /// The first step. It fails unless all ranks make the same call and are `ready` for it.
+    pub fn meet(&self, name: &str, arguments: &dyn Fn(&mut Arguments), ready: Result<Needs>) -> Result<()> {
+        let (named, given) = (quick_digest(name), Arguments::digest(arguments));
+        let time = crate::store::seconds_since_1970().into();
+        let needs = if self.held.lock().is_empty() {
+            ready.as_ref().copied().unwrap_or_default()
+        } else {
+            Needs::Storing
+        };
+        let ready = ready.map(drop);
+        let mut values = [self.blame(&ready), named, !named, given, !given, time, needs as u64];
         let call = self.call.lock();
         (call.borrow_mut().failure, call.borrow_mut().is_met) = (None, false);
         self.talk(|team| {
             team.reduce(&mut values, Reduction::Max)?;
-            let [blamed, most_named, least_named, most_given, least_given, time, holds] = values;
+            let [blamed, most_named, least_named, most_given, least_given, time, needs] = values;
             let is_met = most_named == !least_named;
             (call.borrow_mut().is_met, call.borrow_mut().time) = (is_met, time as u32);
             if is_met && blamed != 0 {
@@ -167,13 +190,15 @@ impl Peers {
                 let calls = team.all_gather(Arguments::text(name, arguments).into_bytes())?;
                 return Err(failure::mismatch(&calls));
             }
-            Ok(holds != 0)
+            call.borrow_mut().needs = [Needs::Nothing, Needs::Vote, Needs::Storing][needs.min(2) as usize];
+            Ok(())
         })
     }
 
     /// A later step. Returns the first failure of any rank, or else whether any `votes`.
     pub fn agree(&self, step: Step, outcome: Result<()>, votes: bool) -> Result<bool> {
-        let mut values = [self.blame(&outcome), digest(&step), !digest(&step), votes.into()];
+        let step = quick_digest(&step);
+        let mut values = [self.blame(&outcome), step, !step, votes.into()];
         self.talk(|team| {
             team.reduce(&mut values, Reduction::Max)?;
             match values {

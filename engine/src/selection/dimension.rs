@@ -11,6 +11,12 @@ pub trait Dimension {
     /// The size of each axis.
     fn dims(&self) -> Vec<Ix>;
 
+    /// Shows the sizes to `read`, which need not allocate them.
+    #[doc(hidden)]
+    fn with_dims(&self, read: &mut dyn FnMut(&[Ix])) {
+        read(&self.dims());
+    }
+
     /// The number of elements, which is 1 without axes.
     fn size(&self) -> Ix {
         self.dims().into_iter().product()
@@ -25,6 +31,10 @@ impl<T: Dimension + ?Sized> Dimension for &T {
     fn dims(&self) -> Vec<Ix> {
         T::dims(self)
     }
+
+    fn with_dims(&self, read: &mut dyn FnMut(&[Ix])) {
+        T::with_dims(self, read);
+    }
 }
 
 macro_rules! dimension {
@@ -38,6 +48,12 @@ macro_rules! dimension {
             fn dims(&self) -> Vec<Ix> {
                 let $this = self;
                 <[Ix]>::to_vec($sizes)
+            }
+
+            #[inline]
+            fn with_dims(&self, read: &mut dyn FnMut(&[Ix])) {
+                let $this = self;
+                read($sizes);
             }
         }
     };

@@ -102,7 +102,7 @@ impl<T: Into<Self> + Clone> From<&T> for Extent {
 }
 
 /// One [`Extent`] for each axis of an array.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SimpleExtents(Vec<Extent>);
 
 impl SimpleExtents {
@@ -246,7 +246,7 @@ extents_from!(Ix, (Ix, Option<Ix>), RangeFrom<Ix>, RangeInclusive<Ix>, Extent);
 /// assert_eq!(growing.maxdims(), [None, Some(3)]);
 /// assert!(Extents::new(()).is_scalar());
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Extents {
     /// No elements at all.
     Null,

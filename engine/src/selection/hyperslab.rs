@@ -124,6 +124,7 @@ macro_rules! hyperslab_try_from {
         impl<$($generics)*> TryFrom<$source> for Hyperslab {
             type Error = Error;
 
+            #[inline(always)]
             fn try_from($value: $source) -> Result<Self> {
                 let elements: &[SliceInfoElem] = $elements;
                 let mut slices = SmallVec::new();
@@ -137,6 +138,7 @@ macro_rules! hyperslab_try_from {
         impl<$($generics)*> TryFrom<$source> for Selection {
             type Error = Error;
 
+            #[inline(always)]
             fn try_from(slices: $source) -> Result<Self> {
                 slices.try_into().map(Self::Hyperslab)
             }

@@ -8,16 +8,20 @@ use smallvec::SmallVec;
 
 use super::{Hyperslab, Ix, SliceOrIndex, index};
 use crate::Result;
-use crate::format::{Axis, Region};
+use crate::format::Region;
 
 /// The sizes of an array's axes.
 pub(crate) type Shape = SmallVec<[Ix; 4]>;
 
-/// A selection that has been checked against a dataset's sizes.
+/// A selection that has been checked against a dataset's sizes. It is large, so it is filled in where it is.
 pub(crate) struct Resolved {
     pub region: Region,
     /// The shape of the selected elements in memory.
     pub shape: Shape,
+}
+
+impl Resolved {
+    pub const NOTHING: Self = Self { region: Region::None, shape: Shape::new_const() };
 }
 
 /// The elements that a read or write touches.
@@ -98,6 +102,13 @@ impl Selection {
     }
 
     pub(crate) fn resolve(&self, dims: &[u64]) -> Result<Resolved> {
+        let mut resolved = Resolved::NOTHING;
+        self.resolve_into(dims, &mut resolved).map(|()| resolved)
+    }
+
+    /// `out` is [`Resolved::NOTHING`].
+    #[inline]
+    pub(crate) fn resolve_into(&self, dims: &[u64], out: &mut Resolved) -> Result<()> {
         if let Some(rank) = self.in_ndim().filter(|&rank| rank != dims.len()) {
             return Err(rejected!(
                 "the selection has {rank} axes, but the shape {dims:?} has {}",
@@ -106,10 +117,12 @@ impl Selection {
         }
         match self {
             Self::All => {
-                Ok(Resolved { region: Region::All, shape: dims.iter().copied().map(index).collect() })
+                out.region = Region::All;
+                dims.iter().for_each(|&size| out.shape.push(index(size)));
+                Ok(())
             }
-            Self::Points(points) => resolve_points(points, dims),
-            Self::Hyperslab(slices) => resolve_slices(slices, dims),
+            Self::Points(points) => resolve_points(points, dims).map(|resolved| *out = resolved),
+            Self::Hyperslab(slices) => resolve_slices(slices, dims, out),
         }
     }
 
@@ -145,8 +158,13 @@ fn resolve_points(points: &Array2<Ix>, dims: &[u64]) -> Result<Resolved> {
     Ok(Resolved { region, shape: Shape::from_slice(&[points.nrows()]) })
 }
 
-fn resolve_slices(slices: &[SliceOrIndex], dims: &[u64]) -> Result<Resolved> {
-    let (mut axes, mut shape) = (SmallVec::<[Axis; 4]>::new(), Shape::new());
+fn resolve_slices(
+    slices: &[SliceOrIndex],
+    dims: &[u64],
+    Resolved { region, shape }: &mut Resolved,
+) -> Result<()> {
+    *region = Region::Regular(SmallVec::new());
+    let Region::Regular(axes) = region else { unreachable!("it was just set") };
     let (mut nothing, mut everything) = (false, true);
     for (number, (slice, &size)) in slices.iter().zip(dims).enumerate() {
         let axis = slice.resolve(number, size)?;
@@ -158,12 +176,10 @@ fn resolve_slices(slices: &[SliceOrIndex], dims: &[u64]) -> Result<Resolved> {
         }
         axes.push(axis);
     }
-    let region = match (nothing, everything) {
-        (true, _) => Region::None,
-        (_, true) => Region::All,
-        _ => Region::Regular(axes),
-    };
-    Ok(Resolved { region, shape })
+    if nothing || everything {
+        *region = if nothing { Region::None } else { Region::All };
+    }
+    Ok(())
 }
 
 impl fmt::Display for Selection {

@@ -109,6 +109,19 @@ impl SliceOrIndex {
     /// The indices that this takes from axis `number`, whose size is `size`.
     #[inline]
     pub(super) fn resolve(self, number: usize, size: u64) -> Result<Axis> {
+        let run = match self {
+            Self::Index(at) => at..at.saturating_add(1),
+            Self::SliceTo { start, step: 1, end, block: 1 } => start..end,
+            Self::Unlimited { start, step: 1, block: 1 } => start..index(size),
+            _ => 0..0,
+        };
+        if !run.is_empty() && run.end as u64 <= size {
+            return Ok(Axis::run(run.start as u64, run.len() as u64));
+        }
+        self.resolve_any(number, size)
+    }
+
+    fn resolve_any(self, number: usize, size: u64) -> Result<Axis> {
         let pattern @ (start, step, block) = self.pattern();
         let (count, stated_end) = match self {
             Self::Index(_) => (1, start),

@@ -8,13 +8,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
-use h5glass_vfd::{Cause, Driver, Flavor, Label};
-use parking_lot::{Mutex, RwLock};
+use h5glass_vfd::{Cause, Driver, Flavor, Label, Pieces};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::gather::{Gathered, LONGEST_WRITE};
 use super::kind::TRAITS;
 use super::overlay::{Fresh, Overlay};
-use crate::{Error, Result, limits};
+use crate::limits::reserve;
+use crate::{Error, Result};
 
 #[derive(Debug)]
 pub(super) struct Uncommitted {
@@ -113,6 +114,35 @@ impl Device {
         }
     }
 
+    /// Returns the overlay if it may concern the read. That is held across the read, or a commit could move bytes
+    /// from it to the file behind it.
+    #[inline]
+    fn start_read(
+        &self,
+        start: u64,
+        len: usize,
+        label: Label,
+    ) -> Result<Option<RwLockReadGuard<'_, Uncommitted>>> {
+        self.send_gathered(&self.bounded(start, len as u64)?)?;
+        Ok((label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed)).then(|| self.uncommitted.read()))
+    }
+
+    /// Fills `pieces` in turn.
+    pub fn read_scattered(&self, mut start: u64, pieces: Pieces, label: Label) -> Result<()> {
+        let asked: Vec<_> = pieces.iter().map(|piece| (piece.as_ptr().cast::<u8>(), piece.len())).collect();
+        let uncommitted = self.start_read(start, asked.iter().map(|(_, len)| len).sum(), label)?;
+        let filled = self.driver.read_scattered(self.base + start, pieces, io_label(label))?;
+        if !filled.iter().map(|piece| (piece.as_ptr(), piece.len())).eq(asked) {
+            return Err(another_buffer());
+        }
+        let Some(uncommitted) = uncommitted else { return Ok(()) };
+        for piece in filled {
+            uncommitted.overlay.patch(start, piece);
+            start += piece.len() as u64;
+        }
+        Ok(())
+    }
+
     /// Fills `buffer`, and returns it as plain bytes.
     pub fn read<'a>(
         &self,
@@ -120,14 +150,11 @@ impl Device {
         buffer: &'a mut [MaybeUninit<u8>],
         label: Label,
     ) -> Result<&'a mut [u8]> {
-        self.send_gathered(&self.bounded(start, buffer.len() as u64)?)?;
-        let patched = label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed);
-        // Held across the read, or a commit could move bytes from the overlay to the file behind it.
-        let uncommitted = patched.then(|| self.uncommitted.read());
+        let uncommitted = self.start_read(start, buffer.len(), label)?;
         let asked = (buffer.as_ptr().cast::<u8>(), buffer.len());
         let bytes = self.driver.read_uninit(self.base + start, buffer, io_label(label))?;
         if (bytes.as_ptr(), bytes.len()) != asked {
-            return Err(invalid!("the driver returned another buffer than it was given"));
+            return Err(another_buffer());
         }
         if let Some(uncommitted) = uncommitted {
             uncommitted.overlay.patch(start, bytes);
@@ -236,6 +263,10 @@ impl Device {
     }
 }
 
+fn another_buffer() -> Error {
+    invalid!("the driver returned another buffer than it was given")
+}
+
 /// Raw data follows the global heap, which it may point into, and precedes the indexes.
 pub(super) const RAW_HEIGHT: u8 = 1;
 
@@ -245,13 +276,6 @@ fn io_label(mut label: Label) -> Label {
         label.flavor = Flavor::Draw;
     }
     label
-}
-
-/// Makes room for `len` more bytes, or says that there is not that much memory.
-pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
-    limits::check_memory(len, 1)?;
-    let reserved = usize::try_from(len).ok().filter(|&len| buffer.try_reserve_exact(len).is_ok());
-    reserved.ok_or_else(|| over_limit!("cannot allocate {len} bytes of memory"))
 }
 
 impl Backing for Device {

@@ -75,7 +75,13 @@ impl FreeList {
     }
 
     /// Takes `len` bytes at a multiple of `alignment` from the shortest range that has them.
+    #[inline]
     pub fn take(&mut self, len: u64, alignment: u64) -> Option<u64> {
+        self.by_len.last().filter(|(longest, _)| *longest >= len)?;
+        self.take_best(len, alignment)
+    }
+
+    fn take_best(&mut self, len: u64, alignment: u64) -> Option<u64> {
         let fits = |&&(room, start): &&(u64, u64)| start.next_multiple_of(alignment) - start <= room - len;
         let &(room, start) = self.by_len.range((len, 0)..).find(fits)?;
         let taken = start.next_multiple_of(alignment);

@@ -76,14 +76,17 @@ pub(super) const TRAITS: [Traits; 27] = [
 ];
 
 impl Kind {
+    #[inline]
     pub fn name(self) -> &'static str {
         TRAITS[self as usize].name
     }
 
+    #[inline]
     pub fn flavor(self) -> Flavor {
         TRAITS[self as usize].flavor
     }
 
+    #[inline]
     pub(super) fn for_cache(self) -> h5glass_cache::Kind {
         h5glass_cache::Kind::new(self as u8, self.name())
     }

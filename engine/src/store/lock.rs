@@ -1,17 +1,65 @@
 //! A reader-writer lock that a thread may take again while it holds it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
-use smallvec::SmallVec;
 
-type Holdings = SmallVec<[(usize, bool); 16]>;
+/// The address of a lock, plus one if it is held alone.
+type Holding = usize;
+
+/// The locks that a thread holds, in the order in which it took them.
+struct Held {
+    count: Cell<usize>,
+    first: [Cell<Holding>; 8],
+    others: RefCell<Vec<Holding>>,
+}
 
 thread_local! {
-    /// The address of each lock that this thread holds, and whether alone. It has no destructor, so
-    /// files can still close while the thread's other locals are dropped.
-    static HELD: ManuallyDrop<RefCell<Holdings>> = const { ManuallyDrop::new(RefCell::new(SmallVec::new_const())) };
+    /// It has no destructor, so files can still close while the thread's other locals are dropped.
+    static HELD: ManuallyDrop<Held> = const {
+        ManuallyDrop::new(Held { count: Cell::new(0), first: [const { Cell::new(0) }; _], others: RefCell::new(Vec::new()) })
+    };
+}
+
+impl Held {
+    #[inline(always)]
+    fn find(&self, lock: usize) -> Option<Holding> {
+        let Some(held) = self.first.get(..self.count.get()) else { return self.find_among_many(lock) };
+        held.iter().map(Cell::get).find(|holding| holding & !1 == lock)
+    }
+
+    #[cold]
+    fn find_among_many(&self, lock: usize) -> Option<Holding> {
+        let others = self.others.borrow();
+        self.first.iter().map(Cell::get).chain(others.iter().copied()).find(|holding| holding & !1 == lock)
+    }
+
+    #[inline(always)]
+    fn push(&self, holding: Holding) {
+        match self.first.get(self.count.replace(self.count.get() + 1)) {
+            Some(place) => place.set(holding),
+            None => self.change_others(Some(holding)),
+        }
+    }
+
+    #[inline(always)]
+    fn pop(&self) {
+        if self.count.replace(self.count.get() - 1) > self.first.len() {
+            self.change_others(None);
+        }
+    }
+
+    /// Adds one, or with `None` removes the last.
+    #[cold]
+    fn change_others(&self, added: Option<Holding>) {
+        let mut others = self.others.borrow_mut();
+        match added {
+            Some(holding) => others.push(holding),
+            None => _ = others.pop(),
+        }
+        others.shrink_to_fit();
+    }
 }
 
 #[derive(Debug, Default)]
@@ -27,21 +75,18 @@ pub(crate) enum Hold<'a> {
 
 impl NestingLock {
     /// Whether this thread holds the lock alone. If it does not hold it at all, notes that it is about to.
-    #[inline]
+    #[inline(always)]
     fn enter(&self, exclusive: bool) -> Option<bool> {
         let address = std::ptr::from_ref(self).addr();
-        HELD.with(|held| {
-            let mut held = held.borrow_mut();
-            let found = held.iter().find(|entry| entry.0 == address).map(|entry| entry.1);
-            if found.is_none() {
-                held.push((address, exclusive));
-            }
-            found
-        })
+        let found = HELD.with(|held| held.find(address));
+        if found.is_none() {
+            HELD.with(|held| held.push(address + usize::from(exclusive)));
+        }
+        found.map(|holding| holding != address)
     }
 
     pub fn is_held_here(&self) -> bool {
-        HELD.with(|held| held.borrow().iter().any(|entry| entry.0 == std::ptr::from_ref(self).addr()))
+        HELD.with(|held| held.find(std::ptr::from_ref(self).addr()).is_some())
     }
 
     #[inline]
@@ -70,7 +115,31 @@ impl Drop for Hold<'_> {
     fn drop(&mut self) {
         // Holds are locals that are never moved out of their scope, so they end in reverse order.
         if self.is_outermost() {
-            HELD.with(|held| held.borrow_mut().pop());
+            HELD.with(|held| held.pop());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hold_all(locks: &[NestingLock], held: usize) {
+        for (number, lock) in locks.iter().enumerate() {
+            assert_eq!(lock.is_held_here(), number < held);
+        }
+        let Some(next) = locks.get(held) else { return };
+        let is_alone = held.is_multiple_of(2);
+        let hold = if is_alone { next.exclusive().unwrap() } else { next.shared() };
+        hold_all(locks, held + 1);
+        assert!(hold.is_outermost() && !next.shared().is_outermost());
+        assert_eq!(next.exclusive().is_some(), is_alone);
+        drop(hold);
+        assert!(!next.is_held_here());
+    }
+
+    #[test]
+    fn a_thread_knows_how_it_holds_each_of_many_locks() {
+        hold_all(&<[NestingLock; 20]>::default(), 0);
     }
 }

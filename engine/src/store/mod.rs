@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the gate, a dataset's lock, the structure lock, and then the
 //! short-lived ones of the allocator, the cache and the overlay.
 
+mod clock;
 mod commit;
 mod device;
 mod free_list;
@@ -23,14 +24,13 @@ mod space;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use h5glass_cache::Cache;
 use h5glass_vfd::{Cause, Driver, Flavor, Label};
 use parking_lot::Mutex;
 
+pub(crate) use self::clock::seconds_since_1970;
 use self::device::Device;
-pub(crate) use self::device::reserve;
 pub(crate) use self::free_list::FreeList;
 pub(crate) use self::kind::Kind;
 use self::lock::{Hold, NestingLock};
@@ -67,10 +67,6 @@ pub(crate) struct Store {
     /// Counts changes to structures and to the allocation.
     changes: AtomicU64,
     committed_changes: AtomicU64,
-}
-
-pub(crate) fn seconds_since_1970() -> u32 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as u32)
 }
 
 /// Poisons the file if it is dropped, which only a panic does.
@@ -222,7 +218,8 @@ impl Store {
             limits::check_memory(self.end().saturating_add(len), 1)?;
         }
         let mut allocator = self.allocator.lock();
-        let (old_end, (start, alone)) = (allocator.end, allocator.allocate(len, flavor.into())?);
+        let (old_end, physical_end) = (allocator.end, self.device.physical_end.load(Relaxed));
+        let (start, alone) = allocator.allocate(len, flavor.into(), physical_end)?;
         if start + len <= old_end {
             self.device.driver.reused(self.base() + start, len, flavor);
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Store;
 use super::overlay::Fresh;
 use crate::Result;
-use crate::ranks::{Peers, Role, Step, digest};
+use crate::ranks::{Peers, Role, Step, quick_digest};
 
 impl Store {
     #[inline]
@@ -36,7 +36,9 @@ impl Store {
 
     /// A digest that is the same on all ranks as long as they have made the same changes.
     pub fn state(&self) -> u64 {
-        digest(&self.writable.then(|| [self.generation(), self.committed_changes.load(Relaxed), self.end()]))
+        quick_digest(
+            &self.writable.then(|| [self.generation(), self.committed_changes.load(Relaxed), self.end()]),
+        )
     }
 
     pub fn holds_raw(&self) -> bool {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_cache::{Entry, Key, WriteGuard};
 use h5glass_observe::{Guard, Phase};
-use h5glass_vfd::{Cause, Flavor, Label};
+use h5glass_vfd::{Cause, Flavor, Label, Pieces};
 
 use super::device::RAW_HEIGHT;
 use super::{Kind, Store};
@@ -99,6 +99,15 @@ impl Deref for Scope<'_> {
     }
 }
 
+/// Without a `cause`, the structure is there but is not what its parent says.
+#[cold]
+fn unusable(cause: Option<crate::Error>, kind: Kind, address: Address) -> crate::Error {
+    match cause {
+        Some(error) => error.within(format_args!("{} at {address}", kind.name())),
+        None => corrupt!("two structures disagree about the {} at {address}", kind.name()),
+    }
+}
+
 impl<'a> Scope<'a> {
     fn label(self, flavor: Flavor, cause: Cause) -> Label {
         Label::new(flavor, self.owner.get().map(|owner| owner.0), cause)
@@ -110,23 +119,25 @@ impl<'a> Scope<'a> {
         self.store.probe().phase(phase, self.owner.get().map(|owner| owner.0))
     }
 
+    #[inline]
     fn key(self, kind: Kind, address: Address) -> Key {
         Key::new(address.0, kind.for_cache(), self.owner.get().map(|owner| owner.0))
     }
 
     #[inline]
     pub fn get<T: Structure>(self, kind: Kind, address: Address, args: T::Args) -> Result<Ref<T>> {
-        let found = self.cache.get(self.key(kind, address), || self.load(kind, address, args));
+        let found = self.cache.get(self.key(kind, address), move || self.load(kind, address, args));
         Self::checked(found, |cached: &Ref<T>| cached.fits(args), kind, address)
     }
 
     pub fn modify<T: Structure>(self, kind: Kind, address: Address, args: T::Args) -> Result<Mut<'a, T>> {
         self.note_change();
-        let found = self.store.cache.protect_mut(self.key(kind, address), || self.load(kind, address, args));
+        let found =
+            self.store.cache.protect_mut(self.key(kind, address), move || self.load(kind, address, args));
         Self::checked(found.map(Mut), |cached: &Mut<T>| cached.fits(args), kind, address)
     }
 
-    #[inline]
+    #[inline(always)]
     fn checked<R>(
         found: Result<R>,
         fits: impl FnOnce(&R) -> bool,
@@ -135,12 +146,12 @@ impl<'a> Scope<'a> {
     ) -> Result<R> {
         match found {
             Ok(found) if fits(&found) => Ok(found),
-            Ok(_) => Err(corrupt!("two structures disagree about the {} at {address}", kind.name())),
-            Err(error) => Err(error.within(format_args!("{} at {address}", kind.name()))),
+            other => Err(unusable(other.err(), kind, address)),
         }
     }
 
     /// A reader beside a SWMR writer may catch a structure half written, and tries again.
+    #[inline(never)]
     fn load<T: Structure>(self, kind: Kind, address: Address, args: T::Args) -> Result<Cached<T>> {
         let _phase = self.phase(Phase::Load);
         let mut attempt = 1;
@@ -184,9 +195,7 @@ impl<'a> Scope<'a> {
     pub fn put<T: Structure>(self, kind: Kind, address: Address, value: T) -> Result<()> {
         self.note_change();
         // A dangling reference may have had what was here before loaded again.
-        if self.cache.contains(address.0) {
-            self.cache.expunge(address.0)?;
-        }
+        self.cache.expunge(address.0)?;
         Ok(self.cache.insert(self.key(kind, address), Cached { value, sizes: self.sizes })?)
     }
 
@@ -202,15 +211,20 @@ impl<'a> Scope<'a> {
         Ok(self.cache.expunge(address.0).map(drop)?)
     }
 
-    /// Drops all cached structures of the owner, so that they are read again.
+    /// Drops all cached structures of the owner, and what the driver has read ahead, so that they are read again.
     pub fn forget_owned(self) -> Result<()> {
         let _hold = self.structure.exclusive();
         self.note_change();
+        self.driver().refresh();
         Ok(self.cache.evict_tagged(self.owner.0)?)
     }
 
     pub fn read_raw(self, address: Address, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()> {
         self.device.read(address.0, buffer, self.label(Flavor::Draw, cause)).map(drop)
+    }
+
+    pub fn read_raw_scattered(self, address: Address, pieces: Pieces) -> Result<()> {
+        self.device.read_scattered(address.0, pieces, self.label(Flavor::Draw, Cause::UserData))
     }
 
     /// Raw data from `address` to the end of allocation, if the driver lends it and nothing supersedes it.
@@ -242,6 +256,9 @@ impl<'a> Scope<'a> {
 
     /// Makes newly allocated space read as zeros. What the file has never reached does so already.
     pub fn zero_raw(self, address: Address, len: u64) -> Result<()> {
+        if self.allocator.lock().take_untouched(address.0..address.plus(len).0) {
+            return Ok(());
+        }
         let reached = self.device.end_aside(address.0).unwrap_or(self.device.physical_end.load(Relaxed));
         let end = address.plus(len).0.min(reached);
         let zeros = vec![0; end.saturating_sub(address.0).min(ZEROS_LEN) as usize];

@@ -51,22 +51,39 @@ pub(super) struct Allocator {
     pub in_pages: [FreeList; 2],
     /// What is left of the current block, by usage.
     blocks: [Range<u64>; 2],
+    /// From here on, the raw block lay past the end of the file when it was allocated.
+    untouched_from: u64,
+    /// The latest allocation, if it came from there.
+    untouched: Range<u64>,
     /// Freed, but still part of the last commit.
     waiting: Vec<(Range<u64>, Usage)>,
 }
 
 impl Allocator {
     pub fn new(info: SpaceInfo, placement: Placement, end: u64, limit: u64) -> Self {
-        let (free, in_pages, blocks, waiting) = Default::default();
-        Self { info, placement, end, limit, free, in_pages, blocks, waiting }
+        let (free, in_pages, blocks, untouched, waiting) = Default::default();
+        Self {
+            info,
+            placement,
+            end,
+            limit,
+            free,
+            in_pages,
+            blocks,
+            untouched_from: u64::MAX,
+            untouched,
+            waiting,
+        }
     }
 
     pub fn page_len(&self) -> Option<u64> {
         (self.info.strategy == Strategy::Pages).then_some(self.info.page_len)
     }
 
-    /// Returns the address, and whether the end of allocation moved for this structure alone.
-    pub fn allocate(&mut self, len: u64, usage: Usage) -> Result<(u64, bool)> {
+    /// Returns the address, and whether the end of allocation moved for this structure alone. Nothing has been
+    /// written from `physical_end` on.
+    pub fn allocate(&mut self, len: u64, usage: Usage, physical_end: u64) -> Result<(u64, bool)> {
+        self.untouched = 0..0;
         if let Some(page) = self.page_len() {
             return self.allocate_in_pages(len, usage, page).map(|start| (start, len >= page));
         }
@@ -87,9 +104,20 @@ impl Allocator {
                 self.release(std::mem::replace(&mut block, start..start), usage)?;
             }
             block.end = self.end;
+            if usage == Usage::Raw {
+                self.untouched_from = start.max(physical_end);
+            }
+        }
+        if usage == Usage::Raw && block.start >= self.untouched_from {
+            self.untouched = block.start..block.start + len;
         }
         self.blocks[usage as usize] = block.start + len..block.end;
         Ok((block.start, false))
+    }
+
+    /// Whether `range` was just allocated, and is known to hold zeros. Says so once.
+    pub fn take_untouched(&mut self, range: Range<u64>) -> bool {
+        std::mem::take(&mut self.untouched) == range
     }
 
     fn allocate_in_pages(&mut self, len: u64, usage: Usage, page: u64) -> Result<u64> {

@@ -5,6 +5,7 @@
 
 use std::ffi::CStr;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::Result;
 use crate::format::datatype::{Class, ReferenceForm, Type};
@@ -60,9 +61,19 @@ pub(crate) fn allocate(count: usize, size: usize, zeroed: bool) -> Result<*mut u
     Ok(data.cast())
 }
 
+static HAD_HUGE_TEXT: AtomicBool = AtomicBool::new(false);
+
+/// Whether any string may be too long for a file. Otherwise a write need not measure them all beforehand.
+pub(crate) fn may_have_huge_text() -> bool {
+    HAD_HUGE_TEXT.load(Relaxed)
+}
+
 /// A copy of `text` with a NUL after it.
 #[inline]
 pub(crate) fn allocate_text(text: &[u8]) -> Result<*mut u8> {
+    if u32::try_from(text.len()).is_err() {
+        HAD_HUGE_TEXT.store(true, Relaxed);
+    }
     let data = allocate(text.len() + 1, 1, false)?;
     // SAFETY: `data` is new, and one byte longer than `text`.
     unsafe {

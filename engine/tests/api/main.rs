@@ -13,6 +13,7 @@ mod mapped;
 mod paths;
 mod selections;
 mod stale;
+mod windows;
 
 /// Asserts that a call fails with a message that contains every one of the given parts.
 #[macro_export]

@@ -68,3 +68,33 @@ fn heap_ids_left_in_an_external_file_own_nothing() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_committed_type_of_a_julia_file_outlives_its_count() -> Result<()> {
+    for (mark, is_kept) in [("Julia data file (HDF5), version 0.2.0", true), ("another program", false)] {
+        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        let file = File::with_options().with_fcpl(|list| list.userblock(512)).create(&path)?;
+        file.write_userblock(mark.as_bytes())?;
+        file.commit_datatype("type", &h5glass::Datatype::from_type::<i32>()?)?;
+        let token = file.loc_info_by_name("type")?.token;
+        file.unlink("type")?;
+        assert_eq!(file.open_by_token(token).is_ok(), is_kept, "{mark}");
+    }
+    Ok(())
+}
+
+#[test]
+fn small_datasets_start_as_zeros_where_others_have_been() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let file = File::create(&path)?;
+    for round in 0..200 {
+        let (name, len) = (round.to_string(), 1 + round * 7 % 300);
+        let dataset =
+            file.new_dataset::<u8>().alloc_time(Some(AllocTime::Early)).shape(len).create(&*name)?;
+        assert_eq!(dataset.read_raw::<u8>()?, vec![0; len], "{round}");
+        dataset.write(&vec![0xff_u8; len])?;
+        (round % 3 > 0).then(|| file.unlink(&name)).transpose()?;
+        (round % 17 == 0).then(|| file.flush()).transpose()?;
+    }
+    file.close()
+}

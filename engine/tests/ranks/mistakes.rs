@@ -62,6 +62,14 @@ fn a_bad_selection_on_one_rank_fails_on_all(rank: Rank) {
     assert_fails(dataset.as_reader().transfer(&collective()).read_slice_1d::<u8, _>(at..at + 1), parts);
     assert_eq!(dataset.read_raw::<u8>().unwrap(), [0; 3]);
 
+    let plain = file.new_dataset::<u8>().shape(rank.size).create("plain").unwrap();
+    let (writer, own) =
+        (plain.as_writer().transfer(&collective()).no_convert(), rank.number..rank.number + 1);
+    let written =
+        if rank.is_last() { writer.write_slice(&[1.0], own) } else { writer.write_slice(&[1_u8], own) };
+    assert_fails(written, &["convert"]);
+    assert_eq!(plain.read_raw::<u8>().unwrap(), [0; 3]);
+
     // These are found before the call has begun.
     let start = if rank.is_last() { -1 } else { 0 };
     assert_fails(

@@ -43,9 +43,9 @@ unsafe impl GlobalAlloc for Counting {
 /// Each rank has a square of this side in a row of squares.
 const SIDE: usize = 16;
 
-/// For a group, an aligned write, a filtered write and an interleaved write: the most messages, bytes sent
+/// For a group, and for an aligned, a filtered, an interleaved and a contiguous write: the most messages, bytes sent
 /// and bytes of memory of any rank.
-pub fn run(folder: &Path, size: usize, trace: Option<&Path>) -> [[u64; 3]; 4] {
+pub fn run(folder: &Path, size: usize, trace: Option<&Path>) -> [[u64; 3]; 5] {
     let costs = on_threads_in(folder, size, |rank| {
         let mut builder = rank.builder();
         trace.map(|trace| builder.fapl().trace(trace));
@@ -56,13 +56,25 @@ pub fn run(folder: &Path, size: usize, trace: Option<&Path>) -> [[u64; 3]; 4] {
         let datasets =
             kinds.into_iter().chain([("interleaved", new())]).map(|(name, it)| it.create(name).unwrap());
         let datasets: Vec<_> = datasets.collect();
+        let slabs = file
+            .create_group("more")
+            .unwrap()
+            .new_dataset::<u32>()
+            .shape((size, SIDE * SIDE))
+            .create("slabs")
+            .unwrap();
         let values = Array2::from_elem((SIDE, SIDE), rank.number as u32);
-        let costs = std::array::from_fn::<_, 4, _>(|call| {
+        let costs = std::array::from_fn::<_, 5, _>(|call| {
             rank.comm.sent.iter().for_each(|count| count.store(0, Relaxed));
             HEAP.set((0, 0));
             let own = s![.., SIDE * rank.number..SIDE * (rank.number + 1)];
             match call {
                 0 => drop(file.create_group("group").unwrap()),
+                4 => slabs
+                    .as_writer()
+                    .transfer(&collective())
+                    .write_slice(values.as_slice().unwrap(), s![rank.number, ..])
+                    .unwrap(),
                 _ => {
                     datasets[call - 1].as_writer().transfer(&collective()).write_slice(&values, own).unwrap()
                 }
@@ -76,6 +88,13 @@ pub fn run(folder: &Path, size: usize, trace: Option<&Path>) -> [[u64; 3]; 4] {
     for dataset in File::open(folder.join("shared.h5")).unwrap().datasets().unwrap() {
         assert!(dataset.read_2d::<u32>().unwrap() == expected, "{}", dataset.name());
     }
+    let slabs = File::open(folder.join("shared.h5"))
+        .unwrap()
+        .dataset("more/slabs")
+        .unwrap()
+        .read_2d::<u32>()
+        .unwrap();
+    assert!(slabs.indexed_iter().all(|((rank, _), &value)| value == rank as u32));
     std::array::from_fn(|call| {
         [0, 1, 2].map(|which| costs.iter().map(|cost| cost[call][which]).max().unwrap())
     })
@@ -92,10 +111,11 @@ fn what_a_rank_sends_and_holds_follows_the_formulas() {
             [3 * l, 159 * l],
             [9 * l, 333 * l + 48 * (p - 1)],
             [9 * l + 1, 381 * l + 1109],
+            [2 * l, 114 * l],
         ];
         assert_eq!(costs.map(|[messages, bytes, _]| [messages, bytes]), expected, "{size} ranks");
         // The compressor takes 380 kB, and one block is the whole interleaved dataset here.
-        let memory = [0, 0, 380_000 + 300 * p, 1100 * p].map(|bytes| bytes + 32_000);
+        let memory = [0, 0, 380_000 + 300 * p, 1100 * p, 0].map(|bytes| bytes + 32_000);
         assert!(costs.iter().zip(memory).all(|(cost, limit)| cost[2] <= limit), "{size} ranks: {costs:?}");
     }
 }

@@ -27,6 +27,7 @@ pub use string::StringPadding;
 
 pub use super::CommittedDatatype;
 use super::object::{Body, Handle, IdType, Object};
+use crate::format::Sizes;
 use crate::format::datatype::{Class, Type};
 use crate::types::{H5Type, TypeDescriptor};
 use crate::{Error, Result};
@@ -47,6 +48,8 @@ pub struct Datatype(Handle<DatatypeBody>);
 pub(crate) struct DatatypeBody {
     /// With slots as they are in memory.
     ty: Arc<Type>,
+    /// With slots as they are in the first file that it was stored in.
+    stored: OnceLock<(Sizes, Arc<Type>)>,
     /// The object in a file that this type has been committed as.
     commit: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
@@ -159,7 +162,7 @@ impl Datatype {
     pub(crate) fn new(ty: Arc<Type>) -> Self {
         // Decoding has shown that the type has a layout in memory.
         let resized = ty.has_addresses().then(|| ty.for_memory().ok()).flatten();
-        Self(Handle::new(DatatypeBody { ty: resized.map_or(ty, Arc::new), commit: OnceLock::new() }))
+        Self::wrap(resized.map_or(ty, Arc::new))
     }
 
     pub(crate) fn with_commit(ty: Arc<Type>, commit: Arc<dyn Any + Send + Sync>) -> Self {
@@ -186,8 +189,19 @@ impl Datatype {
         &self.0.ty
     }
 
-    fn wrap(ty: Type) -> Self {
-        Self(Handle::new(DatatypeBody { ty: Arc::new(ty), commit: OnceLock::new() }))
+    /// The type, with slots as they are in a file with these `sizes`.
+    pub(crate) fn for_file(&self, sizes: Sizes) -> Result<Arc<Type>> {
+        let (ty, known) = (self.ty(), &self.0.stored);
+        if let Some((_, stored)) = known.get().filter(|(other, _)| *other == sizes) {
+            return Ok(Arc::clone(stored));
+        }
+        let stored = if ty.has_addresses() { Arc::new(ty.for_file(sizes)?) } else { Arc::clone(ty) };
+        known.get_or_init(|| (sizes, Arc::clone(&stored)));
+        Ok(stored)
+    }
+
+    fn wrap(ty: impl Into<Arc<Type>>) -> Self {
+        Self(Handle::new(DatatypeBody { ty: ty.into(), stored: OnceLock::new(), commit: OnceLock::new() }))
     }
 
     fn checked(ty: Type) -> Result<Self> {

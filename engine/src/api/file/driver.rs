@@ -6,27 +6,38 @@ use std::sync::Arc;
 
 use h5glass_vfd::{
     Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Log, LogOptions, LogStyle, Mapped,
-    Multi, MultiOptions, Sec2,
+    Multi, MultiOptions, ReadAhead, Sec2,
 };
 
-use crate::Result;
+use super::session::Request;
 use crate::plist::file_access::{DriverChoice, DriverLog, FileDriver, MultiDriver, Settings};
+use crate::{OpenMode, Result};
+
+/// The driver that the list or the environment names, or else the default.
+pub(super) fn named(list: &Settings) -> Result<FileDriver> {
+    match &list.driver {
+        DriverChoice::Unset => FileDriver::from_environment(),
+        DriverChoice::Named(driver) => Ok(driver.clone()),
+        _ => Ok(FileDriver::Sec2),
+    }
+}
 
 /// The chosen driver beneath a layer for each log.
-pub(super) fn open(path: &Path, access: Access, list: &Settings) -> Result<Arc<dyn Driver>> {
-    let named = match &list.driver {
-        DriverChoice::Unset => FileDriver::from_environment()?,
-        DriverChoice::Named(driver) => driver.clone(),
-        _ => FileDriver::Sec2,
-    };
+pub(super) fn open(request: &Request, named: &FileDriver) -> Result<Arc<dyn Driver>> {
+    let (path, access, list) = (request.path, request.rights(), &request.access);
+    // A SWMR reader must see the file change, and a log is there to show the system calls.
+    let reads_ahead = request.mode == OpenMode::Read
+        && matches!(named, FileDriver::Sec2 | FileDriver::Stdio)
+        && list.driver_logs.is_empty();
     let open_bottom = || match &list.driver {
         DriverChoice::Image(bytes) => check_unnamed(Arc::new(Core::from_bytes(bytes.0.to_vec())), access),
         DriverChoice::Custom(driver) => check_unnamed(Arc::clone(&driver.0), access),
         // SAFETY: the caller of `mmap` has made the same promise.
         DriverChoice::Mapped => Ok(Arc::new(unsafe { Mapped::open(path) }?) as _),
-        choice => open_named(path, access, &named, *choice == DriverChoice::Unset),
+        _ if reads_ahead => Ok(Arc::new(ReadAhead::open(path)?) as _),
+        choice => open_named(path, access, named, *choice == DriverChoice::Unset),
     };
-    let own_log = (named == FileDriver::Log).then(|| DriverLog {
+    let own_log = (*named == FileDriver::Log).then(|| DriverLog {
         path: list.log_options.logfile.as_ref().map(Into::into),
         flags: list.log_options.flags,
         style: LogStyle::Compatible,
@@ -52,12 +63,11 @@ pub(super) fn with_logs<'a>(
 }
 
 /// Whether requests cost no system call. A file without a path is taken to be in memory.
-pub(super) fn is_memory(path: &Path, list: &Settings) -> bool {
-    match &list.driver {
-        DriverChoice::Unset => matches!(FileDriver::from_environment(), Ok(FileDriver::Core(_))),
-        DriverChoice::Named(driver) => matches!(driver, FileDriver::Core(_)),
+pub(super) fn is_memory(request: &Request, named: &FileDriver) -> bool {
+    match &request.access.driver {
+        DriverChoice::Unset | DriverChoice::Named(_) => matches!(named, FileDriver::Core(_)),
         DriverChoice::Image(_) => true,
-        DriverChoice::Custom(_) => path.as_os_str().is_empty(),
+        DriverChoice::Custom(_) => request.path.as_os_str().is_empty(),
         DriverChoice::Mapped | DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => false,
     }
 }

@@ -9,7 +9,7 @@ use h5glass_vfd::{Access, Comm, Driver, Team};
 use super::session::Request;
 use super::{Session, driver};
 use crate::open::OpenFile;
-use crate::ranks::{Arguments, HeldWrites, Peers, Replicated, Role, Step};
+use crate::ranks::{Arguments, HeldWrites, Needs, Peers, Replicated, Role, Step};
 use crate::{Error, OpenMode, Result};
 
 impl Session {
@@ -32,7 +32,7 @@ impl Session {
             OpenMode::ReadSWMR => Err(unsupported!("a parallel file cannot have a SWMR reader")),
             _ => Ok(()),
         };
-        peers.meet("open", &|arguments| request.list_arguments(arguments), ready)?;
+        peers.meet("open", &|arguments| request.list_arguments(arguments), ready.map(|()| Needs::Nothing))?;
         let opened = open_driver(&request, &peers, hints).and_then(|driver| {
             let driver = Arc::new(Replicated { inner: probe.watch(driver), peers: peers.clone() });
             let file = Self::start(request, driver, probe.clone(), Some(peers.clone()))?;

@@ -50,6 +50,7 @@ pub(super) struct Request<'a> {
     pub access: Settings,
     pub spec: Option<FileSpec>,
     recovering: bool,
+    in_memory: bool,
 }
 
 impl Request<'_> {
@@ -80,7 +81,7 @@ impl Session {
         spec: Option<FileSpec>,
         recovering: bool,
     ) -> Result<Arc<OpenFile>> {
-        let request = Request { path, mode, access, spec, recovering };
+        let mut request = Request { path, mode, access, spec, recovering, in_memory: false };
         let access = &request.access;
         if access.driver == DriverChoice::Mapped && mode != OpenMode::Read {
             return Err(unsupported!("the mmap driver opens a file only with OpenMode::Read, not {mode:?}"));
@@ -91,10 +92,12 @@ impl Session {
         let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::new(recorder.as_ref(), path.display());
         let _call = probe.call(request.call_name(), None);
-        if recorder.is_some() && super::driver::is_memory(path, access) {
+        let named = super::driver::named(access)?;
+        request.in_memory = super::driver::is_memory(&request, &named);
+        if request.in_memory {
             probe.in_memory();
         }
-        let driver = probe.watch(super::driver::open(path, request.rights(), access)?);
+        let driver = probe.watch(super::driver::open(&request, &named)?);
         Self::start(request, driver, probe.clone(), None)
     }
 
@@ -106,7 +109,7 @@ impl Session {
     ) -> Result<Arc<OpenFile>> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         let plain_mode = if request.rights() == Access::ReadOnly { Mode::Read } else { Mode::Write };
-        let Request { path, mode, access, spec, recovering } = request;
+        let Request { path, mode, access, spec, recovering, in_memory } = request;
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
             rank: peers.as_ref().map(|peers| peers.rank() as u32),
@@ -129,7 +132,8 @@ impl Session {
                 ignore_write_flag: recovering,
                 probe,
                 peers,
-                ..session.store_settings(path)
+                in_memory,
+                ..session.store_settings()
             },
             locking: session.locking(),
             neighbours: session.clone(),
@@ -164,10 +168,9 @@ impl Session {
         )
     }
 
-    fn store_settings(&self, path: &Path) -> store::Settings {
+    fn store_settings(&self) -> store::Settings {
         let (list, mut codecs) = (&self.access, Registry::default());
         list.codecs.iter().for_each(|codec| codecs.register(Arc::clone(&codec.0)));
-        let home = self.has_path().then(|| std::path::absolute(path).ok()).flatten();
         store::Settings {
             bounds: list.libver_bounds.to_bounds(),
             cache: list.mdc_config.to_config(),
@@ -190,10 +193,10 @@ impl Session {
             threads: if self.rank.is_some() { 1 } else { list.threads },
             peers: None,
             limits: list.limits,
-            in_memory: super::driver::is_memory(path, list),
+            in_memory: false,
             probe: Probe::default(),
             codecs,
-            home: home.map(|home| home.as_os_str().as_encoded_bytes().into()),
+            home: None,
         }
     }
 

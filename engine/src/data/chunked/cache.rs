@@ -63,6 +63,10 @@ impl ChunkCache {
 
     #[inline]
     pub fn get(&mut self, chunk: &Dims) -> Option<&mut CachedChunk> {
+        // Appends and rows use one chunk many times over, and then need no hashing.
+        if self.entries.peek_mru().is_some_and(|(newest, _)| newest.iter().eq(chunk)) {
+            return self.entries.iter_mut().next().map(|(_, cached)| cached);
+        }
         self.entries.get_mut(chunk)
     }
 

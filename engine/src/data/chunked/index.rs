@@ -154,8 +154,13 @@ impl ChunkIndex {
 
     /// Keys hold element coordinates, and one more for the byte within an element.
     fn key_coords(&self, chunk: &[u64], past: u64) -> Dims {
-        let coords = chunk.iter().zip(&self.chunking.dims).map(|(at, dim)| (at + past).saturating_mul(*dim));
-        coords.chain([past * self.chunking.element_len]).collect()
+        let mut coords = Dims::new();
+        chunk
+            .iter()
+            .zip(&self.chunking.dims)
+            .for_each(|(at, dim)| coords.push((at + past).saturating_mul(*dim)));
+        coords.push(past * self.chunking.element_len);
+        coords
     }
 
     fn key(coords: &[u64], stored: StoredChunk) -> Vec<u8> {
@@ -353,7 +358,8 @@ pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
 /// Compares coordinates with as many stored ones.
 #[inline]
 fn compare(coords: &[u64], stored: &[u8]) -> Ordering {
-    coords.iter().copied().cmp(words(stored).take(coords.len()))
+    let mut orders = coords.iter().zip(words(stored)).map(|(own, stored)| own.cmp(&stored));
+    orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
 /// The last child whose key is not after `coords`, or else the first.

@@ -21,7 +21,7 @@ struct Task<'a> {
 
 impl Chunks {
     pub fn read(&self, dataset: DatasetRef, space: &Space, plan: &Plan, sink: Sink) -> Result<()> {
-        let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::new());
+        let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::with_capacity(4));
         dataset.trace_selection(plan, space);
         dataset.check_no_held_writes()?;
         let uses_cache =
@@ -32,7 +32,7 @@ impl Chunks {
                 dataset.touched(chunk, ChunkUse::Hit);
                 return sink.take_part(&part, &bytes, &mut worker);
             }
-            tasks.push(Task { chunk: chunk.clone(), part, stored: None });
+            tasks.push(Task { chunk: Dims::from_slice(chunk), part, stored: None });
             if tasks.len() == super::BATCH.0 {
                 self.read_batch(dataset, space, &mut tasks, sink)
             } else {

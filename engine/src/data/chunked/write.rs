@@ -231,7 +231,7 @@ impl Chunks {
             if before != (self.index.chunking.address, self.index.chunking.index) {
                 Header::open(scope)?.set(
                     MessageType::LAYOUT,
-                    Layout::Chunked(self.index.chunking.clone()).encode(scope.sizes),
+                    &Layout::Chunked(self.index.chunking.clone()).encode(scope.sizes),
                 )?;
             }
             Ok(result)

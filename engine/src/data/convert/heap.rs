@@ -30,13 +30,15 @@ pub(crate) trait HeapWriter: HeapReader {
 
 /// A buffer whose size may come from a file.
 pub(crate) fn zeroed(count: usize, size: usize) -> Result<Vec<u8>> {
-    limits::check_memory(count as u64, size)?;
-    let (mut buffer, len) = (Vec::new(), count.saturating_mul(size));
-    buffer
-        .try_reserve_exact(len)
-        .map_err(|_| over_limit!("there is no memory for {count} elements of {size} bytes"))?;
-    buffer.resize(len, 0);
-    Ok(buffer)
+    limits::zeros((count as u64).saturating_mul(size as u64))
+}
+
+#[inline]
+fn is_zero(slot: &[u8]) -> bool {
+    match <[u8; 16]>::try_from(slot) {
+        Ok(usual) => usual == [0; 16],
+        Err(_) => slot.iter().all(|&byte| byte == 0),
+    }
 }
 
 /// A stored address of any width.
@@ -209,7 +211,7 @@ impl<'a> Context<'a> {
     #[inline]
     pub fn clear(&mut self, ty: &Type, slot: &mut [u8]) -> Result<()> {
         if let Heap::Writing(heap) = &mut self.heap
-            && slot.iter().fold(0, |any, byte| any | byte) != 0
+            && !is_zero(slot)
         {
             free(ty, slot, *heap)?;
             slot.fill(0);

@@ -33,6 +33,7 @@ pub(crate) struct ReadPlan {
     program: Program,
     memory: Type,
     owns_memory: bool,
+    is_copy: bool,
 }
 
 impl ReadPlan {
@@ -48,7 +49,12 @@ impl ReadPlan {
 
     fn compile(file: &Type, memory: &Type, verbatim: bool) -> Result<Self> {
         let program = Compiler { direction: Direction::Read, verbatim }.program(file, memory)?;
-        Ok(Self { program, memory: memory.clone(), owns_memory: owned::owns_memory(memory) })
+        Ok(Self {
+            is_copy: program.is_copy(),
+            program,
+            memory: memory.clone(),
+            owns_memory: owned::owns_memory(memory),
+        })
     }
 
     pub fn memory_type(&self) -> &Type {
@@ -65,7 +71,7 @@ impl ReadPlan {
 
     /// Whether stored bytes may be read straight into the buffer.
     pub fn is_copy(&self) -> bool {
-        self.program.is_copy()
+        self.is_copy
     }
 
     /// Whether the buffer must be zeroed first, and [released](Self::release) after an error.
@@ -84,7 +90,7 @@ impl ReadPlan {
         count: usize,
         heap: &mut dyn HeapReader,
     ) -> Result<()> {
-        assert!(src.len() / self.file_size() >= count);
+        assert!(count.checked_mul(self.file_size()).is_some_and(|len| len <= src.len()));
         // SAFETY: `src` was just measured; the caller vouches for `dst`.
         unsafe { self.program.run_dense(src.as_ptr(), dst, count, &mut Context::reading(heap)) }
     }
@@ -102,17 +108,24 @@ impl ReadPlan {
 /// How to turn elements in memory into stored elements.
 pub(crate) struct WritePlan {
     program: Program,
+    is_copy: bool,
+    can_refuse: bool,
 }
 
 impl WritePlan {
     /// A plan for Rust values. It never reads their padding.
     pub fn new(memory: &Type, file: &Type) -> Result<Self> {
-        Ok(Self { program: Compiler { direction: Direction::Write, verbatim: false }.program(memory, file)? })
+        Self::compile(memory, file, false)
     }
 
     /// A plan for elements whose every byte is initialised. It keeps them wherever the two types agree.
     pub fn verbatim(memory: &Type, file: &Type) -> Result<Self> {
-        Ok(Self { program: Compiler { direction: Direction::Write, verbatim: true }.program(memory, file)? })
+        Self::compile(memory, file, true)
+    }
+
+    fn compile(memory: &Type, file: &Type, verbatim: bool) -> Result<Self> {
+        let program = Compiler { direction: Direction::Write, verbatim }.program(memory, file)?;
+        Ok(Self { is_copy: program.is_copy(), can_refuse: program.can_refuse(), program })
     }
 
     pub fn file_size(&self) -> usize {
@@ -125,7 +138,7 @@ impl WritePlan {
 
     /// Whether the buffer's bytes may be written as they are.
     pub fn is_copy(&self) -> bool {
-        self.program.is_copy()
+        self.is_copy
     }
 
     /// Whether some members of the file's type are left as they are.
@@ -137,9 +150,10 @@ impl WritePlan {
     ///
     /// # Safety
     /// `src` points at that many valid elements.
+    #[inline]
     pub unsafe fn check(&self, src: *const u8, count: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.program.rehearse(src, count) }
+        if self.can_refuse { unsafe { self.program.rehearse(src, count) } } else { Ok(()) }
     }
 
     /// Converts `count` elements. If the plan needs a background or the file's type uses the heap, `dst` must
@@ -154,7 +168,7 @@ impl WritePlan {
         count: usize,
         heap: &mut dyn HeapWriter,
     ) -> Result<()> {
-        assert!(dst.len() / self.file_size() >= count);
+        assert!(count.checked_mul(self.file_size()).is_some_and(|len| len <= dst.len()));
         // SAFETY: `dst` was just measured; the caller vouches for `src`.
         unsafe { self.program.run_dense(src, dst.as_mut_ptr(), count, &mut Context::writing(heap)) }
     }

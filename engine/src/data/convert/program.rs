@@ -127,7 +127,7 @@ impl Program {
         matches!(self.steps[..], [Step { op: Op::Copy(len), .. }] if len == self.src_size && len == self.dst_size)
     }
 
-    fn can_refuse(&self) -> bool {
+    pub fn can_refuse(&self) -> bool {
         self.steps.iter().any(|step| step.op.can_refuse())
     }
 
@@ -153,8 +153,14 @@ impl Program {
     /// # Safety
     /// The run's sources are valid elements, and its destinations have room.
     unsafe fn run(&self, run: Run, context: &mut Context) -> Result<()> {
-        let len = if self.steps.len() == 1 { run.count.max(1) } else { self.strip_len() };
-        for strip in run.strips(len) {
+        if let [Step { from, to, op }] = &self.steps[..]
+            && run.count > 0
+            && (!context.is_rehearsal() || op.can_refuse())
+        {
+            // SAFETY: a step lies within its elements.
+            return unsafe { op.run(run.offset(*from, *to), context) };
+        }
+        for strip in run.strips(self.strip_len()) {
             for Step { from, to, op } in &self.steps {
                 if !context.is_rehearsal() || op.can_refuse() {
                     // SAFETY: a step lies within its elements.

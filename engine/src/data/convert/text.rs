@@ -55,6 +55,12 @@ impl TextOp {
     /// # Safety
     /// The run's values are of the types that this was made for.
     pub unsafe fn run(&self, run: Run, context: &mut Context) -> Result<()> {
+        if let (Place::Terminated, Place::Heap(_), false) = (self.from, self.to, self.validates)
+            && context.is_rehearsal()
+            && !owned::may_have_huge_text()
+        {
+            return Ok(());
+        }
         if let Place::Fixed { size, .. } = self.from
             && (self.to, run.src_stride, run.dst_stride) == (self.from, size, size)
         {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Span};
 use crate::Result;
-use crate::store::reserve;
+use crate::limits::reserve;
 
 /// Packs the parts of one write.
 pub(in crate::data) struct Packer<'a> {

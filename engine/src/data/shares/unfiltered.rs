@@ -13,8 +13,9 @@ use super::super::sieve::{self, InFile, Old};
 use super::Grid;
 use super::piece::{Packer, assemble};
 use crate::Result;
-use crate::format::{Address, Dims};
-use crate::ranks::{Peers, Role};
+use crate::format::datatype::Class;
+use crate::format::{Address, Dims, Region};
+use crate::ranks::{Needs, Peers, Role};
 use crate::store::Overwrite;
 
 /// A contiguous dataset is shared out in blocks of about this many bytes.
@@ -161,6 +162,21 @@ impl<'a> Blocks<'a> {
 }
 
 impl DatasetRef<'_> {
+    /// Whether a glance shows that this rank can write `region` straight, and so needs no vote on that.
+    pub fn is_plain_share(self, region: &Region) -> bool {
+        let is_few_runs = match region {
+            Region::None | Region::All => true,
+            Region::Regular(axes) => {
+                let rows = axes.iter().rev().skip(1).fold(1, |rows, axis| axis.block.saturating_mul(rows));
+                rows <= FEW_REQUESTS && axes.iter().all(|axis| axis.count == 1)
+            }
+            Region::Points { .. } | Region::Blocks { .. } => false,
+        };
+        is_few_runs
+            && matches!(self.ty.class, Class::Integer { .. } | Class::Float(_))
+            && matches!(self.state.read().storage, Storage::Contiguous(address) if !address.is_none())
+    }
+
     pub(super) fn write_unfiltered_alone(self, state: &State, plan: &Plan, source: Source) -> Result<()> {
         let blocks = Blocks::new(self, state);
         blocks.write_plan(plan, &blocks.grid.parts(Some(plan))?, source)
@@ -173,6 +189,10 @@ impl DatasetRef<'_> {
         plan: Option<&Plan>,
         source: Source,
     ) -> Result<()> {
+        if peers.needs() == Needs::Nothing {
+            let _own = peers.take_role(Role::Own);
+            return plan.map_or(Ok(()), |plan| Blocks::new(self, state).write_plan(plan, &[], source));
+        }
         let Blocks { grid, .. } = Blocks::new(self, state);
         let (parts, blocks) = (grid.parts(plan)?, Blocks::new(self, state));
         // Ranks that set different members of the same elements must take turns too.

@@ -1,36 +1,49 @@
-//! The types that a thread has lately decoded. Most files use a few, for all their objects.
+//! The types that a thread has lately decoded or encoded. Most files use a few, for all their objects.
+//!
+//! Only types without parts are kept, since no limit concerns those.
 
-use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Type;
 use crate::Result;
-use crate::format::Sizes;
 use crate::format::message::Body;
-
-const KEPT: usize = 8;
+use crate::format::{Bounds, Sizes};
+use crate::recent::Recent;
 
 thread_local! {
-    static RECENT: RefCell<Vec<(Body, Sizes, Arc<Type>)>> = const { RefCell::new(Vec::new()) };
+    static DECODED: Recent<(Body, Sizes), Arc<Type>> = const { Recent::new() };
+    static ENCODED: Recent<(Arc<Type>, Bounds), Rc<[u8]>> = const { Recent::new() };
 }
 
 impl Type {
-    /// Like [`decode`](Self::decode). A type without parts, which no limit concerns, may be one decoded before.
+    fn has_parts(&self) -> bool {
+        self.children().next().is_some()
+    }
+
+    /// Like [`decode`](Self::decode), but the type may be one that was decoded before.
     pub fn decode_shared(message: &[u8], sizes: Sizes) -> Result<Arc<Self>> {
-        let find = |recent: &RefCell<Vec<(Body, Sizes, Arc<Self>)>>| {
-            recent.borrow().iter().find(|it| it.1 == sizes && *it.0 == *message).map(|it| Arc::clone(&it.2))
-        };
-        if let Ok(Some(ty)) = RECENT.try_with(find) {
+        if let Some(ty) = Recent::find(&DECODED, |key| key.1 == sizes && *key.0 == *message) {
             return Ok(ty);
         }
         let ty = Arc::new(Self::decode(message, sizes)?);
-        if ty.children().next().is_none() && message.len() <= Body::new().inline_size() {
-            _ = RECENT.try_with(|recent| {
-                let mut recent = recent.borrow_mut();
-                recent.truncate(KEPT - 1);
-                recent.insert(0, (Body::from_slice(message), sizes, Arc::clone(&ty)));
-            });
+        if !ty.has_parts() && message.len() <= Body::new().inline_size() {
+            Recent::keep(&DECODED, (Body::from_slice(message), sizes), Arc::clone(&ty));
         }
         Ok(ty)
+    }
+
+    /// The message that [`encode`](Self::encode) makes.
+    pub fn encode_shared(self: &Arc<Self>, bounds: Bounds) -> Result<Rc<[u8]>> {
+        if let Some(message) = Recent::find(&ENCODED, |key| Arc::ptr_eq(&key.0, self) && key.1 == bounds) {
+            return Ok(message);
+        }
+        let mut message = Vec::with_capacity(32);
+        self.encode(bounds, &mut message)?;
+        let message = Rc::from(message);
+        if !self.has_parts() {
+            Recent::keep(&ENCODED, (Arc::clone(self), bounds), Rc::clone(&message));
+        }
+        Ok(message)
     }
 }

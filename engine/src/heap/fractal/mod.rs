@@ -85,6 +85,7 @@ impl<'a> FractalHeap<'a> {
         Self::open(scope, scope.create(Kind::FractalHeapHeader, header)?)
     }
 
+    #[inline]
     pub fn open(scope: Scope<'a>, address: Address) -> Result<Self> {
         let header = FractalHeapHeader::clone(&*scope.get(Kind::FractalHeapHeader, address, ())?);
         let stages =

@@ -72,12 +72,8 @@ impl Survey<'_> {
                 heap.list(&id);
                 self.heap_object(&mut heap, &id, node)
             };
-            let message = body.map(|body| Message {
-                kind: table.item_type(),
-                flags,
-                order: order as u16,
-                body: body.into(),
-            });
+            let message =
+                body.map(|body| Message { kind: table.item_type(), flags, order: order as u16, body });
             let Some(item) = message.and_then(|message| visit(self, &message, node)) else { continue };
             if !self.is_checking() {
                 continue;

@@ -106,7 +106,7 @@ impl Survey<'_> {
         while fields.rest().len() >= framing.message_header_len() {
             let start = (end - fields.rest().len()) as u64;
             let (at, taken) = (address.plus(start), framing.take_message(&mut fields));
-            let (kind, flags, order, body) = self.expect(taken, Code::BadStructure, at, kind)?;
+            let Message { kind, flags, order, body } = self.expect(taken, Code::BadStructure, at, kind)?;
             if !self.is_checking() && !self.is_peeking {
                 let offset = self.offset(self.stored_at(address)) + start;
                 let first = offset + framing.message_header_len() as u64;

@@ -6,6 +6,8 @@ mod storage;
 
 pub(crate) use fill::Fill;
 pub(crate) use source::{Mapping, Source};
+use std::hash::{Hash, Hasher};
+
 pub use storage::{AllocTime, ChunkOpts, ExternalFile, FillTime, FillValue, Layout, VirtualMapping};
 
 use super::common::check_no_nul;
@@ -42,6 +44,33 @@ property_list! {
         filters: Step;
         external: ExternalFile;
         virtual_map: Mapping;
+    }
+}
+
+/// For ranks to compare. Floats have no hash, so what may hold one counts by its text.
+impl Hash for Settings {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self {
+            fill_time,
+            layout,
+            obj_track_times,
+            attr_phase_change,
+            attr_creation_order,
+            alloc_time,
+            fill_value,
+            chunk,
+            chunk_opts,
+            filters,
+            external,
+            virtual_map,
+        } = self;
+        let allocation = alloc_time.map_or(u8::MAX, |time| time as u8);
+        [*fill_time as u8, *layout as u8, (*obj_track_times).into(), *attr_creation_order as u8, allocation]
+            .hash(state);
+        (attr_phase_change.max_compact, attr_phase_change.min_dense, chunk, chunk_opts.bits()).hash(state);
+        if *fill_value != Fill::Zero || filters.len() + external.len() + virtual_map.len() > 0 {
+            format!("{:?}", (fill_value, filters, external, virtual_map)).hash(state);
+        }
     }
 }
 

@@ -1,0 +1,55 @@
+//! Parts of unfiltered datasets on disk. How they are read depends on the lengths of their rows and gaps.
+
+use h5glass::{File, Result};
+use ndarray::{Array3, s};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+const SHAPE: (usize, usize, usize) = (3, 20, 700);
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), cases: 40, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_window_has_what_ndarray_gives(
+        chunk in prop::option::of((1..=3usize, 2..=20usize, prop::sample::select(vec![9, 64, 128, 350, 700]))),
+        windows in prop::collection::vec(((0..3usize, 0..20usize, 0..700usize), (1..3usize, 1..20usize, 1..700usize), 1..3isize), 12),
+    ) {
+        let values = Array3::from_shape_fn(SHAPE, |(z, y, x)| (z * 100_000 + y * 1000 + x) as u64);
+        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        let builder = File::create(&path)?.new_dataset_builder();
+        chunk.into_iter().fold(builder, |builder, chunk| builder.chunk(chunk)).with_data(&values).create("d")?;
+        let dataset = File::open(&path)?.dataset("d")?;
+        prop_assert!(dataset.read::<u64, ndarray::Ix3>()? == values);
+        for ((z, y, x), (depth, height, width), step) in windows {
+            let window = s![z..SHAPE.0.min(z + depth), y..SHAPE.1.min(y + height);step, x..SHAPE.2.min(x + width)];
+            prop_assert!(dataset.read_slice::<u64, _, ndarray::Ix3>(window)? == values.slice(window), "{window:?}");
+        }
+    }
+}
+
+#[test]
+fn long_elements_come_in_the_order_of_their_points() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let values = Vec::from_iter((0..6u8).map(|value| [value; 2048]));
+    let dataset = File::create(&path)?.new_dataset_builder().with_data(&values).create("d")?;
+    for points in [vec![3, 1, 2], vec![1, 1, 2], vec![4, 4, 2, 3]] {
+        let expected = Vec::from_iter(points.iter().map(|&at| values[at]));
+        assert!(dataset.read_slice_1d::<[u8; 2048], _>(points)?.to_vec() == expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_refresh_sees_past_what_was_read_ahead() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let offset = File::create(&path)?.new_dataset_builder().with_data(&[1u8]).create("d")?.offset().unwrap();
+    let dataset = File::open(&path)?.dataset("d")?;
+    assert_eq!(dataset.read_raw::<u8>()?, [1]);
+    let mut bytes = std::fs::read(&path)?;
+    bytes[offset as usize] = 2;
+    std::fs::write(&path, bytes)?;
+    dataset.refresh()?;
+    assert_eq!(dataset.read_raw::<u8>()?, [2]);
+    Ok(())
+}
