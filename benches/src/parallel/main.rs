@@ -108,11 +108,17 @@ fn digest(path: &Path) -> Result<u64> {
     Ok(hasher.finish())
 }
 
-/// The best milliseconds of h5glass, of h5glass with a trace, and of libhdf5.
-fn compare(world: &SimpleCommunicator, folder: &Path, workload: Workload, runs: usize) -> Result<[f64; 3]> {
-    let (share, mut best) = (Share::new(world, workload), [f64::INFINITY; 3]);
+/// The milliseconds of each run of h5glass, of h5glass with a trace, and of libhdf5.
+fn compare(
+    world: &SimpleCommunicator,
+    folder: &Path,
+    workload: Workload,
+    runs: usize,
+) -> Result<[Vec<f64>; 3]> {
+    let (share, mut times) = (Share::new(world, workload), [const { Vec::new() }; 3]);
     let paths = ["plain", "traced", "libhdf5"].map(|name| folder.join(name));
-    for (run, side) in (0..runs).flat_map(|run| (0..3).map(move |side| (run, side))) {
+    // What ran before matters by a few percent, so the first two sides swap places.
+    for (run, side) in (0..runs.max(1)).flat_map(|run| [run % 2, 1 - run % 2, 2].map(|side| (run, side))) {
         let (path, trace) = (&paths[side], folder.join(format!("trace {run}")));
         if share.rank == 0 && path.exists() {
             std::fs::remove_file(path)?;
@@ -136,12 +142,24 @@ fn compare(world: &SimpleCommunicator, folder: &Path, workload: Workload, runs: 
             )?;
         }
         world.barrier();
-        best[side] = best[side].min(start.elapsed().as_secs_f64() * 1e3);
+        times[side].push(start.elapsed().as_secs_f64() * 1e3);
     }
     if share.rank == 0 && [digest(&paths[0])?, digest(&paths[1])?] != [digest(&paths[2])?; 2] {
         return Err("the engines' files differ".into());
     }
-    Ok(best)
+    Ok(times)
+}
+
+/// The percent that a trace adds: the median of the runs, and how far that may be off at 95% confidence.
+fn tracing_cost(plain: &[f64], traced: &[f64]) -> (f64, f64) {
+    let mut costs: Vec<_> =
+        plain.iter().zip(traced).map(|(plain, traced)| 100.0 * (traced / plain - 1.0)).collect();
+    costs.sort_by(f64::total_cmp);
+    let (middle, reach) = (costs.len() / 2, (costs.len() as f64).sqrt().ceil() as usize);
+    (
+        costs[middle],
+        (costs[(middle + reach).min(costs.len() - 1)] - costs[middle.saturating_sub(reach)]) / 2.0,
+    )
 }
 
 fn run(world: &SimpleCommunicator, arguments: &Arguments) -> Result<()> {
@@ -167,10 +185,12 @@ fn run(world: &SimpleCommunicator, arguments: &Arguments) -> Result<()> {
         if leads {
             let size = 100.0 * folder.join("plain").metadata()?.len() as f64
                 / folder.join("libhdf5").metadata()?.len() as f64;
-            let (ratio, cost) = (theirs / ours, 100.0 * (traced / ours - 1.0));
+            let (cost, doubt) = tracing_cost(&ours, &traced);
+            let [ours, theirs] = [ours, theirs].map(|times| times.into_iter().fold(f64::INFINITY, f64::min));
+            let ratio = theirs / ours;
             let verdict = if ratio < target { ", missed" } else { "" };
             println!(
-                "| {name} | {ours:.0} | {cost:+.1}% | {theirs:.0} | {size:.0}% | {ratio:.2} | {target}{verdict} |"
+                "| {name} | {ours:.0} | {cost:+.1}% ± {doubt:.1} | {theirs:.0} | {size:.0}% | {ratio:.2} | {target}{verdict} |"
             );
             std::fs::remove_dir_all(&folder)?;
         }
