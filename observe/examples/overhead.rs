@@ -56,10 +56,11 @@ fn main() -> Result<()> {
         "| Workload | Events | Off, ms | Traced, ms | Overhead | Probes when off |\n|---|---|---|---|---|---|"
     );
     for (name, workload) in workloads {
-        let (path, trace_dir) = (dir.path().join("file.h5"), dir.path().join("trace"));
+        let path = dir.path().join("file.h5");
         let (mut pairs, mut events) = (Vec::new(), 0);
         for round in 0..rounds {
-            let mut seconds = [0.0; 2];
+            // Deleting a trace would leave the freeing of its blocks to a later round, which closes it.
+            let (trace_dir, mut seconds) = (dir.path().join(format!("{name} {round}")), [0.0; 2]);
             for traced in [round % 2, 1 - round % 2] {
                 let mut options = File::with_options();
                 if traced == 1 {
@@ -76,7 +77,6 @@ fn main() -> Result<()> {
             if round == 0 {
                 events = Report::new(&Trace::load(&trace_dir)?).summary.events;
             }
-            std::fs::remove_dir_all(&trace_dir)?;
         }
         let median = |value: fn(&[f64; 2]) -> f64| {
             let mut values: Vec<_> = pairs.iter().map(value).collect();

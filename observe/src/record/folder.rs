@@ -49,6 +49,14 @@ fn open_locked(path: &Path, access: Access) -> io::Result<Sec2> {
     }
 }
 
+/// ext4 writes a file out when it is closed after a truncation, so one that is new is left as it is.
+pub(super) fn emptied(file: Sec2) -> io::Result<Sec2> {
+    if file.len()? > 0 {
+        file.set_len(0)?;
+    }
+    Ok(file)
+}
+
 impl Folder {
     pub fn new(dir: PathBuf) -> Self {
         Self { dir, job_lock: OnceLock::new(), has_warned: false.into() }
@@ -64,8 +72,7 @@ impl Folder {
 
     /// Takes the folder's trace for a process that runs by itself, or else a file of its own beside it.
     pub fn create_whole(&self) -> (PathBuf, io::Result<Sec2>) {
-        let create =
-            |path: &Path| open_locked(path, Access::Create).and_then(|file| file.set_len(0).map(|()| file));
+        let create = |path: &Path| open_locked(path, Access::Create).and_then(emptied);
         match self.clear_after_job().and_then(|()| create(&self.trace())) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 let path = self.dir.join(format!("trace.{}.clog2", std::process::id()));

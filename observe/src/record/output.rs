@@ -8,7 +8,7 @@ use h5glass_vfd::{Access, Core, Driver, Sec2};
 use parking_lot::Mutex;
 
 use super::clock::{Clock, Moment, Scale};
-use super::folder::{Folder, launched_rank};
+use super::folder::{Folder, emptied, launched_rank};
 use super::lane::{Block, Event, Site, What};
 use super::merger::{Merger, Unfinished};
 use super::states::Sites;
@@ -184,8 +184,7 @@ fn finish(stack: &mut Vec<(Site, Cargo)>, event: &Event) -> bool {
 }
 
 pub(super) fn create(path: &Path) -> io::Result<Arc<dyn Driver>> {
-    let file = Sec2::open(path, Access::Create)?;
-    file.set_len(0).map(|()| Arc::new(file) as _)
+    Ok(Arc::new(emptied(Sec2::open(path, Access::Create)?)?))
 }
 
 impl Part {
