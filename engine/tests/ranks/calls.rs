@@ -208,6 +208,7 @@ fn a_dropped_file_is_committed(rank: Rank) {
 fn logs_are_per_rank(rank: Rank) {
     let (mut builder, folder) = (rank.builder(), &rank.folder);
     builder.fapl().driver_log(folder.join("io.log"), LogFlags::LOC_IO, LogStyle::Compatible);
+    builder.fapl().driver_log(folder.join("io.json"), LogFlags::LOC_IO, LogStyle::Strict);
     builder.fapl().cache_log(folder.join("cache.json"), h5glass::cache::Style::Json);
     builder.fapl().cache_log(folder.join("cache.trace"), h5glass::cache::Style::Trace);
     let file = builder.create(rank.path()).unwrap();
@@ -221,6 +222,7 @@ fn logs_are_per_rank(rank: Rank) {
         writes.iter().any(|line| line.contains(" 777 bytes")) && (writes.len() > 1) == (rank.number == 0),
         "{log}"
     );
+    assert!(read(format!("io.json.{}", rank.number)).contains(&format!("\"rank\":{},", rank.number)));
     assert!(read(format!("RANK_{}.cache.json", rank.number)).contains("insert"));
     assert!(read(format!("cache.trace.{}", rank.number)).contains("H5AC_insert_entry"));
 }

@@ -55,9 +55,9 @@ pub(super) fn with_logs<'a>(
     let mut logs = logs.into_iter();
     let Some(lowest) = logs.next() else { return Ok(open_bottom()?) };
     let mut driver: Arc<dyn Driver> =
-        Arc::new(Log::open(open_bottom, options(lowest, path), output(lowest, rank)?)?);
+        Arc::new(Log::open(open_bottom, options(lowest, path, rank), output(lowest, rank)?)?);
     for log in logs {
-        driver = Arc::new(Log::new(driver, options(log, path), output(log, rank)?));
+        driver = Arc::new(Log::new(driver, options(log, path, rank), output(log, rank)?));
     }
     Ok(driver)
 }
@@ -72,9 +72,10 @@ pub(super) fn is_memory(request: &Request, named: &FileDriver) -> bool {
     }
 }
 
-fn options(log: &DriverLog, file: &Path) -> LogOptions {
+fn options(log: &DriverLog, file: &Path, rank: Option<usize>) -> LogOptions {
     let mut options = LogOptions::from(log.flags);
     (options.style, options.file_name) = (log.style, Some(file.display().to_string()));
+    options.rank = rank.map(|rank| rank as u32);
     options
 }
 
