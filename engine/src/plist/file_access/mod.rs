@@ -117,7 +117,7 @@ property_list! {
         sieve_buf_size / get_sieve_buf_size: usize = 64 << 10, |size: usize| size;
         /// A hint. An object's metadata leaves the cache when it has gone unused.
         evict_on_close / get_evict_on_close: bool = false, |evict_on_close: bool| evict_on_close;
-        /// A hint. Heap objects of overwritten references are always freed.
+        /// A hint. Overwriting a revised reference always frees its heap object, and an old region reference never.
         gc_references / get_gc_references: bool = false, |gc_ref: bool| gc_ref;
         /// The metadata cache's size and how it adapts.
         mdc_config / get_mdc_config: MetadataCacheConfig = MetadataCacheConfig::default(),
