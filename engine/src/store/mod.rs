@@ -214,10 +214,8 @@ impl Store {
             self.device.uncommitted.write().fresh.add(start..start + len);
             return Ok(Address(start));
         }
-        if self.settings.in_memory {
-            limits::check_memory(self.end().saturating_add(len), 1)?;
-        }
         let mut allocator = self.allocator.lock();
+        self.check_growth(&allocator, len)?;
         let (old_end, physical_end) = (allocator.end, self.device.physical_end.load(Relaxed));
         let (start, alone) = allocator.allocate(len, flavor.into(), physical_end)?;
         if start + len <= old_end {
@@ -229,6 +227,16 @@ impl Store {
             self.device.uncommitted.write().fresh.add(start..start + len);
         }
         Ok(Address(start))
+    }
+
+    /// A file in memory is one buffer, which must have room for all that `len` more bytes may take.
+    #[inline]
+    fn check_growth(&self, allocator: &Allocator, len: u64) -> Result<()> {
+        if self.settings.in_memory {
+            limits::check_memory(allocator.furthest_end_after(len), 1)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn free(&self, address: Address, len: u64, flavor: Flavor) -> Result<()> {
@@ -279,6 +287,7 @@ impl Store {
     /// Counts all that the file holds past the end of allocation as allocated.
     pub fn allocate_to_physical_end(&self) -> Result<()> {
         let mut allocator = self.allocator.lock();
+        self.check_growth(&allocator, 0)?;
         let page = allocator.page_len().unwrap_or(1);
         allocator.end = allocator.end.max(self.device.physical_end.load(Relaxed).next_multiple_of(page));
         self.note_change();

@@ -75,6 +75,7 @@ impl Store {
         };
         let extend = |len: u64| {
             let mut allocator = self.allocator.lock();
+            self.check_growth(&allocator, len)?;
             let start = allocator.extend(len.next_multiple_of(page), page)?;
             self.publish_end(allocator.end, Flavor::OHdr);
             Ok::<_, crate::Error>(Address(start))

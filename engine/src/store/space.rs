@@ -115,6 +115,18 @@ impl Allocator {
         Ok((block.start, false))
     }
 
+    /// The end of allocation if `len` bytes go there, with the padding that pages or the alignment ask for.
+    pub fn furthest_end_after(&self, len: u64) -> u64 {
+        let Placement { alignment, alignment_threshold, .. } = self.placement;
+        let padded = |number: u64, unit| number.checked_next_multiple_of(unit).unwrap_or(u64::MAX);
+        match self.page_len() {
+            Some(page) => padded(self.end, page).saturating_add(padded(len, page)),
+            None => {
+                padded(self.end, if len >= alignment_threshold { alignment } else { 1 }).saturating_add(len)
+            }
+        }
+    }
+
     /// Whether `range` was just allocated, and is known to hold zeros. Says so once.
     pub fn take_untouched(&mut self, range: Range<u64>) -> bool {
         std::mem::take(&mut self.untouched) == range

@@ -159,3 +159,15 @@ fn checksums_can_be_ignored() -> Result<()> {
     assert_eq!(file.member_names()?, ["wirst"]);
     Ok(())
 }
+
+#[test]
+fn memory_bounds_the_padding_of_a_new_page() -> Result<()> {
+    let paged =
+        h5glass::file::FileSpaceStrategy::FreeSpaceManager { paged: true, persist: false, threshold: 1 };
+    let mut builder = File::with_options();
+    builder.fcpl().file_space_strategy(paged).file_space_page_size(1 << 16);
+    let file = builder.with_fapl(|list| list.core_filebacked(false)).create("paged")?;
+    let file = reopen(&file, |limits| limits.memory = 100_000)?;
+    assert_fails!(file.create_group("new"), "131072 bytes", "Limits::memory");
+    file.close()
+}

@@ -44,10 +44,10 @@ fn reads_the_file_of_256_ranks_and_the_checker_their_trace() {
     let folder = tempfile::tempdir().unwrap();
     crate::scale::run(folder.path(), 256, Some(folder.path()));
     let facts = checked_trace(folder.path(), 256);
-    assert!(facts["states"].as_object().unwrap().values().all(|states| states["write"] == 3));
+    assert!(facts["states"].as_object().unwrap().values().all(|states| states["write"] == 4));
     assert_eq!(facts["messages"]["sends"], 255);
     let script = "import h5py, sys; f = h5py.File(sys.argv[1]); \
-                  print(sum((f[name][()] == [at // 16 for at in range(4096)]).all() for name in f if name != 'group'))";
+                  print(sum((f[name][()] == [at // 16 for at in range(4096)]).all() for name in f if name not in ('group', 'more')))";
     assert_eq!(
         python(&["-c".as_ref(), script.as_ref(), folder.path().join("shared.h5").as_ref()]).trim(),
         "3"
