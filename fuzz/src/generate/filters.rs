@@ -1,9 +1,9 @@
 //! Filter pipelines, each with elements that suit it.
 
-use h5glass::Result;
 use h5glass::dataset::DatasetCreateBuilder;
 use h5glass::datatype::{ByteOrder, TypeClass};
 use h5glass::filters::{SZip, ScaleOffset};
+use h5glass::{Datatype, Result};
 
 use super::elements::{Element, Kind};
 use super::{Features, Maker};
@@ -24,6 +24,15 @@ enum Compressor {
     NBit,
     ScaleOffset,
     Plugin(i32),
+}
+
+/// N-bit cannot pack those.
+fn has_vax_float(datatype: &Datatype) -> bool {
+    match (datatype.member_types(), datatype.base()) {
+        (Ok(members), _) => members.iter().any(|(_, member)| has_vax_float(member)),
+        (_, Ok(base)) => has_vax_float(&base),
+        _ => datatype.byte_order() == ByteOrder::Vax,
+    }
 }
 
 impl Maker<'_, '_> {
@@ -51,7 +60,10 @@ impl Maker<'_, '_> {
             (plugin, Compressor::Plugin(ZSTD)),
         ]);
         let element = match compressor {
-            Compressor::NBit if self.dice.one_in(3) => Element::plain(self.plain_type(1)?),
+            Compressor::NBit if self.dice.one_in(3) => match self.plain_type(1)? {
+                unsuited if has_vax_float(&unsuited) => Element::plain(self.narrow_integer()?),
+                datatype => Element::plain(datatype),
+            },
             Compressor::NBit => Element::plain(self.narrow_integer()?),
             Compressor::Plugin(ZFP) => {
                 Element::plain(self.float()?.with_byte_order(ByteOrder::LittleEndian)?)

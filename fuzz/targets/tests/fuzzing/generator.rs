@@ -110,6 +110,15 @@ fn features_narrow_the_files() -> Result<()> {
     Ok(())
 }
 
+/// With so few features, filters and odd types meet often.
+#[test]
+fn every_filter_gets_a_type_that_it_takes() -> Result<()> {
+    let filtered = Features::FORMAT_V18 | Features::CHUNKS | Features::FILTERS;
+    let generator =
+        Generator::new().features(filtered | Features::FLOATS | Features::ODD_TYPES | Features::COMPOSITES);
+    (0..600).try_for_each(|seed| generator.generate(seed).map(drop))
+}
+
 #[test]
 fn a_seed_decides_the_bytes_and_they_are_few() -> Result<()> {
     let files = (0..40).map(generate).collect::<Result<Vec<_>>>()?;
