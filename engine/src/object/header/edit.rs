@@ -1,68 +1,16 @@
-//! An object header: all its chunks, seen as one list of messages.
+//! Creating an object header, and changing its messages.
 
-use std::borrow::Cow;
-
-use smallvec::SmallVec;
-
-use super::shared;
+use super::{Header, HeaderSpec, Ordered, Slot, kind_of};
 use crate::Result;
 use crate::format::header::{ChunkPlace, Framing, HeaderChunk, HeaderFlags, PhaseChange, Prefix};
 use crate::format::message::{Extent, LinkCount, Message, MessageFlags, MessageRef, MessageType, Modified};
 use crate::format::message_list::MessageList;
-use crate::format::{Address, Decoder, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
-use crate::index::Visited;
-use crate::index::btree2::NodeVisitor;
-use crate::store::{Kind, Mut, Ref, Scope, Store};
+use crate::format::{Address, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
+use crate::object::shared;
+use crate::store::{Kind, Mut, Store};
 
 /// A new continuation chunk is as long as the header so far, within these limits.
 const GROWTH: (usize, usize) = (128, 16 << 10);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ObjectKind {
-    Group,
-    Dataset,
-    Datatype,
-}
-
-/// What is kept of the order in which links or attributes were created.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Ordered {
-    #[default]
-    No,
-    Tracked,
-    Indexed,
-}
-
-impl Ordered {
-    pub fn from_flags(tracked: bool, indexed: bool) -> Self {
-        match (tracked, indexed) {
-            (false, _) => Self::No,
-            (true, false) => Self::Tracked,
-            (true, true) => Self::Indexed,
-        }
-    }
-}
-
-/// The creation settings that all objects have.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct HeaderSpec {
-    pub track_times: bool,
-    pub attribute_order: Ordered,
-    pub attribute_phase: PhaseChange,
-}
-
-/// Where a message is. Valid until the header changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Slot {
-    chunk: usize,
-    index: usize,
-}
-
-pub(crate) struct Header<'a> {
-    /// Its owner is the header's address.
-    pub scope: Scope<'a>,
-    chunks: SmallVec<[(Address, Ref<HeaderChunk>); 2]>,
-}
 
 fn continuation_len(framing: Framing, sizes: Sizes) -> usize {
     framing.framed_len(sizes.offset() + sizes.length())
@@ -88,16 +36,6 @@ fn new_chunk<'m>(
     let mut messages = MessageList::with_capacity(capacity);
     all.for_each(|message| messages.push(message));
     HeaderChunk { framing, prefix: None, capacity, messages, stored_nulls: None }
-}
-
-/// Whether opening a header needs no look at this chunk's messages.
-#[inline]
-fn is_self_contained(chunk: &HeaderChunk) -> bool {
-    !chunk.messages.may_have(MessageType::CONTINUATION) && !chunk.messages.may_have_unknown()
-}
-
-fn kind_of(chunk: usize) -> Kind {
-    if chunk == 0 { Kind::ObjectHeader } else { Kind::HeaderContinuation }
 }
 
 impl<'a> Header<'a> {
@@ -140,176 +78,6 @@ impl<'a> Header<'a> {
         let address = store.allocate(chunk.image_len(store.sizes) as u64, Kind::ObjectHeader.flavor())?;
         series.inspect(|&series| store.series.lock()[series].created(address));
         store.of(address).put(Kind::ObjectHeader, address, chunk).map(|()| address)
-    }
-
-    #[inline]
-    pub fn open(scope: Scope<'a>) -> Result<Self> {
-        let first = Self::first_chunk(scope)?;
-        let is_all = is_self_contained(&first);
-        let mut header = Self { scope, chunks: SmallVec::new() };
-        header.chunks.push((scope.owner, first));
-        if !is_all {
-            header.fetch_the_rest()?;
-        }
-        Ok(header)
-    }
-
-    fn first_chunk(scope: Scope) -> Result<Ref<HeaderChunk>> {
-        scope.get(Kind::ObjectHeader, scope.owner, ChunkPlace::First)
-    }
-
-    fn fetch_the_rest(&mut self) -> Result<()> {
-        let (scope, framing, mut visited, mut next) = (self.scope, self.framing(), Visited::default(), 0);
-        while let Some((_, chunk)) = self.chunks.get(next) {
-            next += 1;
-            if is_self_contained(chunk) {
-                continue;
-            }
-            let chunk = Ref::clone(chunk);
-            if chunk.messages.may_have_unknown() {
-                chunk
-                    .messages
-                    .iter()
-                    .filter(|it| !it.kind.is_known())
-                    .try_for_each(|it| self.check_unknown(it))?;
-            }
-            for (_, pointer) in chunk.messages.of_type(MessageType::CONTINUATION) {
-                let mut fields = Decoder::new(pointer.body);
-                let (address, len) = (fields.address(scope.sizes)?, fields.length(scope.sizes)?);
-                visited.enter(address)?;
-                let place = ChunkPlace::Continuation(framing, len);
-                self.chunks.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
-            }
-        }
-        Ok(())
-    }
-
-    fn check_unknown(&self, message: MessageRef) -> Result<()> {
-        let needed_to = match message.flags {
-            flags if flags.contains(MessageFlags::NEEDED_TO_READ) => "read",
-            flags if flags.contains(MessageFlags::NEEDED_TO_WRITE) && self.scope.writable => "write",
-            _ => return Ok(()),
-        };
-        Err(unsupported!(
-            "the object header at {} has a message of the unknown type {}, which one must know to {needed_to} it",
-            self.scope.owner,
-            message.kind.0
-        ))
-    }
-
-    #[inline]
-    pub fn framing(&self) -> Framing {
-        self.chunks[0].1.framing
-    }
-
-    fn prefix(&self) -> Prefix {
-        self.chunks[0].1.prefix.unwrap_or_default()
-    }
-
-    pub fn spec(&self) -> HeaderSpec {
-        HeaderSpec {
-            track_times: self.times().is_some(),
-            attribute_order: self.attribute_order(),
-            attribute_phase: self.attribute_phase(),
-        }
-    }
-
-    #[inline]
-    pub fn attribute_order(&self) -> Ordered {
-        let has = |flag| self.framing().flags.contains(flag);
-        Ordered::from_flags(has(HeaderFlags::TRACKS_ORDER), has(HeaderFlags::INDEXES_ORDER))
-    }
-
-    pub fn attribute_phase(&self) -> PhaseChange {
-        self.prefix().attribute_phase
-    }
-
-    pub fn kind(&self) -> Result<ObjectKind> {
-        let has = |kind| self.find(kind).is_some();
-        if has(MessageType::LINK_INFO) || has(MessageType::SYMBOL_TABLE) {
-            return Ok(ObjectKind::Group);
-        }
-        match (has(MessageType::DATATYPE), has(MessageType::DATASPACE)) {
-            (true, true) => Ok(ObjectKind::Dataset),
-            (true, false) => Ok(ObjectKind::Datatype),
-            _ => Err(corrupt!("the object at {} is no group, dataset or datatype", self.scope.owner)),
-        }
-    }
-
-    /// Access, modification, change and birth, in Unix seconds. Version 1 knows the change alone.
-    pub fn times(&self) -> Option<[u32; 4]> {
-        if self.framing().flags.contains(HeaderFlags::TIMES) {
-            return Some(self.prefix().times);
-        }
-        let modified = match self.find(MessageType::MODIFIED) {
-            Some((_, message)) => parse(message.body, ()).ok(),
-            None => Modified::decode_old(self.find(MessageType::OLD_MODIFIED)?.1.body),
-        };
-        modified.map(|Modified(time)| [0, 0, time, 0])
-    }
-
-    pub fn messages(&self) -> impl Iterator<Item = (Slot, MessageRef<'_>)> {
-        self.chunks.iter().enumerate().flat_map(|(chunk, (_, content))| {
-            content.messages.iter().enumerate().map(move |(index, message)| (Slot { chunk, index }, message))
-        })
-    }
-
-    #[inline]
-    pub fn all(&self, kind: MessageType) -> impl Iterator<Item = (Slot, MessageRef<'_>)> {
-        self.chunks.iter().enumerate().flat_map(move |(chunk, (_, content))| {
-            content.messages.of_type(kind).map(move |(index, message)| (Slot { chunk, index }, message))
-        })
-    }
-
-    #[inline]
-    pub fn find(&self, kind: MessageType) -> Option<(Slot, MessageRef<'_>)> {
-        self.find_where(kind, |_| true)
-    }
-
-    #[inline(always)]
-    pub fn find_where(
-        &self,
-        kind: MessageType,
-        is_wanted: impl Fn(MessageRef) -> bool,
-    ) -> Option<(Slot, MessageRef<'_>)> {
-        for (chunk, (_, content)) in self.chunks.iter().enumerate() {
-            if let Some((index, message)) = content.messages.of_type(kind).find(|(_, it)| is_wanted(*it)) {
-                return Some((Slot { chunk, index }, message));
-            }
-        }
-        None
-    }
-
-    /// The body of the first message of a type, fetched from wherever it is shared.
-    pub fn body(&self, kind: MessageType) -> Result<Option<Cow<'_, [u8]>>> {
-        self.find(kind).map(|(_, message)| shared::resolve(self.scope, message)).transpose()
-    }
-
-    /// Decodes the first message of a type, naming it as `what` in errors.
-    #[inline]
-    pub fn decode<T>(
-        &self,
-        kind: MessageType,
-        what: &str,
-        decode: impl FnOnce(&[u8]) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let decoded = match self.find(kind) {
-            None => return Ok(None),
-            Some((_, message)) if !message.is_shared() => decode(message.body),
-            Some((_, message)) => shared::resolve(self.scope, message).and_then(|body| decode(&body)),
-        };
-        decoded.map(Some).map_err(|error| {
-            error.within(format_args!("{what} message of the object header at {}", self.scope.owner))
-        })
-    }
-
-    pub fn link_count(&self) -> Result<u32> {
-        if self.framing().version == 1 {
-            return Ok(self.prefix().links);
-        }
-        let count =
-            self.decode(MessageType::LINK_COUNT, "link count", |body| parse::<LinkCount>(body, ()))?;
-        Ok(count.map_or(1, |count| count.0))
     }
 
     pub fn set_link_count(&mut self, count: u32) -> Result<()> {
@@ -509,17 +277,5 @@ impl<'a> Header<'a> {
             }
         }
         self.set_link_count(links).map(|()| attributes)
-    }
-
-    pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
-        let mut chunks = self.chunks.iter().enumerate();
-        chunks.try_for_each(|(index, (address, chunk))| {
-            visit(kind_of(index), *address, chunk.image_len(self.scope.sizes))
-        })
-    }
-
-    /// Frees the header itself. What its messages refer to is the caller's to release.
-    pub fn delete(self) -> Result<()> {
-        self.walk(&mut |kind, address, len| self.scope.delete(kind, address, len))
     }
 }
