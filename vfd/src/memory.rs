@@ -120,7 +120,8 @@ impl Image {
         let len = usize::try_from(len).map_err(|_| io::ErrorKind::OutOfMemory)?;
         if len > self.bytes.capacity() {
             let needed = len - self.bytes.len();
-            let generous = self.bytes.try_reserve(needed.max(increment));
+            // Doubling would take a file that is near its user's limit on memory far past it.
+            let generous = self.bytes.try_reserve_exact(needed.max(increment).max(self.bytes.len() / 2));
             generous.or_else(|_| self.bytes.try_reserve_exact(needed))?;
         }
         Ok(len)

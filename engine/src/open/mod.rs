@@ -223,7 +223,12 @@ impl OpenFile {
         committed.and(shut)
     }
 
+    /// A drop comes here too, outside any call and so outside its limits.
     fn last_commit(&self) -> Result<()> {
+        self.store.settings.limits.enforce_sizes(|| self.wind_up())
+    }
+
+    fn wind_up(&self) -> Result<()> {
         let store = &self.store;
         // A rank that leaves alone cannot know whether others still write to them.
         if store.peers().is_none() || store.acts_alike() {

@@ -115,15 +115,14 @@ impl Allocator {
         Ok((block.start, false))
     }
 
-    /// The end of allocation if `len` bytes go there, with the padding that pages or the alignment ask for.
+    /// The end of allocation if `len` bytes go there, with the page or block around them and their alignment.
     pub fn furthest_end_after(&self, len: u64) -> u64 {
-        let Placement { alignment, alignment_threshold, .. } = self.placement;
+        let Placement { alignment, alignment_threshold, metadata_block, raw_block } = self.placement;
         let padded = |number: u64, unit| number.checked_next_multiple_of(unit).unwrap_or(u64::MAX);
         match self.page_len() {
             Some(page) => padded(self.end, page).saturating_add(padded(len, page)),
-            None => {
-                padded(self.end, if len >= alignment_threshold { alignment } else { 1 }).saturating_add(len)
-            }
+            None => padded(self.end, if len >= alignment_threshold { alignment } else { 1 })
+                .saturating_add(len.max(metadata_block).max(raw_block)),
         }
     }
 

@@ -171,3 +171,10 @@ fn memory_bounds_the_padding_of_a_new_page() -> Result<()> {
     assert_fails!(file.create_group("new"), "131072 bytes", "Limits::memory");
     file.close()
 }
+
+#[test]
+fn memory_bounds_the_block_around_a_small_structure() -> Result<()> {
+    let file = reopen(&File::in_memory()?, |limits| limits.memory = 2000)?;
+    assert_fails!(file.create_group("new"), "Limits::memory");
+    file.close()
+}
