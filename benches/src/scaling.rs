@@ -24,7 +24,8 @@ fn best<const N: usize>(
 }
 
 pub fn report(arguments: &Arguments, rows: &[Row]) -> Result<()> {
-    println!("| Workload | ms | At ten times the size | Time per item | MiB | At ten times the size |");
+    let larger = "At ten times the size";
+    println!("| Workload | ms | {larger} | Time per item, large over small | MiB | {larger} |");
     println!("|---|{}", "--:|".repeat(5));
     for row in rows {
         let (write, step) =
