@@ -30,8 +30,8 @@ pub(super) struct Output {
     stage: Stage,
     /// A part that begins now is about to be merged, so it needs no file.
     pub may_stay_in_memory: bool,
-    /// How far the rank's events are in the merged trace, in nanoseconds since 1970.
-    pub merged_until: i64,
+    /// Where the rank's next part may begin in the merged trace, in nanoseconds since 1970.
+    pub free_from: i64,
 }
 
 enum Stage {
@@ -53,6 +53,8 @@ pub(super) struct Part {
     /// Each with its start event.
     pub states: Vec<(i32, Legend)>,
     pub threads: usize,
+    /// The time of its last event.
+    pub end: f64,
     path: PathBuf,
     place: Place,
 }
@@ -81,7 +83,7 @@ impl Output {
             written: clock.moment(),
             stage: Stage::Between(0.0, Vec::new()),
             may_stay_in_memory: false,
-            merged_until: 0,
+            free_from: 0,
         }
     }
 
@@ -127,6 +129,7 @@ impl Output {
             file: file.clone(),
             states: mem::take(&mut merger.states),
             threads: unfinished.len(),
+            end: self.written.seconds,
             path: mem::replace(&mut self.path, path),
             place: *place,
         };

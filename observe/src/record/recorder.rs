@@ -291,10 +291,9 @@ impl Shared {
     }
 
     /// Ends the rank's present part of the trace, and returns it.
-    pub fn cut(&self) -> Option<Part> {
-        let mut output = self.output.lock();
+    pub fn cut(&self, output: &mut Output) -> Option<Part> {
         output.may_stay_in_memory = true;
-        self.write(&mut output);
+        self.write(output);
         output.cut()
     }
 

@@ -20,6 +20,8 @@ const PATIENT: Duration = Duration::from_secs(120);
 struct Rank {
     comm: Arc<dyn Comm>,
     skew: f64,
+    /// Delays what this rank sends, which puts its clock's offset out by half as much.
+    latency: Duration,
     process_rank: Option<usize>,
     written: Arc<AtomicU64>,
     /// How many of its next writes fail.
@@ -37,6 +39,7 @@ impl Comm for Rank {
         Ok(Arc::new(Self { comm: self.comm.duplicate(patience)?, ..self.clone() }))
     }
     fn send(&self, to: usize, tag: u32, bytes: Vec<u8>) -> io::Result<()> {
+        std::thread::sleep(self.latency);
         self.comm.send(to, tag, bytes)
     }
     fn receive(&self, from: Option<usize>, tag: u32, patience: Duration) -> io::Result<(usize, Vec<u8>)> {
@@ -82,6 +85,7 @@ fn ranks(size: usize) -> Vec<Rank> {
     let rank = |comm: Threads| Rank {
         skew: [3000.0, -500.0, 1000.0][comm.rank() % 3] * (comm.rank() + 1) as f64,
         comm: Arc::new(comm),
+        latency: Duration::ZERO,
         process_rank: None,
         written: Arc::default(),
         failures: Arc::default(),
@@ -220,24 +224,29 @@ fn serial_files_and_overlapping_parallel_ones_lose_nothing() {
 
 #[test]
 fn teams_that_merge_at_the_same_time_keep_each_others_events() {
-    let dir = tempfile::tempdir().unwrap();
-    let started = std::sync::Barrier::new(5);
-    std::thread::scope(|scope| {
-        for (size, name) in [(2, "write"), (3, "read")] {
-            let (dir, started) = (dir.path(), &started);
-            scope.spawn(move || {
-                on(&ranks(size), |team| {
-                    let probe = open(dir, team);
-                    calls(&probe, name, 4000);
-                    started.wait();
-                    close(&probe, team);
+    // The teams share rank 1 and misjudge its clock in opposite directions.
+    for slow in [[0, 1], [1, 0]] {
+        let dir = tempfile::tempdir().unwrap();
+        let started = std::sync::Barrier::new(5);
+        std::thread::scope(|scope| {
+            for (size, name, slow) in [(2, "write", slow[0]), (3, "read", slow[1])] {
+                let (dir, started, mut ranks) = (dir.path(), &started, ranks(size));
+                ranks[slow].latency = Duration::from_millis(10);
+                scope.spawn(move || {
+                    on(&ranks, |team| {
+                        let probe = open(dir, team);
+                        calls(&probe, name, 4000);
+                        let _unfinished = probe.call("flush", None);
+                        started.wait();
+                        close(&probe, team);
+                    });
                 });
-            });
-        }
-    });
-    assert_merged(dir.path(), "write", [4000; 2]);
-    assert_merged(dir.path(), "read", [4000; 3]);
-    assert_eq!((summary(&dir).files[0].opens, parts(dir.path())), (2, 0));
+            }
+        });
+        assert_merged(dir.path(), "write", [4000; 2]);
+        assert_merged(dir.path(), "read", [4000; 3]);
+        assert_eq!((summary(&dir).files[0].opens, parts(dir.path())), (2, 0));
+    }
 }
 
 #[test]

@@ -6,6 +6,9 @@ use h5glass_vfd::Team;
 
 use crate::record::clock::Clock;
 
+/// The nanoseconds between two parts of a rank. The file's seconds are floats, and must still tell them apart.
+const GAP: i64 = 100;
+
 /// One moment on both clocks.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::record) struct ClockReading {
@@ -41,25 +44,27 @@ pub(super) struct Correction {
     /// The seconds that the common clock gains for each of the rank's.
     drift: f64,
     latest: i64,
+    ceiling: i64,
 }
 
 impl Correction {
-    /// No time will be before `floor`.
-    pub fn new(from: ClockReading, to: ClockReading, floor: i64) -> Self {
+    /// For a part that ends at the rank's time `end`. Its times will be from `free_from` on, which moves past them.
+    pub fn reserve(from: ClockReading, to: ClockReading, end: f64, free_from: &mut i64) -> Self {
         let span = (to.local - from.local).max(1e-9);
         let drift = to.common.saturating_sub(from.common) as f64 / 1e9 / span - 1.0;
-        Self { from, span, drift, latest: floor }
+        let unbounded = Self { from, span, drift, latest: *free_from, ceiling: i64::MAX };
+        let ceiling = unbounded.common(end).max(*free_from);
+        *free_from = ceiling.saturating_add(GAP);
+        Self { ceiling, ..unbounded }
     }
 
     pub fn apply(&mut self, local: f64) -> i64 {
-        let since = local - self.from.local;
-        let time =
-            self.from.common.saturating_add(nanoseconds(since + since.clamp(0.0, self.span) * self.drift));
-        self.latest = self.latest.max(time);
+        self.latest = self.common(local).clamp(self.latest, self.ceiling);
         self.latest
     }
 
-    pub fn latest(&self) -> i64 {
-        self.latest
+    fn common(&self, local: f64) -> i64 {
+        let since = local - self.from.local;
+        self.from.common.saturating_add(nanoseconds(since + since.clamp(0.0, self.span) * self.drift))
     }
 }

@@ -53,8 +53,19 @@ fn agree<T, const N: usize>(
 }
 
 pub(super) fn merge(recorder: &Shared, member: &Member, team: &Team) {
-    let part = recorder.cut();
-    let warning = match merge_part(recorder, member, team, part.as_ref()) {
+    let at_close = ClockReading::take(&recorder.clock, team);
+    // Another team may be merging this rank's next or last part, so each takes its stretch of time as it is cut.
+    let (part, correction) = {
+        let mut output = recorder.output.lock();
+        let part = recorder.cut(&mut output);
+        let end = part.as_ref().map_or(0.0, |part| part.end);
+        let reserve =
+            |at_close| Correction::reserve(member.clock_at_open, at_close, end, &mut output.free_from);
+        (part, at_close.map(reserve))
+    };
+    let merged =
+        correction.map_err(Stop::Team).and_then(|it| merge_part(recorder, member, team, part.as_ref(), it));
+    let warning = match merged {
         Ok(()) => return part.map_or((), Part::discard),
         Err(Stop::Here(error)) => Some(error),
         Err(Stop::Team(error)) if team.rank() == 0 => Some(error),
@@ -65,11 +76,14 @@ pub(super) fn merge(recorder: &Shared, member: &Member, team: &Team) {
     warning.iter().for_each(|error| recorder.folder.warn("merge", &recorder.folder.trace(), error));
 }
 
-fn merge_part(recorder: &Shared, member: &Member, team: &Team, part: Option<&Part>) -> Result<(), Stop> {
+fn merge_part(
+    recorder: &Shared,
+    member: &Member,
+    team: &Team,
+    part: Option<&Part>,
+    mut correction: Correction,
+) -> Result<(), Stop> {
     let rank = member.ranks[team.rank()];
-    let (at_close, floor) = (ClockReading::take(&recorder.clock, team)?, recorder.output.lock().merged_until);
-    let mut correction = Correction::new(member.clock_at_open, at_close, floor);
-
     let (reader, opened) = match part.map(|part| Reader::new(Stream::new(part.file.clone()))).transpose() {
         Ok(reader) => (reader, Ok(())),
         Err(error) => (None, Err(error)),
@@ -98,9 +112,7 @@ fn merge_part(recorder: &Shared, member: &Member, team: &Team, part: Option<&Par
         };
         record.map(to_item).transpose()
     });
-    target.add(team, rank, own)?;
-    recorder.output.lock().merged_until = correction.latest();
-    Ok(())
+    target.add(team, rank, own)
 }
 
 fn is_event(record: &Record) -> bool {
