@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::state::{State, Use};
 use crate::{
@@ -23,6 +23,13 @@ use crate::{
 /// includes those that are still loading it.
 pub struct Cache {
     pub(crate) state: Mutex<State>,
+}
+
+#[inline]
+fn downcast<T: Entry>(value: Arc<dyn Entry>) -> Arc<T> {
+    (value as Arc<dyn Any + Send + Sync>)
+        .downcast()
+        .unwrap_or_else(|_| unreachable!("the protect compared the types"))
 }
 
 impl Cache {
@@ -77,6 +84,28 @@ impl Cache {
         Ok(WriteGuard { cache: self, address: key.address, value, flags: Flags::empty() })
     }
 
+    /// Changes the entry at `key`, and makes `snapshot` what [`get`](Self::get) would return afterwards.
+    ///
+    /// It does what [`protect_mut`](Self::protect_mut) does, in fewer steps and without copying the entry for the
+    /// sake of `snapshot`. `change` runs under the cache's lock. If it panics, the entry stays protected.
+    #[inline]
+    pub fn update<T: Entry + Clone, R, E: From<Error>>(
+        &self,
+        key: Key,
+        snapshot: &mut Arc<T>,
+        load: impl FnOnce() -> Result<T, E>,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Result<R, E> {
+        let mut state = self.state.lock();
+        *snapshot = downcast(match state.protect_write((key.address, key.kind.id()), &TypeId::of::<T>()) {
+            Some(value) => value,
+            None => MutexGuard::unlocked(&mut state, || self.load(key, Use::Write, load))?,
+        });
+        let result = change(Arc::make_mut(snapshot));
+        state.unprotect_write(key.address, snapshot.clone(), Flags::DIRTIED, Some(snapshot.image_len()));
+        Ok(result)
+    }
+
     #[inline]
     fn acquire<T: Entry, E: From<Error>>(
         &self,
@@ -90,8 +119,7 @@ impl Cache {
             Use::Read => self.state.lock().protect(entry, type_id, usage, true),
             Use::Write => self.take_out(entry, &type_id),
         };
-        let value: Arc<dyn Any + Send + Sync> = cached.map_or_else(|| self.load(key, usage, load), Ok)?;
-        Ok(value.downcast().unwrap_or_else(|_| unreachable!("the protect compared the types")))
+        cached.map_or_else(|| self.load(key, usage, load), Ok).map(downcast)
     }
 
     fn snapshot(&self, entry: (u64, u8), type_id: &TypeId) -> Option<Arc<dyn Entry>> {
@@ -99,7 +127,7 @@ impl Cache {
     }
 
     fn take_out(&self, entry: (u64, u8), type_id: &TypeId) -> Option<Arc<dyn Entry>> {
-        self.state.lock().protect(entry, *type_id, Use::Write, true)
+        self.state.lock().protect_write(entry, type_id)
     }
 
     pub(crate) fn unprotect_write(
@@ -256,6 +284,14 @@ impl Cache {
     /// Changes the settings and starts a new epoch. A smaller capacity takes effect at the next arrival.
     pub fn set_config(&self, config: Config) -> Result<()> {
         self.state.lock().set_config(config)
+    }
+
+    /// Whether to tell a scan from a cache that is too small. It is off at first, as in libhdf5.
+    ///
+    /// If so, an epoch that loads almost only new entries does not make the cache grow. And a full cache keeps
+    /// a short entry that [`get`](Self::get) loads only when that comes for the second time.
+    pub fn set_resists_scans(&self, resists: bool) {
+        self.state.lock().set_resists_scans(resists);
     }
 
     /// Starts the current epoch again, and with it [`Stats::epoch_hit_rate`].

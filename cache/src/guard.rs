@@ -45,11 +45,6 @@ impl<T: Entry> WriteGuard<'_, T> {
     pub fn delete(mut guard: Self) {
         guard.flags |= Flags::DELETED;
     }
-
-    /// Unprotects the entry, and returns it as [`Cache::get`] then would.
-    pub fn into_shared(guard: Self) -> Arc<T> {
-        Arc::clone(guard.value.as_ref().expect("a live guard holds its entry"))
-    }
 }
 
 impl<T: Entry> Deref for WriteGuard<'_, T> {

@@ -10,11 +10,14 @@ use parking_lot::Mutex;
 use crate::sec2::os;
 use crate::{Access, Driver, FileId, Flavor, Label, Pieces, Sec2};
 
-const PAGE_LEN: usize = 8 << 10;
+const PAGE_LEN: usize = 4 << 10;
 
 /// A page has one place that it can be in, among so many shelves of so many places: 32 MiB in all.
-const SHELVES: usize = 64;
+const SHELVES: usize = 128;
 const PLACES: usize = 64;
+
+/// The first pages have places of their own, so that a small file needs no shelf.
+const FIRST_PAGES: usize = 4;
 
 struct Page {
     number: u64,
@@ -30,7 +33,7 @@ type Shelf = [Mutex<Page>; PLACES];
 
 /// An ordinary file, read-only, that takes few system calls to read many small objects from.
 ///
-/// A small read of metadata fetches the 8 KiB pages that it lies in, and up to 32 MiB of those are kept. They serve
+/// A small read of metadata fetches the 4 KiB pages that it lies in, and up to 32 MiB of those are kept. They serve
 /// any later small read, of raw data too. If another process may have changed the file, [`refresh`](Driver::refresh)
 /// forgets them.
 ///
@@ -46,25 +49,36 @@ type Shelf = [Mutex<Page>; PLACES];
 /// ```
 pub struct ReadAhead {
     plain: Sec2,
-    shelves: [OnceLock<Box<Shelf>>; SHELVES],
+    first: [Mutex<Page>; FIRST_PAGES],
+    shelves: OnceLock<Box<[OnceLock<Box<Shelf>>; SHELVES]>>,
 }
 
 impl ReadAhead {
     /// Opens the file at `path` for reading.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        Ok(Self { plain: Sec2::open(path, Access::ReadOnly)?, shelves: [const { OnceLock::new() }; _] })
+        let plain = Sec2::open(path, Access::ReadOnly)?;
+        Ok(Self { plain, first: [const { Mutex::new(Page::NONE) }; _], shelves: OnceLock::new() })
+    }
+
+    /// `None` if the page has no place yet, and none is to be `made`.
+    #[inline]
+    fn place_of(&self, number: usize, makes: bool) -> Option<&Mutex<Page>> {
+        fn get<T>(cell: &OnceLock<T>, makes: bool, make: fn() -> T) -> Option<&T> {
+            if makes { Some(cell.get_or_init(make)) } else { cell.get() }
+        }
+        self.first.get(number).or_else(|| {
+            let shelves = get(&self.shelves, makes, || Box::new([const { OnceLock::new() }; _]))?;
+            let shelf = get(&shelves[number / PLACES % SHELVES], makes, || {
+                Box::new([const { Mutex::new(Page::NONE) }; _])
+            })?;
+            Some(&shelf[number % PLACES])
+        })
     }
 
     /// Fills `buf`, which lies in one page. `None` if that is absent and not to be `fetched`, or cannot be read.
     fn copy(&self, at: u64, buf: &mut [MaybeUninit<u8>], fetches: bool) -> Option<()> {
         let (number, inside) = (at / PAGE_LEN as u64, at as usize % PAGE_LEN);
-        let shelf = &self.shelves[number as usize / PLACES % SHELVES];
-        let shelf = if fetches {
-            shelf.get_or_init(|| Box::new([const { Mutex::new(Page::NONE) }; _]))
-        } else {
-            shelf.get()?
-        };
-        let page = &mut *shelf[number as usize % PLACES].lock();
+        let page = &mut *self.place_of(number as usize, fetches)?.lock();
         if page.number != number || page.bytes.is_empty() {
             fetches.then_some(())?;
             page.number = number;
@@ -124,8 +138,12 @@ impl Driver for ReadAhead {
     }
 
     fn refresh(&self) {
-        let places = self.shelves.iter().filter_map(OnceLock::get).flat_map(|shelf| shelf.iter());
-        places.for_each(|page| *page.lock() = Page::NONE);
+        let shelves =
+            self.shelves.get().into_iter().flat_map(|shelves| shelves.iter().filter_map(OnceLock::get));
+        self.first
+            .iter()
+            .chain(shelves.flat_map(|shelf| shelf.iter()))
+            .for_each(|page| *page.lock() = Page::NONE);
     }
 
     fn close(&self) -> io::Result<()> {

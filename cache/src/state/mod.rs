@@ -3,6 +3,7 @@
 mod change;
 mod dependency;
 mod protect;
+mod scans;
 mod sizing;
 mod space;
 mod table;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::protect::Use;
+use self::scans::Scans;
 use self::sizing::Sizing;
 use self::table::{Slot, Table};
 use crate::sink::Sinks;
@@ -26,6 +28,8 @@ pub(crate) struct State {
     pub sinks: Sinks,
     /// The gauges and `kinds` are live. A snapshot works out the totals and the rest.
     pub stats: Stats,
+    /// Present if the cache resists scans.
+    scans: Option<Scans>,
     dirty: FxHashSet<u64>,
     backing: Arc<dyn Backing>,
     /// The buffer that entries are serialized into.
@@ -55,10 +59,15 @@ impl State {
             sizing: Sizing::new(),
             sinks: Sinks::default(),
             stats: Stats::default(),
+            scans: None,
             dirty: FxHashSet::default(),
             backing,
             scratch: Vec::new(),
         }
+    }
+
+    pub fn set_resists_scans(&mut self, resists: bool) {
+        self.scans = resists.then(Scans::default);
     }
 
     /// Makes room for an entry of `size` bytes, and returns its slot for the caller to add to the table.

@@ -55,12 +55,16 @@ impl State {
         counters.hits += u64::from(is_hit);
 
         if self.sinks.are_listening() {
-            report_protect(&mut self.sinks, slot, usage, is_hit);
+            report_protect(&mut self.sinks, slot.key, slot.size, usage, is_hit);
         }
         if self.sizing.count_access(is_hit) {
             self.end_epoch();
         }
         Some(value)
+    }
+
+    pub fn protect_write(&mut self, entry: (u64, u8), type_id: &TypeId) -> Option<Arc<dyn Entry>> {
+        self.protect(entry, *type_id, Use::Write, true)
     }
 
     /// Protects an entry if it is in the cache, and counts a miss if not.
@@ -89,11 +93,34 @@ impl State {
     ) -> Result<Arc<dyn Entry>> {
         if self.table.peek(key.address).is_none() {
             let size = value.image_len();
+            let is_wanted = self.scans.as_mut().is_none_or(|scans| scans.loaded(key.address, size));
+            if !is_wanted && usage == Use::Snapshot && self.stats.index.bytes + size > self.sizing.capacity {
+                self.pass_by(key, size);
+                return Ok(value);
+            }
             let slot = self.admit(*key, value, size).inspect_err(|_| self.protect_failed(key, usage))?;
             self.table.add(slot);
             self.sinks.emit(|| Event::Load { key: *key, size });
         }
         self.protect_present(key, type_id, usage, false)
+    }
+
+    /// Counts an entry as loaded, read and evicted, without ever holding it.
+    fn pass_by(&mut self, key: &Key, size: usize) {
+        self.scans.iter_mut().for_each(|scans| scans.evicted(key.address));
+        let row = self.stats.row_of(key.kind);
+        let counters = self.stats.counters(row);
+        counters.read_protects += 1;
+        counters.evictions += 1;
+        if self.sinks.are_listening() {
+            self.sinks.emit(|| Event::Load { key: *key, size });
+            report_protect(&mut self.sinks, *key, size, Use::Snapshot, false);
+            self.sinks.emit(|| Event::EvictEntry { key: *key, size });
+        }
+        self.sizing.is_full = true;
+        if self.sizing.count_access(false) {
+            self.end_epoch();
+        }
     }
 
     fn protect_present(
@@ -134,7 +161,6 @@ impl State {
     }
 
     /// `size` is that of `value`, if that was changed.
-    #[inline]
     pub fn unprotect_write(
         &mut self,
         address: u64,
@@ -174,7 +200,7 @@ impl State {
 }
 
 #[cold]
-fn report_protect(sinks: &mut Sinks, &Slot { key, size, .. }: &Slot, usage: Use, is_hit: bool) {
+fn report_protect(sinks: &mut Sinks, key: Key, size: usize, usage: Use, is_hit: bool) {
     if is_hit {
         sinks.emit(|| Event::Hit { key });
     }

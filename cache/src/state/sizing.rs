@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use super::State;
+use super::scans::Scans;
 use crate::{Adaptation, Config, DecreaseMode, Event, FlashMode, IncreaseMode, Result};
 
 pub(crate) struct Sizing {
@@ -72,10 +73,13 @@ impl Sizing {
         if self.config.apply_max_decrement { self.config.max_decrement } else { usize::MAX }
     }
 
-    fn grow(&mut self) -> (Adaptation, usize) {
+    fn grow(&mut self, is_scan: bool) -> (Adaptation, usize) {
         let Self { config, capacity, .. } = *self;
         if capacity >= config.max_size {
             return (Adaptation::AtMaxSize, capacity);
+        }
+        if is_scan {
+            return (Adaptation::NoChange, capacity);
         }
         if !std::mem::take(&mut self.is_full) {
             return (Adaptation::NotFull, capacity);
@@ -112,6 +116,7 @@ impl State {
     pub(super) fn end_epoch(&mut self) {
         let Sizing { config, capacity, .. } = self.sizing;
         let hit_rate = self.sizing.hit_rate();
+        let is_scan = self.scans.as_mut().is_some_and(Scans::take_is_scan);
         let shrinks = match config.decr_mode {
             DecreaseMode::Off => false,
             DecreaseMode::Threshold => hit_rate > config.upper_hr_threshold,
@@ -120,7 +125,7 @@ impl State {
         };
         let (decision, new_capacity) =
             if config.incr_mode == IncreaseMode::Threshold && hit_rate < config.lower_hr_threshold {
-                self.sizing.grow()
+                self.sizing.grow(is_scan)
             } else if !shrinks {
                 (Adaptation::NoChange, capacity)
             } else if capacity <= config.min_size {

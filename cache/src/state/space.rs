@@ -44,6 +44,7 @@ impl State {
         self.write(address, Reason::Eviction)?;
         if let Some(slot) = self.discard(address) {
             self.stats.counters(slot.row).evictions += 1;
+            self.scans.iter_mut().for_each(|scans| scans.evicted(address));
             self.sinks.emit(|| Event::EvictEntry { key: slot.key, size: slot.size });
         }
         Ok(())

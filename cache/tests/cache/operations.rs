@@ -159,3 +159,16 @@ fn threads_share_a_cache_that_is_too_small() {
     let stats = cache.stats();
     assert_eq!((stats.total.hits + stats.total.misses, stats.index.peak_bytes), (20_000, 1024));
 }
+
+#[test]
+fn an_update_reaches_the_disk_and_only_its_own_snapshot() {
+    let (cache, disk) = cache_with(Config::fixed(2000));
+    let [mut updated, other] = [(); 2].map(|()| cache.get(key(1), loads(2)).unwrap());
+    cache.update(key(1), &mut updated, loads(9), |block| block.0.push(7)).unwrap();
+    assert_eq!((&updated.0[..], &other.0[..]), (&[0, 0, 7][..], &[0, 0][..]));
+    assert_eq!(cache.get(key(1), loads(9)).unwrap(), updated);
+    // An entry that is not in the cache is loaded, whatever the snapshot holds.
+    cache.update(key(2), &mut updated, loads(1), |block| block.0.push(8)).unwrap();
+    cache.flush().unwrap();
+    assert_eq!(*disk.blocks.lock().unwrap(), [(1, vec![0, 0, 7]), (2, vec![0, 8])].into());
+}

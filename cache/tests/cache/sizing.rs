@@ -34,6 +34,35 @@ fn a_full_cache_with_a_low_hit_rate_grows_within_its_limits() {
 }
 
 #[test]
+fn a_cache_that_resists_scans_grows_only_for_what_it_has_had_before() {
+    let (cache, _) = cache_with(Config { incr_mode: IncreaseMode::Threshold, ..base() });
+    cache.set_resists_scans(true);
+    for first in [0, 100, 200] {
+        assert_eq!(epoch(&cache, 500, |step| first + step), (Adaptation::NoChange, 10_000));
+    }
+    assert_eq!(
+        epoch(&cache, 500, |step| if step < 20 { 100 + step } else { 300 + step }),
+        (Adaptation::Increase, 20_000)
+    );
+    assert_eq!(epoch(&cache, 500, |step| 400 + step), (Adaptation::NoChange, 20_000));
+    cache.set_resists_scans(false);
+    assert_eq!(epoch(&cache, 500, |step| 500 + step), (Adaptation::Increase, 30_000));
+}
+
+#[test]
+fn a_scan_leaves_a_full_cache_as_it_was() {
+    let (cache, _) = cache_with(Config::fixed(2000));
+    cache.set_resists_scans(true);
+    let get = |address, size| assert_eq!(*cache.get(key(address), loads(size)).unwrap(), block(size));
+    (0..20).for_each(|address| get(address, 500));
+    assert_eq!(addresses(&cache), [0, 1, 2, 3]);
+    // What comes back is kept, and so is what is long.
+    get(10, 500);
+    get(30, 1500);
+    assert_eq!(addresses(&cache), [10, 30]);
+}
+
+#[test]
 fn a_high_hit_rate_shrinks_by_a_factor_within_its_limits() {
     let (cache, _) = cache_with(Config {
         decr_mode: DecreaseMode::Threshold,

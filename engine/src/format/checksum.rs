@@ -17,9 +17,16 @@ pub(crate) fn lookup3(bytes: &[u8], seed: u32) -> u32 {
             state[z] = state[z].wrapping_add(state[y]);
         }
     }
-    let mut last = [0; 12];
-    last[..tail.len()].copy_from_slice(tail);
-    absorb(&mut state, &last);
+    // The last 12 bytes and a shift are quicker than a copy of any length.
+    let last = match bytes.last_chunk::<12>() {
+        Some(end) => {
+            let mut wide = [0; 16];
+            wide[..12].copy_from_slice(end);
+            u128::from_le_bytes(wide) >> (8 * (12 - tail.len()))
+        }
+        None => tail.iter().rev().fold(0, |last, &byte| last << 8 | u128::from(byte)),
+    };
+    absorb(&mut state, &last.to_le_bytes().as_chunks().0[0]);
     for (step, turn) in [14, 11, 25, 16, 4, 14, 24].into_iter().enumerate() {
         let (x, y) = ((step + 2) % 3, (step + 1) % 3);
         state[x] = (state[x] ^ state[y]).wrapping_sub(state[y].rotate_left(turn));

@@ -11,7 +11,7 @@ mod table;
 pub(crate) use attribute::Attribute;
 pub(crate) use dense::{Form, Record};
 pub(crate) use group::GroupSpec;
-pub(crate) use header::{Header, HeaderSpec, ObjectKind, Ordered, Slot};
+pub(crate) use header::{Header, HeaderSpec, KeptHeader, ObjectKind, Ordered, Slot};
 pub(crate) use table::Table;
 
 /// A name from a file, for a message. Control characters and invalid bytes are escaped.

@@ -135,13 +135,19 @@ impl Node {
         plan: &ReadPlan,
         buffer: *mut u8,
     ) -> Result<()> {
-        let (scope, _hold) = (self.file.store.of(self.address), self.file.store.read()?);
+        let scope = self.file.store.of(self.address);
         // SAFETY: each of the three has the elements of `open`, for which the caller has room.
         let convert = |stored: &[u8]| unsafe { convert_stored(scope, plan, stored, buffer) };
-        if open.generation == Some(scope.generation()) && !scope.settings.swmr_read {
+        let is_current = || open.generation == Some(scope.generation()) && !scope.settings.swmr_read;
+        // Elements that point nowhere need no lock: a change that is under way has not been reported as done.
+        if is_current() && !open.ty.has_addresses() {
+            return scope.check_usable().and_then(|()| convert(&open.data));
+        }
+        let _hold = scope.read()?;
+        if is_current() {
             return convert(&open.data);
         }
-        let header = Header::open(scope)?;
+        let header = self.header()?;
         match open.elements_in(&header) {
             Some((_, stored)) => convert(stored),
             None => convert(&get_as(&header, open)?.data),

@@ -54,10 +54,20 @@ enum Reached {
 }
 
 impl OpenFile {
-    /// Follows `path` from the group `at`, even if it starts with a slash. The caller holds the structure lock.
-    fn descend(&self, mut at: Address, path: &[u8], hops: &mut usize) -> Result<Reached> {
+    /// Follows `path` from the group `at`, even if it starts with a slash. The caller holds the structure lock,
+    /// and may have a group `open` that is on the way.
+    fn descend(
+        &self,
+        mut at: Address,
+        open: Option<&Node>,
+        path: &[u8],
+        hops: &mut usize,
+    ) -> Result<Reached> {
         for name in components(path) {
-            let found = group::target(&Header::open(self.store.of(at))?, name);
+            let header = open
+                .filter(|open| open.address == at)
+                .map_or_else(|| Header::open(self.store.of(at)), Node::header);
+            let found = group::target(&header?, name);
             let target = found
                 .map_err(|error| error.within(format_args!("looking for {}", quoted(name))))?
                 .ok_or_else(|| missing(name))?;
@@ -76,7 +86,7 @@ impl OpenFile {
                 Target::Hard(address) => at = address,
                 Target::Soft(path) => {
                     let from = if path.starts_with(b"/") { self.root } else { at };
-                    return self.descend(from, &[&path, rest].concat(), hops);
+                    return self.descend(from, open, &[&path, rest].concat(), hops);
                 }
                 Target::External { file, path } => {
                     return Ok(Reached::Outside { file, path: [&path, rest].concat() });
@@ -90,15 +100,22 @@ impl OpenFile {
     }
 
     /// Opens what `path` leads to from the group `at`, in whichever file that is.
-    fn follow(self: &Arc<Self>, at: Address, path: &[u8], access: &Access, mut hops: usize) -> Result<Node> {
+    fn follow(
+        self: &Arc<Self>,
+        at: Address,
+        open: Option<&Node>,
+        path: &[u8],
+        access: &Access,
+        mut hops: usize,
+    ) -> Result<Node> {
         let hold = self.store.read()?;
-        let (name, path) = match self.descend(at, path, &mut hops)? {
+        let (name, path) = match self.descend(at, open, path, &mut hops)? {
             Reached::Object(address) => return self.node(address, access),
             Reached::Outside { file, path } => (file, path),
         };
         drop(hold);
         let file = self.find_linked(&name)?;
-        file.follow(file.root, &path, access, hops)
+        file.follow(file.root, None, &path, access, hops)
     }
 }
 
@@ -114,7 +131,7 @@ impl Node {
         if at == self.address && components(path).next().is_none() {
             return Ok(self.clone());
         }
-        self.file.follow(at, path, access, 0)
+        self.file.follow(at, Some(self), path, access, 0)
     }
 
     /// The last link of `path` itself. `None` if it or a group on the way does not exist.

@@ -1,5 +1,6 @@
 //! Handles to open objects.
 
+use std::collections::hash_map::Entry;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use crate::Result;
 use crate::data::{Access, Dataset, DatasetRef, DatasetSpec, Host};
 use crate::format::message::{Message, MessageFlags, MessageType};
 use crate::format::{Address, Type};
-use crate::object::{GroupSpec, Header, HeaderSpec, ObjectKind, group};
+use crate::object::{GroupSpec, Header, HeaderSpec, KeptHeader, ObjectKind, group};
 
 /// What all handles of one object share.
 pub(super) struct Slot {
@@ -30,6 +31,32 @@ pub(crate) struct Handle {
     pub address: Address,
     pub kind: ObjectKind,
     dataset: Option<Arc<Dataset>>,
+    header: Option<KeptHeader>,
+}
+
+impl Slot {
+    fn new(kind: ObjectKind, dataset: Option<Dataset>) -> Self {
+        Self { handles: 0, kind, dataset: dataset.map(Arc::new), orphan: false }
+    }
+
+    #[inline]
+    fn open(header: &Header, access: &Access) -> Result<Self> {
+        let kind = header.kind()?;
+        let dataset = (kind == ObjectKind::Dataset).then(|| Dataset::open(header, access).map(Arc::new));
+        Ok(Self { dataset: dataset.transpose()?, ..Self::new(kind, None) })
+    }
+
+    #[inline]
+    fn handle(&mut self, file: &Arc<OpenFile>, address: Address, header: Option<KeptHeader>) -> Node {
+        self.handles += 1;
+        Node(Arc::new(Handle {
+            file: file.clone(),
+            address,
+            kind: self.kind,
+            dataset: self.dataset.clone(),
+            header,
+        }))
+    }
 }
 
 impl Deref for Node {
@@ -45,29 +72,12 @@ impl OpenFile {
     pub fn node(self: &Arc<Self>, address: Address, access: &Access) -> Result<Node> {
         // Held to the end, so that the object is not deleted before it has its slot.
         let _hold = self.store.read()?;
-        let handle = |slot: &mut Slot| {
-            slot.handles += 1;
-            Node(Arc::new(Handle {
-                file: self.clone(),
-                address,
-                kind: slot.kind,
-                dataset: slot.dataset.clone(),
-            }))
-        };
         if let Some(slot) = self.objects.lock().get_mut(&address) {
-            return Ok(handle(slot));
+            return Ok(slot.handle(self, address, None));
         }
         let header = Header::open(self.store.of(address))?;
-        let kind = header.kind()?;
-        let dataset = (kind == ObjectKind::Dataset)
-            .then(|| Dataset::open(&header, access).map(Arc::new))
-            .transpose()?;
-        Ok(handle(self.objects.lock().entry(address).or_insert(Slot {
-            handles: 0,
-            kind,
-            dataset,
-            orphan: false,
-        })))
+        let slot = Slot::open(&header, access)?;
+        Ok(self.objects.lock().entry(address).or_insert(slot).handle(self, address, header.keep()))
     }
 
     /// Opens the object that a reference or a token points to. It may have been deleted since, although
@@ -91,18 +101,32 @@ impl OpenFile {
     }
 
     /// Creates an object that no link leads to yet.
-    fn create(self: &Arc<Self>, access: &Access, create: impl FnOnce() -> Result<Address>) -> Result<Node> {
+    fn create(
+        self: &Arc<Self>,
+        kind: ObjectKind,
+        access: &Access,
+        create: impl FnOnce() -> Result<Address>,
+    ) -> Result<Node> {
         self.call(|| {
             self.store.edit(|| {
-                let node = self.node(create()?, access)?;
-                self.make_orphan(node.address);
-                Ok(node)
+                let address = create()?;
+                let slot = match kind {
+                    ObjectKind::Dataset => Slot::open(&Header::open(self.store.of(address))?, access)?,
+                    _ => Slot::new(kind, None),
+                };
+                self.note_unlinked(address);
+                let mut objects = self.objects.lock();
+                // Only a damaged file can have given the space of an open object away.
+                let Entry::Vacant(vacant) = objects.entry(address) else {
+                    return Err(corrupt!("the space of the open object at {address} is listed as free"));
+                };
+                Ok(vacant.insert(Slot { orphan: true, ..slot }).handle(self, address, None))
             })
         })
     }
 
     pub fn create_group(self: &Arc<Self>, spec: &GroupSpec) -> Result<Node> {
-        self.create(&Access::default(), || group::create(&self.store, spec))
+        self.create(ObjectKind::Group, &Access::default(), || group::create(&self.store, spec))
     }
 
     /// `ty` is as the file stores it.
@@ -117,7 +141,7 @@ impl OpenFile {
                 message.body.len()
             ));
         }
-        self.create(&Access::default(), || {
+        self.create(ObjectKind::Datatype, &Access::default(), || {
             Header::create(&self.store, spec, ty.needs_checksum(), &[message], 32)
         })
     }
@@ -125,11 +149,12 @@ impl OpenFile {
     pub fn create_dataset(self: &Arc<Self>, spec: DatasetSpec, access: &Access) -> Result<Node> {
         self.call(|| {
             let committed = spec.committed;
-            let node = self.create(access, || {
+            let node = self.create(ObjectKind::Dataset, access, || {
                 let address = spec.create(&self.store)?;
                 committed.map_or(Ok(()), |datatype| self.add_link(datatype)).map(|()| address)
             })?;
-            node.dataset()?.finish_creation().map(|()| node.clone())
+            node.dataset()?.finish_creation()?;
+            Ok(node)
         })
     }
 
@@ -176,23 +201,21 @@ impl OpenFile {
 
     /// Notes that no link leads to an object. Returns whether it lives on for now, since it has a slot.
     pub(super) fn make_orphan(&self, address: Address) -> bool {
+        self.note_unlinked(address);
+        self.objects.lock().get_mut(&address).map(|slot| slot.orphan = true).is_some()
+    }
+
+    fn note_unlinked(&self, address: Address) {
         if self.store.peers().is_some() {
             self.unlinked.lock().push(address);
         }
-        self.objects.lock().get_mut(&address).map(|slot| slot.orphan = true).is_some()
     }
 
     /// Gives an object a slot without a handle, unless it has one.
     pub(super) fn keep_slot(&self, header: &Header) -> Result<()> {
         if !self.objects.lock().contains_key(&header.scope.owner) {
-            let kind = header.kind()?;
-            let dataset = Dataset::open(header, &Access::default()).ok().map(Arc::new);
-            self.objects.lock().entry(header.scope.owner).or_insert(Slot {
-                handles: 0,
-                kind,
-                dataset,
-                orphan: false,
-            });
+            let slot = Slot::new(header.kind()?, Dataset::open(header, &Access::default()).ok());
+            self.objects.lock().entry(header.scope.owner).or_insert(slot);
         }
         Ok(())
     }
@@ -236,7 +259,14 @@ impl Drop for Handle {
 impl Node {
     pub fn with_header<R>(&self, read: impl FnOnce(&Header) -> Result<R>) -> Result<R> {
         let _hold = self.file.store.read()?;
-        read(&Header::open(self.file.store.of(self.address))?)
+        read(&self.header()?)
+    }
+
+    /// The caller holds the structure lock.
+    #[inline]
+    pub(super) fn header(&self) -> Result<Header<'_>> {
+        let scope = self.file.store.of(self.address);
+        self.0.header.as_ref().and_then(|kept| kept.if_current(scope)).map_or_else(|| Header::open(scope), Ok)
     }
 
     /// Changes the object's header as one call.

@@ -1,14 +1,14 @@
 //! A set of byte ranges that merges neighbours and finds the best fit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::ops::{Bound, Range};
 
 use crate::Result;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FreeList {
-    /// Start to end.
-    by_start: BTreeMap<u64, u64>,
+    /// End to start, so that taking from the front of a range leaves its key.
+    by_end: BTreeMap<u64, u64>,
     /// Length and start.
     by_len: BTreeSet<(u64, u64)>,
     bytes: u64,
@@ -16,7 +16,7 @@ pub(crate) struct FreeList {
 
 impl FreeList {
     pub fn count(&self) -> usize {
-        self.by_start.len()
+        self.by_end.len()
     }
 
     pub fn bytes(&self) -> u64 {
@@ -24,7 +24,12 @@ impl FreeList {
     }
 
     pub fn contains(&self, at: u64) -> bool {
-        self.by_start.range(..=at).next_back().is_some_and(|(_, &end)| at < end)
+        self.first_past(at).is_some_and(|range| range.start <= at)
+    }
+
+    /// The first range that has `at` or anything after it.
+    fn first_past(&self, at: u64) -> Option<Range<u64>> {
+        self.by_end.range((Bound::Excluded(at), Bound::Unbounded)).next().map(|(&end, &start)| start..end)
     }
 
     /// The ranges, shortest first.
@@ -42,17 +47,17 @@ impl FreeList {
         if range.is_empty() {
             return Ok(range);
         }
-        if let Some((&start, &end)) = self.by_start.range(..range.end).next_back() {
-            if end > range.start {
-                return Err(corrupt!("the space at {:#x} is freed twice", range.start.max(start)));
+        if let Some(next) = self.first_past(range.start) {
+            if next.start < range.end {
+                return Err(corrupt!("the space at {:#x} is freed twice", range.start.max(next.start)));
             }
-            if end == range.start && start >= limits.start {
-                self.remove(start);
-                range.start = start;
+            if next.start == range.end && range.end < limits.end {
+                self.remove(next.end);
+                range.end = next.end;
             }
         }
-        if range.end < limits.end {
-            range.end = self.remove(range.end).unwrap_or(range.end);
+        if self.by_end.get(&range.start).is_some_and(|&start| start >= limits.start) {
+            range.start = self.remove(range.start).unwrap_or(range.start);
         }
         self.add(range.clone());
         Ok(range)
@@ -60,18 +65,18 @@ impl FreeList {
 
     fn add(&mut self, range: Range<u64>) {
         if !range.is_empty() {
-            self.by_start.insert(range.start, range.end);
+            self.by_end.insert(range.end, range.start);
             self.by_len.insert((range.end - range.start, range.start));
             self.bytes += range.end - range.start;
         }
     }
 
-    /// Removes the range that starts at `start`, and returns its end.
-    pub fn remove(&mut self, start: u64) -> Option<u64> {
-        let end = self.by_start.remove(&start)?;
+    /// Removes the range that ends at `end`, and returns its start.
+    pub fn remove(&mut self, end: u64) -> Option<u64> {
+        let start = self.by_end.remove(&end)?;
         self.by_len.remove(&(end - start, start));
         self.bytes -= end - start;
-        Some(end)
+        Some(start)
     }
 
     /// Takes `len` bytes at a multiple of `alignment` from the shortest range that has them.
@@ -85,21 +90,28 @@ impl FreeList {
         let fits = |&&(room, start): &&(u64, u64)| start.next_multiple_of(alignment) - start <= room - len;
         let &(room, start) = self.by_len.range((len, 0)..).find(fits)?;
         let taken = start.next_multiple_of(alignment);
-        self.remove(start);
+        let rest = taken + len..start + room;
+        if rest.is_empty() {
+            self.by_end.remove(&rest.end);
+        }
+        self.by_len.remove(&(room, start));
+        self.bytes -= room;
         self.add(start..taken);
-        self.add(taken + len..start + room);
+        self.add(rest);
         Some(taken)
     }
 
     /// Removes the last range if it ends at `end`, and returns its start.
     pub fn take_tail(&mut self, end: u64) -> Option<u64> {
-        let (&start, _) = self.by_start.last_key_value().filter(|(_, last)| **last == end)?;
-        self.remove(start).map(|_| start)
+        self.by_end.last_key_value().filter(|(last, _)| **last == end)?;
+        self.remove(end)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::FreeList;
 
     #[test]
@@ -114,5 +126,32 @@ mod tests {
         assert_eq!(list.ranges().collect::<Vec<_>>(), [10..16, 24..40]);
         assert_eq!(list.take_tail(40), Some(24));
         assert_eq!(list.bytes(), 6);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn agrees_with_a_map_of_bytes(steps in prop::collection::vec((any::<bool>(), 0..56u64, 1..8u64), 0..60)) {
+            let (mut list, mut is_free) = (FreeList::default(), [false; 64]);
+            for (frees, start, len) in steps {
+                let bytes = |start: u64| start as usize..(start + len) as usize;
+                if frees {
+                    let was_used = !is_free[bytes(start)].contains(&true);
+                    prop_assert_eq!(list.insert(start..start + len).is_ok(), was_used);
+                    is_free[bytes(start)].iter_mut().for_each(|byte| *byte |= was_used);
+                } else {
+                    let alignment = 1 << (start % 3);
+                    let fits = |start: &u64| start.is_multiple_of(alignment) && !is_free[bytes(*start)].contains(&false);
+                    let taken = list.take(len, alignment);
+                    prop_assert!(taken.map_or(!(0..=64 - len).any(|start| fits(&start)), |start| fits(&start)));
+                    taken.inspect(|&start| is_free[bytes(start)].fill(false));
+                }
+                prop_assert!((0..64).all(|at| list.contains(at) == is_free[at as usize]));
+                let runs: Vec<_> = is_free.split(|free| !free).map(<[_]>::len).filter(|&len| len > 0).collect();
+                prop_assert_eq!((list.count(), list.ranges().count()), (runs.len(), runs.len()));
+                prop_assert_eq!(list.bytes(), runs.iter().sum::<usize>() as u64);
+            }
+        }
     }
 }

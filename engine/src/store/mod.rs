@@ -58,7 +58,7 @@ pub(crate) struct Store {
     /// Global heap collections that have room, and how much.
     pub roomy_collections: Mutex<Vec<(Address, usize)>>,
     /// Of groups, and of datasets.
-    pub series: Mutex<[series::Series; 2]>,
+    pub series: [series::Series; 2],
     swmr_write: AtomicBool,
     /// Shared by calls that change the file, and exclusive to a commit.
     gate: NestingLock,

@@ -57,8 +57,10 @@ impl Store {
         // Other ranks must find raw data in the file when a call has ended.
         device.gathers = (!settings.in_memory, !settings.in_memory && settings.peers.is_none());
         let device = Arc::new(device);
+        let cache = Cache::with_sinks(settings.cache, device.clone(), sinks)?;
+        cache.set_resists_scans(settings.cache_resists_scans);
         Ok(Self {
-            cache: Cache::with_sinks(settings.cache, device.clone(), sinks)?,
+            cache,
             allocator: Allocator::new(SpaceInfo::default(), settings.placement, 0, 0).into(),
             device,
             settings,

@@ -51,12 +51,6 @@ pub(crate) type Ref<T> = Arc<Cached<T>>;
 /// A structure that is being changed. Nothing else may fetch it until this is dropped.
 pub(crate) struct Mut<'a, T: Structure>(WriteGuard<'a, Cached<T>>);
 
-impl<T: Structure> Mut<'_, T> {
-    pub fn into_ref(self) -> Ref<T> {
-        WriteGuard::into_shared(self.0)
-    }
-}
-
 impl<T: Structure> Deref for Mut<'_, T> {
     type Target = T;
 
@@ -135,6 +129,23 @@ impl<'a> Scope<'a> {
         let found =
             self.store.cache.protect_mut(self.key(kind, address), move || self.load(kind, address, args));
         Self::checked(found.map(Mut), |cached: &Mut<T>| cached.fits(args), kind, address)
+    }
+
+    /// Changes a structure that the caller is reading, and brings `held` up to date. `change` must not use the store.
+    #[inline]
+    pub fn update<T: Structure, R>(
+        self,
+        (kind, address, args): (Kind, Address, T::Args),
+        held: &mut Ref<T>,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Result<R> {
+        self.note_change();
+        let load = move || self.load(kind, address, args);
+        let change = |cached: &mut Cached<T>| cached.fits(args).then(|| change(&mut cached.value));
+        match self.cache.update(self.key(kind, address), held, load, change) {
+            Ok(Some(result)) => Ok(result),
+            other => Err(unusable(other.err(), kind, address)),
+        }
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use crate::format::Bounds;
 pub(crate) struct Settings {
     pub bounds: Bounds,
     pub cache: h5glass_cache::Config,
+    pub cache_resists_scans: bool,
     pub placement: Placement,
     /// Whether a commit waits for the disk, and so survives a power failure too.
     pub syncs: bool,
@@ -36,6 +37,7 @@ impl Default for Settings {
         Self {
             bounds: Bounds::default(),
             cache: h5glass_cache::Config::default(),
+            cache_resists_scans: true,
             placement: Placement::default(),
             syncs: false,
             swmr_read: false,

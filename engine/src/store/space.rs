@@ -177,7 +177,7 @@ impl Allocator {
         if let Some(start) = self.free.take_tail(self.end) {
             self.end = start;
         } else if !tracked || merged.end - merged.start < self.info.threshold {
-            self.free.remove(merged.start);
+            self.free.remove(merged.end);
         }
         Ok(())
     }
@@ -195,7 +195,7 @@ impl Allocator {
         if merged != (first..first + page) {
             return Ok(0..0);
         }
-        list.remove(first);
+        list.remove(merged.end);
         Ok(merged)
     }
 

@@ -80,7 +80,11 @@ impl File {
 
     /// Changes its size and how it adapts. The fields about a trace file count only at an open.
     pub fn set_mdc_config(&self, config: &MetadataCacheConfig) -> Result<()> {
-        self.file_call("set_mdc_config", |file| Ok(file.store.cache.set_config(config.to_config())?))
+        self.file_call("set_mdc_config", |file| {
+            file.store.cache.set_config(config.to_config())?;
+            file.store.cache.set_resists_scans(config.resists_scans());
+            Ok(())
+        })
     }
 
     /// Starts sending its events to `sink`, such as a [`Log`]. The sink must not use the file.

@@ -174,6 +174,7 @@ impl Session {
         store::Settings {
             bounds: list.libver_bounds.to_bounds(),
             cache: list.mdc_config.to_config(),
+            cache_resists_scans: list.mdc_config.resists_scans(),
             placement: Placement {
                 alignment: list.alignment.alignment,
                 alignment_threshold: list.alignment.threshold,

@@ -125,7 +125,7 @@ impl FractalHeap<'_> {
         adjust(&mut self.header.free_bytes, len as i64);
         let room = block.offset + self.direct_overhead() as u64..block.span().end;
         let emptied = self.with_sections(|free| {
-            Ok(free.insert(offset..offset + len)? == room && free.remove(room.start).is_some())
+            Ok(free.insert(offset..offset + len)? == room && free.remove(room.end).is_some())
         })?;
         if !emptied {
             return Ok(());

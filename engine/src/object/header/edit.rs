@@ -7,7 +7,7 @@ use crate::format::message::{Extent, LinkCount, Message, MessageFlags, MessageRe
 use crate::format::message_list::MessageList;
 use crate::format::{Address, Length, Release, Sizes, Structure, parse, to_bytes, width_of};
 use crate::object::shared;
-use crate::store::{Kind, Mut, Store};
+use crate::store::{Kind, Store};
 
 /// A new continuation chunk is as long as the header so far, within these limits.
 const GROWTH: (usize, usize) = (128, 16 << 10);
@@ -65,7 +65,7 @@ impl<'a> Header<'a> {
         let used = all().map(|message| checked_len(framing, message)).sum::<Result<usize>>()?;
         let firsts = [MessageType::LINK_INFO, MessageType::DATASPACE];
         let series = firsts.iter().position(|&kind| messages.first().is_some_and(|first| first.kind == kind));
-        let spare = series.map_or(spare, |series| spare.max(store.series.lock()[series].expected_room()));
+        let spare = series.map_or(spare, |series| spare.max(store.series[series].expected_room()));
         let capacity = (used + spare).max(continuation_len(framing, store.sizes)).next_multiple_of(8);
         if framing.version == 2 {
             let width = width_of(capacity as u64).next_power_of_two().ilog2();
@@ -76,7 +76,7 @@ impl<'a> Header<'a> {
         let attribute_phase = spec.attribute_phase;
         chunk.prefix = Some(Prefix { message_count, links: 1, times: [time; 4], attribute_phase });
         let address = store.allocate(chunk.image_len(store.sizes) as u64, Kind::ObjectHeader.flavor())?;
-        series.inspect(|&series| store.series.lock()[series].created(address));
+        series.inspect(|&series| store.series[series].created(address));
         store.of(address).put(Kind::ObjectHeader, address, chunk).map(|()| address)
     }
 
@@ -93,28 +93,14 @@ impl<'a> Header<'a> {
 
     #[inline]
     fn edit_chunk<R>(&mut self, index: usize, change: impl FnOnce(&mut HeaderChunk) -> R) -> Result<R> {
-        let (address, mut chunk) = self.take_chunk(index)?;
-        let content = &mut *chunk;
-        content.stored_nulls = None;
-        let result = change(content);
-        self.put_back(index, address, chunk);
-        Ok(result)
-    }
-
-    /// Letting go of the chunk first spares the cache a copy. The last chunk has its place until it is put back.
-    fn take_chunk(&mut self, index: usize) -> Result<(Address, Mut<'a, HeaderChunk>)> {
-        let (address, chunk) = self.chunks.swap_remove(index);
+        let (address, chunk) = &mut self.chunks.to_mut()[index];
         let len = || chunk.image_len(self.scope.sizes) as u64;
         let place =
             if index == 0 { ChunkPlace::First } else { ChunkPlace::Continuation(chunk.framing, len()) };
-        drop(chunk);
-        Ok((address, self.scope.modify(kind_of(index), address, place)?))
-    }
-
-    fn put_back(&mut self, index: usize, address: Address, chunk: Mut<HeaderChunk>) {
-        let last = self.chunks.len();
-        self.chunks.push((address, chunk.into_ref()));
-        self.chunks.swap(index, last);
+        self.scope.update((kind_of(index), *address, place), chunk, |content| {
+            content.stored_nulls = None;
+            change(content)
+        })
     }
 
     /// Overwrites some bytes of a message.
@@ -172,7 +158,7 @@ impl<'a> Header<'a> {
 
     pub fn add(&mut self, message: MessageRef) -> Result<()> {
         let len = checked_len(self.framing(), message)?;
-        self.scope.series.lock().iter_mut().for_each(|series| series.grew(self.scope.owner, len));
+        self.scope.series.iter().for_each(|series| series.grew(self.scope.owner, len));
         match self.chunks.iter().position(|(_, chunk)| chunk.room() >= len) {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
             None => self.continue_with(message)?,
@@ -212,7 +198,7 @@ impl<'a> Header<'a> {
     pub fn remove(&mut self, slot: Slot) -> Result<Message> {
         let message = self.edit_chunk(slot.chunk, |chunk| chunk.messages.remove(slot.index))?;
         if slot.chunk > 0 && self.chunks[slot.chunk].1.messages.is_empty() {
-            let ((address, chunk), sizes) = (self.chunks.remove(slot.chunk), self.scope.sizes);
+            let ((address, chunk), sizes) = (self.chunks.to_mut().remove(slot.chunk), self.scope.sizes);
             self.scope.delete(Kind::HeaderContinuation, address, chunk.image_len(sizes))?;
             let leads_here =
                 |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
@@ -254,7 +240,7 @@ impl<'a> Header<'a> {
         let (scope, links, times) = (self.scope, self.link_count()?, self.times());
         let len = self.chunks[0].1.image_len(scope.sizes);
         let messages: Vec<Message> = self.messages().map(|(_, message)| message.to_owned()).collect();
-        for (address, chunk) in self.chunks.drain(1..) {
+        for (address, chunk) in self.chunks.to_mut().drain(1..) {
             scope.delete(Kind::HeaderContinuation, address, chunk.image_len(scope.sizes))?;
         }
         let mut framing = Framing { version: 2, flags: HeaderFlags::from_bits_retain(2) };

@@ -56,10 +56,30 @@ pub(crate) struct Slot {
     index: usize,
 }
 
+type Chunks = SmallVec<[(Address, Ref<HeaderChunk>); 3]>;
+
 pub(crate) struct Header<'a> {
     /// Its owner is the header's address.
     pub scope: Scope<'a>,
-    chunks: SmallVec<[(Address, Ref<HeaderChunk>); 2]>,
+    chunks: Cow<'a, Chunks>,
+}
+
+/// A header as it once was, which spares the cache its look-ups for as long as nothing in the file changes.
+pub(crate) struct KeptHeader {
+    generation: u64,
+    chunks: Chunks,
+}
+
+impl KeptHeader {
+    /// What is kept counts against no cache, so a longer header is not.
+    const LONGEST: usize = 4096;
+
+    /// The caller holds the structure lock.
+    #[inline]
+    pub fn if_current<'a>(&'a self, scope: Scope<'a>) -> Option<Header<'a>> {
+        (self.generation == scope.generation())
+            .then_some(Header { scope, chunks: Cow::Borrowed(&self.chunks) })
+    }
 }
 
 /// Whether opening a header needs no look at this chunk's messages.
@@ -77,12 +97,19 @@ impl<'a> Header<'a> {
     pub fn open(scope: Scope<'a>) -> Result<Self> {
         let first = Self::first_chunk(scope)?;
         let is_all = is_self_contained(&first);
-        let mut header = Self { scope, chunks: SmallVec::new() };
-        header.chunks.push((scope.owner, first));
+        let mut header = Self { scope, chunks: Cow::Owned(Chunks::new()) };
+        header.chunks.to_mut().push((scope.owner, first));
         if !is_all {
             header.fetch_the_rest()?;
         }
         Ok(header)
+    }
+
+    #[inline]
+    pub fn keep(self) -> Option<KeptHeader> {
+        let is_short =
+            self.chunks.iter().map(|(_, chunk)| chunk.capacity).sum::<usize>() <= KeptHeader::LONGEST;
+        is_short.then(|| KeptHeader { generation: self.scope.generation(), chunks: self.chunks.into_owned() })
     }
 
     fn first_chunk(scope: Scope) -> Result<Ref<HeaderChunk>> {
@@ -109,7 +136,7 @@ impl<'a> Header<'a> {
                 let (address, len) = (fields.address(scope.sizes)?, fields.length(scope.sizes)?);
                 visited.enter(address)?;
                 let place = ChunkPlace::Continuation(framing, len);
-                self.chunks.push((address, scope.get(Kind::HeaderContinuation, address, place)?));
+                self.chunks.to_mut().push((address, scope.get(Kind::HeaderContinuation, address, place)?));
             }
         }
         Ok(())

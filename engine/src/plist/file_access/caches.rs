@@ -230,6 +230,11 @@ pub struct CacheLogOptions {
 }
 
 impl MetadataCacheConfig {
+    /// Whoever configures the cache gets libhdf5's rules to the letter.
+    pub(crate) fn resists_scans(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// A cache of `size` bytes that never resizes itself.
     pub fn fixed(size: usize) -> Self {
         Self {
