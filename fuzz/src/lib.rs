@@ -15,4 +15,4 @@ mod mutate;
 pub use checksums::{fix_checksums, fix_checksums_at};
 pub use generate::{Features, GeneratedFile, Generator, generate};
 pub use libfuzzer::libfuzzer_mutator;
-pub use mutate::{Change, Operation, mutate, mutate_in_place};
+pub use mutate::{Change, Operation, mutate};

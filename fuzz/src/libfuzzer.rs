@@ -43,7 +43,7 @@ pub fn libfuzzer_mutator(
 }
 
 /// Starts `room` with a generated file, if one fits, and returns its length.
-pub(crate) fn generate_into(room: &mut [u8], seed: u32) -> Option<usize> {
+fn generate_into(room: &mut [u8], seed: u32) -> Option<usize> {
     let smallest = Generator::new().features(Features::FORMAT_V18).max_objects(1);
     let files =
         [Generator::new(), smallest].into_iter().flat_map(|generator| generator.generate(seed.into()));

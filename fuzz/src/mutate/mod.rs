@@ -16,7 +16,6 @@ use h5glass::inspect::{self, Kind, Map};
 
 use self::random::Random;
 use crate::checksums::{self, Repairable};
-use crate::libfuzzer::generate_into;
 
 /// How often to try again when a change leaves the file as it was.
 const ATTEMPTS: usize = 16;
@@ -88,26 +87,6 @@ pub fn mutate(file: &mut [u8], seed: u64) -> Result<Vec<Change>> {
     let at = (map.base() as usize + 8).min(file.len() - 1);
     file[at] ^= 1;
     Ok(vec![Change { operation: Operation::Field, kind: Kind::Superblock, range: at..at + 1 }])
-}
-
-/// [`mutate`] as libFuzzer's custom mutator: changes the first `size` bytes of `data`, and returns the new
-/// size, which is at most `max_size`.
-///
-/// An input that is no HDF5 file is replaced by a generated one. To mix in libFuzzer's own mutations, use
-/// [`libfuzzer_mutator`](crate::libfuzzer_mutator).
-///
-/// ```
-/// let mut data = vec![0; 1 << 16];
-/// let size = h5glass_fuzz::mutate_in_place(&mut data, 0, 1 << 16, 1);
-/// assert_eq!(h5glass_fuzz::mutate_in_place(&mut data, size, 1 << 16, 2), size);
-/// ```
-pub fn mutate_in_place(data: &mut [u8], size: usize, max_size: usize, seed: u32) -> usize {
-    let room = max_size.min(data.len());
-    let size = size.min(room);
-    match mutate(&mut data[..size], seed.into()) {
-        Ok(_) => size,
-        Err(_) => generate_into(&mut data[..room], seed).unwrap_or(size),
-    }
 }
 
 /// A file, and its map from before any change.

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 
 use h5glass::inspect::{self, Code, Kind};
 
-use super::{Operation, mutate, mutate_in_place};
+use super::{Operation, mutate};
 use crate::{fix_checksums, fix_checksums_at, generate};
 
 fn samples() -> impl Iterator<Item = Vec<u8>> {
@@ -69,6 +69,6 @@ fn any_input_is_taken() {
     for len in 0..200 {
         let mut cut = file[..len].to_vec();
         assert_eq!(mutate(&mut cut, len as u64).is_ok(), cut != file[..len]);
-        assert!(mutate_in_place(&mut cut, len, len / 2, 0) <= len / 2);
+        assert!(crate::libfuzzer_mutator(&mut cut, len, len / 2, len as u32, |_, size, _| size) <= len / 2);
     }
 }
