@@ -3,7 +3,8 @@
 use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
 
-use h5glass::inspect::{self, Problem};
+use h5glass::Limits;
+use h5glass::inspect::{self, Inspector, Problem};
 use serde_json::json;
 
 use crate::map::write_list;
@@ -30,9 +31,16 @@ pub struct Arguments {
     trusted: bool,
 }
 
+fn unlimited() -> Inspector {
+    let mut limits = Limits::default();
+    (limits.memory, limits.decoded_size, limits.objects, limits.work) =
+        (u64::MAX, u64::MAX, u64::MAX, u64::MAX);
+    Inspector::with_limits(limits)
+}
+
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
-    let check = if arguments.trusted { inspect::check_trusted } else { inspect::check };
-    let (found, mut out) = (check(&arguments.file)?, BufWriter::new(stdout().lock()));
+    let inspector = if arguments.trusted { unlimited() } else { Inspector::default() };
+    let (found, mut out) = (inspector.check(&arguments.file)?, BufWriter::new(stdout().lock()));
     let written = if arguments.json { write_json(&found, &mut out) } else { write_lines(&found, &mut out) };
     // The verdict stands whether or not anybody reads the details.
     match written.and_then(|()| Ok(out.flush()?)) {

@@ -53,6 +53,7 @@ macro_rules! named {
 
 mod checksum;
 mod code;
+mod inspector;
 mod kind;
 mod map;
 mod paths;
@@ -60,57 +61,36 @@ mod report;
 mod survey;
 
 use std::path::Path;
-use std::sync::Arc;
-
-use h5glass_vfd::{Access, Core, Driver, Sec2};
 
 pub use self::checksum::{Algorithm, Checksum, lookup3};
 pub use self::code::{Code, Severity};
+pub use self::inspector::Inspector;
 pub use self::kind::Kind;
 pub use self::map::{HeaderMessage, Map, Overlap, Region};
 pub use self::report::{Problem, Report};
-use self::survey::Purpose;
 use crate::Result;
 
 /// Maps a file on disk. Of its raw data, only references and variable-length elements are read.
 ///
 /// Fails only if the file cannot be read or has no HDF5 signature.
 pub fn map(path: impl AsRef<Path>) -> Result<Map> {
-    on_path(path.as_ref(), map_driver)
+    Inspector::default().map(path)
 }
 
 /// Like [`map`], for a file in memory.
 pub fn map_bytes(bytes: &[u8]) -> Result<Map> {
-    map_driver(Arc::new(Core::from_bytes(bytes.to_vec())))
+    Inspector::default().map_bytes(bytes)
 }
 
 /// Validates a file on disk: every structure that can be reached, and every filtered chunk.
 ///
-/// Fails only if the file cannot be read or has no HDF5 signature. Anything else is in the report.
+/// Fails only if the file cannot be read or has no HDF5 signature. Anything else is in the report. Chunks of over
+/// 256 MiB, and a file that is compressed more than a thousandfold, need an [`Inspector`] with higher limits.
 pub fn check(path: impl AsRef<Path>) -> Result<Report> {
-    on_path(path.as_ref(), |driver| check_driver(driver, Purpose::Check))
-}
-
-/// Like [`check`], however much memory and time it takes: for a file of your own that has chunks of over
-/// 256 MiB, or that is compressed more than a thousandfold.
-pub fn check_trusted(path: impl AsRef<Path>) -> Result<Report> {
-    on_path(path.as_ref(), |driver| check_driver(driver, Purpose::CheckTrusted))
+    Inspector::default().check(path)
 }
 
 /// Like [`check`], for a file in memory.
 pub fn check_bytes(bytes: &[u8]) -> Result<Report> {
-    check_driver(Arc::new(Core::from_bytes(bytes.to_vec())), Purpose::Check)
-}
-
-fn on_path<T>(path: &Path, run: fn(Arc<dyn Driver>) -> Result<T>) -> Result<T> {
-    let open = || run(Arc::new(Sec2::open(path, Access::ReadOnly)?));
-    open().map_err(|error| error.within(path.display()))
-}
-
-fn map_driver(driver: Arc<dyn Driver>) -> Result<Map> {
-    survey::run(driver, Purpose::Map).map(|(map, _)| map)
-}
-
-fn check_driver(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<Report> {
-    survey::run(driver, purpose).map(|(map, report)| report.finish(map))
+    Inspector::default().check_bytes(bytes)
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use h5glass::inspect::{self, Code, Kind, Map, Report};
+use h5glass::inspect::{self, Code, Inspector, Kind, Map, Report};
 use h5glass::plist::group_create::LinkCreationOrder;
 use h5glass::types::VarLenUnicode;
-use h5glass::{File, ObjectReference1, Result};
+use h5glass::{File, Limits, ObjectReference1, Result};
 
 use crate::disk::Disk;
 use crate::settings::Settings;
@@ -309,4 +309,24 @@ fn an_object_that_only_a_reference_leads_to_is_mapped() {
     let map =
         inspect::map_bytes(&sample.with_word(link, sample.at("/other", Kind::ObjectHeader)).bytes).unwrap();
     assert_eq!((map.regions(), map.path_of(header as u64)), (sample.map.regions(), None));
+}
+
+#[test]
+fn each_limit_leaves_something_out_and_is_named() {
+    let sample = Sample::recent();
+    let check = |limits| Inspector::with_limits(limits).check_bytes(&sample.bytes).unwrap();
+    assert_eq!(check(Limits::untrusted()).problems(), []);
+    for name in ["memory", "decoded_size", "objects", "work"] {
+        let mut limits = Limits::untrusted();
+        match name {
+            "memory" => limits.memory = 1000,
+            "decoded_size" => limits.decoded_size = 7,
+            "objects" => limits.objects = 3,
+            _ => limits.work = 1,
+        }
+        let report = check(limits);
+        assert!(!report.is_complete() && report.error_count() == 0, "{name}: {:#?}", report.problems());
+        let mut left_out = report.problems().iter().filter(|problem| problem.code == Code::OverLimit);
+        assert!(left_out.any(|problem| problem.message.contains(&format!("Limits::{name}"))), "{name}");
+    }
 }

@@ -17,12 +17,6 @@ static ALLOCATOR: Watchful = Watchful;
 
 thread_local!(static IS_WATCHING: Cell<bool> = const { Cell::new(true) });
 
-pub(crate) fn unwatched(run: impl FnOnce()) {
-    IS_WATCHING.set(false);
-    run();
-    IS_WATCHING.set(true);
-}
-
 fn watch(size: usize) {
     // The backtrace allocates too.
     if size > LARGEST && IS_WATCHING.replace(false) {

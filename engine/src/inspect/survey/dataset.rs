@@ -34,6 +34,7 @@ impl Survey<'_> {
         }
         if self.is_checking()
             && self.errors == errors
+            && !self.is_extension_cut
             && self.spend(shared_len.saturating_mul(16), address).is_some()
         {
             let opened = Header::open(self.scope()).and_then(|it| Dataset::open(&it, &Access::default()));
@@ -41,7 +42,7 @@ impl Survey<'_> {
             let is_outside = matches!(layout, Some(Layout::Contiguous { address, len })
                 if !address.is_none() && self.store.check_range(address, len.unwrap_or(1)).is_err());
             if let (Err(error), false) = (opened, is_outside) {
-                self.note(Code::BadObject, address, error);
+                self.note_error(Code::BadObject, address, &error);
             }
         }
         self.map.is_complete &= layout.is_some();

@@ -48,7 +48,13 @@ impl Survey<'_> {
         let is_claimed = |survey: &Self| survey.claimed.contains(&(id.collection, Kind::GlobalHeap));
         let known = self.collections.places.get(&id.collection);
         if known.is_none_or(|places| places.is_none() && is_needed && !is_claimed(self)) {
+            let refusals = self.refusals;
             let places = self.collection(id.collection, is_needed);
+            if self.refusals > refusals {
+                self.claimed.insert((id.collection, Kind::GlobalHeap));
+                self.collections.places.insert(id.collection, None);
+                return None;
+            }
             let known = &mut self.collections;
             known.remembered += 1 + places.as_ref().map_or(0, |places| places.len());
             if known.remembered > MEMORY {

@@ -33,6 +33,7 @@ impl Survey<'_> {
         if let Some(messages) = superblock.extension.get().and_then(|address| self.messages(address)) {
             self.extension(&messages);
         }
+        self.is_extension_cut = self.refusals > 0;
         self.map.paths.root = Some(self.offset(superblock.root));
         self.link_to(superblock.root, false);
         while let Some(address) = self.waiting.pop_front().filter(|_| self.failure.is_none()) {
@@ -146,6 +147,6 @@ impl Survey<'_> {
         self.claim(Kind::Reserved, address.plus(len), header.list_space.0.saturating_sub(len));
         self.check_back_pointer(&list.bytes[5..], manager, kind, address);
         let sections = header.decode_list(&list.bytes, self.sizes);
-        sections.map_err(|error| self.note(Code::BadFreeList, address, error)).ok()
+        sections.map_err(|error| self.note_error(Code::BadFreeList, address, &error)).ok()
     }
 }

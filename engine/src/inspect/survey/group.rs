@@ -75,7 +75,7 @@ impl<'a> Survey<'a> {
         let mut spans = Spans::default();
         match self.is_checking().then(|| heap.free_ranges()) {
             Some(Ok(free)) => free.into_iter().for_each(|range| spans.add(range, true)),
-            Some(Err(error)) => self.note(Code::BadStructure, address, error),
+            Some(Err(error)) => self.note_error(Code::BadStructure, address, &error),
             None => {}
         }
         Some(Names { heap, len: len.0, spans })
@@ -84,7 +84,7 @@ impl<'a> Survey<'a> {
     /// The string at `offset`, which the structure at `at` names.
     fn string(&mut self, names: &Names, offset: u64, at: Address) -> Option<Vec<u8>> {
         // The length is not known until it has been read.
-        let most = names.len.saturating_sub(offset).min(self.max_item_len);
+        let most = names.len.saturating_sub(offset).min(self.limits.memory);
         self.spend(most, at)?;
         let text = self.expect(names.heap.string(offset), Code::BadHeapObject, at, "a name")?;
         self.work += most.saturating_sub(text.len() as u64);

@@ -54,7 +54,7 @@ impl Survey<'_> {
 
     /// Bytes that are known to exist.
     pub(super) fn read(&mut self, address: Address, len: u64) -> Option<Vec<u8>> {
-        if len > self.max_item_len {
+        if len > self.limits.memory {
             self.spend(len, address)?;
         }
         if self.failure.is_some() {

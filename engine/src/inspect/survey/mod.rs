@@ -28,11 +28,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Code, Kind, Map, Report, Severity};
 use crate::format::superblock::Ranks;
 use crate::format::{Address, Sizes};
+use crate::limits::steps_for;
 use crate::store::{Scope, Settings, Store};
 use crate::{Error, Limits, MinorErrorCode, Result};
-
-/// The most bytes of one structure, heap object or decoded chunk.
-const MAX_ITEM_LEN: u64 = 256 << 20;
 
 /// How many bytes may be decoded or read again for each byte of the file. Deflate gives at most 1,032.
 const WORK_PER_BYTE: u64 = 1100;
@@ -44,8 +42,15 @@ const READ_COST: u64 = 256;
 pub(super) enum Purpose {
     Map,
     Check,
-    /// Without bounds on the length of an item or on work.
-    CheckTrusted,
+}
+
+impl Purpose {
+    /// Enough for any ordinary file of `len` bytes, and in proportion to that.
+    fn limits_for(self, len: u64) -> Limits {
+        let least_work = if self == Self::Map { 16 << 20 } else { 512 << 20 };
+        let work = steps_for(len.saturating_mul(WORK_PER_BYTE).saturating_add(least_work));
+        Limits { memory: 512 << 20, decoded_size: 256 << 20, work, ..Limits::default() }
+    }
 }
 
 /// The links that lead to an object, and what its header says.
@@ -68,8 +73,12 @@ struct Survey<'a> {
     owner: Address,
     map: Map,
     report: Report,
-    /// Counts all errors, also those that are not reported.
+    /// Counts all errors and refusals, also those that are not reported.
     errors: u64,
+    /// Counts what limits have left out. Where that may be why something is not found, the file is not blamed.
+    refusals: u64,
+    /// Whether a limit left out any of the superblock's extension, which leads to the shared messages.
+    is_extension_cut: bool,
     /// While set, structures are read without being claimed, and problems are left to a later visit.
     is_peeking: bool,
     /// An error of the storage itself, which ends the survey.
@@ -78,7 +87,7 @@ struct Survey<'a> {
     room: u64,
     /// How many more bytes may be decoded, or read a second time.
     work: u64,
-    max_item_len: u64,
+    limits: Limits,
     claimed: FxHashSet<(Address, Kind)>,
     /// Where in the cache image each of its structures is.
     relocated: FxHashMap<Address, Address>,
@@ -94,9 +103,25 @@ fn code_for(error: &Error, otherwise: Code) -> Code {
     if error.contains_minor(MinorErrorCode::NoSpace) { Code::OverLimit } else { otherwise }
 }
 
-pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Report)> {
-    let settings = Settings { verify_checksums: false, ignore_write_flag: true, ..Settings::default() };
+pub(super) fn run(
+    driver: Arc<dyn Driver>,
+    purpose: Purpose,
+    limits: Option<Limits>,
+) -> Result<(Map, Report)> {
     let file_len = driver.len()?;
+    let limits = limits.unwrap_or_else(|| purpose.limits_for(file_len));
+    limits.check()?;
+    // The engine's decoders and its cache keep to the same sizes. Work and objects have accounts of their own here.
+    limits.enforce_sizes(|| open_and_survey(driver, file_len, purpose, limits))
+}
+
+fn open_and_survey(
+    driver: Arc<dyn Driver>,
+    file_len: u64,
+    purpose: Purpose,
+    limits: Limits,
+) -> Result<(Map, Report)> {
+    let settings = Settings { verify_checksums: false, ignore_write_flag: true, ..Settings::default() };
     let mut store = match Store::open(driver.clone(), settings, Vec::new(), false) {
         Ok(store) => store,
         Err(error) if error.io_kind().is_some() || error.contains_minor(MinorErrorCode::NotHdf5) => {
@@ -105,7 +130,7 @@ pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Rep
         Err(error) => {
             let base = crate::store::find_superblock(&*driver, file_len)?;
             let (mut map, mut report) = (Map::new(file_len, base, Sizes::WIDE), Report::new());
-            report.add(Code::CannotOpen, base, None, &error);
+            report.add(code_for(&error, Code::CannotOpen), base, None, &error);
             map.is_complete = false;
             map.finish(file_len);
             return Ok((map, report));
@@ -115,26 +140,19 @@ pub(super) fn run(driver: Arc<dyn Driver>, purpose: Purpose) -> Result<(Map, Rep
     store.end_at_physical_end();
     if purpose != Purpose::Map {
         // The engine's own opening of a dataset is one of the checks, and needs this.
-        store.shared_table = Survey::new(&store, purpose, end).peek_shared_table();
+        store.shared_table = Survey::new(&store, purpose, limits, end).peek_shared_table();
     }
-    let mut survey = Survey::new(&store, purpose, end);
-    // The engine's decoders and its cache keep to the same bounds. Work has an account of its own here.
-    let (decoded_size, memory) = (survey.max_item_len, survey.max_item_len.saturating_mul(2));
-    Limits { memory, decoded_size, ..Limits::default() }.enforce_sizes(|| survey.file());
+    let mut survey = Survey::new(&store, purpose, limits, end);
+    survey.file();
     survey.map.finish(store.base().saturating_add(end));
     survey.failure.map_or(Ok((survey.map, survey.report)), Err)
 }
 
 impl<'a> Survey<'a> {
-    fn new(store: &'a Store, purpose: Purpose, end: u64) -> Self {
+    fn new(store: &'a Store, purpose: Purpose, limits: Limits, end: u64) -> Self {
         let len = store.end();
         let mut map = Map::new(store.base() + len, store.base(), store.sizes);
         map.paths.room = len.saturating_mul(4).saturating_add(16 << 20);
-        let (least_work, max_item_len) = match purpose {
-            Purpose::Map => (16 << 20, MAX_ITEM_LEN),
-            Purpose::Check => (512 << 20, MAX_ITEM_LEN),
-            Purpose::CheckTrusted => (u64::MAX, u64::MAX),
-        };
         Self {
             store,
             sizes: store.sizes,
@@ -145,11 +163,13 @@ impl<'a> Survey<'a> {
             map,
             report: Report::new(),
             errors: 0,
+            refusals: 0,
+            is_extension_cut: false,
             is_peeking: false,
             failure: None,
             room: len.saturating_mul(4),
-            work: len.saturating_mul(WORK_PER_BYTE).saturating_add(least_work),
-            max_item_len,
+            work: limits.work.saturating_mul(1 << 10),
+            limits,
             claimed: Default::default(),
             relocated: Default::default(),
             objects: Default::default(),
@@ -193,10 +213,12 @@ impl<'a> Survey<'a> {
 
     /// Notes a problem that does not keep the survey from going on.
     fn note(&mut self, code: Code, at: Address, details: impl Display) {
-        if self.is_peeking {
+        let is_refusal = code == Code::OverLimit;
+        if self.is_peeking && !is_refusal {
             return;
         }
-        self.errors += u64::from(code.severity() == Severity::Error);
+        self.errors += u64::from(is_refusal || code.severity() == Severity::Error);
+        self.refusals += u64::from(is_refusal);
         if self.is_checking() {
             let at = at.get().or(self.owner.get()).unwrap_or(Address(0));
             let is_excused = self.unlinked.is_current && code.severity() == Severity::Error;
@@ -205,9 +227,14 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Like `note`, for an error of the engine's, which may be a limit's refusal.
+    fn note_error(&mut self, code: Code, at: Address, error: &Error) {
+        self.note(code_for(error, code), at, error);
+    }
+
     /// Notes a problem that leaves something out.
     fn give_up<T>(&mut self, code: Code, at: Address, details: impl Display) -> Option<T> {
-        self.map.is_complete &= self.is_peeking;
+        self.map.is_complete &= self.is_peeking && code != Code::OverLimit;
         self.note(code, at, details);
         None
     }
@@ -222,16 +249,20 @@ impl<'a> Survey<'a> {
 
     /// Asks for leave to decode, or read again, `len` bytes that are held in memory together.
     fn spend(&mut self, len: u64, at: Address) -> Option<()> {
-        if let Some(left) = self.work.checked_sub(len).filter(|_| len <= self.max_item_len) {
+        if let Some(left) = self.work.checked_sub(len).filter(|_| len <= self.limits.memory) {
             self.work = left;
             return Some(());
         }
-        let is_peeking = std::mem::take(&mut self.is_peeking);
-        let why =
-            if len > self.max_item_len { "too many for one item" } else { "more than the work that is left" };
-        self.give_up::<()>(Code::OverLimit, at, format_args!("{len} bytes are {why}"));
-        self.is_peeking = is_peeking;
-        None
+        let (name, limit) = if len > self.limits.memory {
+            ("memory", self.limits.memory)
+        } else {
+            ("work", self.limits.work)
+        };
+        self.give_up(
+            Code::OverLimit,
+            at,
+            format_args!("{len} more bytes are past the limit of {limit} (Limits::{name})"),
+        )
     }
 
     /// Counts a link to an object, or a user of a committed datatype, and sees that it is visited.
@@ -242,8 +273,15 @@ impl<'a> Survey<'a> {
         let links = self.objects.entry(address).or_default();
         links.found += 1;
         links.users += u64::from(is_user);
-        if links.found == 1 {
-            self.waiting.push_back(address);
+        if links.found > 1 {
+            return;
+        }
+        match self.limits.objects {
+            limit if self.objects.len() as u64 > limit => {
+                let details = format_args!("this object is past the limit of {limit} (Limits::objects)");
+                self.give_up::<()>(Code::OverLimit, address, details);
+            }
+            _ => self.waiting.push_back(address),
         }
     }
 

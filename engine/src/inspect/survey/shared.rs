@@ -173,7 +173,11 @@ impl<'a> Survey<'a> {
     fn fetch_shared(&mut self, kind: MessageType, mut place: Shared, at: Address) -> Option<Vec<u8>> {
         let name = name_of(kind);
         if let Shared::Committed(address) = place {
+            let refusals = self.refusals;
             let messages = self.peeking(|survey| survey.messages(address));
+            if self.refusals > refusals {
+                return None;
+            }
             let Some(message) = messages.as_ref().and_then(|messages| messages.find(kind)) else {
                 return self.give_up(
                     Code::BadMessage,
@@ -190,7 +194,8 @@ impl<'a> Survey<'a> {
             place,
             self.index_of(kind).filter(|_| matches!(place, Shared::Heap(_))).and_then(|it| it.heap.take()),
         ) else {
-            return self.give_up(Code::BadMessage, at, format_args!("no heap holds the shared {name}"));
+            let code = if self.is_extension_cut { Code::OverLimit } else { Code::BadMessage };
+            return self.give_up(code, at, format_args!("no heap holds the shared {name}"));
         };
         let body = self.heap_object(&mut heap, &id, at);
         self.index_of(kind)?.heap = Some(heap);

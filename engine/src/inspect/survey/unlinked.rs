@@ -69,12 +69,15 @@ impl Survey<'_> {
         let mut taken = Taken(BTreeMap::new());
         self.map.regions.iter().for_each(|region| taken.add(region.range()));
         while let Some((address, referrer, at)) = self.unlinked.waiting.pop_front() {
+            let refusals = self.refusals;
             self.unlinked.is_current = true;
             let found = self.spend(READ_COST, at).map(|()| self.unlinked_object(address, &mut taken));
             self.unlinked.is_current = false;
             match found {
-                Some(Some(())) => {}
-                Some(None) => self.as_owner(referrer, |survey| survey.note_dangling(address, at)),
+                Some(None) if self.refusals == refusals => {
+                    self.as_owner(referrer, |survey| survey.note_dangling(address, at))
+                }
+                Some(_) => {}
                 None => return,
             }
         }

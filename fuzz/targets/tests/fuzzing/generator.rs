@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
 use arbitrary::{Arbitrary, Unstructured};
-use h5glass::inspect::{self, Kind, Map};
-use h5glass::{File, Result};
+use h5glass::inspect::{self, Code, Inspector, Kind, Map};
+use h5glass::{File, Limits, Result};
 use h5glass_fuzz::{Features, GeneratedFile, Generator, generate};
 
 const DATASPACE: u16 = 1;
@@ -135,5 +135,30 @@ fn any_bytes_describe_a_valid_file() -> Result<()> {
         let file = GeneratedFile::arbitrary(&mut Unstructured::new(&input)).unwrap();
         Census::default().add(file.as_ref())?;
     }
+    Ok(())
+}
+
+#[test]
+fn no_limit_makes_an_error_of_a_valid_file() -> Result<()> {
+    let mut incomplete = 0;
+    for seed in 0..400 {
+        let file = generate(seed)?;
+        for step in 0..12 {
+            let (mut limits, few) = (Limits::fuzzing(), (seed + step) % 4);
+            match step {
+                0 => limits.depth = few as usize,
+                1 => limits.objects = few,
+                2 | 3 => limits.work = few,
+                4 => limits.decoded_size = 8 << few,
+                _ => limits.memory = (20 + seed % 20) << (step - 5),
+            }
+            let report = Inspector::with_limits(limits).check_bytes(&file)?;
+            let others = Vec::from_iter(report.problems().iter().filter(|it| it.code != Code::OverLimit));
+            assert!(others.is_empty(), "seed {seed}, {limits:?}: {others:?}");
+            assert_eq!(report.is_complete(), report.problems().is_empty());
+            incomplete += usize::from(!report.is_complete());
+        }
+    }
+    assert!(incomplete > 2000, "{incomplete}");
     Ok(())
 }
