@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Bounds, Decoder, Encoder, Release};
-use crate::Result;
+use crate::{Result, limits};
 
 /// A count, block or maximum size without an end.
 pub(crate) const UNLIMITED: u64 = u64::MAX;
@@ -285,6 +285,9 @@ fn encode_regular(axes: &[Axis], bounds: Bounds, out: &mut Vec<u8>) -> Result<()
         out.u32(HYPERSLAB).u32(3).u8(REGULAR_FLAG).u8(width as u8);
         width
     } else if listable && (bounds.low < Release::V110 || blocks < 4) {
+        // A pattern of a few bytes can stand for gigabytes of corners.
+        limits::check_memory(blocks, 2 * axes.len() * size_of::<u64>())?;
+        limits::spend(limits::steps_for(blocks * 8 * axes.len() as u64))?;
         return encode_list(HYPERSLAB, axes.len(), &list_blocks(axes), bounds, out);
     } else {
         bounds.require(Release::V110, "an unlimited or very large selection")?;
@@ -325,6 +328,17 @@ mod tests {
     use smallvec::smallvec;
 
     use super::*;
+
+    #[test]
+    fn a_pattern_is_listed_only_within_the_limits() {
+        let region = Region::Regular(smallvec![Axis { start: 0, stride: 2, count: 1 << 26, block: 1 }]);
+        let encode = |low| {
+            crate::Limits::fuzzing()
+                .enforce(|| region.encode(Bounds { low, high: Release::V200 }, &mut Vec::new()))
+        };
+        assert!(encode(Release::Earliest).unwrap_err().to_string().contains("Limits::memory"));
+        encode(Release::V110).unwrap();
+    }
 
     #[test]
     fn every_version_reads_back() {
