@@ -4,6 +4,7 @@
 //! nearly all safe code.
 
 use std::cell::Cell;
+use std::io::Read;
 
 use rusty_zstd::CompressOptions;
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
@@ -15,8 +16,9 @@ use crate::Result;
 pub(super) struct Zstd;
 
 const DEFAULT_LEVEL: i32 = 3;
-/// A writer that is not told the size beforehand uses up to this window, short of its "ultra" levels.
-const USUAL_WINDOW: u64 = 8 << 20;
+/// A window also bounds a block, which may be this long.
+const LONGEST_BLOCK: u64 = 128 << 10;
+const LARGEST_KEPT_BUFFER: usize = 8 << 20;
 
 thread_local! {
     // Bitshuffle has a frame for every 8 KiB.
@@ -31,14 +33,32 @@ pub(super) fn compress(input: &[u8], level: i32, out: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
+/// Takes a frame's first bytes, and lowers the window that they ask for to at most `window`, a power of two.
+///
+/// The decoder allocates the window. A writer that is not told the size beforehand asks for megabytes, however
+/// little follows, and no match reaches back past the start.
+fn take_start(input: &mut &[u8], window: u64) -> Result<[u8; 6]> {
+    const HAS_NO_WINDOW: u8 = 1 << 5;
+    let (&(mut start), rest) =
+        input.split_first_chunk::<6>().ok_or_else(|| corrupt!("a frame is cut off"))?;
+    *input = rest;
+    let [.., flags, descriptor] = &mut start;
+    if *flags & HAS_NO_WINDOW == 0 {
+        *descriptor = (*descriptor).min(u8::try_from((window.ilog2() - 10) << 3).unwrap_or(u8::MAX));
+    }
+    Ok(start)
+}
+
 /// Appends the contents of the frames in `input`, which must be at most `limit` bytes.
 pub(super) fn decompress(mut input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
     let mut decoder = DECODER.try_with(Cell::take).ok().flatten().unwrap_or_default();
-    decoder.set_max_window_size(USUAL_WINDOW.max((limit as u64).saturating_mul(2)));
     reserve(out, limit)?;
+    let window = (limit as u64).max(LONGEST_BLOCK).next_power_of_two();
+    decoder.set_max_window_size(window);
     let end = out.len() + limit;
     while !input.is_empty() {
-        decoder.reset(&mut input).map_err(|error| corrupt!("{error}"))?;
+        let start = take_start(&mut input, window)?;
+        decoder.reset(start.chain(&mut input)).map_err(|error| corrupt!("{error}"))?;
         // Stopping one byte over the limit shows that there is too much without making it.
         let enough = BlockDecodingStrategy::UptoBytes((end - out.len()).saturating_add(1));
         let is_whole = decoder.decode_blocks(&mut input, enough).map_err(|error| corrupt!("{error}"))?;
@@ -52,7 +72,7 @@ pub(super) fn decompress(mut input: &[u8], limit: usize, out: &mut Vec<u8>) -> R
         }
     }
     // The decoder's buffer is as large as the chunk.
-    if limit as u64 <= USUAL_WINDOW {
+    if limit <= LARGEST_KEPT_BUFFER {
         let _ = DECODER.try_with(|slot| slot.set(Some(decoder)));
     }
     Ok(())
