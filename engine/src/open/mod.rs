@@ -6,6 +6,7 @@ mod counts;
 mod extension;
 mod links;
 mod node;
+mod policy;
 mod registry;
 mod search;
 

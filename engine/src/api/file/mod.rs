@@ -2,6 +2,7 @@
 
 mod cache;
 mod driver;
+mod neighbours;
 mod ranks;
 mod session;
 

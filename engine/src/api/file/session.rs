@@ -1,4 +1,4 @@
-//! What the API keeps for each open file, and how that file opens others.
+//! What the API keeps for each open file.
 
 use std::any::Any;
 use std::path::Path;
@@ -7,16 +7,14 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::{Access, Driver, Sec2};
+use h5glass_vfd::{Access, Driver};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::cache::JsonLog;
 use crate::filter::Registry;
 use crate::format::Address;
-use crate::open::{FileSpec, Locking, Mode, Neighbours, OpenFile, Opening};
-use crate::plist::file_access::{
-    DriverChoice, Durability, FileCloseDegree, FileDriver, PathPolicy, Settings,
-};
+use crate::open::{FileSpec, Locking, Mode, OpenFile, Opening};
+use crate::plist::file_access::{DriverChoice, Durability, FileCloseDegree, Settings};
 use crate::ranks::Peers;
 use crate::store::{self, Placement};
 use crate::{OpenMode, Result, data};
@@ -32,7 +30,7 @@ pub(in crate::api) struct Session {
     /// For datasets that are opened without a list.
     pub dataset_access: data::Access,
     pub(super) json_log: Mutex<JsonLog>,
-    swmr_read: bool,
+    pub(super) swmr_read: bool,
     removed_links: AtomicU64,
     file_handles: AtomicUsize,
     object_handles: AtomicUsize,
@@ -149,9 +147,7 @@ impl Session {
     fn check_as_wary(&self, first: &Self) -> Result<()> {
         let laxer = if !first.access.limits.are_within(&self.access.limits) {
             "higher limits"
-        } else if ![first.policy(), &PathPolicy::Any].contains(&self.policy())
-            && *first.policy() != PathPolicy::Deny
-        {
+        } else if !first.policy().is_as_strict_as(&self.policy()) {
             "another path policy"
         } else if self.access.verify_checksums && !first.access.verify_checksums {
             "its checksums ignored"
@@ -264,77 +260,5 @@ impl Session {
 
     pub fn is_shut(&self) -> bool {
         self.is_shut.load(Acquire)
-    }
-
-    fn policy(&self) -> &PathPolicy {
-        self.access.path_policy.as_ref().unwrap_or(if self.has_path() {
-            &PathPolicy::Any
-        } else {
-            &PathPolicy::Deny
-        })
-    }
-
-    fn check_path(&self, path: &Path) -> Result<()> {
-        let allowed = match self.policy() {
-            PathPolicy::Any => true,
-            PathPolicy::Deny => false,
-            PathPolicy::Within(directory) => {
-                // A file that is about to be created is judged by its directory. A dangling symbolic link is not.
-                let real = match path.symlink_metadata() {
-                    Ok(_) => path.canonicalize(),
-                    Err(_) => std::path::absolute(path)?.parent().unwrap_or(path).canonicalize(),
-                };
-                real?.starts_with(directory.canonicalize()?)
-            }
-        };
-        if allowed && is_pipe(path) {
-            return Err(failure!(File, CantOpenFile, "{} is a pipe, which would never open", path.display()));
-        }
-        if allowed {
-            return Ok(());
-        }
-        Err(failure!(
-            File,
-            Path,
-            "the path policy {:?} does not allow opening {}",
-            self.policy(),
-            path.display()
-        ))
-    }
-}
-
-#[cfg(unix)]
-fn is_pipe(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()))
-}
-
-#[cfg(not(unix))]
-fn is_pipe(_: &Path) -> bool {
-    false
-}
-
-impl Neighbours for Session {
-    /// The other file inherits the settings, but neither the logs nor a driver that is tied to this one.
-    fn open_hdf5(&self, path: &Path, writable: bool) -> Result<Arc<OpenFile>> {
-        self.check_path(path)?;
-        let mut access = self.access.clone();
-        access.path_policy = Some(self.policy().clone());
-        access.fclose_degree = FileCloseDegree::Weak;
-        (access.mdc_log_options.is_enabled, access.mdc_config.open_trace_file) = (false, false);
-        (access.driver_logs, access.cache_logs, access.cache_sinks) = Default::default();
-        if !self.has_path()
-            || self.rank.is_some()
-            || access.driver == DriverChoice::Mapped
-            || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_) | FileDriver::Log))
-        {
-            access.driver = DriverChoice::Named(FileDriver::Sec2);
-        }
-        let reading = if self.swmr_read { OpenMode::ReadSWMR } else { OpenMode::Read };
-        Self::open(path, if writable { OpenMode::ReadWrite } else { reading }, access, None, false)
-    }
-
-    fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>> {
-        self.check_path(path)?;
-        Ok(Arc::new(Sec2::open(path, if writable { Access::Create } else { Access::ReadOnly })?))
     }
 }
