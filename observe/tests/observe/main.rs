@@ -11,6 +11,7 @@ mod outputs;
 #[path = "../../examples/findings/programs/mod.rs"]
 mod programs;
 mod recording;
+mod stored;
 
 use std::collections::HashMap;
 use std::path::Path;
