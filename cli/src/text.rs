@@ -3,41 +3,20 @@
 use std::fmt::{self, Display, Write};
 use std::io;
 
-/// Shows bytes as text, with escapes for whatever could steer a terminal or is not UTF-8.
-pub struct Escaped<'a>(pub &'a [u8]);
+pub use h5glass::observe::Escaped;
 
 /// As [`Escaped`], between double quotes.
 pub struct Quoted<'a>(pub &'a [u8]);
 
-/// Control characters, and those that reorder the text around them.
-fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-fn escape(bytes: &[u8], also: &[char], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            if is_unsafe(character) || also.contains(&character) {
-                character.escape_default().fmt(f)?;
-            } else {
-                f.write_char(character)?;
-            }
-        }
-        chunk.invalid().escape_ascii().fmt(f)?;
-    }
-    Ok(())
-}
-
-impl Display for Escaped<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        escape(self.0, &[], f)
-    }
-}
-
 impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
-        escape(self.0, &['"', '\\'], f)?;
+        for piece in self.0.split_inclusive(|byte| b"\"\\".contains(byte)) {
+            match piece {
+                [text @ .., last @ (b'"' | b'\\')] => write!(f, "{}\\{}", Escaped(text), char::from(*last))?,
+                text => Escaped(text).fmt(f)?,
+            }
+        }
         f.write_char('"')
     }
 }
@@ -51,7 +30,9 @@ impl serde_json::ser::Formatter for Terminal {
         out: &mut W,
         mut rest: &str,
     ) -> io::Result<()> {
-        while let Some((at, character)) = rest.char_indices().find(|&(_, character)| is_unsafe(character)) {
+        while let Some((at, character)) =
+            rest.char_indices().find(|&(_, character)| Escaped::is_needed_for(character))
+        {
             write!(out, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
             rest = &rest[at + character.len_utf8()..];
         }

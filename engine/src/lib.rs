@@ -80,7 +80,8 @@ pub use api::{
     values,
 };
 pub use error::{
-    Error, ErrorFrame, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result, silence_errors,
+    Error, ErrorFrame, ErrorKind, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result,
+    silence_errors,
 };
 pub use h5glass_derive::H5Type;
 pub use limits::Limits;

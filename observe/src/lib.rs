@@ -25,6 +25,7 @@
 #[cfg(feature = "report")]
 pub mod analysis;
 pub mod clog2;
+mod escaped;
 mod part_name;
 mod record;
 #[cfg(feature = "report")]
@@ -35,6 +36,7 @@ mod trace;
 
 #[cfg(feature = "report")]
 pub use analysis::{Fault, Finding};
+pub use escaped::Escaped;
 #[cfg(feature = "layer")]
 pub use record::layer;
 pub use record::{Guard, Probe, Recorder};

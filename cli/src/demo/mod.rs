@@ -14,6 +14,7 @@ use h5glass::{File, Group, ObjectReference1, ReferencedObject};
 use ndarray::{Array1, Array2, s};
 
 use crate::report::{About, Failure, Result};
+use crate::text::Escaped;
 use plate::{CELL_METRES, CELLS, DIFFUSIVITY, Plate, STEP_SECONDS, Sample};
 
 const FRAMES: usize = 40;
@@ -69,16 +70,20 @@ pub fn run(Arguments { dir }: &Arguments) -> Result {
         writeln!(
             out,
             "  {:width$} {kib:>5} KiB  {content}",
-            path.display(),
+            shown(&path),
             width = dir.as_os_str().len() + 15
         )?;
     }
     Ok(writeln!(
         out,
         "\nNext: h5glass ls -r {}\n      h5glass report {}",
-        dir.join(DATA).display(),
-        dir.display()
+        shown(&dir.join(DATA)),
+        shown(dir)
     )?)
+}
+
+fn shown(path: &Path) -> String {
+    Escaped(path.as_os_str().as_encoded_bytes()).to_string()
 }
 
 fn write(dir: &Path) -> h5glass::Result<Run> {

@@ -17,11 +17,7 @@ fn explain(error: Error, name: &'static str, subject: String) -> Error {
     match error {
         // hdf5-metno promises this message whole. It names the place in the type instead.
         Error::Internal(ref text) if text.starts_with("Cannot convert enum at ") => error,
-        Error::Internal(_) => error.within(subject),
-        Error::HDF5(_) => match (error.within(subject), codes_of(name)) {
-            (error, Some((major, minor))) => error.with_codes(major, minor).in_call(name),
-            (error, None) => error.in_call(name),
-        },
+        _ => error.within(subject).in_call(name, codes_of(name)),
     }
 }
 

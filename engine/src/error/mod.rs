@@ -1,15 +1,21 @@
 //! The error type.
 
 mod codes;
+mod kind;
 mod stack;
 
 use std::convert::Infallible;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::{fmt, io};
 
+use h5glass_observe::Escaped;
+
 pub use codes::{MajorErrorCode, MinorErrorCode};
+pub use kind::ErrorKind;
 pub use stack::{ErrorFrame, ErrorStack, ExpandedErrorStack};
 
-/// An error with the given major and minor code: `failure!(File, Truncated, "...")`.
+/// An error with libhdf5's major and minor code, and the usual kind for that: `failure!(File, Truncated, "...")`.
 macro_rules! failure {
     ($major:ident, $minor:ident, $($text:tt)*) => {
         $crate::Error::coded(
@@ -36,15 +42,24 @@ macro_rules! rejected { ($($text:tt)*) => { $crate::Error::Internal(format!($($t
 
 /// Why a call failed.
 ///
-/// The message names the object and the cause. To tell causes apart in code, ask for a code:
+/// The message names the object and the cause, with escapes for characters that could steer a terminal. To tell
+/// causes apart in code, match on the [`kind`](Self::kind):
 ///
 /// ```
-/// use h5glass::{Error, MinorErrorCode};
+/// use std::error::Error as _;
+/// use h5glass::{ErrorKind, File};
 ///
-/// let error = Error::from(std::io::Error::from(std::io::ErrorKind::AlreadyExists));
-/// assert!(error.contains_minor(MinorErrorCode::FileExists));
-/// assert_eq!(error.io_kind(), Some(std::io::ErrorKind::AlreadyExists));
+/// let missing = File::in_memory()?.dataset("signal").unwrap_err();
+/// assert_eq!(missing.kind(), ErrorKind::NotFound);
+///
+/// let no_file = File::open("no such file.h5").unwrap_err();
+/// assert_eq!(no_file.kind(), ErrorKind::Io);
+/// let cause = no_file.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+/// assert_eq!(cause.map(|cause| cause.kind()), Some(std::io::ErrorKind::NotFound));
+/// # Ok::<(), h5glass::Error>(())
 /// ```
+///
+/// The two variants, the frames and their codes are those of hdf5-metno.
 #[derive(Clone)]
 pub enum Error {
     /// A failure in the engine, with its chain of causes and their codes.
@@ -60,6 +75,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub fn silence_errors(_silence: bool) {}
 
 impl Error {
+    /// What went wrong. An [`Error::Internal`] counts as [`ErrorKind::InvalidInput`].
+    pub fn kind(&self) -> ErrorKind {
+        self.frames().map_or(ErrorKind::InvalidInput, |frames| frames.kind)
+    }
+
     /// The error that the last direct call to libhdf5 left behind. There is never one, so this fails.
     pub fn query() -> Result<Self> {
         Err("h5glass returns each error from its call and keeps none to query".into())
@@ -82,10 +102,11 @@ impl Error {
 
     /// The kind of the I/O error that caused this one, if one did.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
-        match self {
-            Self::HDF5(stack) => stack.io_kind(),
-            Self::Internal(_) => None,
-        }
+        self.io_error().map(io::Error::kind)
+    }
+
+    fn io_error(&self) -> Option<&io::Error> {
+        Some(&self.frames()?.io_error.as_ref()?.0)
     }
 
     fn frames(&self) -> Option<&ExpandedErrorStack> {
@@ -114,35 +135,34 @@ impl Error {
         }
     }
 
-    /// Replaces the top frame's codes. After `within`, the cause keeps its own.
-    #[cold]
-    #[track_caller]
-    pub(crate) fn with_codes(self, major: MajorErrorCode, minor: MinorErrorCode) -> Self {
-        Self::HDF5(match self {
-            Self::HDF5(mut stack) => {
-                stack.set_codes(major, minor);
-                stack
-            }
-            Self::Internal(text) => ErrorStack::new(major, minor, text),
-        })
+    /// Gives the error another kind than the usual one for its codes.
+    pub(crate) fn of_kind(mut self, kind: ErrorKind) -> Self {
+        if let Self::HDF5(stack) = &mut self {
+            stack.0.kind = kind;
+        }
+        self
     }
 
-    /// Records the public call that failed.
-    pub(crate) fn in_call(mut self, call: &'static str) -> Self {
+    /// Records the public call that failed, and the codes that libhdf5 puts on top of the cause for it.
+    pub(crate) fn in_call(
+        mut self,
+        call: &'static str,
+        codes: Option<(MajorErrorCode, MinorErrorCode)>,
+    ) -> Self {
         if let Self::HDF5(stack) = &mut self {
-            stack.set_call(call);
+            stack.set_call(call, codes);
         }
         self
     }
 
     /// Whether the cause is a limit or a lack of memory, and so says nothing of the file's health.
     pub(crate) fn is_over_limit(&self) -> bool {
-        self.contains_major(MajorErrorCode::Resource)
+        self.kind() == ErrorKind::OverLimit
     }
 
     /// Whether the cause is a name that leads nowhere.
     pub(crate) fn is_not_found(&self) -> bool {
-        self.contains_minor(MinorErrorCode::NotFound)
+        self.kind() == ErrorKind::NotFound
     }
 }
 
@@ -150,7 +170,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::HDF5(stack) => stack.fmt(f),
-            Self::Internal(text) => f.write_str(text),
+            Self::Internal(text) => Escaped(text.as_bytes()).fmt(f),
         }
     }
 }
@@ -162,7 +182,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.io_error()?)
+    }
+}
 
 impl From<&str> for Error {
     fn from(text: &str) -> Self {
@@ -207,7 +231,8 @@ impl From<io::Error> for Error {
             _ => MinorErrorCode::SysErrStr,
         };
         let mut stack = ErrorStack::new(MajorErrorCode::Io, minor, error.to_string());
-        stack.set_io_kind(error.kind());
+        stack.0.kind = if minor == MinorErrorCode::CantLockFile { ErrorKind::InUse } else { ErrorKind::Io };
+        stack.0.io_error = Some(Arc::new(AssertUnwindSafe(error)));
         Self::HDF5(stack)
     }
 }
@@ -242,10 +267,11 @@ mod tests {
     fn context_goes_in_front_and_the_cause_keeps_its_codes() {
         let error = not_found!("no link \"{}\"", "x")
             .within("opening /a/x")
-            .with_codes(MajorErrorCode::Dataset, MinorErrorCode::CantOpenObj);
+            .in_call("dataset", Some((MajorErrorCode::Dataset, MinorErrorCode::CantOpenObj)));
         assert_eq!(format!("{error:?}"), "opening /a/x: no link \"x\"");
         let minors: Vec<_> = error.stack().unwrap().minor_codes().collect();
         assert_eq!(minors, [MinorErrorCode::CantOpenObj, MinorErrorCode::NotFound]);
+        assert_eq!(error.kind(), ErrorKind::NotFound);
         assert!(size_of::<Error>() <= size_of::<String>());
     }
 

@@ -1,10 +1,13 @@
 //! The chain of causes inside an error.
 
 use std::ops::Deref;
-use std::panic::Location;
+use std::panic::{AssertUnwindSafe, Location};
+use std::sync::Arc;
 use std::{fmt, io};
 
-use super::{MajorErrorCode, MinorErrorCode, Result};
+use h5glass_observe::Escaped;
+
+use super::{ErrorKind, MajorErrorCode, MinorErrorCode, Result};
 
 /// One step on the way from a call down to the cause of its failure.
 #[derive(Clone, Debug)]
@@ -64,7 +67,9 @@ impl ErrorFrame {
 pub struct ExpandedErrorStack {
     frames: Vec<ErrorFrame>,
     message: String,
-    io_kind: Option<io::ErrorKind>,
+    pub(super) kind: ErrorKind,
+    /// Shared since errors are `Clone`, and never changed.
+    pub(super) io_error: Option<Arc<AssertUnwindSafe<io::Error>>>,
 }
 
 impl ExpandedErrorStack {
@@ -114,7 +119,7 @@ impl Deref for ExpandedErrorStack {
 
 /// The causes of an [`Error::HDF5`](super::Error::HDF5).
 #[derive(Clone, Debug)]
-pub struct ErrorStack(Box<ExpandedErrorStack>);
+pub struct ErrorStack(pub(super) Box<ExpandedErrorStack>);
 
 impl ErrorStack {
     /// Gives access to the frames. It never fails.
@@ -124,8 +129,11 @@ impl ErrorStack {
 
     #[track_caller]
     pub(super) fn new(major: MajorErrorCode, minor: MinorErrorCode, text: String) -> Self {
-        let frame = ErrorFrame { text: text.clone(), call: "", major, minor, source: Location::caller() };
-        Self(Box::new(ExpandedErrorStack { frames: vec![frame], message: text, io_kind: None }))
+        let text = Escaped(text.as_bytes()).to_string();
+        let frames =
+            vec![ErrorFrame { text: text.clone(), call: "", major, minor, source: Location::caller() }];
+        let kind = ErrorKind::usual_for(minor);
+        Self(Box::new(ExpandedErrorStack { frames, message: text, kind, io_error: None }))
     }
 
     pub(super) fn frames(&self) -> &ExpandedErrorStack {
@@ -136,26 +144,16 @@ impl ErrorStack {
     #[track_caller]
     pub(super) fn push(&mut self, text: String) {
         let Some(&ErrorFrame { call, major, minor, .. }) = self.0.top() else { return };
+        let text = Escaped(text.as_bytes()).to_string();
         self.0.message = format!("{text}: {}", self.0.message);
         self.0.frames.insert(0, ErrorFrame { text, call, major, minor, source: Location::caller() });
     }
 
-    pub(super) fn set_codes(&mut self, major: MajorErrorCode, minor: MinorErrorCode) {
-        if let Some(top) = self.0.frames.first_mut() {
-            (top.major, top.minor) = (major, minor);
-        }
-    }
-
-    pub(super) fn set_call(&mut self, call: &'static str) {
+    pub(super) fn set_call(&mut self, call: &'static str, codes: Option<(MajorErrorCode, MinorErrorCode)>) {
         self.0.frames.iter_mut().for_each(|frame| frame.call = call);
-    }
-
-    pub(super) fn io_kind(&self) -> Option<io::ErrorKind> {
-        self.0.io_kind
-    }
-
-    pub(super) fn set_io_kind(&mut self, kind: io::ErrorKind) {
-        self.0.io_kind = Some(kind);
+        if let (Some(top), Some(codes)) = (self.0.frames.first_mut(), codes) {
+            (top.major, top.minor) = codes;
+        }
     }
 }
 

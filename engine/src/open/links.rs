@@ -203,7 +203,7 @@ impl Node {
             // An object that may not be changed keeps its link count, and so its link.
             if let Target::Hard(address) = link.target
                 && let Err(error) = Header::open(header.scope.store.of(address))
-                && error.contains_minor(crate::MinorErrorCode::Unsupported)
+                && error.kind() == crate::ErrorKind::Unsupported
             {
                 return Err(error);
             }

@@ -37,13 +37,13 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
         drop(open);
         return match mode {
             Mode::Create(_) => {
-                Err(failure!(File, CantOpenFile, "unable to truncate a file which is already open"))
+                Err(failure!(File, FileOpen, "unable to truncate a file which is already open"))
             }
             Mode::Write if !file.store.writable => {
-                Err(failure!(File, CantOpenFile, "the file is already open for read-only"))
+                Err(failure!(File, FileOpen, "the file is already open for read-only"))
             }
             Mode::Write if opening.settings.syncs && !file.store.settings.syncs => {
-                Err(failure!(File, CantOpenFile, "the file is already open with a weaker durability"))
+                Err(failure!(File, FileOpen, "the file is already open with a weaker durability"))
             }
             _ => Ok(file),
         };

@@ -75,7 +75,7 @@ impl OpenFile {
                     was_missing = true
                 }
                 // It is not where the policy lets us look, and the later places are only guesses.
-                Err(error) if was_missing && error.contains_minor(crate::MinorErrorCode::Path) => {}
+                Err(error) if was_missing && error.kind() == crate::ErrorKind::Forbidden => {}
                 Err(error) => first_failure = first_failure.or(Some(error)),
             }
         }

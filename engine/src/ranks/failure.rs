@@ -21,16 +21,19 @@ const MOST_LISTED: usize = 8;
 
 pub(super) fn encode(error: &Error) -> Vec<u8> {
     let number = |kind| KINDS.iter().position(|known| *known == kind).unwrap_or(KINDS.len() - 1);
-    [&[error.io_kind().map_or(u8::MAX, |kind| number(kind) as u8)], error.to_string().as_bytes()].concat()
+    let kinds = [error.kind() as u8, error.io_kind().map_or(u8::MAX, |kind| number(kind) as u8)];
+    [&kinds, error.to_string().as_bytes()].concat()
 }
 
+/// The error keeps its kind, so that all ranks take the same branch on it.
 pub(super) fn decode(rank: usize, bytes: &[u8]) -> Error {
-    let (kind, text) = bytes.split_first().unwrap_or((&u8::MAX, &[]));
+    let (&[kind, io_kind], text) = bytes.split_first_chunk().unwrap_or((&[u8::MAX; 2], &[]));
     let text = format!("rank {rank} failed: {}", String::from_utf8_lossy(text));
-    match KINDS.get(usize::from(*kind)) {
-        Some(&kind) => io::Error::new(kind, text).into(),
+    let error = match KINDS.get(usize::from(io_kind)) {
+        Some(&io_kind) => io::Error::new(io_kind, text).into(),
         None => failure!(Internal, Mpi, "{text}"),
-    }
+    };
+    error.of_kind(crate::ErrorKind::ALL.get(usize::from(kind)).copied().unwrap_or_default())
 }
 
 pub(super) fn diverged() -> Error {

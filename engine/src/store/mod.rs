@@ -178,7 +178,8 @@ impl Store {
     #[inline]
     fn check_writable(&self) -> Result<()> {
         if !self.writable {
-            return Err(failure!(File, WriteError, "the file is open read-only (no write intent on file)"));
+            return Err(failure!(File, WriteError, "the file is open read-only (no write intent on file)")
+                .of_kind(crate::ErrorKind::ReadOnly));
         }
         self.check_usable()
     }

@@ -160,7 +160,7 @@ impl Store {
         if status.intersects(Status::all()) && !welcome && !self.settings.ignore_write_flag {
             return Err(failure!(
                 File,
-                CantOpenFile,
+                FileOpen,
                 "the file is already open for {}write; if that writer has died, `h5glass recover` clears its mark",
                 if status.contains(Status::SWMR_WRITE) { "SWMR " } else { "" }
             ));

@@ -4,6 +4,7 @@ mod additions;
 mod datasets;
 mod drivers;
 mod environment;
+mod errors;
 mod files;
 mod groups;
 mod hostile;

@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use h5glass_vfd::Flavor;
 use serde_json::{Value, json};
 
-use super::Report;
 use super::heat::{Activity, activities};
 use super::tables::object_name;
+use super::{Report, printable};
 use crate::Trace;
 use crate::analysis::{flavor_name, units};
 use crate::schema::CAUSES;
@@ -35,7 +35,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (summary, findings) = (&report.summary, report.findings.iter());
     let findings = findings
         .map(|finding| json!({"place": finding.place(), "stake": finding.stake(), "finding": finding}));
-    let data = json!({
+    let mut data = json!({
         "overview": summary.overview(),
         "problems": summary.problems,
         "findings": summary.is_diagnosable().then(|| findings.collect::<Vec<_>>()),
@@ -45,6 +45,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "hasRanks": !summary.by_rank.is_empty(),
         "timeline": timeline(report.trace),
     });
+    make_printable(&mut data);
     // With no `<` left, nothing in a name can end the element.
     let data = data.to_string().replace('<', "\\u003c");
     let script = SCRIPTS.concat();
@@ -53,6 +54,15 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "{PAGE}<style>\n{STYLE}</style>\n<script id=\"data\" type=\"application/json\">{data}</script>\n"
     )?;
     write!(out, "<script>\n\"use strict\";\n{script}</script>\n</body>\n</html>\n")
+}
+
+fn make_printable(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = printable(text),
+        Value::Array(items) => items.iter_mut().for_each(make_printable),
+        Value::Object(members) => members.values_mut().for_each(make_printable),
+        _ => {}
+    }
 }
 
 fn timeline(trace: &Trace) -> Option<Value> {

@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use crate::analysis::{self, Summary};
-use crate::{Finding, Trace};
+use crate::{Escaped, Finding, Trace};
 
 /// The version of the JSON. Members may be added without a new one.
 const JSON_VERSION: u32 = 1;
@@ -38,7 +38,14 @@ impl<'a> Report<'a> {
 
     /// Writes the totals and the findings as one JSON object. `out` should be buffered, here and below.
     pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut out, self)?;
+        for character in serde_json::to_string_pretty(self)?.chars() {
+            // JSON allows some characters in its strings that a terminal would act on.
+            if character != '\n' && Escaped::is_needed_for(character) {
+                write!(out, "\\u{:04x}", u32::from(character))?;
+            } else {
+                write!(out, "{character}")?;
+            }
+        }
         writeln!(out)
     }
 
@@ -51,4 +58,9 @@ impl<'a> Report<'a> {
     pub fn write_html(&self, mut out: impl Write) -> io::Result<()> {
         html::write(self, &mut out)
     }
+}
+
+/// Names come from files, and must not steer a terminal or reorder a line.
+fn printable(text: &str) -> String {
+    Escaped(text.as_bytes()).to_string()
 }

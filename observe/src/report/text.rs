@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::tables::Table;
-use super::{Report, heat};
+use super::{Report, heat, printable};
 use crate::analysis::units::count;
 
 const MOST_ROWS: usize = 15;
@@ -20,13 +20,13 @@ impl Display for Report<'_> {
             writeln!(f, "\n{}", if self.findings.is_empty() { "No findings." } else { "Findings" })?;
         }
         for (number, finding) in (1..).zip(&self.findings) {
-            writeln!(f, "\n{number:>2}. {}: {}", printable(&finding.place()), finding.title)?;
+            writeln!(f, "\n{number:>2}. {}: {}", printable(&finding.place()), printable(&finding.title))?;
             let paragraphs = finding
                 .stake()
                 .map(|stake| stake + ".")
                 .into_iter()
                 .chain([finding.evidence.clone(), finding.advice.clone()]);
-            paragraphs.into_iter().try_for_each(|text| write_wrapped(f, "    ", &printable(&text)))?;
+            paragraphs.into_iter().try_for_each(|text| write_wrapped(f, "    ", &text))?;
             writeln!(f, "        {}", printable(&finding.call))?;
         }
         Ok(())
@@ -56,14 +56,9 @@ impl Display for Table {
     }
 }
 
-/// Names come from files, and must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
-}
-
 fn write_wrapped(f: &mut Formatter<'_>, indent: &str, text: &str) -> fmt::Result {
     let mut line = String::new();
-    for word in text.split(' ') {
+    for word in printable(text).split(' ') {
         if !line.is_empty() && indent.len() + line.chars().count() + word.chars().count() > WIDTH {
             writeln!(f, "{indent}{}", std::mem::take(&mut line).trim_end())?;
         }

@@ -3,12 +3,12 @@ use serde_json::Value;
 
 use crate::traced;
 
-const NAME: &str = "/<script>alert(1)<!--\u{1b}[2J\"/script>";
+const NAME: &str = "/<script>alert(1)<!--\u{1b}[2J\"/script>\u{9b}\u{202e}";
 
 fn trace() -> Trace {
     let dir = tempfile::tempdir().unwrap();
     traced(&dir)
-        .create(dir.path().join("a.h5"))
+        .create(dir.path().join("a\u{1b}\u{2067}.h5"))
         .unwrap()
         .new_dataset_builder()
         .with_data(&[7_u8; 1000])
@@ -34,6 +34,10 @@ fn names_cannot_steer_a_terminal_or_a_browser() {
         (2, 2, 0)
     );
     assert!(page.contains("script>alert(1)") && !page.contains("http:") && !page.contains("https:"));
+    let json = written(|out| report.write_json(out));
+    for output in [report.to_string(), page.replace("\\u001b", "\u{1b}"), json] {
+        assert!(!output.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{2067}']));
+    }
 }
 
 #[test]

@@ -30,7 +30,7 @@ use crate::format::superblock::Ranks;
 use crate::format::{Address, Sizes};
 use crate::limits::steps_for;
 use crate::store::{Scope, Settings, Store};
-use crate::{Error, Limits, MinorErrorCode, Result};
+use crate::{Error, ErrorKind, Limits, Result};
 
 /// How many bytes may be decoded or read again for each byte of the file. Deflate gives at most 1,032.
 const WORK_PER_BYTE: u64 = 1100;
@@ -100,7 +100,7 @@ struct Survey<'a> {
 
 /// A lack of memory says nothing against the file.
 fn code_for(error: &Error, otherwise: Code) -> Code {
-    if error.contains_minor(MinorErrorCode::NoSpace) { Code::OverLimit } else { otherwise }
+    if error.is_over_limit() { Code::OverLimit } else { otherwise }
 }
 
 pub(super) fn run(
@@ -124,7 +124,7 @@ fn open_and_survey(
     let settings = Settings { verify_checksums: false, ignore_write_flag: true, ..Settings::default() };
     let mut store = match Store::open(driver.clone(), settings, Vec::new(), false) {
         Ok(store) => store,
-        Err(error) if error.io_kind().is_some() || error.contains_minor(MinorErrorCode::NotHdf5) => {
+        Err(error) if error.io_kind().is_some() || error.kind() == ErrorKind::NotHdf5 => {
             return Err(error);
         }
         Err(error) => {
