@@ -133,7 +133,10 @@ impl Container {
     ) -> Result<()> {
         match &self.site().role {
             Role::Attribute(attribute) => self.want_in(&attribute.space, selection, rank, out),
-            _ => self.node().dataset()?.with_space(|space| self.want_in(space, selection, rank, out)),
+            _ => {
+                let end_of = |axis| selection?.end_along(axis);
+                self.node().dataset()?.with_space(end_of, |space| self.want_in(space, selection, rank, out))
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ndarray::ArrayView;
 
 use super::content::{Content, Elements};
+use super::iteration::text;
 use super::site::Role;
 use super::{plans, translate};
 use crate::data::{LayoutSpec, Source};
@@ -290,6 +291,21 @@ impl Dataset {
             dataset.resize(&dims)?;
             dataset.write(if source.is_empty() { &Region::None } else { &region }, source, memory)
         })
+    }
+
+    /// The file and the path of each source of a virtual dataset that does not exist now, and whose elements
+    /// therefore read as the fill value. Sources that are virtual are searched too. Of a `%b` series, this gives
+    /// the gaps, or the first name if there is no source at all.
+    ///
+    /// ```
+    /// # let file = h5glass::File::in_memory()?;
+    /// let joined = file.new_dataset::<i32>().shape(3).virtual_map(".", "later", 3, .., 3, ..).create("joined")?;
+    /// assert_eq!(joined.absent_sources()?, [(".".to_owned(), "later".to_owned())]);
+    /// # Ok::<(), h5glass::Error>(())
+    /// ```
+    pub fn absent_sources(&self) -> Result<Vec<(String, String)>> {
+        let absent = self.call("absent_sources", || self.node().dataset()?.absent_sources())?;
+        Ok(absent.into_iter().map(|(file, path)| (text(file), text(path))).collect())
     }
 
     /// Commits the dataset's file, which makes what was written visible to SWMR readers.

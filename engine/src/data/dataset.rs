@@ -1,5 +1,6 @@
 //! An open dataset: what its header says, and its shape.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -10,7 +11,7 @@ use parking_lot::RwLock;
 use super::chunked::Chunks;
 use super::convert::free_heap_objects;
 use super::external::{self, ExternalPiece};
-use super::virtual_layout::Mappings;
+use super::virtual_layout::{Look, Mappings, SourceName};
 use super::{DatasetSpec, LayoutSpec};
 use crate::Result;
 use crate::format::external::ExternalFiles;
@@ -280,29 +281,44 @@ fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
 
 impl DatasetRef<'_> {
     pub fn space(self) -> Result<Space> {
-        self.space_at(0)
+        self.space_at(Look::Onward, 0)
     }
 
-    /// Lends the present shape.
+    /// Lends the present shape, or one in which a selection takes the same. `end_of` gives the selection's end along
+    /// an axis, if it states one.
     #[inline]
-    pub fn with_space<R>(self, read: impl FnOnce(&Space) -> Result<R>) -> Result<R> {
+    pub fn with_space<R>(
+        self,
+        end_of: impl Fn(usize) -> Option<u64>,
+        read: impl FnOnce(&Space) -> Result<R>,
+    ) -> Result<R> {
         let state = self.state.read();
-        if !matches!(state.storage, Storage::Virtual(_)) {
-            return read(&state.space);
-        }
+        let Storage::Virtual(mappings) = &state.storage else { return read(&state.space) };
+        let look = mappings.look_for(end_of);
         drop(state);
-        read(&self.space()?)
+        read(&self.space_at(look, 0)?)
     }
 
     /// `depth` counts the virtual datasets on the way here.
-    pub(super) fn space_at(self, depth: usize) -> Result<Space> {
+    pub(super) fn space_at(self, look: Look, depth: usize) -> Result<Space> {
+        match self.mappings() {
+            Some((mappings, stored)) => mappings.space(self, stored, look, depth),
+            None => Ok(self.state.read().space.clone()),
+        }
+    }
+
+    /// The mappings of a virtual dataset, and the shape in its header.
+    pub(super) fn mappings(self) -> Option<(Arc<Mappings>, Space)> {
         let state = self.state.read();
-        let (space, Storage::Virtual(mappings)) = (state.space.clone(), &state.storage) else {
-            return Ok(state.space.clone());
-        };
-        let mappings = mappings.clone();
-        drop(state);
-        mappings.current_space(self, space, depth)
+        let Storage::Virtual(mappings) = &state.storage else { return None };
+        Some((mappings.clone(), state.space.clone()))
+    }
+
+    /// The sources of a virtual dataset that do not exist.
+    pub fn absent_sources(self) -> Result<BTreeSet<SourceName>> {
+        let mut absent = BTreeSet::new();
+        self.mappings().map_or(Ok(()), |(mappings, _)| mappings.find_absent(self, 0, &mut absent))?;
+        Ok(absent)
     }
 
     pub fn spec(self) -> Result<DatasetSpec> {
@@ -381,14 +397,19 @@ impl DatasetRef<'_> {
 
     /// Forgets what is cached of the dataset, to see what a SWMR writer has added.
     pub fn refresh(self) -> Result<()> {
+        self.refresh_at(0)
+    }
+
+    pub(super) fn refresh_at(self, depth: usize) -> Result<()> {
         if self.scope.writable {
             return self.settle();
         }
         let mut state = self.state.write();
         self.scope.forget_owned()?;
-        let _hold = self.scope.read()?;
+        let hold = self.scope.read()?;
         *state = State::load(&Header::open(self.scope)?, &self.ty, &self.stages, &self.access)?;
-        Ok(())
+        drop((hold, state));
+        self.mappings().map_or(Ok(()), |(mappings, _)| mappings.refresh_sources(self, depth))
     }
 
     /// The bytes that its elements take in the file.

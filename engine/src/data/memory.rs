@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::Arc;
 
 use h5glass_vfd::Pieces;
@@ -91,7 +92,7 @@ fn strips(span: Span, size: usize) -> impl Iterator<Item = Span> {
 }
 
 /// The bytes of `span` in a container whose first element is number `first`.
-fn bytes_of(span: Span, first: u64, size: usize) -> std::ops::Range<usize> {
+fn bytes_of(span: Span, first: u64, size: usize) -> Range<usize> {
     (span.file - first) as usize * size..(span.end() - first) as usize * size
 }
 
@@ -141,6 +142,33 @@ impl<'a> Sink<'a> {
     fn at(self, memory: u64, count: u64) -> *mut u8 {
         assert!(memory + count <= self.count, "a plan reaches past its buffer");
         self.buffer.wrapping_add(memory as usize * self.plan.memory_size())
+    }
+
+    /// Some of the elements, as a buffer of their own.
+    pub(super) fn part(self, place: &Range<u64>) -> Self {
+        let count = place.end - place.start;
+        Self { buffer: self.at(place.start, count), count, ..self }
+    }
+
+    /// Lets `read` fill another buffer, and deals its elements out to `places`. They must own nothing.
+    pub(super) fn read_staged(
+        self,
+        places: &[Range<u64>],
+        read: impl FnOnce(Sink) -> Result<()>,
+    ) -> Result<()> {
+        assert!(!self.plan.owns_memory());
+        let (count, size) = (places.iter().map(|it| it.end - it.start).sum(), self.plan.memory_size());
+        let mut staged = Vec::new();
+        limits::reserve(&mut staged, count * size as u64)?;
+        read(Sink { plan: self.plan, buffer: staged.as_mut_ptr(), count })?;
+        let mut from = staged.as_ptr();
+        for place in places.iter().map(|place| self.part(place)) {
+            let len = place.count as usize * size;
+            // SAFETY: `staged` has room for the elements of all places, and `part` has checked this one.
+            unsafe { from.copy_to_nonoverlapping(place.buffer, len) };
+            from = from.wrapping_add(len);
+        }
+        Ok(())
     }
 
     /// Frees what some elements own, so that they can be read again.
@@ -309,6 +337,12 @@ impl<'a> Source<'a> {
     fn at(self, memory: u64, count: u64) -> *const u8 {
         assert!(memory + count <= self.count, "a plan reaches past its buffer");
         self.data.wrapping_add(memory as usize * self.plan.memory_size())
+    }
+
+    /// Some of the elements, as a buffer of their own.
+    pub(super) fn part(self, place: &Range<u64>) -> Self {
+        let count = place.end - place.start;
+        Self { data: self.at(place.start, count), count, ..self }
     }
 
     pub fn len(self) -> usize {

@@ -58,6 +58,20 @@ impl Line {
         rank.min(self.total)
     }
 
+    /// From the first coordinate to past the last, of which there must be one.
+    pub fn bounds(self) -> Range<u64> {
+        self.start..self.coordinate(self.total - 1).saturating_add(1)
+    }
+
+    /// The coordinates of `ranks`, shifted to begin at `start`. `None` if that cuts the first of several blocks.
+    pub fn moved(self, ranks: &Range<u64>, start: u64) -> Option<Self> {
+        let total = ranks.end - ranks.start;
+        if self.run_from(ranks.start) >= total {
+            return Some(Self::run(start, total));
+        }
+        ranks.start.is_multiple_of(self.block).then_some(Self { start, total, ..self })
+    }
+
     /// How many coordinates follow one another from `rank` on.
     #[inline]
     pub fn run_from(self, rank: u64) -> u64 {

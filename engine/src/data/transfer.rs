@@ -1,5 +1,7 @@
 //! A read or write of a dataset: from its selection to the layout that carries it out.
 
+use std::ops::Range;
+
 use super::DatasetRef;
 use super::convert::ReadPlan;
 use super::dataset::{State, Storage};
@@ -20,6 +22,26 @@ pub(super) enum Direction<'a> {
     /// With the type of the elements in memory.
     Write(Source<'a>, &'a Type),
 }
+
+impl Direction<'_> {
+    /// The same for some of the elements in memory.
+    pub fn part(self, place: &Range<u64>) -> Self {
+        match self {
+            Self::Read(sink) => Self::Read(sink.part(place)),
+            Self::Write(source, memory) => Self::Write(source.part(place), memory),
+        }
+    }
+
+    /// Frees what has been read to `place`, which is about to be read again.
+    pub fn make_room(self, place: &Range<u64>) {
+        if let Self::Read(sink) = self {
+            sink.release(place.start, place.end - place.start);
+        }
+    }
+}
+
+/// Makes a transfer's plan, once the shape is known. `None` if it is empty.
+pub(super) type Planner<'a> = &'a dyn Fn(&Space) -> Result<Option<Plan>>;
 
 /// The plan for `region`, which must have `count` elements.
 #[inline]
@@ -64,19 +86,16 @@ impl DatasetRef<'_> {
     }
 
     /// `plan` is given the shape under the dataset's lock, so that no resize comes between.
-    pub(super) fn transfer(
-        self,
-        depth: usize,
-        plan: &dyn Fn(&Space) -> Result<Option<Plan>>,
-        direction: Direction,
-    ) -> Result<()> {
+    pub(super) fn transfer(self, depth: usize, plan: Planner, direction: Direction) -> Result<()> {
         let mut virtual_layout = None;
         match direction {
             Direction::Read(sink) => {
                 assert_eq!(sink.plan.file_size(), self.ty.size, "the conversion is for another type");
                 let state = self.state.read();
                 match &state.storage {
-                    Storage::Virtual(mappings) => virtual_layout = Some(mappings.clone()),
+                    Storage::Virtual(mappings) => {
+                        virtual_layout = Some((mappings.clone(), state.space.clone()))
+                    }
                     _ => plan(&state.space)?.map_or(Ok(()), |plan| self.read_stored(&state, &plan, sink))?,
                 }
             }
@@ -84,18 +103,18 @@ impl DatasetRef<'_> {
                 assert_eq!(source.plan.file_size(), self.ty.size, "the conversion is for another type");
                 let mut state = self.state.write();
                 if let Storage::Virtual(mappings) = &state.storage {
-                    virtual_layout = Some(mappings.clone());
+                    virtual_layout = Some((mappings.clone(), state.space.clone()));
                     return Ok(());
                 }
                 let Some(plan) = plan(&state.space)? else { return Ok(()) };
                 self.changing(|| self.write_stored(&mut state, &plan, source))
             })?,
         }
-        let Some(mappings) = virtual_layout else { return Ok(()) };
-        let space = self.space_at(depth)?;
-        let Some(plan) = plan(&space)? else { return Ok(()) };
-        let mut run = || mappings.transfer(self, &space.dims, &plan, direction, depth);
-        if let Direction::Write(..) = direction { self.host.call(&mut run) } else { run() }
+        let Some((mappings, stored)) = virtual_layout else { return Ok(()) };
+        let mut run = || mappings.transfer(self, &stored, plan, direction, depth);
+        // Other files have commits of their own, so this one's need not wait for a write to them.
+        let is_one_call = matches!(direction, Direction::Write(..)) && mappings.has_own_sources;
+        if is_one_call { self.host.call(&mut run) } else { run() }
     }
 
     /// Elements that own heap objects change together with the heap, under the structure lock.

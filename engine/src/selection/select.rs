@@ -101,6 +101,23 @@ impl Selection {
         matches!(self, Self::Hyperslab(_))
     }
 
+    /// A length of `axis` from which on the selection takes the same. `None` if it takes all that there is.
+    pub(crate) fn end_along(&self, axis: usize) -> Option<u64> {
+        let end = match self {
+            Self::All => None,
+            Self::Points(points) => Some(
+                points
+                    .rows()
+                    .into_iter()
+                    .filter_map(|point| point.get(axis).copied())
+                    .max()?
+                    .saturating_add(1),
+            ),
+            Self::Hyperslab(slices) => slices.get(axis)?.end(),
+        };
+        end.map(|end| end as u64)
+    }
+
     pub(crate) fn resolve(&self, dims: &[u64]) -> Result<Resolved> {
         let mut resolved = Resolved::NOTHING;
         self.resolve_into(dims, &mut resolved).map(|()| resolved)

@@ -78,6 +78,18 @@ impl SliceOrIndex {
         matches!(self, Self::Unlimited { .. })
     }
 
+    /// An index past all that this takes, unless it is unlimited.
+    pub(super) fn end(self) -> Option<Ix> {
+        match self {
+            Self::Index(at) => Some(at.saturating_add(1)),
+            Self::SliceTo { start, end, .. } => Some(start.max(end)),
+            Self::SliceCount { start, step, count, block } => {
+                Some(count.saturating_sub(1).saturating_mul(step).saturating_add(start).saturating_add(block))
+            }
+            Self::Unlimited { .. } => None,
+        }
+    }
+
     /// Start, step and block.
     fn pattern(self) -> (Ix, Ix, Ix) {
         match self {

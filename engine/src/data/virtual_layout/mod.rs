@@ -1,9 +1,18 @@
 //! The virtual layout: a dataset whose elements are those of other datasets.
 
+mod extent;
+mod index;
 mod ranked;
 mod transfer;
 
-use super::plan::Line;
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use self::extent::Extent;
+pub(super) use self::extent::Look;
+use self::index::Index;
 use super::{DatasetRef, Host};
 use crate::format::mapping::{self, Mapping};
 use crate::format::{Address, Axis, Dims, HeapId, Region, Space, UNLIMITED};
@@ -18,13 +27,19 @@ const MAX_DEPTH: usize = 16;
 /// The work of opening a source.
 const OPEN_STEPS: u64 = 1 << 10;
 
-/// The most sources that one `%b` pattern is tried for.
-const MAX_SERIES: u64 = 1 << 24;
-
 pub(super) struct Mappings {
     id: HeapId,
     pub stored: Vec<Mapping>,
+    least: Dims,
+    /// Whether some source is in the dataset's own file.
+    pub has_own_sources: bool,
+    /// Made at the first transfer.
+    index: OnceLock<Option<Index>>,
+    extent: Mutex<Option<Arc<Extent>>>,
 }
+
+/// The names of a source's file and dataset.
+pub(crate) type SourceName = (Vec<u8>, Vec<u8>);
 
 /// The unlimited dimension of a selection, if it has one.
 fn unlimited(region: &Region) -> Option<(usize, Axis)> {
@@ -50,6 +65,28 @@ fn expand(pattern: &[u8], block: u64) -> Result<(Vec<u8>, bool)> {
     Ok((name, numbered))
 }
 
+/// The least shape that holds the limited dimensions of all mappings.
+fn least_shape(mappings: &[Mapping], rank: usize) -> Dims {
+    let mut least = Dims::from_elem(0, rank);
+    for (_, last) in mappings.iter().filter_map(|mapping| mapping.target.bounds(&[])) {
+        for (least, last) in least.iter_mut().zip(last).filter(|&(_, last)| last != UNLIMITED) {
+            *least = (last + 1).max(*least);
+        }
+    }
+    least
+}
+
+fn check_holds(dims: &[u64], least: &[u64]) -> Result<()> {
+    if least.iter().zip(dims).any(|(least, dim)| least > dim) {
+        return Err(invalid!("the mappings need a shape of at least {least:?}, not {dims:?}"));
+    }
+    Ok(())
+}
+
+fn source_name(mapping: &Mapping, block: u64) -> Result<SourceName> {
+    Ok((expand(&mapping.file, block)?.0, expand(&mapping.dataset, block)?.0))
+}
+
 /// Opens the source of a mapping's `block`.
 fn open(
     dataset: DatasetRef,
@@ -64,29 +101,9 @@ fn open(
     limits::check_depth(depth + 1, "virtual datasets")?;
     // Few files nest them at all, and a small one that does can have more paths through it than there is time.
     limits::spend(OPEN_STEPS << depth)?;
-    let (file, path) = (expand(&mapping.file, block)?.0, expand(&mapping.dataset, block)?.0);
+    let (file, path) = source_name(mapping, block)?;
     let opened = dataset.host.open_source(&file, &path, &dataset.access, writable);
     opened.map_err(|error| error.within(format_args!("source {} in {}", quoted(&path), quoted(&file))))
-}
-
-/// One more than the number of the last source of a `%b` series.
-fn series_len(dataset: DatasetRef, mapping: &Mapping, depth: usize) -> Result<u64> {
-    let gap = if dataset.access.first_missing { 0 } else { dataset.access.printf_gap };
-    let (mut len, mut block) = (0, 0);
-    while block - len <= gap && block < MAX_SERIES {
-        block += 1;
-        if open(dataset, mapping, block - 1, false, depth)?.is_some() {
-            len = block;
-        }
-    }
-    Ok(len)
-}
-
-/// How many coordinates of a source's unlimited dimension exist.
-fn available(axis: (usize, Axis), source: &Space) -> Result<u64> {
-    let dim =
-        source.dims.get(axis.0).ok_or_else(|| corrupt!("a source has too few dimensions for its mapping"))?;
-    Ok(Line::new(axis.1)?.rank(*dim))
 }
 
 impl Mappings {
@@ -100,7 +117,14 @@ impl Mappings {
             decode().map_err(|error| error.within("its mappings"))?
         };
         stored.iter().try_for_each(|mapping| Self::check(mapping, space))?;
-        Ok(Self { id, stored })
+        Ok(Self {
+            id,
+            least: least_shape(&stored, space.dims.len()),
+            has_own_sources: stored.iter().any(|mapping| mapping.file == b"."),
+            stored,
+            index: OnceLock::new(),
+            extent: Mutex::default(),
+        })
     }
 
     fn check(mapping: &Mapping, space: &Space) -> Result<()> {
@@ -142,7 +166,7 @@ impl Mappings {
             }
         }
         mapping::encode(mappings, store.sizes, store.bounds())?;
-        Self { id: Self::NO_ID, stored: mappings.to_vec() }.check_shape(&space.dims)
+        check_holds(&space.dims, &least_shape(mappings, space.dims.len()))
     }
 
     pub fn store(scope: Scope, mappings: &[Mapping]) -> Result<HeapId> {
@@ -157,65 +181,43 @@ impl Mappings {
         if self.id.collection.is_none() { Ok(()) } else { GlobalHeap::new(scope).delete(self.id) }
     }
 
-    /// The least shape that holds the limited dimensions of all mappings.
-    fn least_shape(&self, rank: usize) -> Dims {
-        let mut least = Dims::from_elem(0, rank);
-        for mapping in &self.stored {
-            let last: Vec<Option<u64>> = match &mapping.target {
-                Region::Regular(axes) => {
-                    axes.iter().map(|axis| axis.last().filter(|_| !axis.is_unlimited())).collect()
-                }
-                Region::All => continue,
-                region => {
-                    region.bounds(&least).map_or(Vec::new(), |(_, last)| last.into_iter().map(Some).collect())
-                }
-            };
-            least
-                .iter_mut()
-                .zip(last)
-                .for_each(|(least, last)| *least = last.map_or(0, |last| last.saturating_add(1)).max(*least));
-        }
-        least
-    }
-
     pub fn check_shape(&self, dims: &[u64]) -> Result<()> {
-        match self.least_shape(dims.len()) {
-            least if least.iter().zip(dims).all(|(least, dim)| least <= dim) => Ok(()),
-            least => Err(invalid!("the mappings need a shape of at least {least:?}, not {dims:?}")),
-        }
+        check_holds(dims, &self.least)
     }
 
-    /// The shape that the sources give the dataset now.
-    pub fn current_space(&self, dataset: DatasetRef, mut space: Space, depth: usize) -> Result<Space> {
-        let first_missing = dataset.access.first_missing;
-        let mut ends: Vec<Option<u64>> = vec![None; space.dims.len()];
-        for mapping in &self.stored {
-            let Some((axis, target)) = unlimited(&mapping.target) else { continue };
-            let total = match unlimited(&mapping.source) {
-                None => Some(series_len(dataset, mapping, depth)?.saturating_mul(target.block))
-                    .filter(|&total| total > 0),
-                Some(source_axis) => match open(dataset, mapping, 0, false, depth)? {
-                    Some(source) => Some(available(source_axis, &source.as_dataset()?.space_at(depth + 1)?)?),
-                    None => None,
-                },
-            };
-            let line = Line::new(target)?;
-            let end = match total {
-                Some(total) if first_missing => line.coordinate(total),
-                Some(total @ 1..) => line.coordinate(total - 1).saturating_add(1),
-                _ => 0,
-            };
-            ends[axis] = Some(
-                ends[axis].map_or(end, |other| if first_missing { end.min(other) } else { end.max(other) }),
-            );
-        }
-        if ends.iter().any(Option::is_some) {
-            let least = self.least_shape(ends.len());
-            for (axis, end) in ends.into_iter().enumerate() {
-                space.dims[axis] = end.map_or(space.dims[axis], |end| end.max(least[axis]));
+    /// Adds the sources that do not exist, and those that virtual sources lack in turn. Of a series, these are
+    /// the gaps, or else the first.
+    pub fn find_absent(
+        &self,
+        dataset: DatasetRef,
+        depth: usize,
+        absent: &mut BTreeSet<SourceName>,
+    ) -> Result<()> {
+        let extent = self.extent(dataset, Look::Afresh, depth)?;
+        for (number, mapping) in self.stored.iter().enumerate() {
+            for block in 0..extent.series.get(&number).map_or(1, |series| series.len.max(1)) {
+                let Some(host) = open(dataset, mapping, block, false, depth)? else {
+                    absent.insert(source_name(mapping, block)?);
+                    continue;
+                };
+                let source = host.as_dataset()?;
+                if let Some((mappings, _)) = source.mappings() {
+                    mappings.find_absent(source, depth + 1, absent)?;
+                }
             }
-            Space::check_dims(&space.dims, &space.max, crate::format::Sizes::WIDE)?;
         }
-        Ok(space)
+        Ok(())
+    }
+
+    /// Refreshes the sources in the dataset's own file. Other files are opened again once they have changed.
+    pub fn refresh_sources(&self, dataset: DatasetRef, depth: usize) -> Result<()> {
+        for mapping in self.stored.iter().filter(|mapping| mapping.file == b".") {
+            let is_series = expand(&mapping.dataset, 0)?.1;
+            for block in 0..if is_series { u64::MAX } else { 1 } {
+                let Some(source) = open(dataset, mapping, block, false, depth)? else { break };
+                source.as_dataset()?.refresh_at(depth + 1)?;
+            }
+        }
+        Ok(())
     }
 }

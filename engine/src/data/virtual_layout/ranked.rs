@@ -1,9 +1,8 @@
 //! A selection whose elements are numbered in row-major order. A mapping pairs elements of equal rank.
 
-use std::ops::Range;
-
-use super::super::plan::{Line, Lines, coords_in, offset_in, whole};
+use super::super::plan::{Line, Lines, Part, coords_in, offset_in, whole};
 use super::super::rows::{self, Row};
+use super::index::Bounds;
 use crate::Result;
 use crate::format::{Dims, Region};
 
@@ -49,12 +48,9 @@ impl Ranked {
     }
 
     /// A box that holds all elements, of which there must be some.
-    pub fn bounds(&self) -> Vec<Range<u64>> {
+    pub fn bounds(&self) -> Bounds {
         match self {
-            Self::Regular(lines) => lines
-                .iter()
-                .map(|line| line.coordinate(0)..line.coordinate(line.total - 1).saturating_add(1))
-                .collect(),
+            Self::Regular(lines) => lines.iter().map(|line| line.bounds()).collect(),
             Self::Rows(rows) => {
                 let rank = rows[0].start.len();
                 let end = |row: &Row, axis: usize| {
@@ -68,6 +64,40 @@ impl Ranked {
                 (0..rank).map(range).collect()
             }
         }
+    }
+
+    /// Whether it is plain that none of the elements of `part`, which has some, is selected.
+    pub fn misses(&self, part: &Part) -> bool {
+        let (Self::Regular(own), Part::Regular { lines, ranks, .. }) = (self, part) else { return false };
+        own.iter().zip(*lines).zip(ranks).any(|((own, line), ranks)| {
+            own.rank(line.coordinate(ranks.start)) == own.rank(line.coordinate(ranks.end - 1) + 1)
+        })
+    }
+
+    /// The elements of `source` that those of `part` are paired with, if they are regular too. They are when both
+    /// selections have one shape, axes of length 1 aside, and `part` lies in one block of each and inside `dims`.
+    pub fn carry(&self, part: &Part, source: &Self, dims: &[u64]) -> Option<Lines> {
+        let (Self::Regular(own), Self::Regular(source), Part::Regular { lines, ranks, .. }) =
+            (self, source, part)
+        else {
+            return None;
+        };
+        let mut carried = source.clone();
+        let mut long_axes = carried.iter_mut().filter(|line| line.total != 1);
+        for ((own, line), ranks) in own.iter().zip(*lines).zip(ranks) {
+            let first = line.coordinate(ranks.start);
+            let (rank, reach) = (own.rank(first), line.coordinate(ranks.end - 1) + 1 - first);
+            if own.coordinate(rank) != first || own.run_from(rank) < reach {
+                return None;
+            }
+            if own.total != 1 {
+                let other =
+                    long_axes.next().filter(|it| it.total == own.total && it.run_from(rank) >= reach)?;
+                *other = line.moved(ranks, other.coordinate(rank))?;
+            }
+        }
+        let is_inside = |(line, &dim): (&Line, &u64)| line.coordinate(line.total - 1) < dim;
+        (long_axes.next().is_none() && carried.iter().zip(dims).all(is_inside)).then_some(carried)
     }
 
     /// Visits the selected pieces of the row of `len` elements at `start`: each one's offset in the

@@ -1,122 +1,258 @@
 //! Turning a transfer on a virtual dataset into transfers on its sources.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::super::convert::{ReadPlan, WritePlan};
 use super::super::memory::Worker;
-use super::super::plan::{Line, Part, Plan, Span};
-use super::super::transfer::Direction;
+use super::super::plan::{Line, Lines, Part, Plan, Span, offset_in};
+use super::super::transfer::{Direction, Planner};
 use super::super::{DatasetRef, rows};
+use super::extent::{Extent, Look, available};
+use super::index::{Bounds, Index};
 use super::ranked::Ranked;
-use super::{Mappings, available, open, series_len, unlimited};
+use super::{Mappings, open, unlimited};
 use crate::format::fill::FillValue;
-use crate::format::mapping::Mapping;
-use crate::format::{Axis, Region, Space};
+use crate::format::{Axis, Region, Space, UNLIMITED};
 use crate::{Result, limits};
 
 /// How many runs to hand a source at a time.
 const BATCH_LEN: usize = 1 << 16;
 
-/// One transfer, on its way through the mappings.
-struct Transfer<'a> {
+/// Up to this many bytes, it pays to read a source's box whole and then move its rows to their places.
+const MAX_STAGED_LEN: u64 = 16 << 20;
+
+/// One pass over the mappings that a plan touches.
+struct Pass<'a> {
+    mappings: &'a Mappings,
     dataset: DatasetRef<'a>,
+    extent: &'a Extent,
     dims: &'a [u64],
-    plan: &'a Plan,
     /// `None` only notes what is mapped.
     direction: Option<Direction<'a>>,
     depth: usize,
     /// The elements in memory that some source has.
     mapped: Vec<Range<u64>>,
+    /// What it takes to tell whether the dataset still has the elements for which a growing source had none.
+    doubt: Look,
+}
+
+/// An open source, and its shape when the pass came to it.
+struct Source<'a> {
+    dataset: DatasetRef<'a>,
+    space: Space,
 }
 
 impl Mappings {
-    pub fn transfer(
+    /// `stored` is the shape in the dataset's header.
+    pub(in crate::data) fn transfer(
         &self,
         dataset: DatasetRef,
-        dims: &[u64],
-        plan: &Plan,
+        stored: &Space,
+        planner: Planner,
         direction: Direction,
         depth: usize,
     ) -> Result<()> {
-        let pass = |direction| {
-            let mut transfer = Transfer { dataset, dims, plan, direction, depth, mapped: Vec::new() };
-            self.stored.iter().try_for_each(|mapping| transfer.through(mapping)).map(|()| transfer.unmapped())
+        // Returns the runs in memory that no source has.
+        let pass = |extent: &Extent, direction| {
+            let space = extent.applied_to(stored.clone())?;
+            let Some(plan) = planner(&space)? else { return Ok((Vec::new(), Look::Remembered)) };
+            let (dims, mapped, doubt) = (&space.dims, Vec::new(), Look::Remembered);
+            let mut pass = Pass { mappings: self, dataset, extent, dims, direction, depth, mapped, doubt };
+            pass.run(&plan)?;
+            Ok::<_, crate::Error>((gaps(pass.mapped, plan.count()), pass.doubt))
         };
-        // Nothing is ever written here, so the fill time does not count.
-        let fill = if let FillValue::Set(element) = &dataset.fill.value { Some(&element[..]) } else { None };
+        // A write starts only once all its elements are known to have a place.
+        let first = matches!(direction, Direction::Read(_)).then_some(direction);
+        let known = self.extent(dataset, Look::Remembered, depth)?;
+        let (mut unmapped, doubt) = pass(&known, first)?;
+        let now = if doubt == Look::Remembered { known.clone() } else { self.extent(dataset, doubt, depth)? };
+        if now != known {
+            unmapped = pass(&now, first)?.0;
+        }
         match direction {
+            Direction::Read(_) if unmapped.is_empty() => Ok(()),
             Direction::Read(sink) => {
-                sink.repeat(&Part::Runs(pass(Some(direction))?), fill, &mut Worker::new(dataset.scope))
+                // Nothing is ever written here, so the fill time does not count.
+                let fill =
+                    if let FillValue::Set(element) = &dataset.fill.value { Some(&element[..]) } else { None };
+                unmapped.iter().for_each(|run| sink.release(run.memory, run.len));
+                sink.repeat(&Part::Runs(unmapped), fill, &mut Worker::new(dataset.scope))
             }
-            Direction::Write(..) if pass(None)?.is_empty() => pass(Some(direction)).map(drop),
+            Direction::Write(..) if unmapped.is_empty() && pass(&now, Some(direction))?.0.is_empty() => {
+                Ok(())
+            }
             Direction::Write(..) => {
                 Err(invalid!("some of the selected elements are mapped to no source that exists"))
             }
         }
     }
+
+    fn index(&self) -> Option<&Index> {
+        let bounds = |region: &Region| match region {
+            Region::All => Some(self.least.iter().map(|_| 0..UNLIMITED).collect()),
+            _ => region.bounds(&[]).map(|(first, last)| {
+                first.into_iter().zip(last).map(|(first, last)| first..last.saturating_add(1)).collect()
+            }),
+        };
+        let make = || {
+            let numbered = self.stored.iter().enumerate();
+            Index::new(
+                &mut numbered
+                    .filter_map(|(number, it)| Some((number, bounds(&it.target)?)))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        self.index.get_or_init(make).as_ref()
+    }
 }
 
-impl Transfer<'_> {
-    fn through(&mut self, mapping: &Mapping) -> Result<()> {
-        let (Some((axis, along)), None, Region::Regular(axes)) =
-            (unlimited(&mapping.target), unlimited(&mapping.source), &mapping.target)
-        else {
-            return self.through_source(mapping, &mapping.target, 0);
+impl Pass<'_> {
+    fn run(&mut self, plan: &Plan) -> Result<()> {
+        let runs = match plan {
+            Plan::Regular(lines) => {
+                let bounds: Bounds = lines.iter().map(|line| line.bounds()).collect();
+                return self.touched(&bounds)?.into_iter().try_for_each(|source| self.through(source, plan));
+            }
+            Plan::Runs(runs) => runs,
         };
-        let inside = self.dims[axis].saturating_sub(along.start).div_ceil(along.stride);
-        for block in 0..series_len(self.dataset, mapping, self.depth)?.min(inside) {
-            let mut axes = axes.clone();
-            axes[axis] = Axis::run(along.start + block * along.stride, along.block);
-            self.through_source(mapping, &Region::Regular(axes), block)?;
+        let mut shares = BTreeMap::<_, Vec<Span>>::new();
+        for (start, memory, len) in runs.iter().flat_map(|&run| rows::of_run(run, self.dims)) {
+            let mut bounds: Bounds = start.iter().map(|&at| at..at + 1).collect();
+            bounds.last_mut().into_iter().for_each(|last| last.end = last.start + len);
+            let row = Span::run(offset_in(self.dims, start), memory, len);
+            self.touched(&bounds)?.into_iter().for_each(|source| shares.entry(source).or_default().push(row));
         }
-        Ok(())
+        shares.into_iter().try_for_each(|(source, runs)| self.through(source, &Plan::Runs(runs)))
     }
 
-    fn through_source(&mut self, mapping: &Mapping, region: &Region, block: u64) -> Result<()> {
-        let (mut target, growing) =
-            (Ranked::new(region, self.dims)?, unlimited(region).zip(unlimited(&mapping.source)));
-        let room = growing
-            .map(|((axis, along), _)| Line::new(along).map(|line| line.rank(self.dims[axis])))
-            .transpose()?;
-        if let Some((((axis, _), _), room)) = growing.zip(room) {
-            target.limit(axis, room);
+    /// The sources that may have elements inside `bounds`, in order, as the numbers of a mapping and of its block.
+    fn touched(&mut self, bounds: &[Range<u64>]) -> Result<Vec<(usize, u64)>> {
+        let (mut numbers, mut sources) = (Vec::new(), Vec::new());
+        self.mappings.index().inspect(|index| index.find(bounds, &mut numbers));
+        numbers.sort_unstable();
+        for number in numbers {
+            let mut blocks = 0..1;
+            if let Some(series) = self.extent.series.get(&number)
+                && let Some((axis, along)) = unlimited(&self.mappings.stored[number].target)
+            {
+                let block_at = |at: u64| at.saturating_sub(along.start) / along.stride;
+                let end = block_at(bounds[axis].end - 1) + 1;
+                self.doubt = self.doubt.max(if end > series.len { Look::Onward } else { Look::Remembered });
+                blocks = block_at(bounds[axis].start)..end.min(series.len);
+            }
+            sources.extend(blocks.map(|block| (number, block)));
         }
+        limits::spend(sources.len() as u64 / rows::ROWS_PER_STEP).map(|()| sources)
+    }
+
+    /// The places of a source's elements, as far as the dataset reaches.
+    fn target(&self, number: usize, block: u64) -> Result<Ranked> {
+        let region = &self.mappings.stored[number].target;
+        let mut target = Ranked::new(region, self.dims)?;
+        if let (Some((axis, along)), Ranked::Regular(lines)) = (unlimited(region), &mut target) {
+            if self.extent.series.contains_key(&number) {
+                lines[axis] = Line::new(Axis::run(along.start + block * along.stride, along.block))?;
+            } else {
+                lines[axis].total = lines[axis].rank(self.dims[axis]);
+            }
+        }
+        Ok(target)
+    }
+
+    /// What `plan` may have in common with `target`. `None` if that is nothing.
+    fn part<'a>(plan: &'a Plan, dims: &'a [u64], target: &Ranked) -> Result<Option<Part<'a>>> {
         if target.count() == 0 {
-            return Ok(());
+            return Ok(None);
         }
-        let part = self.plan.within(self.dims, Some(&target.bounds()));
-        limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
-        // A source that is not needed is not opened, and so cannot make the transfer fail.
-        let mut is_needed = matches!(part, Part::Regular { .. }) && part.count() > 0;
+        let part = plan.within(dims, Some(&target.bounds()));
+        let mut is_needed = part.count() > 0 && !target.misses(&part);
         if let Part::Runs(_) = part {
-            for_each_piece(&part, self.dims, &target, &mut |_, _, _| {
+            is_needed = false;
+            for_each_piece(&part, dims, target, &mut |_, _, _| {
                 is_needed = true;
                 Ok(())
             })?;
         }
-        if !is_needed {
-            return Ok(());
-        }
+        Ok(is_needed.then_some(part))
+    }
+
+    fn through(&mut self, (number, block): (usize, u64), plan: &Plan) -> Result<()> {
+        let (mapping, mut target) = (&self.mappings.stored[number], self.target(number, block)?);
+        // A source that is not needed is not opened, and so cannot make the transfer fail.
+        let Some(mut part) = Self::part(plan, self.dims, &target)? else { return Ok(()) };
+        let growing = unlimited(&mapping.target).zip(unlimited(&mapping.source));
         let writable = matches!(self.direction, Some(Direction::Write(..)));
-        let Some(host) = open(self.dataset, mapping, block, writable, self.depth)? else { return Ok(()) };
-        let source = host.as_dataset()?;
-        let space = source.space_at(self.depth + 1)?;
-        let mut selected = Ranked::new(&mapping.source, &space.dims)?;
-        if let Some((((axis, _), source_axis), room)) = growing.zip(room) {
-            let total = room.min(available(source_axis, &space)?);
+        let Some(host) = open(self.dataset, mapping, block, writable, self.depth)? else {
+            self.doubt = self.doubt.max(match self.extent.series.get(&number) {
+                Some(series) if !series.gaps.contains(&block) => Look::Afresh,
+                None if growing.is_some() => Look::Onward,
+                _ => Look::Remembered,
+            });
+            return Ok(());
+        };
+        let dataset = host.as_dataset()?;
+        let source = Source { dataset, space: dataset.space_at(Look::Onward, self.depth + 1)? };
+        let mut selected = Ranked::new(&mapping.source, &source.space.dims)?;
+        if let Some(((axis, along), source_axis)) = growing {
+            let total = Line::new(along)?.rank(self.dims[axis]).min(available(source_axis, &source.space)?);
             target.limit(axis, total);
             selected.limit(source_axis.0, total);
+            let left = Self::part(plan, self.dims, &target)?;
+            if !matches!(&left, Some(left @ Part::Regular { .. }) if left.count() == part.count()) {
+                self.doubt = self.doubt.max(Look::Onward);
+            }
+            let Some(left) = left else { return Ok(()) };
+            part = left;
         }
-        if selected.count() != target.count() || target.count() == u64::MAX || space.null {
-            return Err(corrupt!(
-                "a mapping takes {} elements from its source for {} places",
-                selected.count(),
-                target.count()
-            ));
+        check_pairing(&mapping.source, selected.count(), &source.space, target.count())?;
+        match target.carry(&part, &selected, &source.space.dims) {
+            Some(lines) if self.send_box(&source, &part, &lines)? => {}
+            _ => self.send_rows(&source, &part, &target, &selected)?,
         }
-        let (dims, mut runs, mut beyond) = (self.dims, Vec::<Span>::new(), Vec::new());
-        for_each_piece(&part, dims, &target, &mut |memory, rank, len| {
-            selected.runs(rank, len, &space.dims, &mut |done, file, len| match (
+        // Cached chunks would otherwise be stored as the source closes, where no error can be returned.
+        if writable { dataset.settle() } else { Ok(()) }
+    }
+
+    /// Transfers `part` as the regular selection `lines` of the source. Returns whether that could be done.
+    fn send_box(&mut self, source: &Source, part: &Part, lines: &Lines) -> Result<bool> {
+        let plan = || Plan::Regular(lines.clone());
+        let mut places = Vec::new();
+        limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
+        part.for_each_span(&mut |span| {
+            add_run(&mut places, span.memory..span.memory + span.len * span.count);
+            Ok(())
+        })?;
+        match (self.direction, &places[..]) {
+            (None, _) => {}
+            (Some(direction), [place]) => {
+                direction.make_room(place);
+                self.send(source, &plan, direction.part(place))?;
+            }
+            (Some(Direction::Read(sink)), _)
+                if !sink.plan.owns_memory()
+                    && part.count() <= MAX_STAGED_LEN / sink.plan.memory_size().max(1) as u64 =>
+            {
+                sink.read_staged(&places, |staged| self.send(source, &plan, Direction::Read(staged)))?;
+            }
+            _ => return Ok(false),
+        }
+        self.mapped.append(&mut places);
+        Ok(true)
+    }
+
+    /// Transfers what `part` has of `target` row by row, whatever the shapes of the selections.
+    fn send_rows(&mut self, source: &Source, part: &Part, target: &Ranked, selected: &Ranked) -> Result<()> {
+        let (mut runs, mut beyond) = (Vec::<Span>::new(), Vec::new());
+        for_each_piece(part, self.dims, target, &mut |memory, rank, len| {
+            if rank + len > selected.count() {
+                return Err(corrupt!(
+                    "a source has only {} elements, and is mapped to {} places",
+                    selected.count(),
+                    target.count()
+                ));
+            }
+            selected.runs(rank, len, &source.space.dims, &mut |done, file, len| match (
                 runs.last_mut(),
                 file,
                 memory + done,
@@ -129,67 +265,88 @@ impl Transfer<'_> {
                 }
                 (_, Some(file), memory) => runs.push(Span::run(file, memory, len)),
             });
-            if runs.len() >= BATCH_LEN {
-                self.send(source, &space, &std::mem::take(&mut runs), Vec::new())
-            } else {
-                Ok(())
-            }
+            if runs.len() >= BATCH_LEN { self.send_runs(source, &std::mem::take(&mut runs)) } else { Ok(()) }
         })?;
-        self.send(source, &space, &runs, beyond)
-    }
-
-    /// Transfers `runs`. Elements `beyond` the source's shape read as its fill value, and cannot be written.
-    fn send(
-        &mut self,
-        source: DatasetRef,
-        space: &Space,
-        runs: &[Span],
-        mut beyond: Vec<Span>,
-    ) -> Result<()> {
-        beyond.retain(|_| matches!(self.direction, Some(Direction::Read(_))));
-        for run in runs.iter().chain(&beyond) {
-            match self.mapped.last_mut() {
-                Some(last) if last.end == run.memory => last.end += run.len,
-                _ => self.mapped.push(run.memory..run.memory + run.len),
-            }
-        }
-        // Offsets stay valid while only the first dimension grows.
-        let plan = |now: &Space| match now.dims.get(1..) == space.dims.get(1..)
-            && now.dims.first() >= space.dims.first()
-        {
-            true => Ok((!runs.is_empty()).then(|| Plan::Runs(runs.to_vec()))),
-            false => Err(invalid!("a source changed its shape during the transfer")),
+        self.send_runs(source, &runs)?;
+        // Elements beyond the source's shape read as its fill value, and cannot be written.
+        let Some(Direction::Read(sink)) = self.direction.filter(|_| !beyond.is_empty()) else {
+            return Ok(());
         };
-        let is_alike = source.ty == self.dataset.ty;
-        match self.direction {
-            None => Ok(()),
-            Some(Direction::Read(sink)) => {
-                // Where mappings overlap, the last wins.
-                runs.iter().chain(&beyond).for_each(|run| sink.release(run.memory, run.len));
-                let own =
-                    (!is_alike).then(|| ReadPlan::new(&source.ty, sink.plan.memory_type())).transpose()?;
-                let sink = own.as_ref().map_or(sink, |own| sink.with_plan(own));
-                sink.repeat(&Part::Runs(beyond), source.fill_element(), &mut Worker::new(source.scope))?;
-                source.transfer(self.depth + 1, &plan, Direction::Read(sink))
-            }
-            Some(Direction::Write(data, memory)) => {
-                let own = (!is_alike).then(|| WritePlan::new(memory, &source.ty)).transpose()?;
-                let data = own.as_ref().map_or(Ok(data), |own| data.with_plan(own))?;
-                source.transfer(self.depth + 1, &plan, Direction::Write(data, memory))
-            }
+        self.claim(&beyond);
+        let own = ReadPlan::new(&source.dataset.ty, sink.plan.memory_type())?;
+        let worker = &mut Worker::new(source.dataset.scope);
+        sink.with_plan(&own).repeat(&Part::Runs(beyond), source.dataset.fill_element(), worker)
+    }
+
+    fn send_runs(&mut self, source: &Source, runs: &[Span]) -> Result<()> {
+        self.claim(runs);
+        let direction = self.direction.filter(|_| !runs.is_empty());
+        direction.map_or(Ok(()), |direction| self.send(source, &|| Plan::Runs(runs.to_vec()), direction))
+    }
+
+    /// Notes that a source has the elements of `runs`. Where mappings overlap, the last wins.
+    fn claim(&mut self, runs: &[Span]) {
+        for place in runs.iter().map(|run| run.memory..run.memory + run.len) {
+            self.direction.inspect(|direction| direction.make_room(&place));
+            add_run(&mut self.mapped, place);
         }
     }
 
-    /// The runs in memory that no source has.
-    fn unmapped(mut self) -> Vec<Span> {
-        let (count, mut end, mut gaps) = (self.plan.count(), 0, Vec::new());
-        self.mapped.sort_unstable_by_key(|range| range.start);
-        for range in self.mapped.into_iter().chain(std::iter::once(count..count)) {
-            gaps.extend((range.start > end).then(|| Span::run(0, end, range.start - end)));
-            end = end.max(range.end);
+    fn send(
+        &self,
+        Source { dataset, space }: &Source,
+        plan: &dyn Fn() -> Plan,
+        direction: Direction,
+    ) -> Result<()> {
+        // Offsets stay valid while only the first dimension grows.
+        let planner = |now: &Space| {
+            if now.dims.get(1..) != space.dims.get(1..) || now.dims.first() < space.dims.first() {
+                return Err(invalid!("a source changed its shape during the transfer"));
+            }
+            Ok(Some(plan()))
+        };
+        let is_alike = dataset.ty == self.dataset.ty;
+        match direction {
+            _ if is_alike => dataset.transfer(self.depth + 1, &planner, direction),
+            Direction::Read(sink) => {
+                let own = ReadPlan::new(&dataset.ty, sink.plan.memory_type())?;
+                dataset.transfer(self.depth + 1, &planner, Direction::Read(sink.with_plan(&own)))
+            }
+            Direction::Write(data, memory) => {
+                let own = WritePlan::new(memory, &dataset.ty)?;
+                dataset.transfer(self.depth + 1, &planner, Direction::Write(data.with_plan(&own)?, memory))
+            }
         }
-        gaps
     }
+}
+
+/// A mapping pairs as many elements as places. One that takes all of a source may find it shorter or longer than
+/// it was meant to be, but only by whole rows: otherwise its elements would be shuffled.
+fn check_pairing(source: &Region, elements: u64, space: &Space, places: u64) -> Result<()> {
+    let row = space.dims.iter().skip(1).fold(1, |row, dim| dim.saturating_mul(row));
+    let pairs = elements == places || (*source == Region::All && places.is_multiple_of(row));
+    if !pairs || places == u64::MAX || space.null {
+        return Err(corrupt!("a mapping takes {elements} elements from its source for {places} places"));
+    }
+    Ok(())
+}
+
+fn add_run(runs: &mut Vec<Range<u64>>, run: Range<u64>) {
+    match runs.last_mut() {
+        Some(last) if last.end == run.start => last.end = run.end,
+        _ => runs.push(run),
+    }
+}
+
+/// The runs among `count` elements in memory that are in none of `mapped`.
+fn gaps(mut mapped: Vec<Range<u64>>, count: u64) -> Vec<Span> {
+    let (mut end, mut gaps) = (0, Vec::new());
+    mapped.sort_by_key(|range| range.start);
+    for range in mapped.into_iter().chain(std::iter::once(count..count)) {
+        gaps.extend((range.start > end).then(|| Span::run(0, end, range.start - end)));
+        end = end.max(range.end);
+    }
+    gaps
 }
 
 /// Visits what `part` and `target` have in common: each piece's place in memory, rank in `target` and length.
@@ -199,6 +356,7 @@ fn for_each_piece(
     target: &Ranked,
     visit: &mut dyn FnMut(u64, u64, u64) -> Result<()>,
 ) -> Result<()> {
+    limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
     part.for_each_span(&mut |span| {
         let mut rows = span.pieces().flat_map(|run| rows::of_run(run, dims));
         rows.try_for_each(|(start, memory, len)| {
