@@ -6,7 +6,8 @@ use h5glass_vfd::Cause;
 
 /// The constant that marks a CLOG2 file as ours.
 pub(crate) const VERSION_NAME: &str = "h5glass_trace_version";
-pub(crate) const VERSION: i32 = 1;
+/// In version 1 the I/O states were the engine's requests, and nothing showed what reached the storage.
+pub(crate) const VERSION: i32 = 2;
 
 /// The constants that give a trace's time 0: the high and the low half of the nanoseconds since 1970.
 pub(crate) const EPOCH_NAMES: [&str; 2] = ["h5glass_epoch_high", "h5glass_epoch_low"];
@@ -175,6 +176,10 @@ vocabulary! {
         Collective "collective metadata" "white" "file=%d",
         Transfer "transfer" "white" "obj=%l file=%d how=%h why=%s",
         Shared "shared chunks" "white" "obj=%l file=%d chunks=%l",
+        /// The engine asks for bytes, which read-ahead may have already.
+        AskedRead "asked read" "white" IO_FORMAT,
+        /// The engine hands bytes down, which may be gathered with others.
+        AskedWrite "asked write" "white" IO_FORMAT,
     }
 }
 

@@ -1,6 +1,5 @@
 //! The driver that goes past the operating system's cache.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -8,7 +7,7 @@ use std::path::Path;
 use parking_lot::RwLock;
 
 use crate::sec2::{open_options, os};
-use crate::{Access, Driver, FileId, Label};
+use crate::{Access, Capabilities, Driver, Label, Lock, Sec2};
 
 /// The alignments that a file system demands of direct I/O.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +30,9 @@ impl Default for DirectOptions {
 /// An ordinary file that is read and written in whole, aligned blocks: with `O_DIRECT` on Linux.
 #[derive(Debug)]
 pub struct Direct {
+    plain: Sec2,
     /// A write reads and rewrites the blocks at its edges, so writes exclude everything else.
-    file: RwLock<File>,
+    turn: RwLock<()>,
     options: DirectOptions,
 }
 
@@ -46,10 +46,11 @@ impl Direct {
                 format!("{options:?} do not fit together"),
             ));
         }
+        #[allow(unused_mut, reason = "only some systems have the flag")]
         let mut open = open_options(access);
         #[cfg(any(target_os = "linux", target_os = "android", target_os = "freebsd"))]
         std::os::unix::fs::OpenOptionsExt::custom_flags(&mut open, libc::O_DIRECT);
-        Ok(Self { file: RwLock::new(open.open(path)?), options })
+        Ok(Self { plain: Sec2::open_with(path.as_ref(), access, &open)?, turn: RwLock::default(), options })
     }
 
     /// Calls `step` with an aligned buffer for each run of whole blocks that covers `len` bytes at `at`:
@@ -75,9 +76,9 @@ impl Direct {
         Ok(())
     }
 
-    fn read_blocks(&self, file: &File, mut at: u64, mut blocks: &mut [u8]) -> io::Result<()> {
+    fn read_blocks(&self, mut at: u64, mut blocks: &mut [u8]) -> io::Result<()> {
         while !blocks.is_empty() {
-            let count = match os::read(file, at, blocks) {
+            let count = match os::read(self.plain.file(), at, blocks) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
                 result => result?,
             };
@@ -98,9 +99,9 @@ impl Driver for Direct {
             buf.fill(0);
             return Ok(());
         }
-        let file = self.file.read();
+        let _turn = self.turn.read();
         self.in_blocks(at, buf.len(), |at, blocks, wanted, part| {
-            self.read_blocks(&file, at, blocks)?;
+            self.read_blocks(at, blocks)?;
             buf[part].copy_from_slice(&blocks[wanted]);
             Ok(())
         })
@@ -108,45 +109,50 @@ impl Driver for Direct {
 
     fn write_at(&self, at: u64, buf: &[u8], _: Label) -> io::Result<()> {
         let end = at.checked_add(buf.len() as u64).ok_or(io::ErrorKind::FileTooLarge)?;
-        let (file, block_size) = (self.file.write(), self.options.block_size);
+        let (_turn, file, block_size) = (self.turn.write(), self.plain.file(), self.options.block_size);
         let old_len = file.metadata()?.len();
         self.in_blocks(at, buf.len(), |at, blocks, changed, part| {
             let last = blocks.len() - block_size;
             if changed.start > 0 {
-                self.read_blocks(&file, at, &mut blocks[..block_size])?;
+                self.read_blocks(at, &mut blocks[..block_size])?;
             }
             if changed.end < blocks.len() {
-                self.read_blocks(&file, at + last as u64, &mut blocks[last..])?;
+                self.read_blocks(at + last as u64, &mut blocks[last..])?;
             }
             blocks[changed].copy_from_slice(&buf[part]);
-            os::write_all(&file, at, blocks)
+            os::write_all(file, at, blocks)
         })?;
         let padded = end.next_multiple_of(block_size as u64);
         if !buf.is_empty() && padded > end.max(old_len) { file.set_len(end.max(old_len)) } else { Ok(()) }
     }
 
     fn len(&self) -> io::Result<u64> {
-        Ok(self.file.read().metadata()?.len())
+        let _turn = self.turn.read();
+        self.plain.len()
     }
 
     fn set_len(&self, len: u64) -> io::Result<()> {
-        self.file.write().set_len(len)
+        let _turn = self.turn.write();
+        self.plain.set_len(len)
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.file.read().sync_data()
+        self.plain.sync()
     }
 
-    fn identity(&self) -> Option<FileId> {
-        os::identity(&self.file.read())
+    fn close(&self) -> io::Result<()> {
+        self.plain.close()
     }
 
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        os::lock(&self.file.read(), exclusive)
+    fn lock(&self, lock: Lock) -> io::Result<()> {
+        self.plain.lock(lock)
     }
 
-    fn unlock(&self) -> io::Result<()> {
-        os::unlock(&self.file.read())
+    fn capabilities(&self) -> Capabilities<'_> {
+        let (plain, DirectOptions { block_size, buffer_size, .. }) =
+            (self.plain.capabilities(), self.options);
+        let is_one_call = |&page: &u64| block_size.is_power_of_two() && buffer_size as u64 >= page;
+        Capabilities { atomic_page: plain.atomic_page.filter(is_one_call), ..plain }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::fmt::Debug;
 use std::io;
-use std::mem::MaybeUninit;
 
-use crate::{Flavor, Label};
+use crate::request::{read_joined, write_joined};
+use crate::{Flavor, Label, Members, ReadRequest, WriteRequest, runs};
 
 /// How a file is opened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,96 +37,84 @@ impl FileId {
     }
 }
 
-/// What a superblock records about the driver that wrote it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Which other processes are kept out of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lock {
+    /// None.
+    Released,
+    /// Writers.
+    Shared,
+    /// All.
+    Exclusive,
+}
+
+/// Something that the engine tells a driver, which is free to ignore it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct DriverInfo {
-    /// Names the driver.
-    pub id: [u8; 8],
-    /// Whatever that driver needs. Its length must not change while a file is open.
-    pub data: Vec<u8>,
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Notice {
+    /// The allocated space has grown by `len` bytes at `at`. Opening a file announces its whole extent so.
+    Allocated { at: u64, len: u64, flavor: Flavor },
+    /// The allocated space has shrunk by `len` bytes, to `at`.
+    Freed { at: u64, len: u64, flavor: Flavor },
+    /// Free space inside the file has been allocated again.
+    Reused { at: u64, len: u64, flavor: Flavor },
+    /// Another process may have changed the storage, so whatever was read ahead is out of date.
+    Changed,
 }
 
-impl DriverInfo {
-    pub(crate) const FAMILY: [u8; 8] = *b"NCSAfami";
-    pub(crate) const MULTI: [u8; 8] = *b"NCSAmult";
-
-    /// Takes the fields.
-    pub fn new(id: [u8; 8], data: Vec<u8>) -> Self {
-        Self { id, data }
-    }
-
-    pub(crate) fn refuse_other_drivers(&self) -> io::Result<()> {
-        let needed = match self.id {
-            Self::FAMILY => "family",
-            Self::MULTI => "multi or split",
-            _ => return Ok(()),
-        };
-        let problem = format!("it is one of several files, which only the {needed} driver can open");
-        Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
-    }
-}
-
-/// One read of a batch.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct ReadRequest<'a> {
-    /// The address of the first byte.
-    pub at: u64,
-    /// Where the bytes go.
-    pub buf: &'a mut [u8],
-    /// What they are for.
-    pub label: Label,
-}
-
-impl<'a> ReadRequest<'a> {
-    /// Makes a request.
-    pub fn new(at: u64, buf: &'a mut [u8], label: Label) -> Self {
-        Self { at, buf, label }
-    }
-}
-
-/// One write of a batch.
+/// What a driver's storage is like. The default describes a disk of which nothing more is known.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct WriteRequest<'a> {
-    /// The address of the first byte.
-    pub at: u64,
-    /// The bytes.
-    pub buf: &'a [u8],
-    /// What they are for.
-    pub label: Label,
+pub struct Capabilities<'a> {
+    /// Whether the bytes are in this process's memory, and so count against its limit.
+    pub in_memory: bool,
+    /// How many bytes could be moved in the time that it takes to make a request.
+    ///
+    /// It sizes [read-ahead](crate::ReadAhead) and [gathering](crate::Gather). With 0, a file has neither.
+    pub request_cost: u64,
+    /// How many [runs] of a batch the driver serves at the same time.
+    pub concurrency: usize,
+    /// Whether only the thread that called the engine may use the driver.
+    pub caller_thread_only: bool,
+    /// A write within one aligned page of this size happens wholly or not at all if the process is killed.
+    pub atomic_page: Option<u64>,
+    /// Which file this is, where another driver could have the same one open.
+    pub identity: Option<FileId>,
+    /// The bytes from address 0, if they are in memory and never change. Taking elements from there is no request.
+    pub bytes: Option<&'a [u8]>,
+    /// There if the bytes are spread over several files.
+    pub members: Option<&'a dyn Members>,
 }
 
-impl<'a> WriteRequest<'a> {
-    /// Makes a request.
-    pub fn new(at: u64, buf: &'a [u8], label: Label) -> Self {
-        Self { at, buf, label }
+impl Default for Capabilities<'_> {
+    fn default() -> Self {
+        Self {
+            in_memory: false,
+            request_cost: 4 << 10,
+            concurrency: 1,
+            caller_thread_only: false,
+            atomic_page: None,
+            identity: None,
+            bytes: None,
+            members: None,
+        }
     }
-}
-
-/// The parts of memory that one read goes to. They need not be initialised.
-pub type Pieces<'a> = Vec<&'a mut [MaybeUninit<u8>]>;
-
-pub(crate) fn scatter_from_buffer<'a>(
-    driver: &(impl Driver + ?Sized),
-    at: u64,
-    pieces: Pieces<'a>,
-    label: Label,
-) -> io::Result<Vec<&'a mut [u8]>> {
-    let mut buffer = Box::new_uninit_slice(pieces.iter().map(|piece| piece.len()).sum());
-    let mut bytes = &*driver.read_uninit(at, &mut buffer, label)?;
-    let fill = |piece: &'a mut [MaybeUninit<u8>]| {
-        let own = bytes.split_off(..piece.len()).ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok(piece.write_copy_of_slice(own))
-    };
-    pieces.into_iter().map(fill).collect()
 }
 
 /// Storage for the bytes of one HDF5 file.
 ///
 /// Addresses count from the first byte of the storage, so they include any user block. Calls may come from
-/// several threads at once. Only the first four methods are required.
+/// several threads at once. Only the first four methods are required. To wrap another driver, implement
+/// [`Layer`](crate::Layer) instead.
+///
+/// A driver that is dropped without [`close`](Self::close) must leave the storage and its lock alone, since it may
+/// be a forked child's copy.
+///
+/// # Errors
+///
+/// Each method passes on the errors of the storage. After one that changes the storage has failed, the engine
+/// commits nothing more.
 ///
 /// ```
 /// use h5glass_vfd::{Driver, Label};
@@ -169,124 +157,76 @@ pub trait Driver: Send + Sync + Debug {
     /// Cuts the storage to `len` bytes, or extends it with zeros.
     fn set_len(&self, len: u64) -> io::Result<()>;
 
-    /// Like [`read_at`](Self::read_at), into memory that need not be initialised. Returns all of `buf`.
-    ///
-    /// A caller that goes on to treat `buf` as initialised must first check that the returned slice has the
-    /// same address and length.
-    fn read_uninit<'a>(
-        &self,
-        at: u64,
-        buf: &'a mut [MaybeUninit<u8>],
-        label: Label,
-    ) -> io::Result<&'a mut [u8]> {
-        let buf = zeroed(buf);
-        self.read_at(at, buf, label)?;
-        Ok(buf)
+    /// Fills each request, in any order. By default each [run](runs) is one [`read_at`](Self::read_at).
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        runs(batch).try_for_each(|run| read_joined(run, |at, buf, label| self.read_at(at, buf, label)))
     }
 
-    /// Does one read from address `at` on, which fills `pieces` in turn. Returns all of them, and a caller checks
-    /// that as for [`read_uninit`](Self::read_uninit).
-    fn read_scattered<'a>(&self, at: u64, pieces: Pieces<'a>, label: Label) -> io::Result<Vec<&'a mut [u8]>> {
-        scatter_from_buffer(self, at, pieces, label)
+    /// Does the writes in the order given. By default each [run](runs) is one [`write_at`](Self::write_at).
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        runs(batch).try_for_each(|run| write_joined(run, |at, buf, label| self.write_at(at, buf, label)))
     }
 
-    /// The storage's bytes from address 0, if they are in memory and never change. A caller may then take them
-    /// from there, so a layer that must see each read leaves this as it is.
-    fn bytes(&self) -> Option<&[u8]> {
-        None
-    }
-
-    /// Does several reads, in any order.
-    fn read_batch(&self, requests: &mut [ReadRequest<'_>]) -> io::Result<()> {
-        requests.iter_mut().try_for_each(|request| self.read_at(request.at, request.buf, request.label))
-    }
-
-    /// Does several writes, in the order given.
-    fn write_batch(&self, requests: &[WriteRequest<'_>]) -> io::Result<()> {
-        requests.iter().try_for_each(|request| self.write_at(request.at, request.buf, request.label))
-    }
-
-    /// Hands all buffered writes to the operating system, so that they outlive the process.
+    /// Makes all earlier writes outlive the process.
     fn flush(&self) -> io::Result<()> {
         Ok(())
     }
-
-    /// Forgets what it has read ahead, since another process may have changed that.
-    fn refresh(&self) {}
 
     /// Makes all earlier writes outlive a loss of power.
     fn sync(&self) -> io::Result<()> {
         self.flush()
     }
 
-    /// The last call before the driver is dropped, and so its last chance to report an error.
+    /// The last access, and so the last chance to report an error.
     fn close(&self) -> io::Result<()> {
         self.flush()
     }
 
-    /// Notice that the end of the allocated space has grown to cover `len` bytes at `at`.
+    /// Takes or releases a lock, without waiting.
     ///
-    /// Opening a file announces its whole extent in this way.
-    fn allocated(&self, _at: u64, _len: u64, _flavor: Flavor) {}
-
-    /// Notice that the end of the allocated space has shrunk by `len` bytes, to `at`.
-    fn freed(&self, _at: u64, _len: u64, _flavor: Flavor) {}
-
-    /// Notice that free space inside the file has been allocated again.
-    fn reused(&self, _at: u64, _len: u64, _flavor: Flavor) {}
-
-    /// Which file this is, where another driver could have the same one open.
-    fn identity(&self) -> Option<FileId> {
-        None
-    }
-
-    /// Locks the file against other processes, without waiting.
+    /// # Errors
     ///
-    /// The error's kind is [`WouldBlock`](io::ErrorKind::WouldBlock) if a conflicting lock is held, and
+    /// [`WouldBlock`](io::ErrorKind::WouldBlock) if a conflicting lock is held, and
     /// [`Unsupported`](io::ErrorKind::Unsupported) if the file system has no locks.
-    fn lock(&self, _exclusive: bool) -> io::Result<()> {
+    fn lock(&self, _lock: Lock) -> io::Result<()> {
         Ok(())
     }
 
-    /// Releases the lock. Dropping the driver also does.
-    fn unlock(&self) -> io::Result<()> {
-        Ok(())
+    /// What the storage is like.
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities::default()
     }
 
-    /// What the superblock has to record for a driver that spreads the bytes over several files.
-    fn info(&self) -> Option<DriverInfo> {
-        None
-    }
+    /// Hears of something that is no request.
+    fn notice(&self, _notice: Notice) {}
+}
 
-    /// Takes what the superblock recorded, and refuses a file that needs another driver.
-    fn load_info(&self, info: &DriverInfo) -> io::Result<()> {
-        info.refuse_other_drivers()
-    }
-
-    /// Allocates `len` bytes in a side file, if this driver keeps `flavor` in one, and returns their address.
+impl dyn Driver {
+    /// [`read_batch`](Driver::read_batch), after which the caller may rely on the memory being initialised.
     ///
-    /// Side files have addresses of their own, beyond [`len`](Self::len). Their space is never freed.
-    fn allocate_aside(&self, _len: u64, _flavor: Flavor) -> io::Result<Option<u64>> {
-        Ok(None)
+    /// # Errors
+    ///
+    /// Also if the driver claims success without having filled every request.
+    #[inline]
+    pub fn fill(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        self.read_batch(batch)?;
+        if batch.iter().all(ReadRequest::is_filled) {
+            return Ok(());
+        }
+        Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the driver left a read unfilled"))
     }
 
-    /// If the address `at` belongs to a side file, the end of that file's allocated space.
-    fn end_aside(&self, _at: u64) -> Option<u64> {
-        None
+    /// Appends `len` bytes from address `at` to `out`.
+    ///
+    /// # Errors
+    ///
+    /// Also if there is no memory for them.
+    #[inline]
+    pub fn read_onto(&self, at: u64, len: usize, out: &mut Vec<u8>, label: Label) -> io::Result<()> {
+        out.try_reserve_exact(len)?;
+        self.fill(&[ReadRequest::uninit(at, &mut out.spare_capacity_mut()[..len], label)])?;
+        // SAFETY: `fill` has initialised so many spare bytes.
+        unsafe { out.set_len(out.len() + len) };
+        Ok(())
     }
-}
-
-/// Initialises `buf` with zeros.
-pub(crate) fn zeroed(buf: &mut [MaybeUninit<u8>]) -> &mut [u8] {
-    buf.fill(MaybeUninit::new(0));
-    // SAFETY: every byte has just been written.
-    unsafe { assume_init(buf) }
-}
-
-/// # Safety
-///
-/// Every byte of `buf` must be initialised.
-pub(crate) unsafe fn assume_init(buf: &mut [MaybeUninit<u8>]) -> &mut [u8] {
-    // SAFETY: the two types have one layout, and the caller vouches for the contents.
-    unsafe { std::slice::from_raw_parts_mut(buf.as_mut_ptr().cast(), buf.len()) }
 }

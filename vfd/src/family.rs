@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use parking_lot::RwLock;
 
-use crate::{Access, Driver, DriverInfo, FileId, Label, Sec2};
+use crate::{Access, Capabilities, Driver, DriverInfo, Label, Lock, Members, Sec2};
 
 /// The member size of a new family for which none was given.
 const DEFAULT_MEMBER_SIZE: u64 = 100 << 20;
@@ -174,20 +174,25 @@ impl Driver for Family {
         self.state.read().members.iter().try_for_each(Driver::sync)
     }
 
-    fn identity(&self) -> Option<FileId> {
-        self.state.read().members[0].identity()
+    fn close(&self) -> io::Result<()> {
+        self.state.read().members.iter().try_for_each(Driver::close)
     }
 
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.state.read().members[0].lock(exclusive)
+    fn lock(&self, lock: Lock) -> io::Result<()> {
+        self.state.read().members[0].lock(lock)
     }
 
-    fn unlock(&self) -> io::Result<()> {
-        self.state.read().members[0].unlock()
+    fn capabilities(&self) -> Capabilities<'_> {
+        let state = self.state.read();
+        let Capabilities { identity, atomic_page, .. } = state.members[0].capabilities();
+        let atomic_page = atomic_page.filter(|&page| state.member_size.is_multiple_of(page));
+        Capabilities { identity, atomic_page, members: Some(self), ..Capabilities::default() }
     }
+}
 
-    fn info(&self) -> Option<DriverInfo> {
-        Some(DriverInfo::new(DriverInfo::FAMILY, self.state.read().member_size.to_le_bytes().to_vec()))
+impl Members for Family {
+    fn info(&self) -> DriverInfo {
+        DriverInfo::new(DriverInfo::FAMILY, self.state.read().member_size.to_le_bytes().to_vec())
     }
 
     fn load_info(&self, info: &DriverInfo) -> io::Result<()> {

@@ -41,6 +41,11 @@ impl<V: Copy + Default + PartialEq> IntervalMap<V> {
         }
     }
 
+    /// From here on, every address has the default.
+    pub(crate) fn end(&self) -> u64 {
+        self.steps.last_key_value().map_or(0, |(&at, _)| at)
+    }
+
     /// The maximal runs of one value that cover `0..end`.
     pub(crate) fn runs(&self, end: u64) -> impl Iterator<Item = (Range<u64>, V)> {
         let steps = self.steps.range(..end).map(|(&at, &value)| (at, value));

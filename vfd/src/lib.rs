@@ -2,8 +2,10 @@
 //!
 //! h5glass does all of its I/O through a [`Driver`]. [`Sec2`] is an ordinary file and [`Core`] is memory.
 //! [`Family`] and [`Multi`] spread the bytes over several files, [`Direct`] goes past the operating system's
-//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map, and [`ReadAhead`]
-//! a page at a time. [`Log`] is a layer over any driver that writes down each access.
+//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map.
+//!
+//! A [`Layer`] lies over any driver. [`Gather`] merges small writes, [`ReadAhead`] reads metadata a page at a time,
+//! and [`Log`], which goes below those two, writes down what reaches the storage.
 //!
 //! The ranks of a parallel job reach each other and their file through a [`Comm`], and act together as a [`Team`].
 //!
@@ -24,13 +26,17 @@ mod comm;
 mod direct;
 mod driver;
 mod family;
+mod gather;
 mod intervals;
 mod label;
+mod layer;
 mod log;
 mod mapped;
+mod members;
 mod memory;
 mod multi;
 mod read_ahead;
+mod request;
 mod sec2;
 mod stream;
 
@@ -38,15 +44,19 @@ pub use comm::{Comm, Reduction, Team, Threads, Traffic};
 #[cfg(feature = "mpio")]
 pub use comm::{Mpi, MpiCopies, mpi_hints};
 pub use direct::{Direct, DirectOptions};
-pub use driver::{Access, Driver, DriverInfo, FileId, Pieces, ReadRequest, WriteRequest};
+pub use driver::{Access, Capabilities, Driver, FileId, Lock, Notice};
 pub use family::Family;
+pub use gather::Gather;
 pub use label::{Cause, Flavor, Label};
-pub use log::{Log, LogFlags, LogOptions, LogStyle};
+pub use layer::Layer;
+pub use log::{Log, LogFile, LogFlags, LogOptions, LogStyle};
 pub use mapped::Mapped;
+pub use members::{DriverInfo, Members};
 pub use memory::{Core, CoreOptions};
 #[cfg(feature = "mpio")]
 pub use mpi;
 pub use multi::{Multi, MultiOptions};
 pub use read_ahead::ReadAhead;
+pub use request::{Extent, ReadRequest, Request, WriteRequest, runs, turns};
 pub use sec2::Sec2;
 pub use stream::Stream;

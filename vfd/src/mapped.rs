@@ -1,14 +1,12 @@
 //! The driver that reads a file through a memory map.
 
-use std::fs::File;
 use std::io;
-use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use memmap2::Mmap;
 
-use crate::{Access, Driver, FileId, Label, Sec2};
+use crate::{Access, Capabilities, Driver, Label, Lock, ReadRequest, Sec2};
 
 /// An ordinary file, read-only and mapped into memory, so that scattered reads need no system call.
 #[derive(Debug)]
@@ -29,34 +27,21 @@ impl Mapped {
         Ok(Self { plain: Sec2::open(path, Access::ReadOnly)?, map: OnceLock::new() })
     }
 
-    fn part(&self, at: u64, len: usize) -> Option<&[u8]> {
-        self.bytes()?.get(usize::try_from(at).ok()?..)?.get(..len)
+    fn map(&self) -> Option<&[u8]> {
+        // SAFETY: the caller of `open` has promised that the file stays as it is.
+        self.map.get_or_init(|| unsafe { Mmap::map(self.plain.file()) }.ok()).as_deref()
     }
 }
 
 impl Driver for Mapped {
-    fn bytes(&self) -> Option<&[u8]> {
-        let file: &File = self.plain.file();
-        // SAFETY: the caller of `open` has promised that the file stays as it is.
-        self.map.get_or_init(|| unsafe { Mmap::map(file) }.ok()).as_deref()
-    }
-
     fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
-        let Some(part) = self.part(at, buf.len()) else { return self.plain.read_at(at, buf, label) };
-        buf.copy_from_slice(part);
-        Ok(())
+        self.read_batch(&[ReadRequest::new(at, buf, label)])
     }
 
-    fn read_uninit<'a>(
-        &self,
-        at: u64,
-        buf: &'a mut [MaybeUninit<u8>],
-        label: Label,
-    ) -> io::Result<&'a mut [u8]> {
-        match self.part(at, buf.len()) {
-            Some(part) => Ok(buf.write_copy_of_slice(part)),
-            None => self.plain.read_uninit(at, buf, label),
-        }
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        let Some(map) = self.map() else { return self.plain.read_batch(batch) };
+        batch.iter().for_each(|request| request.copy_from(map));
+        Ok(())
     }
 
     fn write_at(&self, _: u64, _: &[u8], _: Label) -> io::Result<()> {
@@ -71,15 +56,12 @@ impl Driver for Mapped {
         Err(io::ErrorKind::ReadOnlyFilesystem.into())
     }
 
-    fn identity(&self) -> Option<FileId> {
-        self.plain.identity()
+    fn lock(&self, lock: Lock) -> io::Result<()> {
+        self.plain.lock(lock)
     }
 
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.plain.lock(exclusive)
-    }
-
-    fn unlock(&self) -> io::Result<()> {
-        self.plain.unlock()
+    fn capabilities(&self) -> Capabilities<'_> {
+        let bytes = self.map.get().and_then(Option::as_deref);
+        Capabilities { request_cost: 0, bytes, ..self.plain.capabilities() }
     }
 }

@@ -1,15 +1,16 @@
 //! The driver that keeps a file in memory.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::path::Path;
 use std::{fmt, io};
 
 use parking_lot::RwLock;
 
-use crate::driver::{assume_init, zeroed};
 use crate::intervals::IntervalMap;
-use crate::{Access, Cause, Driver, FileId, Flavor, Label, ReadRequest, Sec2};
+use crate::{Access, Capabilities, Cause, Driver, Flavor, Label, Lock, ReadRequest, Sec2, WriteRequest};
+
+/// The pages in which changes are tracked unless the options say otherwise.
+const DEFAULT_PAGE: u64 = 64 << 10;
 
 /// The settings of a [`Core`] driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub struct CoreOptions {
     pub increment: usize,
     /// Whether a flush saves the changes to the file on disk.
     pub backing_store: bool,
-    /// With a page size, a flush saves only the pages that changed. With 0 it saves the whole file.
+    /// A flush saves only the pages that changed, and this is their size. 0 stands for 64 KiB.
     pub write_tracking: usize,
 }
 
@@ -31,7 +32,8 @@ impl Default for CoreOptions {
 
 /// A file held in memory, and saved to disk on each flush if it has a backing store.
 ///
-/// Saving is not atomic: a process that is killed in the middle of it can leave a damaged file.
+/// A write that [may not wait](WriteRequest::may_wait) saves the changes before it, and then goes to the disk
+/// too. So a commit reaches the backing store in its own order, and a crash leaves what it would of any file.
 #[derive(Default)]
 pub struct Core {
     image: RwLock<Image>,
@@ -43,11 +45,12 @@ pub struct Core {
 #[derive(Default)]
 struct Image {
     bytes: Vec<u8>,
-    /// Whether the backing store is out of date.
-    changed: bool,
-    /// The backing store's bytes from here on have been cut off since the last save.
-    intact_len: u64,
+    /// Whether the backing store still holds the file that this one replaces.
+    replaces_old: bool,
+    /// The pages that the backing store lacks.
     changed_pages: IntervalMap<bool>,
+    /// The last of them to change. Empty if there are none.
+    last_changed: Range<u64>,
 }
 
 impl Core {
@@ -73,11 +76,11 @@ impl Core {
             (false, true) => Some(Sec2::open(path, Access::ReadOnly)?),
             (false, false) => None,
         };
-        let mut image = Image::default();
+        let mut image = Image { replaces_old: !loads, ..Image::default() };
         if loads && let Some(file) = &file {
-            image.intact_len = file.len()?;
-            image.resize(image.intact_len, 1)?;
-            file.read_at(0, &mut image.bytes, Label::new(Flavor::Default, None, Cause::Open))?;
+            let len = usize::try_from(file.len()?).map_err(|_| io::ErrorKind::OutOfMemory)?;
+            let label = Label::new(Flavor::Default, None, Cause::Open);
+            <dyn Driver>::read_onto(file, 0, len, &mut image.bytes, label)?;
         }
         let backing = file.filter(|_| options.backing_store);
         Ok(Self { image: RwLock::new(image), backing, options, read_only: access == Access::ReadOnly })
@@ -94,27 +97,9 @@ impl Core {
         }
         Ok(())
     }
-
-    fn tracked_page_size(&self) -> Option<u64> {
-        (self.backing.is_some() && self.options.write_tracking > 0)
-            .then_some(self.options.write_tracking as u64)
-    }
 }
 
 impl Image {
-    /// The part of `len` bytes at `at` that lies before the end.
-    fn present(&self, at: u64, len: usize) -> &[u8] {
-        let rest = usize::try_from(at).ok().and_then(|at| self.bytes.get(at..)).unwrap_or_default();
-        &rest[..rest.len().min(len)]
-    }
-
-    fn read(&self, at: u64, buf: &mut [u8]) {
-        let present = self.present(at, buf.len());
-        let (head, past_end) = buf.split_at_mut(present.len());
-        head.copy_from_slice(present);
-        past_end.fill(0);
-    }
-
     /// Makes room for `len` bytes in all, and returns that length.
     fn reserve(&mut self, len: u64, increment: usize) -> io::Result<usize> {
         let len = usize::try_from(len).map_err(|_| io::ErrorKind::OutOfMemory)?;
@@ -127,56 +112,47 @@ impl Image {
         Ok(len)
     }
 
-    fn resize(&mut self, len: u64, increment: usize) -> io::Result<()> {
-        let len = self.reserve(len, increment)?;
-        self.bytes.resize(len, 0);
+    fn write(&mut self, at: u64, buf: &[u8], increment: usize) -> io::Result<()> {
+        let end = at.checked_add(buf.len() as u64).ok_or(io::ErrorKind::FileTooLarge)?;
+        let start = self.reserve(end, increment)? - buf.len();
+        if start > self.bytes.len() {
+            self.bytes.resize(start, 0);
+        }
+        let (inside, beyond) = buf.split_at(buf.len().min(self.bytes.len() - start));
+        self.bytes[start..][..inside.len()].copy_from_slice(inside);
+        self.bytes.extend_from_slice(beyond);
         Ok(())
     }
 
-    fn save(&mut self, file: &Sec2, tracked: bool) -> io::Result<()> {
-        let len = self.bytes.len() as u64;
-        let write = |range: Range<u64>| {
-            let label = Label::new(Flavor::Default, None, Cause::Flush);
-            file.write_at(range.start, &self.bytes[range.start as usize..range.end as usize], label)
-        };
-        if tracked {
-            // Space that was cut off and has grown back must not show its old bytes.
-            file.set_len(self.intact_len)?;
-            self.changed_pages.runs(len).filter(|run| run.1).try_for_each(|run| write(run.0))?;
-        } else {
-            write(0..len)?;
+    fn note_change(&mut self, range: Range<u64>, page: u64) {
+        if range.start < self.last_changed.start || range.end > self.last_changed.end {
+            self.last_changed = range.start / page * page..range.end.div_ceil(page).saturating_mul(page);
+            self.changed_pages.set(self.last_changed.clone(), true);
         }
-        file.set_len(len)?;
-        (self.changed, self.intact_len, self.changed_pages) = (false, len, IntervalMap::default());
+    }
+
+    fn save(&mut self, file: &Sec2) -> io::Result<()> {
+        if self.replaces_old {
+            file.set_len(0)?;
+            self.replaces_old = false;
+        }
+        let label = Label::new(Flavor::Default, None, Cause::Flush);
+        for (Range { start, end }, _) in self.changed_pages.runs(self.bytes.len() as u64).filter(|run| run.1)
+        {
+            file.write_at(start, &self.bytes[start as usize..end as usize], label)?;
+        }
+        (self.changed_pages, self.last_changed) = Default::default();
         Ok(())
     }
 }
 
 impl Driver for Core {
-    fn read_at(&self, at: u64, buf: &mut [u8], _: Label) -> io::Result<()> {
-        self.image.read().read(at, buf);
-        Ok(())
+    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
+        self.read_batch(&[ReadRequest::new(at, buf, label)])
     }
 
-    fn write_at(&self, at: u64, buf: &[u8], _: Label) -> io::Result<()> {
-        self.check_writable()?;
-        if buf.is_empty() {
-            return Ok(());
-        }
-        let end = at.checked_add(buf.len() as u64).ok_or(io::ErrorKind::FileTooLarge)?;
-        let mut image = self.image.write();
-        let start = image.reserve(end, self.options.increment)? - buf.len();
-        if start > image.bytes.len() {
-            image.bytes.resize(start, 0);
-        }
-        let (inside, beyond) = buf.split_at(buf.len().min(image.bytes.len() - start));
-        image.bytes[start..][..inside.len()].copy_from_slice(inside);
-        image.bytes.extend_from_slice(beyond);
-        image.changed = true;
-        if let Some(page) = self.tracked_page_size() {
-            image.changed_pages.set(at - at % page..end.div_ceil(page).saturating_mul(page), true);
-        }
-        Ok(())
+    fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
+        self.write_batch(&[WriteRequest::new(at, buf, label)])
     }
 
     fn len(&self) -> io::Result<u64> {
@@ -186,34 +162,42 @@ impl Driver for Core {
     fn set_len(&self, len: u64) -> io::Result<()> {
         self.check_writable()?;
         let mut image = self.image.write();
-        image.resize(len, self.options.increment)?;
-        image.intact_len = image.intact_len.min(len);
-        image.changed = true;
+        let in_memory = image.reserve(len, self.options.increment)?;
+        if let Some(file) = &self.backing {
+            image.save(file)?;
+            file.set_len(len)?;
+        }
+        image.bytes.resize(in_memory, 0);
         Ok(())
     }
 
-    fn read_uninit<'a>(&self, at: u64, buf: &'a mut [MaybeUninit<u8>], _: Label) -> io::Result<&'a mut [u8]> {
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         let image = self.image.read();
-        let present = image.present(at, buf.len());
-        zeroed(&mut buf[present.len()..]);
-        // SAFETY: `present` is no longer than `buf` and cannot overlap it. The copy initialises what was
-        // not zeroed.
-        unsafe {
-            std::ptr::copy_nonoverlapping(present.as_ptr(), buf.as_mut_ptr().cast(), present.len());
-            Ok(assume_init(buf))
-        }
+        batch.iter().for_each(|request| request.copy_from(&image.bytes));
+        Ok(())
     }
 
-    fn read_batch(&self, requests: &mut [ReadRequest<'_>]) -> io::Result<()> {
-        let image = self.image.read();
-        requests.iter_mut().for_each(|request| image.read(request.at, request.buf));
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        self.check_writable()?;
+        let (mut image, CoreOptions { increment, write_tracking, .. }) = (self.image.write(), self.options);
+        let page = if write_tracking == 0 { DEFAULT_PAGE } else { write_tracking as u64 };
+        for &WriteRequest { at, buf, label, may_wait } in batch.iter().filter(|it| !it.buf.is_empty()) {
+            if !may_wait && let Some(file) = &self.backing {
+                image.save(file)?;
+                file.write_at(at, buf, label)?;
+            }
+            image.write(at, buf, increment)?;
+            if may_wait && self.backing.is_some() {
+                image.note_change(at..at + buf.len() as u64, page);
+            }
+        }
         Ok(())
     }
 
     fn flush(&self) -> io::Result<()> {
         let Some(file) = &self.backing else { return Ok(()) };
         let mut image = self.image.write();
-        if image.changed { image.save(file, self.tracked_page_size().is_some()) } else { Ok(()) }
+        if image.last_changed.is_empty() { Ok(()) } else { image.save(file) }
     }
 
     fn sync(&self) -> io::Result<()> {
@@ -221,16 +205,18 @@ impl Driver for Core {
         self.backing.as_ref().map_or(Ok(()), Sec2::sync)
     }
 
-    fn identity(&self) -> Option<FileId> {
-        self.backing.as_ref()?.identity()
+    fn close(&self) -> io::Result<()> {
+        self.flush()?;
+        self.backing.as_ref().map_or(Ok(()), Sec2::close)
     }
 
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.backing.as_ref().map_or(Ok(()), |file| file.lock(exclusive))
+    fn lock(&self, lock: Lock) -> io::Result<()> {
+        self.backing.as_ref().map_or(Ok(()), |file| file.lock(lock))
     }
 
-    fn unlock(&self) -> io::Result<()> {
-        self.backing.as_ref().map_or(Ok(()), Sec2::unlock)
+    fn capabilities(&self) -> Capabilities<'_> {
+        let on_disk = self.backing.as_ref().map(Sec2::capabilities);
+        Capabilities { in_memory: true, request_cost: 0, ..on_disk.unwrap_or_default() }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 
-use crate::{Access, Driver, DriverInfo, FileId, Flavor, Label, Sec2};
+use crate::{Access, Capabilities, Driver, DriverInfo, Flavor, Label, Lock, Members, Notice, Sec2};
 
 /// Which files a [`Multi`] has, and what goes in each.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl MultiOptions {
 /// One address space spread over several files, as libhdf5's multi and split drivers have it.
 ///
 /// The file that holds the superblock starts at address 0, and is the one that [`len`](Driver::len) and
-/// [`set_len`](Driver::set_len) speak of. The others are [side files](Driver::allocate_aside).
+/// [`set_len`](Driver::set_len) speak of. The others are [side files](Members::allocate_aside).
 #[derive(Debug)]
 pub struct Multi {
     /// In the order of the first flavor that each holds, so the superblock's is first.
@@ -149,7 +149,7 @@ impl Driver for Multi {
     }
 
     fn close(&self) -> io::Result<()> {
-        Ok(())
+        self.files().try_for_each(Driver::close)
     }
 
     fn sync(&self) -> io::Result<()> {
@@ -157,31 +157,31 @@ impl Driver for Multi {
         self.files().try_for_each(Driver::sync)
     }
 
-    fn allocated(&self, at: u64, len: u64, _: Flavor) {
+    fn lock(&self, lock: Lock) -> io::Result<()> {
+        self.files().try_for_each(|file| file.lock(lock))
+    }
+
+    fn capabilities(&self) -> Capabilities<'_> {
+        let identity = self.members[0].file.as_ref().and_then(|file| file.capabilities().identity);
+        Capabilities { identity, members: Some(self), ..Capabilities::default() }
+    }
+
+    fn notice(&self, notice: Notice) {
+        let (at, end) = match notice {
+            Notice::Allocated { at, len, .. } => (at, at.saturating_add(len)),
+            Notice::Freed { at, .. } => (at, at),
+            _ => return,
+        };
         if self.members[0].addresses.contains(&at) {
-            *self.members[0].used.lock() = at.saturating_add(len);
+            *self.members[0].used.lock() = end;
         }
     }
+}
 
-    fn freed(&self, at: u64, _: u64, flavor: Flavor) {
-        self.allocated(at, 0, flavor);
-    }
-
-    fn identity(&self) -> Option<FileId> {
-        self.members[0].file.as_ref()?.identity()
-    }
-
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.files().try_for_each(|file| file.lock(exclusive))
-    }
-
-    fn unlock(&self) -> io::Result<()> {
-        self.files().try_for_each(Driver::unlock)
-    }
-
+impl Members for Multi {
     /// Each flavor names the first flavor of its file. Then come each file's address and allocated length,
     /// and then the names, each ended by a NUL and padded to 8 bytes.
-    fn info(&self) -> Option<DriverInfo> {
+    fn info(&self) -> DriverInfo {
         let leader =
             |member| self.layout.iter().position(|&other| other == member).map_or(0, |at| at as u8 + 1);
         let mut data = self.layout.map(leader).to_vec();
@@ -193,7 +193,7 @@ impl Driver for Multi {
             data.extend(member.pattern.as_bytes());
             data.resize((data.len() + 1).next_multiple_of(8), 0);
         }
-        Some(DriverInfo::new(DriverInfo::MULTI, data))
+        DriverInfo::new(DriverInfo::MULTI, data)
     }
 
     /// The names that the file records are not followed, since it may not be trusted.

@@ -1,171 +1,186 @@
-//! The driver that reads a file's metadata a page at a time.
+//! The layer that reads metadata a page at a time.
 
-use std::io;
-use std::mem::MaybeUninit;
-use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::{fmt, io};
 
 use parking_lot::Mutex;
 
-use crate::sec2::os;
-use crate::{Access, Driver, FileId, Flavor, Label, Pieces, Sec2};
+use crate::{Cause, Driver, Extent, Flavor, Layer, Notice, ReadRequest, Request, WriteRequest};
 
-const PAGE_LEN: usize = 4 << 10;
+const DEFAULT_CAPACITY: usize = 32 << 20;
 
-/// A page has one place that it can be in, among so many shelves of so many places: 32 MiB in all.
-const SHELVES: usize = 128;
-const PLACES: usize = 64;
+/// Places for pages are made a shelf at a time.
+const SHELF_LEN: usize = 64;
+/// The first places need no shelf, and so a small file needs none.
+const FIRST_PLACES: usize = 4;
+/// Bounds the list of shelves, whatever capacity is asked for.
+const MOST_PLACES: usize = 1 << 22;
 
-/// The first pages have places of their own, so that a small file needs no shelf.
-const FIRST_PAGES: usize = 4;
-
+#[derive(Default)]
 struct Page {
     number: u64,
-    /// Fewer than a page's at the end of the file, and none in an empty place.
+    /// Fewer than a page's at the end of the storage, and none in an empty place.
     bytes: Vec<u8>,
 }
 
-impl Page {
-    const NONE: Self = Self { number: 0, bytes: Vec::new() };
-}
+type Shelf = OnceLock<Box<[Mutex<Page>]>>;
 
-type Shelf = [Mutex<Page>; PLACES];
-
-/// An ordinary file, read-only, that takes few system calls to read many small objects from.
+/// A layer that takes few requests to read many small structures.
 ///
-/// A small read of metadata fetches the 4 KiB pages that it lies in, and up to 32 MiB of those are kept. They serve
-/// any later small read, of raw data too. If another process may have changed the file, [`refresh`](Driver::refresh)
-/// forgets them.
+/// A read of metadata of up to half a page fetches the pages that it lies in, and those serve later reads until a
+/// [`Notice::Changed`] or a write. Raw data is read from the storage each time, so that it is never out of date.
 ///
 /// ```
-/// use h5glass_vfd::{Cause, Driver, Flavor, Label, ReadAhead};
+/// use h5glass_vfd::{Access, Cause, Driver, Flavor, Label, ReadAhead, Sec2};
+/// use std::sync::Arc;
 ///
 /// # let path = tempfile::NamedTempFile::new()?.into_temp_path();
 /// std::fs::write(&path, b"OHDR and its neighbour")?;
-/// let (file, mut bytes) = (ReadAhead::open(&path)?, [0; 4]);
+/// let (file, mut bytes) = (ReadAhead::new(Arc::new(Sec2::open(&path, Access::ReadOnly)?)), [0; 4]);
 /// file.read_at(0, &mut bytes, Label::new(Flavor::OHdr, None, Cause::CacheMiss))?;
 /// assert_eq!(&bytes, b"OHDR");
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct ReadAhead {
-    plain: Sec2,
-    first: [Mutex<Page>; FIRST_PAGES],
-    shelves: OnceLock<Box<[OnceLock<Box<Shelf>>; SHELVES]>>,
+    below: Arc<dyn Driver>,
+    page_bits: u32,
+    /// A power of two. A page has one place that it can be in.
+    places: usize,
+    keeps_raw_data: bool,
+    /// The storage's length when last asked, or 0. No page reaches past it.
+    known_len: AtomicU64,
+    first: [Mutex<Page>; FIRST_PLACES],
+    shelves: OnceLock<Box<[Shelf]>>,
 }
 
 impl ReadAhead {
-    /// Opens the file at `path` for reading.
-    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        let plain = Sec2::open(path, Access::ReadOnly)?;
-        Ok(Self { plain, first: [const { Mutex::new(Page::NONE) }; _], shelves: OnceLock::new() })
+    /// Keeps up to 32 MiB, in pages as large as the [cost of a request](crate::Capabilities::request_cost).
+    pub fn new(below: Arc<dyn Driver>) -> Self {
+        let page_bits = below.capabilities().request_cost.clamp(512, 4 << 20).ilog2();
+        Self {
+            below,
+            page_bits,
+            places: DEFAULT_CAPACITY >> page_bits,
+            keeps_raw_data: false,
+            known_len: 0.into(),
+            first: Default::default(),
+            shelves: OnceLock::new(),
+        }
     }
 
-    /// `None` if the page has no place yet, and none is to be `made`.
+    /// Keeps up to so many bytes, and at least one page.
+    pub fn with_capacity(self, capacity: usize) -> Self {
+        let places = 1 << (capacity >> self.page_bits).clamp(1, MOST_PLACES).ilog2();
+        Self { places, shelves: OnceLock::new(), ..self }
+    }
+
+    /// Treats raw data as it does metadata, at the risk of missing another process's changes.
+    pub fn with_raw_data(self) -> Self {
+        Self { keeps_raw_data: true, ..self }
+    }
+
     #[inline]
-    fn place_of(&self, number: usize, makes: bool) -> Option<&Mutex<Page>> {
-        fn get<T>(cell: &OnceLock<T>, makes: bool, make: fn() -> T) -> Option<&T> {
-            if makes { Some(cell.get_or_init(make)) } else { cell.get() }
+    fn place_of(&self, number: u64) -> &Mutex<Page> {
+        fn empty<T: Default>(len: usize) -> Box<[T]> {
+            std::iter::repeat_with(T::default).take(len).collect()
         }
-        self.first.get(number).or_else(|| {
-            let shelves = get(&self.shelves, makes, || Box::new([const { OnceLock::new() }; _]))?;
-            let shelf = get(&shelves[number / PLACES % SHELVES], makes, || {
-                Box::new([const { Mutex::new(Page::NONE) }; _])
-            })?;
-            Some(&shelf[number % PLACES])
+        let place = number as usize & (self.places - 1);
+        self.first.get(place).unwrap_or_else(|| {
+            let shelves = self.shelves.get_or_init(|| empty(self.places.div_ceil(SHELF_LEN)));
+            &shelves[place / SHELF_LEN].get_or_init(|| empty(SHELF_LEN))[place % SHELF_LEN]
         })
     }
 
-    /// Fills `buf`, which lies in one page. `None` if that is absent and not to be `fetched`, or cannot be read.
-    fn copy(&self, at: u64, buf: &mut [MaybeUninit<u8>], fetches: bool) -> Option<()> {
-        let (number, inside) = (at / PAGE_LEN as u64, at as usize % PAGE_LEN);
-        let page = &mut *self.place_of(number as usize, fetches)?.lock();
-        if page.number != number || page.bytes.is_empty() {
-            fetches.then_some(())?;
-            page.number = number;
-            os::read_once_into(self.plain.file(), at - inside as u64, PAGE_LEN, &mut page.bytes);
+    #[inline]
+    fn serves(&self, extent: Extent) -> bool {
+        let is_raw_data = extent.label.flavor == Flavor::Draw || extent.label.cause == Cause::UserData;
+        // Bytes of no flavor, such as a redo record's, have no neighbours that are worth a page.
+        let is_worth_a_page = extent.label.flavor != Flavor::Default || extent.end() <= 1 << self.page_bits;
+        extent.len <= 1 << (self.page_bits - 1) && (self.keeps_raw_data || !is_raw_data) && is_worth_a_page
+    }
+
+    fn serve(&self, request: &ReadRequest<'_>) -> io::Result<()> {
+        let (extent, page_len) = (request.extent(), 1 << self.page_bits);
+        let len = match self.known_len.load(Relaxed) {
+            0 => Layer::len(self)?,
+            known => known,
+        };
+        if extent.end() > len {
+            return self.below.read_batch(std::slice::from_ref(request));
         }
-        buf.write_copy_of_slice(page.bytes.get(inside..inside + buf.len())?);
-        Some(())
-    }
-
-    /// Returns whether the pages had all of `buf`. If not, a plain read deals with errors and the end of the file.
-    fn serve(&self, at: u64, buf: &mut [MaybeUninit<u8>], label: Label) -> bool {
-        // Raw data may lie anywhere, so its neighbours are not worth fetching.
-        let fetches = !matches!(label.flavor, Flavor::Draw | Flavor::Default);
-        if buf.len() > PAGE_LEN / 2 || i64::try_from(at).is_err() {
-            return false;
+        while !request.is_filled() {
+            let number = request.next_address() >> self.page_bits;
+            let start = number << self.page_bits;
+            let wanted =
+                (request.next_address() - start) as usize..(extent.end() - start).min(page_len) as usize;
+            let page = &mut *self.place_of(number).lock();
+            if page.number != number || page.bytes.len() < wanted.end {
+                page.number = number;
+                page.bytes.clear();
+                self.below.read_onto(
+                    start,
+                    (len - start).min(page_len) as usize,
+                    &mut page.bytes,
+                    extent.label,
+                )?;
+            }
+            request.put(&page.bytes[wanted]);
         }
-        let (first, second) = buf.split_at_mut(buf.len().min(PAGE_LEN - at as usize % PAGE_LEN));
-        self.copy(at, first, fetches).is_some()
-            && (second.is_empty() || self.copy(at + first.len() as u64, second, fetches).is_some())
-    }
-}
-
-impl Driver for ReadAhead {
-    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
-        // SAFETY: the two types have one layout, and only initialised bytes are written.
-        self.read_uninit(at, unsafe { &mut *(std::ptr::from_mut(buf) as *mut [MaybeUninit<u8>]) }, label)
-            .map(drop)
-    }
-
-    fn read_uninit<'a>(
-        &self,
-        at: u64,
-        buf: &'a mut [MaybeUninit<u8>],
-        label: Label,
-    ) -> io::Result<&'a mut [u8]> {
-        match self.serve(at, buf, label) {
-            // SAFETY: all of it has been written.
-            true => Ok(unsafe { crate::driver::assume_init(buf) }),
-            false => self.plain.read_uninit(at, buf, label),
-        }
-    }
-
-    fn read_scattered<'a>(&self, at: u64, pieces: Pieces<'a>, label: Label) -> io::Result<Vec<&'a mut [u8]>> {
-        self.plain.read_scattered(at, pieces, label)
-    }
-
-    fn write_at(&self, _: u64, _: &[u8], _: Label) -> io::Result<()> {
-        Err(io::ErrorKind::ReadOnlyFilesystem.into())
-    }
-
-    fn len(&self) -> io::Result<u64> {
-        self.plain.len()
-    }
-
-    fn set_len(&self, _: u64) -> io::Result<()> {
-        Err(io::ErrorKind::ReadOnlyFilesystem.into())
-    }
-
-    fn refresh(&self) {
-        let shelves =
-            self.shelves.get().into_iter().flat_map(|shelves| shelves.iter().filter_map(OnceLock::get));
-        self.first
-            .iter()
-            .chain(shelves.flat_map(|shelf| shelf.iter()))
-            .for_each(|page| *page.lock() = Page::NONE);
-    }
-
-    fn close(&self) -> io::Result<()> {
-        self.refresh();
         Ok(())
     }
 
-    fn identity(&self) -> Option<FileId> {
-        self.plain.identity()
-    }
-
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.plain.lock(exclusive)
-    }
-
-    fn unlock(&self) -> io::Result<()> {
-        self.plain.unlock()
+    fn forget(&self) {
+        self.known_len.store(0, Relaxed);
+        let shelves = self.shelves.get().into_iter().flatten().filter_map(OnceLock::get);
+        self.first.iter().chain(shelves.flatten()).for_each(|page| *page.lock() = Page::default());
     }
 }
 
-impl std::fmt::Debug for ReadAhead {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("ReadAhead").field(&self.plain).finish()
+impl Layer for ReadAhead {
+    fn below(&self) -> &dyn Driver {
+        &*self.below
+    }
+
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        let serves = |request: &ReadRequest<'_>| self.serves(request.extent());
+        batch.chunk_by(|a, b| serves(a) == serves(b)).try_for_each(|alike| match serves(&alike[0]) {
+            true => alike.iter().try_for_each(|request| self.serve(request)),
+            false => self.below.read_batch(alike),
+        })
+    }
+
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        let written = self.below.write_batch(batch);
+        self.forget();
+        written
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        self.below.len().inspect(|&len| self.known_len.store(len, Relaxed))
+    }
+
+    fn set_len(&self, len: u64) -> io::Result<()> {
+        let changed = self.below.set_len(len);
+        self.forget();
+        changed
+    }
+
+    fn close(&self) -> io::Result<()> {
+        self.forget();
+        self.below.close()
+    }
+
+    fn notice(&self, notice: Notice) {
+        if notice == Notice::Changed {
+            self.forget();
+        }
+        self.below.notice(notice);
+    }
+}
+
+impl fmt::Debug for ReadAhead {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ReadAhead").field(&self.below).finish()
     }
 }

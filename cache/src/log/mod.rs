@@ -35,15 +35,36 @@ pub enum Style {
 /// is detached or dropped. A log that is attached again carries on where it stopped.
 pub struct Log {
     style: Style,
-    out: BufWriter<Box<dyn Write + Send>>,
+    out: BufWriter<Owned>,
     trace: Trace,
     error: Option<io::Error>,
+}
+
+/// Takes only the lines of the process that made it, so that a forked child does not repeat its parent's.
+struct Owned {
+    out: Box<dyn Write + Send>,
+    process: u32,
+}
+
+impl Write for Owned {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.process == std::process::id() { self.out.write(bytes) } else { Ok(bytes.len()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        if self.process == std::process::id() { self.out.flush() } else { Ok(()) }
+    }
 }
 
 impl Log {
     /// A log that writes to `out`.
     pub fn new(style: Style, out: Box<dyn Write + Send>) -> Self {
-        Self { style, out: BufWriter::new(out), trace: Trace::default(), error: None }
+        Self {
+            style,
+            out: BufWriter::new(Owned { out, process: std::process::id() }),
+            trace: Trace::default(),
+            error: None,
+        }
     }
 
     /// A log that creates or truncates a file.

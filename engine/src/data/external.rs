@@ -111,8 +111,7 @@ impl<'a> External<'a> {
     }
 
     fn open_piece(&self, piece: &ExternalPiece) -> Result<Arc<dyn Driver>> {
-        let driver = self.dataset.host.open_raw(&piece.name, &self.dataset.access, self.writable)?;
-        Ok(self.dataset.scope.settings.probe.watch(driver))
+        self.dataset.host.open_raw(&piece.name, &self.dataset.access, self.writable)
     }
 
     fn label(&self, cause: Cause) -> Label {

@@ -5,8 +5,6 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
-use h5glass_vfd::Pieces;
-
 use super::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
 use super::plan::{Part, Rectangle, Span};
 use crate::format::{Bounds, HeapId, Sizes};
@@ -95,6 +93,9 @@ fn strips(span: Span, size: usize) -> impl Iterator<Item = Span> {
 fn bytes_of(span: Span, first: u64, size: usize) -> Range<usize> {
     (span.file - first) as usize * size..(span.end() - first) as usize * size
 }
+
+/// The parts of memory that one read goes to.
+pub(super) type Pieces<'a> = Vec<&'a mut [MaybeUninit<u8>]>;
 
 /// Where a read puts its elements.
 #[derive(Clone, Copy)]

@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use h5glass_vfd::{Cause, Pieces};
+use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
-use super::memory::{Sink, Source, Worker};
+use super::memory::{Pieces, Sink, Source, Worker};
 use super::plan::{Part, Rectangle, Span};
 use crate::Result;
 use crate::format::Address;
@@ -67,7 +67,11 @@ impl Stored for InFile<'_> {
     }
 
     fn read_scattered(&self, at: u64, pieces: Pieces) -> Result<()> {
-        self.scope.read_raw_scattered(self.address.plus(at), pieces)
+        let mut end = self.address.plus(at).0;
+        self.scope.read_raw_batch(&mut Vec::from_iter(pieces.into_iter().map(|piece| {
+            end += piece.len() as u64;
+            (end - piece.len() as u64, piece)
+        })))
     }
 
     fn lend(&self, len: u64) -> Option<&[u8]> {

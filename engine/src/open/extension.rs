@@ -74,7 +74,10 @@ fn extension(store: &Store) -> Result<Option<Header<'_>>> {
 }
 
 fn driver_info(store: &Store) -> Option<DriverInfo> {
-    store.driver().info().map(|info| DriverInfo { name: info.id, settings: info.data })
+    store
+        .members()
+        .map(|members| members.info())
+        .map(|info| DriverInfo { name: info.id, settings: info.data })
 }
 
 fn driver_block(len: usize) -> BlockShape {
@@ -187,7 +190,8 @@ pub(super) fn open(
         load_cache_image(&header).map_err(|error| error.within("the metadata cache image"))?;
     }
     if let Some(info) = info {
-        store.driver().load_info(&h5glass_vfd::DriverInfo::new(info.name, info.settings))?;
+        let info = h5glass_vfd::DriverInfo::new(info.name, info.settings);
+        store.members().map_or_else(|| info.refuse_other_drivers(), |members| members.load_info(&info))?;
     }
     store.check_length()?;
     (store.ranks, store.shared_table) = (ranks.unwrap_or(store.ranks), table);
@@ -235,7 +239,7 @@ pub(super) fn store_free_space(store: &Store) -> Result<()> {
 
 /// Records what a driver that spreads the file over several needs to find them again.
 pub(super) fn store_driver_info(store: &Store) -> Result<()> {
-    if store.driver().info().is_none() {
+    if store.members().is_none() {
         return Ok(());
     }
     store.settle_space()?;

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Sink;
-use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label};
+use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label, Lock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -55,16 +55,22 @@ pub(crate) trait Neighbours: Send + Sync {
     fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>>;
 }
 
-/// Makes the cache's sinks, unless the file turns out to be open already.
-pub(crate) type MakeSinks<'a> = Box<dyn FnOnce() -> Result<Vec<Box<dyn Sink>>> + 'a>;
+/// What a file gets unless it turns out to be open already, or locked.
+pub(crate) struct Equipment {
+    /// The layers over its driver.
+    pub stack: Arc<dyn Driver>,
+    pub sinks: Vec<Box<dyn Sink>>,
+}
 
 pub(crate) struct Opening<'a> {
     pub driver: Arc<dyn Driver>,
+    /// Opens with the same identity share one file.
+    pub identity: Option<FileId>,
     /// As the user gave it. Empty for a file that has none.
     pub path: PathBuf,
     pub settings: Settings,
     pub locking: Locking,
-    pub sinks: MakeSinks<'a>,
+    pub equip: &'a dyn Fn(Arc<dyn Driver>) -> Result<Equipment>,
     pub neighbours: Arc<dyn Neighbours>,
     /// Whatever the layer above wants to keep with the file.
     pub extra: Arc<dyn Any + Send + Sync>,
@@ -97,8 +103,8 @@ impl OpenFile {
         registry::open(opening, mode)
     }
 
-    fn start(opening: Opening, mode: Mode, identity: Option<FileId>) -> Result<Self> {
-        let Opening { driver, path, mut settings, locking, sinks, neighbours, extra } = opening;
+    fn start(opening: Opening, mode: Mode) -> Result<Self> {
+        let Opening { driver, identity, path, mut settings, locking, equip, neighbours, extra } = opening;
         let writable = !matches!(mode, Mode::Read);
         if let Mode::Create(spec) = &mode {
             spec.superblock_version(settings.bounds)?;
@@ -106,12 +112,13 @@ impl OpenFile {
         registry::lock(&*driver, writable, locking)?;
         let absolute = std::path::absolute(&path).ok();
         settings.home = absolute.as_ref().map(|path| path.as_os_str().as_encoded_bytes().into());
+        let Equipment { stack, sinks } = equip(driver)?;
         let store = match &mode {
-            Mode::Create(spec) => extension::create(driver, settings, sinks()?, spec)?,
-            _ => extension::open(driver, settings, sinks()?, writable)?,
+            Mode::Create(spec) => extension::create(stack, settings, sinks, spec)?,
+            _ => extension::open(stack, settings, sinks, writable)?,
         };
         if store.settings.swmr_read && locking != Locking::Off {
-            let _ = store.driver().unlock();
+            let _ = store.driver().lock(Lock::Released);
         }
         Ok(Self {
             root: store.superblock()?.root,
@@ -215,7 +222,7 @@ impl OpenFile {
         let shut = self.store.shut();
         if self.locking != Locking::Off {
             // Closing the descriptor would do, but a handle or a forked child may keep that open.
-            let _ = self.store.driver().unlock();
+            let _ = self.store.driver().lock(Lock::Released);
         }
         registry::forget(self.identity);
         self.store.trace_cache();
@@ -269,7 +276,7 @@ impl OpenFile {
         })?;
         self.flush()?;
         if self.locking != Locking::Off {
-            let _ = store.driver().unlock();
+            let _ = store.driver().lock(Lock::Released);
         }
         Ok(())
     }

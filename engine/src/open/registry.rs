@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::sync::{Arc, LazyLock, Weak};
 
-use h5glass_vfd::{Driver, FileId};
+use h5glass_vfd::{Driver, FileId, Lock};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 
@@ -24,9 +24,8 @@ impl Drop for Claim {
 }
 
 pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
-    // A SWMR reader must see the file, and not the memory of a writer in this process.
-    let Some(identity) = opening.driver.identity().filter(|_| !opening.settings.swmr_read) else {
-        return OpenFile::start(opening, mode, None).map(Arc::new);
+    let Some(identity) = opening.identity else {
+        return OpenFile::start(opening, mode).map(Arc::new);
     };
     let mut open = OPEN.lock();
     while let Some(known) = open.get(&identity) {
@@ -51,7 +50,7 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
     open.insert(identity, Weak::new());
     drop(open);
     let mut claim = Claim(Some(identity));
-    let file = Arc::new(OpenFile::start(opening, mode, Some(identity))?);
+    let file = Arc::new(OpenFile::start(opening, mode)?);
     claim.0 = None;
     OPEN.lock().insert(identity, Arc::downgrade(&file));
     CHANGED.notify_all();
@@ -66,7 +65,9 @@ pub(super) fn forget(identity: Option<FileId>) {
 }
 
 pub(super) fn lock(driver: &dyn Driver, exclusive: bool, locking: Locking) -> Result<()> {
-    match (locking != Locking::Off).then(|| driver.lock(exclusive)) {
+    match (locking != Locking::Off)
+        .then(|| driver.lock(if exclusive { Lock::Exclusive } else { Lock::Shared }))
+    {
         Some(Err(error)) if error.kind() != ErrorKind::Unsupported || locking == Locking::Required => {
             let hint = if error.kind() == ErrorKind::WouldBlock {
                 ", since another process has it open"

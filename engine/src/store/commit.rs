@@ -22,8 +22,6 @@ const MAX_SLACK: u64 = 256 << 10;
 /// Changes this far apart in one structure become separate patches.
 const PATCH_GAP: usize = 512;
 
-const EVERYTHING: Range<u64> = 0..u64::MAX;
-
 pub(super) fn redo_label() -> Label {
     Label::new(Flavor::Default, None, Cause::Redo)
 }
@@ -48,18 +46,16 @@ fn differences(old: &[u8], new: &[u8]) -> Vec<Range<usize>> {
 impl Device {
     /// Writes patches in order. One with three images, the superblock's, brackets all the others.
     pub(super) fn apply(&self, patches: &[(Patch, Label)], syncs: bool) -> Result<()> {
-        for (patch, label) in patches {
-            if let [before, during, _] = &patch.images[..]
-                && during != before
-            {
-                self.write_through(patch.address, during, *label)?;
-            }
-        }
-        for (patch, label) in patches {
-            if !matches!(&patch.images[..], [_, during, after] if during == after) {
-                self.write_through(patch.address, patch.committed(), *label)?;
-            }
-        }
+        let opening = patches.iter().filter_map(|(patch, label)| match &patch.images[..] {
+            [before, during, _] if during != before => Some((patch.address, &during[..], *label)),
+            _ => None,
+        });
+        let others = patches
+            .iter()
+            .filter(|(patch, _)| !matches!(&patch.images[..], [_, during, after] if during == after));
+        self.write_all_through(
+            opening.chain(others.map(|(patch, label)| (patch.address, patch.committed(), *label))),
+        )?;
         self.barrier(syncs)?;
         let trailer = self.physical_end.load(Relaxed) - Trailer::LEN as u64;
         self.write_through(trailer, &[0; Trailer::LEN], redo_label())
@@ -104,10 +100,9 @@ impl Store {
                 }
                 self.committed_changes.store(self.changes.load(Relaxed), Relaxed);
             } else {
-                self.device.send_gathered(&EVERYTHING)?;
                 self.device.barrier(self.settings.syncs)?;
             }
-            self.device.guarded(|| self.device.driver.flush())
+            self.device.flush()
         })
     }
 
@@ -126,8 +121,7 @@ impl Store {
         let superblock =
             Superblock { end, status, base: self.base(), ..Superblock::clone(&*self.superblock()?) };
         *self.modify_superblock()? = superblock;
-        self.cache.flush()?;
-        self.device.send_gathered(&EVERYTHING)
+        Ok(self.cache.flush()?)
     }
 
     pub(super) fn apply_overlay(&self) -> Result<()> {

@@ -3,15 +3,15 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
-use h5glass_vfd::{Cause, Driver, Flavor, Label, Pieces};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use h5glass_vfd::{Cause, Driver, Flavor, Label, Members, ReadRequest, WriteRequest};
+use parking_lot::{RwLock, RwLockReadGuard};
+use smallvec::SmallVec;
 
-use super::gather::{Gathered, LONGEST_WRITE};
 use super::kind::TRAITS;
 use super::overlay::{Fresh, Overlay};
 use crate::limits::reserve;
@@ -25,7 +25,9 @@ pub(super) struct Uncommitted {
 
 #[derive(Debug)]
 pub(super) struct Device {
+    /// The top of the file's stack of layers.
     pub driver: Arc<dyn Driver>,
+    has_members: bool,
     /// Where the superblock is.
     pub base: u64,
     /// The end of allocation. Nothing past it may be read.
@@ -41,11 +43,6 @@ pub(super) struct Device {
     pub holds_raw: AtomicBool,
     /// The overlay's size, where every call can look without a lock.
     pub overlay_len: AtomicUsize,
-    /// Whether small writes of metadata, and of raw data, may wait for their neighbours.
-    pub gathers: (bool, bool),
-    gathered: Mutex<Gathered>,
-    /// While there are none, other I/O takes no lock.
-    has_gathered: AtomicBool,
     pub poison: OnceLock<Error>,
 }
 
@@ -53,6 +50,7 @@ impl Device {
     pub fn new(driver: Arc<dyn Driver>, base: u64, len: u64, grows: bool) -> Self {
         let len = len.saturating_sub(base);
         Self {
+            has_members: driver.capabilities().members.is_some(),
             driver,
             base,
             end: len.into(),
@@ -62,9 +60,6 @@ impl Device {
             uncommitted: RwLock::new(Uncommitted { overlay: Overlay::default(), fresh: Fresh::from(len) }),
             holds_raw: false.into(),
             overlay_len: 0.into(),
-            gathers: (false, false),
-            gathered: Mutex::default(),
-            has_gathered: false.into(),
             poison: OnceLock::new(),
         }
     }
@@ -99,11 +94,16 @@ impl Device {
         Ok(self.end.load(Relaxed))
     }
 
+    /// There if the driver spreads the file over several.
+    #[inline]
+    pub fn members(&self) -> Option<&dyn Members> {
+        self.has_members.then(|| self.driver.capabilities().members)?
+    }
+
     /// If `address` is in a side file of the driver, the end of that.
     pub fn end_aside(&self, address: u64) -> Option<u64> {
-        let is_beyond = address >= self.end.load(Relaxed);
-        let end = is_beyond.then(|| self.driver.end_aside(self.base.saturating_add(address)))?;
-        end.map(|end| end.saturating_sub(self.base))
+        let members = self.members().filter(|_| address >= self.end.load(Relaxed))?;
+        members.end_aside(self.base.saturating_add(address)).map(|end| end.saturating_sub(self.base))
     }
 
     /// Whether the last commit refers to none of `range`.
@@ -117,49 +117,47 @@ impl Device {
     /// Returns the overlay if it may concern the read. That is held across the read, or a commit could move bytes
     /// from it to the file behind it.
     #[inline]
-    fn start_read(
-        &self,
-        start: u64,
-        len: usize,
-        label: Label,
-    ) -> Result<Option<RwLockReadGuard<'_, Uncommitted>>> {
-        self.send_gathered(&self.bounded(start, len as u64)?)?;
-        Ok((label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed)).then(|| self.uncommitted.read()))
+    fn overlay_for(&self, label: Label) -> Option<RwLockReadGuard<'_, Uncommitted>> {
+        (label.flavor != Flavor::Draw || self.holds_raw.load(Relaxed)).then(|| self.uncommitted.read())
     }
 
-    /// Fills `pieces` in turn.
-    pub fn read_scattered(&self, mut start: u64, pieces: Pieces, label: Label) -> Result<()> {
-        let asked: Vec<_> = pieces.iter().map(|piece| (piece.as_ptr().cast::<u8>(), piece.len())).collect();
-        let uncommitted = self.start_read(start, asked.iter().map(|(_, len)| len).sum(), label)?;
-        let filled = self.driver.read_scattered(self.base + start, pieces, io_label(label))?;
-        if !filled.iter().map(|piece| (piece.as_ptr(), piece.len())).eq(asked) {
-            return Err(another_buffer());
-        }
-        let Some(uncommitted) = uncommitted else { return Ok(()) };
-        for piece in filled {
-            uncommitted.overlay.patch(start, piece);
-            start += piece.len() as u64;
-        }
-        Ok(())
-    }
-
-    /// Fills `buffer`, and returns it as plain bytes.
-    pub fn read<'a>(
+    #[inline]
+    fn request<'a>(
         &self,
         start: u64,
         buffer: &'a mut [MaybeUninit<u8>],
         label: Label,
-    ) -> Result<&'a mut [u8]> {
-        let uncommitted = self.start_read(start, buffer.len(), label)?;
-        let asked = (buffer.as_ptr().cast::<u8>(), buffer.len());
-        let bytes = self.driver.read_uninit(self.base + start, buffer, io_label(label))?;
-        if (bytes.as_ptr(), bytes.len()) != asked {
-            return Err(another_buffer());
+    ) -> Result<ReadRequest<'a>> {
+        self.bounded(start, buffer.len() as u64)?;
+        Ok(ReadRequest::uninit(self.base + start, buffer, io_label(label)))
+    }
+
+    /// Fills each buffer from its address, in one batch.
+    pub fn read_batch(&self, parts: &mut [(u64, &mut [MaybeUninit<u8>])], label: Label) -> Result<()> {
+        let (uncommitted, mut batch) =
+            (self.overlay_for(label), SmallVec::<[_; 4]>::with_capacity(parts.len()));
+        for (start, buffer) in parts.iter_mut() {
+            batch.push(self.request(*start, buffer, label)?);
         }
+        self.driver.fill(&batch)?;
+        drop(batch);
+        let Some(uncommitted) = uncommitted else { return Ok(()) };
+        // SAFETY: `fill` has initialised them all.
+        parts.iter_mut().for_each(|(start, buffer)| {
+            uncommitted.overlay.patch(*start, unsafe { buffer.assume_init_mut() })
+        });
+        Ok(())
+    }
+
+    /// Fills `buffer`.
+    pub fn read(&self, start: u64, buffer: &mut [MaybeUninit<u8>], label: Label) -> Result<()> {
+        let uncommitted = self.overlay_for(label);
+        self.driver.fill(&[self.request(start, buffer, label)?])?;
         if let Some(uncommitted) = uncommitted {
-            uncommitted.overlay.patch(start, bytes);
+            // SAFETY: `fill` has initialised it.
+            uncommitted.overlay.patch(start, unsafe { buffer.assume_init_mut() });
         }
-        Ok(bytes)
+        Ok(())
     }
 
     /// Appends `len` bytes to `out`.
@@ -167,53 +165,44 @@ impl Device {
         self.bounded(start, len)?;
         let len = reserve(out, len)?;
         self.read(start, &mut out.spare_capacity_mut()[..len], label)?;
-        // SAFETY: `read` returned the first `len` spare bytes as a `&mut [u8]`, so they are initialised.
+        // SAFETY: `read` has initialised the first `len` spare bytes.
         unsafe { out.set_len(out.len() + len) };
         Ok(())
     }
 
-    /// Writes now. A failure poisons the file.
+    /// Writes now: after all earlier writes, and before all later ones. A failure poisons the file.
     pub fn write_through(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
-        self.note_written(start, bytes);
-        self.send_gathered(&(start..start + bytes.len() as u64))?;
-        self.guarded(|| self.driver.write_at(self.base + start, bytes, io_label(label)))
+        self.write_all_through([(start, bytes, label)])
     }
 
-    fn note_written(&self, start: u64, bytes: &[u8]) {
+    /// The same for several writes in turn, which reach the driver as one batch.
+    pub fn write_all_through<'a>(
+        &self,
+        writes: impl IntoIterator<Item = (u64, &'a [u8], Label)>,
+    ) -> Result<()> {
+        let request =
+            |(start, bytes, label)| WriteRequest::new(self.written_at(start, bytes), bytes, io_label(label));
+        let batch = SmallVec::<[_; 8]>::from_iter(writes.into_iter().map(request));
+        self.guarded(|| self.driver.write_batch(&batch))
+    }
+
+    /// Notes that the file is about to reach over `bytes`, and returns the driver's address for them.
+    fn written_at(&self, start: u64, bytes: &[u8]) -> u64 {
         if self.end_aside(start).is_none() {
             self.physical_end.fetch_max(start + bytes.len() as u64, Relaxed);
         }
+        self.base + start
     }
 
-    /// Writes before the next commit, and before any other access to the range.
+    /// Writes before the next commit does, and before any other access to the range.
     fn write_soon(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
-        let may_wait = if label.flavor == Flavor::Draw { self.gathers.1 } else { self.gathers.0 };
-        if !may_wait || bytes.len() > LONGEST_WRITE {
-            return self.write_through(start, bytes, label);
-        }
-        self.check_poison()?;
-        self.note_written(start, bytes);
-        let mut gathered = self.gathered.lock();
-        gathered.add(start, bytes, io_label(label));
-        self.has_gathered.store(true, Relaxed);
-        if gathered.is_full() { self.send(&mut gathered) } else { Ok(()) }
+        let request = WriteRequest::unhurried(self.written_at(start, bytes), bytes, io_label(label));
+        self.guarded(|| self.driver.write_batch(&[request]))
     }
 
-    /// Hands all waiting writes to the driver, if any concerns `range`.
-    #[inline]
-    pub fn send_gathered(&self, range: &Range<u64>) -> Result<()> {
-        if !self.has_gathered.load(Acquire) {
-            return Ok(());
-        }
-        let mut gathered = self.gathered.lock();
-        // If sending has failed, a read would miss writes that were reported as done.
-        if gathered.meets(range) { self.send(&mut gathered) } else { self.check_poison() }
-    }
-
-    fn send(&self, gathered: &mut Gathered) -> Result<()> {
-        self.guarded(|| gathered.send(&*self.driver, self.base))?;
-        self.has_gathered.store(false, Release);
-        Ok(())
+    /// Makes all writes so far reach the storage.
+    pub fn flush(&self) -> Result<()> {
+        self.guarded(|| self.driver.flush())
     }
 
     /// Runs an operation that changes the file, unless it is poisoned, and poisons it on failure.
@@ -261,10 +250,6 @@ impl Device {
         self.poison.get_or_init(|| error.clone());
         error
     }
-}
-
-fn another_buffer() -> Error {
-    invalid!("the driver returned another buffer than it was given")
 }
 
 /// Raw data follows the global heap, which it may point into, and precedes the indexes.

@@ -7,7 +7,6 @@ mod clock;
 mod commit;
 mod device;
 mod free_list;
-mod gather;
 mod kind;
 mod lock;
 mod open;
@@ -26,7 +25,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Cache;
-use h5glass_vfd::{Cause, Driver, Flavor, Label};
+use h5glass_vfd::{Cause, Driver, Flavor, Label, Members, Notice};
 use parking_lot::Mutex;
 
 pub(crate) use self::clock::seconds_since_1970;
@@ -90,6 +89,11 @@ impl Store {
 
     pub fn driver(&self) -> &Arc<dyn Driver> {
         &self.device.driver
+    }
+
+    /// There if the driver spreads the file over several.
+    pub fn members(&self) -> Option<&dyn Members> {
+        self.device.members()
     }
 
     #[inline]
@@ -209,7 +213,9 @@ impl Store {
     }
 
     pub fn allocate(&self, len: u64, flavor: Flavor) -> Result<Address> {
-        if let Some(start) = self.device.driver.allocate_aside(len, flavor)? {
+        if let Some(members) = self.members()
+            && let Some(start) = members.allocate_aside(len, flavor)?
+        {
             let start = start - self.base();
             self.note_change();
             self.device.uncommitted.write().fresh.add(start..start + len);
@@ -220,7 +226,7 @@ impl Store {
         let (old_end, physical_end) = (allocator.end, self.device.physical_end.load(Relaxed));
         let (start, alone) = allocator.allocate(len, flavor.into(), physical_end)?;
         if start + len <= old_end {
-            self.device.driver.reused(self.base() + start, len, flavor);
+            self.device.driver.notice(Notice::Reused { at: self.base() + start, len, flavor });
         }
         self.note_change();
         self.publish_end(allocator.end, if alone { flavor } else { Flavor::Default });
@@ -245,7 +251,7 @@ impl Store {
         self.note_change();
         // Another rank may be the next to write there.
         if self.peers().is_some() {
-            self.device.send_gathered(&range)?;
+            self.device.flush()?;
         }
         let mut uncommitted = self.device.uncommitted.write();
         uncommitted.overlay.discard(range.clone());
@@ -279,9 +285,9 @@ impl Store {
         let (device, old) = (&self.device, self.end());
         device.end.store(end, Relaxed);
         if end > old {
-            device.driver.allocated(device.base + old, end - old, flavor);
+            device.driver.notice(Notice::Allocated { at: device.base + old, len: end - old, flavor });
         } else if end < old {
-            device.driver.freed(device.base + end, old - end, flavor);
+            device.driver.notice(Notice::Freed { at: device.base + end, len: old - end, flavor });
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_cache::{Cache, Sink};
-use h5glass_vfd::{Cause, Driver, Flavor, Label};
+use h5glass_vfd::{Cause, Driver, Flavor, Label, Notice};
 
 use super::device::Device;
 use super::overlay::Fresh;
@@ -54,8 +54,6 @@ impl Store {
         sinks: Vec<Box<dyn Sink>>,
     ) -> Result<Self> {
         device.follows = settings.peers.as_ref().is_some_and(|peers| !peers.leads());
-        // Other ranks must find raw data in the file when a call has ended.
-        device.gathers = (!settings.in_memory, !settings.in_memory && settings.peers.is_none());
         let device = Arc::new(device);
         let cache = Cache::with_sinks(settings.cache, device.clone(), sinks)?;
         cache.set_resists_scans(settings.cache_resists_scans);
@@ -91,7 +89,7 @@ impl Store {
             driver.set_len(0)?;
         }
         if superblock.base > 0 {
-            driver.allocated(0, superblock.base, Flavor::Default);
+            driver.notice(Notice::Allocated { at: 0, len: superblock.base, flavor: Flavor::Default });
         }
         let mut store = Self::new(Device::new(driver, superblock.base, 0, false), settings, true, sinks)?;
         (store.sizes, store.ranks) = (superblock.sizes, superblock.ranks);
@@ -121,15 +119,14 @@ impl Store {
         store.check_status(&superblock)?;
         (store.sizes, store.ranks, store.recovered) = (superblock.sizes, superblock.ranks, recovered);
         // With side files, libhdf5 records the end of the last of them.
-        let end = if store.device.driver.info().is_some() && store.device.end_aside(superblock.end).is_some()
-        {
-            len - base
-        } else {
-            superblock.end
-        };
+        let end = if store.device.end_aside(superblock.end).is_some() { len - base } else { superblock.end };
         store.device.end.store(end, Relaxed);
         store.device.uncommitted.write().fresh = Fresh::from(end);
-        store.device.driver.allocated(0, base.saturating_add(end), Flavor::Default);
+        store.device.driver.notice(Notice::Allocated {
+            at: 0,
+            len: base.saturating_add(end),
+            flavor: Flavor::Default,
+        });
         store.set_space_info(SpaceInfo::default());
         Ok(store)
     }

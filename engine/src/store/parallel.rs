@@ -62,6 +62,7 @@ impl Store {
             let _own = peers.take_role(Role::Own);
             device.physical_end.store(device.driver.len()?.saturating_sub(self.base()), Relaxed);
             self.apply_overlay()?;
+            device.flush()?;
         }
         if is_together {
             peers.reach(Step::Committed)?;

@@ -105,6 +105,22 @@ mod tests {
             self.0[0].set_len(len)
         }
 
+        fn capabilities(&self) -> h5glass_vfd::Capabilities<'_> {
+            let mut capabilities = h5glass_vfd::Capabilities::default();
+            capabilities.members = Some(self);
+            capabilities
+        }
+    }
+
+    impl h5glass_vfd::Members for Split {
+        fn info(&self) -> h5glass_vfd::DriverInfo {
+            h5glass_vfd::DriverInfo::new(*b"testsplt", Vec::new())
+        }
+
+        fn load_info(&self, _: &h5glass_vfd::DriverInfo) -> std::io::Result<()> {
+            Ok(())
+        }
+
         fn end_aside(&self, at: u64) -> Option<u64> {
             (at >= SIDE).then_some(SIDE + 3)
         }

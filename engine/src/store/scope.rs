@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_cache::{Entry, Key, WriteGuard};
 use h5glass_observe::{Guard, Phase};
-use h5glass_vfd::{Cause, Flavor, Label, Pieces};
+use h5glass_vfd::{Cause, Flavor, Label, Notice};
 
 use super::device::RAW_HEIGHT;
 use super::{Kind, Store};
@@ -226,22 +226,24 @@ impl<'a> Scope<'a> {
     pub fn forget_owned(self) -> Result<()> {
         let _hold = self.structure.exclusive();
         self.note_change();
-        self.driver().refresh();
+        self.driver().notice(Notice::Changed);
         Ok(self.cache.evict_tagged(self.owner.0)?)
     }
 
     pub fn read_raw(self, address: Address, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()> {
-        self.device.read(address.0, buffer, self.label(Flavor::Draw, cause)).map(drop)
+        self.device.read(address.0, buffer, self.label(Flavor::Draw, cause))
     }
 
-    pub fn read_raw_scattered(self, address: Address, pieces: Pieces) -> Result<()> {
-        self.device.read_scattered(address.0, pieces, self.label(Flavor::Draw, Cause::UserData))
+    /// Fills each buffer from its address, in one batch.
+    pub fn read_raw_batch(self, parts: &mut [(u64, &mut [MaybeUninit<u8>])]) -> Result<()> {
+        self.device.read_batch(parts, self.label(Flavor::Draw, Cause::UserData))
     }
 
     /// Raw data from `address` to the end of allocation, if the driver lends it and nothing supersedes it.
     #[inline]
     pub fn lend_raw(self, address: Address) -> Option<&'a [u8]> {
-        let bytes = self.store.device.driver.bytes().filter(|_| !self.writable && !self.holds_raw())?;
+        let bytes = (self.settings.lends && !self.holds_raw())
+            .then(|| self.store.driver().capabilities().bytes)??;
         let [start, end] =
             [address.0, self.end()].map(|at| usize::try_from(at.checked_add(self.base())?).ok());
         bytes.get(start?..end?)

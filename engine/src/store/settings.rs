@@ -24,6 +24,8 @@ pub(crate) struct Settings {
     pub limits: crate::Limits,
     /// Whether the file's bytes are in memory, and so count against the limit on it.
     pub in_memory: bool,
+    /// Whether the driver may have bytes to lend.
+    pub lends: bool,
     pub codecs: Registry,
     pub probe: h5glass_observe::Probe,
     /// The other ranks, if the file is parallel.
@@ -47,6 +49,7 @@ impl Default for Settings {
             threads: 0,
             limits: Default::default(),
             in_memory: false,
+            lends: false,
             codecs: Registry::default(),
             probe: Default::default(),
             peers: None,

@@ -7,7 +7,7 @@ use h5glass_vfd::Flavor;
 use super::summary::*;
 use crate::Trace;
 use crate::schema::{ChunkUse, State};
-use crate::trace::{Chunks, Io, Kind, Message, Source, Span};
+use crate::trace::{Asked, Chunks, Io, Kind, Message, Source, Span};
 
 pub(crate) fn summarize(trace: &Trace) -> Summary {
     let (source, limits) = describe(trace.source);
@@ -98,6 +98,10 @@ impl Usage {
             _ => {}
         }
     }
+
+    fn add_asked(&mut self, io: Io) {
+        if io.state == State::Read { &mut self.asked_read } else { &mut self.asked_written }.add(io.len, 0.0);
+    }
 }
 
 fn phase_name(span: &Span) -> Option<&'static str> {
@@ -128,6 +132,11 @@ fn add_subjects(trace: &Trace, summary: &mut Summary) {
             *summary.objects[object].phases.entry(name).or_default() += span.own;
         }
     }
+    for &Asked { object, io, .. } in &trace.asked {
+        summary.total.add_asked(io);
+        summary.files[trace.objects[object as usize].file as usize].usage.add_asked(io);
+        summary.objects[object as usize].usage.add_asked(io);
+    }
     summary.files.sort_by(|a, b| b.usage.seconds.total_cmp(&a.usage.seconds));
     summary.objects.sort_by(|a, b| b.usage.seconds.total_cmp(&a.usage.seconds));
 }
@@ -146,6 +155,7 @@ fn add_ranks(trace: &Trace, summary: &mut Summary) {
             row.wait_seconds += span.own;
         }
     }
+    trace.asked.iter().for_each(|asked| rows[row_of_lane[asked.lane as usize]].usage.add_asked(asked.io));
     for Message { sent, received, bytes } in &trace.messages {
         let seconds = (received.0 - sent.0).max(0.0);
         rows[row_of_lane[sent.1 as usize]].sent.add(*bytes, seconds);

@@ -86,10 +86,14 @@ tables! {
         user_bytes_read: u64,
         /// The same for writing.
         user_bytes_written: u64,
-        /// The driver's reads.
+        /// The reads that reached the storage. One that serves several objects counts for the file.
         read: Traffic,
-        /// The driver's writes.
+        /// The same for writes.
         written: Traffic,
+        /// The reads that the engine asked for, some of which read-ahead absorbed. They have no time.
+        asked_read: Traffic,
+        /// The writes that the engine asked for, some of which were gathered into one.
+        asked_written: Traffic,
     }
 
     /// How well a cache did.

@@ -1,187 +1,144 @@
-//! The layer that times each access to a driver.
+//! The two layers that put I/O into the trace: what the engine asks for, and what reaches the storage.
 
 use std::io;
-use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use h5glass_vfd::{Cause, Driver, DriverInfo, FileId, Flavor, Label, Pieces, ReadRequest, WriteRequest};
+use h5glass_vfd::{
+    Cause, Driver, Extent, Flavor, Label, Layer, ReadRequest, Request, WriteRequest, runs, turns,
+};
 use tracing::trace_span;
 
 use super::lane::What;
 use super::probe::OpenFile;
 use super::{Probe, TARGET};
 use crate::clog2::Cargo;
-use crate::schema::{CAUSES, State};
+use crate::schema::{CAUSES, Note, State};
 
+#[inline]
+fn cargo(file: &OpenFile, Extent { at, len, label }: Extent) -> Cargo {
+    let cause = CAUSES.iter().position(|&cause| cause == label.cause).map_or(-1, |at| at as i16);
+    file.about(label.object).u64(at).u64(len).i16(label.flavor as i16).i16(cause).finish()
+}
+
+/// Notes each request, above the layers that may absorb it.
 #[derive(Debug)]
-pub(super) struct Watched {
-    pub inner: Arc<dyn Driver>,
+pub(super) struct Counted {
+    pub below: Arc<dyn Driver>,
     pub probe: Probe,
 }
 
-#[derive(Clone, Copy)]
-struct Request {
-    at: u64,
-    len: u64,
-    label: Label,
+impl Counted {
+    fn note(&self, note: Note, batch: &[impl Request]) {
+        // One at a time, so that a long batch lets the recorder spill.
+        for extent in batch.iter().map(Request::extent).filter(|extent| extent.len > 0) {
+            self.probe.note(|file, pen| _ = pen.push(What::Note(note), cargo(file, extent)));
+        }
+    }
 }
 
-impl Request {
-    fn new(at: u64, len: usize, label: Label) -> Self {
-        Self { at, len: len as u64, label }
+impl Layer for Counted {
+    fn below(&self) -> &dyn Driver {
+        &*self.below
     }
 
-    fn without_bytes(at: u64) -> Self {
-        Self::new(at, 0, Label::new(Flavor::Default, None, Cause::Flush))
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        self.note(Note::AskedRead, batch);
+        self.below.read_batch(batch)
     }
 
-    #[inline]
-    fn cargo(&self, file: &OpenFile) -> Cargo {
-        let cause = CAUSES.iter().position(|&cause| cause == self.label.cause).map_or(-1, |at| at as i16);
-        file.about(self.label.object)
-            .u64(self.at)
-            .u64(self.len)
-            .i16(self.label.flavor as i16)
-            .i16(cause)
-            .finish()
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        self.note(Note::AskedWrite, batch);
+        self.below.write_batch(batch)
     }
+}
+
+/// Times each access to the storage.
+#[derive(Debug)]
+pub(super) struct Watched {
+    pub below: Arc<dyn Driver>,
+    pub concurrency: usize,
+    pub probe: Probe,
 }
 
 impl Watched {
-    /// The requests of a batch are served together, so each gets an equal part of the time.
-    fn timed<R>(&self, state: State, requests: &[Request], access: impl FnOnce() -> R) -> R {
-        let Some((first, others)) = requests.split_first() else { return access() };
+    fn transfer<R: Request>(
+        &self,
+        state: State,
+        batch: &[R],
+        transfer: impl Fn(&[R]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        turns(batch, self.concurrency).try_for_each(|turn| {
+            let accesses = || runs(turn).map(Extent::of_run).filter(|run| run.len > 0);
+            self.timed(state, accesses, || transfer(turn))
+        })
+    }
+
+    fn without_bytes(
+        &self,
+        state: State,
+        at: u64,
+        access: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let label = Label::new(Flavor::Default, None, Cause::Flush);
+        self.timed(state, || std::iter::once(Extent { at, len: 0, label }), access)
+    }
+
+    /// Accesses that are served together each get an equal part of the time.
+    fn timed<I: Iterator<Item = Extent>>(
+        &self,
+        state: State,
+        accesses: impl Fn() -> I,
+        serve: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut others = accesses();
+        let Some(first) = others.next() else { return serve() };
         let _span = trace_span!(
             target: TARGET,
             "io",
             operation = state.definition().name,
             address = first.at,
-            bytes = requests.iter().map(|request| request.len).sum::<u64>(),
+            bytes = accesses().map(|access| access.len).sum::<u64>(),
             flavor = first.label.flavor.name(),
             object = first.label.object,
             cause = first.label.cause.name(),
         )
         .entered();
-        let Some(file) = self.probe.recording() else { return access() };
-        let (site, mut cargo) = (state.into(), first.cargo(file));
-        let start = file.recorder.0.record(|pen| pen.push(What::Begin(site), cargo));
-        let result = access();
+        let Some(file) = self.probe.recording() else { return serve() };
+        let (site, mut current, others) = (state.into(), cargo(file, first), Vec::from_iter(others));
+        let start = file.recorder.0.record(|pen| pen.push(What::Begin(site), current));
+        let result = serve();
         file.recorder.0.record(|pen| {
             let end = pen.now();
-            for (done, request) in (1..).zip(others) {
-                let time = start + end.saturating_sub(start) / requests.len() as u64 * done;
-                pen.push_at(time, What::End(site), cargo);
-                cargo = request.cargo(file);
-                pen.push_at(time, What::Begin(site), cargo);
+            let share = end.saturating_sub(start) / (others.len() as u64 + 1);
+            for (done, access) in (1..).zip(others) {
+                pen.push_at(start + share * done, What::End(site), current);
+                current = cargo(file, access);
+                pen.push_at(start + share * done, What::Begin(site), current);
             }
-            pen.push_at(end, What::End(site), cargo);
+            pen.push_at(end, What::End(site), current);
         });
         result
     }
 }
 
-impl Driver for Watched {
-    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
-        self.timed(State::Read, &[Request::new(at, buf.len(), label)], || self.inner.read_at(at, buf, label))
+impl Layer for Watched {
+    fn below(&self) -> &dyn Driver {
+        &*self.below
     }
 
-    fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
-        self.timed(State::Write, &[Request::new(at, buf.len(), label)], || {
-            self.inner.write_at(at, buf, label)
-        })
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        self.transfer(State::Read, batch, |turn| self.below.read_batch(turn))
     }
 
-    fn read_uninit<'a>(
-        &self,
-        at: u64,
-        buf: &'a mut [MaybeUninit<u8>],
-        label: Label,
-    ) -> io::Result<&'a mut [u8]> {
-        self.timed(State::Read, &[Request::new(at, buf.len(), label)], || {
-            self.inner.read_uninit(at, buf, label)
-        })
-    }
-
-    fn read_scattered<'a>(&self, at: u64, pieces: Pieces<'a>, label: Label) -> io::Result<Vec<&'a mut [u8]>> {
-        let len = pieces.iter().map(|piece| piece.len()).sum();
-        self.timed(State::Read, &[Request::new(at, len, label)], || {
-            self.inner.read_scattered(at, pieces, label)
-        })
-    }
-
-    fn read_batch(&self, requests: &mut [ReadRequest<'_>]) -> io::Result<()> {
-        let asked: Vec<_> =
-            requests.iter().map(|one| Request::new(one.at, one.buf.len(), one.label)).collect();
-        self.timed(State::Read, &asked, || self.inner.read_batch(requests))
-    }
-
-    fn write_batch(&self, requests: &[WriteRequest<'_>]) -> io::Result<()> {
-        let asked: Vec<_> =
-            requests.iter().map(|one| Request::new(one.at, one.buf.len(), one.label)).collect();
-        self.timed(State::Write, &asked, || self.inner.write_batch(requests))
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        self.transfer(State::Write, batch, |turn| self.below.write_batch(turn))
     }
 
     fn set_len(&self, len: u64) -> io::Result<()> {
-        self.timed(State::Truncate, &[Request::without_bytes(len)], || self.inner.set_len(len))
+        self.without_bytes(State::Truncate, len, || self.below.set_len(len))
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.timed(State::Sync, &[Request::without_bytes(0)], || self.inner.sync())
-    }
-
-    fn len(&self) -> io::Result<u64> {
-        self.inner.len()
-    }
-
-    fn refresh(&self) {
-        self.inner.refresh();
-    }
-
-    fn flush(&self) -> io::Result<()> {
-        self.inner.flush()
-    }
-
-    fn close(&self) -> io::Result<()> {
-        self.inner.close()
-    }
-
-    fn allocated(&self, at: u64, len: u64, flavor: Flavor) {
-        self.inner.allocated(at, len, flavor);
-    }
-
-    fn freed(&self, at: u64, len: u64, flavor: Flavor) {
-        self.inner.freed(at, len, flavor);
-    }
-
-    fn reused(&self, at: u64, len: u64, flavor: Flavor) {
-        self.inner.reused(at, len, flavor);
-    }
-
-    fn identity(&self) -> Option<FileId> {
-        self.inner.identity()
-    }
-
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.inner.lock(exclusive)
-    }
-
-    fn unlock(&self) -> io::Result<()> {
-        self.inner.unlock()
-    }
-
-    fn info(&self) -> Option<DriverInfo> {
-        self.inner.info()
-    }
-
-    fn load_info(&self, info: &DriverInfo) -> io::Result<()> {
-        self.inner.load_info(info)
-    }
-
-    fn allocate_aside(&self, len: u64, flavor: Flavor) -> io::Result<Option<u64>> {
-        self.inner.allocate_aside(len, flavor)
-    }
-
-    fn end_aside(&self, at: u64) -> Option<u64> {
-        self.inner.end_aside(at)
+        self.without_bytes(State::Sync, 0, || self.below.sync())
     }
 }

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use h5glass_vfd::{Access, Driver, Sec2};
+use h5glass_vfd::{Access, Driver, Lock, Sec2};
 
 use super::stream::LABEL;
 use crate::TRACE_FILE;
@@ -43,7 +43,7 @@ pub(super) fn launched_rank() -> Option<u32> {
 /// Opens a file for this process alone. On a file system without locks, everybody gets it.
 fn open_locked(path: &Path, access: Access) -> io::Result<Sec2> {
     let file = Sec2::open(path, access)?;
-    match file.lock(true) {
+    match file.lock(Lock::Exclusive) {
         Err(error) if error.kind() == ErrorKind::WouldBlock => Err(error),
         _ => Ok(file),
     }
@@ -98,7 +98,7 @@ impl Folder {
 
     /// Joins the job that uses the folder. The first rank to come removes the traces of earlier runs.
     pub fn join_as_launched(&self, rank: u32) {
-        self.join(|lock| match lock.lock(true) {
+        self.join(|lock| match lock.lock(Lock::Exclusive) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {}
             Err(_) => self.clear(|owner| owner == rank),
             Ok(()) => {
@@ -122,7 +122,8 @@ impl Folder {
         self.job_lock.get_or_init(|| {
             let lock = Sec2::open(self.dir.join(LOCK_FILE), Access::Create).ok()?;
             prepare(&lock);
-            let is_held = || lock.lock(false).is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
+            let is_held =
+                || lock.lock(Lock::Shared).is_err_and(|error| error.kind() == ErrorKind::WouldBlock);
             let started = Instant::now();
             while is_held() && started.elapsed() < PATIENCE {
                 std::thread::sleep(started.elapsed() / 8);

@@ -34,6 +34,8 @@ pub(super) struct Merger {
     stacks: Vec<Vec<Open>>,
     /// That of the last record, in seconds.
     time: f64,
+    /// That of the last solo event.
+    note_time: f64,
 }
 
 impl Merger {
@@ -44,6 +46,7 @@ impl Merger {
             numbering: Numbering::default(),
             stacks: Vec::new(),
             time: 0.0,
+            note_time: 0.0,
         };
         merger.writer.write_world(1)?;
         common_definitions(epoch).try_for_each(|body| merger.put(0, body))?;
@@ -91,7 +94,12 @@ impl Merger {
         match event.what {
             What::Begin(site) => self.begin(thread, site, event.cargo, sites),
             What::End(site) => self.end(thread, site, event.cargo, sites),
-            What::Note(note) => self.put(thread, Body::Cargo { event: note_event(note), cargo: event.cargo }),
+            What::Note(note) => {
+                // Jumpshot's converter takes two solo events of one thread and time for the same.
+                self.time = self.time.max((self.note_time + 1e-9).max(self.note_time.next_up()));
+                self.note_time = self.time;
+                self.put(thread, Body::Cargo { event: note_event(note), cargo: event.cargo })
+            }
             What::Message { is_sent } => {
                 let number = |at: usize| i32::from_be_bytes(event.cargo.0.as_chunks().0[at]);
                 let event = if is_sent { SEND } else { RECEIVE };

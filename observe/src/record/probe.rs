@@ -13,7 +13,7 @@ use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 use tracing::span::EnteredSpan;
 use tracing::{Level, debug_span, trace_span};
 
-use super::driver::Watched;
+use super::driver::{Counted, Watched};
 use super::lane::{Site, What};
 use super::parallel::Member;
 use super::recorder::Pen;
@@ -96,12 +96,21 @@ impl Probe {
         self.0.as_ref().map(|file| &file.recorder)
     }
 
-    /// Puts a layer over `driver` that reports each access. If nobody listens, returns `driver` itself.
+    /// Puts a layer over `driver` that reports each access to it. If nobody listens, returns `driver` itself.
     pub fn watch(&self, driver: Arc<dyn Driver>) -> Arc<dyn Driver> {
         match self.0.is_some() || is_subscribed(Level::TRACE) {
-            true => Arc::new(Watched { inner: driver, probe: self.clone() }),
+            true => Arc::new(Watched {
+                concurrency: driver.capabilities().concurrency,
+                below: driver,
+                probe: self.clone(),
+            }),
             false => driver,
         }
+    }
+
+    /// Puts a layer over `stack` that notes each request, whether or not the layers below absorb it.
+    pub fn count(&self, stack: Arc<dyn Driver>) -> Arc<dyn Driver> {
+        if self.0.is_some() { Arc::new(Counted { below: stack, probe: self.clone() }) } else { stack }
     }
 
     /// Times an API call.

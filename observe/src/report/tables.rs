@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::Finding;
 use crate::analysis::units::{bytes, count, percent, plural, seconds, shape};
-use crate::analysis::{CacheUse, ObjectRow, RankRow, StateRow, Summary, Traffic, TrafficRow};
+use crate::analysis::{CacheUse, ObjectRow, RankRow, StateRow, Summary, Traffic, TrafficRow, Usage};
 
 /// What is shown, and for a number what it sorts by.
 #[derive(Serialize)]
@@ -90,6 +90,14 @@ impl Summary {
                 "The driver moved {} and {}.",
                 traffic(&self.total.read, "read"),
                 traffic(&self.total.written, "write")
+            ));
+        }
+        let Usage { read, written, asked_read, asked_written, .. } = &self.total;
+        if (asked_read.requests, asked_written.requests) != (read.requests, written.requests) {
+            lines.push(format!(
+                "Before read-ahead and gathering, the engine asked for {} and {}.",
+                traffic(asked_read, "read"),
+                traffic(asked_written, "write")
             ));
         }
         if self.messages.requests > 0 {

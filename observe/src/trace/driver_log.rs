@@ -1,6 +1,7 @@
 //! The text that libhdf5's log driver writes.
 
 use h5glass_vfd::Flavor;
+use rustc_hash::FxHashMap;
 
 use super::{FileFacts, Io, Kind, Lane, Object, Source, Span, Trace};
 use crate::schema::State;
@@ -19,13 +20,21 @@ const OTHER_LINES: [&str; 9] = [
 ];
 const STATES: [State; 3] = [State::Read, State::Write, State::Truncate];
 
+struct Logged {
+    io: Io,
+    file: u32,
+    /// The start and the duration, if the log has them.
+    timing: Option<(f64, f64)>,
+}
+
 #[derive(Default)]
 pub(super) struct Parser {
     lines: u64,
-    /// Each with its start and duration, if they were logged.
-    requests: Vec<(Io, Option<(f64, f64)>)>,
+    requests: Vec<Logged>,
     /// A log on standard error goes on over several opens.
     opens: u32,
+    /// In a log that several files share, their numbers by name, and that of the present one.
+    files: (FxHashMap<String, u32>, u32),
 }
 
 impl Parser {
@@ -35,6 +44,12 @@ impl Parser {
 
     /// Returns whether the line belongs to such a log.
     pub fn take(&mut self, line: &str) -> bool {
+        if let Some(name) = line.strip_prefix("File: \"") {
+            let next = self.files.0.len() as u32 + 1;
+            self.files.1 = *self.files.0.entry(name.trim_end_matches('"').into()).or_insert(next);
+            self.lines += 1;
+            return true;
+        }
         self.opens += u32::from(line.starts_with("Open took:"));
         let is_known =
             OTHER_LINES.iter().any(|start| line.starts_with(start)) || self.request(line).is_some();
@@ -64,14 +79,15 @@ impl Parser {
                 flavor,
             )
         };
-        self.requests.push((Io { state, address, len, flavor, cause: None, open: self.opens }, timing(line)));
+        let io = Io { state, address, len, flavor, cause: None, open: self.opens };
+        self.requests.push(Logged { io, file: self.files.1, timing: timing(line) });
         Some(())
     }
 
     pub fn finish(self) -> Trace {
-        let first = self.requests.iter().find_map(|(_, timing)| *timing).map(|(start, _)| start);
+        let first = self.requests.iter().find_map(|logged| logged.timing).map(|(start, _)| start);
         let mut time = 0.0;
-        let span = |(io, timing): (Io, Option<(f64, f64)>)| {
+        let span = |Logged { io, file, timing }| {
             let (start, own) = match (timing, first) {
                 (Some((start, duration)), Some(first)) => ((start - first).max(time), duration),
                 (_, Some(_)) => (time, 0.0),
@@ -87,24 +103,27 @@ impl Parser {
                 lane: 0,
                 depth: 0,
                 name,
-                object: Some(0),
+                object: Some(file),
                 kind: Kind::Io(io),
             }
         };
-        Trace {
+        let mut names = Vec::from_iter(self.files.0.into_iter().map(|(name, number)| (number, name)));
+        names.sort_unstable();
+        let opens = if names.is_empty() { self.opens.max(1).into() } else { 1 };
+        let paths = ["(the logged file)".into()].into_iter().chain(names.into_iter().map(|(_, name)| name));
+        let files = Vec::from_iter(paths.map(|path| FileFacts { path, opens, ..FileFacts::default() }));
+        let mut trace = Trace {
             source: if first.is_some() { Source::DriverLog } else { Source::UntimedDriverLog },
             events: self.lines,
             lanes: vec![Lane { rank: 0, thread: 0, name: String::new() }],
             names: STATES.iter().map(|state| state.definition().name.into()).collect(),
             spans: self.requests.into_iter().map(span).collect(),
-            files: vec![FileFacts {
-                path: "(the logged file)".into(),
-                opens: self.opens.max(1).into(),
-                ..FileFacts::default()
-            }],
-            objects: vec![Object::default()],
+            objects: (0..files.len() as u32).map(|file| Object { file, ..Object::default() }).collect(),
+            files,
             ..Trace::default()
-        }
+        };
+        trace.take_accesses_as_asked();
+        trace
     }
 }
 

@@ -16,6 +16,7 @@ use self::timeline::Loader;
 use crate::TRACE_FILE;
 use crate::clog2::{Preamble, Reader};
 use crate::part_name::PartName;
+use crate::schema::State;
 
 /// A loaded trace, ready for a [`Report`](crate::Report).
 #[derive(Debug, Default)]
@@ -28,6 +29,7 @@ pub struct Trace {
     pub(crate) names: Vec<String>,
     /// In the order of their ends.
     pub(crate) spans: Vec<Span>,
+    pub(crate) asked: Vec<Asked>,
     pub(crate) marks: Vec<Mark>,
     pub(crate) messages: Vec<Message>,
     pub(crate) files: Vec<FileFacts>,
@@ -76,6 +78,16 @@ impl Trace {
                 if trace.events == 0 { Err(error) } else { Ok(trace) }
             }
         }
+    }
+
+    /// For a source that has only one level of requests.
+    fn take_accesses_as_asked(&mut self) {
+        self.asked.extend(self.spans.iter().filter_map(|span| match (span.kind, span.object) {
+            (Kind::Io(io @ Io { state: State::Read | State::Write, .. }), Some(object)) => {
+                Some(Asked { lane: span.lane, object, io })
+            }
+            _ => None,
+        }));
     }
 
     /// What was cut off or damaged, and so is missing.

@@ -98,6 +98,14 @@ pub(crate) struct Io {
     pub open: u32,
 }
 
+/// A read or write of the engine's, before any layer has absorbed it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Asked {
+    pub lane: u32,
+    pub object: u32,
+    pub io: Io,
+}
+
 /// A solo event of the program's own.
 #[derive(Debug)]
 pub(crate) struct Mark {

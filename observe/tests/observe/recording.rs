@@ -113,7 +113,7 @@ fn each_request_of_a_batch_is_a_state() {
     driver.write_batch(&[WriteRequest::new(0, b"abc", label), WriteRequest::new(9, b"de", label)]).unwrap();
     driver.write_batch(&[]).unwrap();
     let mut buffers = [[0; 2]; 3];
-    driver.read_batch(&mut buffers.each_mut().map(|buffer| ReadRequest::new(9, buffer, label))).unwrap();
+    driver.read_batch(&buffers.each_mut().map(|buffer| ReadRequest::new(9, buffer, label))).unwrap();
     probe.close();
     let total = summary(&dir).total;
     assert_eq!(

@@ -43,8 +43,7 @@ pub trait Comm: Send + Sync + Debug {
     /// The error's kind is [`TimedOut`](io::ErrorKind::TimedOut) if none comes within `patience`.
     fn receive(&self, from: Option<usize>, tag: u32, patience: Duration) -> io::Result<(usize, Vec<u8>)>;
 
-    /// Opens a file for this rank alone, with hints such as `striping_unit`. The driver has no
-    /// [identity](Driver::identity) and takes no locks.
+    /// Opens a file for this rank alone, with hints such as `striping_unit`. The engine does not lock it.
     fn open(&self, path: &Path, access: Access, hints: &[(String, String)]) -> io::Result<Arc<dyn Driver>>;
 
     /// Ends the job, so that no rank is left waiting.

@@ -174,7 +174,7 @@ impl Comm for Threads {
     }
 
     fn open(&self, path: &Path, access: Access, _: &[(String, String)]) -> io::Result<Arc<dyn Driver>> {
-        Ok(Arc::new(Sec2::open(path, access)?.anonymous()))
+        Ok(Arc::new(Sec2::open(path, access)?))
     }
 
     fn abort(&self) {

@@ -9,6 +9,14 @@ pub(super) struct Timing {
     pub took: Duration,
 }
 
+impl Timing {
+    /// One of `count` equal parts, for operations that were timed together.
+    pub fn share(self, index: usize, count: usize) -> Self {
+        let took = self.took / count as u32;
+        Self { start: self.start + took * index as u32, took }
+    }
+}
+
 pub(super) fn timed<T>(operation: impl FnOnce() -> T) -> (T, Timing) {
     let start = now();
     let result = operation();

@@ -30,6 +30,7 @@ pub(super) fn write(out: &mut impl Write, line: &Line<'_>) -> io::Result<()> {
     let word = |operation: &Operation, read, write| if *operation == Operation::Read { read } else { write };
     match line {
         Line::Start { .. } | Line::Reused(..) => Ok(()),
+        Line::Switch { file_name } => writeln!(out, "File: {:?}", file_name.unwrap_or_default()),
         Line::Took { step, took } => writeln!(out, "{step} took: ({:.6} s)", took.as_secs_f64()),
         Line::Transfer { operation, range, label, fresh, timing } => {
             let verb = word(operation, "Read", "Written");

@@ -1,35 +1,16 @@
 //! The totals and per-byte maps of one log, and the choice of lines by flags.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::clock::Timing;
 use super::line::{Line, Operation};
-use super::{LogFlags, LogOptions, LogStyle, compatible, strict};
+use super::output::Output;
+use super::{LogFile, LogFlags, LogOptions};
 use crate::intervals::IntervalMap;
-use crate::{Flavor, Label};
-
-/// Where lines go. A broken log must not fail the file's I/O, so its first error waits for the close.
-struct Output {
-    writer: BufWriter<Box<dyn Write + Send>>,
-    flags: LogFlags,
-    style: LogStyle,
-    sequence: u64,
-    error: Option<io::Error>,
-}
-
-impl Output {
-    /// Writes `line` if any of `wanted_by` is set.
-    fn put(&mut self, wanted_by: LogFlags, line: Line<'_>) {
-        if self.flags.intersects(wanted_by) && self.error.is_none() {
-            self.error = match self.style {
-                LogStyle::Compatible => compatible::write(&mut self.writer, &line).err(),
-                LogStyle::Strict => strict::write(&mut self.writer, &mut self.sequence, &line).err(),
-            };
-        }
-    }
-}
+use crate::{Extent, Flavor, Request};
 
 pub(super) struct Journal {
     output: Output,
@@ -44,12 +25,9 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    pub fn new(options: &LogOptions, writer: Box<dyn Write + Send>) -> Self {
-        let LogOptions { flags, style, ref file_name, rank } = *options;
-        let mut output = Output { writer: BufWriter::new(writer), flags, style, sequence: 0, error: None };
-        output.put(LogFlags::ALL, Line::Start { file_name: file_name.as_deref(), rank });
+    pub fn new(options: LogOptions, file: Arc<LogFile>) -> Self {
         Self {
-            output,
+            output: Output::new(options, file),
             totals: Default::default(),
             reads: IntervalMap::default(),
             writes: IntervalMap::default(),
@@ -60,11 +38,11 @@ impl Journal {
     }
 
     fn wants(&self, flag: LogFlags) -> bool {
-        self.output.flags.contains(flag)
+        self.output.options.flags.contains(flag)
     }
 
-    pub fn took(&mut self, flag: LogFlags, step: &'static str, timing: Timing) {
-        self.output.put(flag, Line::Took { step, took: timing.took });
+    pub fn took(&mut self, flag: LogFlags, step: &'static str, took: Duration) {
+        self.output.put(flag, Line::Took { step, took });
     }
 
     /// Adds to the totals, and returns the timing if the operation's line shows it.
@@ -75,8 +53,9 @@ impl Journal {
         self.wants(operation.time_flag()).then_some(timing)
     }
 
-    pub fn transferred(&mut self, operation: Operation, range: Range<u64>, label: Label, timing: Timing) {
-        let timing = self.count(operation, timing);
+    pub fn transferred(&mut self, operation: Operation, run: &[impl Request], timing: Timing) {
+        let whole = Extent::of_run(run);
+        let (range, label, timing) = (whole.at..whole.end(), whole.label, self.count(operation, timing));
         let mut fresh = false;
         if operation == Operation::Read && self.wants(LogFlags::FILE_READ) {
             self.reads.update(range.clone(), |count| count + 1);
@@ -87,14 +66,15 @@ impl Journal {
         if operation == Operation::Write && self.wants(LogFlags::FLAVOR) {
             fresh = self.flavors.get(range.start) == Flavor::Default && !self.written.get(range.start);
             self.written.set(range.clone(), true);
-            if label.flavor != Flavor::Default {
-                self.flavors.set(range.clone(), label.flavor);
+            for part in run.iter().map(Request::extent).filter(|part| part.label.flavor != Flavor::Default) {
+                self.flavors.set(part.at..part.end(), part.label.flavor);
             }
         }
         self.output.put(operation.line_flag(), Line::Transfer { operation, range, label, fresh, timing });
     }
 
-    pub fn failed(&mut self, operation: Operation, range: Range<u64>, label: Label) {
+    pub fn failed(&mut self, operation: Operation, run: Extent) {
+        let (range, label) = (run.at..run.end(), run.label);
         self.output.put(operation.line_flag(), Line::Failed { operation, range, label });
         self.flush();
     }
@@ -131,14 +111,14 @@ impl Journal {
     }
 
     pub fn flush(&mut self) {
-        if self.output.error.is_none() {
-            self.output.error = self.output.writer.flush().err();
-        }
+        // The error stays, for the close.
+        _ = self.output.flush();
     }
 
-    /// Writes the totals and the dumps, which cover `file_len` bytes if no allocation was ever announced.
-    pub fn finish(mut self, file_len: u64) -> io::Result<()> {
-        let end = self.end_of_allocation.unwrap_or(file_len);
+    /// Writes the totals and the dumps, which cover all that was accessed if no allocation was ever announced.
+    pub fn finish(mut self) -> io::Result<()> {
+        let end =
+            self.end_of_allocation.unwrap_or(self.reads.end().max(self.writes.end()).max(self.flavors.end()));
         let output = &mut self.output;
         for (operation, (count, _)) in Operation::ALL.into_iter().zip(self.totals) {
             output.put(operation.count_flag(), Line::TotalCount(operation, count));
@@ -159,10 +139,6 @@ impl Journal {
         for (range, flavor) in self.flavors.runs(end) {
             output.put(LogFlags::FLAVOR, Line::FlavorRun(range, flavor));
         }
-        self.flush();
-        match self.output.error {
-            Some(error) => Err(io::Error::new(error.kind(), format!("writing the driver log: {error}"))),
-            None => Ok(()),
-        }
+        self.output.flush()
     }
 }

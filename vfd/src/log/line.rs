@@ -44,6 +44,10 @@ pub(super) enum Line<'a> {
         file_name: Option<&'a str>,
         rank: Option<u32>,
     },
+    /// The lines from here on are about another file than those before.
+    Switch {
+        file_name: Option<&'a str>,
+    },
     /// `step` is `Open`, `Stat` or `Close`.
     Took {
         step: &'static str,

@@ -1,31 +1,30 @@
-//! The driver that writes down what another driver does.
+//! The layer that writes down what reaches a driver.
 
 mod clock;
 mod compatible;
 mod journal;
 mod line;
 mod options;
+mod output;
 mod strict;
 
-use std::fmt;
 use std::io::{self, Write};
-use std::mem::MaybeUninit;
-use std::ops::Range;
 use std::sync::Arc;
+use std::{fmt, process};
 
 use parking_lot::Mutex;
 
-use self::clock::{Timing, timed};
+use self::clock::timed;
 use self::journal::Journal;
 use self::line::Operation;
 pub use self::options::{LogFlags, LogOptions, LogStyle};
-use crate::{Driver, DriverInfo, FileId, Flavor, Label};
+pub use self::output::LogFile;
+use crate::{Driver, Extent, Layer, Notice, ReadRequest, Request, WriteRequest, runs, turns};
 
-/// A layer that logs the I/O of any other driver.
+/// A layer that logs the I/O of any driver, with a line for each [run](runs) of a batch.
 ///
 /// Lines are buffered, and written out on a flush, a failed transfer, the close and the drop. An error in
-/// writing them is returned by [`close`](Driver::close). A batch is passed down one request at a time, so
-/// that each has its own time.
+/// writing them is returned by [`close`](Driver::close).
 ///
 /// ```
 /// use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Log, LogFlags};
@@ -38,43 +37,31 @@ use crate::{Driver, DriverInfo, FileId, Flavor, Label};
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct Log {
-    inner: Arc<dyn Driver>,
+    below: Arc<dyn Driver>,
+    concurrency: usize,
     /// `None` once closed.
     journal: Mutex<Option<Journal>>,
+    process: u32,
 }
 
 impl Log {
-    /// Logs a driver that is already open, so [`LogFlags::TIME_OPEN`] has nothing to report.
-    ///
-    /// `options` may be just [`LogFlags`].
-    pub fn new(inner: Arc<dyn Driver>, options: impl Into<LogOptions>, out: Box<dyn Write + Send>) -> Self {
-        Self::start(inner, &options.into(), out, None)
+    /// Logs `below` to `out`. `options` may be just [`LogFlags`].
+    pub fn new(below: Arc<dyn Driver>, options: impl Into<LogOptions>, out: Box<dyn Write + Send>) -> Self {
+        Self::sharing(below, options.into(), LogFile::new(out).into())
     }
 
-    /// Times `open`, and logs the driver that it returns.
-    pub fn open(
-        open: impl FnOnce() -> io::Result<Arc<dyn Driver>>,
-        options: impl Into<LogOptions>,
-        out: Box<dyn Write + Send>,
-    ) -> io::Result<Self> {
-        let (inner, timing) = timed(open);
-        Ok(Self::start(inner?, &options.into(), out, Some(timing)))
-    }
-
-    fn start(
-        inner: Arc<dyn Driver>,
-        options: &LogOptions,
-        out: Box<dyn Write + Send>,
-        open: Option<Timing>,
-    ) -> Self {
-        let mut journal = Journal::new(options, out);
-        if let Some(timing) = open {
-            journal.took(LogFlags::TIME_OPEN, "Open", timing);
+    /// Logs `below` to a file that other drivers may be logged to as well.
+    pub fn sharing(below: Arc<dyn Driver>, options: LogOptions, file: Arc<LogFile>) -> Self {
+        let (open_time, times_stat) = (options.open_time, options.flags.contains(LogFlags::TIME_STAT));
+        let mut journal = Journal::new(options, file);
+        if let Some(took) = open_time {
+            journal.took(LogFlags::TIME_OPEN, "Open", took);
         }
-        if options.flags.contains(LogFlags::TIME_STAT) {
-            journal.took(LogFlags::TIME_STAT, "Stat", timed(|| inner.len()).1);
+        if times_stat {
+            journal.took(LogFlags::TIME_STAT, "Stat", timed(|| below.len()).1.took);
         }
-        Self { inner, journal: Mutex::new(Some(journal)) }
+        let concurrency = below.capabilities().concurrency;
+        Self { below, concurrency, journal: Mutex::new(Some(journal)), process: process::id() }
     }
 
     fn note(&self, entry: impl FnOnce(&mut Journal)) {
@@ -83,138 +70,85 @@ impl Log {
         }
     }
 
-    /// An empty range has no last byte to print, so it leaves no trace.
-    fn note_range(&self, at: u64, len: u64, entry: impl FnOnce(&mut Journal, Range<u64>)) {
-        let range = at..at.saturating_add(len);
-        if !range.is_empty() {
-            self.note(|journal| entry(journal, range));
-        }
-    }
-
-    fn transfer<T>(
+    fn transfer<R: Request>(
         &self,
         operation: Operation,
-        (at, len): (u64, usize),
-        label: Label,
-        transfer: impl FnOnce() -> io::Result<T>,
-    ) -> io::Result<T> {
-        let (result, timing) = timed(transfer);
-        self.note_range(at, len as u64, |journal, range| match result {
-            Ok(_) => journal.transferred(operation, range, label, timing),
-            Err(_) => journal.failed(operation, range, label),
-        });
-        result
+        batch: &[R],
+        transfer: impl Fn(&[R]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        turns(batch, self.concurrency).try_for_each(|turn| {
+            let ((result, timing), count) = (timed(|| transfer(turn)), runs(turn).count());
+            // An empty run is no access, and has no last byte to print.
+            for (index, run) in runs(turn).enumerate().filter(|(_, run)| Extent::of_run(run).len > 0) {
+                self.note(|journal| match result {
+                    Ok(()) => journal.transferred(operation, run, timing.share(index, count)),
+                    Err(_) => journal.failed(operation, Extent::of_run(run)),
+                });
+            }
+            result
+        })
     }
 }
 
-impl Driver for Log {
-    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
-        self.transfer(Operation::Read, (at, buf.len()), label, || self.inner.read_at(at, buf, label))
+impl Layer for Log {
+    fn below(&self) -> &dyn Driver {
+        &*self.below
     }
 
-    fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
-        self.transfer(Operation::Write, (at, buf.len()), label, || self.inner.write_at(at, buf, label))
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        self.transfer(Operation::Read, batch, |turn| self.below.read_batch(turn))
     }
 
-    fn len(&self) -> io::Result<u64> {
-        self.inner.len()
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        self.transfer(Operation::Write, batch, |turn| self.below.write_batch(turn))
     }
 
     fn set_len(&self, len: u64) -> io::Result<()> {
-        let old_len = self.inner.len()?;
-        let (result, timing) = timed(|| self.inner.set_len(len));
-        if result.is_ok() && len != old_len {
-            self.note(|journal| journal.truncated(len, timing));
-        }
-        result
-    }
-
-    fn read_uninit<'a>(
-        &self,
-        at: u64,
-        buf: &'a mut [MaybeUninit<u8>],
-        label: Label,
-    ) -> io::Result<&'a mut [u8]> {
-        self.transfer(Operation::Read, (at, buf.len()), label, || self.inner.read_uninit(at, buf, label))
-    }
-
-    fn refresh(&self) {
-        self.inner.refresh();
+        let (result, timing) = timed(|| self.below.set_len(len));
+        result.inspect(|()| self.note(|journal| journal.truncated(len, timing)))
     }
 
     fn flush(&self) -> io::Result<()> {
         self.note(Journal::flush);
-        self.inner.flush()
+        self.below.flush()
     }
 
     fn sync(&self) -> io::Result<()> {
         self.note(Journal::flush);
-        self.inner.sync()
+        self.below.sync()
     }
 
     fn close(&self) -> io::Result<()> {
-        let Some(mut journal) = self.journal.lock().take() else { return Ok(()) };
-        let len = self.inner.len().unwrap_or(0);
-        let (closed, timing) = timed(|| self.inner.close());
-        journal.took(LogFlags::TIME_CLOSE, "Close", timing);
-        closed.and(journal.finish(len))
+        let (closed, timing) = timed(|| self.below.close());
+        let Some(mut journal) = self.journal.lock().take() else { return closed };
+        journal.took(LogFlags::TIME_CLOSE, "Close", timing.took);
+        closed.and(journal.finish())
     }
 
-    fn allocated(&self, at: u64, len: u64, flavor: Flavor) {
-        self.inner.allocated(at, len, flavor);
-        self.note_range(at, len, |journal, range| journal.allocated(range, flavor));
-    }
-
-    fn freed(&self, at: u64, len: u64, flavor: Flavor) {
-        self.inner.freed(at, len, flavor);
-        self.note_range(at, len, |journal, range| journal.freed(range, flavor));
-    }
-
-    fn reused(&self, at: u64, len: u64, flavor: Flavor) {
-        self.inner.reused(at, len, flavor);
-        self.note_range(at, len, |journal, range| journal.reused(range, flavor));
-    }
-
-    fn identity(&self) -> Option<FileId> {
-        self.inner.identity()
-    }
-
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        self.inner.lock(exclusive)
-    }
-
-    fn unlock(&self) -> io::Result<()> {
-        self.inner.unlock()
-    }
-
-    fn info(&self) -> Option<DriverInfo> {
-        self.inner.info()
-    }
-
-    fn load_info(&self, info: &DriverInfo) -> io::Result<()> {
-        self.inner.load_info(info)
-    }
-
-    fn allocate_aside(&self, len: u64, flavor: Flavor) -> io::Result<Option<u64>> {
-        self.inner.allocate_aside(len, flavor)
-    }
-
-    fn end_aside(&self, at: u64) -> Option<u64> {
-        self.inner.end_aside(at)
+    fn notice(&self, notice: Notice) {
+        self.below.notice(notice);
+        let range = |at: u64, len| at..at.saturating_add(len);
+        self.note(|journal| match notice {
+            Notice::Allocated { at, len: len @ 1.., flavor } => journal.allocated(range(at, len), flavor),
+            Notice::Freed { at, len: len @ 1.., flavor } => journal.freed(range(at, len), flavor),
+            Notice::Reused { at, len: len @ 1.., flavor } => journal.reused(range(at, len), flavor),
+            _ => {}
+        });
     }
 }
 
 impl Drop for Log {
     fn drop(&mut self) {
-        if let Some(journal) = self.journal.get_mut().take() {
+        // In a forked child, the totals are the parent's to write.
+        if let Some(journal) = self.journal.get_mut().take().filter(|_| self.process == process::id()) {
             // Whoever cares about an error here calls `close`.
-            let _ = journal.finish(self.inner.len().unwrap_or(0));
+            _ = journal.finish();
         }
     }
 }
 
 impl fmt::Debug for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Log").field("inner", &self.inner).finish_non_exhaustive()
+        f.debug_tuple("Log").field(&self.below).finish()
     }
 }

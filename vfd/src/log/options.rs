@@ -67,6 +67,25 @@ impl Default for LogFlags {
     }
 }
 
+/// Parses names or numbers that are joined by `|` or `,`, as in `LOC_IO|H5FD_LOG_NUM_IO` or `0xe`.
+impl std::str::FromStr for LogFlags {
+    type Err = std::io::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = |word: &str| {
+            let name = word.trim().to_ascii_uppercase();
+            let number =
+                name.strip_prefix("0X").map_or_else(|| name.parse(), |hex| u64::from_str_radix(hex, 16));
+            let flags = number
+                .map_or_else(|_| Self::from_name(name.trim_start_matches("H5FD_LOG_")), Self::from_bits);
+            flags.ok_or_else(|| {
+                Self::Err::new(std::io::ErrorKind::InvalidInput, format!("{word:?} is no flag of the log"))
+            })
+        };
+        text.split(['|', ',']).map(parse).collect()
+    }
+}
+
 /// The form of a driver log's lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -86,10 +105,12 @@ pub struct LogOptions {
     pub flags: LogFlags,
     /// How to write it.
     pub style: LogStyle,
-    /// The name of the HDF5 file, for the first line of the strict style.
+    /// The name of the HDF5 file, which tells it from others that share the log.
     pub file_name: Option<String>,
     /// The MPI rank, for the first line of the strict style.
     pub rank: Option<u32>,
+    /// How long it took to open the driver, for [`LogFlags::TIME_OPEN`].
+    pub open_time: Option<std::time::Duration>,
 }
 
 impl From<LogFlags> for LogOptions {

@@ -63,15 +63,18 @@ impl<W: Write> Members<'_, W> {
     }
 }
 
-/// Writes nothing for a heading, and advances `sequence` otherwise.
-pub(super) fn write(out: &mut impl Write, sequence: &mut u64, line: &Line<'_>) -> io::Result<()> {
-    if matches!(line, Line::CountHeading(_) | Line::FlavorHeading) {
+/// Writes nothing for a heading, and advances `sequence` otherwise. `open` numbers the files of one log.
+pub(super) fn write(out: &mut impl Write, sequence: &mut u64, open: u64, line: &Line<'_>) -> io::Result<()> {
+    if matches!(line, Line::CountHeading(_) | Line::FlavorHeading | Line::Switch { .. }) {
         return Ok(());
     }
     write!(out, "{{\"seq\":{sequence}")?;
     *sequence += 1;
     let mut members = Members(out);
-    let object = members.value("ns", clock::now().as_nanos())?.value("thread", thread_number())?;
+    let object = members
+        .value("ns", clock::now().as_nanos())?
+        .value("thread", thread_number())?
+        .value("open", open)?;
     match line {
         Line::Start { file_name, rank } => {
             object.text("action", "start")?.value("process", std::process::id())?.optional("rank", *rank)?;
@@ -106,7 +109,7 @@ pub(super) fn write(out: &mut impl Write, sequence: &mut u64, line: &Line<'_>) -
             object.extent("count_run", range)?.text("of", operation.name())?.value("count", count)?
         }
         Line::FlavorRun(range, flavor) => object.extent("flavor_run", range)?.flavor(*flavor)?,
-        Line::CountHeading(_) | Line::FlavorHeading => object,
+        Line::CountHeading(_) | Line::FlavorHeading | Line::Switch { .. } => object,
     };
     writeln!(out, "}}")
 }

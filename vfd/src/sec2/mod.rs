@@ -1,40 +1,44 @@
 //! The driver for an ordinary file.
 
-#[cfg(unix)]
-pub(crate) mod unix;
-#[cfg(windows)]
-pub(crate) mod windows;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+pub(crate) mod os;
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-#[cfg(unix)]
-pub(crate) use self::unix as os;
-#[cfg(windows)]
-pub(crate) use self::windows as os;
-use crate::{Access, Driver, FileId, Label};
+use parking_lot::Mutex;
 
-/// An ordinary file, accessed by positional system calls without any buffer.
+use crate::{Access, Capabilities, Driver, Extent, FileId, Label, Lock, ReadRequest, WriteRequest, runs};
+
+/// An ordinary file, with one positional system call for each [run](runs) and no buffer.
 #[derive(Debug)]
 pub struct Sec2 {
     file: File,
-    /// One of many ranks has it open, so it has no identity and takes no locks.
-    is_anonymous: bool,
+    identity: FileId,
+    is_writable: bool,
+    new_name: NewName,
 }
 
 impl Sec2 {
     /// Opens or creates the file at `path`. It is neither locked nor truncated.
+    ///
+    /// # Errors
+    ///
+    /// Those of the operating system.
     pub fn open(path: impl AsRef<Path>, access: Access) -> io::Result<Self> {
-        Ok(Self { file: open_options(access).open(path)?, is_anonymous: false })
+        Self::open_with(path.as_ref(), access, &open_options(access))
+    }
+
+    pub(crate) fn open_with(path: &Path, access: Access, options: &OpenOptions) -> io::Result<Self> {
+        let file = options.open(path)?;
+        let (identity, new_name) = (os::identity(&file)?, NewName::of(path, access)?);
+        Ok(Self { file, identity, is_writable: access != Access::ReadOnly, new_name })
     }
 
     pub(crate) fn file(&self) -> &File {
         &self.file
-    }
-
-    pub(crate) fn anonymous(self) -> Self {
-        Self { is_anonymous: true, ..self }
     }
 }
 
@@ -49,33 +53,40 @@ pub(crate) fn open_options(access: Access) -> OpenOptions {
     options
 }
 
+/// The path of a file that may be new. A loss of power can take its name until its folder has been synced.
+#[derive(Debug)]
+pub(crate) struct NewName(Mutex<Option<PathBuf>>);
+
+impl NewName {
+    pub fn of(path: &Path, access: Access) -> io::Result<Self> {
+        let creates = matches!(access, Access::Create | Access::CreateNew);
+        Ok(Self(creates.then(|| std::path::absolute(path)).transpose()?.into()))
+    }
+
+    pub fn sync(&self) -> io::Result<()> {
+        let mut unsynced = self.0.lock();
+        if let Some(path) = &*unsynced {
+            // The path may be a symbolic link, or the program may have renamed the file since.
+            let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+            real.parent().map_or(Ok(()), os::sync_folder)?;
+        }
+        *unsynced = None;
+        Ok(())
+    }
+}
+
 /// Operating systems refuse offsets that no file can reach, where a driver has to return zeros.
-fn is_reachable(at: u64, len: usize) -> bool {
-    at.checked_add(len as u64).is_some_and(|end| i64::try_from(end).is_ok())
+fn is_reachable(run: Extent) -> bool {
+    i64::try_from(run.end()).is_ok()
 }
 
 impl Driver for Sec2 {
-    fn read_at(&self, mut at: u64, mut buf: &mut [u8], _: Label) -> io::Result<()> {
-        while !buf.is_empty() && is_reachable(at, buf.len()) {
-            match os::read(&self.file, at, buf) {
-                Ok(0) => break,
-                Ok(count) => {
-                    at += count as u64;
-                    buf = &mut buf[count..];
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        buf.fill(0);
-        Ok(())
+    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
+        self.read_batch(&[ReadRequest::new(at, buf, label)])
     }
 
-    fn write_at(&self, at: u64, buf: &[u8], _: Label) -> io::Result<()> {
-        if !is_reachable(at, buf.len()) {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        os::write_all(&self.file, at, buf)
+    fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
+        self.write_batch(&[WriteRequest::new(at, buf, label)])
     }
 
     fn len(&self) -> io::Result<u64> {
@@ -86,70 +97,51 @@ impl Driver for Sec2 {
         self.file.set_len(len)
     }
 
-    #[cfg(unix)]
-    fn read_uninit<'a>(
-        &self,
-        at: u64,
-        buf: &'a mut [std::mem::MaybeUninit<u8>],
-        label: Label,
-    ) -> io::Result<&'a mut [u8]> {
-        let done = os::try_read_uninit(&self.file, at, buf);
-        self.read_at(at + done as u64, crate::driver::zeroed(&mut buf[done..]), label)?;
-        // SAFETY: the system wrote the first `done` bytes, and the rest were zeroed.
-        Ok(unsafe { crate::driver::assume_init(buf) })
-    }
-
-    #[cfg(unix)]
-    fn read_scattered<'a>(
-        &self,
-        at: u64,
-        mut pieces: crate::Pieces<'a>,
-        label: Label,
-    ) -> io::Result<Vec<&'a mut [u8]>> {
-        if !os::try_read_scattered(&self.file, at, &mut pieces) {
-            return crate::driver::scatter_from_buffer(self, at, pieces, label);
-        }
-        // SAFETY: the system wrote all of each piece.
-        Ok(pieces.into_iter().map(|piece| unsafe { crate::driver::assume_init(piece) }).collect())
-    }
-
-    #[cfg(unix)]
-    fn read_batch(&self, mut requests: &mut [crate::ReadRequest<'_>]) -> io::Result<()> {
-        while !requests.is_empty() {
-            let (group, rest) = requests.split_at_mut(os::reads_to_merge(requests));
-            if group.len() == 1 || !os::try_read_merged(&self.file, group) {
-                group.iter_mut().try_for_each(|one| self.read_at(one.at, one.buf, one.label))?;
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        for run in runs(batch) {
+            match is_reachable(Extent::of_run(run)) {
+                true => os::read_run(&self.file, run)?,
+                false => run.iter().for_each(ReadRequest::put_zeros),
             }
-            requests = rest;
         }
         Ok(())
     }
 
-    #[cfg(unix)]
-    fn write_batch(&self, mut requests: &[crate::WriteRequest<'_>]) -> io::Result<()> {
-        while !requests.is_empty() {
-            let (group, rest) = requests.split_at(os::writes_to_merge(requests));
-            if group.len() == 1 || !os::try_write_merged(&self.file, group) {
-                group.iter().try_for_each(|one| self.write_at(one.at, one.buf, one.label))?;
-            }
-            requests = rest;
-        }
-        Ok(())
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        runs(batch).try_for_each(|run| match is_reachable(Extent::of_run(run)) {
+            true => os::write_run(&self.file, run),
+            false => Err(io::ErrorKind::FileTooLarge.into()),
+        })
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.file.sync_data()
+        // Windows refuses to sync a file that is read-only.
+        if self.is_writable { self.file.sync_data().and_then(|()| self.new_name.sync()) } else { Ok(()) }
     }
 
-    fn identity(&self) -> Option<FileId> {
-        if self.is_anonymous { None } else { os::identity(&self.file) }
+    fn close(&self) -> io::Result<()> {
+        if self.is_writable { os::check_close(&self.file) } else { Ok(()) }
     }
 
-    fn lock(&self, exclusive: bool) -> io::Result<()> {
-        if self.is_anonymous { Ok(()) } else { os::lock(&self.file, exclusive) }
+    fn lock(&self, lock: Lock) -> io::Result<()> {
+        let locked = match lock {
+            Lock::Released => self.file.unlock().map_err(TryLockError::Error),
+            Lock::Shared => self.file.try_lock_shared(),
+            Lock::Exclusive => self.file.try_lock(),
+        };
+        locked.map_err(|error| match io::Error::from(error) {
+            error if error.raw_os_error().is_some_and(|code| os::NO_LOCKS.contains(&code)) => {
+                io::Error::new(io::ErrorKind::Unsupported, error)
+            }
+            error => error,
+        })
     }
 
-    fn unlock(&self) -> io::Result<()> {
-        if self.is_anonymous { Ok(()) } else { os::unlock(&self.file) }
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities {
+            identity: Some(self.identity),
+            atomic_page: os::ATOMIC_PAGE,
+            ..Capabilities::default()
+        }
     }
 }

@@ -3,24 +3,27 @@
 use std::io;
 use std::sync::Arc;
 
-use h5glass_vfd::{Access, Cause, Core, Driver, Flavor, Label, Log, LogFlags, LogOptions, LogStyle, Sec2};
+use h5glass_vfd::{
+    Access, Cause, Core, Driver, Flavor, Label, Log, LogFlags, LogOptions, LogStyle, Notice, Sec2,
+};
 use serde_json::{Value, json};
 
 use super::{DATA, Text};
 
 fn run(options: impl Into<LogOptions>) -> String {
     let text = Text::default();
-    let log = Log::open(|| Ok(Arc::new(Core::new())), options, Box::new(text.clone())).unwrap();
+    let mut options = options.into();
+    options.open_time = Some(std::time::Duration::from_micros(7));
+    let log = Log::new(Arc::new(Core::new()), options, Box::new(text.clone()));
     let header = Label::new(Flavor::OHdr, Some(48), Cause::Flush);
-    log.allocated(0, 100, Flavor::Default);
+    log.notice(Notice::Allocated { at: 0, len: 100, flavor: Flavor::Default });
     log.write_at(48, &[1; 12], header).unwrap();
     log.write_at(48, &[1; 12], header).unwrap();
-    log.allocated(100, 50, Flavor::Draw);
+    log.notice(Notice::Allocated { at: 100, len: 50, flavor: Flavor::Draw });
     log.write_at(100, &[1; 50], DATA).unwrap();
     log.read_at(110, &mut [0; 10], DATA).unwrap();
-    log.freed(130, 20, Flavor::Draw);
-    log.reused(60, 8, Flavor::BTree);
-    log.set_len(130).unwrap();
+    log.notice(Notice::Freed { at: 130, len: 20, flavor: Flavor::Draw });
+    log.notice(Notice::Reused { at: 60, len: 8, flavor: Flavor::BTree });
     log.set_len(130).unwrap();
     log.close().unwrap();
     text.get()
@@ -113,7 +116,7 @@ fn the_strict_style_is_json_with_owners_and_reuse() {
 fn counts_are_wide_and_maps_do_not_depend_on_the_size() {
     let text = Text::default();
     let log = Log::new(Arc::new(Core::new()), LogFlags::FILE_READ, Box::new(text.clone()));
-    log.allocated(0, 1 << 50, Flavor::Draw);
+    log.notice(Notice::Allocated { at: 0, len: 1 << 50, flavor: Flavor::Draw });
     (0..1300).for_each(|_| log.read_at((1 << 50) - 1, &mut [0], DATA).unwrap());
     drop(log);
     assert!(

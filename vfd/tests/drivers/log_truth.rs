@@ -1,14 +1,13 @@
 //! The log says exactly what the driver beneath it saw.
 
 use std::io;
-use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 
-use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Log, LogFlags, ReadRequest, WriteRequest};
+use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Log, LogFlags, Notice, ReadRequest, WriteRequest};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::{Text, seeded};
+use super::{DATA, Text, seeded};
 
 /// The first byte, the size, the flavor's name and the verb.
 type Access = (usize, usize, String, String);
@@ -75,16 +74,16 @@ proptest! {
     fn the_log_equals_a_recording(calls in vec((0..5, 0..300u64, 1..80usize, 0..7usize), 1..60)) {
         let (recorder, text) = (Arc::new(Recorder::default()), Text::default());
         let log = Log::new(recorder.clone(), LogFlags::LOC_IO | LogFlags::FILE_IO, Box::new(text.clone()));
-        log.allocated(0, 400, Flavor::Default);
+        log.notice(Notice::Allocated { at: 0, len: 400, flavor: Flavor::Default });
         for (call, at, len, flavor) in calls {
             let label = Label::new(Flavor::ALL[flavor], None, Cause::UserData);
             let (mut one, mut two) = (vec![0; len], [0; 3]);
             match call {
                 0 => log.write_at(at, &one, label),
                 1 => log.read_at(at, &mut one, label),
-                2 => log.read_uninit(at, &mut vec![MaybeUninit::uninit(); len], label).map(drop),
+                2 => log.write_batch(&[WriteRequest::unhurried(at, &one, label), WriteRequest::unhurried(at + len as u64, &two, DATA)]),
                 3 => log.write_batch(&[WriteRequest::new(at, &one, label), WriteRequest::new(7, &two, label)]),
-                _ => log.read_batch(&mut [ReadRequest::new(at, &mut one, label), ReadRequest::new(7, &mut two, label)]),
+                _ => log.read_batch(&[ReadRequest::new(at, &mut one, label), ReadRequest::new(7, &mut two, label)]),
             }
             .unwrap();
         }

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex};
 use h5glass_vfd::{Cause, Flavor, Label};
 use proptest::test_runner::{Config, RngSeed};
 
+const HEADER: Label = Label::new(Flavor::OHdr, None, Cause::CacheMiss);
 const DATA: Label = Label::new(Flavor::Draw, None, Cause::UserData);
 
 fn seeded() -> Config {

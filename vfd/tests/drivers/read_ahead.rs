@@ -1,12 +1,12 @@
 //! ReadAhead gives the bytes that Sec2 does.
 
-use h5glass_vfd::{Access, Cause, Driver, Flavor, Label, ReadAhead, Sec2};
+use std::sync::Arc;
+
+use h5glass_vfd::{Access, Driver, Label, Notice, ReadAhead, Sec2};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::{DATA, seeded};
-
-const HEADER: Label = Label::new(Flavor::OHdr, None, Cause::CacheMiss);
+use super::{DATA, HEADER, seeded};
 
 /// Pages that are this far apart take each other's place.
 const KEPT: u64 = 32 << 20;
@@ -27,7 +27,7 @@ proptest! {
         for (start, modulus) in [(0, 251), (KEPT, 241)] {
             plain.write_at(start, &Vec::from_iter((0..20_000).map(|at| (at % modulus) as u8)), DATA).unwrap();
         }
-        let ahead = ReadAhead::open(&path).unwrap();
+        let ahead = ReadAhead::new(Arc::new(Sec2::open(&path, Access::ReadOnly).unwrap()));
         for (round, at, len, is_raw) in reads {
             let (at, label) = (round * KEPT + at, if is_raw { DATA } else { HEADER });
             prop_assert!(read(&ahead, at, len, label) == read(&plain, at, len, label));
@@ -37,13 +37,13 @@ proptest! {
 }
 
 #[test]
-fn only_metadata_fetches_a_page_and_a_refresh_forgets_it() {
+fn only_metadata_comes_from_a_page_and_a_notice_forgets_it() {
     let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-    let ahead = ReadAhead::open(&path).unwrap();
-    for (stored, label, seen) in [(1, DATA, 1), (2, HEADER, 2), (3, DATA, 2)] {
+    let ahead = ReadAhead::new(Arc::new(Sec2::open(&path, Access::ReadOnly).unwrap()));
+    for (stored, label, seen) in [(1, DATA, 1), (2, HEADER, 2), (4, DATA, 4), (3, HEADER, 2)] {
         std::fs::write(&path, [stored; 100]).unwrap();
         assert_eq!(read(&ahead, stored.into(), 1, label), [seen]);
     }
-    ahead.refresh();
+    ahead.notice(Notice::Changed);
     assert_eq!(read(&ahead, 0, 1, HEADER), [3]);
 }

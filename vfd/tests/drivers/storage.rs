@@ -1,13 +1,15 @@
 //! Sec2 and Core hold the bytes that a vector would.
 
 use std::io::ErrorKind;
-use std::mem::MaybeUninit;
+use std::sync::Arc;
 
-use h5glass_vfd::{Access, Core, CoreOptions, Driver, ReadRequest, Sec2, WriteRequest};
+use h5glass_vfd::{
+    Access, Core, CoreOptions, Driver, Gather, Lock, ReadAhead, ReadRequest, Sec2, WriteRequest,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::{DATA, seeded};
+use super::{DATA, HEADER, seeded};
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -17,9 +19,9 @@ enum Step {
     Flush,
 }
 
-/// Extents that touch, overlap, or have gaps on either side of what a merged read skips.
+/// Extents that touch, overlap, or have gaps.
 fn extents() -> impl Strategy<Value = Vec<(u64, usize)>> {
-    let gap = prop_oneof![4 => Just(0i64), 2 => -300..300i64, 1 => 2047..2050i64];
+    let gap = prop_oneof![4 => Just(0i64), 2 => -300..300i64];
     (0..6000u64, vec((gap, 0..200usize), 1..8)).prop_map(|(mut end, parts)| {
         let place = |(gap, len): (i64, usize)| {
             let at = end.saturating_add_signed(gap);
@@ -43,15 +45,17 @@ fn check_reads(driver: &dyn Driver, extents: &[(u64, usize)], model: &[u8]) {
     let mut buffers: Vec<_> = extents.iter().map(|&(_, len)| vec![0xee; len]).collect();
     let requests =
         extents.iter().zip(&mut buffers).map(|(&(at, _), buffer)| ReadRequest::new(at, buffer, DATA));
-    driver.read_batch(&mut requests.collect::<Vec<_>>()).unwrap();
+    let requests = Vec::from_iter(requests);
+    driver.read_batch(&requests).unwrap();
+    assert!(requests.iter().all(ReadRequest::is_filled));
+    drop(requests);
     for (&(at, len), buffer) in extents.iter().zip(buffers) {
         let expected: Vec<_> =
             (at as usize..).take(len).map(|at| model.get(at).copied().unwrap_or(0)).collect();
         assert_eq!(buffer, expected);
-        assert_eq!(driver.read_uninit(at, &mut vec![MaybeUninit::new(0xee); len], DATA).unwrap(), expected);
-        let mut memory = vec![MaybeUninit::new(0xee); len];
-        let pieces = driver.read_scattered(at, memory.rchunks_mut(70).collect(), DATA).unwrap();
-        assert_eq!(pieces.concat(), expected);
+        let mut alone = vec![0xee; len];
+        driver.read_at(at, &mut alone, HEADER).unwrap();
+        assert_eq!(alone, expected);
     }
 }
 
@@ -67,8 +71,13 @@ fn follows_the_model(driver: &dyn Driver, path: &std::path::Path, steps: &[Step]
                 };
                 let writes: Vec<(u64, Vec<u8>)> =
                     extents.iter().map(|&(at, len)| (at, (0..len).map(|_| fresh()).collect())).collect();
-                let requests: Vec<_> =
-                    writes.iter().map(|(at, bytes)| WriteRequest::new(*at, bytes, DATA)).collect();
+                let requests: Vec<_> = writes
+                    .iter()
+                    .map(|(at, bytes)| match bytes.len() % 8 {
+                        0 => WriteRequest::new(*at, bytes, DATA),
+                        _ => WriteRequest::unhurried(*at, bytes, DATA),
+                    })
+                    .collect();
                 driver.write_batch(&requests).unwrap();
                 for (at, bytes) in writes.iter().filter(|(_, bytes)| !bytes.is_empty()) {
                     model.resize(model.len().max(*at as usize + bytes.len()), 0);
@@ -85,7 +94,10 @@ fn follows_the_model(driver: &dyn Driver, path: &std::path::Path, steps: &[Step]
                 assert!(std::fs::read(path).unwrap() == model);
             }
         }
-        assert_eq!(driver.len().unwrap(), model.len() as u64);
+        // Asking for the length sends what has been gathered, which later steps must be able to meet.
+        if !matches!(step, Step::Write(_)) {
+            assert_eq!(driver.len().unwrap(), model.len() as u64);
+        }
     }
 }
 
@@ -108,6 +120,15 @@ proptest! {
     fn drivers_behave_like_a_vector(steps in vec(step(), 1..20)) {
         let path = file_with(&[9; 3000]);
         follows_the_model(&Sec2::open(&path, Access::ReadWrite).unwrap(), &path, &steps);
+        let layers: [fn(Arc<dyn Driver>) -> Box<dyn Driver>; 3] = [
+            |below| Box::new(Gather::new(below)),
+            |below| Box::new(Gather::new(below).with_capacity(300)),
+            |below| Box::new(ReadAhead::new(below).with_capacity(1).with_raw_data()),
+        ];
+        for layer in layers {
+            let path = file_with(&[9; 3000]);
+            follows_the_model(&*layer(Arc::new(Sec2::open(&path, Access::ReadWrite).unwrap())), &path, &steps);
+        }
         for page in [0, 1, 512] {
             let path = file_with(&[9; 3000]);
             follows_the_model(&Core::open(&path, Access::ReadWrite, backed(page)).unwrap(), &path, &steps);
@@ -120,9 +141,10 @@ fn a_batch_may_exceed_what_one_system_call_takes() {
     let bytes: Vec<u8> = (0..9000).map(|index| (index % 251) as u8).collect();
     let path = file_with(b"");
     let file = Sec2::open(&path, Access::ReadWrite).unwrap();
-    let writes = (0..).step_by(3).zip(bytes.chunks(3)).map(|(at, piece)| WriteRequest::new(at, piece, DATA));
+    let writes =
+        (0..).step_by(3).zip(bytes.chunks(3)).map(|(at, piece)| WriteRequest::unhurried(at, piece, DATA));
     file.write_batch(&writes.collect::<Vec<_>>()).unwrap();
-    check_reads(&file, &(0..3000).map(|index| (3 * index, 2)).collect::<Vec<_>>(), &bytes);
+    check_reads(&file, &(0..3000).map(|index| (3 * index, 3)).collect::<Vec<_>>(), &bytes);
 }
 
 #[test]
@@ -134,7 +156,6 @@ fn impossible_addresses_read_as_zeros_and_refuse_writes() {
             let mut bytes = [1; 8];
             driver.read_at(at, &mut bytes, DATA).unwrap();
             assert_eq!(bytes, [0; 8]);
-            assert_eq!(driver.read_uninit(at, &mut [MaybeUninit::new(1); 8], DATA).unwrap(), [0; 8]);
             assert!(driver.write_at(at, &bytes, DATA).is_err());
         }
     }
@@ -170,24 +191,29 @@ fn write_tracking_saves_only_the_pages_that_changed() {
     let path = file_with(b"aaaabbbbcccc");
     let core = Core::open(&path, Access::ReadWrite, backed(4)).unwrap();
     std::fs::write(&path, b"............").unwrap();
-    core.write_at(5, b"X", DATA).unwrap();
+    core.write_batch(&[WriteRequest::unhurried(5, b"X", DATA)]).unwrap();
     core.flush().unwrap();
     assert_eq!(std::fs::read(&path).unwrap(), b"....bXbb....");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_writer_excludes_everyone_and_readers_exclude_a_writer() {
     let path = file_with(b"");
     let [first, second] = [(); 2].map(|()| Sec2::open(&path, Access::ReadWrite).unwrap());
-    assert!(first.identity().is_some() && first.identity() == second.identity());
-    assert_ne!(first.identity(), Sec2::open(file_with(b""), Access::ReadOnly).unwrap().identity());
-    first.lock(true).unwrap();
-    assert_eq!(second.lock(false).unwrap_err().kind(), ErrorKind::WouldBlock);
-    first.unlock().unwrap();
-    first.lock(false).unwrap();
-    second.lock(false).unwrap();
-    assert_eq!(second.lock(true).unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert!(
+        first.capabilities().identity.is_some()
+            && first.capabilities().identity == second.capabilities().identity
+    );
+    assert_ne!(
+        first.capabilities().identity,
+        Sec2::open(file_with(b""), Access::ReadOnly).unwrap().capabilities().identity
+    );
+    first.lock(Lock::Exclusive).unwrap();
+    assert_eq!(second.lock(Lock::Shared).unwrap_err().kind(), ErrorKind::WouldBlock);
+    first.lock(Lock::Released).unwrap();
+    first.lock(Lock::Shared).unwrap();
+    second.lock(Lock::Shared).unwrap();
+    assert_eq!(second.lock(Lock::Exclusive).unwrap_err().kind(), ErrorKind::WouldBlock);
     drop(first);
-    second.lock(true).unwrap();
+    second.lock(Lock::Exclusive).unwrap();
 }

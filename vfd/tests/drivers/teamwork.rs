@@ -100,7 +100,6 @@ pub fn shared_file(comm: &dyn Comm, path: &Path) {
     team.barrier().unwrap();
     let file = comm.open(path, Access::Create, &hints).unwrap();
     assert_eq!(comm.open(path, Access::CreateNew, &[]).unwrap_err().kind(), ErrorKind::AlreadyExists);
-    assert!(file.identity().is_none() && file.lock(true).is_ok());
 
     let (at, bytes) = (4 * rank as u64, [rank as u8 + 1; 2]);
     file.write_batch(&[WriteRequest::new(at, &bytes[..1], DATA), WriteRequest::new(at + 1, &bytes, DATA)])
@@ -111,7 +110,7 @@ pub fn shared_file(comm: &dyn Comm, path: &Path) {
     let expected: Vec<_> = (1..=size as u8).flat_map(|n| [n, n, n, 0]).chain([0; 4]).collect();
     let mut read = vec![9; expected.len()];
     let (first, rest) = read.split_at_mut(2);
-    file.read_batch(&mut [ReadRequest::new(0, first, DATA), ReadRequest::new(2, rest, DATA)]).unwrap();
+    file.read_batch(&[ReadRequest::new(0, first, DATA), ReadRequest::new(2, rest, DATA)]).unwrap();
     assert_eq!((&read, file.len().unwrap()), (&expected, 4 * size as u64 - 1));
     assert_eq!(std::fs::read(path).unwrap(), expected[..4 * size - 1]);
     for far in [1 << 33, u64::MAX - 2] {

@@ -1,13 +1,12 @@
 //! Watching and sizing a file's metadata cache.
 
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
-use h5glass_cache::{Cache, Dump, Log, Record, Sink, SinkId, Stats, Style};
+use h5glass_cache::{Cache, Dump, Record, Sink, SinkId, Stats, Style};
 use parking_lot::Mutex;
 
-use super::{File, Session};
+use super::{File, Session, logs};
 use crate::Result;
 use crate::plist::file_access::MetadataCacheConfig;
 
@@ -32,16 +31,14 @@ impl Sink for SharedSink {
     }
 }
 
-fn log(style: Style, path: impl AsRef<Path>, rank: Option<u32>) -> Result<Box<dyn Sink>> {
-    Ok(Box::new(Log::create(style, path, rank).map_err(|error| failure!(Cache, Logging, "{error}"))?))
-}
-
 impl Session {
     /// The sinks that the cache has from its creation.
     pub(super) fn cache_sinks(&self) -> Result<Vec<Box<dyn Sink>>> {
         let (list, mut sinks) = (&self.access, Vec::new());
+        let log =
+            |style, path| logs::open_cache_log(style, path, self.peers.as_ref().map(|it| it.rank() as u32));
         if list.mdc_log_options.is_enabled {
-            let json = log(Style::Json, &list.mdc_log_options.location, self.rank)?;
+            let json = log(Style::Json, list.mdc_log_options.location.as_ref())?;
             *self.json_log.lock() = if list.mdc_log_options.start_on_access {
                 sinks.push(json);
                 JsonLog::Running(None)
@@ -50,10 +47,10 @@ impl Session {
             };
         }
         if list.mdc_config.open_trace_file {
-            sinks.push(log(Style::Trace, &list.mdc_config.trace_file_name, self.rank)?);
+            sinks.push(log(Style::Trace, list.mdc_config.trace_file_name.as_ref())?);
         }
         for (path, style) in &list.cache_logs {
-            sinks.push(log(*style, path, self.rank)?);
+            sinks.push(log(*style, path)?);
         }
         for sink in &list.cache_sinks {
             sinks.push(Box::new(SharedSink(Arc::clone(&sink.0))));
@@ -87,7 +84,7 @@ impl File {
         })
     }
 
-    /// Starts sending its events to `sink`, such as a [`Log`]. The sink must not use the file.
+    /// Starts sending its events to `sink`, such as a [`Log`](h5glass_cache::Log). The sink must not use the file.
     pub fn add_cache_sink(&self, sink: impl Sink + 'static) -> SinkId {
         self.cache().attach(Box::new(sink))
     }

@@ -1,90 +1,41 @@
 //! Opening the driver that an access list describes.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use h5glass_vfd::{
-    Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Log, LogOptions, LogStyle, Mapped,
-    Multi, MultiOptions, ReadAhead, Sec2,
+    Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Mapped, Multi, MultiOptions, Sec2,
 };
 
+use super::logs;
 use super::session::Request;
-use crate::plist::file_access::{DriverChoice, DriverLog, FileDriver, MultiDriver, Settings};
-use crate::{OpenMode, Result};
+use super::stack::Opened;
+use crate::Result;
+use crate::plist::file_access::{DriverChoice, FileDriver, MultiDriver, Settings};
 
-/// The driver that the list or the environment names, or else the default.
-pub(super) fn named(list: &Settings) -> Result<FileDriver> {
-    match &list.driver {
-        DriverChoice::Unset => FileDriver::from_environment(),
-        DriverChoice::Named(driver) => Ok(driver.clone()),
-        _ => Ok(FileDriver::Sec2),
+/// Opens the driver that the list or the environment names, or else the default.
+pub(super) fn open(request: &mut Request) -> Result<Opened> {
+    let (path, access, list) = (request.path, request.rights(), &mut request.access);
+    let unnamed =
+        if list.driver == DriverChoice::Unset { FileDriver::from_environment()? } else { FileDriver::Sec2 };
+    if unnamed == FileDriver::Log {
+        list.driver = DriverChoice::Named(FileDriver::Log);
     }
-}
-
-/// The chosen driver beneath a layer for each log.
-pub(super) fn open(request: &Request, named: &FileDriver) -> Result<Arc<dyn Driver>> {
-    let (path, access, list) = (request.path, request.rights(), &request.access);
-    // A SWMR reader must see the file change, and a log is there to show the system calls.
-    let reads_ahead = request.mode == OpenMode::Read
-        && matches!(named, FileDriver::Sec2 | FileDriver::Stdio)
-        && list.driver_logs.is_empty();
-    let open_bottom = || match &list.driver {
+    timed(list, || match &list.driver {
         DriverChoice::Image(bytes) => check_unnamed(Arc::new(Core::from_bytes(bytes.0.to_vec())), access),
         DriverChoice::Custom(driver) => check_unnamed(Arc::clone(&driver.0), access),
         // SAFETY: the caller of `mmap` has made the same promise.
-        DriverChoice::Mapped => Ok(Arc::new(unsafe { Mapped::open(path) }?) as _),
-        _ if reads_ahead => Ok(Arc::new(ReadAhead::open(path)?) as _),
-        choice => open_named(path, access, named, *choice == DriverChoice::Unset),
-    };
-    let own_log = (*named == FileDriver::Log).then(|| DriverLog {
-        path: list.log_options.logfile.as_ref().map(Into::into),
-        flags: list.log_options.flags,
-        style: LogStyle::Compatible,
-    });
-    with_logs(path, own_log.iter().chain(&list.driver_logs), None, open_bottom)
+        DriverChoice::Mapped => Ok(Arc::new(unsafe { Mapped::open(path) }?)),
+        DriverChoice::Named(named) => open_named(path, access, named, false),
+        _ => open_named(path, access, &unnamed, true),
+    })
 }
 
-/// The logs of a `rank` have its number after their name.
-pub(super) fn with_logs<'a>(
-    path: &Path,
-    logs: impl IntoIterator<Item = &'a DriverLog>,
-    rank: Option<usize>,
-    open_bottom: impl FnOnce() -> io::Result<Arc<dyn Driver>>,
-) -> Result<Arc<dyn Driver>> {
-    let mut logs = logs.into_iter();
-    let Some(lowest) = logs.next() else { return Ok(open_bottom()?) };
-    let mut driver: Arc<dyn Driver> =
-        Arc::new(Log::open(open_bottom, options(lowest, path, rank), output(lowest, rank)?)?);
-    for log in logs {
-        driver = Arc::new(Log::new(driver, options(log, path, rank), output(log, rank)?));
-    }
-    Ok(driver)
-}
-
-/// Whether requests cost no system call. A file without a path is taken to be in memory.
-pub(super) fn is_memory(request: &Request, named: &FileDriver) -> bool {
-    match &request.access.driver {
-        DriverChoice::Unset | DriverChoice::Named(_) => matches!(named, FileDriver::Core(_)),
-        DriverChoice::Image(_) => true,
-        DriverChoice::Custom(_) => request.path.as_os_str().is_empty(),
-        DriverChoice::Mapped | DriverChoice::Ranks(_) | DriverChoice::Unusable(_) => false,
-    }
-}
-
-fn options(log: &DriverLog, file: &Path, rank: Option<usize>) -> LogOptions {
-    let mut options = LogOptions::from(log.flags);
-    (options.style, options.file_name) = (log.style, Some(file.display().to_string()));
-    options.rank = rank.map(|rank| rank as u32);
-    options
-}
-
-fn output(log: &DriverLog, rank: Option<usize>) -> Result<Box<dyn Write + Send>> {
-    let Some(path) = &log.path else { return Ok(Box::new(io::stderr())) };
-    let path = &rank.map_or_else(|| path.clone(), |rank| path.with_added_extension(rank.to_string()));
-    // Without the I/O kind, which would make a missing folder look like a missing HDF5 file.
-    let failed = |error| failure!(VirtualFileLayer, Logging, "creating the log {}: {error}", path.display());
-    Ok(Box::new(std::fs::File::create(path).map_err(failed)?))
+pub(super) fn timed(list: &Settings, open: impl FnOnce() -> io::Result<Arc<dyn Driver>>) -> Result<Opened> {
+    let start = logs::driver_logs(list).next().map(|_| Instant::now());
+    Ok(Opened { driver: open()?, took: start.map(|start| start.elapsed()) })
 }
 
 /// Storage that has no name exists if it is not empty.

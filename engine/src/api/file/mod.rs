@@ -2,9 +2,11 @@
 
 mod cache;
 mod driver;
+mod logs;
 mod neighbours;
 mod ranks;
 mod session;
+mod stack;
 
 use std::io::{self, Read, Seek};
 use std::path::Path;
@@ -66,7 +68,8 @@ impl File {
         access: file_access::Settings,
         create: &FileCreateBuilder,
     ) -> Result<Self> {
-        let open = |mode, access| {
+        let open = |mode, mut access| {
+            logs::add_from_environment(&mut access)?;
             let creates = matches!(mode, OpenMode::Create | OpenMode::CreateExcl);
             let spec =
                 creates.then(|| create.settings_over(None)).transpose()?.as_ref().map(translate::file_spec);
@@ -117,7 +120,9 @@ impl File {
             "recover",
             || subject(path),
             || {
-                let file = Session::open(path, OpenMode::ReadWrite, Default::default(), None, true)?;
+                let mut access = Default::default();
+                logs::add_from_environment(&mut access)?;
+                let file = Session::open(path, OpenMode::ReadWrite, access, None, true)?;
                 let recovery =
                     Recovery { replayed: file.store.recovered, cleared_write_flag: file.clear_write_flag()? };
                 OpenFile::close(file).map(|()| recovery)

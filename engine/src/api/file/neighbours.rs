@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use h5glass_vfd::{Access, Driver, Sec2};
 
-use super::Session;
+use super::stack::Traffic;
+use super::{Session, driver};
 use crate::open::{Neighbours, OpenFile};
 use crate::plist::file_access::{DriverChoice, FileCloseDegree, FileDriver, PathPolicy};
 use crate::{OpenMode, Result};
@@ -18,18 +19,18 @@ impl Session {
 }
 
 impl Neighbours for Session {
-    /// The other file inherits the settings, but neither the logs nor a driver that is tied to this one.
+    /// The other file inherits the settings, and the driver logs, but neither the cache's logs nor a driver that is tied to this one.
     fn open_hdf5(&self, path: &Path, writable: bool) -> Result<Arc<OpenFile>> {
         self.policy().check(path)?;
         let mut access = self.access.clone();
         access.path_policy = Some(self.policy());
         access.fclose_degree = FileCloseDegree::Weak;
         (access.mdc_log_options.is_enabled, access.mdc_config.open_trace_file) = (false, false);
-        (access.driver_logs, access.cache_logs, access.cache_sinks) = Default::default();
+        (access.cache_logs, access.cache_sinks) = Default::default();
         if !self.has_path()
-            || self.rank.is_some()
+            || self.peers.is_some()
             || access.driver == DriverChoice::Mapped
-            || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_) | FileDriver::Log))
+            || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_)))
         {
             access.driver = DriverChoice::Named(FileDriver::Sec2);
         }
@@ -39,6 +40,8 @@ impl Neighbours for Session {
 
     fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>> {
         self.policy().check(path)?;
-        Ok(Arc::new(Sec2::open(path, if writable { Access::Create } else { Access::ReadOnly })?))
+        let rights = if writable { Access::Create } else { Access::ReadOnly };
+        let opened = driver::timed(&self.access, || Ok(Arc::new(Sec2::open(path, rights)?)))?;
+        self.stack(opened, path, Traffic::Elements)
     }
 }

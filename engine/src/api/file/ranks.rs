@@ -4,20 +4,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::{Access, Comm, Driver, Team};
+use h5glass_vfd::{Access, Comm, Team};
 
 use super::session::Request;
+use super::stack::Opened;
 use super::{Session, driver};
 use crate::open::OpenFile;
-use crate::ranks::{Arguments, HeldWrites, Needs, Peers, Replicated, Role, Step};
+use crate::ranks::{Arguments, HeldWrites, Needs, Peers, Role, Step};
 use crate::{Error, OpenMode, Result};
 
 impl Session {
     pub(super) fn open_together(
-        request: Request,
+        mut request: Request,
         comm: &dyn Comm,
         hints: &[(String, String)],
     ) -> Result<Arc<OpenFile>> {
+        request.access.driver_logs.iter_mut().for_each(|log| log.rank = Some(comm.rank() as u32));
         let list = &request.access;
         let team = Team::new(comm, list.rank_timeout)?;
         let recorder = list.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
@@ -34,7 +36,6 @@ impl Session {
         };
         peers.meet("open", &|arguments| request.list_arguments(arguments), ready.map(|()| Needs::Nothing))?;
         let opened = open_driver(&request, &peers, hints).and_then(|driver| {
-            let driver = Arc::new(Replicated { inner: probe.watch(driver), peers: peers.clone() });
             let file = Self::start(request, driver, probe.clone(), Some(peers.clone()))?;
             file.finish_opening().map(|()| file)
         });
@@ -47,11 +48,9 @@ impl Session {
 }
 
 /// Rank 0 goes first, since it may have to create the file.
-fn open_driver(request: &Request, peers: &Peers, hints: &[(String, String)]) -> Result<Arc<dyn Driver>> {
-    let open = |rights| {
-        let bottom = || peers.team().comm().open(request.path, rights, hints);
-        driver::with_logs(request.path, &request.access.driver_logs, Some(peers.rank()), bottom)
-    };
+fn open_driver(request: &Request, peers: &Peers, hints: &[(String, String)]) -> Result<Opened> {
+    let open =
+        |rights| driver::timed(&request.access, || peers.team().comm().open(request.path, rights, hints));
     let first = peers.leads().then(|| open(request.rights())).transpose()?;
     peers.reach(Step::Opened)?;
     let rights = if request.rights() == Access::ReadOnly { Access::ReadOnly } else { Access::ReadWrite };

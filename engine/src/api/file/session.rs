@@ -7,13 +7,14 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::{Access, Driver};
+use h5glass_vfd::Access;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::cache::JsonLog;
+use super::stack::{Opened, Traffic};
 use crate::filter::Registry;
 use crate::format::Address;
-use crate::open::{FileSpec, Locking, Mode, OpenFile, Opening};
+use crate::open::{Equipment, FileSpec, Locking, Mode, OpenFile, Opening};
 use crate::plist::file_access::{DriverChoice, Durability, FileCloseDegree, Settings};
 use crate::ranks::Peers;
 use crate::store::{self, Placement};
@@ -24,8 +25,8 @@ const SWMR_READ_ATTEMPTS: u32 = 100;
 
 pub(in crate::api) struct Session {
     pub number: u64,
-    /// This process's, if the file is parallel.
-    pub(super) rank: Option<u32>,
+    pub(super) peers: Option<Arc<Peers>>,
+    pub(super) probe: Probe,
     pub access: Settings,
     /// For datasets that are opened without a list.
     pub dataset_access: data::Access,
@@ -48,7 +49,6 @@ pub(super) struct Request<'a> {
     pub access: Settings,
     pub spec: Option<FileSpec>,
     recovering: bool,
-    in_memory: bool,
 }
 
 impl Request<'_> {
@@ -79,7 +79,7 @@ impl Session {
         spec: Option<FileSpec>,
         recovering: bool,
     ) -> Result<Arc<OpenFile>> {
-        let mut request = Request { path, mode, access, spec, recovering, in_memory: false };
+        let mut request = Request { path, mode, access, spec, recovering };
         let access = &request.access;
         if access.driver == DriverChoice::Mapped && mode != OpenMode::Read {
             return Err(unsupported!("the mmap driver opens a file only with OpenMode::Read, not {mode:?}"));
@@ -90,27 +90,28 @@ impl Session {
         let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::new(recorder.as_ref(), path.display());
         let _call = probe.call(request.call_name(), None);
-        let named = super::driver::named(access)?;
-        request.in_memory = super::driver::is_memory(&request, &named);
-        if request.in_memory {
-            probe.in_memory();
-        }
-        let driver = probe.watch(super::driver::open(&request, &named)?);
-        Self::start(request, driver, probe.clone(), None)
+        let opened = super::driver::open(&mut request)?;
+        Self::start(request, opened, probe.clone(), None)
     }
 
     pub(super) fn start(
         request: Request,
-        driver: Arc<dyn Driver>,
+        Opened { driver, took }: Opened,
         probe: Probe,
         peers: Option<Arc<Peers>>,
     ) -> Result<Arc<OpenFile>> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         let plain_mode = if request.rights() == Access::ReadOnly { Mode::Read } else { Mode::Write };
-        let Request { path, mode, access, spec, recovering, in_memory } = request;
+        let Request { path, mode, access, spec, recovering } = request;
+        let traffic = match mode {
+            OpenMode::Read => Traffic::Reading,
+            OpenMode::ReadSWMR => Traffic::Following,
+            _ => Traffic::Writing,
+        };
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
-            rank: peers.as_ref().map(|peers| peers.rank() as u32),
+            peers,
+            probe,
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
             access,
             json_log: Mutex::new(JsonLog::Absent),
@@ -122,25 +123,37 @@ impl Session {
             scale_turn: Mutex::default(),
             appends: Default::default(),
         });
-        let own = session.clone();
+        let storage = driver.capabilities();
+        if storage.in_memory {
+            session.probe.in_memory();
+        }
+        let mut settings = store::Settings {
+            ignore_write_flag: recovering,
+            in_memory: storage.in_memory,
+            lends: storage.request_cost == 0 && traffic == Traffic::Reading,
+            ..session.store_settings()
+        };
+        // MPI may forbid other threads, and the ranks have the cores.
+        if storage.caller_thread_only || session.peers.is_some() {
+            settings.threads = 1;
+        }
         let opening = Opening {
+            // A SWMR reader or a rank must see the file, and not the memory of a writer in this process.
+            identity: storage.identity.filter(|_| !session.swmr_read && session.peers.is_none()),
             driver,
             path: path.to_owned(),
-            settings: store::Settings {
-                ignore_write_flag: recovering,
-                probe,
-                peers,
-                in_memory,
-                ..session.store_settings()
-            },
+            settings,
             locking: session.locking(),
             neighbours: session.clone(),
             extra: session.clone(),
-            sinks: Box::new(move || session.cache_sinks()),
+            equip: &|driver| {
+                let stack = session.stack(Opened { driver, took }, path, traffic)?;
+                Ok(Equipment { stack, sinks: session.cache_sinks()? })
+            },
         };
         let mode = spec.map(Box::new).map_or(plain_mode, Mode::Create);
-        let file = own.access.limits.enforce(|| OpenFile::open(opening, mode))?;
-        own.check_as_wary(Self::of(&file)).map(|()| file)
+        let file = session.access.limits.enforce(|| OpenFile::open(opening, mode))?;
+        session.check_as_wary(Self::of(&file)).map(|()| file)
     }
 
     /// A file that this process has open keeps the settings that it was `first` opened with.
@@ -186,12 +199,12 @@ impl Session {
             },
             verify_checksums: list.verify_checksums,
             ignore_write_flag: false,
-            // MPI may forbid other threads, and the ranks have the cores.
-            threads: if self.rank.is_some() { 1 } else { list.threads },
-            peers: None,
+            threads: list.threads,
+            peers: self.peers.clone(),
             limits: list.limits,
             in_memory: false,
-            probe: Probe::default(),
+            lends: false,
+            probe: self.probe.clone(),
             codecs,
             home: None,
         }
@@ -199,7 +212,7 @@ impl Session {
 
     fn locking(&self) -> Locking {
         match std::env::var("HDF5_USE_FILE_LOCKING").as_deref() {
-            _ if self.rank.is_some() => Locking::Off,
+            _ if self.peers.is_some() => Locking::Off,
             Ok("FALSE" | "0") => Locking::Off,
             Ok("TRUE" | "1") => Locking::Required,
             Ok("BEST_EFFORT") => Locking::BestEffort,

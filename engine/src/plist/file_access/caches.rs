@@ -232,7 +232,11 @@ pub struct CacheLogOptions {
 impl MetadataCacheConfig {
     /// Whoever configures the cache gets libhdf5's rules to the letter.
     pub(crate) fn resists_scans(&self) -> bool {
-        *self == Self::default()
+        // What only reports on the cache must not change it.
+        let Self { rpt_fcn_enabled, open_trace_file, close_trace_file, ref trace_file_name, .. } = *self;
+        let trace_file_name = trace_file_name.clone();
+        *self
+            == Self { rpt_fcn_enabled, open_trace_file, close_trace_file, trace_file_name, ..Self::default() }
     }
 
     /// A cache of `size` bytes that never resizes itself.

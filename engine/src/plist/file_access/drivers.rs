@@ -51,6 +51,8 @@ pub(crate) struct DriverLog {
     pub path: Option<PathBuf>,
     pub flags: LogFlags,
     pub style: LogStyle,
+    /// Set once a rank has opened a parallel file with it, and so for the files which that names.
+    pub rank: Option<u32>,
 }
 
 /// The settings of a file in memory.

@@ -108,7 +108,8 @@ property_list! {
         meta_block_size / get_meta_block_size: u64 = 2048, |size: u64| size;
         /// The same for small raw data.
         small_data_block_size / get_small_data_block_size: u64 = 2048, |size: u64| size;
-        /// A hint. There is no page buffer beside the two caches.
+        /// How many bytes a read-only file keeps of the pages that it has read, and a writer of the small writes that
+        /// it gathers. A size also makes the pages hold raw data, unless `min_meta_perc` is 100. Other shares are hints.
         page_buffer_size / get_page_buffer_size: PageBufferSize = PageBufferSize::default(),
             |buf_size: usize, min_meta_perc: u32, min_raw_perc: u32| {
                 PageBufferSize { buf_size, min_meta_perc, min_raw_perc }

@@ -156,9 +156,11 @@ impl FileAccessBuilder {
 
 /// Logs. Each call adds one, and all start at the open.
 impl FileAccessBuilder {
-    /// Logs the accesses to whichever driver is chosen.
+    /// Logs the accesses to whichever driver is chosen, and to the files that this one names.
     pub fn driver_log(&mut self, path: impl AsRef<Path>, flags: LogFlags, style: LogStyle) -> &mut Self {
-        self.driver_logs.push(DriverLog { path: Some(path.as_ref().to_owned()), flags, style });
+        // A neighbour may be opened after the program has changed its directory.
+        let path = std::path::absolute(&path).unwrap_or_else(|_| path.as_ref().to_owned());
+        self.driver_logs.push(DriverLog { path: Some(path), flags, style, rank: None });
         self
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Trace;
 use crate::schema::State;
-use crate::trace::{Io, Kind, Span};
+use crate::trace::{Asked, Io, Kind, Span};
 
 /// A raw request below this many bytes is mostly the cost of a system call.
 pub(super) const TINY_REQUEST: u64 = 1024;
@@ -65,12 +65,18 @@ pub(super) struct Costs {
     pub tiny_reads: Sum,
     pub tiny_writes: Sum,
     pub fill: Sum,
+    /// Those that the engine asked for, with the time of those that reached the storage.
     pub metadata_reads: Sum,
     /// Those of an address that the same open had read or written before.
     pub metadata_rereads: Sum,
     /// The bytes of metadata at distinct addresses.
     pub metadata_bytes: f64,
     pub evictions: Sum,
+}
+
+/// Leaves out the superblock, which opening reads in several tries.
+fn is_metadata(io: Io) -> bool {
+    !matches!(io.flavor, Flavor::Draw | Flavor::Super)
 }
 
 impl Costs {
@@ -84,19 +90,20 @@ impl Costs {
             let (name, file) = (&trace.names[span.name as usize], trace.objects[object].file as usize);
             objects[object].add(name, span);
             files[file].add(name, span);
-            // Opening reads the superblock in several tries.
-            if let Kind::Io(io @ Io { state: State::Read | State::Write, .. }) = span.kind
-                && !matches!(io.flavor, Flavor::Draw | Flavor::Super)
-            {
-                if seen_in_file.insert((file, io.address)) {
-                    files[file].metadata_bytes += io.len as f64;
-                }
-                let is_repeated = !seen_in_open.insert((io.open, io.address));
-                if io.state == State::Read {
-                    files[file].metadata_reads.add(io.len, 0, span.own);
-                    if is_repeated {
-                        files[file].metadata_rereads.add(io.len, 0, span.own);
-                    }
+            if matches!(span.kind, Kind::Io(io) if io.state == State::Read && is_metadata(io)) {
+                files[file].metadata_reads.seconds += span.own;
+            }
+        }
+        for &Asked { object, io, .. } in trace.asked.iter().filter(|asked| is_metadata(asked.io)) {
+            let file = trace.objects[object as usize].file as usize;
+            if seen_in_file.insert((file, io.address)) {
+                files[file].metadata_bytes += io.len as f64;
+            }
+            let is_repeated = !seen_in_open.insert((file, io.open, io.address));
+            if io.state == State::Read {
+                files[file].metadata_reads.add(io.len, 0, 0.0);
+                if is_repeated {
+                    files[file].metadata_rereads.add(io.len, 0, 0.0);
                 }
             }
         }

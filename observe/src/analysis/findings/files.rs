@@ -37,7 +37,7 @@ pub(super) fn metadata_cache(file: &FileFacts, costs: &Costs, is_ours: bool) -> 
     Some(Suspicion {
         fault: Fault::MetadataCache,
         evidence,
-        seconds: again.seconds + share * (costs.load + costs.evictions).seconds,
+        seconds: share * (all + costs.load + costs.evictions).seconds,
         advice: "Give the cache room for all of them.".into(),
         call: match is_ours {
             true => format!(

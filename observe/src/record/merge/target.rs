@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use h5glass_vfd::{Access, Core, Driver, Sec2, Team};
+use h5glass_vfd::{Access, Core, Driver, Lock, Sec2, Team};
 use rustc_hash::FxHashMap;
 
 use super::header::{Header, decode_states, encode_states};
@@ -87,7 +87,7 @@ impl<'a> Target<'a> {
 
     fn try_lock(&mut self, leader: u32, earliest: i64, started: Instant) -> io::Result<()> {
         let file = Arc::new(Sec2::open(self.folder.trace(), Access::Create)?);
-        let locked = file.lock(true);
+        let locked = file.lock(Lock::Exclusive);
         let contents = Reader::new(Stream::new(file.clone())).ok().map(|reader| {
             let Preamble { threads, table_offset, .. } = *reader.preamble();
             let blocks = table_offset.saturating_sub(offset(0)) / BLOCK as u64;

@@ -72,6 +72,7 @@ pub(super) struct Loader {
     unpaired: u64,
     errors: usize,
     files_read: usize,
+    version: i32,
     /// Time 0, in nanoseconds since 1970.
     epoch: Option<i64>,
 }
@@ -131,7 +132,7 @@ impl Loader {
                 self.meanings.insert(event, meaning);
             }
             Body::ConstDef { name, value } if name == VERSION_NAME => {
-                self.trace.source = Source::H5glass;
+                (self.trace.source, self.version) = (Source::H5glass, value);
                 if value > VERSION {
                     let problem =
                         format!("the trace has version {value}, and only what version {VERSION} has is used");
@@ -280,9 +281,7 @@ impl Loader {
         let (first, second) = (u64::from_be_bytes(rest.take()?), bytes(&mut rest)?);
         let kind = match frame.class {
             Class::Known(state @ (State::Read | State::Write | State::Truncate | State::Sync)) => {
-                let flavor = Flavor::ALL.get(small(&mut rest)?).copied().unwrap_or_default();
-                let cause = CAUSES.get(small(&mut rest)?).copied();
-                Kind::Io(Io { state, address: first, len: second, flavor, cause, open })
+                Kind::Io(io(state, open, (first, second), &mut rest)?)
             }
             Class::Known(state) => Kind::Phase { state, bytes: plausible(first), stored: second },
             _ => {
@@ -351,8 +350,18 @@ impl Loader {
         for span in &mut trace.spans {
             span.object = span.object.map(|slot| object_of_slot[slot as usize]);
         }
+        trace.asked.iter_mut().for_each(|asked| asked.object = object_of_slot[asked.object as usize]);
+        if self.version == 1 {
+            trace.take_accesses_as_asked();
+        }
         trace
     }
+}
+
+/// `rest` is what follows the address and the length in a cargo.
+fn io(state: State, open: u32, (address, len): (u64, u64), rest: &mut Unpacker<'_>) -> Option<Io> {
+    let flavor = Flavor::ALL.get(small(rest)?).copied().unwrap_or_default();
+    Some(Io { state, address, len, flavor, cause: CAUSES.get(small(rest)?).copied(), open })
 }
 
 fn placeholder(event: i32) -> String {

@@ -1,9 +1,9 @@
 //! The facts that our solo events carry.
 
-use super::{Class, Frame, Loader, bytes, plausible, small};
+use super::{Class, Frame, Loader, bytes, io, plausible, small};
 use crate::clog2::{Cargo, Unpacker};
-use crate::schema::{ChunkUse, Note};
-use crate::trace::{Role, Sides};
+use crate::schema::{ChunkUse, Note, State};
+use crate::trace::{Asked, Role, Sides};
 
 const CHUNK_USES: [ChunkUse; 4] = [ChunkUse::Hit, ChunkUse::Load, ChunkUse::Modify, ChunkUse::Direct];
 const TRANSFERS: [Role; 3] = [Role::Independent, Role::Collective, Role::FellBack];
@@ -56,6 +56,12 @@ impl Loader {
             Note::Striped => {
                 let open = self.open(lane, rest)?;
                 self.subjects.stripe(open, bytes(rest)?);
+            }
+            Note::AskedRead | Note::AskedWrite => {
+                let (open, address) = self.subject(lane, rest)?;
+                let state = if note == Note::AskedRead { State::Read } else { State::Write };
+                let io = io(state, open, (u64::from_be_bytes(rest.take()?), bytes(rest)?), rest)?;
+                self.trace.asked.push(Asked { lane, object: self.subjects.slot(open, address), io });
             }
             Note::Collective => {
                 // Creating a dataset may also write it, and that says more.

@@ -1,7 +1,8 @@
 //! The MPI-IO driver.
 
+use std::cell::Cell;
 use std::ffi::{CString, c_int};
-use std::mem::{MaybeUninit, zeroed};
+use std::mem::zeroed;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -10,18 +11,18 @@ use ::mpi::ffi::{self, MPI_File, MPI_Status};
 use super::error::check;
 use super::hints::with_info;
 use super::library::Library;
-use crate::driver::{self, assume_init};
-use crate::{Access, Driver, Label, ReadRequest, WriteRequest};
+use crate::request::read_joined;
+use crate::sec2::NewName;
+use crate::{Access, Driver, Label, ReadRequest, runs};
 
 /// The most bytes in one call.
 const PIECE: usize = 1 << 29;
-/// Neighbouring requests up to this size are quicker to copy together than to make one by one.
-const SMALL: usize = 8 << 10;
-const MOST_JOINED: usize = 512 << 10;
 
 /// A file that one rank has open by itself.
 pub(super) struct MpiFile {
-    handle: MPI_File,
+    /// `None` once closed.
+    handle: Cell<Option<MPI_File>>,
+    new_name: NewName,
     path: PathBuf,
     is_writable: bool,
     /// Keeps the name that MPI was given alive.
@@ -35,7 +36,7 @@ unsafe impl Sync for MpiFile {}
 
 impl MpiFile {
     pub fn open(path: &Path, access: Access, hints: &[(String, String)]) -> io::Result<Self> {
-        let library = Library::enter()?;
+        let (library, new_name) = (Library::enter()?, NewName::of(path, access)?);
         let mut mode = match access {
             Access::ReadOnly => ffi::MPI_MODE_RDONLY,
             Access::ReadWrite => ffi::MPI_MODE_RDWR,
@@ -54,19 +55,47 @@ impl MpiFile {
             check(ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, name.as_ptr(), mode as c_int, info, &mut handle))?;
             check(ffi::MPI_File_set_errhandler(handle, ffi::RSMPI_ERRORS_RETURN)).map(|()| handle)
         })?;
-        Ok(Self { handle, path: path.into(), is_writable: access != Access::ReadOnly, _alias: alias })
+        let (handle, is_writable) = (Some(handle).into(), access != Access::ReadOnly);
+        Ok(Self { handle, new_name, path: path.into(), is_writable, _alias: alias })
+    }
+
+    /// Makes a call on the open file, inside the library's lock.
+    fn call(&self, call: impl FnOnce(MPI_File) -> c_int) -> io::Result<()> {
+        let _library = Library::enter()?;
+        check(call(self.handle.get().ok_or_else(|| io::Error::other("the file is closed"))?))
     }
 
     /// Makes one call that moves bytes, and returns how many it moved.
-    fn transfer(call: impl FnOnce(&mut MPI_Status) -> c_int) -> io::Result<usize> {
-        let (_library, mut count) = (Library::enter()?, 0);
+    fn transfer(&self, call: impl FnOnce(MPI_File, &mut MPI_Status) -> c_int) -> io::Result<usize> {
+        let mut count = 0;
         // SAFETY: a status is plain numbers, and the pointers are to locals.
-        unsafe {
+        self.call(|file| unsafe {
             let mut status = zeroed();
-            check(call(&mut status))?;
-            check(ffi::MPI_Get_count(&status, ffi::RSMPI_UINT8_T, &mut count))?;
-        }
+            match call(file, &mut status) {
+                0 => ffi::MPI_Get_count(&status, ffi::RSMPI_UINT8_T, &mut count),
+                failure => failure,
+            }
+        })?;
         usize::try_from(count).map_err(|_| io::Error::other("MPI did not say how many bytes it moved"))
+    }
+
+    fn read(&self, request: &ReadRequest<'_>) -> io::Result<()> {
+        while let rest = request.unfilled()
+            && !rest.is_empty()
+            && let Some(from) = offset(request.next_address(), rest.len())
+        {
+            let len = rest.len().min(PIECE);
+            // SAFETY: the file is open, and there is room for `len` bytes.
+            match self.transfer(|file, status| unsafe {
+                ffi::MPI_File_read_at(file, from, rest.cast(), len as c_int, ffi::RSMPI_UINT8_T, status)
+            })? {
+                0 => break,
+                // SAFETY: MPI has written so many.
+                count => unsafe { request.advance(count.min(len)) },
+            }
+        }
+        request.put_zeros();
+        Ok(())
     }
 }
 
@@ -88,41 +117,9 @@ fn offset(at: u64, len: usize) -> Option<ffi::MPI_Offset> {
     ffi::MPI_Offset::try_from(at.checked_add(len as u64)?).ok().map(|_| at as _)
 }
 
-/// How many of the first requests are small and follow each other in the file. At least one.
-fn joinable(requests: impl Iterator<Item = (u64, usize)>) -> usize {
-    let (mut end, mut total) = (None, 0);
-    let follows = |&(at, len): &(u64, usize)| {
-        total += len;
-        len <= SMALL
-            && total <= MOST_JOINED
-            && end.replace(at.saturating_add(len as u64)).is_none_or(|end| end == at)
-    };
-    requests.take_while(follows).count().max(1)
-}
-
 impl Driver for MpiFile {
     fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
-        // SAFETY: the two types have one layout, and only initialised bytes are written.
-        self.read_uninit(at, unsafe { &mut *(std::ptr::from_mut(buf) as *mut [MaybeUninit<u8>]) }, label)
-            .map(drop)
-    }
-
-    fn read_uninit<'a>(&self, at: u64, buf: &'a mut [MaybeUninit<u8>], _: Label) -> io::Result<&'a mut [u8]> {
-        let mut done = 0;
-        while let Some(start) = offset(at, buf.len()).filter(|_| done < buf.len()) {
-            let (len, into) = ((buf.len() - done).min(PIECE), buf[done..].as_mut_ptr().cast());
-            let from = start + done as ffi::MPI_Offset;
-            // SAFETY: the file is open, and the buffer has room for `len` bytes.
-            match Self::transfer(|status| unsafe {
-                ffi::MPI_File_read_at(self.handle, from, into, len as c_int, ffi::RSMPI_UINT8_T, status)
-            })? {
-                0 => break,
-                count => done += count.min(len),
-            }
-        }
-        driver::zeroed(&mut buf[done..]);
-        // SAFETY: MPI wrote the first `done` bytes, and the rest were zeroed.
-        Ok(unsafe { assume_init(buf) })
+        self.read(&ReadRequest::new(at, buf, label))
     }
 
     fn write_at(&self, at: u64, mut buf: &[u8], _: Label) -> io::Result<()> {
@@ -130,8 +127,8 @@ impl Driver for MpiFile {
         while !buf.is_empty() {
             let (len, bytes) = (buf.len().min(PIECE), buf.as_ptr().cast());
             // SAFETY: the file is open, and the buffer has `len` bytes.
-            let count = Self::transfer(|status| unsafe {
-                ffi::MPI_File_write_at(self.handle, at, bytes, len as c_int, ffi::RSMPI_UINT8_T, status)
+            let count = self.transfer(|file, status| unsafe {
+                ffi::MPI_File_write_at(file, at, bytes, len as c_int, ffi::RSMPI_UINT8_T, status)
             })?;
             if count == 0 {
                 return Err(io::Error::new(io::ErrorKind::WriteZero, "MPI wrote nothing; is the disk full?"));
@@ -141,63 +138,41 @@ impl Driver for MpiFile {
         Ok(())
     }
 
-    fn read_batch(&self, mut requests: &mut [ReadRequest<'_>]) -> io::Result<()> {
-        let mut joined = Vec::new();
-        while !requests.is_empty() {
-            let (group, rest) =
-                requests.split_at_mut(joinable(requests.iter().map(|one| (one.at, one.buf.len()))));
-            if let [one] = group {
-                self.read_at(one.at, one.buf, one.label)?;
-            } else {
-                joined.resize(group.iter().map(|one| one.buf.len()).sum(), 0);
-                self.read_at(group[0].at, &mut joined, group[0].label)?;
-                let mut bytes = &joined[..];
-                group.iter_mut().try_for_each(|one| io::Read::read_exact(&mut bytes, one.buf))?;
-            }
-            requests = rest;
-        }
-        Ok(())
-    }
-
-    fn write_batch(&self, mut requests: &[WriteRequest<'_>]) -> io::Result<()> {
-        let mut joined = Vec::new();
-        while !requests.is_empty() {
-            let (group, rest) =
-                requests.split_at(joinable(requests.iter().map(|one| (one.at, one.buf.len()))));
-            if let [one] = group {
-                self.write_at(one.at, one.buf, one.label)?;
-            } else {
-                joined.clear();
-                group.iter().for_each(|one| joined.extend_from_slice(one.buf));
-                self.write_at(group[0].at, &joined, group[0].label)?;
-            }
-            requests = rest;
-        }
-        Ok(())
-    }
-
     fn len(&self) -> io::Result<u64> {
-        let (_library, mut len) = (Library::enter()?, 0);
+        let mut len = 0;
         // SAFETY: the file is open, and the pointer is to a local.
-        check(unsafe { ffi::MPI_File_get_size(self.handle, &mut len) }).map(|()| len as u64)
+        self.call(|file| unsafe { ffi::MPI_File_get_size(file, &mut len) }).map(|()| len as u64)
     }
 
     fn set_len(&self, len: u64) -> io::Result<()> {
-        let (_library, len) = (Library::enter()?, offset(len, 0).ok_or(io::ErrorKind::FileTooLarge)?);
+        let len = offset(len, 0).ok_or(io::ErrorKind::FileTooLarge)?;
         // SAFETY: the file is open.
-        check(unsafe { ffi::MPI_File_set_size(self.handle, len) })
+        self.call(|file| unsafe { ffi::MPI_File_set_size(file, len) })
+    }
+
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        runs(batch).try_for_each(|run| match run {
+            [only] => self.read(only),
+            _ => read_joined(run, |at, buf, label| self.read_at(at, buf, label)),
+        })
     }
 
     fn sync(&self) -> io::Result<()> {
-        let _library = Library::enter()?;
         // SAFETY: the file is open. MPI refuses to sync one that is read-only.
-        if self.is_writable { check(unsafe { ffi::MPI_File_sync(self.handle) }) } else { Ok(()) }
+        self.call(|file| if self.is_writable { unsafe { ffi::MPI_File_sync(file) } } else { 0 })?;
+        self.new_name.sync()
+    }
+
+    fn close(&self) -> io::Result<()> {
+        let _library = Library::enter()?;
+        // SAFETY: the file is open, and its handle is not used again.
+        self.handle.take().map_or(Ok(()), |mut file| check(unsafe { ffi::MPI_File_close(&mut file) }))
     }
 }
 
 impl Drop for MpiFile {
     fn drop(&mut self) {
-        Library::discard(self.handle);
+        self.handle.take().into_iter().for_each(Library::discard);
     }
 }
 
