@@ -36,6 +36,8 @@ mod shuffle;
 mod szip;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "zstd")]
+mod vbz;
 #[cfg(feature = "zfp-codec")]
 mod zfp;
 #[cfg(feature = "zstd")]

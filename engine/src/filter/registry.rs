@@ -31,6 +31,8 @@ const BUILT_IN: &[&dyn Codec] = &[
     &super::zfp::Zfp,
     #[cfg(feature = "zstd")]
     &super::zstd::Zstd,
+    #[cfg(feature = "zstd")]
+    &super::vbz::Vbz,
     #[cfg(feature = "blosc2")]
     &super::blosc2::Blosc2,
     &super::quantize::BIT_GROOM,
@@ -58,6 +60,7 @@ fn well_known(id: u16) -> Option<(&'static str, Option<&'static str>)> {
         32017 => ("SZ", None),
         32018 => ("FCIDECOMP", None),
         32019 => ("JPEG", None),
+        32020 => ("VBZ", Some("zstd")),
         32024 => ("SZ3", None),
         32026 => ("Blosc2", Some("blosc2")),
         32028 => ("SPERR", None),

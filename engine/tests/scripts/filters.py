@@ -5,8 +5,10 @@
 Bytes are in hex.
 """
 
+import ctypes
 import itertools
 import json
+import platform
 import struct
 import sys
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from typing import Any
 import h5py
 import hdf5plugin  # noqa: F401
 import numpy as np
+import vbz_h5py_plugin
 from h5py import h5d, h5p, h5s, h5t, h5z
 
 Stage = tuple[int, tuple[int, ...]]
@@ -25,6 +28,7 @@ Array = np.ndarray[Any, Any]
 
 DEFLATE, SHUFFLE, FLETCHER32, SZIP, NBIT, SCALE_OFFSET = range(1, 7)
 BZIP2, LZF, BLOSC, LZ4, BITSHUFFLE, ZFP, ZSTD, BLOSC2 = 307, 32000, 32001, 32004, 32008, 32013, 32015, 32026
+VBZ = 32020
 NUMBERS = ["u1", "i1", "<i2", ">u2", "<u4", ">i4", "<i8", ">u8", "<f4", ">f4", "<f8", ">f8"]
 PATTERNS = ["smooth", "noisy", "constant", "zeros", "random", "sparse"]
 RANDOM = np.random.default_rng(1)
@@ -195,15 +199,42 @@ def zfp_cases() -> Iterator[Case]:
             yield case
 
 
+def vbz_cases() -> Iterator[Case]:
+    for version, size, differences, level in itertools.product((0, 1), (1, 2, 4), (0, 1), [(), (0,), (5,)]):
+        stages = alone(VBZ, (version, size, differences, *level))
+        yield from grid(stages, [f"<i{size}", f"<u{size}"], [(1,), (7,), (64,), (5003,)], 0.2)
+
+
+def blosc2_plugin_cases() -> Iterator[Case]:
+    """Byte delta. With several dimensions, the C filter cannot read what it writes."""
+    pipelines = alone(BLOSC2, (0, 0, 0, 0, 5, 35, 5), (0, 600, 0, 0, 5, 35, 1))
+    yield from grid(pipelines, ["u1", "<i2", "<f4", "<f8", "V3", "V300"], [(7,), (1001,), (70001,)], 0.2)
+
+
 def elements(dataset: h5d.DatasetID) -> bytes:
     """The stored elements, unconverted."""
     buffer = np.zeros(int(np.prod(dataset.shape)) * dataset.get_type().get_size(), "u1")
-    dataset.read(h5s.ALL, h5s.ALL, buffer, mtype=dataset.get_type())
+    filter_id, _, params, _ = dataset.get_create_plist().get_filter(0)
+    if filter_id == VBZ:
+        decode_vbz(dataset.read_direct_chunk((0,))[1], params, buffer)
+    else:
+        dataset.read(h5s.ALL, h5s.ALL, buffer, mtype=dataset.get_type())
     return buffer.tobytes()
+
+
+def decode_vbz(chunk: bytes, params: tuple[int, ...], out: Array) -> None:
+    """Calls the plugin's decoder itself: it reports a buffer of no size, which libhdf5 2.2 refuses."""
+    folder = vbz_h5py_plugin.get_vbz_resource_path()
+    decode = ctypes.CDLL(f"{folder}/libvbz_hdf_plugin_{platform.machine()}.so").vbz_decompress_sized
+    version, size, differences, level = (*params, 1)[:4]
+    options = struct.pack("?III", differences, size, level, version)
+    if decode(chunk, len(chunk), ctypes.c_void_p(out.ctypes.data), out.size, options) != out.size:
+        raise OSError("VBZ cannot decode the chunk")
 
 
 def write(folder: Path) -> None:
     cases = [*general_cases(), *szip_cases(), *nbit_cases(), *scale_offset_cases(), *zfp_cases()]
+    cases += [*vbz_cases(), *blosc2_plugin_cases()]
     with h5py.File(folder / "chunks.h5", "w", libver="v110") as file:
         for number, case in enumerate(cases):
             creation = h5p.create(h5p.DATASET_CREATE)

@@ -17,6 +17,9 @@ const SHUFFLE: u8 = 1;
 const BIT_SHUFFLE: u8 = 2;
 const DELTA: u8 = 3;
 const TRUNCATE_PRECISION: u8 = 4;
+const FIRST_BYTE_DELTA: u8 = 34;
+const BYTE_DELTA: u8 = 35;
+const TRUNCATE_INTEGERS: u8 = 36;
 
 // Chunks that are one value throughout.
 const ZEROS: u8 = 1;
@@ -28,6 +31,7 @@ struct Header {
     is_first_generation: bool,
     flags: Flags,
     element_size: usize,
+    frame_element_size: usize,
     block_len: usize,
     /// In the order of undoing them, each with its setting.
     transforms: Vec<(u8, u8)>,
@@ -35,6 +39,16 @@ struct Header {
 
 /// Appends the contents of the chunk at the start of `input`, which must be at most `limit` bytes.
 pub(in crate::filter) fn decompress(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
+    decompress_in_frame(input, None, limit, out)
+}
+
+/// The same for a chunk whose frame may know the size of an element better: a chunk has one byte for that.
+pub(in crate::filter) fn decompress_in_frame(
+    input: &[u8],
+    frame_element_size: Option<usize>,
+    limit: usize,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let mut fields = Cursor(input);
     let [version, _, flags, element_size] = fields.array()?;
     if !(1..=NEWEST_VERSION).contains(&version) || element_size == 0 {
@@ -58,7 +72,9 @@ pub(in crate::filter) fn decompress(input: &[u8], limit: usize, out: &mut Vec<u8
             return Err(unsupported!("the chunk has a dictionary, blocks of varying length or the like"));
         }
         let slots = (0..6).rev().map(|slot| (extension[slot], extension[8 + slot]));
-        slots.filter(|&(transform, _)| !matches!(transform, NONE | TRUNCATE_PRECISION)).collect()
+        slots
+            .filter(|&(transform, _)| !matches!(transform, NONE | TRUNCATE_PRECISION | TRUNCATE_INTEGERS))
+            .collect()
     } else {
         let by_flag = [(Flags::SHUFFLE, SHUFFLE), (Flags::BIT_SHUFFLE, BIT_SHUFFLE), (Flags::DELTA, DELTA)];
         by_flag
@@ -76,7 +92,8 @@ pub(in crate::filter) fn decompress(input: &[u8], limit: usize, out: &mut Vec<u8
     if block_len == 0 {
         return Err(corrupt!("its blocks have no size"));
     }
-    Header { is_first_generation, flags, element_size, block_len, transforms }
+    let frame_element_size = frame_element_size.filter(|&size| size > 0).unwrap_or(element_size);
+    Header { is_first_generation, flags, element_size, frame_element_size, block_len, transforms }
         .read_blocks(chunk, body, len, out)
 }
 
@@ -116,8 +133,13 @@ impl Header {
             reserve(&mut block, block_len)?;
             self.read_streams(streams, block_len, &mut block)?;
             for (index, &(transform, setting)) in self.transforms.iter().enumerate() {
-                if transform == DELTA {
-                    undo_delta(&mut block, &out[first_block..], self.element_size);
+                match (transform, usize::from(setting)) {
+                    (DELTA, _) => undo_delta(&mut block, &out[first_block..], self.element_size),
+                    (FIRST_BYTE_DELTA | BYTE_DELTA, planes) => {
+                        let planes = if planes == 0 { self.frame_element_size } else { planes };
+                        undo_byte_delta(&mut block, planes, transform == FIRST_BYTE_DELTA);
+                    }
+                    _ => {}
                 }
                 let is_last = index + 1 == self.transforms.len();
                 other.clear();
@@ -182,7 +204,7 @@ impl Header {
             BIT_SHUFFLE if !self.is_first_generation || (block.len() / size).is_multiple_of(8) => {
                 rearrange_bits(block, size, Direction::ToElements, scratch, out)
             }
-            BIT_SHUFFLE | DELTA => {
+            BIT_SHUFFLE | DELTA | FIRST_BYTE_DELTA | BYTE_DELTA => {
                 out.extend_from_slice(block);
                 Ok(())
             }
@@ -204,4 +226,27 @@ fn undo_delta(block: &mut [u8], earlier_blocks: &[u8], element_size: usize) {
     } else {
         block[..len].iter_mut().zip(earlier_blocks).for_each(|(byte, first)| *byte ^= first);
     }
+}
+
+/// Each byte of a plane is its difference from the one before. The first version of this transform starts
+/// anew after a plane's last whole 16 bytes.
+fn undo_byte_delta(block: &mut [u8], planes: usize, restarts: bool) {
+    let plane_len = block.len() / planes;
+    for plane in block.chunks_exact_mut(plane_len.max(1)).take(if plane_len == 0 { 0 } else { planes }) {
+        let (most, rest) = plane.split_at_mut(if restarts { plane_len / 16 * 16 } else { plane_len });
+        for run in [most, rest] {
+            (1..run.len()).for_each(|index| run[index] = run[index].wrapping_add(run[index - 1]));
+        }
+    }
+}
+
+/// c-blosc2 2.9.3 wrote this chunk. Builds of it without SIMD, such as hdf5plugin's, misread it.
+#[test]
+fn the_first_byte_delta_starts_anew_in_each_plane() {
+    let chunk = b"\x05\x01\x25\x02\x96\x01\0\0\x96\x01\0\0\x54\0\0\0\x01\x22\0\0\0\0\x01\0\0\x02\0\0\0\0\0\0\
+        \x24\0\0\0\x12\0\0\0\x2f\x64\x01\x01\0\xab\xb0\x24\x01\x01\x01\x01\x01\x01\x01\x01\x01\x01\
+        \x16\0\0\0\x1f\0\x01\0\x88\x1f\x01\x9c\0\x10\xb0\x01\0\0\0\0\0\0\0\0\0\0";
+    let mut out = Vec::new();
+    decompress(chunk, 406, &mut out).unwrap();
+    assert_eq!(out, Vec::from_iter((100..303).flat_map(u16::to_le_bytes)));
 }

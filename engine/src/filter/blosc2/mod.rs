@@ -4,7 +4,7 @@ mod array;
 
 use self::array::Array;
 use super::blocks::exactly;
-use super::blosc::read::{decompress, repeat_special};
+use super::blosc::read::{decompress, decompress_in_frame, repeat_special};
 use super::buffer::{claimed_len, reserve};
 use super::cursor::Cursor;
 use super::{Codec, Decoded, Encoded};
@@ -81,7 +81,8 @@ impl<'a> Frame<'a> {
         if entry >> 63 == 1 {
             return repeat_special((entry >> 56) as u8 & 7, self.element_size, &[], len, out);
         }
-        exactly(len, out, |out| decompress(cursor_at(self.body, entry)?.0, len, out))
+        let stored = cursor_at(self.body, entry)?.0;
+        exactly(len, out, |out| decompress_in_frame(stored, Some(self.element_size), len, out))
     }
 
     fn read_flat(&self, limit: usize, out: &mut Vec<u8>) -> Result<()> {

@@ -26,6 +26,8 @@ fn writable_stages() -> Vec<Stage> {
         stage(32008, &[0, 3, 1]),
         stage(32013, &[5]),
         stage(32015, &[]),
+        stage(32020, &[0, 4, 1, 1]),
+        stage(32020, &[1, 1, 1, 0]),
     ];
     stages.extend((0..6).map(|code| stage(32001, &[0, 0, 0, 0, 5, code % 3, code])));
     stages.retain(|stage| crate::filter::is_built_in(stage.id));

@@ -120,7 +120,7 @@ fn every_filter_agrees_with_libhdf5() {
     println!("{} cases; by filter [filtered by libhdf5, its bytes, ours]: {totals:?}", titles.len());
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
     // Skipping an optional filter would agree with anything.
-    assert_eq!(totals.len(), 14);
+    assert_eq!(totals.len(), 15);
     for (id, [filtered, their_bytes, our_bytes]) in totals {
         assert!(filtered >= 20 && our_bytes <= their_bytes + their_bytes / 10, "filter {id}");
     }
