@@ -12,13 +12,21 @@ const INTEGERS: [&str; 10] = ["i8", "i16", "i32", "i64", "isize", "u8", "u16", "
 pub fn of(input: &DeriveInput, types: &TokenStream) -> syn::Result<TokenStream> {
     let reprs = reprs(&input.attrs)?;
     match &input.data {
-        Data::Struct(data) => of_struct(&input.ident, &data.fields, &reprs, types),
+        Data::Struct(data) => {
+            let descriptor = of_struct(&input.ident, &data.fields, &reprs, types)?;
+            // A read never writes such a field, and only the compiler knows what its type's name stands for.
+            let phantoms = data.fields.iter().map(|field| &field.ty).filter(|ty| is_named_phantom(ty));
+            Ok(quote! {
+                #(let _: [::core::marker::PhantomData<_>; 0] = [] as [#phantoms; 0];)*
+                #descriptor
+            })
+        }
         Data::Enum(data) => of_enum(&input.ident, data, &reprs, types),
         Data::Union(_) => Err(Error::new_spanned(&input.ident, "HDF5 has no datatype for a union")),
     }
 }
 
-fn is_phantom(ty: &Type) -> bool {
+fn is_named_phantom(ty: &Type) -> bool {
     matches!(ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == "PhantomData"))
 }
 
@@ -29,7 +37,7 @@ fn of_struct(
     types: &TokenStream,
 ) -> syn::Result<TokenStream> {
     let stored: Vec<_> =
-        fields.iter().zip(fields.members()).filter(|(field, _)| !is_phantom(&field.ty)).collect();
+        fields.iter().zip(fields.members()).filter(|(field, _)| !is_named_phantom(&field.ty)).collect();
     let has = |word| reprs.iter().any(|repr| repr == word);
     match stored[..] {
         [] => return Err(Error::new_spanned(name, "an `H5Type` struct needs at least one field")),
@@ -75,13 +83,13 @@ fn of_enum(name: &Ident, data: &DataEnum, reprs: &[Ident], types: &TokenStream) 
         }
         let (ident, name) = (&variant.ident, stored_name(&variant.attrs, variant.ident.to_string())?);
         members.push(quote! {
-            #types::EnumMember { name: ::std::string::String::from(#name), value: Self::#ident as #base as u64 }
+            #types::EnumMember { name: ::std::string::String::from(#name), value: Self::#ident as ::core::primitive::i128 as ::core::primitive::u64 }
         });
     }
     let signed = base.to_string().starts_with('i');
     Ok(quote! {
         #types::TypeDescriptor::Enum(#types::EnumType {
-            size: const { #types::IntSize::from_int(::core::mem::size_of::<#base>()).expect("at most 64 bits") },
+            size: const { #types::IntSize::from_int(::core::mem::size_of::<Self>()).expect("at most 64 bits") },
             signed: #signed,
             members: ::std::vec![#(#members),*],
         })

@@ -9,6 +9,26 @@ use super::{
 
 /// A type whose values can be stored in a file. Derive it for your own structs and enums.
 ///
+/// The derive leaves out a struct's `PhantomData` fields:
+///
+/// ```
+/// use std::marker::PhantomData;
+///
+/// #[derive(h5glass::H5Type)]
+/// #[repr(C)]
+/// struct Length<Unit: 'static>(f64, PhantomData<Unit>);
+/// ```
+///
+/// It refuses another type of that name, which a read would leave uninitialised:
+///
+/// ```compile_fail,E0308
+/// struct PhantomData<T>(Box<T>);
+///
+/// #[derive(h5glass::H5Type)]
+/// #[repr(C)]
+/// struct Length<Unit: 'static>(f64, PhantomData<Unit>);
+/// ```
+///
 /// # Safety
 ///
 /// The descriptor must be the same on every call and match the type: its size, and a field of the described
