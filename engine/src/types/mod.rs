@@ -32,6 +32,7 @@ pub use descriptor::{CompoundField, CompoundType, EnumMember, EnumType, FloatSiz
 pub use dyn_value::{DynValue, OwnedDynValue};
 pub use h5type::H5Type;
 pub use references::Reference;
+pub(crate) use string::before_nul;
 pub use string::{FixedAscii, FixedUnicode, StringError, VarLenAscii, VarLenUnicode};
 
 /// Always `false`: variable-length values live in memory from the system's `malloc`.

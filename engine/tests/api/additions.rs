@@ -20,7 +20,7 @@ fn any_string_type_is_a_string() -> Result<()> {
 
     names.write_values(&Values::from_bytes(&names.dtype()?, b"ab   \xff    ".to_vec())?, ..)?;
     assert_fails!(names.read_strings(), "not UTF-8");
-    assert!(names.read_raw::<FixedAscii<5>>().is_err());
+    assert_eq!(names.read_raw::<FixedAscii<5>>()?[1].as_bytes(), b"\xff");
     assert_fails!(file.set_attr("number", &[1])?.read_string(), "not strings");
     Ok(())
 }

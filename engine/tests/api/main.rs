@@ -14,6 +14,7 @@ mod mapped;
 mod paths;
 mod selections;
 mod stale;
+mod text;
 mod windows;
 
 /// Asserts that a call fails with a message that contains every one of the given parts.

@@ -269,8 +269,6 @@ fn invalid_bytes_never_become_rust_values() {
     let mut heap = Heap::new(8);
     assert!(heap.read::<bool>(&heap.ty::<bool>(), &[1, 7]).is_err());
     assert!(heap.read::<[Phase; 2]>(&heap.ty::<[Phase; 2]>(), &[1, 0]).is_err());
-    assert!(heap.read::<FixedAscii<3>>(&heap.ty::<FixedAscii<3>>(), b"a\0\xff").is_err());
-    assert!(heap.read::<FixedUnicode<2>>(&heap.ty::<FixedUnicode<2>>(), b"a\xc3").is_err());
     assert_eq!(heap.read::<u16>(&heap.ty::<bool>(), &[1, 7]).unwrap(), [1, 7]);
     assert_eq!(
         format!("{:?}", heap.read_values(&heap.ty::<bool>(), &[1, 7]).unwrap()),

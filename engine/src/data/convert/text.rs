@@ -6,6 +6,7 @@ use super::compile::{Compiler, Direction, no_path};
 use super::heap::{Context, Stored};
 use super::program::Run;
 use crate::format::datatype::{Charset, Class, Padding, Type};
+use crate::types::before_nul;
 use crate::types::owned::{self, RawSequence};
 use crate::{Result, limits};
 
@@ -47,8 +48,12 @@ impl TextOp {
             _ => Err(no_path(src, dst)),
         };
         let ((from, source_charset), (to, charset)) = (side(src, reading)?, side(dst, !reading)?);
-        let validates =
-            reading && !compiler.verbatim || (source_charset, charset) == (Charset::Utf8, Charset::Ascii);
+        // Text is often not what its mark says, and stays as it is. It only may not get a new mark that is false.
+        let validates = match (source_charset, charset) {
+            (Charset::Utf8, Charset::Ascii) => true,
+            (Charset::Ascii, Charset::Utf8) => !reading && !compiler.verbatim,
+            _ => false,
+        };
         Ok(Self { from, to, dst: dst.clone(), charset, validates })
     }
 
@@ -67,7 +72,7 @@ impl TextOp {
             // SAFETY: the values are next to one another on both sides.
             unsafe {
                 let all = slice::from_raw_parts(run.src, size * run.count);
-                if all.is_ascii() {
+                if !self.validates || all.is_ascii() {
                     ptr::copy_nonoverlapping(all.as_ptr(), run.dst, all.len());
                     return Ok(());
                 }
@@ -171,11 +176,6 @@ impl TextOp {
         let is_boundary = |&end: &usize| self.charset == Charset::Ascii || text[end] & 0xc0 != 0x80;
         Ok(&text[..(room.saturating_sub(3)..=room).rfind(is_boundary).unwrap_or(room)])
     }
-}
-
-#[inline]
-fn before_nul(text: &[u8]) -> &[u8] {
-    std::ffi::CStr::from_bytes_until_nul(text).map_or(text, |text| text.to_bytes())
 }
 
 fn excerpt(text: &[u8]) -> String {

@@ -7,7 +7,7 @@ use ascii::AsAsciiStr;
 
 use super::StringError;
 
-/// ASCII text of at most `N` bytes.
+/// ASCII text of at most `N` bytes. One that is read holds what was stored, ASCII or not.
 ///
 /// ```
 /// let code = h5glass::types::FixedAscii::<4>::from_ascii("OSL")?;
@@ -52,7 +52,7 @@ macro_rules! fixed_string {
                 self.0.as_ptr()
             }
 
-            /// The text, without the NULs that pad it.
+            /// The bytes as they were stored, without the NULs at their end.
             #[inline]
             pub fn as_bytes(&self) -> &[u8] {
                 without_padding(&self.0)

@@ -5,6 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Index, RangeFull};
 use std::slice::SliceIndex;
+use std::str::Utf8Error;
 
 use ascii::{AsAsciiStr, AsAsciiStrError, AsciiStr};
 
@@ -46,17 +47,22 @@ impl fmt::Display for StringError {
 
 impl std::error::Error for StringError {}
 
+#[inline]
+pub(crate) fn before_nul(text: &[u8]) -> &[u8] {
+    std::ffi::CStr::from_bytes_until_nul(text).map_or(text, |text| text.to_bytes())
+}
+
 macro_rules! compare_with {
     ([$($generics:tt)*] $ty:ty, $other:ty) => {
         impl<$($generics)*> PartialEq<$other> for $ty {
             fn eq(&self, other: &$other) -> bool {
-                self.as_bytes() == other.as_bytes()
+                self.to_str() == Ok(&other[..])
             }
         }
 
         impl<$($generics)*> PartialEq<$ty> for $other {
             fn eq(&self, other: &$ty) -> bool {
-                self.as_bytes() == other.as_bytes()
+                other == self
             }
         }
     };
@@ -66,11 +72,22 @@ macro_rules! compare_with {
 macro_rules! string_type {
     ([$($generics:tt)*] $ty:ty) => {
         impl<$($generics)*> $ty {
-            /// The text.
+            /// The text, or the one character U+FFFD if a file gave bytes that are not UTF-8. Those are still
+            /// in [`as_bytes`](Self::as_bytes); [`to_str`](Self::to_str) tells the two cases apart.
             #[inline]
             pub fn as_str(&self) -> &str {
-                // SAFETY: every constructor, and every read from a file, ensures ASCII or UTF-8.
-                unsafe { std::str::from_utf8_unchecked(self.as_bytes()) }
+                self.to_str().unwrap_or("\u{fffd}")
+            }
+
+            /// The text, unless a file gave bytes that are not UTF-8. After a NUL, such bytes are padding.
+            #[inline]
+            pub fn to_str(&self) -> Result<&str, Utf8Error> {
+                str::from_utf8(self.as_bytes()).or_else(|_| str::from_utf8(before_nul(self.as_bytes())))
+            }
+
+            /// The text, with U+FFFD for each sequence of bytes that is not UTF-8.
+            pub fn to_string_lossy(&self) -> Cow<'_, str> {
+                self.to_str().map_or_else(|_| String::from_utf8_lossy(before_nul(self.as_bytes())), Cow::from)
             }
 
             /// The length in bytes.
@@ -129,13 +146,16 @@ macro_rules! string_type {
 
         impl<$($generics)*> fmt::Debug for $ty {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                fmt::Debug::fmt(self.as_str(), f)
+                match self.to_str() {
+                    Ok(text) => fmt::Debug::fmt(text, f),
+                    Err(_) => write!(f, "\"{}\"", self.as_bytes().escape_ascii()),
+                }
             }
         }
 
         impl<$($generics)*> fmt::Display for $ty {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self)
+                f.pad(&self.to_string_lossy())
             }
         }
 
@@ -161,7 +181,7 @@ macro_rules! string_type {
 
         impl<$($generics)*> From<$ty> for String {
             fn from(text: $ty) -> Self {
-                text.as_str().into()
+                text.to_string_lossy().into()
             }
         }
 
@@ -201,7 +221,7 @@ macro_rules! ascii_type {
             }
 
             unsafe fn as_ascii_str_unchecked(&self) -> &AsciiStr {
-                // SAFETY: this type holds only ASCII.
+                // SAFETY: the caller promises that the text is ASCII.
                 unsafe { self.as_bytes().as_ascii_str_unchecked() }
             }
         }

@@ -8,7 +8,7 @@ use ascii::AsAsciiStr;
 use super::StringError;
 use crate::types::owned;
 
-/// ASCII text of any length.
+/// ASCII text of any length. One that is read holds what was stored, ASCII or not.
 #[derive(Clone)]
 #[repr(transparent)]
 pub struct VarLenAscii(CText);
