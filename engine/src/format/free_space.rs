@@ -34,6 +34,7 @@ pub(crate) struct FreeSpaceHeader {
     pub max_section_len: Length,
     #[brw(args(sizes))]
     pub list: Address,
+    /// libhdf5 1.8 looks for the checksum right after the last section, so this must leave out any padding.
     #[brw(args(sizes))]
     pub list_len: Length,
     #[brw(args(sizes))]
@@ -83,9 +84,11 @@ impl FreeSpaceHeader {
         ]
     }
 
-    /// A length that is enough for the list, whatever its sections' sizes.
-    pub fn list_len_bound(&self, sizes: Sizes) -> u64 {
-        9 + sizes.offset() as u64 + self.stored_count.0 * (self.widths().iter().sum::<usize>() as u64 + 1)
+    /// The exact length of the list, if its sections have this many different lengths.
+    pub fn list_len_with(&self, lengths: usize, sizes: Sizes) -> u64 {
+        let [count_width, len_width, start_width] = self.widths();
+        (9 + sizes.offset() + lengths * (count_width + len_width)) as u64
+            + self.stored_count.0 * (start_width as u64 + 1)
     }
 
     pub fn decode_list(&self, image: &[u8], sizes: Sizes) -> Result<Vec<Section>> {

@@ -19,6 +19,12 @@ impl FreeList {
         self.by_end.len()
     }
 
+    /// How many different lengths the ranges have.
+    pub fn count_lengths(&self) -> usize {
+        let longer = |&&(len, _): &&(u64, u64)| self.by_len.range((len + 1, 0)..).next();
+        std::iter::successors(self.by_len.first(), longer).count()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.bytes
     }

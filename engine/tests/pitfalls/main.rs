@@ -1,6 +1,8 @@
 //! The kinds of file on which HDF5 implementations go wrong, in both directions: libhdf5 writes each,
 //! h5glass reads it and writes it again with the same settings, and libhdf5 compares and edits the copy.
 
+mod old_release;
+
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;

@@ -68,10 +68,12 @@ impl FractalHeap<'_> {
         let mut free = stored.as_mut().map(|stored| std::mem::take(&mut stored.free)).unwrap_or_default();
         let result = change(&mut free)?;
         header.set_totals(free.count(), free.bytes());
-        let needed = header.list_len_bound(scope.sizes);
+        let needed =
+            if free.count() > 0 { header.list_len_with(free.count_lengths(), scope.sizes) } else { 0 };
+        header.list_len = Length(needed);
         if let Some(mut stored) = stored
             && free.count() > 0
-            && (needed..=4 * needed).contains(&header.list_len.0)
+            && (needed..=4 * needed).contains(&header.list_space.0)
         {
             (stored.header, stored.free) = (*header, free);
             return Ok(result);
@@ -79,10 +81,10 @@ impl FractalHeap<'_> {
         if let Some(list) = std::mem::take(&mut header.list).get() {
             scope.delete(kind, list, header.list_space.0 as usize)?;
         }
-        let len = Length(if free.count() > 0 { needed + needed / 2 } else { 0 });
-        (header.list_len, header.list_space) = (len, len);
+        header.list_space = Length(needed + needed / 2);
         if free.count() > 0 {
-            header.list = scope.create(kind, Sections { manager, header: *header, free })?;
+            header.list = scope.allocate(header.list_space.0, kind.flavor())?;
+            scope.put(kind, header.list, Sections { manager, header: *header, free })?;
             return Ok(result);
         }
         let len = header.image_len(scope.sizes);
