@@ -1,4 +1,5 @@
 //! The headers of fixed and extensible arrays. Their other blocks are plain [`Block`](super::Block)s.
+//! Specification: VII.C and VII.D.
 
 use binrw::{BinRead, BinWrite};
 

@@ -1,4 +1,4 @@
-//! The attribute message, versions 1 to 3.
+//! The attribute message, versions 1 to 3. Specification: IV.A.2.m.
 
 use super::{Bounds, Decoder, Release};
 use crate::{Result, limits};

@@ -1,4 +1,5 @@
 //! A structure that is used in its stored form: a table of fixed-size slots, or heap bytes.
+//! Specification: III.D, III.G, VII.C and VII.D.
 
 use super::{Address, Decoder, Encoder, Seal, Sizes, Structure, bytes::uint};
 use crate::{Result, limits};

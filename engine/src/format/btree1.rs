@@ -1,4 +1,4 @@
-//! A node of a version 1 B-tree.
+//! A node of a version 1 B-tree. Specification: III.A.1.
 
 use super::{Address, Decoder, Encoder, Seal, Sizes, Structure};
 use crate::Result;

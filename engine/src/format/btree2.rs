@@ -1,4 +1,4 @@
-//! The header and nodes of a version 2 B-tree.
+//! The header and nodes of a version 2 B-tree. Specification: III.A.2.
 
 use binrw::{BinRead, BinWrite};
 

@@ -1,4 +1,4 @@
-//! Checked reading and writing of little-endian fields, for structures that `binrw` does not suit.
+//! Checked reading and writing of little-endian fields, for structures that `binrw` does not suit. Specification: I.A.
 
 use super::{Address, Sizes};
 use crate::Result;

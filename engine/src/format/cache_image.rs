@@ -1,4 +1,5 @@
 //! The metadata cache image: structures that libhdf5 saved in one block in place of their own addresses.
+//! The specification has no section on it.
 
 use super::{Address, Decoder, Seal, Sizes};
 use crate::Result;

@@ -1,4 +1,4 @@
-//! Bob Jenkins's lookup3 hash, which is both the metadata checksum and the hash of names.
+//! Bob Jenkins's lookup3 hash, which is both the metadata checksum and the hash of names. Specification: I.A.
 
 use super::bytes::uint;
 use crate::Result;

@@ -1,4 +1,4 @@
-//! The dataspace message.
+//! The dataspace message. Specification: IV.A.2.b.
 
 use smallvec::SmallVec;
 

@@ -1,4 +1,4 @@
-//! The external data files message.
+//! The external data files message. Specification: IV.A.2.h.
 
 use binrw::binrw;
 

@@ -1,4 +1,4 @@
-//! The fill value messages.
+//! The fill value messages. Specification: IV.A.2.e and f.
 
 use super::{Bounds, Decoder, Release};
 use crate::Result;

@@ -1,4 +1,4 @@
-//! The header of a fractal heap, and the geometry of its doubling table.
+//! The header of a fractal heap, and the geometry of its doubling table. Specification: III.G.
 
 use binrw::{BinRead, BinWrite};
 

@@ -1,4 +1,4 @@
-//! A free-space manager's header and section list, and the file space info message.
+//! A free-space manager's header and section list, and the file space info message. Specification: III.H and IV.A.2.x.
 
 use binrw::{BinRead, BinWrite};
 

@@ -1,4 +1,4 @@
-//! A global heap collection.
+//! A global heap collection. Specification: III.E.
 
 use std::num::NonZeroUsize;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! One chunk of an object header, versions 1 and 2.
+//! One chunk of an object header, versions 1 and 2. Specification: IV.A.1.
 
 use super::message::{MessageFlags, MessageRef, MessageType};
 use super::message_list::MessageList;

@@ -1,4 +1,4 @@
-//! The data layout message, versions 1 to 5.
+//! The data layout message, versions 1 to 5. Specification: IV.A.2.i.
 
 use super::array::Growth;
 use super::dataspace::{Dims, MAX_RANK};

@@ -1,4 +1,4 @@
-//! The link, link info and group info messages.
+//! The link, link info and group info messages. Specification: IV.A.2.g, c, k and v.
 
 use super::header::PhaseChange;
 use super::{Address, Decoder, Encoder, Sizes, width_of};

@@ -1,4 +1,4 @@
-//! The header of a local heap.
+//! The header of a local heap. Specification: III.D.
 
 use binrw::{BinRead, BinWrite};
 

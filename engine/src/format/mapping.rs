@@ -1,4 +1,4 @@
-//! The global heap object that lists a virtual dataset's mappings.
+//! The global heap object that lists a virtual dataset's mappings. Specification: III.F.
 
 use super::selection::Region;
 use super::{Bounds, Decoder, Encoder, Seal, Sizes};

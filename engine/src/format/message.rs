@@ -1,4 +1,4 @@
-//! A header message before decoding, and the messages too small for a file of their own.
+//! A header message before decoding, and the messages too small for a file of their own. Specification: IV.A.2.
 
 use std::ops::Deref;
 

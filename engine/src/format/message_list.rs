@@ -1,4 +1,4 @@
-//! The messages of one chunk of an object header, in one buffer.
+//! The messages of one chunk of an object header, in one buffer. Specification: IV.A.1.
 
 use std::ops::Range;
 

@@ -1,4 +1,7 @@
 //! Bytes to structs and back, one file per structure of the specification. No I/O happens here.
+//!
+//! Each file names its sections of the "HDF5 File Format Specification Version 4.0", as they are numbered in
+//! `doxygen/dox/H5.format.4.0.dox` at commit 1c3eadc of HDFGroup/hdf5.
 
 pub(crate) mod array;
 pub(crate) mod attribute;
@@ -32,6 +35,8 @@ pub(crate) mod shared_table;
 mod structure;
 pub(crate) mod superblock;
 pub(crate) mod symbol_table;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use block::{Block, BlockShape};
 pub(crate) use bytes::{Decoder, Encoder, uint, width_of};

@@ -1,4 +1,4 @@
-//! The filter pipeline message.
+//! The filter pipeline message. Specification: IV.A.2.l.
 
 use super::{Bounds, Decoder, Encoder, Release};
 use crate::Result;

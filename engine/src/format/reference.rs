@@ -1,4 +1,4 @@
-//! References: what one points at, and the forms in which files store it.
+//! References: what one points at, and the forms in which files store it. Specification: VIII.B and VIII.C.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The libhdf5 releases that bound which versions of each structure are written.
+//! The libhdf5 releases that bound which versions of each structure are written. Specification: I.B to I.D.
 
 use crate::Result;
 

@@ -1,4 +1,4 @@
-//! Addresses and lengths, whose widths each file chooses.
+//! Addresses and lengths, whose widths each file chooses. Specification: II.A and III.E.
 
 use std::fmt;
 use std::io::{Read, Seek, Write};

@@ -1,4 +1,4 @@
-//! Serialized selections, as region references and virtual datasets store them.
+//! Serialized selections, as region references and virtual datasets store them. Specification: VIII.A.
 
 use smallvec::SmallVec;
 

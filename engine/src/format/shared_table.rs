@@ -1,4 +1,5 @@
 //! The shared message table, its indexes' records, and the message that points to it.
+//! Specification: III.I and IV.A.2.p.
 
 use binrw::{BinRead, BinWrite};
 

@@ -1,4 +1,4 @@
-//! What every structure with an address of its own has in common.
+//! What every structure with an address of its own has in common. Specification: I.A.
 
 use std::io::Cursor;
 

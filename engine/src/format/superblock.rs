@@ -1,4 +1,4 @@
-//! The superblock, versions 0 to 3.
+//! The superblock, versions 0 to 3. Specification: II.A.
 
 use super::symbol_table::{Scratch, SymbolEntry};
 use super::{Address, Decoder, Encoder, Seal, Sizes, Structure};

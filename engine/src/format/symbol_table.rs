@@ -1,4 +1,5 @@
 //! The symbol table message, nodes and entries of groups in the original format.
+//! Specification: IV.A.2.r, III.B and III.C.
 
 use binrw::{BinRead, BinWrite};
 

@@ -1,4 +1,4 @@
-//! The properties of the classes that hold no other type.
+//! The properties of the classes that hold no other type. Specification: IV.A.2.d.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Order {

@@ -1,4 +1,4 @@
-//! When two types are the same, and what to call one in a message.
+//! When two types are the same, and what to call one in a message. Specification: IV.A.2.d.
 
 use std::fmt;
 

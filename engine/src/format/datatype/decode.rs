@@ -1,4 +1,4 @@
-//! Reads a datatype message.
+//! Reads a datatype message. Specification: IV.A.2.d.
 
 use super::{
     Bits, Charset, Class, Float, Member, Normalization, Order, Padding, ReferenceForm, Text, Type, Variant,

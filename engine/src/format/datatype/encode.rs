@@ -1,4 +1,4 @@
-//! Writes a datatype message.
+//! Writes a datatype message. Specification: IV.A.2.d.
 
 use super::{Bits, Class, Float, MAX_TAG, Member, Order, ReferenceForm, Text, Type};
 use crate::Result;

@@ -1,4 +1,5 @@
 //! Resizes the slots of variable-length data and references, and checks that a type holds together.
+//! Specification: IV.A.2.d.
 
 use super::{Class, Float, MAX_DEPTH, Member, Order, ReferenceForm, Type};
 use crate::Result;

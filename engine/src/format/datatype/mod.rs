@@ -1,4 +1,4 @@
-//! The datatype message: a model that loses nothing of any class, and its codec.
+//! The datatype message: a model that loses nothing of any class, and its codec. Specification: IV.A.2.d.
 
 mod atomic;
 mod compare;

@@ -1,4 +1,5 @@
 //! The types that a thread has lately decoded or encoded. Most files use a few, for all their objects.
+//! Specification: IV.A.2.d.
 //!
 //! Only types without parts are kept, since no limit concerns those.
 
