@@ -353,7 +353,12 @@ impl DatasetRef<'_> {
                     return Err(failure!(Args, BadRange, "only a chunked dataset can be resized"));
                 }
                 _ if dims.iter().eq(&state.space.dims) => return Ok(()),
-                Storage::Chunked(chunks) => self.changing(|| chunks.resize(self, &state.space, dims))?,
+                Storage::Chunked(chunks) => {
+                    if !state.resized {
+                        self.scope.note_resize(&state.space.dims);
+                    }
+                    self.changing(|| chunks.resize(self, &state.space, dims))?
+                }
                 Storage::External(pieces) => {
                     let grown = Space { dims: dims.into(), ..state.space.clone() };
                     if dims[1..] != state.space.dims[1..]

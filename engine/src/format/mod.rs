@@ -32,11 +32,13 @@ mod release;
 mod scalar;
 pub(crate) mod selection;
 pub(crate) mod shared_table;
+pub(crate) mod space_note;
 mod structure;
 pub(crate) mod superblock;
 pub(crate) mod symbol_table;
 #[cfg(test)]
 mod tests;
+pub(crate) mod trailer;
 
 pub(crate) use block::{Block, BlockShape};
 pub(crate) use bytes::{Decoder, Encoder, uint, width_of};

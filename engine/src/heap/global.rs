@@ -116,6 +116,7 @@ impl<'a> GlobalHeap<'a> {
 
     /// Removes an object if it is there, and its collection if that is then empty.
     pub fn delete(&mut self, id: HeapId) -> Result<()> {
+        self.scope.tie(id.collection);
         if self.filling.as_ref().is_none_or(|filling| filling.address != id.collection) {
             self.let_go();
             self.reading = None;

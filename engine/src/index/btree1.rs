@@ -123,6 +123,7 @@ impl<'a> Tree<'a> {
         let index = if before.children.is_empty() { 0 } else { locate(&before)? };
         let (level, child) = (before.level, before.children.get(index).copied());
         let (first_key, last_key) = (before.key(0).to_vec(), before.last_key().to_vec());
+        let (count, last_child) = (before.children.len(), before.children.last().copied());
         drop(before);
 
         let below = match child {
@@ -136,6 +137,13 @@ impl<'a> Tree<'a> {
         match below {
             Some(outcome) => outcome.apply(&mut node, index),
             None => change(&mut node, index)?,
+        }
+
+        // An entry at the end can be written before the count that covers it. Others move their neighbours.
+        let has_grown_at_end =
+            node.children.len() > count && node.children[..count].last().copied() == last_child;
+        if node.children.len() != count && !has_grown_at_end || node.children.len() > self.shape.capacity {
+            self.scope.tie(self.root);
         }
 
         // Siblings share the key between them.

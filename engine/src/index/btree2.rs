@@ -118,13 +118,13 @@ impl<'a> Tree<'a> {
         self.scope.get(kind(depth), pointer.address, (self.level(depth), pointer.count))
     }
 
-    /// Under SWMR a committed node is copied first, since a reader may hold its parent's old counts.
+    /// A committed node is copied first, since a SWMR reader, or libhdf5 after a crash, may have its parent's old counts.
     fn modify(&self, pointer: &mut Pointer, depth: u16) -> Result<Mut<'a, Node>> {
         let level = self.level(depth);
         if self.limits_at(&level).1 < 2 {
             return Err(corrupt!("the nodes of the B-tree at {} are too small to edit", self.address));
         }
-        if self.scope.is_swmr_writer() && !self.scope.is_fresh(pointer.address, self.header.node_len.into()) {
+        if self.scope.must_copy(pointer.address, self.header.node_len.into()) {
             let copy = self.take(*pointer, depth)?;
             *pointer = self.place(copy)?;
         }
@@ -246,6 +246,7 @@ impl<'a> Tree<'a> {
     /// Removes and returns the record that compares equal.
     pub fn remove(&mut self, compare: &mut impl Compare) -> Result<Option<Vec<u8>>> {
         let (Some(mut root), mut depth) = (self.root(), self.header.depth) else { return Ok(None) };
+        self.scope.tie(self.address);
         let removed = self.remove_below(&mut root, depth, Some(compare))?;
         if root.count == 0 {
             let only_child = self.take(root, depth)?.children.first().copied();

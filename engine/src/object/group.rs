@@ -185,6 +185,7 @@ fn leave_symbol_table(header: &mut Header, symbols: Symbols) -> Result<()> {
 
 /// Removes a link that exists.
 pub(crate) fn remove(header: &mut Header, name: &[u8]) -> Result<()> {
+    header.scope.tie(header.scope.owner);
     if let Some(symbols) = symbols(header)? {
         return symbols.remove(name).and_then(|()| header.touch());
     }

@@ -84,7 +84,7 @@ impl OpenFile {
             // One that cannot be opened can still be unlinked. Only its space is lost.
             ObjectKind::Dataset => {
                 if let Ok(dataset) = Dataset::open(&header, &Access::default()) {
-                    dataset.delete_storage(&header)?;
+                    scope.deleting(|| dataset.delete_storage(&header))?;
                 }
             }
             ObjectKind::Datatype => {}

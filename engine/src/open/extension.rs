@@ -219,6 +219,9 @@ fn load_cache_image(header: &Header) -> Result<()> {
 /// Before the first change, takes over what would otherwise go stale: the cache image, whose entries the
 /// next commit writes to their own addresses, and the stored free lists.
 pub(super) fn take_over(store: &Store) -> Result<()> {
+    if !store.space_info().persist {
+        store.adopt_note()?;
+    }
     let Some(mut header) = extension(store)? else { return Ok(()) };
     if let Some(Extent { address, len }) = cache_image_extent(&header)? {
         store.free(address, len.0, Flavor::Super)?;
@@ -230,8 +233,11 @@ pub(super) fn take_over(store: &Store) -> Result<()> {
     Ok(())
 }
 
-/// Stores the free lists of a file that keeps them, right after a commit.
+/// Stores the free lists, right after a commit.
 pub(super) fn store_free_space(store: &Store) -> Result<()> {
+    if !store.space_info().persist {
+        return store.leave_note();
+    }
     extension(store)?.map_or(Ok(()), |mut header| {
         header.set(MessageType::SPACE_INFO, &store.store_managers()?.encode(store.sizes))
     })

@@ -249,11 +249,10 @@ impl OpenFile {
             })?;
         }
         self.flush()?;
-        if store.was_changed() && store.space_info().persist && self.taken_over.load(Relaxed) {
+        if store.was_changed() && self.taken_over.load(Relaxed) {
             store.edit(|| extension::store_free_space(store))?;
-            self.flush()?;
         }
-        Ok(())
+        if store.has_changes() { self.flush() } else { Ok(()) }
     }
 
     /// Lets readers in that open the file for SWMR.

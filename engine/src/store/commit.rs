@@ -6,12 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use h5glass_vfd::{Cause, Flavor, Label};
 
 use super::Store;
-use super::device::Device;
+use super::apply::{REDO, Superblocks};
+use super::device::{Device, Uncommitted};
+use super::kind::Content;
+use super::mark::Mark;
+use super::order::{self, Change, Sequence};
 use super::overlay::{Fresh, Held};
 use crate::Result;
-use crate::format::Structure;
-use crate::format::redo::{self, Patch, Trailer};
+use crate::format::redo::Record;
 use crate::format::superblock::{Status, Superblock};
+use crate::format::{Address, Structure};
 
 /// An overlay larger than this is committed at the end of the current call.
 const MAX_OVERLAY_LEN: usize = 32 << 20;
@@ -19,56 +23,24 @@ const MAX_OVERLAY_LEN: usize = 32 << 20;
 /// A commit leaves up to this much past the end of allocation, since truncating would double its time.
 const MAX_SLACK: u64 = 256 << 10;
 
-/// Changes this far apart in one structure become separate patches.
-const PATCH_GAP: usize = 512;
+/// More appended elements than this go ahead of the record, which would double the cost of writing them.
+const MAX_RECORDED_APPENDS: usize = 64 << 10;
 
-pub(super) fn redo_label() -> Label {
-    Label::new(Flavor::Default, None, Cause::Redo)
-}
-
-/// The ranges in which two images differ.
-fn differences(old: &[u8], new: &[u8]) -> Vec<Range<usize>> {
-    let mut ranges: Vec<Range<usize>> = Vec::new();
-    for (block, (old, new)) in
-        old.chunks(32).zip(new.chunks(32)).enumerate().filter(|(_, (old, new))| old != new)
-    {
-        let differs = |at: &usize| old[*at] != new[*at];
-        let (first, last) = ((0..old.len()).find(differs), (0..old.len()).rfind(differs));
-        let changed = block * 32 + first.unwrap_or(0)..block * 32 + last.unwrap_or(0) + 1;
-        match ranges.last_mut() {
-            Some(previous) if changed.start - previous.end < PATCH_GAP => previous.end = changed.end,
-            _ => ranges.push(changed),
-        }
-    }
-    ranges
-}
+const SUPERBLOCK: Label = Label::new(Flavor::Super, None, Cause::Flush);
 
 impl Device {
-    /// Writes patches in order. One with three images, the superblock's, brackets all the others.
-    pub(super) fn apply(&self, patches: &[(Patch, Label)], syncs: bool) -> Result<()> {
-        let opening = patches.iter().filter_map(|(patch, label)| match &patch.images[..] {
-            [before, during, _] if during != before => Some((patch.address, &during[..], *label)),
-            _ => None,
-        });
-        let others = patches
-            .iter()
-            .filter(|(patch, _)| !matches!(&patch.images[..], [_, during, after] if during == after));
-        self.write_all_through(
-            opening.chain(others.map(|(patch, label)| (patch.address, patch.committed(), *label))),
-        )?;
-        self.barrier(syncs)?;
-        let trailer = self.physical_end.load(Relaxed) - Trailer::LEN as u64;
-        self.write_through(trailer, &[0; Trailer::LEN], redo_label())
-    }
-
     /// Makes all writes so far precede all later ones.
     pub(super) fn barrier(&self, syncs: bool) -> Result<()> {
         if syncs { self.guarded(|| self.driver.sync()) } else { Ok(()) }
     }
 
-    fn set_physical_end(&self, end: u64) -> Result<()> {
+    pub(super) fn set_physical_end(&self, end: u64) -> Result<()> {
         self.physical_end.store(end, Relaxed);
         self.guarded(|| self.driver.set_len(self.base + end))
+    }
+
+    pub(super) fn reach(&self, end: u64) -> Result<()> {
+        if self.physical_end.load(Relaxed) < end { self.set_physical_end(end) } else { Ok(()) }
     }
 }
 
@@ -109,6 +81,7 @@ impl Store {
     /// Frees what waited for this commit, and returns the end of allocation. A commit must follow.
     pub fn settle_space(&self) -> Result<u64> {
         let mut allocator = self.allocator.lock();
+        self.pending.note_vacant(allocator.free.longest());
         allocator.settle()?;
         self.publish_end(allocator.end, Flavor::Default);
         Ok(allocator.end)
@@ -129,60 +102,124 @@ impl Store {
         let superblock = Superblock::clone(&*self.superblock()?);
         // Held to the end, so that readers of raw data see the overlay until the file has its bytes.
         let mut uncommitted = device.uncommitted.write();
-        let high_end = end.max(uncommitted.fresh.from);
-        let mut held: Vec<_> = uncommitted.overlay.take().into_iter().collect();
-        held.sort_by_key(|(_, held)| held.height);
-        let patches = self.patches(held, Superblock { end: high_end, ..superblock })?;
-        if patches.is_empty() {
-            if device.physical_end.load(Relaxed) < end {
-                device.set_physical_end(end)?;
-            }
-            device.barrier(syncs)?;
-        } else {
-            let place = |len| high_end.max(device.physical_end.load(Relaxed).saturating_sub(len));
-            let (start, record) = redo::encode(patches.iter().map(|(patch, _)| patch), place);
-            if syncs && device.physical_end.load(Relaxed) < end {
-                device.set_physical_end(end)?;
-            }
-            device.barrier(syncs)?;
-            device.write_through(start, &record, redo_label())?;
-            device.barrier(syncs)?;
-            device.apply(&patches, syncs)?;
+        let mut changes = self.changes_in(&mut uncommitted)?;
+        // A new file has no commit to protect, and its superblock is written already.
+        match changes.pop_if(|change| change.address == 0).and_then(|change| change.old) {
+            Some(found) => self.overwrite(&changes, &found, superblock, uncommitted.fresh.from)?,
+            None => device.reach(end).and_then(|()| device.barrier(syncs))?,
         }
         if device.physical_end.load(Relaxed) > end + MAX_SLACK {
             device.set_physical_end(end)?;
             device.barrier(syncs)?;
         }
-        uncommitted.fresh = Fresh::from(end);
-        device.holds_raw.store(false, Relaxed);
-        device.overlay_len.store(0, Relaxed);
+        self.start_next_commit(&mut uncommitted);
         Ok(())
     }
 
-    /// Compares the overlay with the file. `meanwhile` is the superblock for the time of the commit.
-    fn patches(&self, held: Vec<(u64, Held)>, mut meanwhile: Superblock) -> Result<Vec<(Patch, Label)>> {
-        let mut patches = Vec::with_capacity(held.len());
-        for (address, Held { bytes, label, .. }) in held {
-            if label.flavor == Flavor::Draw {
-                patches.push((Patch { address, images: vec![bytes] }, label));
+    pub(super) fn start_next_commit(&self, uncommitted: &mut Uncommitted) {
+        *uncommitted = Uncommitted { overlay: Default::default(), fresh: Fresh::from(self.end()) };
+        self.device.holds_raw.store(false, Relaxed);
+        self.device.overlay_len.store(0, Relaxed);
+        self.pending.clear();
+    }
+
+    /// Empties the overlay, and compares it with the file. The superblock comes last, changed or not.
+    fn changes_in(&self, uncommitted: &mut Uncommitted) -> Result<Vec<Change>> {
+        let held = uncommitted.overlay.take();
+        let appends = held.values().filter(|held| held.content == Content::Appended);
+        // After a shrink, what is appended may lie where the last commit has elements.
+        let appends_go_ahead = appends.map(|held| held.bytes.len()).sum::<usize>() > MAX_RECORDED_APPENDS
+            && !self.pending.is_tied();
+        let (mut changes, mut superblock) = (Vec::with_capacity(held.len()), None);
+        for (address, Held { bytes, label, content }) in held {
+            if content == Content::Appended && appends_go_ahead {
+                self.device.write_through(address, &bytes, label)?;
                 continue;
             }
-            let mut old = vec![0; bytes.len()];
-            let reading = Label::new(label.flavor, label.object, Cause::Redo);
-            self.device.driver.read_at(self.base() + address, &mut old, reading)?;
-            if address != 0 {
-                patches.extend(differences(&old, &bytes).into_iter().map(|range| {
-                    let images = vec![old[range.clone()].to_vec(), bytes[range.clone()].to_vec()];
-                    (Patch { address: address + range.start as u64, images }, label)
-                }));
-            } else if old != bytes || !patches.is_empty() {
-                meanwhile.status.set(Status::WRITE, meanwhile.version >= 3);
-                let mut during = Vec::new();
-                meanwhile.write_image(self.sizes, &mut during);
-                patches.push((Patch { address, images: vec![old, during, bytes] }, label));
+            let mut old = (label.flavor != Flavor::Draw).then(|| vec![0; bytes.len()]);
+            if let Some(old) = &mut old {
+                self.device.read_stored(address, old, Label::new(label.flavor, label.object, Cause::Redo))?;
+            }
+            let change = Change { address, old, new: bytes, label, content };
+            if address == 0 {
+                superblock = Some(change);
+            } else if change.old.as_ref() != Some(&change.new) {
+                changes.push(change);
             }
         }
-        Ok(patches)
+        order::sort(&mut changes, |header| self.pending.committed_shape(Address(header)).is_some());
+        changes.extend(superblock);
+        Ok(changes)
+    }
+
+    /// Replaces the last commit, whose superblock is `found` and which ends at `old_end`.
+    fn overwrite(
+        &self,
+        changes: &[Change],
+        found: &[u8],
+        superblock: Superblock,
+        old_end: u64,
+    ) -> Result<()> {
+        let (device, syncs, end) = (&*self.device, self.settings.syncs, superblock.end);
+        let image = |end, status| {
+            let mut image = Vec::new();
+            Superblock { end, status, ..superblock.clone() }.write_image(self.sizes, &mut image);
+            image
+        };
+        let after = image(end, superblock.status);
+        if changes.is_empty() && found == after {
+            return device.reach(end).and_then(|()| device.barrier(syncs));
+        }
+        // A disk that loses power keeps no order, and no page whole.
+        let page = device.driver.capabilities().atomic_page.filter(|_| !syncs);
+        let page_of = |at: u64| page.map(|page| (self.base() + at) / page);
+        let is_whole = |range: Range<u64>| page_of(range.start) == page_of(range.end - 1);
+        let mut sequence = Sequence::of(changes, self.pending.is_tied(), is_whole);
+        if page.is_none() || found != image(old_end, superblock.status) {
+            sequence.mark_all();
+        }
+        // A SWMR writer's flag keeps all out but its readers, which the order is enough for.
+        let has_readers = self.is_swmr_writer() || super::recovery::shows_swmr_writer(found);
+        let high_end = end.max(old_end);
+        let mut during = image(high_end, if has_readers { Status::all() } else { superblock.status });
+        let mut record_end = None;
+        if sequence.is_atomic || syncs {
+            device.reach(end)?;
+        }
+        if !sequence.is_atomic {
+            let record_with = |during: &[u8]| record_of(changes, &[found, during, &after]);
+            let marked = if has_readers { during.clone() } else { Mark::RecordAtEnd.on(&during) };
+            let mut record = record_with(&marked);
+            let start = high_end.max(device.physical_end.load(Relaxed).saturating_sub(record.len()));
+            device.barrier(syncs)?;
+            (record_end, during) =
+                match record.placed_at(start, |bytes| device.write_if_room(start, bytes, REDO))? {
+                    Ok(()) => (Some(start + record.len()), marked),
+                    Err(no_room) if has_readers => return Err(no_room),
+                    Err(no_room) => {
+                        let marked = Mark::RecordInside.on(&during);
+                        sequence.mark_all();
+                        (Some(self.record_inside(record_with(&marked), no_room)?), marked)
+                    }
+                };
+            device.barrier(syncs)?;
+        }
+        let superblocks =
+            Superblocks { found: Some(found), during: &during, after: &after, label: SUPERBLOCK };
+        let marked = if has_readers { Some(0..sequence.writes.len()) } else { sequence.marked };
+        device.apply(superblocks, &sequence.writes, marked, syncs)?;
+        record_end.map_or(Ok(()), |end| device.erase_trailer(end))
+    }
+
+    /// Writes a record for which the file cannot grow into space that it has, and returns where it ends.
+    fn record_inside(&self, mut record: Record, no_room: crate::Error) -> Result<u64> {
+        let (device, len) = (&*self.device, record.len());
+        let (start, deleted) = self.pending.spare_space(len).ok_or(no_room)?;
+        device.reach(self.end())?;
+        // The last commit still leads to these datasets. After a crash they must fail to open, not show the record.
+        deleted.into_iter().try_for_each(|header| device.write_through(header.0, &[0], REDO))?;
+        device.barrier(self.settings.syncs)?;
+        record.placed_at(start, |bytes| device.write_through(start, bytes, REDO)).map(|()| start + len)
     }
 
     /// Marks the file as having a SWMR writer, or no longer, from the next commit on.
@@ -206,4 +243,19 @@ impl Store {
         let (logs, driver) = (self.cache.close_sinks(), device.driver.close());
         result.and(driver.and(logs).map_err(Into::into))
     }
+}
+
+fn record_of(changes: &[Change], superblocks: &[&[u8]; 3]) -> Record {
+    let mut record = Record::default();
+    for change in changes {
+        for range in change.differences() {
+            let (address, new) = (change.address + range.start as u64, &change.new[range.clone()]);
+            match &change.old {
+                Some(old) => record.add(address, &[&old[range], new]),
+                None => record.add(address, &[new]),
+            }
+        }
+    }
+    record.add(0, superblocks);
+    record
 }

@@ -9,11 +9,12 @@ use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
 use h5glass_vfd::{Cause, Driver, Flavor, Label, Members, ReadRequest, WriteRequest};
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use smallvec::SmallVec;
 
-use super::kind::TRAITS;
+use super::kind::{Content, Kind};
 use super::overlay::{Fresh, Overlay};
+use crate::format::trailer::Trailer;
 use crate::limits::reserve;
 use crate::{Error, Result};
 
@@ -44,6 +45,8 @@ pub(super) struct Device {
     /// The overlay's size, where every call can look without a lock.
     pub overlay_len: AtomicUsize,
     pub poison: OnceLock<Error>,
+    /// For a SWMR reader, the trailer of the redo record that the overlay holds, and where it ends.
+    pub followed: Mutex<Option<(Trailer, u64)>>,
 }
 
 impl Device {
@@ -61,6 +64,7 @@ impl Device {
             holds_raw: false.into(),
             overlay_len: 0.into(),
             poison: OnceLock::new(),
+            followed: Mutex::default(),
         }
     }
 
@@ -186,6 +190,25 @@ impl Device {
         self.guarded(|| self.driver.write_batch(&batch))
     }
 
+    /// Like `write_through`, for bytes that nothing refers to. If the storage is full, it gives up what it has added
+    /// to the file, and returns that error inside `Ok`, unpoisoned.
+    pub fn write_if_room(&self, start: u64, bytes: &[u8], label: Label) -> Result<Result<()>> {
+        use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+        self.check_poison()?;
+        match self.driver.write_batch(&[WriteRequest::new(self.base + start, bytes, label)]) {
+            Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
+                self.set_physical_end(self.physical_end.load(Relaxed))?;
+                Ok(Err(Error::from(error).within("writing to the file")))
+            }
+            written => self.guarded(|| written).map(|()| _ = self.written_at(start, bytes)).map(Ok),
+        }
+    }
+
+    /// Reads what the storage holds, whatever the overlay does and the end of allocation is.
+    pub fn read_stored(&self, start: u64, bytes: &mut [u8], label: Label) -> Result<()> {
+        Ok(self.driver.read_at(self.base + start, bytes, label)?)
+    }
+
     /// Notes that the file is about to reach over `bytes`, and returns the driver's address for them.
     fn written_at(&self, start: u64, bytes: &[u8]) -> u64 {
         if self.end_aside(start).is_none() {
@@ -212,7 +235,7 @@ impl Device {
     }
 
     /// Writes now if the last commit does not refer to the range, and otherwise at the next commit.
-    pub fn write_or_hold(&self, start: u64, bytes: &[u8], label: Label, height: u8) -> Result<()> {
+    pub fn write_or_hold(&self, start: u64, bytes: &[u8], label: Label, content: Content) -> Result<()> {
         let range = self.bounded(start, bytes.len() as u64)?;
         let uncommitted = self.uncommitted.read();
         let at_once = self.is_fresh(&uncommitted, &range)
@@ -224,7 +247,7 @@ impl Device {
         }
         let mut uncommitted = self.uncommitted.write();
         self.holds_raw.fetch_or(label.flavor == Flavor::Draw, Relaxed);
-        uncommitted.overlay.write(start, bytes, label, height);
+        uncommitted.overlay.write(start, bytes, label, content);
         self.overlay_len.store(uncommitted.overlay.len(), Relaxed);
         Ok(())
     }
@@ -233,7 +256,7 @@ impl Device {
     pub fn write_in_place(&self, start: u64, bytes: &[u8], label: Label) -> Result<()> {
         let range = self.bounded(start, bytes.len() as u64)?;
         if self.holds_raw.load(Relaxed) && self.uncommitted.read().overlay.meets(range) {
-            return self.write_or_hold(start, bytes, label, RAW_HEIGHT);
+            return self.write_or_hold(start, bytes, label, Content::Elements);
         }
         self.write_soon(start, bytes, label)
     }
@@ -252,9 +275,6 @@ impl Device {
     }
 }
 
-/// Raw data follows the global heap, which it may point into, and precedes the indexes.
-pub(super) const RAW_HEIGHT: u8 = 1;
-
 /// libhdf5 shows global heap I/O as raw data.
 fn io_label(mut label: Label) -> Label {
     if label.flavor == Flavor::GHeap {
@@ -265,13 +285,13 @@ fn io_label(mut label: Label) -> Label {
 
 impl Backing for Device {
     fn write_back(&self, key: Key, image: &[u8], reason: Reason) -> io::Result<()> {
-        let traits = &TRAITS[usize::from(key.kind.id())];
+        let kind = Kind::of_cache(key.kind);
         let cause = if reason == Reason::Eviction { Cause::Eviction } else { Cause::Flush };
         Ok(self.write_or_hold(
             key.address,
             image,
-            Label::new(traits.flavor, key.tag, cause),
-            traits.height,
+            Label::new(kind.flavor(), key.tag, cause),
+            Content::Structure(kind),
         )?)
     }
 }

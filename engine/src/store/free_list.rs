@@ -39,8 +39,12 @@ impl FreeList {
     }
 
     /// The ranges, shortest first.
-    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
+    pub fn ranges(&self) -> impl DoubleEndedIterator<Item = Range<u64>> {
         self.by_len.iter().map(|&(len, start)| start..start + len)
+    }
+
+    pub fn longest(&self) -> Range<u64> {
+        self.ranges().next_back().unwrap_or_default()
     }
 
     /// Adds `range`, and returns the merged range that it is now part of.

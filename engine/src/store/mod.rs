@@ -3,15 +3,20 @@
 //! Locks are taken in this order: the gate, a dataset's lock, the structure lock, and then the
 //! short-lived ones of the allocator, the cache and the overlay.
 
+mod apply;
 mod clock;
 mod commit;
 mod device;
 mod free_list;
 mod kind;
 mod lock;
+mod mark;
+mod note;
 mod open;
+mod order;
 mod overlay;
 mod parallel;
+mod pending;
 mod persist;
 mod recovery;
 mod salvage;
@@ -52,6 +57,8 @@ pub(crate) struct Store {
     pub ranks: Ranks,
     pub shared_table: Option<TableLocation>,
     pub writable: bool,
+    /// Whether this open created the file.
+    is_new: bool,
     /// Whether opening found a redo record.
     pub recovered: bool,
     /// Global heap collections that have room, and how much.
@@ -66,6 +73,7 @@ pub(crate) struct Store {
     /// Counts changes to structures and to the allocation.
     changes: AtomicU64,
     committed_changes: AtomicU64,
+    pending: pending::Pending,
 }
 
 /// Poisons the file if it is dropped, which only a panic does.
@@ -266,13 +274,13 @@ impl Store {
             self.publish_end(allocator.end, flavor);
         } else if !self.is_swmr_writer() {
             // A SWMR reader may still be on its way to anything that was ever committed.
-            allocator.release_later(range, flavor.into());
+            allocator.release_later(range, flavor);
         }
         Ok(())
     }
 
     /// Whether the space was allocated since the last commit.
-    pub fn is_fresh(&self, address: Address, len: u64) -> bool {
+    fn is_fresh(&self, address: Address, len: u64) -> bool {
         self.device.is_fresh(&self.device.uncommitted.read(), &(address.0..address.plus(len).0))
     }
 

@@ -7,9 +7,10 @@ use h5glass_cache::{Cache, Sink};
 use h5glass_vfd::{Cause, Driver, Flavor, Label, Notice};
 
 use super::device::Device;
+use super::kind::Content;
 use super::overlay::Fresh;
 use super::space::Allocator;
-use super::{Kind, Settings, Store, recovery};
+use super::{Kind, Settings, Store};
 use crate::Result;
 use crate::format::free_space::SpaceInfo;
 use crate::format::superblock::{Ranks, SIGNATURE, Status, Superblock};
@@ -66,6 +67,7 @@ impl Store {
             ranks: Ranks::default(),
             shared_table: None,
             writable,
+            is_new: false,
             recovered: false,
             roomy_collections: Default::default(),
             series: Default::default(),
@@ -74,6 +76,7 @@ impl Store {
             structure: Default::default(),
             changes: 0.into(),
             committed_changes: 0.into(),
+            pending: Default::default(),
         })
     }
 
@@ -92,7 +95,7 @@ impl Store {
             driver.notice(Notice::Allocated { at: 0, len: superblock.base, flavor: Flavor::Default });
         }
         let mut store = Self::new(Device::new(driver, superblock.base, 0, false), settings, true, sinks)?;
-        (store.sizes, store.ranks) = (superblock.sizes, superblock.ranks);
+        (store.sizes, store.ranks, store.is_new) = (superblock.sizes, superblock.ranks, true);
         store.set_space_info(info);
         store.global().create(Kind::Superblock, superblock)?;
         Ok(store)
@@ -108,11 +111,17 @@ impl Store {
         let len = driver.len()?;
         let base = find_superblock(&*driver, len)?;
         let device = Device::new(driver, base, len, settings.swmr_read);
-        let is_live = settings.swmr_read
-            || (writable && !settings.ignore_write_flag && recovery::has_swmr_writer(&device)?);
-        let recovered = !is_live && recovery::recover(&device, writable, settings.syncs)?;
+        let recovered = if settings.swmr_read {
+            device.follow_record().map(|()| false)?
+        } else {
+            let is_live = writable && !settings.ignore_write_flag && device.has_swmr_writer()?;
+            !is_live && device.recover(writable, settings.syncs)?
+        };
         let mut store = Self::new(device, settings, writable, sinks)?;
         let superblock = store.superblock().map_err(|error| match len - base {
+            _ if !recovered && store.device.mark().is_ok_and(|mark| mark.is_some()) => {
+                corrupt!("a commit was interrupted, and the redo record that ended the file has been cut off")
+            }
             ..48 => failure!(File, Truncated, "the file is truncated inside its superblock"),
             _ => error,
         })?;
@@ -180,7 +189,7 @@ impl Store {
     pub fn supersede(&self, address: Address, bytes: &[u8]) -> Result<()> {
         self.device.bounded(address.0, bytes.len() as u64)?;
         let label = Label::new(Flavor::Default, None, Cause::Flush);
-        self.device.uncommitted.write().overlay.write(address.0, bytes, label, 0);
+        self.device.uncommitted.write().overlay.write(address.0, bytes, label, Content::Unknown);
         Ok(())
     }
 }

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use h5glass_vfd::Label;
 
+use super::kind::Content;
+
 #[derive(Debug)]
 pub(super) struct Held {
     pub bytes: Vec<u8>,
     pub label: Label,
-    pub height: u8,
+    pub content: Content,
 }
 
 /// Disjoint ranges of bytes that hide the file's.
@@ -44,7 +46,7 @@ impl Overlay {
         }
     }
 
-    pub fn write(&mut self, start: u64, bytes: &[u8], label: Label, height: u8) {
+    pub fn write(&mut self, start: u64, bytes: &[u8], label: Label, content: Content) {
         if let Some((&at, held)) = self.ranges.range_mut(..=start).next_back()
             && let Some(inside) = held.bytes.get_mut((start - at) as usize..)
             && let Some(inside) = inside.get_mut(..bytes.len())
@@ -52,7 +54,16 @@ impl Overlay {
             return inside.copy_from_slice(bytes);
         }
         self.discard(start..start + bytes.len() as u64);
-        self.hold(start, Held { bytes: bytes.to_vec(), label, height });
+        // Rows that are appended one by one become one write.
+        if content == Content::Appended
+            && let Some((&at, held)) = self.ranges.range_mut(..start).next_back()
+            && (at + held.bytes.len() as u64, held.content, held.label.object)
+                == (start, content, label.object)
+        {
+            self.len += bytes.len();
+            return held.bytes.extend_from_slice(bytes);
+        }
+        self.hold(start, Held { bytes: bytes.to_vec(), label, content });
     }
 
     fn hold(&mut self, start: u64, held: Held) {
@@ -117,7 +128,7 @@ mod tests {
     use h5glass_vfd::{Cause, Flavor, Label};
     use proptest::prelude::*;
 
-    use super::Overlay;
+    use super::{Content, Overlay};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
@@ -130,7 +141,7 @@ mod tests {
                 model[start..start + len].fill(value);
                 match value {
                     0 => overlay.discard(start as u64..(start + len) as u64),
-                    _ => overlay.write(start as u64, &vec![value; len], Label::new(Flavor::Draw, None, Cause::Flush), 0),
+                    _ => overlay.write(start as u64, &vec![value; len], Label::new(Flavor::Draw, None, Cause::Flush), [Content::Elements, Content::Appended][usize::from(value % 2)]),
                 }
                 let mut seen = [0; 40];
                 overlay.patch(start as u64 / 2, &mut seen);

@@ -3,7 +3,6 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Store;
-use super::overlay::Fresh;
 use crate::Result;
 use crate::ranks::{Peers, Role, Step, quick_digest};
 
@@ -69,10 +68,7 @@ impl Store {
         }
         if !peers.leads() {
             device.barrier(syncs)?;
-            let mut uncommitted = device.uncommitted.write();
-            (uncommitted.overlay, uncommitted.fresh) = (Default::default(), Fresh::from(self.end()));
-            device.holds_raw.store(false, Relaxed);
-            device.overlay_len.store(0, Relaxed);
+            self.start_next_commit(&mut device.uncommitted.write());
         }
         Ok(())
     }

@@ -14,19 +14,20 @@ const RAW: usize = 2;
 const GLOBAL_HEAP: usize = 3;
 const LARGE: usize = 6;
 
+/// Each of the managers' six structures may start a page, and so add a section.
+const MOST_NEW_SECTIONS: usize = 6;
+
 fn list_shape(header: &FreeSpaceHeader) -> BlockShape {
     BlockShape { len: header.list_len.0 as usize, signature: Some(b"FSSE"), seal: Seal::Last }
 }
 
 /// The free lists, each with its slot and section class.
-fn lists(allocator: &Allocator) -> Vec<(usize, u8, FreeList)> {
-    let [metadata, raw] = allocator.in_pages.clone();
-    let mut lists = match allocator.page_len() {
-        Some(_) => vec![(METADATA, 1, metadata), (RAW, 1, raw), (LARGE, 2, allocator.free.clone())],
-        None => vec![(METADATA, 0, allocator.free.clone())],
-    };
-    lists.retain(|(_, _, list)| list.count() > 0);
-    lists
+fn lists(allocator: &Allocator) -> Vec<(usize, u8, &FreeList)> {
+    let [metadata, raw] = &allocator.in_pages;
+    match allocator.page_len() {
+        Some(_) => vec![(METADATA, 1, metadata), (RAW, 1, raw), (LARGE, 2, &allocator.free)],
+        None => vec![(METADATA, 0, &allocator.free)],
+    }
 }
 
 impl Store {
@@ -42,68 +43,78 @@ impl Store {
 
     /// Takes over the stored managers' sections, and frees the managers. Returns the message to store.
     pub fn adopt_managers(&self) -> Result<SpaceInfo> {
-        let (scope, managers) = (self.global(), self.space_info().managers);
+        let (scope, managers, mut listed) = (self.global(), self.space_info().managers, Vec::new());
         for (slot, manager) in managers.into_iter().enumerate().filter(|(_, manager)| !manager.is_none()) {
             let (header, sections) = self.stored_sections(manager)?;
+            sections.iter().try_for_each(|it| self.check_range(Address(it.start), it.len))?;
+            listed.push((slot, sections));
             scope.delete(Kind::FreeSpaceHeader, manager, header.image_len(self.sizes))?;
             if let Some(list) = header.list.get() {
                 scope.delete(Kind::FreeSpaceList, list, header.list_space.0 as usize)?;
             }
+        }
+        for (slot, sections) in listed {
             let usage = if matches!(slot % LARGE, RAW | GLOBAL_HEAP) { Usage::Raw } else { Usage::Metadata };
             let mut allocator = self.allocator.lock();
             for Section { start, len, .. } in sections {
-                let mut range = self.device.bounded(start, len)?;
+                let mut range = start..start + len;
                 // The rest of a large structure's last page stays with it.
                 if let Some(page) = allocator.page_len().filter(|_| slot >= LARGE) {
                     range = range.start.next_multiple_of(page)..range.end / page * page;
                 }
-                allocator.release_later(range, usage);
+                // The last commit has nothing there, so it can be written at once.
+                allocator.release(range, usage)?;
             }
+            self.publish_end(allocator.end, Flavor::Default);
         }
         let info = &mut self.allocator.lock().info;
         (info.managers, info.settled_end) = ([Address::NONE; 12], Address::NONE);
         Ok(*info)
     }
 
-    /// Stores the free lists right after a commit, in new space so that they stay as they are. Returns
-    /// the message to store, which must take the old one's place.
+    /// Stores the free lists right after a commit. Returns the message to store, which must take the old one's place.
     pub fn store_managers(&self) -> Result<SpaceInfo> {
         let (scope, mut info) = (self.global(), self.space_info());
-        let (lists, page) = {
-            let allocator = self.allocator.lock();
-            (lists(&allocator), allocator.page_len().unwrap_or(1))
+        let counts =
+            Vec::from_iter(lists(&self.allocator.lock()).iter().map(|(slot, _, list)| (*slot, list.count())));
+        let is_needed = |&(slot, count): &(usize, usize)| {
+            count > 0 || (slot == METADATA && counts.iter().any(|(_, count)| *count > 0))
         };
-        let extend = |len: u64| {
-            let mut allocator = self.allocator.lock();
-            self.check_growth(&allocator, len)?;
-            let start = allocator.extend(len.next_multiple_of(page), page)?;
-            self.publish_end(allocator.end, Flavor::OHdr);
-            Ok::<_, crate::Error>(Address(start))
-        };
-        for (slot, class, list) in lists {
+        // The managers' own space changes the lists, so all of it is taken first.
+        let mut headers = [None; 12];
+        for (slot, count) in counts.iter().copied().filter(is_needed) {
             let mut header =
                 FreeSpaceHeader::new(Client::File, 63, self.sizes.max_length().min(i64::MAX as u64));
+            header.set_totals(count + MOST_NEW_SECTIONS, 0);
+            header.list_space = Length(header.list_len_with(count + MOST_NEW_SECTIONS, self.sizes));
+            info.managers[slot] = self.allocate_alone(header.image_len(self.sizes) as u64)?;
+            header.list = self.allocate_alone(header.list_space.0)?;
+            headers[slot] = Some(header);
+        }
+        let lists = Vec::from_iter(
+            lists(&self.allocator.lock()).into_iter().map(|(slot, class, list)| (slot, class, list.clone())),
+        );
+        for (slot, class, list) in lists {
+            let Some(mut header) = headers[slot] else { continue };
             header.set_totals(list.count(), list.bytes());
-            let section = |range: std::ops::Range<u64>| Section {
-                start: range.start,
-                len: range.end - range.start,
-                class,
-            };
-            let address = extend(header.image_len(self.sizes) as u64)?;
+            let sections = list.ranges().map(|it| Section { start: it.start, len: it.end - it.start, class });
             let mut image = Vec::new();
-            header.encode_list(
-                address,
-                &list.ranges().map(section).collect::<Vec<_>>(),
-                self.sizes,
-                &mut image,
-            );
+            header.encode_list(info.managers[slot], &Vec::from_iter(sections), self.sizes, &mut image);
             header.list_len = Length(image.len() as u64 + 4);
-            (header.list_space, header.list) = (header.list_len, extend(header.list_len.0)?);
             scope.put(Kind::FreeSpaceList, header.list, Block::new(list_shape(&header), &image[5..]))?;
-            scope.put(Kind::FreeSpaceHeader, address, header)?;
-            info.managers[slot] = address;
+            scope.put(Kind::FreeSpaceHeader, info.managers[slot], header)?;
         }
         info.settled_end = Address(self.end());
         Ok(info)
+    }
+
+    /// Allocates metadata without starting a block, whose rest would be lost.
+    fn allocate_alone(&self, len: u64) -> Result<Address> {
+        let mut allocator = self.allocator.lock();
+        self.check_growth(&allocator, len)?;
+        let start = allocator.allocate_alone(len)?;
+        self.publish_end(allocator.end, Flavor::OHdr);
+        self.device.uncommitted.write().fresh.add(start..start + len);
+        Ok(Address(start))
     }
 }

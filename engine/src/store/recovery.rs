@@ -2,75 +2,160 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::commit::redo_label;
+use super::apply::{REDO, Superblocks};
 use super::device::Device;
-use crate::Result;
-use crate::format::redo::{Patch, Trailer};
+use super::kind::Content;
+use super::mark::{self, Mark};
+use super::order::Write;
+use super::overlay::Overlay;
+use crate::format::redo::{self, Patch};
 use crate::format::superblock::Status;
+use crate::format::trailer::Trailer;
+use crate::{Result, limits};
 
-/// Replays the file's redo record, into the file if it is `writable` and else into the overlay.
-/// Returns whether there was one.
-pub(super) fn recover(device: &Device, writable: bool, syncs: bool) -> Result<bool> {
-    let Some(patches) = find(device).map_err(|error| error.within("the redo record"))? else {
-        return Ok(false);
-    };
-    if writable {
-        let patches: Vec<_> = patches.into_iter().map(|patch| (patch, redo_label())).collect();
-        device.apply(&patches, syncs)?;
+/// A search for a record reads this much at a time.
+const SEARCH_LEN: usize = 1 << 20;
+
+/// A whole redo record.
+struct Found {
+    patches: Vec<Patch>,
+    trailer: Trailer,
+    end: u64,
+}
+
+/// Whether the first bytes of a superblock say that a SWMR writer has the file. That holds no lock, and may be in the
+/// middle of a commit.
+pub(super) fn shows_swmr_writer(superblock: &[u8]) -> bool {
+    superblock[mark::AT] == 3 && Status::from_bits_retain(superblock[11].into()).contains(Status::SWMR_WRITE)
+}
+
+impl Device {
+    fn superblock_start(&self) -> Result<[u8; 12]> {
+        let mut start = [0; 12];
+        self.read_stored(0, &mut start, REDO).map(|()| start)
+    }
+
+    pub(super) fn has_swmr_writer(&self) -> Result<bool> {
+        self.superblock_start().map(|start| shows_swmr_writer(&start))
+    }
+
+    pub(super) fn mark(&self) -> Result<Option<Mark>> {
+        self.superblock_start().map(|start| Mark::of(start[mark::AT]))
+    }
+
+    /// Replays the file's redo record, into the file if it is `writable` and else into the overlay.
+    /// Returns whether there was one.
+    pub(super) fn recover(&self, writable: bool, syncs: bool) -> Result<bool> {
+        let found = self.find_record(self.physical_end.load(Relaxed));
+        let Some(Found { mut patches, end, .. }) = found.map_err(|error| error.within("the redo record"))?
+        else {
+            return Ok(false);
+        };
+        if !writable {
+            self.hold(&patches);
+            return Ok(true);
+        }
+        let superblock = patches.pop_if(|it| it.address == 0 && it.committed().len() > mark::AT);
+        let writes =
+            patches.iter().map(|it| Write { address: it.address, bytes: it.committed(), label: REDO });
+        let writes = Vec::from_iter(writes);
+        match superblock.as_ref().map(|patch| &patch.images[..]) {
+            Some([.., during, after] | [during @ after]) => {
+                let superblocks = Superblocks { found: None, during, after, label: REDO };
+                self.apply(superblocks, &writes, Some(0..writes.len()), syncs)?
+            }
+            _ => self.write_all(&writes).and_then(|()| self.barrier(syncs))?,
+        }
+        self.erase_trailer(end)?;
         // What is written next must not reach the disk while the record still counts.
-        if syncs {
-            device.driver.sync()?;
-        }
-    } else {
-        let overlay = &mut device.uncommitted.write().overlay;
-        patches.iter().for_each(|patch| overlay.write(patch.address, patch.committed(), redo_label(), 0));
-        device.holds_raw.store(true, Relaxed);
+        self.barrier(syncs).map(|()| true)
     }
-    Ok(true)
-}
 
-/// Whether the superblock says that a SWMR writer has the file. That holds no lock, and may be in the
-/// middle of the commit whose record this is.
-pub(super) fn has_swmr_writer(device: &Device) -> Result<bool> {
-    let mut start = [0; 12];
-    device.driver.read_at(device.base, &mut start, redo_label())?;
-    Ok(start[8] >= 3 && Status::from_bits_retain(start[11].into()).contains(Status::SWMR_WRITE))
-}
-
-fn find(device: &Device) -> Result<Option<Vec<Patch>>> {
-    let Some(body_end) = device.physical_end.load(Relaxed).checked_sub(Trailer::LEN as u64) else {
-        return Ok(None);
-    };
-    let read = |start, len| {
-        let mut bytes = Vec::new();
-        device.read_onto(start, len, &mut bytes, redo_label()).map(|()| bytes)
-    };
-    let mut trailer = [0; Trailer::LEN];
-    device.driver.read_at(device.base + body_end, &mut trailer, redo_label())?;
-    let Some(trailer) = Trailer::decode(trailer)?.filter(|trailer| trailer.start <= body_end) else {
-        return Ok(None);
-    };
-    let Some(patches) = trailer.decode_body(&read(trailer.start, body_end - trailer.start)?)? else {
-        return Ok(None);
-    };
-    for patch in &patches {
-        let end = patch.address + patch.committed().len() as u64;
-        if end > device.end_aside(patch.address).map_or(trailer.start, |_| u64::MAX) {
-            return Err(corrupt!("its patch at {:#x} overlaps the record", patch.address));
-        }
-        if patch.images.len() == 1 {
-            continue;
-        }
-        if !patch.explains(&read(patch.address, patch.committed().len() as u64)?) {
-            return Err(corrupt!(
-                "the bytes at {:#x} are neither what it found nor what it wrote, so another program has \
-                 changed the file since the crash; the record starts at {:#x}",
-                patch.address,
-                trailer.start
-            ));
-        }
+    fn hold(&self, patches: &[Patch]) {
+        let overlay = &mut self.uncommitted.write().overlay;
+        patches.iter().for_each(|it| overlay.write(it.address, it.committed(), REDO, Content::Unknown));
+        self.holds_raw.store(true, Relaxed);
     }
-    Ok(Some(patches))
+
+    /// Lets a SWMR reader see the commit that a writer, dead or alive, is in the middle of.
+    pub(super) fn follow_record(&self) -> Result<()> {
+        self.forget_finished_record()?;
+        let (mut followed, len) = (self.followed.lock(), self.driver.len()?.saturating_sub(self.base));
+        if followed.is_some() {
+            return Ok(());
+        }
+        match self.find_record(len) {
+            Ok(found) => {
+                *followed = found.inspect(|it| self.hold(&it.patches)).map(|it| (it.trailer, it.end))
+            }
+            // A live writer may have gone on to its next commit since the record was read.
+            Err(_) if self.has_swmr_writer()? => {}
+            Err(error) => return Err(error.within("the redo record")),
+        }
+        Ok(())
+    }
+
+    /// Once its writer has finished a record, the file has all of it, and may soon have newer bytes.
+    pub(super) fn forget_finished_record(&self) -> Result<()> {
+        let mut followed = self.followed.lock();
+        if let Some((trailer, end)) = *followed
+            && self.trailer(end, &redo::SIGNATURE)? != Some(trailer)
+        {
+            (*followed, self.uncommitted.write().overlay) = (None, Overlay::default());
+        }
+        Ok(())
+    }
+
+    /// The record of a file of `len` bytes.
+    fn find_record(&self, len: u64) -> Result<Option<Found>> {
+        if self.mark()? != Some(Mark::RecordInside) {
+            return self.record_ending_at(len);
+        }
+        // Nothing can point to it, since there was no room for that either.
+        let (mut found, mut window) = (None, vec![0; len.min(SEARCH_LEN as u64) as usize + Trailer::LEN]);
+        for start in (0..len).step_by(SEARCH_LEN) {
+            limits::spend(limits::steps_for(window.len() as u64))?;
+            self.read_stored(start, &mut window, REDO)?;
+            let places = window.windows(redo::SIGNATURE.len()).take(SEARCH_LEN).zip(start..);
+            for (_, at) in places.filter(|(bytes, _)| *bytes == redo::SIGNATURE) {
+                match self.record_ending_at(at + Trailer::LEN as u64) {
+                    Ok(Some(_)) if found.is_some() => return Err(corrupt!("the file holds two")),
+                    Ok(record) => found = found.or(record),
+                    Err(error) if error.io_kind().is_some() => return Err(error),
+                    // It is left from a commit that never began.
+                    Err(_) => {}
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn record_ending_at(&self, end: u64) -> Result<Option<Found>> {
+        let Some(trailer) = self.trailer(end, &redo::SIGNATURE)? else { return Ok(None) };
+        let read = |start, len| {
+            let mut bytes = limits::zeros(len)?;
+            self.read_stored(start, &mut bytes, REDO).map(|()| bytes)
+        };
+        let body = read(trailer.start, end - Trailer::LEN as u64 - trailer.start)?;
+        let Some(patches) = redo::decode(&body, trailer)? else { return Ok(None) };
+        for patch in &patches {
+            let len = patch.committed().len() as u64;
+            let is_before = patch.address + len <= trailer.start;
+            let is_after = patch.address >= end && self.bounded(patch.address, len).is_ok();
+            if !(is_before || is_after || self.end_aside(patch.address).is_some()) {
+                return Err(corrupt!("its patch at {:#x} overlaps the record", patch.address));
+            }
+            if patch.images.len() > 1 && !patch.explains(&read(patch.address, len)?) {
+                return Err(corrupt!(
+                    "the bytes at {:#x} are neither what it found nor what it wrote, so another program has \
+                     changed the file since the crash; the record starts at {:#x}",
+                    patch.address,
+                    trailer.start
+                ));
+            }
+        }
+        Ok(Some(Found { patches, trailer, end }))
+    }
 }
 
 #[cfg(test)]
@@ -80,7 +165,6 @@ mod tests {
     use h5glass_vfd::Driver;
 
     use super::*;
-    use crate::format::redo;
 
     /// The addresses from here on belong to a side file.
     const SIDE: u64 = 1 << 40;
@@ -127,13 +211,14 @@ mod tests {
     }
 
     fn recover_with(address: u64, found: &[u8]) -> Result<Vec<u8>> {
-        let patch = Patch { address, images: vec![b"old".to_vec(), b"new".to_vec()] };
-        let main = [vec![0; 16], redo::encode([&patch].into_iter(), |_| 16).1].concat();
+        let mut record = redo::Record::default();
+        record.add(address, &[b"old", b"new"]);
+        let main = record.placed_at(16, |record| [&[0; 16], record].concat());
         let len = main.len() as u64;
         let driver = Arc::new(Split([main, found.to_vec()].map(h5glass_vfd::Core::from_bytes)));
-        assert!(recover(&Device::new(driver.clone(), 0, len, false), true, false)?);
+        assert!(Device::new(driver.clone(), 0, len, false).recover(true, false)?);
         let mut bytes = vec![0; 3];
-        driver.read_at(SIDE, &mut bytes, redo_label())?;
+        driver.read_at(SIDE, &mut bytes, REDO)?;
         Ok(bytes)
     }
 

@@ -9,7 +9,7 @@ use h5glass_cache::{Entry, Key, WriteGuard};
 use h5glass_observe::{Guard, Phase};
 use h5glass_vfd::{Cause, Flavor, Label, Notice};
 
-use super::device::RAW_HEIGHT;
+use super::kind::Content;
 use super::{Kind, Store};
 use crate::format::{Address, Sizes, Structure};
 use crate::{Result, limits};
@@ -72,6 +72,8 @@ pub(crate) enum Overwrite {
     InPlace,
     /// With the next commit, for bytes that make sense only together with metadata.
     AtCommit,
+    /// With the next commit, for numbers beyond the committed shape, which a later resize would uncover.
+    Appended,
 }
 
 /// A store, and the object that all I/O through this value is labelled with.
@@ -167,6 +169,9 @@ impl<'a> Scope<'a> {
         let _phase = self.phase(Phase::Load);
         let mut attempt = 1;
         loop {
+            if self.settings.swmr_read {
+                self.device.forget_finished_record()?;
+            }
             match self.load_once(kind, address, args) {
                 Err(_) if attempt < self.settings.read_attempts => attempt += 1,
                 loaded => return loaded.map(|value| Cached { value, sizes: self.sizes }),
@@ -227,6 +232,9 @@ impl<'a> Scope<'a> {
         let _hold = self.structure.exclusive();
         self.note_change();
         self.driver().notice(Notice::Changed);
+        if self.settings.swmr_read {
+            self.device.follow_record()?;
+        }
         Ok(self.cache.evict_tagged(self.owner.0)?)
     }
 
@@ -263,7 +271,8 @@ impl<'a> Scope<'a> {
         let label = self.label(Flavor::Draw, cause);
         match when {
             Overwrite::InPlace => self.device.write_in_place(address.0, bytes, label),
-            Overwrite::AtCommit => self.device.write_or_hold(address.0, bytes, label, RAW_HEIGHT),
+            Overwrite::AtCommit => self.device.write_or_hold(address.0, bytes, label, Content::Elements),
+            Overwrite::Appended => self.device.write_or_hold(address.0, bytes, label, Content::Appended),
         }
     }
 

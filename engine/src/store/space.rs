@@ -56,7 +56,7 @@ pub(super) struct Allocator {
     /// The latest allocation, if it came from there.
     untouched: Range<u64>,
     /// Freed, but still part of the last commit.
-    waiting: Vec<(Range<u64>, Usage)>,
+    waiting: Vec<(Range<u64>, Flavor)>,
 }
 
 impl Allocator {
@@ -115,6 +115,13 @@ impl Allocator {
         Ok((block.start, false))
     }
 
+    pub fn allocate_alone(&mut self, len: u64) -> Result<u64> {
+        match self.page_len() {
+            Some(page) => self.allocate_in_pages(len, Usage::Metadata, page),
+            None => self.free.take(len, 1).map_or_else(|| self.extend(len, 1), Ok),
+        }
+    }
+
     /// The end of allocation if `len` bytes go there, with the page or block around them and their alignment.
     pub fn furthest_end_after(&self, len: u64) -> u64 {
         let Placement { alignment, alignment_threshold, metadata_block, raw_block } = self.placement;
@@ -143,6 +150,10 @@ impl Allocator {
         Ok(start)
     }
 
+    pub fn can_extend(&self, len: u64) -> bool {
+        self.furthest_end_after(len) <= self.limit
+    }
+
     /// Allocates at the end of the file.
     pub fn extend(&mut self, len: u64, alignment: u64) -> Result<u64> {
         let start = self.end.checked_next_multiple_of(alignment);
@@ -159,8 +170,20 @@ impl Allocator {
     }
 
     /// Frees space once the next commit no longer refers to it.
-    pub fn release_later(&mut self, range: Range<u64>, usage: Usage) {
-        self.waiting.push((range, usage));
+    pub fn release_later(&mut self, range: Range<u64>, flavor: Flavor) {
+        self.waiting.push((range, flavor));
+    }
+
+    pub fn waiting_count(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// The raw data that has begun to wait since `count` ranges did.
+    pub fn elements_since(&self, count: usize) -> impl Iterator<Item = Range<u64>> {
+        self.waiting[count..]
+            .iter()
+            .filter(|(_, flavor)| *flavor == Flavor::Draw)
+            .map(|(range, _)| range.clone())
     }
 
     /// Frees space for immediate reuse.
@@ -202,10 +225,10 @@ impl Allocator {
     /// Frees all that waited for a commit, and what is left of the blocks.
     pub fn settle(&mut self) -> Result<()> {
         let mut ranges = std::mem::take(&mut self.waiting);
-        ranges.extend(std::mem::take(&mut self.blocks).into_iter().zip([Usage::Metadata, Usage::Raw]));
+        ranges.extend(std::mem::take(&mut self.blocks).into_iter().zip([Flavor::Default, Flavor::Draw]));
         // From the end backwards, so that a free tail goes even where free space is not tracked.
         ranges.sort_unstable_by_key(|(range, _)| std::cmp::Reverse(range.start));
-        ranges.into_iter().try_for_each(|(range, usage)| self.release(range, usage))
+        ranges.into_iter().try_for_each(|(range, flavor)| self.release(range, flavor.into()))
     }
 
     /// Whether `at` is known to be free, or to wait for that.

@@ -17,44 +17,64 @@ use crate::soundness::assert_valid;
 use crate::steps::{Choice, Step, Value};
 
 /// The model between two steps.
-struct Moment {
-    view: View,
+pub struct Moment {
+    pub view: View,
     in_place: BTreeMap<String, usize>,
     /// How many events the disk had seen.
     events: usize,
     is_flushed: bool,
 }
 
-struct Run {
+/// What stops the writer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Crash {
+    /// A kill, on storage that may tear a write at any byte.
+    Kill,
+    /// A kill, on a local file. The writer flushes often, so that many commits need no mark.
+    KillBetweenPages,
+    PowerFailure,
+}
+
+pub struct Run {
     settings: Settings,
-    durability: Durability,
+    crash: Crash,
     disk: Arc<Disk>,
     moments: Vec<Moment>,
     result: Result<()>,
 }
 
-fn on(disk: &Arc<Disk>, settings: Settings, durability: Durability) -> FileBuilder {
+fn on(disk: &Arc<Disk>, settings: Settings, crash: Crash) -> FileBuilder {
     let mut builder = settings.builder();
-    builder.fapl().custom_driver(disk.clone()).durability(durability);
+    builder.fapl().custom_driver(disk.clone()).durability(if crash == Crash::PowerFailure {
+        Durability::Power
+    } else {
+        Durability::Process
+    });
     builder
 }
 
 impl Run {
     /// Runs a sequence up to its first error. With `failing`, that many events succeed after the first flush.
-    fn new(
+    pub fn new(
         settings: Settings,
-        durability: Durability,
+        crash: Crash,
         choices: &[Choice],
         folder: &Path,
         failing: Option<usize>,
     ) -> Self {
         let (disk, mut model, mut moments) = (Disk::holding(Vec::new()), Model::new(folder), Vec::new());
-        let builder = on(&disk, settings, durability);
+        disk.state().has_pages = crash == Crash::KillBetweenPages;
+        let builder = on(&disk, settings, crash);
         let mut session = Some(Session::start(builder.create("disk").expect("creation"), &mut model));
         let mut result = Ok(());
         for number in 0..choices.len() + 2 {
             let step = match number.checked_sub(1) {
                 None => Step::Flush,
+                Some(number)
+                    if crash == Crash::KillBetweenPages && number % 2 == 1 && number < choices.len() =>
+                {
+                    Step::Flush
+                }
                 Some(number) => choices.get(number).map_or(Step::Reopen, |choice| choice.step(&model)),
             };
             model.apply(&step);
@@ -79,7 +99,7 @@ impl Run {
                 break;
             }
         }
-        Self { settings, durability, disk, moments, result }
+        Self { settings, crash, disk, moments, result }
     }
 
     /// The moments that a crash during event `number` may leave: from the last flush to the end of its step.
@@ -97,7 +117,7 @@ impl Run {
             assert_valid(&bytes, &what);
         }
         let disk = Disk::holding(bytes);
-        let builder = on(&disk, self.settings, self.durability);
+        let builder = on(&disk, self.settings, self.crash);
         let opened = if writable { builder.open_rw("disk") } else { builder.open("disk") };
         let mut session = Session::new(opened.unwrap_or_else(|error| panic!("{what}: {error}")));
         let recovery = disk.state().events.clone();
@@ -117,6 +137,30 @@ impl Run {
         recovery
     }
 
+    fn torn(&self, event: &Event, random: &mut Choice) -> Event {
+        match self.crash {
+            Crash::KillBetweenPages => event.torn_between_pages(random.below(1 << 30)),
+            _ => event.torn(random.below(1 << 30)),
+        }
+    }
+
+    /// Shows `visit` each distinct file that a kill leaves, and the moments that it may hold.
+    pub fn for_each_kill(&self, mut visit: impl FnMut(&[u8], &[Moment])) {
+        self.result.clone().expect("the sequence runs");
+        let (mut bytes, mut random) = (Vec::new(), Choice(7));
+        for (number, event) in self.disk.state().events.iter().enumerate() {
+            let mut torn = bytes.clone();
+            self.torn(event, &mut random).apply(&mut torn);
+            if number >= self.moments[0].events {
+                visit(&bytes, self.allowed(number));
+                if torn != bytes {
+                    visit(&torn, self.allowed(number));
+                }
+            }
+            event.apply(&mut bytes);
+        }
+    }
+
     /// Checks a crash at every event, and returns how many states that made.
     fn check_every_crash(&self) -> usize {
         let (events, mut random) = (self.disk.state().events.clone(), Choice(7));
@@ -124,9 +168,9 @@ impl Run {
         for (number, event) in events.iter().enumerate() {
             if number >= self.moments[0].events {
                 let mut torn = bytes.clone();
-                event.torn(random.below(1 << 30)).apply(&mut torn);
+                self.torn(event, &mut random).apply(&mut torn);
                 let mut states = vec![("before", bytes.clone()), ("torn", torn)];
-                if self.durability == Durability::Power {
+                if self.crash == Crash::PowerFailure {
                     states[0] =
                         ("without power at", lose_some(&synced, &events[unsynced..=number], &mut random));
                 }
@@ -174,7 +218,7 @@ fn lose_some(synced: &[u8], unsynced: &[Event], random: &mut Choice) -> Vec<u8> 
     bytes
 }
 
-fn number_at(entry: &Entry, row: usize, column: usize) -> Option<[u8; 4]> {
+pub fn number_at(entry: &Entry, row: usize, column: usize) -> Option<[u8; 4]> {
     match entry.elements.get(row * entry.shape[1] + column).filter(|_| column < entry.shape[1])? {
         Value::Number(number) => Some(number.to_le_bytes()),
         _ => None,
@@ -229,11 +273,11 @@ fn check_growth(session: &mut Session, found: &View, what: &str) {
     }
 }
 
-fn crash_everywhere(durability: Durability) {
+fn crash_everywhere(crash: Crash) {
     let count = Cell::new(0);
     for_sequences(5, 24, |settings, choices| {
         let folder = tempfile::tempdir().expect("a folder");
-        let run = Run::new(settings, durability, choices, folder.path(), None);
+        let run = Run::new(settings, crash, choices, folder.path(), None);
         run.result.clone().expect("the sequence runs");
         count.set(count.get() + run.check_every_crash());
     });
@@ -243,12 +287,17 @@ fn crash_everywhere(durability: Durability) {
 
 #[test]
 fn a_killed_writer_leaves_a_flushed_state() {
-    crash_everywhere(Durability::Process);
+    crash_everywhere(Crash::Kill);
+}
+
+#[test]
+fn so_does_one_whose_commits_are_ordered() {
+    crash_everywhere(Crash::KillBetweenPages);
 }
 
 #[test]
 fn a_power_failure_leaves_a_flushed_state() {
-    crash_everywhere(Durability::Power);
+    crash_everywhere(Crash::PowerFailure);
 }
 
 #[test]
@@ -256,12 +305,12 @@ fn a_failed_write_is_reported_and_leaves_a_flushed_state() {
     let count = Cell::new(0);
     for_sequences(4, 12, |settings, choices| {
         let folder = tempfile::tempdir().unwrap();
-        let whole = Run::new(settings, Durability::Power, choices, folder.path(), None);
+        let whole = Run::new(settings, Crash::PowerFailure, choices, folder.path(), None);
         let (first, total) = (whole.moments[0].events, whole.disk.state().events.len());
         for number in first..total {
-            let run = Run::new(settings, Durability::Power, choices, folder.path(), Some(number - first));
+            let run = Run::new(settings, Crash::PowerFailure, choices, folder.path(), Some(number - first));
             let error = run.result.clone().expect_err("a call or close reports the failure");
-            assert_eq!(error.io_kind(), Some(std::io::ErrorKind::StorageFull), "{error}");
+            assert_eq!(error.io_kind(), Some(std::io::ErrorKind::TimedOut), "{error}");
             let (bytes, last_flush) =
                 (run.disk.state().bytes.clone(), run.moments.iter().rposition(|it| it.is_flushed).unwrap());
             run.check(bytes, &run.moments[last_flush..], &format!("an error at event {number}"), false);

@@ -3,10 +3,12 @@
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use h5glass::vfd::{Driver, Label};
+use h5glass::vfd::{Capabilities, Driver, Label};
 
 /// A damaged file may ask for any amount of space.
 const CAPACITY: usize = 32 << 20;
+
+pub const PAGE: usize = 4096;
 
 #[derive(Clone, Debug)]
 pub enum Event {
@@ -34,14 +36,29 @@ impl Event {
             _ => Self::Sync,
         }
     }
+
+    /// The same for a killed process, which stops only between pages.
+    pub fn torn_between_pages(&self, cut: usize) -> Self {
+        match self {
+            Self::Write(at, data) => {
+                let ends = Vec::from_iter((1..data.len()).filter(|len| (at + len).is_multiple_of(PAGE)));
+                self.torn(ends.get(cut % ends.len().max(1)).copied().unwrap_or(0))
+            }
+            _ => Self::Sync,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
 pub struct State {
     pub bytes: Vec<u8>,
     pub events: Vec<Event>,
-    /// The number of the event that is torn and fails. Later ones work again, as on a disk that was full.
+    /// The number of the event that is torn and fails. Later ones work again.
     pub failing: Option<usize>,
+    /// Whether it cannot grow.
+    pub is_full: bool,
+    /// Whether it promises, as a local file does, that a page is written whole.
+    pub has_pages: bool,
 }
 
 #[derive(Debug, Default)]
@@ -61,11 +78,15 @@ impl Disk {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         let state = &mut *self.state();
+        let len = state.bytes.len();
+        if state.is_full && matches!(&event, Event::Write(at, data) if at + data.len() > len) {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
         let fails = state.failing == Some(state.events.len());
         let event = if fails { event.torn(state.events.len()) } else { event };
         event.apply(&mut state.bytes);
         state.events.push(event);
-        if fails { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        if fails { Err(io::ErrorKind::TimedOut.into()) } else { Ok(()) }
     }
 }
 
@@ -89,6 +110,12 @@ impl Driver for Disk {
 
     fn set_len(&self, len: u64) -> io::Result<()> {
         self.record(Event::SetLen(len as usize))
+    }
+
+    fn capabilities(&self) -> Capabilities<'_> {
+        let mut capabilities = Capabilities::default();
+        capabilities.atomic_page = self.state().has_pages.then_some(PAGE as u64);
+        capabilities
     }
 
     fn sync(&self) -> io::Result<()> {

@@ -6,6 +6,8 @@ mod crashes;
 mod damage;
 mod disk;
 mod engine;
+mod full_disk;
+mod growth;
 #[cfg(feature = "libhdf5-tests")]
 mod libhdf5;
 mod model;
@@ -19,6 +21,7 @@ mod soundness;
 mod space;
 mod steps;
 mod unknown;
+mod unmarked;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

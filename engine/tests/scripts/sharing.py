@@ -1,7 +1,5 @@
 """libhdf5's side of the tests of locks, SWMR and killed writers. Usage: sharing.py FUNCTION [PATH MODE]"""
 
-import os
-import signal
 import sys
 import time
 from pathlib import Path
@@ -60,40 +58,41 @@ def append(path, _):
         sys.stdin.read()
 
 
-def check_killed(path, flushed):
-    with h5py.File(path, "r") as file:
-        count = int(file.attrs["last"][0]) + 1
-        assert count > flushed, f"{path} has {count} steps, and step {flushed} was flushed"
-        for name in ("plain", "packed"):
-            assert np.array_equal(file[name][...], np.repeat(np.arange(count), 8).reshape(-1, 8)), f"{path}: {name}"
-        assert list(file["text"].asstr()) == [f"step {step}" for step in range(count)], path
+def check_killed(file, flushed):
+    """Return how many steps each object has. None may lack a flushed step, or one that the attribute counts."""
+    counts = [int(file.attrs["last"][0]) + 1]
+    assert counts[0] > flushed, f"{file.filename} has {counts[0]} steps, and step {flushed} was flushed"
+    for name in ("plain", "packed"):
+        counts.append(len(file[name]))
+        assert np.array_equal(file[name][...], np.repeat(np.arange(counts[-1]), 8).reshape(-1, 8)), file.filename
+    counts.append(len(file["text"]))
+    assert list(file["text"].asstr()) == [f"step {step}" for step in range(counts[-1])], file.filename
+    if "steps" in file:
+        counts.append(len(file["steps"]))
         found = {name: group.attrs["step"][0] for name, group in file["steps"].items()}
-        assert found == {str(step): step for step in range(count)}, path
-
-
-def is_whole(path, flushed):
-    """In a process of its own, since libhdf5 may crash or hang on a half-applied commit."""
-    child = os.fork()
-    if not child:
-        signal.alarm(20)
-        try:
-            check_killed(path, flushed)
-            os._exit(0)
-        finally:
-            os._exit(1)
-    return os.waitpid(child, 0)[1] == 0
+        assert found == {str(step): step for step in range(counts[-1])}, file.filename
+    assert min(counts) == counts[0], file.filename
+    return counts
 
 
 def judge_kills():
-    """Print how many files were whole before recovery. Only one with a redo record may not have been."""
-    whole = 0
+    """Print how many files were refused before recovery. After it, all objects are at one step."""
+    refused = 0
     for line in sys.stdin.readlines():
-        flushed, replayed, path = line.rstrip("\n").split(" ", 2)
-        check_killed(path, int(flushed))
-        was_whole = is_whole(Path(path).with_suffix(".untouched"), int(flushed))
-        assert was_whole or replayed == "true", path
-        whole += was_whole
-    print(whole)
+        flushed, path = line.rstrip("\n").split(" ", 1)
+        with h5py.File(path, "r+") as file:
+            counts = check_killed(file, int(flushed))
+            assert len(set(counts)) == 1, path
+            file["plain"].resize(counts[0] + 4, axis=0)
+            assert not file["plain"][counts[0] :].any(), f"{path} shows rows that were never flushed"
+        try:
+            file = h5py.File(Path(path).with_suffix(".untouched"), "r")
+        except OSError:
+            refused += 1
+            continue
+        with file:
+            check_killed(file, int(flushed))
+    print(refused)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ use crate::format::layout::{Chunking, IndexKind};
 use crate::format::pipeline::Stage;
 use crate::format::{Address, Dims, Release, Space, Type, UNLIMITED};
 use crate::heap::GlobalHeap;
-use crate::store::{Scope, Store};
+use crate::store::{Overwrite, Scope, Store};
 use crate::{Result, limits};
 
 /// A transfer looks up, and holds in memory, at most this many chunks and bytes at a time.
@@ -174,6 +174,24 @@ impl Chunks {
     fn chain_for(&self, chunk: &[u64], dims: &[u64]) -> Option<&Chain> {
         let is_edge = || (0..dims.len()).any(|axis| chunk[axis] >= dims[axis] / self.shape()[axis]);
         self.chain.as_ref().filter(|_| !(self.index.chunking.raw_edges && is_edge()))
+    }
+
+    /// How changes reach a stored chunk without filters. Elements beyond the shape of the last commit wait for the next,
+    /// or whoever grows the dataset after a crash would find them.
+    fn overwrite(&self, scope: Scope, dataset: &Dataset, chunk: &[u64], dims: &[u64]) -> Overwrite {
+        let reaches_past = |committed: Dims| {
+            (0..dims.len()).any(|axis| {
+                dims[axis] > committed[axis] && chunk[axis] >= committed[axis] / self.shape()[axis]
+            })
+        };
+        match dataset.overwrite {
+            Overwrite::InPlace
+                if scope.peers().is_none() && scope.committed_shape().is_some_and(reaches_past) =>
+            {
+                Overwrite::Appended
+            }
+            overwrite => overwrite,
+        }
     }
 
     /// Names `chunk` in an error.

@@ -76,7 +76,8 @@ impl DatasetRef<'_> {
             chunks.cache.get_mut().remove(&chunk);
             // The caller's bytes beyond the dataset's edge may be anything.
             chunks.edges_are_clean = false;
-            self.scope.write_raw(stored.address, bytes, Cause::UserData, self.overwrite)
+            let overwrite = chunks.overwrite(self.scope, &self, &chunk, &space.dims);
+            self.scope.write_raw(stored.address, bytes, Cause::UserData, overwrite)
         })
     }
 }

@@ -85,6 +85,9 @@ impl Chunks {
             self.spend_on_allocation(&dataset, dims, Some(&space.dims))?;
         }
         let shrinks = dims.iter().zip(&space.dims).any(|(new, old)| new < old);
+        if shrinks || (self.index.chunking.raw_edges && self.chain.is_some()) {
+            dataset.scope.tie(dataset.scope.owner);
+        }
         // Only bytes that are overwritten in place can be ahead of the last commit.
         let may_be_stale =
             !self.edges_are_clean && self.chain.is_none() && dataset.overwrite == Overwrite::InPlace;

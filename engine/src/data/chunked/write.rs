@@ -102,7 +102,8 @@ impl Chunks {
         }
         let bytes = match stored {
             Some(StoredChunk { address, .. }) if self.chain.is_none() => {
-                let stored = InFile { scope, address, overwrite: dataset.overwrite };
+                let stored =
+                    InFile { scope, address, overwrite: self.overwrite(scope, &dataset, chunk, dims) };
                 return sieve::write(&stored, part, source, old, &mut Worker::new(scope));
             }
             Some(stored) if old == Old::Needed || !part.covers(dims) => {
@@ -175,8 +176,9 @@ impl Chunks {
         let places =
             self.place(scope, &chunks.iter().map(|(chunk, _)| (&chunk[..], len, 0)).collect::<Vec<_>>())?;
         let tasks: Vec<_> = chunks.iter().zip(places).collect();
-        let written = parallel::map(scope, &tasks, cost, |((_, part), (stored, _)), worker| {
-            let stored = InFile { scope, address: stored.address, overwrite: dataset.overwrite };
+        let written = parallel::map(scope, &tasks, cost, |((chunk, part), (stored, _)), worker| {
+            let overwrite = self.overwrite(scope, &dataset, chunk, dims);
+            let stored = InFile { scope, address: stored.address, overwrite };
             if part.count() == count {
                 return sieve::write(&stored, part, source, Old::Ignored, worker);
             }
@@ -271,10 +273,12 @@ impl Chunks {
             );
         }
         let sizes: Vec<_> = chunks.iter().map(|(chunk, _)| (&chunk[..], self.index.chunk_len, 0)).collect();
-        for ((_, cached), (stored, is_new)) in chunks.iter().zip(self.place(scope, &sizes)?) {
+        for ((chunk, cached), (stored, is_new)) in chunks.iter().zip(self.place(scope, &sizes)?) {
             let range = cached.dirty.clone().filter(|_| !is_new).unwrap_or(0..cached.bytes.len());
-            let overwrite =
-                if cached.overwrite == Overwrite::AtCommit { cached.overwrite } else { dataset.overwrite };
+            let overwrite = match cached.overwrite {
+                Overwrite::AtCommit => Overwrite::AtCommit,
+                _ => self.overwrite(scope, dataset, chunk, dims),
+            };
             scope.write_raw(
                 stored.address.plus(range.start as u64),
                 &cached.bytes[range],

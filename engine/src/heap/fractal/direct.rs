@@ -67,6 +67,7 @@ impl FractalHeap<'_> {
 
     /// Gives `content` new space, filtered if the heap is, and enters it in the table.
     fn place_block(&mut self, mut block: DirectBlock, mut content: Block) -> Result<()> {
+        self.scope.tie(self.address);
         (block.stored_len, block.mask) = (block.len, 0);
         if let Some(chain) = &self.chain {
             self.plain_shape(block).seal.apply(&mut content.bytes);

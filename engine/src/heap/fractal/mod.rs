@@ -175,6 +175,7 @@ impl<'a> FractalHeap<'a> {
     }
 
     pub fn remove(&mut self, id: &[u8]) -> Result<()> {
+        self.scope.tie(self.address);
         self.last_block = None;
         match self.class(id)? {
             TINY => {

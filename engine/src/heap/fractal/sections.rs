@@ -74,6 +74,7 @@ impl FractalHeap<'_> {
         if let Some(mut stored) = stored
             && free.count() > 0
             && (needed..=4 * needed).contains(&header.list_space.0)
+            && !scope.must_copy(header.list, header.list_space.0)
         {
             (stored.header, stored.free) = (*header, free);
             return Ok(result);

@@ -33,6 +33,7 @@ impl Survey<'_> {
         if let Some(messages) = superblock.extension.get().and_then(|address| self.messages(address)) {
             self.extension(&messages);
         }
+        self.space_note();
         self.is_extension_cut = self.refusals > 0;
         self.map.paths.root = Some(self.offset(superblock.root));
         self.link_to(superblock.root, false);
@@ -73,6 +74,15 @@ impl Survey<'_> {
         if len < end {
             self.note(Code::Truncated, len, format_args!("the file has {has} of its {recorded} bytes"));
         }
+    }
+
+    fn space_note(&mut self) -> Option<()> {
+        let note = self.store.note_ending_at(self.end.min(self.store.end()));
+        let note = self.expect(note, Code::BadFreeList, Address(self.end), "the space note")??;
+        for range in note.vacancies.into_iter().map(|it| it.range).chain([note.range]) {
+            self.claim(Kind::Free, Address(range.start), range.end - range.start);
+        }
+        Some(())
     }
 
     fn driver_block(&mut self, address: Address) -> Option<()> {

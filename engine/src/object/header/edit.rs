@@ -81,6 +81,7 @@ impl<'a> Header<'a> {
     }
 
     pub fn set_link_count(&mut self, count: u32) -> Result<()> {
+        self.scope.tie(self.scope.owner);
         if self.framing().version == 1 {
             self.edit_chunk(0, |chunk| chunk.prefix.iter_mut().for_each(|prefix| prefix.links = count))?;
             return self.touch();

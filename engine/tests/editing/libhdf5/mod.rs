@@ -1,6 +1,7 @@
 //! The checks that libhdf5 judges.
 
 mod corpus;
+mod cuts;
 mod kills;
 mod processes;
 mod turns;

@@ -1,0 +1,143 @@
+//! A file that is opened, updated and closed again and again stays as small as its content.
+
+use std::path::Path;
+
+use h5glass::types::VarLenUnicode;
+use h5glass::{File, Result};
+
+use crate::settings::Settings;
+use crate::soundness::assert_valid;
+
+/// An update, as `tests/scripts/growth.py` has it too.
+pub struct Update {
+    pub name: &'static str,
+    pub rounds: usize,
+    /// About how many bytes of structures and data it writes anew.
+    pub rewrites: u64,
+    apply: fn(&File, usize) -> Result<()>,
+}
+
+fn remove(file: &File, name: &str) -> Result<()> {
+    if file.link_exists(name) { file.unlink(name) } else { Ok(()) }
+}
+
+fn append(file: &File, round: usize, len: usize, is_deflated: bool) -> Result<()> {
+    if round == 0 {
+        let builder = file.new_dataset::<f64>();
+        if is_deflated { builder.deflate(4) } else { builder }.shape(0..).chunk(4096).create("d")?;
+    }
+    file.dataset("d")?.append(&Vec::from_iter((round * len..(round + 1) * len).map(|at| (at as f64).sin())))
+}
+
+fn strings(file: &File, texts: &[String]) -> Result<()> {
+    remove(file, "d")?;
+    file.new_dataset::<VarLenUnicode>().shape(texts.len()).create("d")?.write_strings(texts)
+}
+
+pub const UPDATES: [Update; 8] = [
+    Update {
+        name: "replace_dataset",
+        rounds: 49,
+        rewrites: 1 << 20,
+        apply: |file, round| {
+            remove(file, "d")?;
+            file.new_dataset_builder().with_data(&vec![round as u8; 1 << 20]).create("d").map(drop)
+        },
+    },
+    Update {
+        name: "append_deflated",
+        rounds: 400,
+        rewrites: 33_000,
+        apply: |file, round| append(file, round, 10, true),
+    },
+    Update {
+        name: "append_plain",
+        rounds: 100,
+        rewrites: 2500,
+        apply: |file, round| append(file, round, 4096, false),
+    },
+    Update {
+        name: "overwrite_string",
+        rounds: 200,
+        rewrites: 4096,
+        apply: |file, round| file.set_attr_str("note", &format!("round {round}")).map(drop),
+    },
+    Update {
+        name: "overwrite_strings_in_turn",
+        rounds: 200,
+        rewrites: 4096,
+        apply: |file, round| {
+            let mut names = (0..50).filter(|&name| round == 0 || name == round % 50);
+            names.try_for_each(|name| {
+                file.set_attr_str(&format!("note {name}"), &format!("round {round}")).map(drop)
+            })
+        },
+    },
+    Update {
+        name: "replace_strings",
+        rounds: 50,
+        rewrites: 16_000,
+        apply: |file, round| strings(file, &Vec::from_iter((0..200).map(|at| "x".repeat((at + round) % 40)))),
+    },
+    Update {
+        name: "add_small_dataset",
+        rounds: 200,
+        rewrites: 2500,
+        apply: |file, round| {
+            file.new_dataset_builder().with_data(&[round as u64; 4]).create(&*round.to_string()).map(drop)
+        },
+    },
+    Update {
+        name: "rotate_groups",
+        rounds: 200,
+        rewrites: 24_000,
+        apply: |file, round| {
+            remove(file, &(round as i64 - 12).to_string())?;
+            let group = file.create_group(&round.to_string())?;
+            group
+                .new_dataset_builder()
+                .with_data(&vec![1u8; 10_000 + round * 37 % 10_000])
+                .create("d")
+                .map(drop)
+        },
+    },
+];
+
+impl Update {
+    /// The longest that the file is after any round.
+    pub fn longest(&self, settings: Settings, path: &Path) -> Result<u64> {
+        let mut longest = 0;
+        for round in 0..self.rounds {
+            let file = settings.builder().append(path)?;
+            (self.apply)(&file, round)?;
+            file.close()?;
+            longest = longest.max(path.metadata()?.len());
+        }
+        assert_valid(&std::fs::read(path)?, &self.name);
+        Ok(longest)
+    }
+}
+
+#[test]
+fn closing_between_updates_costs_no_more_than_flushing() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (low_bound, strategy) in [(0, 0), (1, 0), (2, 1), (3, 2), (5, 3)] {
+        let settings = Settings { low_bound, strategy, ..Settings::default() };
+        for update in &UPDATES {
+            let path = folder.path().join(format!("{}-{low_bound}.h5", update.name));
+            let reopened = update.longest(settings, &path)?;
+            let file = settings.builder().create(&path)?;
+            let mut flushed = 0;
+            for round in 0..update.rounds {
+                (update.apply)(&file, round)?;
+                file.flush()?;
+                flushed = flushed.max(file.size());
+            }
+            assert!(
+                reopened <= flushed + 2 * update.rewrites.max(4096),
+                "{path:?}: {reopened} against {flushed}"
+            );
+        }
+    }
+    Ok(())
+}
