@@ -118,10 +118,13 @@ pub fn filter(filter: &Filter) -> String {
 pub fn dataset(dataset: &Dataset) -> Result<String> {
     let creation = dataset.dcpl()?;
     let mut words = vec![datatype(&dataset.dtype()?)?, shape(&dataset.space()?.extents()?)];
+    let files = listed(creation.named_files().into_iter().map(Quoted));
     match (creation.chunk(), creation.layout()) {
         (Some(chunk), _) => words.push(format!("chunks {chunk:?}")),
-        (_, Layout::Contiguous) => words.extend((!creation.external().is_empty()).then(|| "external".into())),
-        (_, other) => words.push(layout(other).into()),
+        (_, Layout::Contiguous) if files.is_empty() => {}
+        (_, Layout::Contiguous) => words.push(format!("external in {files}")),
+        (_, other) if files.is_empty() => words.push(layout(other).into()),
+        (_, other) => words.push(format!("{} from {files}", layout(other))),
     }
     words.extend(creation.has_filters().then(|| listed(creation.filters().iter().map(filter))));
     Ok(words.join("  "))

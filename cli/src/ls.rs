@@ -8,7 +8,7 @@ use h5glass::LinkTarget;
 use crate::describe;
 use crate::report::{Report, Result};
 use crate::text::Escaped;
-use crate::walk::{self, Entry, Found, Node, Walk};
+use crate::walk::{Entry, Found, Node, Opening, Walk};
 
 /// List the members of a group.
 #[derive(clap::Args)]
@@ -25,10 +25,12 @@ pub struct Arguments {
     /// List the groups below it too
     #[arg(short, long)]
     recursive: bool,
+    #[command(flatten)]
+    opening: Opening,
 }
 
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
-    let file = walk::open(&arguments.file)?;
+    let file = arguments.opening.open(&arguments.file)?;
     let mut out = BufWriter::new(stdout().lock());
     let walk = Walk::from(&file, &arguments.path)?;
     for (index, entry) in if arguments.recursive { walk } else { walk.one_level() }.enumerate() {

@@ -56,10 +56,7 @@ impl Report {
     pub fn unreadable(&mut self, path: &str, cause: impl Display) {
         self.is_partial = true;
         let cause = cause.to_string();
-        say(
-            "warning",
-            &if path.len() > 1 && cause.contains(path) { cause } else { format!("{path}: {cause}") },
-        );
+        warn(&if path.len() > 1 && cause.contains(path) { cause } else { format!("{path}: {cause}") });
     }
 
     /// The value, or a warning.
@@ -81,6 +78,11 @@ impl Report {
         message.inspect(|message| say("error", message));
         ExitCode::from(status)
     }
+}
+
+/// Warns without changing the exit status.
+pub fn warn(message: &str) {
+    say("warning", message);
 }
 
 fn say(level: &str, message: &str) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use h5glass::file::PathPolicy;
 use h5glass::values::Reference;
 use h5glass::{
     Attribute, CommittedDatatype, Dataset, Error, File, Group, IndexType, IterationOrder, Link, LinkTarget,
@@ -11,12 +12,29 @@ use h5glass::{
 
 use crate::report::{About, Failure, Result};
 
-/// Opens a file to read. The error names it once.
-pub fn open(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| {
-        let (name, cause) = (path.display().to_string(), error.to_string());
-        Failure::Other(if cause.contains(&name) { cause } else { format!("{name}: {cause}") })
-    })
+/// The options of the commands that may follow a file to others.
+#[derive(clap::Args)]
+pub struct Opening {
+    /// Which other files the file may name: storage-beside, any, within:DIR or deny
+    ///
+    /// The default is H5GLASS_PATH_POLICY, or else storage-beside: any HDF5 file, but external storage only in the
+    /// folder of the file that names it.
+    #[arg(long, value_name = "POLICY")]
+    path_policy: Option<PathPolicy>,
+}
+
+impl Opening {
+    /// Opens a file to read. The error names it once.
+    pub fn open(&self, path: &Path) -> Result<File> {
+        let mut options = File::with_options();
+        if let Some(policy) = &self.path_policy {
+            options.fapl().path_policy(policy.clone());
+        }
+        options.open(path).map_err(|error| {
+            let (name, cause) = (path.display().to_string(), error.to_string());
+            Failure::Other(if cause.contains(&name) { cause } else { format!("{name}: {cause}") })
+        })
+    }
 }
 
 /// An open object of any kind.

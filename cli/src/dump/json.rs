@@ -119,6 +119,10 @@ impl<W: Write> Dump<'_, W> {
         if let Some(chunk) = creation.chunk() {
             self.field("chunks", chunk)?;
         }
+        let files: Vec<_> = creation.named_files().into_iter().map(lossy).collect();
+        if !files.is_empty() {
+            self.field("files", files)?;
+        }
         self.field("filters", creation.filters().iter().map(|filter| filter.id()).collect::<Vec<_>>())?;
         if self.with_data {
             let pieces = Pieces::new(dataset, None, self.prints_all)?;

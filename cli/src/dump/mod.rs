@@ -14,7 +14,7 @@ use h5glass::{Dataset, Result as FileResult};
 use crate::progress::Progress;
 use crate::report::{Failure, Report, Result};
 use crate::slab::{self, Slab};
-use crate::walk::{self, Found, Node, Targets, Walk};
+use crate::walk::{Found, Node, Opening, Targets, Walk};
 
 /// Print the objects of a file with their attributes and values.
 #[derive(clap::Args)]
@@ -41,6 +41,8 @@ pub struct Arguments {
     /// Print the values of a huge dataset even if the file stores next to none of them
     #[arg(long, conflicts_with = "header")]
     all: bool,
+    #[command(flatten)]
+    opening: Opening,
 }
 
 /// What both forms of output work with.
@@ -54,7 +56,7 @@ struct Dump<'a, W> {
 }
 
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
-    let file = walk::open(&arguments.file)?;
+    let file = arguments.opening.open(&arguments.file)?;
     let walk = Walk::from(&file, &arguments.path)?;
     let mut dump = Dump {
         out: BufWriter::with_capacity(1 << 16, stdout().lock()),

@@ -30,8 +30,18 @@ impl Repack<'_> {
         copy: &Dataset,
         transfer: Transfer,
     ) -> Result {
-        if transfer != Transfer::Values {
-            return self.copy_chunks(path, original, copy, transfer);
+        match transfer {
+            Transfer::Nothing => return Ok(()),
+            Transfer::Chunks | Transfer::UnknownChunks(_) => {
+                return self.copy_chunks(path, original, copy, transfer);
+            }
+            Transfer::Values => {}
+        }
+        for (file, source) in self.report.readable(path, original.absent_sources()).unwrap_or_default() {
+            let cause = format_args!(
+                "{path}: the source {source:?} in {file:?} is absent, and the copy has the fill value for it"
+            );
+            self.report.unreadable(path, cause);
         }
         let (shape, settings, budget) =
             (original.shape(), original.dcpl()?, slab::budget(&original.dtype()?));

@@ -13,8 +13,8 @@ use h5glass::plist::FileCreate;
 use h5glass::plist::file_access::LibraryVersion;
 
 use crate::draft::Draft;
-use crate::report::{About, Failure, Report, Result};
-use crate::walk;
+use crate::report::{self, About, Failure, Report, Result};
+use crate::walk::Opening;
 use filter::Choice;
 use objects::Repack;
 
@@ -34,6 +34,11 @@ pub struct Arguments {
     /// A filter for every array, in place of its own. Repeat it for more, in order
     #[arg(long = "filter", value_name = "F")]
     filters: Vec<Choice>,
+    /// Copy the values of virtual and externally stored datasets, so that OUT needs no other file for them
+    #[arg(long)]
+    flatten: bool,
+    #[command(flatten)]
+    opening: Opening,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -62,12 +67,12 @@ impl From<Version> for LibraryVersion {
 }
 
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
-    let Arguments { input, output, libver, filters } = arguments;
+    let Arguments { input, output, libver, filters, flatten, opening } = arguments;
     filter::check_order(filters).map_err(|fault| Failure::Usage(fault.into()))?;
-    let source = walk::open(input)?;
+    let source = opening.open(input)?;
     let draft = Draft::of(output)?;
     let copy = create_like(&source, draft.path(), (*libver).into()).about(output.display())?;
-    Repack::new(&source, &copy, filters, report).run()?;
+    let names_by_place = Repack::new(&source, &copy, filters, *flatten, report).run()?;
     copy.close().about(output.display())?;
     if report.is_partial() && fs::canonicalize(input).is_ok_and(|input| input == draft.destination) {
         return Err(Failure::Other(format!(
@@ -75,7 +80,15 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
             input.display()
         )));
     }
-    draft.finish()
+    draft.finish()?;
+    let folder = |file| Some(fs::canonicalize(file).ok()?.parent()?.to_owned());
+    if let Some(path) = names_by_place.filter(|_| folder(input) != folder(output)) {
+        report::warn(&format!(
+            "{path} names other files by relative paths, and {} is in another folder; --flatten copies their values",
+            output.display()
+        ));
+    }
+    Ok(())
 }
 
 /// A new file with the user block and the root group's settings of `source`.

@@ -34,6 +34,9 @@ pub struct Repack<'a> {
     source: &'a File,
     copy: &'a File,
     filters: &'a [Choice],
+    flattens: bool,
+    /// A dataset that still names another file by a relative path.
+    names_by_place: Option<String>,
     pub(super) report: &'a mut Report,
     pub(super) progress: Progress,
     /// From each original to its copy.
@@ -46,12 +49,20 @@ pub struct Repack<'a> {
 }
 
 impl<'a> Repack<'a> {
-    pub fn new(source: &'a File, copy: &'a File, filters: &'a [Choice], report: &'a mut Report) -> Self {
+    pub fn new(
+        source: &'a File,
+        copy: &'a File,
+        filters: &'a [Choice],
+        flattens: bool,
+        report: &'a mut Report,
+    ) -> Self {
         let (copies, early, waiting, fill_chain, targets) = Default::default();
         Self {
             source,
             copy,
             filters,
+            flattens,
+            names_by_place: None,
             report,
             progress: Progress::new(true),
             copies,
@@ -62,7 +73,8 @@ impl<'a> Repack<'a> {
         }
     }
 
-    pub fn run(mut self) -> Result {
+    /// Returns the path of a dataset that still names another file by a relative path, if one does.
+    pub fn run(mut self) -> Result<Option<String>> {
         let walk = Walk::from(self.source, "/")?.in_creation_order();
         self.targets = Some(walk.targets());
         for entry in walk {
@@ -74,7 +86,7 @@ impl<'a> Repack<'a> {
             let copy = Node::new(&self.copy.open_by_token(self.copies[&contents.original])?)?;
             self.fill(&contents.path, &original, &copy, contents.transfer)?;
         }
-        Ok(())
+        Ok(self.names_by_place)
     }
 
     fn copy_entry(&mut self, Entry { path, found, reached_by }: Entry) -> Result {
@@ -134,8 +146,12 @@ impl<'a> Repack<'a> {
 
     fn create_dataset(&mut self, path: &str, original: &Dataset) -> Result<(Dataset, Transfer)> {
         let datatype = self.datatype_for(path, original.dtype()?)?;
-        let (mut settings, transfer) = storage::plan(original, self.filters).about(path)?;
+        let (mut settings, transfer) = storage::plan(original, self.filters, self.flattens).about(path)?;
         let old = original.dcpl()?;
+        let is_relative = |name: &&[u8]| *name != b"." && !name.starts_with(b"/");
+        if transfer == Transfer::Nothing && old.named_files().iter().any(is_relative) {
+            self.names_by_place.get_or_insert_with(|| path.into());
+        }
         if datatype.contains(TypeClass::Reference)
             && old.fill_value_defined() == FillValue::UserDefined
             && let Some(mut fill) = old.fill_values(&datatype).about(path)?
@@ -148,7 +164,9 @@ impl<'a> Repack<'a> {
         }
         let extents = original.space()?.extents()?;
         let copy = settings.finish().and_then(|settings| match transfer {
-            Transfer::Values => self.copy.create_dataset_exact(&datatype, extents, &settings),
+            Transfer::Values | Transfer::Nothing => {
+                self.copy.create_dataset_exact(&datatype, extents, &settings)
+            }
             _ => self.copy.create_dataset_for_chunks(&datatype, extents, &settings),
         });
         Ok((copy.about(path)?, transfer))

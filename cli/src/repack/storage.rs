@@ -19,18 +19,29 @@ const MAX_FILTERED_CHUNK_BYTES: usize = 32 << 20;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
     Values,
+    /// They stay in the virtual sources or the external storage, which the copy names too.
+    Nothing,
     /// As stored, since encoding them again is impossible or could change them.
     Chunks,
     /// As stored, since this filter is unknown.
     UnknownChunks(i32),
 }
 
-pub fn plan(original: &Dataset, choices: &[Choice]) -> Result<(DatasetCreateBuilder, Transfer)> {
+pub fn plan(
+    original: &Dataset,
+    choices: &[Choice],
+    flattens: bool,
+) -> Result<(DatasetCreateBuilder, Transfer)> {
     let (old, datatype, extents) = (original.dcpl()?, original.dtype()?, original.space()?.extents()?);
     let mut settings = DatasetCreateBuilder::from_plist(&old)?;
     settings.obj_track_times(false);
     let own = old.filters();
     let means_the_same_elsewhere = !datatype.is_variable_length() && !datatype.contains(TypeClass::Reference);
+    // External elements that point into their file would point at anything in the copy.
+    let can_stay = old.layout() == Layout::Virtual || !old.external().is_empty() && means_the_same_elsewhere;
+    if can_stay && !flattens {
+        return Ok((settings, Transfer::Nothing));
+    }
     let can_copy_chunks = old.chunk().is_some() && means_the_same_elsewhere;
     let is_one_way = |filter: &Filter| !filter.encode_enabled() || [SCALE_OFFSET, ZFP].contains(&filter.id());
     let transfer = match own.iter().find(|filter| !filter.decode_enabled()) {

@@ -5,6 +5,7 @@
 mod bad_input;
 mod dump;
 mod inspect;
+mod neighbours;
 mod recover;
 mod repack;
 

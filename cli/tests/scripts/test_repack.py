@@ -49,21 +49,23 @@ def write_input():
         file.create_virtual_dataset("virtual", layout, fillvalue=-1)
 
 
-def check_output(ids):
+def check_output(ids, flat):
     with h5py.File("out.h5") as file:
         for name, array in ARRAYS.items():
             assert file[name].dtype == array.dtype and np.array_equal(file[name][()], array), name
         settings = file["counts"].id.get_create_plist()
         assert [settings.get_filter(index)[0] for index in range(settings.get_nfilters())] == ids
         assert [scale.name for scale in file["counts"].dims[0].values()] == ["/x", "/y"]
-        assert list(file["external"]) == [4, 5] and file["external"].external is None
-        assert list(file["virtual"]) == [-1, 8, 9] and not file["virtual"].is_virtual
+        assert list(file["external"]) == [4, 5] and (file["external"].external is None) == flat
+        assert list(file["virtual"]) == [-1, 8, 9] and file["virtual"].is_virtual != flat
 
 
 if __name__ == "__main__":
     write_input()
     for index, (names, ids) in enumerate(FILTERS.items()):
         options = [f"--libver={['earliest', 'v110', 'latest'][index % 3]}", *(f"--filter={n}" for n in names.split())]
+        flat = index % 2 == 1
+        options += ["--flatten"] * flat
         print(*options, flush=True)
         subprocess.run([sys.argv[1], "repack", "in.h5", "out.h5", *options], check=True)
-        check_output(ids)
+        check_output(ids, flat)

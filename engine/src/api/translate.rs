@@ -16,7 +16,7 @@ use crate::object::{GroupSpec, HeaderSpec, ObjectKind, Ordered};
 use crate::open::{FileSpec, OpenFile};
 use crate::plist::dataset_access::VirtualView;
 use crate::plist::dataset_create::{
-    AllocTime, ChunkOpts, ExternalFile, Fill, FillTime, Layout, Mapping, Source,
+    AllocTime, ChunkOpts, Fill, FillTime, Layout, ListedFile, Mapping, Source,
 };
 use crate::plist::file_create::{
     FileSpaceStrategy, PhaseChangeInfo, SharedMessageIndex, SharedMessageType, Sizeof, SizeofInfo,
@@ -210,8 +210,8 @@ pub(super) fn access(list: &dataset_access::Settings, session: &Session) -> Acce
 }
 
 fn layout_spec(list: &dataset_create::Settings) -> Result<LayoutSpec> {
-    let piece = |file: &ExternalFile| ExternalPiece {
-        name: file.name.clone().into_bytes(),
+    let piece = |file: &ListedFile| ExternalPiece {
+        name: file.name.clone(),
         offset: file.offset as u64,
         len: if file.size == 0 { UNLIMITED } else { file.size as u64 },
     };
@@ -280,8 +280,9 @@ pub(super) fn dataset_settings(spec: DatasetSpec) -> dataset_create::Settings {
         filters: spec.stages.iter().map(Step::from_stage).collect(),
         ..Default::default()
     };
-    let file = |ExternalPiece { name, offset, len }| ExternalFile {
-        name: super::iteration::text(name),
+    let file = |ExternalPiece { name, offset, len }| ListedFile {
+        name,
+        is_trusted: false,
         offset: index(offset),
         size: if len == UNLIMITED { 0 } else { index(len) },
     };

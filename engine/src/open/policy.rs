@@ -12,7 +12,7 @@ impl PathPolicy {
 
     pub(crate) fn check(&self, path: &Path) -> Result<()> {
         let allowed = match self {
-            Self::Any => true,
+            Self::Any | Self::StorageBeside => true,
             Self::Deny => false,
             Self::Within(directory) => {
                 // A file that is about to be created is judged by its directory. A dangling symbolic link is not.

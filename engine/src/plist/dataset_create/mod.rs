@@ -6,7 +6,9 @@ mod storage;
 
 pub(crate) use fill::Fill;
 pub(crate) use source::{Mapping, Source};
+use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
+pub(crate) use storage::ListedFile;
 
 pub use storage::{AllocTime, ChunkOpts, ExternalFile, FillTime, FillValue, Layout, VirtualMapping};
 
@@ -42,7 +44,7 @@ property_list! {
     }
     appended {
         filters: Step;
-        external: ExternalFile;
+        external: ListedFile;
         virtual_map: Mapping;
     }
 }
@@ -95,12 +97,13 @@ impl Settings {
             (self.layout, self.chunk) = (Layout::Virtual, None);
         }
         self.virtual_map.iter_mut().try_for_each(Mapping::resolve)?;
-        for (at, ExternalFile { name, size, .. }) in self.external.iter().enumerate() {
+        for (at, ListedFile { name, size, .. }) in self.external.iter().enumerate() {
             check_no_nul(name, "the external file")?;
             require!(!name.is_empty(), "an external file needs a name");
             require!(
                 *size > 0 || at + 1 == self.external.len(),
-                "{name} is unlimited, but not the last file"
+                "{} is unlimited, but not the last file",
+                String::from_utf8_lossy(name)
             );
         }
         self.fill_value.check()?;
@@ -136,7 +139,25 @@ impl DatasetCreate {
 
     /// The pieces of external storage, in order.
     pub fn external(&self) -> Vec<ExternalFile> {
-        self.settings().external.clone()
+        let public = |&ListedFile { ref name, offset, size, .. }| ExternalFile {
+            name: String::from_utf8_lossy(name).into_owned(),
+            offset,
+            size,
+        };
+        self.settings().external.iter().map(public).collect()
+    }
+
+    /// The files of the external storage or of the virtual sources, each once and as stored. For a source, `.` is
+    /// the dataset's own file, and `%b` is a number.
+    pub fn named_files(&self) -> Vec<&[u8]> {
+        let (list, mut seen) = (self.settings(), HashSet::new());
+        let sources = list.virtual_map.iter().filter_map(Mapping::source).map(|source| &source.file[..]);
+        list.external
+            .iter()
+            .map(|file| &file.name[..])
+            .chain(sources)
+            .filter(|&name| seen.insert(name))
+            .collect()
     }
 
     /// The mappings of a virtual dataset. Empty for other layouts, and if a selection is irregular.
@@ -215,7 +236,7 @@ impl DatasetCreateBuilder {
 
     /// Appends an [`ExternalFile`].
     pub fn external(&mut self, name: &str, offset: usize, size: usize) -> &mut Self {
-        self.external.push(ExternalFile { name: name.to_owned(), offset, size });
+        self.external.push(ListedFile { name: name.into(), offset, size, is_trusted: true });
         self
     }
 

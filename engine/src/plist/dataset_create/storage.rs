@@ -78,6 +78,16 @@ pub struct ExternalFile {
     pub size: usize,
 }
 
+/// An [`ExternalFile`] as a list holds it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ListedFile {
+    pub name: Vec<u8>,
+    pub offset: usize,
+    pub size: usize,
+    /// Whether the name comes from the program, and not from some dataset's list.
+    pub is_trusted: bool,
+}
+
 /// Which elements of a source dataset appear where in a virtual one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VirtualMapping {

@@ -2,6 +2,7 @@
 
 mod caches;
 mod drivers;
+mod policy;
 mod ranks;
 mod setters;
 mod versions;
@@ -21,6 +22,7 @@ pub(crate) use drivers::{DriverChoice, DriverLog};
 use h5glass_cache::{Sink, Style};
 pub use h5glass_vfd::LogFlags;
 use parking_lot::Mutex;
+pub use policy::PathPolicy;
 #[cfg(feature = "mpio")]
 pub use ranks::MpioDriver;
 pub use versions::{LibVerBounds, LibraryVersion};
@@ -52,18 +54,6 @@ pub enum Durability {
     Process,
     /// A loss of power too. Each flush waits for the disk.
     Power,
-}
-
-/// Which other files a file may lead to, through external links, external storage and virtual datasets.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum PathPolicy {
-    /// Any, as in libhdf5.
-    Any,
-    /// Those inside this directory, once symbolic links are resolved.
-    Within(PathBuf),
-    /// None.
-    Deny,
 }
 
 /// Where large allocations start.
@@ -102,7 +92,7 @@ property_list! {
         /// The [`ChunkCache`] that each dataset gets. The default is 8 MiB.
         chunk_cache / get_chunk_cache: ChunkCache = ChunkCache::LIBRARY_DEFAULT,
             |nslots: usize, nbytes: usize, w0: f64| ChunkCache { nslots, nbytes, w0 };
-        /// A hint: how many files that external links lead to may be kept open.
+        /// How many files that external links lead to stay open after their last handle has gone. The default is 0.
         elink_file_cache_size / get_elink_file_cache_size: u32 = 0, |efc_size: u32| efc_size;
         /// The size of the blocks that small metadata is cut from, or 0 for none. The default is 2,048.
         meta_block_size / get_meta_block_size: u64 = 2048, |size: u64| size;
