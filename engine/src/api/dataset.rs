@@ -132,6 +132,11 @@ impl Group {
                         file.to_stored(&fill.write_plan(&spec.ty)?, fill.as_ptr(), 1)?
                     });
                 }
+                new.creation
+                    .external
+                    .iter()
+                    .filter(|it| it.is_trusted)
+                    .for_each(|it| file.trust_storage(&it.name));
                 let node = file.create_dataset(spec, access)?;
                 let dataset = node.dataset()?;
                 if let Some(elements) = new.elements {
@@ -315,6 +320,9 @@ impl Dataset {
 
     /// Reads the dataset's shape and index again, to see what a SWMR writer has added.
     pub fn refresh(&self) -> Result<()> {
-        self.call("refresh", || self.node().dataset()?.refresh())
+        self.call("refresh", || {
+            self.site().file().release_kept();
+            self.node().dataset()?.refresh()
+        })
     }
 }

@@ -250,7 +250,7 @@ fn info(node: &Node) -> Result<LocationInfo> {
     let (times, attributes) = node.with_header(|header| Ok((header.times(), attribute::count(header)?)))?;
     let [atime, mtime, ctime, btime] = times.unwrap_or_default().map(i64::from);
     Ok(LocationInfo {
-        fileno: super::file::Session::of(&node.file).number,
+        fileno: node.file.session.number,
         token: LocationToken(node.address),
         loc_type: translate::location_type(node.kind),
         num_links: node.link_count()? as usize,

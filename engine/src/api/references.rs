@@ -1,13 +1,11 @@
 //! References: elements that point at objects, at regions of datasets and at attributes.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use super::file::Session;
 use super::site::{Role, Trail};
 use crate::format::reference::{self, Part};
 use crate::object::ObjectKind;
-use crate::open::{Neighbours, Node, OpenFile};
+use crate::open::Node;
 use crate::types::references::{AddressSlot, RevisedSlot};
 use crate::types::{self, TypeDescriptor};
 use crate::values::Reference;
@@ -210,26 +208,19 @@ impl Location {
 
     fn follow(&self, reference: &reference::Reference) -> Result<Self> {
         self.call("dereference", || {
-            let file = self.file_of(reference)?;
-            let node = file.referenced(reference.address, &Session::of(&file).dataset_access);
+            let own = self.site().file();
+            let elsewhere =
+                reference.home.as_deref().filter(|&home| Some(home) != own.store.settings.home.as_deref());
+            let other =
+                reference.file.as_deref().or(elsewhere).map(|name| own.find_referenced(name)).transpose()?;
+            let file = other.as_deref().unwrap_or(own);
+            let node = file.referenced(reference.address, &file.session.dataset_access);
             Self::of_node(
                 node.map_err(|error| error.within("following a reference"))?,
                 Trail::default(),
                 None,
             )
         })
-    }
-
-    /// Another file is looked for under its name, and then beside this one.
-    fn file_of(&self, reference: &reference::Reference) -> Result<Arc<OpenFile>> {
-        let own = self.site().file();
-        let elsewhere =
-            reference.home.as_deref().filter(|&home| Some(home) != own.store.settings.home.as_deref());
-        let Some(name) = reference.file.as_deref().or(elsewhere) else { return Ok(Arc::clone(own)) };
-        let name = String::from_utf8_lossy(name);
-        let open = |path: &Path| self.site().session().open_hdf5(path, false);
-        let beside = own.path.with_file_name(Path::new(&*name).file_name().unwrap_or_default());
-        open(Path::new(&*name)).or_else(|error| open(&beside).map_err(|_| error))
     }
 
     fn referenced(self) -> Result<ReferencedObject> {

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::file::Session;
 use super::object::Body;
 use crate::format::link::Target;
 use crate::format::{Address, Type};
 use crate::object::{Header, ObjectKind, group, quoted};
-use crate::open::{Node, OpenAttribute, OpenFile};
+use crate::open::{Node, OpenAttribute, OpenFile, Session};
 use crate::plist::DatasetAccess;
 use crate::ranks::Arguments;
 use crate::{IdType, Result};
@@ -58,7 +57,7 @@ impl Trail {
 
 impl Site {
     pub fn new(node: Node, trail: Trail, role: Role) -> Self {
-        Session::of(&node.file).handle_opened(matches!(role, Role::File));
+        node.file.session.handle_opened(matches!(role, Role::File));
         if !matches!(role, Role::Attribute(_)) {
             node.file.store.probe().opened(node.address.0, &trail.path);
         }
@@ -93,7 +92,7 @@ impl Site {
     }
 
     pub fn session(&self) -> &Session {
-        Session::of(&self.node.file)
+        &self.node.file.session
     }
 
     /// This object's path with `name` appended, and without empty or `.` components.

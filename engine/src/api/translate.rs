@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::file::Session;
 use crate::data::{Access, DatasetSpec, ExternalPiece, LayoutSpec};
 use crate::format::fill::{Allocate, FillValue, WriteFill};
 use crate::format::free_space::{SpaceInfo, Strategy};
@@ -13,7 +12,7 @@ use crate::format::shared_table::SharedIndex;
 use crate::format::superblock::Ranks;
 use crate::format::{Address, Sizes, Space, UNLIMITED};
 use crate::object::{GroupSpec, HeaderSpec, ObjectKind, Ordered};
-use crate::open::{FileSpec, OpenFile};
+use crate::open::{FileSpec, OpenFile, Session};
 use crate::plist::dataset_access::VirtualView;
 use crate::plist::dataset_create::{
     AllocTime, ChunkOpts, Fill, FillTime, Layout, ListedFile, Mapping, Source,

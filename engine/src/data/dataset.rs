@@ -209,6 +209,17 @@ impl Dataset {
         self.dirty.load(Relaxed)
     }
 
+    /// About how much memory it takes, with its cached chunks.
+    pub fn bytes_in_memory(&self) -> usize {
+        const BARE: usize = 4 << 10;
+        BARE + match &self.state.read().storage {
+            Storage::Compact(data) => data.len(),
+            Storage::Chunked(chunks) => chunks.cached_bytes(),
+            Storage::Virtual(mappings) => size_of_val(&mappings.stored[..]),
+            Storage::Contiguous(_) | Storage::External(_) => 0,
+        }
+    }
+
     pub fn layout(&self) -> LayoutSpec {
         self.state.read().layout()
     }

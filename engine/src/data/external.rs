@@ -9,13 +9,13 @@ use parking_lot::Mutex;
 
 use super::DatasetRef;
 use super::sieve::Stored;
-use crate::Result;
 use crate::format::external::{ExternalFiles, ExternalSlot};
 use crate::format::{Length, UNLIMITED};
 use crate::heap::LocalHeap;
 use crate::limits::reserve;
 use crate::object::quoted;
 use crate::store::Scope;
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ExternalPiece {
@@ -91,19 +91,16 @@ impl<'a> External<'a> {
         for (index, piece) in self.pieces.iter().enumerate() {
             let here = piece.len.saturating_sub(at).min((len - done) as u64) as usize;
             if here > 0 {
-                let mut run = || {
-                    let driver = match open.take() {
-                        Some((known, driver)) if known == index => driver,
-                        _ => self.open_piece(piece)?,
-                    };
-                    let driver = &open.insert((index, driver)).1;
-                    Ok::<_, crate::Error>(transfer(
-                        &**driver,
-                        piece.offset.saturating_add(at),
-                        done..done + here,
-                    )?)
+                if open.as_ref().is_some_and(|(known, _)| *known != index) {
+                    self.close(open.take())?;
+                }
+                let blame = |error| self.blame(index, error);
+                let (_, driver) = match &mut *open {
+                    Some(known) => known,
+                    None => open.insert((index, self.open_piece(piece).map_err(blame)?)),
                 };
-                run().map_err(|error| error.within(format_args!("external file {}", quoted(&piece.name))))?;
+                let moved = transfer(&**driver, piece.offset.saturating_add(at), done..done + here);
+                moved.map_err(|error| self.failed(index, error))?;
             }
             (at, done) = (at.saturating_sub(piece.len), done + here);
         }
@@ -112,6 +109,28 @@ impl<'a> External<'a> {
 
     fn open_piece(&self, piece: &ExternalPiece) -> Result<Arc<dyn Driver>> {
         self.dataset.host.open_raw(&piece.name, &self.dataset.access, self.writable)
+    }
+
+    /// Closes the last file. A write is complete only then.
+    pub fn finish(&self) -> Result<()> {
+        self.close(self.open.lock().take())
+    }
+
+    /// Syncing here, and not at the next commit, needs no file to stay open.
+    fn close(&self, open: Option<(usize, Arc<dyn Driver>)>) -> Result<()> {
+        let Some((index, driver)) = open.filter(|_| self.writable) else { return Ok(()) };
+        let synced = if self.dataset.scope.settings.syncs { driver.sync() } else { Ok(()) };
+        synced.and(driver.close()).map_err(|error| self.failed(index, error))
+    }
+
+    fn blame(&self, index: usize, error: Error) -> Error {
+        error.within(format_args!("external file {}", quoted(&self.pieces[index].name)))
+    }
+
+    /// After a failed write the elements are neither old nor new, and no commit may vouch for them.
+    fn failed(&self, index: usize, error: std::io::Error) -> Error {
+        let error = self.blame(index, error.into());
+        if self.writable { self.dataset.scope.poison(error) } else { error }
     }
 
     fn label(&self, cause: Cause) -> Label {
@@ -139,8 +158,8 @@ impl Stored for External<'_> {
 
     fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()> {
         self.for_each_piece(at, bytes.len(), &mut |file, at, range| {
-            file.write_at(at, &bytes[range], self.label(cause))?;
-            if self.dataset.scope.settings.syncs { file.sync() } else { Ok(()) }
-        })
+            file.write_at(at, &bytes[range], self.label(cause))
+        })?;
+        self.finish()
     }
 }

@@ -140,7 +140,9 @@ impl OpenFile {
 
     /// Commits, as a collective call if the file is parallel and writable.
     pub fn flush_together(self: &Arc<Self>) -> Result<()> {
-        self.together_if(self.store.writable, Collective::new("flush", &|_| ()), || self.flush())
+        self.together_if(self.store.writable, Collective::new("flush", &|_| ()), || {
+            self.flush_with_neighbours()
+        })
     }
 
     /// The end of a collective open: what a rank alone must not be the first to need.

@@ -14,12 +14,12 @@ use crate::object::{Header, ObjectKind, attribute, group, shared};
 
 impl OpenFile {
     pub(super) fn is_orphan(&self, address: Address) -> bool {
-        self.objects.lock().get(&address).is_some_and(|slot| slot.orphan)
+        self.objects.lock().slots.get(&address).is_some_and(|slot| slot.orphan)
     }
 
     /// Counts one more link to an object, or one more user of a committed datatype.
     pub(super) fn add_link(&self, address: Address) -> Result<()> {
-        if self.objects.lock().get_mut(&address).is_some_and(|slot| std::mem::take(&mut slot.orphan)) {
+        if self.objects.lock().slots.get_mut(&address).is_some_and(|slot| std::mem::take(&mut slot.orphan)) {
             return Ok(());
         }
         let mut header = Header::open(self.store.of(address))?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::search::Purpose;
 use super::{Node, OpenFile};
 use crate::data::Access;
 use crate::format::Address;
@@ -99,23 +100,34 @@ impl OpenFile {
         Ok(Reached::Object(at))
     }
 
+    /// Opens the dataset at `path` as the source of a virtual one.
+    pub(super) fn open_source(
+        self: &Arc<Self>,
+        path: &[u8],
+        access: &Access,
+        purpose: Purpose,
+    ) -> Result<Node> {
+        check_not_empty(path)?;
+        self.follow(self.root, None, path, (access, purpose), 0)
+    }
+
     /// Opens what `path` leads to from the group `at`, in whichever file that is.
     fn follow(
         self: &Arc<Self>,
         at: Address,
         open: Option<&Node>,
         path: &[u8],
-        access: &Access,
+        (access, purpose): (&Access, Purpose),
         mut hops: usize,
     ) -> Result<Node> {
         let hold = self.store.read()?;
         let (name, path) = match self.descend(at, open, path, &mut hops)? {
-            Reached::Object(address) => return self.node(address, access),
+            Reached::Object(address) => return self.node_for(address, access, purpose.is_source()),
             Reached::Outside { file, path } => (file, path),
         };
         drop(hold);
-        let file = self.find_linked(&name)?;
-        file.follow(file.root, None, &path, access, hops)
+        let file = self.find_linked(&name, purpose)?;
+        file.follow(file.root, None, &path, (access, purpose), hops)
     }
 }
 
@@ -131,7 +143,7 @@ impl Node {
         if at == self.address && components(path).next().is_none() {
             return Ok(self.clone());
         }
-        self.file.follow(at, Some(self), path, access, 0)
+        self.file.follow(at, Some(self), path, (access, Purpose::Link), 0)
     }
 
     /// The last link of `path` itself. `None` if it or a group on the way does not exist.

@@ -4,29 +4,36 @@ mod attributes;
 mod collective;
 mod counts;
 mod extension;
+mod idle;
+mod kept;
+mod ledger;
 mod links;
 mod node;
 mod policy;
 mod registry;
 mod search;
+mod session;
 
-use std::any::Any;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Sink;
 use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label, Lock};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 pub(crate) use self::attributes::OpenAttribute;
 pub(crate) use self::collective::Collective;
 pub(crate) use self::extension::FileSpec;
+use self::kept::Tenancy;
+use self::ledger::Ledger;
 pub(crate) use self::links::Place;
 pub(crate) use self::node::Node;
-use self::node::Slot;
+use self::node::Objects;
+pub use self::session::OpenMode;
+pub(crate) use self::session::{JsonLog, Session, add_from_environment};
 use crate::Result;
 use crate::data::Access;
 use crate::format::{Address, Release};
@@ -49,12 +56,6 @@ pub(crate) enum Locking {
     Off,
 }
 
-/// Opens the files that a file names, or refuses to.
-pub(crate) trait Neighbours: Send + Sync {
-    fn open_hdf5(&self, path: &Path, writable: bool) -> Result<Arc<OpenFile>>;
-    fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>>;
-}
-
 /// What a file gets unless it turns out to be open already, or locked.
 pub(crate) struct Equipment {
     /// The layers over its driver.
@@ -71,23 +72,23 @@ pub(crate) struct Opening<'a> {
     pub settings: Settings,
     pub locking: Locking,
     pub equip: &'a dyn Fn(Arc<dyn Driver>) -> Result<Equipment>,
-    pub neighbours: Arc<dyn Neighbours>,
-    /// Whatever the layer above wants to keep with the file.
-    pub extra: Arc<dyn Any + Send + Sync>,
+    pub session: Arc<Session>,
 }
 
 pub(crate) struct OpenFile {
     pub store: Store,
     pub path: PathBuf,
-    pub extra: Arc<dyn Any + Send + Sync>,
+    pub session: Arc<Session>,
     /// The folder that the file was in when it was opened.
     folder: Option<PathBuf>,
     root: Address,
-    neighbours: Arc<dyn Neighbours>,
+    tenancy: Tenancy,
+    ledger: Arc<Ledger>,
+    /// The names that the program has given to external storage.
+    trusted_storage: Mutex<FxHashSet<Box<[u8]>>>,
     locking: Locking,
     identity: Option<FileId>,
-    /// The objects that have handles.
-    objects: Mutex<FxHashMap<Address, Slot>>,
+    objects: Mutex<Objects>,
     /// In a parallel file, the objects that have lost or never had their links, in the order of that.
     unlinked: Mutex<Vec<Address>>,
     /// Counts the links that were added or moved, any of which may have taken a vacant name.
@@ -104,7 +105,7 @@ impl OpenFile {
     }
 
     fn start(opening: Opening, mode: Mode) -> Result<Self> {
-        let Opening { driver, identity, path, mut settings, locking, equip, neighbours, extra } = opening;
+        let Opening { driver, identity, path, mut settings, locking, equip, session } = opening;
         let writable = !matches!(mode, Mode::Read);
         if let Mode::Create(spec) = &mode {
             spec.superblock_version(settings.bounds)?;
@@ -130,8 +131,10 @@ impl OpenFile {
             closed: false.into(),
             store,
             path,
-            extra,
-            neighbours,
+            session,
+            tenancy: Tenancy::default(),
+            ledger: Arc::default(),
+            trusted_storage: Mutex::default(),
             locking,
             identity,
         })
@@ -157,7 +160,12 @@ impl OpenFile {
         let is_outermost = hold.is_outermost();
         drop(hold);
         // The ranks of a parallel file decide this together, when the call ends.
-        if is_outermost && result.is_ok() && self.store.overlay_is_large() && self.store.peers().is_none() {
+        if is_outermost
+            && result.is_ok()
+            && self.store.overlay_is_large()
+            && self.store.peers().is_none()
+            && let Some(_drained) = self.store.drain_if_safe()
+        {
             self.flush()?;
         }
         result
@@ -184,6 +192,11 @@ impl OpenFile {
         self.store.settings.limits.enforce_sizes(|| self.commit())
     }
 
+    /// Commits, after the files that were written through this one.
+    pub(super) fn flush_with_neighbours(&self) -> Result<()> {
+        self.commit_neighbours().and(self.flush())
+    }
+
     fn commit(&self) -> Result<()> {
         self.dirty_datasets()
             .into_iter()
@@ -196,18 +209,29 @@ impl OpenFile {
 
     /// Commits, and closes the file if nothing else has it open.
     pub fn close(file: Arc<Self>) -> Result<()> {
+        file.stop_being_kept();
         match Arc::try_unwrap(file) {
             Ok(file) => file.shut(),
             Err(file) if file.closed.load(Relaxed) => Ok(()),
             Err(file) => {
                 let _call = file.store.probe().call("close_file", None);
-                file.flush()
+                file.flush_with_neighbours()
             }
         }
     }
 
     /// Commits and closes. Handles that are left fail from now on.
     pub fn shut(&self) -> Result<()> {
+        self.shut_with_kept().and(self.commit_neighbours())
+    }
+
+    /// It waits for no other file that is in use, so a drop may come here while it holds locks.
+    fn shut_with_kept(&self) -> Result<()> {
+        self.release_kept();
+        self.report_closed(self.shut_alone())
+    }
+
+    fn shut_alone(&self) -> Result<()> {
         if let Some(peers) = self.store.peers() {
             let left = self.leave(peers);
             self.store.probe().close();
@@ -220,15 +244,19 @@ impl OpenFile {
         let call = self.store.probe().call("close_file", None);
         let committed = if self.store.writable { self.last_commit() } else { Ok(()) };
         let shut = self.store.shut();
-        if self.locking != Locking::Off {
-            // Closing the descriptor would do, but a handle or a forked child may keep that open.
-            let _ = self.store.driver().lock(Lock::Released);
-        }
+        // Closing the descriptor would do, but a handle or a forked child may keep that open.
+        self.unlock();
         registry::forget(self.identity);
         self.store.trace_cache();
         drop(call);
         self.store.probe().close();
         committed.and(shut)
+    }
+
+    fn unlock(&self) {
+        if self.locking != Locking::Off {
+            let _ = self.store.driver().lock(Lock::Released);
+        }
     }
 
     /// A drop comes here too, outside any call and so outside its limits.
@@ -274,9 +302,7 @@ impl OpenFile {
             })
         })?;
         self.flush()?;
-        if self.locking != Locking::Off {
-            let _ = store.driver().lock(Lock::Released);
-        }
+        self.unlock();
         Ok(())
     }
 
@@ -315,7 +341,8 @@ impl OpenFile {
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
-        if let Err(error) = self.shut() {
+        let is_heard = self.is_written() && self.ledger.is_heard();
+        if let Some(error) = self.shut_with_kept().err().filter(|_| !is_heard) {
             tracing::error!(file = %self.path.display(), %error, "closing an HDF5 file failed");
         }
     }

@@ -5,13 +5,24 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use h5glass_vfd::Driver;
+use rustc_hash::FxHashMap;
 
 use super::OpenFile;
+use super::idle::IdleDatasets;
+use super::kept::Lease;
+use super::search::Purpose;
 use crate::Result;
 use crate::data::{Access, Dataset, DatasetRef, DatasetSpec, Host};
 use crate::format::message::{Message, MessageFlags, MessageType};
 use crate::format::{Address, Type};
 use crate::object::{GroupSpec, Header, HeaderSpec, KeptHeader, ObjectKind, group};
+
+#[derive(Default)]
+pub(super) struct Objects {
+    /// Of the objects that have handles.
+    pub slots: FxHashMap<Address, Slot>,
+    idle: IdleDatasets,
+}
 
 /// What all handles of one object share.
 pub(super) struct Slot {
@@ -20,6 +31,8 @@ pub(super) struct Slot {
     dataset: Option<Arc<Dataset>>,
     /// No link leads to it, although its header says one. It goes when its last handle does.
     pub orphan: bool,
+    /// Whether a virtual dataset has used it, and is likely to come back.
+    is_source: bool,
 }
 
 /// Keeps an object and its file open.
@@ -32,11 +45,12 @@ pub(crate) struct Handle {
     pub kind: ObjectKind,
     dataset: Option<Arc<Dataset>>,
     header: Option<KeptHeader>,
+    _lease: Option<Lease>,
 }
 
 impl Slot {
     fn new(kind: ObjectKind, dataset: Option<Dataset>) -> Self {
-        Self { handles: 0, kind, dataset: dataset.map(Arc::new), orphan: false }
+        Self { handles: 0, kind, dataset: dataset.map(Arc::new), orphan: false, is_source: false }
     }
 
     #[inline]
@@ -47,7 +61,13 @@ impl Slot {
     }
 
     #[inline]
-    fn handle(&mut self, file: &Arc<OpenFile>, address: Address, header: Option<KeptHeader>) -> Node {
+    fn handle(
+        &mut self,
+        file: &Arc<OpenFile>,
+        address: Address,
+        header: Option<KeptHeader>,
+        lease: Option<Lease>,
+    ) -> Node {
         self.handles += 1;
         Node(Arc::new(Handle {
             file: file.clone(),
@@ -55,6 +75,7 @@ impl Slot {
             kind: self.kind,
             dataset: self.dataset.clone(),
             header,
+            _lease: lease,
         }))
     }
 }
@@ -70,14 +91,38 @@ impl Deref for Node {
 impl OpenFile {
     /// Opens the object whose header is at `address`.
     pub fn node(self: &Arc<Self>, address: Address, access: &Access) -> Result<Node> {
+        self.node_for(address, access, false)
+    }
+
+    #[inline]
+    pub(super) fn node_for(
+        self: &Arc<Self>,
+        address: Address,
+        access: &Access,
+        is_source: bool,
+    ) -> Result<Node> {
         // Held to the end, so that the object is not deleted before it has its slot.
-        let _hold = self.store.read()?;
-        if let Some(slot) = self.objects.lock().get_mut(&address) {
-            return Ok(slot.handle(self, address, None));
+        let (lease, _hold) = (self.lease_if_kept(), self.store.read()?);
+        let mut objects = self.objects.lock();
+        if let Some(dataset) = objects.idle.take(address).filter(|idle| is_source && idle.access == *access) {
+            objects
+                .slots
+                .insert(address, Slot { dataset: Some(dataset), ..Slot::new(ObjectKind::Dataset, None) });
         }
+        if let Some(slot) = objects.slots.get_mut(&address) {
+            slot.is_source |= is_source;
+            return Ok(slot.handle(self, address, None, lease));
+        }
+        drop(objects);
         let header = Header::open(self.store.of(address))?;
-        let slot = Slot::open(&header, access)?;
-        Ok(self.objects.lock().entry(address).or_insert(slot).handle(self, address, header.keep()))
+        let (slot, mut objects) = (Slot { is_source, ..Slot::open(&header, access)? }, self.objects.lock());
+        // Another thread may have opened it and let go meanwhile.
+        objects.idle.take(address);
+        Ok(objects.slots.entry(address).or_insert(slot).handle(self, address, header.keep(), lease))
+    }
+
+    pub(super) fn idle_bytes(&self) -> usize {
+        self.objects.lock().idle.bytes()
     }
 
     /// Opens the object that a reference or a token points to. It may have been deleted since, although
@@ -95,7 +140,7 @@ impl OpenFile {
         let dirty = |(&address, slot): (&Address, &Slot)| {
             Some((address, slot.dataset.clone().filter(|it| it.is_dirty())?))
         };
-        let mut all: Vec<_> = self.objects.lock().iter().filter_map(dirty).collect();
+        let mut all: Vec<_> = self.objects.lock().slots.iter().filter_map(dirty).collect();
         all.sort_unstable_by_key(|(address, _)| *address);
         all
     }
@@ -115,12 +160,12 @@ impl OpenFile {
                     _ => Slot::new(kind, None),
                 };
                 self.note_unlinked(address);
-                let mut objects = self.objects.lock();
+                let (lease, mut objects) = (self.lease_if_kept(), self.objects.lock());
                 // Only a damaged file can have given the space of an open object away.
-                let Entry::Vacant(vacant) = objects.entry(address) else {
+                let Entry::Vacant(vacant) = objects.slots.entry(address) else {
                     return Err(corrupt!("the space of the open object at {address} is listed as free"));
                 };
-                Ok(vacant.insert(Slot { orphan: true, ..slot }).handle(self, address, None))
+                Ok(vacant.insert(Slot { orphan: true, ..slot }).handle(self, address, None, lease))
             })
         })
     }
@@ -163,7 +208,7 @@ impl OpenFile {
         let mut result = Ok(());
         loop {
             let mut objects = self.objects.lock();
-            let Some(slot) = objects.get_mut(&address) else { return result };
+            let Some(slot) = objects.slots.get_mut(&address) else { return result };
             // The ranks delete an orphan together, once none has a handle to it.
             if slot.handles > 1 || (slot.orphan && self.store.peers().is_some()) {
                 slot.handles -= 1;
@@ -182,7 +227,14 @@ impl OpenFile {
                     return self.call(|| self.store.edit(|| self.release_orphan(address)));
                 }
                 None => {
-                    objects.remove(&address);
+                    let slot = objects.slots.remove(&address).filter(|slot| slot.is_source);
+                    // Other ranks change a parallel file's datasets without opening them here.
+                    if let Some(dataset) = slot.and_then(|slot| slot.dataset)
+                        && usable
+                        && self.store.peers().is_none()
+                    {
+                        objects.idle.add(address, dataset);
+                    }
                     return result;
                 }
             }
@@ -192,9 +244,9 @@ impl OpenFile {
     /// Under the structure lock nobody can open or link the object, but they may have done so before.
     fn release_orphan(&self, address: Address) -> Result<()> {
         let mut objects = self.objects.lock();
-        let Some(slot) = objects.get_mut(&address) else { return Ok(()) };
+        let Some(slot) = objects.slots.get_mut(&address) else { return Ok(()) };
         slot.handles -= 1;
-        let is_unused = slot.handles == 0 && objects.remove(&address).is_some_and(|slot| slot.orphan);
+        let is_unused = slot.handles == 0 && objects.slots.remove(&address).is_some_and(|slot| slot.orphan);
         drop(objects);
         if is_unused { self.delete(address) } else { Ok(()) }
     }
@@ -202,7 +254,9 @@ impl OpenFile {
     /// Notes that no link leads to an object. Returns whether it lives on for now, since it has a slot.
     pub(super) fn make_orphan(&self, address: Address) -> bool {
         self.note_unlinked(address);
-        self.objects.lock().get_mut(&address).map(|slot| slot.orphan = true).is_some()
+        let mut objects = self.objects.lock();
+        objects.idle.take(address);
+        objects.slots.get_mut(&address).map(|slot| slot.orphan = true).is_some()
     }
 
     fn note_unlinked(&self, address: Address) {
@@ -213,9 +267,9 @@ impl OpenFile {
 
     /// Gives an object a slot without a handle, unless it has one.
     pub(super) fn keep_slot(&self, header: &Header) -> Result<()> {
-        if !self.objects.lock().contains_key(&header.scope.owner) {
+        if !self.objects.lock().slots.contains_key(&header.scope.owner) {
             let slot = Slot::new(header.kind()?, Dataset::open(header, &Access::default()).ok());
-            self.objects.lock().entry(header.scope.owner).or_insert(slot);
+            self.objects.lock().slots.entry(header.scope.owner).or_insert(slot);
         }
         Ok(())
     }
@@ -223,14 +277,14 @@ impl OpenFile {
     /// The orphans of a parallel file, each with whether this rank has a handle to it.
     pub(super) fn orphans(&self) -> Vec<(Address, bool)> {
         let (mut unlinked, objects) = (self.unlinked.lock(), self.objects.lock());
-        unlinked.retain(|address| objects.get(address).is_some_and(|slot| slot.orphan));
+        unlinked.retain(|address| objects.slots.get(address).is_some_and(|slot| slot.orphan));
         unlinked.sort_unstable();
         unlinked.dedup();
-        unlinked.iter().map(|address| (*address, objects[address].handles > 0)).collect()
+        unlinked.iter().map(|address| (*address, objects.slots[address].handles > 0)).collect()
     }
 
     pub(super) fn delete_orphan(&self, address: Address) -> Result<()> {
-        let dataset = self.objects.lock().remove(&address).and_then(|slot| slot.dataset);
+        let dataset = self.objects.lock().slots.remove(&address).and_then(|slot| slot.dataset);
         dataset.map_or(Ok(()), |dataset| dataset.flush(self.store.of(address)))?;
         self.store.edit(|| self.delete(address))
     }
@@ -238,7 +292,7 @@ impl OpenFile {
     /// For a file that closes while it still has handles.
     pub(super) fn delete_open_orphans(&self) -> Result<()> {
         while let Some(address) =
-            { self.objects.lock().iter().filter(|(_, slot)| slot.orphan).map(|(&at, _)| at).min() }
+            { self.objects.lock().slots.iter().filter(|(_, slot)| slot.orphan).map(|(&at, _)| at).min() }
         {
             self.delete_orphan(address)?;
         }
@@ -328,12 +382,13 @@ impl Host for Node {
         access: &Access,
         writable: bool,
     ) -> Result<Option<Box<dyn Host>>> {
-        let file = if file == b"." {
-            Some(self.file.clone())
-        } else {
-            self.file.find_source(file, &access.virtual_prefix, writable)?
+        let purpose = if writable { Purpose::WriteSource } else { Purpose::ReadSource };
+        let open = |file: &Arc<OpenFile>| file.open_source(path, access, purpose);
+        let opened = match file {
+            b"." => Some(open(&self.file)),
+            _ => self.file.find_source(file, &access.virtual_prefix, purpose)?.map(|file| open(&file)),
         };
-        match file.map(|file| file.root()?.open(path, access)) {
+        match opened {
             Some(Ok(node)) => Ok(Some(Box::new(node))),
             Some(Err(error)) if !error.is_not_found() => Err(error),
             _ => Ok(None),

@@ -1,44 +1,105 @@
 //! Which other files a file may lead to.
 
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
-use crate::Result;
 use crate::plist::file_access::PathPolicy;
+use crate::{Error, Result};
 
-impl PathPolicy {
-    pub(crate) fn is_as_strict_as(&self, other: &Self) -> bool {
-        self == other || *self == Self::Deny || *other == Self::Any
-    }
+const VARIABLE: &str = "H5GLASS_PATH_POLICY";
 
-    pub(crate) fn check(&self, path: &Path) -> Result<()> {
-        let allowed = match self {
-            Self::Any | Self::StorageBeside => true,
-            Self::Deny => false,
-            Self::Within(directory) => {
-                // A file that is about to be created is judged by its directory. A dangling symbolic link is not.
-                let real = match path.symlink_metadata() {
-                    Ok(_) => path.canonicalize(),
-                    Err(_) => std::path::absolute(path)?.parent().unwrap_or(path).canonicalize(),
-                };
-                real?.starts_with(directory.canonicalize()?)
+/// The path policy of one open file.
+#[derive(Clone, Debug)]
+pub(crate) struct Policy {
+    pub rule: PathPolicy,
+    /// Whether the program or the environment asked for it.
+    pub is_chosen: bool,
+}
+
+impl Policy {
+    /// The policy of the access list, or else the environment's, or else the default.
+    pub fn new(listed: Option<&PathPolicy>, has_path: bool) -> Result<Self> {
+        let from_environment = || match std::env::var_os(VARIABLE).filter(|text| has_path && !text.is_empty())
+        {
+            Some(text) => {
+                text.to_string_lossy().parse().map(Some).map_err(|error: Error| error.within(VARIABLE))
             }
+            None => Ok(None),
         };
-        if allowed && is_pipe(path) {
-            return Err(failure!(File, CantOpenFile, "{} is a pipe, which would never open", path.display()));
+        let chosen = listed.map_or_else(from_environment, |listed| Ok(Some(listed.clone())))?;
+        let is_chosen = chosen.is_some();
+        let rule = match chosen {
+            // The working directory may change while the file is open.
+            Some(PathPolicy::Within(folder)) => {
+                PathPolicy::Within(std::path::absolute(Path::new(".").join(folder))?)
+            }
+            Some(rule) => rule,
+            None if has_path => PathPolicy::StorageBeside,
+            None => PathPolicy::Deny,
+        };
+        Ok(Self { rule, is_chosen })
+    }
+
+    /// Whether a file that is open under this policy will do for a caller who asks for `other`.
+    pub fn satisfies(&self, other: &Self) -> bool {
+        !other.is_chosen
+            || self.rule == other.rule
+            || self.rule == PathPolicy::Deny
+            || other.rule == PathPolicy::Any
+    }
+
+    /// Checks a link's target, a virtual source, or the file of a reference. It need not exist.
+    pub(super) fn check_hdf5(&self, path: &Path) -> Result<()> {
+        match &self.rule {
+            PathPolicy::Any | PathPolicy::StorageBeside => Ok(()),
+            PathPolicy::Within(folder) if is_inside(path, folder) => Ok(()),
+            _ => Err(failure!(
+                File,
+                Path,
+                "the path policy \"{}\" does not allow opening {}",
+                self.rule,
+                path.display()
+            )),
         }
-        if allowed {
-            return Ok(());
+    }
+
+    /// Checks a file of external storage. `folders` are those of the file that names it, and the user's prefix.
+    pub(super) fn check_storage(
+        &self,
+        path: &Path,
+        mut folders: impl Iterator<Item = PathBuf>,
+        is_named_by_program: bool,
+    ) -> Result<()> {
+        let is_confined = self.rule == PathPolicy::StorageBeside;
+        match () {
+            () if is_named_by_program && (is_confined || !self.is_chosen) => Ok(()),
+            () if !is_confined => self.check_hdf5(path),
+            () if folders.any(|folder| is_inside(path, &folder)) => Ok(()),
+            () => Err(failure!(
+                File,
+                Path,
+                "the path policy does not allow {}, which is outside the HDF5 file's folder; if you trust the file, \
+                 set path_policy (--path-policy, {VARIABLE}) to \"any\" or \"within:DIR\"; to look for the name in a \
+                 folder, set efile_prefix (HDF5_EXTFILE_PREFIX), where ${{ORIGIN}} is the file's own",
+                std::path::absolute(path).as_deref().unwrap_or(path).display()
+            )),
         }
-        Err(failure!(File, Path, "the path policy {self:?} does not allow opening {}", path.display()))
     }
 }
 
-#[cfg(unix)]
-fn is_pipe(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()))
+fn is_inside(path: &Path, folder: &Path) -> bool {
+    let real = |path| real_path(&std::path::absolute(path).ok()?).ok();
+    real(path).zip(real(folder)).is_some_and(|(path, folder)| path.starts_with(folder))
 }
 
-#[cfg(not(unix))]
-fn is_pipe(_: &Path) -> bool {
-    false
+/// An absolute path with its symbolic links resolved, as far as it exists. A dangling link is an error, since
+/// creating a file there would follow it.
+fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let is_missing = |part: &&Path| {
+        part.symlink_metadata()
+            .is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+    };
+    let existing =
+        path.ancestors().find(|part| !is_missing(part) || part.file_name().is_none()).unwrap_or(path);
+    Ok(existing.canonicalize()?.join(path.strip_prefix(existing).map_err(io::Error::other)?))
 }

@@ -34,6 +34,13 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
             continue;
         };
         drop(open);
+        if !file.stop_being_kept() {
+            // It was open only in case it was needed again. Nothing may find it while it closes.
+            OPEN.lock().entry(identity).and_modify(|known| *known = Weak::new());
+            drop(file);
+            open = OPEN.lock();
+            continue;
+        }
         return match mode {
             Mode::Create(_) => {
                 Err(failure!(File, FileOpen, "unable to truncate a file which is already open"))

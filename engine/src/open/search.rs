@@ -1,5 +1,6 @@
 //! Finding the files that a file names, by libhdf5's rules.
 
+use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,11 +8,33 @@ use std::sync::Arc;
 use h5glass_vfd::Driver;
 
 use super::OpenFile;
-use crate::Result;
+use super::kept::{self, Lease, Stamp};
 use crate::object::quoted;
+use crate::{Error, Result};
 
-/// In a prefix, stands for the folder of the file that names the other.
-const ORIGIN: &str = "${ORIGIN}";
+/// At the start of a prefix, stands for the folder of the file that names the other.
+const ORIGIN: &[u8] = b"${ORIGIN}";
+
+/// Why a file is looked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// For a handle, through which the program may write.
+    Link,
+    /// For a handle that it only reads through.
+    Reference,
+    ReadSource,
+    WriteSource,
+}
+
+impl Purpose {
+    pub fn is_source(self) -> bool {
+        matches!(self, Self::ReadSource | Self::WriteSource)
+    }
+
+    pub fn may_write(self) -> bool {
+        matches!(self, Self::Link | Self::WriteSource)
+    }
+}
 
 #[cfg(unix)]
 fn path_of(name: &[u8]) -> PathBuf {
@@ -23,93 +46,134 @@ fn path_of(name: &[u8]) -> PathBuf {
     String::from_utf8_lossy(name).into_owned().into()
 }
 
+fn is_missing(error: &Error) -> bool {
+    matches!(error.io_kind(), Some(ErrorKind::NotFound | ErrorKind::NotADirectory))
+}
+
+fn check_not_pipe(path: &Path, _found: &Metadata) -> Result<()> {
+    #[cfg(unix)]
+    if std::os::unix::fs::FileTypeExt::is_fifo(&_found.file_type()) {
+        return Err(failure!(File, CantOpenFile, "{} is a pipe, which would never open", path.display()));
+    }
+    Ok(())
+}
+
+fn required(name: &[u8], found: Result<Option<Lease>>) -> Result<Lease> {
+    let found = found.map_err(|error| error.within(format_args!("external file {}", quoted(name))))?;
+    found.ok_or_else(|| not_found!("unable to open the external file {}: it was not found", quoted(name)))
+}
+
 impl OpenFile {
     fn expand(&self, prefix: PathBuf) -> PathBuf {
-        match (prefix.strip_prefix(ORIGIN), &self.folder) {
-            (Ok(rest), Some(folder)) => folder.join(rest),
+        match (prefix.as_os_str().as_encoded_bytes().strip_prefix(ORIGIN), &self.folder) {
+            (Some(rest), Some(folder)) => folder.join(path_of(&[b"./", rest].concat())),
             _ => prefix,
         }
     }
 
+    /// The folder that this file really is in, if it was opened through a symbolic link.
+    fn real_folder(&self) -> Option<PathBuf> {
+        let link = self.folder.as_ref()?.join(self.path.file_name()?);
+        Some(link.read_link().and_then(|_| link.canonicalize()).ok()?.parent()?.to_owned())
+    }
+
     /// The places to try, in order.
-    fn candidates(&self, name: &[u8], variable: &str, prefix: &[u8]) -> Vec<PathBuf> {
-        let given = path_of(name);
+    fn candidates(&self, given: &Path, variable: &str, prefix: &[u8]) -> impl Iterator<Item = PathBuf> {
         let relative =
-            if given.is_absolute() { given.file_name().map_or(Path::new(""), Path::new) } else { &given };
+            if given.is_absolute() { Path::new(given.file_name().unwrap_or_default()) } else { given };
         let listed =
             std::env::var_os(variable).map_or(Vec::new(), |list| std::env::split_paths(&list).collect());
         let prefixes =
             listed.into_iter().chain([path_of(prefix)]).filter(|prefix| !prefix.as_os_str().is_empty());
-        let resolved = self
-            .path
-            .file_name()
-            .zip(self.folder.as_ref())
-            .and_then(|(name, folder)| folder.join(name).read_link().ok().map(|_| folder.join(name)));
-        let real_folder = resolved.and_then(|link| Some(link.canonicalize().ok()?.parent()?.to_owned()));
         let folders = prefixes
             .map(|prefix| self.expand(prefix))
             .chain(self.folder.clone())
             .chain([PathBuf::new()])
-            .chain(real_folder);
+            .chain(std::iter::once_with(|| self.real_folder()).flatten());
         given
             .is_absolute()
-            .then(|| given.clone())
+            .then(|| given.to_owned())
             .into_iter()
-            .chain(folders.map(|folder| folder.join(relative)))
-            .collect()
+            .chain(folders.map(move |it| it.join(relative)))
     }
 
-    /// `None` if no candidate exists. A file that exists and will not open is an error, never "missing".
+    /// Opens the first candidate that exists, if any does. What is wrong with that one is the search's error,
+    /// since a later one of the same name would hold other values.
     fn search(
         &self,
-        candidates: Vec<PathBuf>,
-        open: impl Fn(&Path) -> Result<Arc<Self>>,
-    ) -> Result<Option<Arc<Self>>> {
-        let (mut first_failure, mut was_missing) = (None, false);
+        given: &Path,
+        candidates: impl Iterator<Item = PathBuf>,
+        purpose: Purpose,
+    ) -> Result<Option<Lease>> {
+        let mut hidden = Ok(None);
         for path in candidates {
-            match open(&path) {
-                Ok(file) => return Ok(Some(file)),
-                Err(error)
-                    if matches!(error.io_kind(), Some(ErrorKind::NotFound | ErrorKind::NotADirectory)) =>
-                {
-                    was_missing = true
+            let allowed = self.session.policy.check_hdf5(&path);
+            if let Some(lease) = allowed.is_ok().then(|| self.take_kept(&path, purpose)).flatten() {
+                return Ok(Some(lease));
+            }
+            match path.metadata().map_err(Error::from) {
+                Ok(found) => {
+                    allowed.and_then(|()| check_not_pipe(&path, &found))?;
+                    return self.open_found(&path, purpose, Some(&found)).map(Some);
                 }
-                // It is not where the policy lets us look, and the later places are only guesses.
-                Err(error) if was_missing && error.kind() == crate::ErrorKind::Forbidden => {}
-                Err(error) => first_failure = first_failure.or(Some(error)),
+                // A file that was copied along still has the name that it had on its first machine.
+                Err(error) if !is_missing(&error) && path == given && given.is_absolute() => {
+                    hidden = Err(error)
+                }
+                Err(error) if !is_missing(&error) => return allowed.and(Err(error)),
+                Err(_) if self.session.opens_plain_files() => {}
+                Err(_) => match allowed.and_then(|()| self.open_found(&path, purpose, None)) {
+                    Err(error) if is_missing(&error) => {}
+                    opened => return opened.map(Some),
+                },
             }
         }
-        first_failure.map_or(Ok(None), Err)
+        // A name that leads where it may not is refused, whether or not anything is there.
+        self.session
+            .policy
+            .check_hdf5(&self.folder.as_ref().map_or(given.into(), |folder| folder.join(given)))
+            .and(hidden)
     }
 
-    /// Opens for writing where that is possible, so that a later write finds the file open for it.
-    fn open_like_self(&self, path: &Path, must_write: bool) -> Result<Arc<Self>> {
-        // Each rank opens the file for itself, so none may write to it.
-        let writable = self.store.writable && self.store.peers().is_none();
-        match self.neighbours.open_hdf5(path, writable) {
-            Err(_) if writable && !must_write => self.neighbours.open_hdf5(path, false),
+    /// Whether other files are opened for writing where that is possible, so that a later write finds them open
+    /// for it. Each rank of a parallel file opens them for itself, so none may write.
+    pub(super) fn opens_writable(&self, purpose: Purpose) -> bool {
+        self.store.writable && self.store.peers().is_none() && purpose != Purpose::Reference
+    }
+
+    fn open_found(&self, path: &Path, purpose: Purpose, found: Option<&Metadata>) -> Result<Lease> {
+        let stamp = found.filter(|_| self.session.opens_plain_files()).map(Stamp::of);
+        // An empty file has lost its content. It must not pass for a new one.
+        let writable = self.opens_writable(purpose) && found.is_none_or(|found| found.len() > 0);
+        let opened = match self.session.open_hdf5(path, writable) {
+            Err(_) if writable && purpose != Purpose::WriteSource => self.session.open_hdf5(path, false),
             opened => opened,
-        }
+        };
+        Ok(self.keep(opened.map_err(|error| error.within(path.display()))?, purpose, stamp))
     }
 
     /// The file that an external link names.
-    pub(super) fn find_linked(&self, name: &[u8]) -> Result<Arc<Self>> {
-        let found = self
-            .search(self.candidates(name, "HDF5_EXT_PREFIX", b""), |path| self.open_like_self(path, false));
-        let found = found.map_err(|error| error.within(format_args!("external file {}", quoted(name))))?;
-        found.ok_or_else(|| not_found!("unable to open the external file {}: it was not found", quoted(name)))
+    pub(super) fn find_linked(&self, name: &[u8], purpose: Purpose) -> Result<Lease> {
+        let given = path_of(name);
+        required(name, self.search(&given, self.candidates(&given, "HDF5_EXT_PREFIX", b""), purpose))
+    }
+
+    /// The file that a reference names. It is looked for under its name, and then beside this one.
+    pub fn find_referenced(&self, name: &[u8]) -> Result<Lease> {
+        let given = path_of(name);
+        let beside = self.folder.as_ref().zip(given.file_name()).map(|(folder, name)| folder.join(name));
+        required(name, self.search(&given, [given.clone()].into_iter().chain(beside), Purpose::Reference))
     }
 
     /// The file that a virtual dataset names.
-    pub(super) fn find_source(
-        &self,
-        name: &[u8],
-        prefix: &[u8],
-        writable: bool,
-    ) -> Result<Option<Arc<Self>>> {
-        self.search(self.candidates(name, "HDF5_VDS_PREFIX", prefix), |path| {
-            self.open_like_self(path, writable)
-        })
+    pub(super) fn find_source(&self, name: &[u8], prefix: &[u8], purpose: Purpose) -> Result<Option<Lease>> {
+        let given = path_of(name);
+        self.search(&given, self.candidates(&given, "HDF5_VDS_PREFIX", prefix), purpose)
+    }
+
+    /// Notes that the program itself has given this name to external storage.
+    pub fn trust_storage(&self, name: &[u8]) {
+        self.trusted_storage.lock().insert(name.into());
     }
 
     /// External storage is not searched for: it is under the prefix, or else the working directory.
@@ -119,9 +183,13 @@ impl OpenFile {
         prefix: &[u8],
         writable: bool,
     ) -> Result<Arc<dyn Driver>> {
-        let prefix = std::env::var_os("HDF5_EXTFILE_PREFIX")
-            .filter(|it| !it.is_empty())
-            .map_or_else(|| path_of(prefix), Into::into);
-        self.neighbours.open_raw(&self.expand(prefix).join(path_of(name)), writable)
+        let set = std::env::var_os("HDF5_EXTFILE_PREFIX").filter(|it| !it.is_empty());
+        let prefix = self.expand(set.map_or_else(|| path_of(prefix), Into::into));
+        let path = prefix.join(path_of(name));
+        let real_folder = std::iter::once_with(|| self.real_folder()).flatten();
+        let folders = self.folder.clone().into_iter().chain([prefix]).chain(real_folder);
+        self.session.policy.check_storage(&path, folders, self.trusted_storage.lock().contains(name))?;
+        path.metadata().map_or(Ok(()), |found| check_not_pipe(&path, &found))?;
+        kept::making_room(|| self.session.open_raw(&path, writable))
     }
 }

@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 
-use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::lock_api::{self, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{Mutex, RawRwLock, RawRwLockRecursive};
 
 /// The address of a lock, plus one if it is held alone.
 type Holding = usize;
@@ -62,18 +63,23 @@ impl Held {
     }
 }
 
-#[derive(Debug, Default)]
-pub(super) struct NestingLock(RwLock<()>);
+pub(super) struct NestingLock<R = RawRwLock>(RwLock<R, ()>);
+
+impl<R: lock_api::RawRwLock> Default for NestingLock<R> {
+    fn default() -> Self {
+        Self(RwLock::new(()))
+    }
+}
 
 /// Holds a lock, or nothing if the thread held it already.
 #[must_use]
-pub(crate) enum Hold<'a> {
+pub(crate) enum Hold<'a, R: lock_api::RawRwLock = RawRwLock> {
     Nested,
-    Shared { _guard: RwLockReadGuard<'a, ()> },
-    Exclusive { _guard: RwLockWriteGuard<'a, ()> },
+    Shared { _guard: RwLockReadGuard<'a, R, ()> },
+    Exclusive { _guard: RwLockWriteGuard<'a, R, ()> },
 }
 
-impl NestingLock {
+impl<R: lock_api::RawRwLock> NestingLock<R> {
     /// Whether this thread holds the lock alone. If it does not hold it at all, notes that it is about to.
     #[inline(always)]
     fn enter(&self, exclusive: bool) -> Option<bool> {
@@ -90,13 +96,13 @@ impl NestingLock {
     }
 
     #[inline]
-    pub fn shared(&self) -> Hold<'_> {
+    pub fn shared(&self) -> Hold<'_, R> {
         self.enter(false).map_or_else(|| Hold::Shared { _guard: self.0.read() }, |_| Hold::Nested)
     }
 
     /// `None` if this thread shares the lock, since waiting would never end.
     #[inline]
-    pub fn exclusive(&self) -> Option<Hold<'_>> {
+    pub fn exclusive(&self) -> Option<Hold<'_, R>> {
         match self.enter(true) {
             None => Some(Hold::Exclusive { _guard: self.0.write() }),
             Some(alone) => alone.then_some(Hold::Nested),
@@ -104,19 +110,63 @@ impl NestingLock {
     }
 }
 
-impl Hold<'_> {
+impl<R: lock_api::RawRwLock> Hold<'_, R> {
     pub fn is_outermost(&self) -> bool {
         !matches!(self, Self::Nested)
     }
 }
 
-impl Drop for Hold<'_> {
+impl<R: lock_api::RawRwLock> Drop for Hold<'_, R> {
     #[inline]
     fn drop(&mut self) {
         // Holds are locals that are never moved out of their scope, so they end in reverse order.
         if self.is_outermost() {
             HELD.with(|held| held.pop());
         }
+    }
+}
+
+/// The first lock of a file: shared by the calls that change it, and exclusive to a commit.
+///
+/// A call in one file may lead to a call in another, in any order. So a thread that holds any lock waits for no
+/// commit that has yet to start, since that may be waiting for a thread that waits for this one.
+#[derive(Default)]
+pub(super) struct Gate {
+    /// It lets a call in whenever another is inside.
+    lock: NestingLock<RawRwLockRecursive>,
+    /// Held by a commit that waits, to stop the calls that can be stopped.
+    turnstile: Mutex<()>,
+}
+
+pub(crate) type GateHold<'a> = Hold<'a, RawRwLockRecursive>;
+
+fn holds_any() -> bool {
+    HELD.with(|held| held.count.get() > 0)
+}
+
+impl Gate {
+    #[inline]
+    pub fn shared(&self) -> GateHold<'_> {
+        if self.turnstile.is_locked() && !holds_any() {
+            drop(self.turnstile.lock());
+        }
+        self.lock.shared()
+    }
+
+    /// `None` if this thread shares the lock.
+    pub fn exclusive(&self) -> Option<GateHold<'_>> {
+        let _turn = (!self.lock.is_held_here()).then(|| self.turnstile.lock());
+        self.lock.exclusive()
+    }
+
+    /// Also `None` if this thread holds another lock and would have to wait.
+    pub fn exclusive_if_safe(&self) -> Option<GateHold<'_>> {
+        if !holds_any() {
+            return self.exclusive();
+        }
+        let guard = self.lock.0.try_write()?;
+        self.lock.enter(true);
+        Some(Hold::Exclusive { _guard: guard })
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) use self::clock::seconds_since_1970;
 use self::device::Device;
 pub(crate) use self::free_list::FreeList;
 pub(crate) use self::kind::Kind;
-use self::lock::{Hold, NestingLock};
+use self::lock::{Gate, GateHold, Hold, NestingLock};
 pub(crate) use self::open::find_superblock;
 pub(crate) use self::scope::{Mut, Overwrite, Ref, Scope};
 pub(crate) use self::settings::Settings;
@@ -66,8 +66,7 @@ pub(crate) struct Store {
     /// Of groups, and of datasets.
     pub series: [series::Series; 2],
     swmr_write: AtomicBool,
-    /// Shared by calls that change the file, and exclusive to a commit.
-    gate: NestingLock,
+    gate: Gate,
     /// Shared to read structures, and exclusive to change them.
     structure: NestingLock,
     /// Counts changes to structures and to the allocation.
@@ -198,14 +197,19 @@ impl Store {
 
     /// Keeps commits out until the call that is changing the file has ended.
     #[inline]
-    pub fn enter(&self) -> Result<Hold<'_>> {
+    pub fn enter(&self) -> Result<GateHold<'_>> {
         let hold = self.gate.shared();
         self.check_writable().map(|()| hold)
     }
 
     /// Waits for the calls that are changing the file, and keeps new ones out.
-    pub fn drain(&self) -> Result<Hold<'_>> {
+    pub fn drain(&self) -> Result<GateHold<'_>> {
         self.gate.exclusive().ok_or_else(|| invalid!("the file cannot be flushed from within a change to it"))
+    }
+
+    /// The same, unless this thread is inside a call to another file and would have to wait.
+    pub fn drain_if_safe(&self) -> Option<GateHold<'_>> {
+        self.gate.exclusive_if_safe()
     }
 
     /// A number that is the same for as long as all structures are. The caller holds the structure lock.

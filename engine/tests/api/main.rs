@@ -11,7 +11,6 @@ mod hostile;
 mod limits;
 mod lists;
 mod mapped;
-mod paths;
 mod selections;
 mod stale;
 mod text;

@@ -3,24 +3,7 @@
 use std::path::Path;
 
 use crate::plist::{FileAccess, FileAccessBuilder, FileCreate, FileCreateBuilder};
-use crate::{File, Result};
-
-/// What to do with the file at a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OpenMode {
-    /// Read it.
-    Read,
-    /// Read it while a SWMR writer adds to it.
-    ReadSWMR,
-    /// Read and change it.
-    ReadWrite,
-    /// Create it, replacing any that is there.
-    Create,
-    /// Create it, unless one is there.
-    CreateExcl,
-    /// Read and change it, creating it if there is none.
-    Append,
-}
+use crate::{File, OpenMode, Result};
 
 /// Opens or creates files with settings other than the defaults.
 ///

@@ -95,13 +95,14 @@ mod group;
 
 use std::ops::Deref;
 
+pub use crate::open::OpenMode;
 pub use attribute::{
     AttributeBuilder, AttributeBuilderData, AttributeBuilderEmpty, AttributeBuilderEmptyShape,
 };
 pub use chunking::Chunk;
 pub use dataset::{DatasetBuilder, DatasetBuilderData, DatasetBuilderEmpty, DatasetBuilderEmptyShape};
 pub use element_type::DatasetType;
-pub use file::{FileBuilder, OpenMode};
+pub use file::FileBuilder;
 pub use group::GroupBuilder;
 
 use crate::plist::{LinkCreate, LinkCreateBuilder, link_create};

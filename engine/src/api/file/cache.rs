@@ -1,63 +1,11 @@
 //! Watching and sizing a file's metadata cache.
 
-use std::io;
-use std::sync::Arc;
+use h5glass_cache::{Cache, Dump, Sink, SinkId, Stats};
 
-use h5glass_cache::{Cache, Dump, Record, Sink, SinkId, Stats, Style};
-use parking_lot::Mutex;
-
-use super::{File, Session, logs};
+use super::File;
 use crate::Result;
+use crate::open::JsonLog;
 use crate::plist::file_access::MetadataCacheConfig;
-
-/// The log that `mdc_log_options` sets up.
-pub(super) enum JsonLog {
-    Absent,
-    Paused(Box<dyn Sink>),
-    /// Without an id it has run since the open, and is the cache's first sink.
-    Running(Option<SinkId>),
-}
-
-/// A user's sink, which every file that is opened with its list shares.
-struct SharedSink(Arc<Mutex<dyn Sink>>);
-
-impl Sink for SharedSink {
-    fn record(&mut self, record: &Record<'_>) {
-        self.0.lock().record(record);
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.lock().flush()
-    }
-}
-
-impl Session {
-    /// The sinks that the cache has from its creation.
-    pub(super) fn cache_sinks(&self) -> Result<Vec<Box<dyn Sink>>> {
-        let (list, mut sinks) = (&self.access, Vec::new());
-        let log =
-            |style, path| logs::open_cache_log(style, path, self.peers.as_ref().map(|it| it.rank() as u32));
-        if list.mdc_log_options.is_enabled {
-            let json = log(Style::Json, list.mdc_log_options.location.as_ref())?;
-            *self.json_log.lock() = if list.mdc_log_options.start_on_access {
-                sinks.push(json);
-                JsonLog::Running(None)
-            } else {
-                JsonLog::Paused(json)
-            };
-        }
-        if list.mdc_config.open_trace_file {
-            sinks.push(log(Style::Trace, list.mdc_config.trace_file_name.as_ref())?);
-        }
-        for (path, style) in &list.cache_logs {
-            sinks.push(log(*style, path)?);
-        }
-        for sink in &list.cache_sinks {
-            sinks.push(Box::new(SharedSink(Arc::clone(&sink.0))));
-        }
-        Ok(sinks)
-    }
-}
 
 /// The metadata cache.
 impl File {

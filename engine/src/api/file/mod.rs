@@ -1,24 +1,17 @@
 //! Files: opening, flushing and closing them.
 
 mod cache;
-mod driver;
-mod logs;
-mod neighbours;
-mod ranks;
-mod session;
-mod stack;
 
 use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
 use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Stream};
-pub(super) use session::Session;
 
 use super::call::call;
 use super::site::{Role, Trail};
 use super::translate;
-use crate::open::{Collective, OpenFile};
+use crate::open::{self, Collective, OpenFile, Session};
 use crate::plist::file_access::{self, FileCloseDegree};
 use crate::plist::{FileAccess, FileCreate, FileCreateBuilder};
 use crate::ranks::{Arguments, digest};
@@ -59,7 +52,7 @@ fn subject(path: &Path) -> String {
 
 impl File {
     pub(super) fn of(file: &Arc<OpenFile>) -> Result<Self> {
-        Ok(Self(Group(Location::new(file.root()?, Trail::root(Session::of(file)), Role::File))))
+        Ok(Self(Group(Location::new(file.root()?, Trail::root(&file.session), Role::File))))
     }
 
     pub(super) fn open_with(
@@ -69,7 +62,7 @@ impl File {
         create: &FileCreateBuilder,
     ) -> Result<Self> {
         let open = |mode, mut access| {
-            logs::add_from_environment(&mut access)?;
+            open::add_from_environment(&mut access)?;
             let creates = matches!(mode, OpenMode::Create | OpenMode::CreateExcl);
             let spec =
                 creates.then(|| create.settings_over(None)).transpose()?.as_ref().map(translate::file_spec);
@@ -121,7 +114,7 @@ impl File {
             || subject(path),
             || {
                 let mut access = Default::default();
-                logs::add_from_environment(&mut access)?;
+                open::add_from_environment(&mut access)?;
                 let file = Session::open(path, OpenMode::ReadWrite, access, None, true)?;
                 let recovery =
                     Recovery { replayed: file.store.recovered, cleared_write_flag: file.clear_write_flag()? };
@@ -154,7 +147,7 @@ impl File {
             "close",
             || subject(&path),
             || {
-                let session = Session::of(&file);
+                let session = &file.session;
                 if let Some(peers) = file.store.peers() {
                     session.mark_shut();
                     return file.close_together(peers);

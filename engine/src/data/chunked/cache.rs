@@ -43,6 +43,14 @@ pub(super) struct ChunkCache {
     budget: usize,
 }
 
+impl super::Chunks {
+    /// The memory that its cached chunks take, which all have one length.
+    pub fn cached_bytes(&self) -> usize {
+        let entries = &self.cache.lock().entries;
+        entries.peek_mru().map_or(0, |(_, cached)| cached.bytes.len() + ENTRY_OVERHEAD) * entries.len()
+    }
+}
+
 impl ChunkCache {
     pub fn new(budget: usize) -> Self {
         Self { entries: LruCache::unbounded_with_hasher(FxBuildHasher), budget }

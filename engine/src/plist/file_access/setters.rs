@@ -191,7 +191,7 @@ impl FileAccessBuilder {
         self
     }
 
-    /// Which other files this one may name. The default is any, but none for a file that has no path.
+    /// Which other files this one may name. Without it, `H5GLASS_PATH_POLICY` may say.
     pub fn path_policy(&mut self, policy: PathPolicy) -> &mut Self {
         self.path_policy = Some(Some(policy));
         self

@@ -1,6 +1,11 @@
-//! What the API keeps for each open file.
+//! Opening a file as an access list says, and what is kept of that list while it is open.
 
-use std::any::Any;
+mod driver;
+mod logs;
+mod neighbours;
+mod ranks;
+mod stack;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -10,28 +15,47 @@ use h5glass_observe::{Probe, Recorder};
 use h5glass_vfd::Access;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::cache::JsonLog;
-use super::stack::{Opened, Traffic};
+pub(crate) use self::logs::{JsonLog, add_from_environment};
+use self::stack::{Opened, Traffic};
+use super::policy::Policy;
+use super::{Equipment, FileSpec, Locking, Mode, OpenFile, Opening, kept};
 use crate::filter::Registry;
 use crate::format::Address;
-use crate::open::{Equipment, FileSpec, Locking, Mode, OpenFile, Opening};
 use crate::plist::file_access::{DriverChoice, Durability, FileCloseDegree, Settings};
 use crate::ranks::Peers;
 use crate::store::{self, Placement};
-use crate::{OpenMode, Result, data};
+use crate::{Result, data};
 
 /// How often a SWMR reader tries, as in libhdf5.
 const SWMR_READ_ATTEMPTS: u32 = 100;
 
-pub(in crate::api) struct Session {
+/// What to do with the file at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpenMode {
+    /// Read it.
+    Read,
+    /// Read it while a SWMR writer adds to it.
+    ReadSWMR,
+    /// Read and change it.
+    ReadWrite,
+    /// Create it, replacing any that is there.
+    Create,
+    /// Create it, unless one is there.
+    CreateExcl,
+    /// Read and change it, creating it if there is none.
+    Append,
+}
+
+pub(crate) struct Session {
     pub number: u64,
-    pub(super) peers: Option<Arc<Peers>>,
-    pub(super) probe: Probe,
+    peers: Option<Arc<Peers>>,
+    probe: Probe,
     pub access: Settings,
     /// For datasets that are opened without a list.
     pub dataset_access: data::Access,
-    pub(super) json_log: Mutex<JsonLog>,
-    pub(super) swmr_read: bool,
+    pub json_log: Mutex<JsonLog>,
+    pub(super) policy: Policy,
+    swmr_read: bool,
     removed_links: AtomicU64,
     file_handles: AtomicUsize,
     object_handles: AtomicUsize,
@@ -43,10 +67,11 @@ pub(in crate::api) struct Session {
 }
 
 /// What is to be opened, and how.
-pub(super) struct Request<'a> {
+struct Request<'a> {
     pub path: &'a Path,
     pub mode: OpenMode,
     pub access: Settings,
+    policy: Policy,
     pub spec: Option<FileSpec>,
     recovering: bool,
 }
@@ -66,20 +91,24 @@ impl Request<'_> {
     }
 }
 
-impl Session {
-    pub fn of(file: &OpenFile) -> &Self {
-        (&*file.extra as &dyn Any).downcast_ref().expect("every file is opened by Session::open")
-    }
+fn has_path(list: &Settings) -> bool {
+    matches!(
+        list.driver,
+        DriverChoice::Unset | DriverChoice::Named(_) | DriverChoice::Mapped | DriverChoice::Ranks(_)
+    )
+}
 
+impl Session {
     /// `spec` is there in the modes that create. `Append` has been resolved into another mode.
-    pub(super) fn open(
+    pub fn open(
         path: &Path,
         mode: OpenMode,
         access: Settings,
         spec: Option<FileSpec>,
         recovering: bool,
     ) -> Result<Arc<OpenFile>> {
-        let mut request = Request { path, mode, access, spec, recovering };
+        let policy = Policy::new(access.path_policy.as_ref(), has_path(&access))?;
+        let mut request = Request { path, mode, access, policy, spec, recovering };
         let access = &request.access;
         if access.driver == DriverChoice::Mapped && mode != OpenMode::Read {
             return Err(unsupported!("the mmap driver opens a file only with OpenMode::Read, not {mode:?}"));
@@ -90,11 +119,11 @@ impl Session {
         let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::new(recorder.as_ref(), path.display());
         let _call = probe.call(request.call_name(), None);
-        let opened = super::driver::open(&mut request)?;
+        let opened = kept::making_room(|| driver::open(&mut request))?;
         Self::start(request, opened, probe.clone(), None)
     }
 
-    pub(super) fn start(
+    fn start(
         request: Request,
         Opened { driver, took }: Opened,
         probe: Probe,
@@ -102,7 +131,7 @@ impl Session {
     ) -> Result<Arc<OpenFile>> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         let plain_mode = if request.rights() == Access::ReadOnly { Mode::Read } else { Mode::Write };
-        let Request { path, mode, access, spec, recovering } = request;
+        let Request { path, mode, access, policy, spec, recovering } = request;
         let traffic = match mode {
             OpenMode::Read => Traffic::Reading,
             OpenMode::ReadSWMR => Traffic::Following,
@@ -114,6 +143,7 @@ impl Session {
             probe,
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
             access,
+            policy,
             json_log: Mutex::new(JsonLog::Absent),
             swmr_read: mode == OpenMode::ReadSWMR,
             removed_links: 0.into(),
@@ -144,8 +174,7 @@ impl Session {
             path: path.to_owned(),
             settings,
             locking: session.locking(),
-            neighbours: session.clone(),
-            extra: session.clone(),
+            session: session.clone(),
             equip: &|driver| {
                 let stack = session.stack(Opened { driver, took }, path, traffic)?;
                 Ok(Equipment { stack, sinks: session.cache_sinks()? })
@@ -153,14 +182,14 @@ impl Session {
         };
         let mode = spec.map(Box::new).map_or(plain_mode, Mode::Create);
         let file = session.access.limits.enforce(|| OpenFile::open(opening, mode))?;
-        session.check_as_wary(Self::of(&file)).map(|()| file)
+        session.check_as_wary(&file.session).map(|()| file)
     }
 
     /// A file that this process has open keeps the settings that it was `first` opened with.
     fn check_as_wary(&self, first: &Self) -> Result<()> {
         let laxer = if !first.access.limits.are_within(&self.access.limits) {
             "higher limits"
-        } else if !first.policy().is_as_strict_as(&self.policy()) {
+        } else if !first.policy.satisfies(&self.policy) {
             "another path policy"
         } else if self.access.verify_checksums && !first.access.verify_checksums {
             "its checksums ignored"
@@ -171,10 +200,7 @@ impl Session {
     }
 
     pub fn has_path(&self) -> bool {
-        matches!(
-            self.access.driver,
-            DriverChoice::Unset | DriverChoice::Named(_) | DriverChoice::Mapped | DriverChoice::Ranks(_)
-        )
+        has_path(&self.access)
     }
 
     fn store_settings(&self) -> store::Settings {
@@ -253,21 +279,21 @@ impl Session {
         }
     }
 
-    pub(super) fn has_one_file_handle(&self) -> bool {
+    pub fn has_one_file_handle(&self) -> bool {
         self.file_handles.load(Acquire) == 1
     }
 
-    pub(super) fn object_handles(&self) -> usize {
+    pub fn object_handles(&self) -> usize {
         self.object_handles.load(Acquire)
     }
 
     /// Closes the file under its open objects.
-    pub(super) fn shut(&self, file: &Arc<OpenFile>) -> Result<()> {
+    pub fn shut(&self, file: &Arc<OpenFile>) -> Result<()> {
         if self.mark_shut() { Ok(()) } else { file.shut() }
     }
 
     /// Returns whether it was marked before.
-    pub(super) fn mark_shut(&self) -> bool {
+    pub fn mark_shut(&self) -> bool {
         self.is_shut.swap(true, AcqRel)
     }
 

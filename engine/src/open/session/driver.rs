@@ -9,9 +9,8 @@ use h5glass_vfd::{
     Access, Core, CoreOptions, Direct, DirectOptions, Driver, Family, Mapped, Multi, MultiOptions, Sec2,
 };
 
-use super::logs;
-use super::session::Request;
 use super::stack::Opened;
+use super::{Request, logs};
 use crate::Result;
 use crate::plist::file_access::{DriverChoice, FileDriver, MultiDriver, Settings};
 

@@ -5,10 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Weak};
 
-use h5glass_cache::{Record, Sink, Style};
+use h5glass_cache::{Record, Sink, SinkId, Style};
 use h5glass_vfd::{LogFile, LogFlags, LogStyle};
 use parking_lot::Mutex;
 
+use super::Session;
 use crate::Result;
 use crate::plist::file_access::{DriverChoice, DriverLog, FileDriver, Settings};
 
@@ -55,7 +56,7 @@ fn flags(variable: &str) -> Result<LogFlags> {
     text(variable).map_or(Ok(LogFlags::default()), parse)
 }
 
-pub(super) fn add_from_environment(list: &mut Settings) -> Result<()> {
+pub(crate) fn add_from_environment(list: &mut Settings) -> Result<()> {
     let Asked { driver, cache } = ASKED.as_ref().map_err(Clone::clone)?;
     // The list may be that of another open file.
     list.driver_logs.extend(driver.clone().filter(|log| !list.driver_logs.contains(log)));
@@ -116,7 +117,7 @@ impl Sink for CacheLog {
 }
 
 /// A log is of one cache. While its name is taken, the next ones get `-2`, `-3` and so on before the extension.
-pub(super) fn open_cache_log(style: Style, path: &Path, rank: Option<u32>) -> Result<Box<dyn Sink>> {
+fn open_cache_log(style: Style, path: &Path, rank: Option<u32>) -> Result<Box<dyn Sink>> {
     /// By path and rank: what the open logs of that name hold, and how many logs have had it since none was open.
     type Claims = BTreeMap<(PathBuf, Option<u32>), (Weak<()>, u64)>;
     static CLAIMS: Mutex<Claims> = Mutex::new(BTreeMap::new());
@@ -134,4 +135,52 @@ pub(super) fn open_cache_log(style: Style, path: &Path, rank: Option<u32>) -> Re
         std::mem::forget(claim.clone());
     }
     Ok(Box::new(CacheLog { log, _claim: claim }))
+}
+
+/// The log that `mdc_log_options` sets up.
+pub(crate) enum JsonLog {
+    Absent,
+    Paused(Box<dyn Sink>),
+    /// Without an id it has run since the open, and is the cache's first sink.
+    Running(Option<SinkId>),
+}
+
+/// A user's sink, which every file that is opened with its list shares.
+struct SharedSink(Arc<Mutex<dyn Sink>>);
+
+impl Sink for SharedSink {
+    fn record(&mut self, record: &Record<'_>) {
+        self.0.lock().record(record);
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.lock().flush()
+    }
+}
+
+impl Session {
+    /// The sinks that the cache has from its creation.
+    pub(super) fn cache_sinks(&self) -> Result<Vec<Box<dyn Sink>>> {
+        let (list, mut sinks) = (&self.access, Vec::new());
+        let log = |style, path| open_cache_log(style, path, self.peers.as_ref().map(|it| it.rank() as u32));
+        if list.mdc_log_options.is_enabled {
+            let json = log(Style::Json, list.mdc_log_options.location.as_ref())?;
+            *self.json_log.lock() = if list.mdc_log_options.start_on_access {
+                sinks.push(json);
+                JsonLog::Running(None)
+            } else {
+                JsonLog::Paused(json)
+            };
+        }
+        if list.mdc_config.open_trace_file {
+            sinks.push(log(Style::Trace, list.mdc_config.trace_file_name.as_ref())?);
+        }
+        for (path, style) in &list.cache_logs {
+            sinks.push(log(*style, path)?);
+        }
+        for sink in &list.cache_sinks {
+            sinks.push(Box::new(SharedSink(Arc::clone(&sink.0))));
+        }
+        Ok(sinks)
+    }
 }

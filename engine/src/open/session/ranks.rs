@@ -6,9 +6,8 @@ use std::sync::Arc;
 use h5glass_observe::{Probe, Recorder};
 use h5glass_vfd::{Access, Comm, Team};
 
-use super::session::Request;
 use super::stack::Opened;
-use super::{Session, driver};
+use super::{Request, Session, driver};
 use crate::open::OpenFile;
 use crate::ranks::{Arguments, HeldWrites, Needs, Peers, Role, Step};
 use crate::{Error, OpenMode, Result};
