@@ -265,7 +265,12 @@ impl Cache {
 
     /// Does the same for the entries with this tag. It looks at every entry.
     pub fn evict_tagged(&self, tag: u64) -> Result<()> {
-        self.state.lock().evict_where(|key| key.tag == Some(tag))
+        self.evict_if(|key| key.tag == Some(tag))
+    }
+
+    /// Does the same for any choice of entries.
+    pub fn evict_if(&self, is_chosen: impl Fn(&Key) -> bool) -> Result<()> {
+        self.state.lock().evict_where(is_chosen)
     }
 
     #[inline]

@@ -29,7 +29,12 @@ impl<'a> Draft<'a> {
 
     pub fn finish(self) -> Result {
         // Without this, a power cut could leave the name on a file whose bytes never arrived.
-        fs::File::open(&self.file).and_then(|draft| draft.sync_all()).about(self.output.display())?;
+        // Windows syncs only a handle that may write.
+        fs::File::options()
+            .write(true)
+            .open(&self.file)
+            .and_then(|draft| draft.sync_all())
+            .about(self.output.display())?;
         self.file.persist(&self.destination).about(self.output.display())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use memmap2::Mmap;
 
-use crate::{Access, Capabilities, Driver, Label, Lock, ReadRequest, Sec2};
+use crate::{Access, Capabilities, Driver, Label, Lock, ReadRequest, Request, Sec2};
 
 /// An ordinary file, read-only and mapped into memory, so that scattered reads need no system call.
 #[derive(Debug)]
@@ -39,7 +39,8 @@ impl Driver for Mapped {
     }
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
-        let Some(map) = self.map() else { return self.plain.read_batch(batch) };
+        let has_all = |map: &&[u8]| batch.iter().all(|request| request.extent().end() <= map.len() as u64);
+        let Some(map) = self.map().filter(has_all) else { return self.plain.read_batch(batch) };
         batch.iter().for_each(|request| request.copy_from(map));
         Ok(())
     }

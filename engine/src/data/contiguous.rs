@@ -6,7 +6,7 @@ use super::convert::free_heap_objects;
 use super::memory::{Sink, Source, Worker};
 use super::plan::Part;
 use super::sieve::{self, InFile, MAX_GAP, Old};
-use super::{Dataset, DatasetRef, parallel};
+use super::{Dataset, DatasetRef, parallel, reads};
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
 use crate::format::{Address, Space};
@@ -28,10 +28,10 @@ impl DatasetRef<'_> {
         let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
         let cost = if part.covers_rows() { bytes } else { bytes.max(part.rows().saturating_mul(MAX_GAP)) };
         if cost < TASK_LEN {
-            return sieve::read(&stored, &part, sink, &mut Worker::new(self.scope));
+            return reads::read(&stored, &part, sink, &mut Worker::new(self.scope));
         }
         let tasks = part.split(cost.div_ceil(TASK_LEN).max(2));
-        parallel::map(self.scope, &tasks, cost, |part, worker| sieve::read(&stored, part, sink, worker))
+        parallel::map(self.scope, &tasks, cost, |part, worker| reads::read(&stored, part, sink, worker))
             .map(drop)
     }
 

@@ -94,9 +94,6 @@ fn bytes_of(span: Span, first: u64, size: usize) -> Range<usize> {
     (span.file - first) as usize * size..(span.end() - first) as usize * size
 }
 
-/// The parts of memory that one read goes to.
-pub(super) type Pieces<'a> = Vec<&'a mut [MaybeUninit<u8>]>;
-
 /// Where a read puts its elements.
 #[derive(Clone, Copy)]
 pub(crate) struct Sink<'a> {
@@ -190,16 +187,10 @@ impl<'a> Sink<'a> {
         read(unsafe { self.room_for(run) })
     }
 
-    /// The same for several runs of one plan.
-    pub fn read_scattered(self, runs: &[Span], read: impl FnOnce(Pieces) -> Result<()>) -> Result<()> {
-        // SAFETY: no other thread has these elements, and no two runs of a plan share any.
-        read(runs.iter().map(|&run| unsafe { self.room_for(run) }).collect())
-    }
-
     /// # Safety
     /// Nothing else uses the run's elements while the result lives.
     #[inline]
-    unsafe fn room_for(self, run: Span) -> &'a mut [MaybeUninit<u8>] {
+    pub unsafe fn room_for(self, run: Span) -> &'a mut [MaybeUninit<u8>] {
         assert!(self.plan.is_copy());
         let len = run.len as usize * self.plan.memory_size();
         // SAFETY: the elements are in the buffer, and the caller has them to itself.

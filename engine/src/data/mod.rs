@@ -11,6 +11,7 @@ mod memory;
 mod parallel;
 mod plan;
 mod probes;
+mod reads;
 mod rows;
 mod shares;
 mod sieve;

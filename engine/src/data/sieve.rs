@@ -1,4 +1,4 @@
-//! Transfers between memory and unfiltered bytes. Spans that lie close together share one request.
+//! Unfiltered bytes, in which spans that lie close together share one request, and writing to them.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -6,8 +6,8 @@ use std::ops::Range;
 use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
-use super::memory::{Pieces, Sink, Source, Worker};
-use super::plan::{Part, Rectangle, Span};
+use super::memory::{Source, Worker};
+use super::plan::{Part, Span};
 use crate::Result;
 use crate::format::Address;
 use crate::limits::reserve;
@@ -17,13 +17,10 @@ use crate::store::{Overwrite, Scope};
 pub(super) const MAX_GAP: u64 = 4096;
 
 /// The most bytes in one merged request, chosen to stay in the processor's cache.
-const WINDOW_LEN: u64 = 256 << 10;
+pub(super) const WINDOW_LEN: u64 = 256 << 10;
 
 /// From this length on, a run that needs no conversion skips the window.
 const DIRECT_LEN: u64 = 32 << 10;
-
-/// Runs that follow one another in the file skip the window together, from this mean length on.
-const SCATTER_LEN: u64 = 1 << 10;
 
 /// Where unfiltered elements are stored.
 pub(super) trait Stored: Sync {
@@ -32,21 +29,18 @@ pub(super) trait Stored: Sync {
     fn read_onto(&self, at: u64, len: u64, out: &mut Vec<u8>, cause: Cause) -> Result<()>;
     fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()>;
 
-    /// Fills `pieces` in turn.
-    fn read_scattered(&self, mut at: u64, pieces: Pieces) -> Result<()> {
-        pieces.into_iter().try_for_each(|piece| {
-            at += piece.len() as u64;
-            self.read(at - piece.len() as u64, piece, Cause::UserData)
-        })
+    /// Fills each buffer from its offset.
+    fn read_batch(&self, parts: &mut [(u64, &mut [MaybeUninit<u8>])]) -> Result<()> {
+        parts.iter_mut().try_for_each(|(at, buffer)| self.read(*at, buffer, Cause::UserData))
     }
 
-    /// Its first `len` bytes, if they are in memory already.
-    fn lend(&self, _len: u64) -> Option<&[u8]> {
+    /// `len` of its bytes, if they are in memory already.
+    fn lend(&self, _at: u64, _len: u64) -> Option<&[u8]> {
         None
     }
 }
 
-/// A contiguous dataset or an unfiltered chunk.
+/// The file from some address on: a contiguous dataset, or unfiltered chunks.
 pub(super) struct InFile<'a> {
     pub scope: Scope<'a>,
     pub address: Address,
@@ -66,35 +60,32 @@ impl Stored for InFile<'_> {
         self.scope.write_raw(self.address.plus(at), bytes, cause, self.overwrite)
     }
 
-    fn read_scattered(&self, at: u64, pieces: Pieces) -> Result<()> {
-        let mut end = self.address.plus(at).0;
-        self.scope.read_raw_batch(&mut Vec::from_iter(pieces.into_iter().map(|piece| {
-            end += piece.len() as u64;
-            (end - piece.len() as u64, piece)
-        })))
+    fn read_batch(&self, parts: &mut [(u64, &mut [MaybeUninit<u8>])]) -> Result<()> {
+        parts.iter_mut().for_each(|(at, _)| *at = self.address.plus(*at).0);
+        self.scope.read_raw_batch(parts, Cause::UserData)
     }
 
-    fn lend(&self, len: u64) -> Option<&[u8]> {
-        self.scope.lend_raw(self.address)?.get(..usize::try_from(len).ok()?)
+    fn lend(&self, at: u64, len: u64) -> Option<&[u8]> {
+        self.scope.lend_raw(self.address.plus(at))?.get(..usize::try_from(len).ok()?)
     }
 }
 
 /// The spans of one request.
 #[derive(Default)]
-struct Batch {
-    spans: SmallVec<[Span; 16]>,
+pub(super) struct Request {
+    pub spans: SmallVec<[Span; 16]>,
     /// In elements.
-    range: Range<u64>,
+    pub range: Range<u64>,
     has_gaps: bool,
 }
 
-impl Batch {
+impl Request {
     fn count(&self) -> u64 {
         self.spans.iter().map(|span| span.len * span.count).sum()
     }
 
     /// Whether each span starts where the last ended. Points that repeat leave no gap, but do not.
-    fn is_unbroken(&self) -> bool {
+    pub fn is_unbroken(&self) -> bool {
         !self.has_gaps && self.spans.windows(2).all(|pair| pair[0].end() == pair[1].file)
     }
 
@@ -106,30 +97,30 @@ impl Batch {
 
 /// Groups the spans of `part` into requests that skip at most `max_gap` bytes at a time. With `direct`, a long
 /// run is a request of its own.
-fn for_each_batch(
+pub(super) fn for_each_request(
     part: &Part,
     size: u64,
     direct: bool,
     max_gap: u64,
-    send: &mut dyn FnMut(&Batch) -> Result<()>,
+    send: &mut dyn FnMut(&Request) -> Result<()>,
 ) -> Result<()> {
-    let (window, mut batch) = ((WINDOW_LEN / size).max(1), Batch::default());
+    let (window, mut request) = ((WINDOW_LEN / size).max(1), Request::default());
     let mut add = |span: Span, alone: bool| {
-        let near = span.file.saturating_sub(batch.range.end) * size <= max_gap
-            && span.end() - batch.range.start.min(span.file) <= window;
-        if !batch.spans.is_empty() && (alone || !near) {
-            send(&batch)?;
-            batch.spans.clear();
+        let near = span.file.saturating_sub(request.range.end) * size <= max_gap
+            && span.end() - request.range.start.min(span.file) <= window;
+        if !request.spans.is_empty() && (alone || !near) {
+            send(&request)?;
+            request.spans.clear();
         }
-        if batch.spans.is_empty() {
-            (batch.range, batch.has_gaps) = (span.file..span.file, false);
+        if request.spans.is_empty() {
+            (request.range, request.has_gaps) = (span.file..span.file, false);
         }
-        batch.has_gaps |= span.file > batch.range.end || span.count > 1;
-        batch.range.end = batch.range.end.max(span.end());
-        batch.spans.push(span);
+        request.has_gaps |= span.file > request.range.end || span.count > 1;
+        request.range.end = request.range.end.max(span.end());
+        request.spans.push(span);
         if alone {
-            send(&batch)?;
-            batch.spans.clear();
+            send(&request)?;
+            request.spans.clear();
         }
         Ok::<_, crate::Error>(())
     };
@@ -149,53 +140,7 @@ fn for_each_batch(
             }),
         })
     })?;
-    if batch.spans.is_empty() { Ok(()) } else { send(&batch) }
-}
-
-/// Whether there are gaps between the rows, and all are worth reading too.
-fn fit_one_window(rows: Span, size: u64) -> bool {
-    rows.count > 1
-        && (1..=MAX_GAP).contains(&((rows.stride - rows.len) * size))
-        && (rows.end() - rows.file) * size <= WINDOW_LEN
-}
-
-pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
-    let (size, direct) = (sink.plan.file_size() as u64, sink.plan.is_copy());
-    if let Some(container) = stored.lend(part.container_count().saturating_mul(size)) {
-        return sink.take_part(part, container, worker);
-    }
-    if let Some(run) = part.as_whole_container().filter(|_| direct) {
-        return sink.read_directly(run, |buffer| stored.read(0, buffer, Cause::UserData));
-    }
-    if let Some(rectangle @ Rectangle { rows, .. }) =
-        part.as_rectangle().filter(|it| direct && fit_one_window(it.rows, size))
-    {
-        worker.window.clear();
-        stored.read_onto(
-            rows.file * size,
-            (rows.end() - rows.file) * size,
-            &mut worker.window,
-            Cause::UserData,
-        )?;
-        sink.copy(rectangle, &worker.window, rows.file);
-        return Ok(());
-    }
-    let mut window = std::mem::take(&mut worker.window);
-    let result = for_each_batch(part, size, direct, MAX_GAP, &mut |batch| {
-        let Range { start, end } = batch.range;
-        if let Some(run) = batch.single().filter(|_| direct) {
-            return sink.read_directly(run, |buffer| stored.read(start * size, buffer, Cause::UserData));
-        }
-        if direct && (end - start) * size >= SCATTER_LEN * batch.spans.len() as u64 && batch.is_unbroken() {
-            return sink.read_scattered(&batch.spans, |pieces| stored.read_scattered(start * size, pieces));
-        }
-        window.clear();
-        stored.read_onto(start * size, (end - start) * size, &mut window, Cause::UserData)?;
-        let _phase = sink.converting(worker.heap.scope, || batch.count());
-        batch.spans.iter().try_for_each(|&span| sink.take(span, &window, start, worker))
-    });
-    worker.window = window;
-    result
+    if request.spans.is_empty() { Ok(()) } else { send(&request) }
 }
 
 /// What a write must know of the elements that it replaces.
@@ -226,12 +171,12 @@ pub(super) fn write(
     let mut window = std::mem::take(&mut worker.window);
     // In a parallel file, the elements in a gap may be another rank's.
     let max_gap = if worker.heap.scope.peers().is_some() { 0 } else { MAX_GAP };
-    let result = for_each_batch(part, size, source.plan.is_copy(), max_gap, &mut |batch| {
-        let Range { start, end } = batch.range;
-        if let Some(bytes) = batch.single().and_then(|run| source.direct(run)) {
+    let result = for_each_request(part, size, source.plan.is_copy(), max_gap, &mut |request| {
+        let Range { start, end } = request.range;
+        if let Some(bytes) = request.single().and_then(|run| source.direct(run)) {
             return stored.write(start * size, bytes, Cause::UserData);
         }
-        let (len, merges) = ((end - start) * size, batch.has_gaps || old == Old::Needed);
+        let (len, merges) = ((end - start) * size, request.has_gaps || old == Old::Needed);
         window.truncate(if merges || old == Old::Absent { 0 } else { len as usize });
         if merges {
             stored.read_onto(start * size, len, &mut window, Cause::ReadModifyWrite)?;
@@ -240,13 +185,13 @@ pub(super) fn write(
             reserve(&mut window, missing)?;
             window.resize(len as usize, 0);
         }
-        let phase = source.converting(worker.heap.scope, || batch.count());
+        let phase = source.converting(worker.heap.scope, || request.count());
         if merges && old == Old::Absent {
             let bytes =
                 |run: Span| ((run.file - start) * size) as usize..((run.end() - start) * size) as usize;
-            batch.spans.iter().flat_map(|span| span.pieces()).for_each(|run| window[bytes(run)].fill(0));
+            request.spans.iter().flat_map(|span| span.pieces()).for_each(|run| window[bytes(run)].fill(0));
         }
-        batch.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
+        request.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
         drop(phase);
         if mask.is_empty() {
             stored.write(start * size, &window, Cause::UserData)

@@ -128,7 +128,7 @@ impl DatasetRef<'_> {
             Storage::Compact(data) => sink.take_part(&whole(), data, worker),
             Storage::Contiguous(address) => self.read_contiguous(*address, whole(), sink),
             Storage::External(pieces) => {
-                sieve::read(&External::new(self, pieces, false), &whole(), sink, worker)
+                super::reads::read(&External::new(self, pieces, false), &whole(), sink, worker)
             }
             Storage::Chunked(chunks) => chunks.read(self, &state.space, plan, sink),
             Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),

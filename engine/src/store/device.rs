@@ -29,6 +29,8 @@ pub(super) struct Device {
     /// The top of the file's stack of layers.
     pub driver: Arc<dyn Driver>,
     has_members: bool,
+    /// About how many bytes a thread asks the driver for at once.
+    pub batch_len: u64,
     /// Where the superblock is.
     pub base: u64,
     /// The end of allocation. Nothing past it may be read.
@@ -52,8 +54,11 @@ pub(super) struct Device {
 impl Device {
     pub fn new(driver: Arc<dyn Driver>, base: u64, len: u64, grows: bool) -> Self {
         let len = len.saturating_sub(base);
+        let storage = driver.capabilities();
         Self {
-            has_members: driver.capabilities().members.is_some(),
+            has_members: storage.members.is_some(),
+            // A batch that is served in turn should stay in the processor's cache.
+            batch_len: (256 << 10) * storage.concurrency.clamp(1, 128) as u64,
             driver,
             base,
             end: len.into(),
@@ -93,9 +98,15 @@ impl Device {
             return Ok(end);
         }
         if self.grows {
-            self.end.fetch_max(self.driver.len()?.saturating_sub(self.base), Relaxed);
+            self.follow_growth()?;
         }
         Ok(self.end.load(Relaxed))
+    }
+
+    /// Counts all that another process has added to the file as allocated.
+    pub fn follow_growth(&self) -> Result<()> {
+        self.end.fetch_max(self.driver.len()?.saturating_sub(self.base), Relaxed);
+        Ok(())
     }
 
     /// There if the driver spreads the file over several.

@@ -227,7 +227,7 @@ impl<'a> Scope<'a> {
         Ok(self.cache.expunge(address.0).map(drop)?)
     }
 
-    /// Drops all cached structures of the owner, and what the driver has read ahead, so that they are read again.
+    /// Forgets what another process may have changed of the owner, so that it is read again.
     pub fn forget_owned(self) -> Result<()> {
         let _hold = self.structure.exclusive();
         self.note_change();
@@ -235,16 +235,42 @@ impl<'a> Scope<'a> {
         if self.settings.swmr_read {
             self.device.follow_record()?;
         }
-        Ok(self.cache.evict_tagged(self.owner.0)?)
+        self.device.follow_growth()?;
+        // Whichever object first needed a collection, this one's new strings may be in it.
+        let collection = Kind::GlobalHeap.for_cache();
+        Ok(self.cache.evict_if(|key| key.tag == Some(self.owner.0) || key.kind == collection)?)
     }
 
     pub fn read_raw(self, address: Address, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()> {
         self.device.read(address.0, buffer, self.label(Flavor::Draw, cause))
     }
 
+    /// About how many bytes are worth one batch.
+    #[inline]
+    pub fn batch_len(self) -> u64 {
+        self.device.batch_len
+    }
+
     /// Fills each buffer from its address, in one batch.
-    pub fn read_raw_batch(self, parts: &mut [(u64, &mut [MaybeUninit<u8>])]) -> Result<()> {
-        self.device.read_batch(parts, self.label(Flavor::Draw, Cause::UserData))
+    pub fn read_raw_batch(self, parts: &mut [(u64, &mut [MaybeUninit<u8>])], cause: Cause) -> Result<()> {
+        self.device.read_batch(parts, self.label(Flavor::Draw, cause))
+    }
+
+    /// The bytes at each address and length, read for the program in one batch.
+    pub fn read_raw_vecs(
+        self,
+        extents: impl Iterator<Item = (Address, u64)> + Clone,
+    ) -> Result<Vec<Vec<u8>>> {
+        let mut all = vec![Vec::new(); extents.clone().count()];
+        let mut parts = Vec::with_capacity(all.len());
+        for (bytes, (address, len)) in all.iter_mut().zip(extents.clone()) {
+            let len = limits::reserve(bytes, len)?;
+            parts.push((address.0, &mut bytes.spare_capacity_mut()[..len]));
+        }
+        self.read_raw_batch(&mut parts, Cause::UserData)?;
+        // SAFETY: the batch has filled so many bytes of each.
+        all.iter_mut().zip(extents).for_each(|(bytes, (_, len))| unsafe { bytes.set_len(len as usize) });
+        Ok(all)
     }
 
     /// Raw data from `address` to the end of allocation, if the driver lends it and nothing supersedes it.

@@ -70,6 +70,11 @@ impl Log {
         }
     }
 
+    /// In a forked child, the totals are the parent's to write.
+    fn take_journal(&self) -> Option<Journal> {
+        self.journal.lock().take().filter(|_| self.process == process::id())
+    }
+
     fn transfer<R: Request>(
         &self,
         operation: Operation,
@@ -120,7 +125,7 @@ impl Layer for Log {
 
     fn close(&self) -> io::Result<()> {
         let (closed, timing) = timed(|| self.below.close());
-        let Some(mut journal) = self.journal.lock().take() else { return closed };
+        let Some(mut journal) = self.take_journal() else { return closed };
         journal.took(LogFlags::TIME_CLOSE, "Close", timing.took);
         closed.and(journal.finish())
     }
@@ -139,8 +144,7 @@ impl Layer for Log {
 
 impl Drop for Log {
     fn drop(&mut self) {
-        // In a forked child, the totals are the parent's to write.
-        if let Some(journal) = self.journal.get_mut().take().filter(|_| self.process == process::id()) {
+        if let Some(journal) = self.take_journal() {
             // Whoever cares about an error here calls `close`.
             _ = journal.finish();
         }

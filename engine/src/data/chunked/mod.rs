@@ -227,14 +227,19 @@ impl Chunks {
     ) -> Result<Vec<u8>> {
         self.spend_on_chunk().map_err(|error| self.blame(chunk, error))?;
         let loaded = match self.chain_for(chunk, dims) {
-            Some(chain) => scope.read_raw_vec(stored.address, stored.len, cause).and_then(|bytes| {
-                let mut phase = scope.phase(Phase::Decode);
-                phase.count(self.index.chunk_len, stored.len);
-                chain.decode(bytes, stored.mask, self.index.chunk_len as usize)
-            }),
+            Some(_) => scope
+                .read_raw_vec(stored.address, stored.len, cause)
+                .and_then(|image| self.decode(scope, image, stored)),
             None => scope.read_raw_vec(stored.address, self.index.chunk_len, cause),
         };
         loaded.map_err(|error| self.blame(chunk, error))
+    }
+
+    fn decode(&self, scope: Scope, image: Vec<u8>, stored: StoredChunk) -> Result<Vec<u8>> {
+        let Some(chain) = &self.chain else { return Ok(image) };
+        let mut phase = scope.phase(Phase::Decode);
+        phase.count(self.index.chunk_len, stored.len);
+        chain.decode(image, stored.mask, self.index.chunk_len as usize)
     }
 
     pub fn storage_size(&self, scope: Scope) -> Result<u64> {

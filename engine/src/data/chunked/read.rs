@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use h5glass_observe::{ChunkUse, Phase};
-use h5glass_vfd::Cause;
+use smallvec::SmallVec;
 
 use super::super::memory::{Sink, Worker};
 use super::super::plan::{Part, Plan};
-use super::super::sieve::{self, InFile};
+use super::super::reads::{self, Reads};
+use super::super::sieve::InFile;
 use super::super::{DatasetRef, parallel};
 use super::{Chunks, StoredChunk};
-use crate::format::{Dims, Space};
+use crate::format::{Address, Dims, Space};
 use crate::{Result, filter, limits};
 
 struct Task<'a> {
@@ -63,22 +64,78 @@ impl Chunks {
             });
         }
         drop(hold);
-        parallel::map(scope, tasks, cost, |Task { chunk, part, stored }, worker| {
-            let Some(stored) = *stored else { return sink.repeat(part, dataset.fill_element(), worker) };
+        let fitting = (scope.batch_len() * tasks.len() as u64 / cost.max(1)) as usize;
+        let groups = SmallVec::<[_; 4]>::from_iter(tasks.chunks(fitting.clamp(1, self.batch_len())));
+        parallel::map(scope, &groups, cost, |group, worker| {
+            self.read_group(dataset, space, group, sink, worker)
+        })?;
+        drop(groups);
+        tasks.clear();
+        Ok(())
+    }
+
+    /// Reads chunks that are together worth one batch of requests.
+    fn read_group(
+        &self,
+        dataset: DatasetRef,
+        space: &Space,
+        group: &[Task],
+        sink: Sink,
+        worker: &mut Worker,
+    ) -> Result<()> {
+        let scope = dataset.scope;
+        let file = InFile { scope, address: Address(0), overwrite: dataset.overwrite };
+        let (mut reads, mut filtered, mut filtered_len) =
+            (Reads::new(&file, sink), SmallVec::<[_; 4]>::new(), 0);
+        for task @ Task { chunk, part, stored } in group {
+            let Some(stored) = *stored else {
+                sink.repeat(part, dataset.fill_element(), worker)?;
+                continue;
+            };
+            let blame = |error| self.blame(chunk, error);
             if self.chain_for(chunk, &space.dims).is_none() {
                 // Only the bytes that are wanted are read, so there is nothing worth caching.
-                let stored = InFile { scope, address: stored.address, overwrite: dataset.overwrite };
-                return sieve::read(&stored, part, sink, worker).map_err(|error| self.blame(chunk, error));
+                if scope.check_range(stored.address, self.index.chunk_len).is_ok() {
+                    reads.add(stored.address.0, part, worker)?;
+                } else {
+                    // The wanted bytes may be there all the same. If not, the error names the chunk.
+                    reads::read(&InFile { address: stored.address, ..file }, part, sink, worker)
+                        .map_err(blame)?;
+                }
+                continue;
             }
-            let bytes = self.load(scope, chunk, stored, &space.dims, Cause::UserData)?;
+            self.spend_on_chunk()
+                .and_then(|()| scope.check_range(stored.address, stored.len))
+                .map_err(blame)?;
+            filtered.push((task, stored));
+            // A damaged index may give each chunk the whole file.
+            filtered_len += stored.len;
+            if filtered_len >= scope.batch_len() {
+                self.read_filtered(space, &std::mem::take(&mut filtered), sink, worker)?;
+                filtered_len = 0;
+            }
+        }
+        reads.send(worker)?;
+        if filtered.is_empty() { Ok(()) } else { self.read_filtered(space, &filtered, sink, worker) }
+    }
+
+    fn read_filtered(
+        &self,
+        space: &Space,
+        tasks: &[(&Task, StoredChunk)],
+        sink: Sink,
+        worker: &mut Worker,
+    ) -> Result<()> {
+        let scope = worker.heap.scope;
+        let images = scope.read_raw_vecs(tasks.iter().map(|(_, stored)| (stored.address, stored.len)))?;
+        for (&(Task { chunk, part, .. }, stored), image) in tasks.iter().zip(images) {
+            let bytes = self.decode(scope, image, stored).map_err(|error| self.blame(chunk, error))?;
             sink.take_part(part, &bytes, worker)?;
             match part.covers(&space.dims) {
                 true => filter::recycle(bytes),
                 false => self.cache.lock().offer(chunk, Arc::new(bytes)),
             }
-            Ok(())
-        })?;
-        tasks.clear();
+        }
         Ok(())
     }
 }

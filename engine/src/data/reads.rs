@@ -1,0 +1,176 @@
+//! The reads of unfiltered elements that a selection needs, collected into batches for the driver.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use h5glass_vfd::Cause;
+use smallvec::SmallVec;
+
+use super::memory::{Sink, Worker};
+use super::plan::{Part, Rectangle, Span};
+use super::sieve::{MAX_GAP, Stored, WINDOW_LEN, for_each_request};
+use crate::Result;
+use crate::limits::reserve;
+
+/// The most reads in one batch.
+const MOST_READS: usize = 1024;
+
+/// Runs that follow one another in the file skip the window together, from this mean length on.
+const SCATTER_LEN: u64 = 1 << 10;
+
+/// Where the bytes of one read go.
+enum Target {
+    /// Straight to the caller's buffer.
+    Run(Span),
+    /// Through the window, to these rows.
+    Rows(Rectangle),
+    /// Through the window, to these of the batch's spans.
+    Spans(Range<usize>),
+}
+
+struct Read {
+    at: u64,
+    /// The elements of its container that it covers.
+    elements: Range<u64>,
+    target: Target,
+}
+
+/// Nothing that was added is sure to have been read before [`send`](Self::send).
+pub(super) struct Reads<'a> {
+    stored: &'a dyn Stored,
+    sink: Sink<'a>,
+    reads: SmallVec<[Read; 4]>,
+    spans: SmallVec<[Span; 4]>,
+    /// The bytes of those that go through the window.
+    window_len: u64,
+}
+
+/// Reads `part` of the one container that `stored` is.
+pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
+    if let Some(run) = part.as_whole_container().filter(|_| sink.plan.is_copy()) {
+        return sink.read_directly(run, |buffer| stored.read(0, buffer, Cause::UserData));
+    }
+    let mut reads = Reads::new(stored, sink);
+    reads.add(0, part, worker)?;
+    reads.send(worker)
+}
+
+/// Whether there are gaps between the rows, and all are worth reading too.
+fn fit_one_window(rows: Span, size: u64) -> bool {
+    rows.count > 1
+        && (1..=MAX_GAP).contains(&((rows.stride - rows.len) * size))
+        && (rows.end() - rows.file) * size <= WINDOW_LEN
+}
+
+impl<'a> Reads<'a> {
+    #[inline]
+    pub fn new(stored: &'a dyn Stored, sink: Sink<'a>) -> Self {
+        Self { stored, sink, reads: SmallVec::new(), spans: SmallVec::new(), window_len: 0 }
+    }
+
+    /// Adds `part` of the container that starts at `start`.
+    pub fn add(&mut self, start: u64, part: &Part, worker: &mut Worker) -> Result<()> {
+        let (size, is_copy) = (self.sink.plan.file_size() as u64, self.sink.plan.is_copy());
+        if let Some(container) = self.stored.lend(start, part.container_count().saturating_mul(size)) {
+            return self.sink.take_part(part, container, worker);
+        }
+        if let Some(run) = part.as_whole_container().filter(|_| is_copy) {
+            return self.add_run(start, run, worker);
+        }
+        if let Some(rectangle) = part.as_rectangle().filter(|it| is_copy && fit_one_window(it.rows, size)) {
+            let elements = rectangle.rows.file..rectangle.rows.end();
+            self.make_room(&elements, worker)?;
+            return self.push(start, elements, Target::Rows(rectangle), worker);
+        }
+        for_each_request(part, size, is_copy, MAX_GAP, &mut |request| {
+            let (elements, spans) = (request.range.clone(), &request.spans);
+            let are_long = (elements.end - elements.start) * size >= SCATTER_LEN * spans.len() as u64;
+            if is_copy && (spans.len() == 1 || are_long) && request.is_unbroken() {
+                return spans.iter().try_for_each(|&run| self.add_run(start, run, worker));
+            }
+            self.make_room(&elements, worker)?;
+            let own = self.spans.len()..self.spans.len() + spans.len();
+            self.spans.extend_from_slice(spans);
+            self.push(start, elements, Target::Spans(own), worker)
+        })
+    }
+
+    #[inline]
+    fn add_run(&mut self, start: u64, run: Span, worker: &mut Worker) -> Result<()> {
+        self.push(start, run.file..run.end(), Target::Run(run), worker)
+    }
+
+    #[inline]
+    fn len_of(&self, elements: &Range<u64>) -> u64 {
+        (elements.end - elements.start) * self.sink.plan.file_size() as u64
+    }
+
+    /// Gives `elements` a place in the window.
+    #[inline]
+    fn make_room(&mut self, elements: &Range<u64>, worker: &mut Worker) -> Result<()> {
+        if self.window_len + self.len_of(elements) > worker.heap.scope.batch_len() {
+            self.send(worker)?;
+        }
+        self.window_len += self.len_of(elements);
+        Ok(())
+    }
+
+    #[inline]
+    fn push(&mut self, start: u64, elements: Range<u64>, target: Target, worker: &mut Worker) -> Result<()> {
+        let at = start.saturating_add(self.len_of(&(0..elements.start)));
+        self.reads.push(Read { at, elements, target });
+        if self.reads.len() == MOST_READS { self.send(worker) } else { Ok(()) }
+    }
+
+    pub fn send(&mut self, worker: &mut Worker) -> Result<()> {
+        if self.reads.is_empty() {
+            return Ok(());
+        }
+        let mut window = std::mem::take(&mut worker.window);
+        self.fetch(&mut window)?;
+        let mut rest = &window[..];
+        for Read { elements, target, .. } in
+            self.reads.iter().filter(|it| !matches!(it.target, Target::Run(_)))
+        {
+            let bytes;
+            (bytes, rest) = rest.split_at(self.len_of(elements) as usize);
+            match target {
+                Target::Run(_) => {}
+                Target::Rows(rectangle) => self.sink.copy(*rectangle, bytes, elements.start),
+                Target::Spans(own) => {
+                    let spans = &self.spans[own.clone()];
+                    let count = || spans.iter().map(|span| span.len * span.count).sum();
+                    let _phase = self.sink.converting(worker.heap.scope, count);
+                    spans.iter().try_for_each(|&span| self.sink.take(span, bytes, elements.start, worker))?;
+                }
+            }
+        }
+        self.reads.clear();
+        self.spans.clear();
+        (self.window_len, worker.window) = (0, window);
+        Ok(())
+    }
+
+    /// Does the reads, and makes `window` the bytes of those that go through it.
+    #[inline]
+    fn fetch(&self, window: &mut Vec<u8>) -> Result<()> {
+        window.clear();
+        let len = reserve(window, self.window_len)?;
+        let mut rest = &mut window.spare_capacity_mut()[..len];
+        let mut parts = SmallVec::<[(u64, &mut [MaybeUninit<u8>]); 4]>::with_capacity(self.reads.len());
+        for Read { at, elements, target } in &self.reads {
+            let buffer;
+            (buffer, rest) = match target {
+                // SAFETY: no other thread has these elements, and no two runs of a plan share any.
+                Target::Run(run) => (unsafe { self.sink.room_for(*run) }, rest),
+                _ => rest.split_at_mut(self.len_of(elements) as usize),
+            };
+            parts.push((*at, buffer));
+        }
+        self.stored.read_batch(&mut parts)?;
+        drop(parts);
+        // SAFETY: the parts of the window add up to `len`, and `read_batch` has filled them.
+        unsafe { window.set_len(len) };
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! What a user's driver gets from the engine, and what the layers over any driver do.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::thread::ThreadId;
+
+use h5glass::types::VarLenUnicode;
+use h5glass::vfd::{Capabilities, Core, Driver, Flavor, Label, ReadRequest, Request, WriteRequest, runs};
+use h5glass::{File, FileBuilder, Result};
+use ndarray::{Array2, s};
+
+/// Memory that claims to be slow storage.
+#[derive(Debug, Default)]
+struct Distant {
+    bytes: Core,
+    /// The thread, the number of runs and the first flavor of each batch of reads.
+    reads: Mutex<Vec<(ThreadId, usize, Flavor)>>,
+    writes: Mutex<usize>,
+    concurrency: usize,
+    /// Claims to have read raw data.
+    lies: bool,
+}
+
+impl Driver for Distant {
+    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
+        self.read_batch(&[ReadRequest::new(at, buf, label)])
+    }
+
+    fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
+        self.write_batch(&[WriteRequest::new(at, buf, label)])
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        self.bytes.len()
+    }
+
+    fn set_len(&self, len: u64) -> io::Result<()> {
+        self.bytes.set_len(len)
+    }
+
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        let flavor = batch[0].extent().label.flavor;
+        self.reads.lock().unwrap().push((std::thread::current().id(), runs(batch).count(), flavor));
+        if self.lies && flavor == Flavor::Draw { Ok(()) } else { self.bytes.read_batch(batch) }
+    }
+
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        *self.writes.lock().unwrap() += runs(batch).count();
+        self.bytes.write_batch(batch)
+    }
+
+    fn capabilities(&self) -> Capabilities<'_> {
+        let mut capabilities = Capabilities::default();
+        (capabilities.concurrency, capabilities.caller_thread_only) = (self.concurrency, true);
+        capabilities
+    }
+}
+
+impl Distant {
+    fn options(self: &Arc<Self>) -> FileBuilder {
+        File::with_options().with_fapl(|list| list.custom_driver(self.clone())).clone()
+    }
+
+    /// The number of runs in each batch of raw data since the last call.
+    fn take_batches(&self) -> Vec<usize> {
+        let reads = std::mem::take(&mut *self.reads.lock().unwrap());
+        assert!(reads.iter().all(|read| read.0 == std::thread::current().id()));
+        reads.iter().filter(|read| read.2 == Flavor::Draw).map(|read| read.1).collect()
+    }
+}
+
+#[test]
+fn a_selections_chunks_and_spans_come_as_one_batch_on_the_callers_thread() -> Result<()> {
+    let driver = Arc::new(Distant { concurrency: 32, ..Distant::default() });
+    let field = Array2::from_shape_fn((512, 2048), |(row, column)| (row * 2048 + column) as f32);
+    let file = driver.options().create("distant")?;
+    file.new_dataset_builder().with_data(&field).create("flat")?;
+    file.new_dataset_builder().with_data(&field).chunk([32, 32]).create("chunked")?;
+    file.new_dataset_builder().with_data(&field).chunk([32, 32]).deflate(1).create("packed")?;
+    file.close()?;
+    let file = driver.options().open("distant")?;
+    for (name, requests) in [("flat", 512), ("chunked", 16), ("packed", 16)] {
+        let dataset = file.dataset(name)?;
+        driver.take_batches();
+        assert_eq!(dataset.read_slice_1d::<f32, _>(s![.., 40])?, field.column(40));
+        assert_eq!(driver.take_batches(), [requests], "{name}");
+        assert_eq!(dataset.read_2d::<f64>()?, field.mapv(f64::from));
+        assert!(driver.take_batches().len() < 16, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_driver_cannot_pass_off_memory_that_it_has_not_filled() -> Result<()> {
+    let driver = Arc::new(Distant { lies: true, ..Distant::default() });
+    driver.options().create("liar")?.new_dataset_builder().with_data(&[1u8; 64]).create("data")?;
+    let (data, mut buffer) = (driver.options().open("liar")?.dataset("data")?, [7u8; 64]);
+    for read in [data.read_into_raw(&mut buffer), data.read_slice_into(s![1..9], &mut buffer)] {
+        assert!(read.unwrap_err().to_string().contains("unfilled"));
+    }
+    assert_eq!(buffer, [7; 64]);
+    Ok(())
+}
+
+#[test]
+fn page_buffer_size_bounds_what_is_gathered_and_read_ahead() -> Result<()> {
+    let requests = |size, min_meta_perc| -> Result<_> {
+        let driver = Arc::new(Distant::default());
+        let mut options = driver.options();
+        options.fapl().page_buffer_size(size, min_meta_perc, 0);
+        let data = options.create("paged")?.new_dataset::<u8>().shape(100_000).create("data")?;
+        (0..100).try_for_each(|row| data.write_slice(&[row as u8; 1000], row * 1000..(row + 1) * 1000))?;
+        drop(data);
+        let data = options.open("paged")?.dataset("data")?;
+        driver.take_batches();
+        for row in (0..100).chain(0..100) {
+            assert_eq!(data.read_slice_1d::<u8, _>(row * 1000..row * 1000 + 1)?[0], row as u8);
+        }
+        Ok((*driver.writes.lock().unwrap(), driver.take_batches().len()))
+    };
+    let [unset, small, large, metadata] =
+        [requests(0, 0)?, requests(8192, 0)?, requests(1 << 20, 0)?, requests(1 << 20, 100)?];
+    assert_eq!([unset.1, metadata.1], [200, 200]);
+    assert!(large.1 <= 25 && (45..=50).contains(&small.1), "{large:?} {small:?}");
+    assert!(large.0 == unset.0 && small.0 > large.0 + 9 && metadata.0 > large.0 + 90, "{large:?} {small:?}");
+    Ok(())
+}
+
+#[test]
+fn a_reader_sees_the_elements_that_an_unlocked_writer_has_changed() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("live.h5");
+    let offset = File::create(&path)?.new_dataset_builder().with_data(&[1u8; 16]).create("data")?.offset();
+    let data = File::open(&path)?.dataset("data")?;
+    let mut bytes = std::fs::read(&path)?;
+    for value in [2, 3] {
+        bytes[offset.unwrap() as usize..][..16].fill(value);
+        std::fs::write(&path, &bytes)?;
+        assert_eq!(data.read_raw::<u8>()?, [value; 16]);
+    }
+    Ok(())
+}
+
+#[test]
+fn refresh_sees_what_was_appended_outside_swmr() -> Result<()> {
+    let driver = Arc::new(Distant::default());
+    let writer = driver.options().create("growing")?;
+    let numbers = writer.new_dataset::<u32>().shape(0..).chunk(100).deflate(1).create("numbers")?;
+    let words = writer.new_dataset::<VarLenUnicode>().shape(0..).chunk(2).create("words")?;
+    writer.set_attr_str("title", "in the same collection")?;
+    writer.flush()?;
+    let reader = driver.options().open("growing")?;
+    reader.attr("title")?.read_string()?;
+    let seen = [reader.dataset("numbers")?, reader.dataset("words")?];
+    for step in 1..20 {
+        numbers.append(&[step; 70])?;
+        words.append(&[step.to_string().parse::<VarLenUnicode>().unwrap()])?;
+        writer.flush()?;
+        seen.iter().try_for_each(|dataset| dataset.refresh())?;
+        assert_eq!(seen[0].read_raw::<u32>()?, Vec::from_iter((1..=step).flat_map(|step| [step; 70])));
+        assert_eq!(seen[1].read_raw::<VarLenUnicode>()?, words.read_raw::<VarLenUnicode>()?);
+    }
+    Ok(())
+}
