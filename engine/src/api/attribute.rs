@@ -1,5 +1,7 @@
 //! Attributes, and the calls on an object that reach them.
 
+use std::sync::Arc;
+
 use ndarray::ArrayView;
 
 use super::content::{Content, Elements};
@@ -47,7 +49,7 @@ impl Attribute {
 
     /// The same, as stored.
     pub fn name_bytes(&self) -> Vec<u8> {
-        self.open().name.clone()
+        self.open().current_name()
     }
 
     /// The settings that the attribute was created with.
@@ -128,9 +130,7 @@ impl Location {
             let (name, data, description) = (new.name.to_vec(), Default::default(), Default::default());
             let attribute =
                 object::Attribute { name, utf8, order: None, ty, committed, space, data, description };
-            let mut open = Box::new(OpenAttribute { attribute, generation: None });
-            let attribute = &mut open.attribute;
-            match new.content {
+            let open = match new.content {
                 Some(content) => content.as_source(&attribute.ty.clone(), Conversion::Soft, |source, _| {
                     self.node().create_attribute(attribute, Some(source), new.replaces)
                 }),
@@ -140,11 +140,11 @@ impl Location {
         })
     }
 
-    fn attribute_handle(&self, open: Box<OpenAttribute>) -> Attribute {
+    fn attribute_handle(&self, open: Arc<OpenAttribute>) -> Attribute {
         Attribute(Container(Self::new(self.node().clone(), self.site().trail.clone(), Role::Attribute(open))))
     }
 
-    /// Renames an attribute. Handles to it must be opened again.
+    /// Renames an attribute. Handles to it follow.
     pub fn rename_attr(&self, name: &str, new_name: &str) -> Result<()> {
         let names = |arguments: &mut Arguments| _ = arguments.add("name", name).add("new name", new_name);
         self.change("rename_attr", None, &names, || {
@@ -152,7 +152,7 @@ impl Location {
         })
     }
 
-    /// Deletes an attribute.
+    /// Deletes an attribute. Handles to it fail from now on, even if another gets its name.
     pub fn delete_attr(&self, name: &str) -> Result<()> {
         self.change("delete_attr", None, &|arguments| _ = arguments.add("name", name), || {
             self.node().delete_attribute(name.as_bytes())

@@ -199,7 +199,7 @@ impl Copier {
                 self.committed_copy(&pair.file, old.committed)?,
             );
             copy.create_attribute(
-                &mut Attribute { ty, data: data.into(), committed, order: None, ..old },
+                Attribute { ty, data: data.into(), committed, order: None, ..old },
                 None,
                 false,
             )?;

@@ -195,7 +195,7 @@ impl Location {
     /// A reference to this object or attribute, to put among [`Values`](crate::values::Values).
     pub fn to_reference(&self) -> Result<Reference> {
         Ok(Reference(match &self.site().role {
-            Role::Attribute(attribute) => pointing_at(self.node(), Part::Attribute(attribute.name.clone())),
+            Role::Attribute(attribute) => pointing_at(self.node(), Part::Attribute(attribute.current_name())),
             _ => pointing_at(self.node(), Part::Object),
         }))
     }

@@ -23,7 +23,7 @@ pub(super) enum Role {
         ty: Arc<Type>,
         access: Option<DatasetAccess>,
     },
-    Attribute(Box<OpenAttribute>),
+    Attribute(Arc<OpenAttribute>),
 }
 
 type Path = smallvec::SmallVec<[u8; 48]>;
@@ -87,7 +87,7 @@ impl Site {
             std::fmt::from_fn(|f| f.write_str(&self.describe_within_file(None))),
         );
         if let Role::Attribute(attribute) = &self.role {
-            arguments.add_name("attribute", &attribute.name);
+            arguments.add_name("attribute", &attribute.current_name());
         }
     }
 
@@ -137,7 +137,7 @@ impl Site {
     pub fn describe(&self, name: Option<&[u8]>) -> String {
         let mut text = self.describe_within_file(name);
         if let Role::Attribute(attribute) = &self.role {
-            text = format!("attribute {} of {text}", quoted(&attribute.name));
+            text = format!("attribute {} of {text}", quoted(&attribute.current_name()));
         }
         let file = &self.file().path;
         if file.as_os_str().is_empty() { text } else { format!("{text} in {}", file.display()) }

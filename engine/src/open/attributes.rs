@@ -1,5 +1,8 @@
 //! Attributes with their values: conversion, heap objects and committed types.
 
+use std::sync::Arc;
+
+use super::attribute_handles::{History, OpenAttribute};
 use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::convert::{ReadPlan, WritePlan, free_heap_objects};
@@ -8,28 +11,26 @@ use crate::format::Address;
 use crate::format::message::Body;
 use crate::heap::GlobalHeap;
 use crate::limits::zeros;
-use crate::object::{Attribute, Header, Slot, attribute, quoted};
+use crate::object::{Attribute, Header, Slot, attribute};
 use crate::store::Scope;
-
-/// What a handle knows of an attribute. It follows the attribute's name.
-pub(crate) struct OpenAttribute {
-    pub attribute: Attribute,
-    /// When the file's structure was such that it had the elements in `data`, if those were few enough to keep.
-    pub generation: Option<u64>,
-}
-
-impl std::ops::Deref for OpenAttribute {
-    type Target = Attribute;
-
-    fn deref(&self) -> &Attribute {
-        &self.attribute
-    }
-}
 
 impl OpenAttribute {
     /// Its elements, if the header has a message that describes it just as it was.
     fn elements_in<'h>(&self, header: &'h Header) -> Option<(Slot, &'h [u8])> {
+        let History { new_name: None, is_deleted: false } = *self.history.lock() else { return None };
         attribute::described(header, &self.description, self.space.count() as usize * self.ty.size)
+    }
+
+    /// Fetches it anew. `set_attr` may have given it another type or shape than a plan was made for.
+    fn fetch(&self, header: &Header) -> Result<Attribute> {
+        if self.history.lock().is_deleted {
+            return Err(failure!(Attr, NotFound, "it has been deleted"));
+        }
+        let (found, count) = (attribute::get(header, &self.current_name())?, self.space.count());
+        if found.ty != self.ty || found.space.count() != count {
+            return Err(invalid!("it no longer has {count} elements of the expected type"));
+        }
+        Ok(found)
     }
 }
 
@@ -38,18 +39,6 @@ impl OpenAttribute {
 unsafe fn convert_stored(scope: Scope, plan: &ReadPlan, stored: &[u8], buffer: *mut u8) -> Result<()> {
     // SAFETY: as the caller promises.
     unsafe { Sink::fill(plan, buffer, stored.len() / plan.file_size(), |sink| sink.take_all(stored, scope)) }
-}
-
-/// Fetches an attribute, which may have been replaced since a plan was made for it.
-fn get_as(header: &Header, open: &Attribute) -> Result<Attribute> {
-    let (found, count) = (attribute::get(header, &open.name)?, open.space.count());
-    if found.ty != open.ty || found.space.count() != count {
-        return Err(invalid!(
-            "the attribute {} does not have {count} elements of the expected type",
-            quoted(&open.name)
-        ));
-    }
-    Ok(found)
 }
 
 /// Removes an attribute with the heap objects that it owns.
@@ -85,10 +74,10 @@ impl Node {
     /// `replaces`, it takes the place of one of the same name, in the order of creation too.
     pub fn create_attribute(
         &self,
-        new: &mut Attribute,
+        mut new: Attribute,
         source: Option<Source>,
         replaces: bool,
-    ) -> Result<()> {
+    ) -> Result<Arc<OpenAttribute>> {
         if let Some(count) = source.map(Source::len).filter(|&count| count as u64 != new.space.count()) {
             return Err(rejected!("{count} values cannot fill an attribute of shape {:?}", new.space.dims));
         }
@@ -99,7 +88,7 @@ impl Node {
                 Some(old) => new.order = old.order,
                 None => attribute::check_vacant(header, &new.name)?,
             }
-            attribute::check_new(header, new)?;
+            attribute::check_new(header, &new)?;
             let (mut message, mut unused) = (new.encode(header.scope)?, Vec::new());
             if old.is_some() {
                 remove(header, &new.name, &mut unused)?;
@@ -107,23 +96,32 @@ impl Node {
             let data_at = message.body.len() - data_len;
             source.map_or(Ok(()), |source| source.give_all(&mut message.body[data_at..], header.scope))?;
             new.description = attribute::description_in(header.scope, &message.body, data_len);
-            attribute::insert(header, new, message)?;
+            attribute::insert(header, &new, message)?;
             new.committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
-            self.file.drop_links(unused)
+            self.file.drop_links(unused).map(|()| self.attribute_handle(new, None))
         })
     }
 
+    /// The caller holds the structure lock, so that no rename comes before the handle is known.
+    #[inline]
+    fn attribute_handle(&self, attribute: Attribute, generation: Option<u64>) -> Arc<OpenAttribute> {
+        let handle = OpenAttribute::new(attribute, generation);
+        if self.file.store.writable {
+            self.file.attribute_handles.lock().add(self.address, &handle);
+        }
+        handle
+    }
+
     /// Fetches an attribute for a handle to it.
-    pub fn open_attribute(&self, name: &[u8]) -> Result<Box<OpenAttribute>> {
+    pub fn open_attribute(&self, name: &[u8]) -> Result<Arc<OpenAttribute>> {
         self.with_header(|header| {
-            let generation = Some(header.scope.generation());
-            let mut open = attribute::get_with(header, name, |attribute| {
-                Box::new(OpenAttribute { attribute, generation })
-            })?;
-            if open.data.spilled() {
-                (open.attribute.data, open.generation) = Default::default();
-            }
-            Ok(open)
+            attribute::get_with(header, name, |mut attribute| {
+                let generation = (!attribute.data.spilled()).then(|| header.scope.generation());
+                if generation.is_none() {
+                    attribute.data = Body::new();
+                }
+                self.attribute_handle(attribute, generation)
+            })
         })
     }
 
@@ -150,7 +148,7 @@ impl Node {
         let header = self.header()?;
         match open.elements_in(&header) {
             Some((_, stored)) => convert(stored),
-            None => convert(&get_as(&header, open)?.data),
+            None => convert(&open.fetch(&header)?.data),
         }
     }
 
@@ -162,7 +160,7 @@ impl Node {
                 source.give_all(&mut elements, header.scope)?;
                 return header.patch(slot, open.description.len(), &elements);
             }
-            let (mut changed, mut unused) = (get_as(header, open)?, Vec::new());
+            let (mut changed, mut unused) = (open.fetch(header)?, Vec::new());
             source.give_all(&mut changed.data, header.scope)?;
             attribute::replace(header, &changed, &mut unused)?;
             changed.committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
@@ -174,6 +172,7 @@ impl Node {
         self.edit(|header| {
             let mut unused = Vec::new();
             remove(header, name, &mut unused)?;
+            self.file.attribute_handles.lock().deleted(self.address, name);
             attribute::tidy(header)?;
             self.file.drop_links(unused)
         })
@@ -195,6 +194,7 @@ impl Node {
             let (message, committed) = (renamed.encode(header.scope)?, renamed.committed);
             attribute::remove(header, old, &mut unused)?;
             attribute::insert(header, &renamed, message)?;
+            self.file.attribute_handles.lock().renamed(self.address, old, new);
             committed.map_or(Ok(()), |datatype| self.file.add_link(datatype))?;
             self.file.drop_links(unused)
         })

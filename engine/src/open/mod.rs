@@ -1,5 +1,6 @@
 //! An open file as a graph of objects: handles, paths, link counts, and the files that it names.
 
+mod attribute_handles;
 mod attributes;
 mod collective;
 mod counts;
@@ -24,7 +25,8 @@ use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label, Lock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::attributes::OpenAttribute;
+use self::attribute_handles::AttributeHandles;
+pub(crate) use self::attribute_handles::OpenAttribute;
 pub(crate) use self::collective::Collective;
 pub(crate) use self::extension::FileSpec;
 use self::kept::Tenancy;
@@ -89,6 +91,7 @@ pub(crate) struct OpenFile {
     locking: Locking,
     identity: Option<FileId>,
     objects: Mutex<Objects>,
+    attribute_handles: Mutex<AttributeHandles>,
     /// In a parallel file, the objects that have lost or never had their links, in the order of that.
     unlinked: Mutex<Vec<Address>>,
     /// Counts the links that were added or moved, any of which may have taken a vacant name.
@@ -126,6 +129,7 @@ impl OpenFile {
             folder: absolute.and_then(|mut path| path.pop().then_some(path)),
             taken_over: matches!(mode, Mode::Create(_)).into(),
             objects: Mutex::default(),
+            attribute_handles: Mutex::default(),
             unlinked: Mutex::default(),
             new_links: 0.into(),
             closed: false.into(),

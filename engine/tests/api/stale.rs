@@ -1,6 +1,6 @@
 //! Handles to attributes that have changed since.
 
-use h5glass::{Datatype, File, Result};
+use h5glass::{Datatype, ErrorKind, File, Result};
 
 #[test]
 fn a_handle_sees_what_another_has_written() -> Result<()> {
@@ -36,4 +36,50 @@ fn a_handle_refuses_a_namesake_of_another_committed_type() -> Result<()> {
     assert_eq!(first, second, "the second type is where the first was");
     assert!(old.read_scalar::<i32>().is_err() && old.write_scalar(&1).is_err());
     Ok(())
+}
+
+/// With no other attributes, and with enough to move them all out of the header.
+fn compact_and_dense(test: impl Fn(&File) -> Result<()>) -> Result<()> {
+    [0, 12].into_iter().try_for_each(|others| {
+        let file = File::in_memory()?;
+        (0..others).try_for_each(|other| file.set_attr(&format!("other {other}"), &[0]).map(drop))?;
+        test(&file)
+    })
+}
+
+#[test]
+fn a_handle_follows_its_attribute_through_renames() -> Result<()> {
+    compact_and_dense(|file| {
+        let (created, opened, b) = (file.set_attr("a", &[1])?, file.attr("a")?, file.set_attr("b", &[2])?);
+        let elsewhere = file.create_group("group")?.set_attr("a", &[3])?;
+        for (old, new) in [("a", "spare"), ("b", "a"), ("spare", "b")] {
+            file.rename_attr(old, new)?;
+            // So many that the dropped ones are pruned.
+            (0..600).try_for_each(|_| file.attr(new).map(drop))?;
+        }
+        assert_eq!([&created, &opened, &b, &elsewhere].map(|it| it.name()), ["b", "b", "a", "a"]);
+        assert_eq!(opened.read_raw::<i32>()?, [1]);
+        created.write(&[10])?;
+        assert_eq!([file.attr("a")?.read_raw::<i32>()?, file.attr("b")?.read_raw()?], [[2], [10]]);
+        assert_eq!([b.read_raw::<i32>()?, opened.read_raw()?, elsewhere.read_raw()?], [[2], [10], [3]]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_handle_to_a_deleted_attribute_never_reaches_a_namesake() -> Result<()> {
+    compact_and_dense(|file| {
+        let (deleted, renamed) = (file.set_attr_str("a", "first")?, file.set_attr_str("b", "second")?);
+        file.delete_attr("a")?;
+        file.rename_attr("b", "a")?;
+        assert!(deleted.read_string().is_err());
+        file.group("/")?.delete_attr("a")?;
+        file.set_attr_str("a", "third")?;
+        for handle in [deleted, renamed] {
+            assert_eq!(handle.read_string().unwrap_err().kind(), ErrorKind::NotFound);
+            assert_eq!(handle.write_str("lost").unwrap_err().kind(), ErrorKind::NotFound);
+        }
+        assert_eq!(file.attr("a")?.read_string()?, "third");
+        Ok(())
+    })
 }
