@@ -84,7 +84,7 @@ impl fmt::Display for Address {
 pub(crate) struct Length(pub u64);
 
 /// Names one object of a global heap collection. Collection 0 means "no object".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, BinRead, BinWrite)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, BinRead, BinWrite)]
 #[brw(import(sizes: Sizes))]
 pub(crate) struct HeapId {
     #[brw(args(sizes))]

@@ -19,6 +19,8 @@ pub(crate) struct GlobalHeap<'a> {
     reading: Option<(Address, Ref<Collection>)>,
     filling: Option<Filling<'a>>,
     next_len: usize,
+    /// Whether an object that is deleted may have another user.
+    may_be_shared: bool,
 }
 
 /// A collection that is out of its cache entry, so that each change need not ask whether that is shared.
@@ -44,7 +46,14 @@ impl Drop for Filling<'_> {
 
 impl<'a> GlobalHeap<'a> {
     pub fn new(scope: Scope<'a>) -> Self {
-        Self { scope, reading: None, filling: None, next_len: MIN_COLLECTION_LEN }
+        Self { scope, reading: None, filling: None, next_len: MIN_COLLECTION_LEN, may_be_shared: false }
+    }
+
+    /// A cursor for the elements of chunks, whose objects only a sweep may free if libhdf5 has had the file.
+    pub fn of_chunks(scope: Scope<'a>) -> Self {
+        let mut heap = Self::new(scope);
+        heap.may_be_shared = !scope.settings.is_new;
+        heap
     }
 
     #[inline]
@@ -116,6 +125,15 @@ impl<'a> GlobalHeap<'a> {
 
     /// Removes an object if it is there, and its collection if that is then empty.
     pub fn delete(&mut self, id: HeapId) -> Result<()> {
+        if self.may_be_shared {
+            // The ranks of a parallel file never sweep. An object that is missing needs no freeing.
+            if self.scope.peers().is_none()
+                && let Ok(len) = self.get(id).map(<[u8]>::len)
+            {
+                self.scope.released.add(id, len as u64 + 16);
+            }
+            return Ok(());
+        }
         self.scope.tie(id.collection);
         if self.filling.as_ref().is_none_or(|filling| filling.address != id.collection) {
             self.let_go();

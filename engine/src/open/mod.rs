@@ -14,6 +14,7 @@ mod policy;
 mod registry;
 mod search;
 mod session;
+mod sweep;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -117,6 +118,7 @@ impl OpenFile {
         let absolute = std::path::absolute(&path).ok();
         settings.home = absolute.as_ref().map(|path| path.as_os_str().as_encoded_bytes().into());
         let Equipment { stack, sinks } = equip(driver)?;
+        settings.is_new = matches!(mode, Mode::Create(_));
         let store = match &mode {
             Mode::Create(spec) => extension::create(stack, settings, sinks, spec)?,
             _ => extension::open(stack, settings, sinks, writable)?,
@@ -163,6 +165,13 @@ impl OpenFile {
         let result = change();
         let is_outermost = hold.is_outermost();
         drop(hold);
+        if is_outermost
+            && result.is_ok()
+            && self.store.released.is_due()
+            && let Some(_drained) = self.store.drain_if_safe()
+        {
+            self.sweep()?;
+        }
         // The ranks of a parallel file decide this together, when the call ends.
         if is_outermost
             && result.is_ok()
@@ -201,10 +210,14 @@ impl OpenFile {
         self.commit_neighbours().and(self.flush())
     }
 
-    fn commit(&self) -> Result<()> {
+    fn flush_datasets(&self) -> Result<()> {
         self.dirty_datasets()
             .into_iter()
-            .try_for_each(|(address, dataset)| dataset.flush(self.store.of(address)))?;
+            .try_for_each(|(address, dataset)| dataset.flush(self.store.of(address)))
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.flush_datasets()?;
         if self.store.has_changes() {
             self.store.edit(|| extension::store_driver_info(&self.store))?;
         }
@@ -274,6 +287,7 @@ impl OpenFile {
         if store.peers().is_none() || store.acts_alike() {
             self.delete_open_orphans()?;
         }
+        self.sweep()?;
         if store.is_swmr_writer() {
             store.edit(|| {
                 store.set_swmr_writer(false);

@@ -19,6 +19,7 @@ mod parallel;
 mod pending;
 mod persist;
 mod recovery;
+mod released;
 mod salvage;
 mod scope;
 mod series;
@@ -63,6 +64,7 @@ pub(crate) struct Store {
     pub recovered: bool,
     /// Global heap collections that have room, and how much.
     pub roomy_collections: Mutex<Vec<(Address, usize)>>,
+    pub released: released::Released,
     /// Of groups, and of datasets.
     pub series: [series::Series; 2],
     swmr_write: AtomicBool,

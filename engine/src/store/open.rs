@@ -70,6 +70,7 @@ impl Store {
             is_new: false,
             recovered: false,
             roomy_collections: Default::default(),
+            released: Default::default(),
             series: Default::default(),
             swmr_write: false.into(),
             gate: Default::default(),

@@ -21,6 +21,8 @@ pub(crate) struct Settings {
     pub ignore_write_flag: bool,
     /// The most threads for one transfer, the caller's included. 0 is one for each core.
     pub threads: usize,
+    /// Whether this open created the file, so that no other program has written to it.
+    pub is_new: bool,
     pub limits: crate::Limits,
     /// Whether the file's bytes are in memory, and so count against the limit on it.
     pub in_memory: bool,
@@ -47,6 +49,7 @@ impl Default for Settings {
             verify_checksums: true,
             ignore_write_flag: false,
             threads: 0,
+            is_new: false,
             limits: Default::default(),
             in_memory: false,
             lends: false,

@@ -2,6 +2,7 @@
 //! h5glass reads it and writes it again with the same settings, and libhdf5 compares and edits the copy.
 
 mod old_release;
+mod shared_objects;
 
 use std::ffi::OsStr;
 use std::io::Write;

@@ -350,6 +350,46 @@ def copied_fill_value(path):
         file.copy("original", "copy")
 
 
+def shared_heap_objects(path):
+    """Chunks that are copied as they are stored, and region references that H5Ocopy copies bit for bit."""
+    with h5py.File(path, "w", libver="latest") as file:
+        words = ["alpha", "beta", "gamma", "delta"]
+        text = file.create_dataset("text", data=words, dtype=h5py.string_dtype(), chunks=2)
+        copy = file.create_dataset("group/copy", (4,), h5py.string_dtype(), chunks=2)
+        for start in (0, 2):
+            copy.id.write_direct_chunk((start,), text.id.read_direct_chunk((start,))[1])
+
+        def sequence(array, count):
+            return np.array([count, array.ctypes.data], np.uintp)
+
+        def hid(name):
+            return ctypes.c_int64.in_dll(LIB, name)
+
+        nested_type, creation = h5t.vlen_create(h5t.vlen_create(h5t.NATIVE_UINT8)), h5p.create(h5p.DATASET_CREATE)
+        creation.set_chunk((1,))
+        nested = h5d.create(file.id, b"nested", nested_type, h5s.create_simple((1,), (2,)), creation)
+        first, second = np.array([1, 2, 3], "u1"), np.array([4, 5], "u1")
+        inner = np.concatenate([sequence(first, 3), sequence(second, 2)])
+        outer, default = sequence(inner, 2), ctypes.c_int64(0)
+
+        def write(dataset, datatype, pointer):
+            assert LIB.H5Dwrite(dataset, datatype, default, default, default, pointer) >= 0
+
+        write(ctypes.c_int64(nested.id), ctypes.c_int64(nested_type.id), ctypes.c_void_p(outer.ctypes.data))
+        nested.set_extent((2,))
+        nested.write_direct_chunk((1,), nested.read_direct_chunk((0,))[1])
+
+        selection, scalar, reference = text.id.get_space(), h5s.create(h5s.SCALAR), ctypes.create_string_buffer(64)
+        selection.select_hyperslab((1,), (2,))
+        root, space, revised = ctypes.c_int64(file.id.id), ctypes.c_int64(scalar.id), hid("H5T_STD_REF_g")
+        assert LIB.H5Rcreate_region(root, b"text", ctypes.c_int64(selection.id), default, reference) >= 0
+        LIB.H5Dcreate2.restype = ctypes.c_int64
+        regions = ctypes.c_int64(LIB.H5Dcreate2(root, b"regions", revised, space, default, default, default))
+        write(regions, revised, reference)
+        assert LIB.H5Rdestroy(reference) == LIB.H5Dclose(regions) == 0
+        file.copy("regions", "regions copy")
+
+
 def native_order(path):
     with h5py.File(path) as file:
         root = file["/"].id

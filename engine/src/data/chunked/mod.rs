@@ -263,7 +263,7 @@ impl Chunks {
         if dataset.uses_heap
             && let Ok(elements) = self.load(scope, chunk, stored, dims, Cause::ReadModifyWrite)
         {
-            free_heap_objects(&dataset.ty, &elements, &mut GlobalHeap::new(scope))?;
+            free_heap_objects(&dataset.ty, &elements, &mut GlobalHeap::of_chunks(scope))?;
         }
         scope.free(stored.address, stored.len, Flavor::Draw)
     }

@@ -2,10 +2,13 @@
 
 use h5glass_vfd::Cause;
 
-use super::super::DatasetRef;
+use super::super::convert::visit_heap_objects;
 use super::super::dataset::{State, Storage};
+use super::super::{Dataset, DatasetRef};
 use super::{Chunks, StoredChunk};
-use crate::format::Dims;
+use crate::format::{Dims, HeapId};
+use crate::heap::GlobalHeap;
+use crate::store::Scope;
 use crate::{Result, limits};
 
 fn not_chunked() -> crate::Error {
@@ -28,6 +31,30 @@ impl Chunks {
             ));
         }
         Ok(origin.iter().zip(self.shape()).map(|(at, dim)| at / dim).collect())
+    }
+}
+
+impl Dataset {
+    /// Visits the heap objects that stored chunks lead to. `spend` is told of each read first.
+    pub fn visit_heap_objects_of_chunks(
+        &self,
+        scope: Scope,
+        spend: &mut dyn FnMut(u64) -> Result<()>,
+        visit: &mut dyn FnMut(HeapId),
+    ) -> Result<()> {
+        let State { space, storage: Storage::Chunked(chunks), .. } = &*self.state.read() else {
+            return Ok(());
+        };
+        let mut heap = GlobalHeap::new(scope);
+        let mut search = |chunk: &[u64], stored| {
+            spend(chunks.index.chunk_len.max(256))?;
+            if chunks.origin(chunk).iter().zip(&space.dims).any(|(at, dim)| at >= dim) {
+                return Ok(());
+            }
+            let elements = chunks.load(scope, chunk, stored, &space.dims, Cause::ReadModifyWrite)?;
+            visit_heap_objects(&self.ty, &elements, &mut heap, &mut |id| spend(16).map(|()| visit(id)))
+        };
+        chunks.index.walk(scope, &mut search, &mut |_, _, _| Ok(()))
     }
 }
 

@@ -179,7 +179,7 @@ impl Chunks {
             for_each_in(&ranges, &mut |first| {
                 let row = &mut bytes[offset_in(shape, first.iter().copied()) as usize * size..]
                     [..count as usize * size];
-                free_heap_objects(&dataset.ty, row, &mut GlobalHeap::new(scope))?;
+                free_heap_objects(&dataset.ty, row, &mut GlobalHeap::of_chunks(scope))?;
                 dataset.new_elements(scope, count, &mut fill)?;
                 changed |= *row != *fill;
                 row.copy_from_slice(&fill);

@@ -17,11 +17,18 @@ use crate::format::fill::Allocate;
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
 use crate::format::{Dims, Space};
+use crate::heap::GlobalHeap;
 use crate::object::Header;
 use crate::store::{Overwrite, Scope};
 
 /// A filtered chunk's bytes, and the filters that it skipped.
 pub(in crate::data) type Encoded = (Vec<u8>, u32);
+
+fn worker(scope: Scope) -> Worker {
+    let mut worker = Worker::new(scope);
+    worker.heap = GlobalHeap::of_chunks(scope);
+    worker
+}
 
 impl Chunks {
     pub fn write(
@@ -46,7 +53,7 @@ impl Chunks {
             dataset.touched(&chunk, ChunkUse::Hit);
             dataset.dirty.store(true, Relaxed);
             let _phase = source.converting(dataset.scope, || run.len);
-            return cached.change(run, source, &mut Worker::new(dataset.scope));
+            return cached.change(run, source, &mut worker(dataset.scope));
         }
         let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
@@ -76,7 +83,7 @@ impl Chunks {
 
     #[inline]
     fn change(dataset: DatasetRef, cached: &mut CachedChunk, part: &Part, source: Source) -> Result<()> {
-        let mut worker = Worker::new(dataset.scope);
+        let mut worker = worker(dataset.scope);
         let _phase = source.converting(dataset.scope, || part.count());
         part.for_each_span(&mut |span| cached.change(span, source, &mut worker))
     }
@@ -104,7 +111,7 @@ impl Chunks {
             Some(StoredChunk { address, .. }) if self.chain.is_none() => {
                 let stored =
                     InFile { scope, address, overwrite: self.overwrite(scope, &dataset, chunk, dims) };
-                return sieve::write(&stored, part, source, old, &mut Worker::new(scope));
+                return sieve::write(&stored, part, source, old, &mut worker(scope));
             }
             Some(stored) if old == Old::Needed || !part.covers(dims) => {
                 self.load(scope, chunk, stored, dims, Cause::ReadModifyWrite)?

@@ -95,7 +95,7 @@ impl Stored {
 
     /// The elements, of `size` bytes each.
     #[inline]
-    pub fn bytes(self, size: usize, heap: &mut dyn HeapReader) -> Result<&[u8]> {
+    pub fn bytes(self, size: usize, heap: &mut (impl HeapReader + ?Sized)) -> Result<&[u8]> {
         if self.len == 0 {
             return Ok(&[]);
         }
@@ -213,7 +213,7 @@ impl<'a> Context<'a> {
         if let Heap::Writing(heap) = &mut self.heap
             && !is_zero(slot)
         {
-            free(ty, slot, *heap)?;
+            free_heap_objects(ty, slot, *heap)?;
             slot.fill(0);
         }
         Ok(())
@@ -257,8 +257,8 @@ pub(super) fn for_each_slot(
     })
 }
 
-/// The object that a slot owns, and its room for each element. As in libhdf5, an empty one is left alone.
-/// Old region references own nothing: libhdf5 copies them bit for bit, so theirs may be shared.
+/// The object that holds a slot's value, and its room for each element. As in libhdf5, an empty one is left alone.
+/// Old region references have theirs in another form.
 pub(super) fn owned_object(ty: &Type, slot: &[u8]) -> Option<(Stored, usize)> {
     let (stored, size) = match &ty.class {
         Class::Reference(ReferenceForm::Object | ReferenceForm::Region) => return None,
@@ -276,17 +276,37 @@ fn nested_base(ty: &Type) -> Option<&Type> {
 
 /// Removes the heap objects that stored elements own.
 pub(crate) fn free_heap_objects(ty: &Type, elements: &[u8], heap: &mut dyn HeapWriter) -> Result<()> {
-    if ty.uses_heap() { free(ty, elements, heap) } else { Ok(()) }
+    for_each_owned(ty, elements, heap, &mut Nesting::default(), &mut |heap, id| heap.remove(id))
 }
 
-fn free(ty: &Type, elements: &[u8], heap: &mut dyn HeapWriter) -> Result<()> {
-    for_each_slot(ty, (0, elements.len()), &mut |ty, at| {
-        let Some((stored, size)) = owned_object(ty, &elements[at..][..ty.size]) else { return Ok(()) };
-        let Some(base) = nested_base(ty) else { return heap.remove(stored.id) };
-        // Removed before what it points at, so that a damaged file cannot lead back to it.
+/// Visits the heap objects that [`free_heap_objects`] would remove.
+pub(crate) fn visit_heap_objects(
+    ty: &Type,
+    elements: &[u8],
+    heap: &mut impl HeapReader,
+    visit: &mut dyn FnMut(HeapId) -> Result<()>,
+) -> Result<()> {
+    for_each_owned(ty, elements, heap, &mut Nesting::default(), &mut |_, id| visit(id))
+}
+
+/// References own nothing: libhdf5 copies them bit for bit with their dataset or attribute.
+fn for_each_owned<Heap: HeapReader + ?Sized>(
+    ty: &Type,
+    elements: &[u8],
+    heap: &mut Heap,
+    nesting: &mut Nesting,
+    visit: &mut dyn FnMut(&mut Heap, HeapId) -> Result<()>,
+) -> Result<()> {
+    for_each_slot(ty, (0, if ty.uses_heap() { elements.len() } else { 0 }), &mut |ty, at| {
+        let owned = owned_object(ty, &elements[at..][..ty.size]);
+        let Some((stored, size)) = owned.filter(|_| !matches!(ty.class, Class::Reference(_))) else {
+            return Ok(());
+        };
+        let Some(base) = nested_base(ty) else { return visit(heap, stored.id) };
         let inner = stored.bytes(size, heap)?.to_vec();
-        heap.remove(stored.id)?;
-        free(base, &inner[..stored.len * base.size], heap)
+        visit(heap, stored.id)?;
+        nesting.enter(stored.id)?;
+        for_each_owned(base, &inner[..stored.len * base.size], heap, nesting, visit).map(|()| nesting.leave())
     })
 }
 

@@ -20,7 +20,9 @@ mod versus_libhdf5;
 
 use compile::{Compiler, Direction};
 use heap::Context;
-pub(crate) use heap::{HeapReader, HeapWriter, copy_heap_objects, free_heap_objects, zeroed};
+pub(crate) use heap::{
+    HeapReader, HeapWriter, copy_heap_objects, free_heap_objects, visit_heap_objects, zeroed,
+};
 pub(crate) use pointers::{Content, HeapUse, Pointer, for_each_pointer};
 use program::Program;
 

@@ -233,6 +233,7 @@ impl Session {
             probe: self.probe.clone(),
             codecs,
             home: None,
+            is_new: false,
         }
     }
 
