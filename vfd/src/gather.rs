@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use crate::{Driver, Flavor, Label, Layer, ReadRequest, Request, WriteRequest};
+use crate::{Driver, Flavor, Label, Layer, Process, ReadRequest, Request, WriteRequest};
 
 /// Each read is compared with so many writes at most.
 const MOST_WRITES: usize = 1024;
@@ -40,6 +40,7 @@ pub struct Gather {
     longest_write: usize,
     capacity: usize,
     holds_raw_data: bool,
+    owner: Process,
     waiting: Mutex<Waiting>,
     /// While no write waits and none is lost, other I/O takes no lock.
     is_in_use: AtomicBool,
@@ -73,6 +74,7 @@ impl Gather {
             longest_write: 2 * cost,
             capacity: 64 * cost,
             holds_raw_data: true,
+            owner: Process::current(),
             waiting: Mutex::default(),
             is_in_use: false.into(),
         }
@@ -110,6 +112,9 @@ impl Gather {
 
     /// By address, unless some overlap.
     fn send(&self, waiting: &mut Waiting) -> io::Result<()> {
+        if !self.owner.is_current() {
+            return Err(io::Error::other("these bytes were not flushed when this process was forked"));
+        }
         let Waiting { writes, bytes, failure, .. } = waiting;
         writes.sort_by_key(|write| write.at.start);
         if writes.windows(2).any(|pair| pair[0].at.end > pair[1].at.start) {

@@ -35,6 +35,7 @@ mod mapped;
 mod members;
 mod memory;
 mod multi;
+mod process;
 mod read_ahead;
 mod request;
 mod sec2;
@@ -56,6 +57,7 @@ pub use memory::{Core, CoreOptions};
 #[cfg(feature = "mpio")]
 pub use mpi;
 pub use multi::{Multi, MultiOptions};
+pub use process::{PerProcess, Process};
 pub use read_ahead::ReadAhead;
 pub use request::{Extent, ReadRequest, Request, WriteRequest, runs, turns};
 pub use sec2::Sec2;

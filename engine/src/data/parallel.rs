@@ -1,9 +1,9 @@
 //! Spreading the independent tasks of one transfer over a private thread pool.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use h5glass_observe::Phase;
+use h5glass_vfd::PerProcess;
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -17,20 +17,19 @@ const WORTHWHILE_COST: u64 = 1 << 20;
 
 /// One thread fewer than there are cores, since the caller works too.
 fn pool() -> Option<&'static ThreadPool> {
-    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
-    let build = || {
+    static POOL: PerProcess<Option<ThreadPool>> = PerProcess::new(|| {
         let helpers = std::thread::available_parallelism().ok()?.get() - 1;
         let builder =
             ThreadPoolBuilder::new().num_threads(helpers).thread_name(|index| format!("h5glass-{index}"));
         (helpers > 0).then(|| builder.build().ok())?
-    };
-    POOL.get_or_init(build).as_ref()
+    });
+    POOL.as_ref()
 }
 
 /// Threads of the pool that one transfer has to itself.
 struct Reserved(usize);
 
-static BUSY: AtomicUsize = AtomicUsize::new(0);
+static BUSY: PerProcess<AtomicUsize> = PerProcess::new(AtomicUsize::default);
 
 impl Reserved {
     fn up_to(wanted: usize, pool: &ThreadPool) -> Self {

@@ -9,10 +9,11 @@
 use std::fs::Metadata;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, SystemTime};
 
+use h5glass_vfd::PerProcess;
 use lru::LruCache;
 use parking_lot::Mutex;
 
@@ -23,7 +24,7 @@ use crate::Result;
 /// About the most memory that the caches of kept files take, and also those of one file's idle datasets.
 pub(super) const MAX_BYTES: usize = 256 << 20;
 
-static KEPT: LazyLock<Mutex<LruCache<PathBuf, Entry>>> = LazyLock::new(|| LruCache::unbounded().into());
+static KEPT: PerProcess<Mutex<LruCache<PathBuf, Entry>>> = PerProcess::new(|| LruCache::unbounded().into());
 static KEPT_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone)]
@@ -193,8 +194,8 @@ impl OpenFile {
     /// `None` if it is no longer kept, or if another process has locked it.
     fn lease_kept(self: &Arc<Self>) -> Option<Lease> {
         let State::Kept { leases, is_locked, .. } = &mut *self.tenancy.state.lock() else { return None };
-        // A SWMR reader holds no lock.
-        if !*is_locked && !self.store.settings.swmr_read {
+        // A SWMR reader holds no lock, and a forked child would take its parent's.
+        if !*is_locked && !self.store.settings.swmr_read && !self.store.is_inherited() {
             registry::lock(&**self.store.driver(), self.store.writable, self.locking).ok()?;
             *is_locked = true;
         }

@@ -16,12 +16,14 @@ mod search;
 mod session;
 mod sweep;
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Sink;
+use h5glass_observe::Escaped;
 use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label, Lock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -45,7 +47,8 @@ use crate::store::{Settings, Store};
 
 pub(crate) enum Mode {
     Read,
-    Write,
+    /// With the settings for a file that turns out to be empty.
+    Write(Option<Box<FileSpec>>),
     /// Empties the file, once it is locked.
     Create(Box<FileSpec>),
 }
@@ -119,6 +122,10 @@ impl OpenFile {
         settings.home = absolute.as_ref().map(|path| path.as_os_str().as_encoded_bytes().into());
         let Equipment { stack, sinks } = equip(driver)?;
         settings.is_new = matches!(mode, Mode::Create(_));
+        let mode = match mode {
+            Mode::Write(Some(spec)) if stack.len()? == 0 => Mode::Create(spec),
+            mode => mode,
+        };
         let store = match &mode {
             Mode::Create(spec) => extension::create(stack, settings, sinks, spec)?,
             _ => extension::open(stack, settings, sinks, writable)?,
@@ -201,7 +208,7 @@ impl OpenFile {
             return self.store.check_usable();
         }
         let _drained = self.store.drain()?;
-        self.store.check_usable()?;
+        self.store.check_writable()?;
         self.store.settings.limits.enforce_sizes(|| self.commit())
     }
 
@@ -229,7 +236,7 @@ impl OpenFile {
         file.stop_being_kept();
         match Arc::try_unwrap(file) {
             Ok(file) => file.shut(),
-            Err(file) if file.closed.load(Relaxed) => Ok(()),
+            Err(file) if file.closed.load(Relaxed) || file.store.is_inherited() => Ok(()),
             Err(file) => {
                 let _call = file.store.probe().call("close_file", None);
                 file.flush_with_neighbours()
@@ -239,11 +246,14 @@ impl OpenFile {
 
     /// Commits and closes. Handles that are left fail from now on.
     pub fn shut(&self) -> Result<()> {
-        self.shut_with_kept().and(self.commit_neighbours())
+        self.shut_with_kept().and(if self.store.is_inherited() { Ok(()) } else { self.commit_neighbours() })
     }
 
     /// It waits for no other file that is in use, so a drop may come here while it holds locks.
     fn shut_with_kept(&self) -> Result<()> {
+        if self.store.is_inherited() {
+            return Ok(());
+        }
         self.release_kept();
         self.report_closed(self.shut_alone())
     }
@@ -271,7 +281,7 @@ impl OpenFile {
     }
 
     fn unlock(&self) {
-        if self.locking != Locking::Off {
+        if self.locking != Locking::Off && !self.store.is_inherited() {
             let _ = self.store.driver().lock(Lock::Released);
         }
     }
@@ -360,8 +370,17 @@ impl OpenFile {
 impl Drop for OpenFile {
     fn drop(&mut self) {
         let is_heard = self.is_written() && self.ledger.is_heard();
-        if let Some(error) = self.shut_with_kept().err().filter(|_| !is_heard) {
-            tracing::error!(file = %self.path.display(), %error, "closing an HDF5 file failed");
+        let was_closed = self.closed.load(Relaxed);
+        let Some(error) = self.shut_with_kept().err().filter(|_| !is_heard && !was_closed) else { return };
+        let (file, is_lasting) = (
+            Escaped(self.path.as_os_str().as_encoded_bytes()),
+            !self.store.settings.in_memory || self.identity.is_some(),
+        );
+        if tracing::enabled!(tracing::Level::ERROR) {
+            tracing::error!(%file, %error, "closing an HDF5 file failed");
+        } else if self.store.writable && is_lasting {
+            // `eprintln!` would panic if standard error is on the same full disk.
+            let _ = writeln!(std::io::stderr(), "h5glass: closing \"{file}\" failed: {error}");
         }
     }
 }

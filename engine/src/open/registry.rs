@@ -1,9 +1,9 @@
 //! The files that this process has open, so that a second open shares the first, and their locks.
 
 use std::io::ErrorKind;
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, Weak};
 
-use h5glass_vfd::{Driver, FileId, Lock};
+use h5glass_vfd::{Driver, FileId, Lock, PerProcess};
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 
@@ -11,8 +11,8 @@ use super::{Locking, Mode, OpenFile, Opening};
 use crate::Result;
 
 /// An entry that cannot be upgraded is a file that is being opened or closed.
-static OPEN: LazyLock<Mutex<FxHashMap<FileId, Weak<OpenFile>>>> = LazyLock::new(Mutex::default);
-static CHANGED: Condvar = Condvar::new();
+static OPEN: PerProcess<Mutex<FxHashMap<FileId, Weak<OpenFile>>>> = PerProcess::new(Mutex::default);
+static CHANGED: PerProcess<Condvar> = PerProcess::new(Condvar::new);
 
 /// Removes its entry unless the open succeeds.
 struct Claim(Option<FileId>);
@@ -45,10 +45,10 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
             Mode::Create(_) => {
                 Err(failure!(File, FileOpen, "unable to truncate a file which is already open"))
             }
-            Mode::Write if !file.store.writable => {
+            Mode::Write(_) if !file.store.writable => {
                 Err(failure!(File, FileOpen, "the file is already open for read-only"))
             }
-            Mode::Write if opening.settings.syncs && !file.store.settings.syncs => {
+            Mode::Write(_) if opening.settings.syncs && !file.store.settings.syncs => {
                 Err(failure!(File, FileOpen, "the file is already open with a weaker durability"))
             }
             _ => Ok(file),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
-use h5glass_vfd::{Cause, Driver, Flavor, Label, Members, ReadRequest, WriteRequest};
+use h5glass_vfd::{Cause, Driver, Flavor, Label, Members, Process, ReadRequest, WriteRequest};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use smallvec::SmallVec;
 
@@ -41,6 +41,8 @@ pub(super) struct Device {
     pub grows: bool,
     /// Whether another rank writes the metadata. This one then holds all its own until the commit.
     pub follows: bool,
+    /// The process that opened the file, unless that is only in its memory, of which a child has a copy of its own.
+    opener: Option<Process>,
     pub uncommitted: RwLock<Uncommitted>,
     /// Whether the overlay may hold raw data. While it does not, raw I/O takes no lock.
     pub holds_raw: AtomicBool,
@@ -53,7 +55,8 @@ pub(super) struct Device {
 
 impl Device {
     pub fn new(driver: Arc<dyn Driver>, base: u64, len: u64, grows: bool) -> Self {
-        let len = len.saturating_sub(base);
+        let (len, storage) = (len.saturating_sub(base), driver.capabilities());
+        let opener = (!storage.in_memory || storage.identity.is_some()).then(Process::current);
         let storage = driver.capabilities();
         Self {
             has_members: storage.members.is_some(),
@@ -65,12 +68,19 @@ impl Device {
             physical_end: len.into(),
             grows,
             follows: false,
+            opener,
             uncommitted: RwLock::new(Uncommitted { overlay: Overlay::default(), fresh: Fresh::from(len) }),
             holds_raw: false.into(),
             overlay_len: 0.into(),
             poison: OnceLock::new(),
             followed: Mutex::default(),
         }
+    }
+
+    /// Whether this is a forked child's copy, which must leave the storage and its lock to the parent.
+    #[inline]
+    pub fn is_inherited(&self) -> bool {
+        self.opener.is_some_and(|opener| !opener.is_current())
     }
 
     /// The range of `len` bytes at `start`, if all of it is allocated.
@@ -251,7 +261,8 @@ impl Device {
         let uncommitted = self.uncommitted.read();
         let at_once = self.is_fresh(&uncommitted, &range)
             && !uncommitted.overlay.meets(range)
-            && (!self.follows || label.flavor == Flavor::Draw);
+            && (!self.follows || label.flavor == Flavor::Draw)
+            && !self.is_inherited();
         drop(uncommitted);
         if at_once {
             return self.write_soon(start, bytes, label);

@@ -189,12 +189,29 @@ impl Store {
     }
 
     #[inline]
-    fn check_writable(&self) -> Result<()> {
+    pub fn check_writable(&self) -> Result<()> {
         if !self.writable {
             return Err(failure!(File, WriteError, "the file is open read-only (no write intent on file)")
                 .of_kind(crate::ErrorKind::ReadOnly));
         }
+        if self.is_inherited() {
+            let error =
+                failure!(File, WriteError, "this process was forked from the one that writes the file");
+            return Err(error.of_kind(crate::ErrorKind::ReadOnly));
+        }
         self.check_usable()
+    }
+
+    /// Whether this is a forked child's copy, which can only be read.
+    #[inline]
+    pub fn is_inherited(&self) -> bool {
+        self.device.is_inherited()
+    }
+
+    /// Overwrites the start of the user block. A failure poisons the file.
+    pub fn write_user_block(&self, bytes: &[u8]) -> Result<()> {
+        let label = Label::new(Flavor::Default, None, Cause::UserData);
+        self.device.guarded(|| self.device.driver.write_at(0, bytes, label))
     }
 
     /// Keeps commits out until the call that is changing the file has ended.

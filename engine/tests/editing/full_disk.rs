@@ -96,3 +96,30 @@ fn adding_fails_there_and_leaves_the_last_commit() -> Result<()> {
     assert!(file.attr_names()?.is_empty());
     assert_holds(&file, 0..1)
 }
+
+#[test]
+fn a_failed_write_to_the_user_block_poisons_the_file() -> Result<()> {
+    let disk = Disk::holding(Vec::new());
+    let file = on(&disk, 1).with_fcpl(|it| it.userblock(512)).create("disk")?;
+    let next = disk.state().events.len();
+    disk.state().failing = Some(next);
+    assert!(file.write_userblock(b"header").is_err() && file.close().is_err());
+    Ok(())
+}
+
+#[test]
+fn a_drop_that_loses_changes_says_so_on_standard_error() -> Result<()> {
+    const NAME: &str = "full_disk::a_drop_that_loses_changes_says_so_on_standard_error";
+    if std::env::var_os("H5GLASS_TEST_VICTIM").is_some() {
+        let disk = Disk::holding(Vec::new());
+        let file = on(&disk, 1).create("run\u{1b}.h5")?;
+        disk.state().is_full = true;
+        return file.create_group("lost").map(drop);
+    }
+    let mut victim = std::process::Command::new(std::env::current_exe()?);
+    let output = victim.args(["--exact", NAME]).env("H5GLASS_TEST_VICTIM", "").output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && said.starts_with("h5glass: closing \"run"), "{said}");
+    assert!(said.contains("no storage space") && !said.contains('\u{1b}'), "{said}");
+    Ok(())
+}

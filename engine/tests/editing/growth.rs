@@ -141,3 +141,15 @@ fn closing_between_updates_costs_no_more_than_flushing() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_file_of_no_bytes_opens_for_writing_as_a_new_one() -> Result<()> {
+    for open in [File::append, File::open_rw] {
+        let path = tempfile::NamedTempFile::new()?.into_temp_path().keep().map_err(std::io::Error::from)?;
+        assert!(File::open(&path).is_err() && File::recover(&path).is_err());
+        open(path.clone())?.set_attr("kept", &[1])?;
+        assert_eq!(open(path.clone())?.attr_names()?, ["kept"]);
+        std::fs::remove_file(path)?;
+    }
+    Ok(())
+}

@@ -6,6 +6,8 @@ mod crashes;
 mod damage;
 mod disk;
 mod engine;
+#[cfg(unix)]
+mod forks;
 mod full_disk;
 mod growth;
 #[cfg(feature = "libhdf5-tests")]

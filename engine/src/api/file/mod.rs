@@ -61,11 +61,19 @@ impl File {
         access: file_access::Settings,
         create: &FileCreateBuilder,
     ) -> Result<Self> {
+        // As in libhdf5, an empty file counts as a new one. Empty bytes are no file at all.
+        let may_create = match mode {
+            OpenMode::Read | OpenMode::ReadSWMR => false,
+            OpenMode::ReadWrite => !path.as_os_str().is_empty(),
+            OpenMode::Create | OpenMode::CreateExcl | OpenMode::Append => true,
+        };
         let open = |mode, mut access| {
             open::add_from_environment(&mut access)?;
-            let creates = matches!(mode, OpenMode::Create | OpenMode::CreateExcl);
-            let spec =
-                creates.then(|| create.settings_over(None)).transpose()?.as_ref().map(translate::file_spec);
+            let spec = may_create
+                .then(|| create.settings_over(None))
+                .transpose()?
+                .as_ref()
+                .map(translate::file_spec);
             Session::open(path, mode, access, spec, false)
         };
         call(
@@ -233,7 +241,7 @@ impl File {
                 return Err(file.withdraw("write_userblock", error));
             }
             let arguments = |arguments: &mut Arguments| _ = arguments.add_digest("bytes", digest(bytes));
-            let write = || file.call(|| Ok(file.store.driver().write_at(0, bytes, USER_BLOCK)?));
+            let write = || file.call(|| file.store.write_user_block(bytes));
             file.together(Collective::new("write_userblock", &arguments), write)
         })
     }

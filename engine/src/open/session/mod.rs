@@ -86,8 +86,12 @@ impl Request<'_> {
         }
     }
 
+    fn creates(&self) -> bool {
+        matches!(self.mode, OpenMode::Create | OpenMode::CreateExcl)
+    }
+
     pub fn call_name(&self) -> &'static str {
-        if self.spec.is_some() { "create_file" } else { "open_file" }
+        if self.creates() { "create_file" } else { "open_file" }
     }
 }
 
@@ -99,7 +103,7 @@ fn has_path(list: &Settings) -> bool {
 }
 
 impl Session {
-    /// `spec` is there in the modes that create. `Append` has been resolved into another mode.
+    /// `spec` is there in the modes that create, and if an empty file is to count as new. `Append` has been resolved into another mode.
     pub fn open(
         path: &Path,
         mode: OpenMode,
@@ -130,7 +134,7 @@ impl Session {
         peers: Option<Arc<Peers>>,
     ) -> Result<Arc<OpenFile>> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
-        let plain_mode = if request.rights() == Access::ReadOnly { Mode::Read } else { Mode::Write };
+        let (is_read_only, creates) = (request.rights() == Access::ReadOnly, request.creates());
         let Request { path, mode, access, policy, spec, recovering } = request;
         let traffic = match mode {
             OpenMode::Read => Traffic::Reading,
@@ -180,7 +184,11 @@ impl Session {
                 Ok(Equipment { stack, sinks: session.cache_sinks()? })
             },
         };
-        let mode = spec.map(Box::new).map_or(plain_mode, Mode::Create);
+        let mode = match spec.map(Box::new) {
+            Some(spec) if creates => Mode::Create(spec),
+            _ if is_read_only => Mode::Read,
+            spec => Mode::Write(spec),
+        };
         let file = session.access.limits.enforce(|| OpenFile::open(opening, mode))?;
         session.check_as_wary(&file.session).map(|()| file)
     }
