@@ -90,7 +90,35 @@ pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
 };
 pub use types::H5Type;
-pub use {h5glass_cache as cache, h5glass_observe as observe, h5glass_vfd as vfd};
+
+/// The metadata cache's events, logs and counters. `docs/logs.md` describes them.
+pub mod cache {
+    pub use h5glass_cache::{
+        Adaptation, Config, Counters, DecreaseMode, Dump, EntryInfo, Event, Flags, FlashMode, Gauge,
+        IncreaseMode, Key, Kind, Log, Reason, Record, Sink, SinkId, Stats, Style, WriteStrategy,
+    };
+}
+
+/// Traces, and the reports that are made from them. `docs/tracing.md` describes them.
+pub mod observe {
+    #[cfg(feature = "layer")]
+    pub use h5glass_observe::layer;
+    pub use h5glass_observe::{Escaped, Recorder, TRACE_FILE, clog2};
+    #[cfg(feature = "report")]
+    pub use h5glass_observe::{Fault, Finding, Report, Trace, analysis};
+}
+
+/// Where a file's bytes are kept: the drivers, the layers over them, and the means to write your own.
+pub mod vfd {
+    pub use h5glass_vfd::{
+        Access, Capabilities, Cause, Comm, Core, CoreOptions, Direct, DirectOptions, Driver, DriverInfo,
+        Extent, Family, FileId, Flavor, Gather, Label, Layer, Lock, Log, LogFile, LogFlags, LogOptions,
+        LogStyle, Mapped, Members, Multi, MultiOptions, Notice, ReadAhead, ReadRequest, Request, Sec2,
+        Stream, Threads, WriteRequest, runs,
+    };
+    #[cfg(feature = "mpio")]
+    pub use h5glass_vfd::{Mpi, mpi};
+}
 
 /// Datasets, with all of their settings.
 pub mod dataset {

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use h5glass::vfd::mpi::topology::SimpleCommunicator;
 use h5glass::vfd::mpi::traits::{AsRaw, Communicator, CommunicatorCollectives};
-use h5glass::vfd::{Mpi, Team};
+use h5glass_vfd::{Mpi, Team};
 use ndarray::Array3;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;

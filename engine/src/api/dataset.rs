@@ -318,7 +318,9 @@ impl Dataset {
         self.call("flush", || self.site().file().flush_together())
     }
 
-    /// Reads the dataset's shape and index again, to see what a SWMR writer has added.
+    /// Reads the dataset's shape and index again, to see what another process has flushed.
+    ///
+    /// Only with SWMR may that process be in the middle of a change.
     pub fn refresh(&self) -> Result<()> {
         self.call("refresh", || {
             self.site().file().release_kept();

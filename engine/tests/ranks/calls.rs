@@ -111,6 +111,17 @@ fn filtered_writes_are_refused_or_held(rank: Rank) {
     file.close().unwrap();
     let values = File::open(rank.path()).unwrap().dataset("data").unwrap().read_raw::<u8>().unwrap();
     assert_eq!(values[98..102], [0, 1, 3, 0]);
+    rank.barrier();
+
+    let file = rank.builder().with_fapl(|list| list.hold_filtered_writes(1000)).open_rw(rank.path()).unwrap();
+    let dataset = file.dataset("data").unwrap();
+    drop(file);
+    if rank.is_last() {
+        dataset.write_slice(&[4], 101..102).unwrap();
+    }
+    drop(dataset);
+    let values = File::open(rank.path()).unwrap().dataset("data").unwrap().read_raw::<u8>().unwrap();
+    assert_eq!(values[98..102], [0, 1, 3, 4]);
 }
 
 fn a_serial_file_gets_space_when_a_dataset_is_opened(rank: Rank) {

@@ -110,7 +110,7 @@ impl Rank {
 
     /// Waits for all ranks, without a call on any file.
     pub fn barrier(&self) {
-        h5glass::vfd::Team::new(&self.comm, Duration::from_secs(300)).unwrap().barrier().unwrap();
+        h5glass_vfd::Team::new(&self.comm, Duration::from_secs(300)).unwrap().barrier().unwrap();
     }
 }
 

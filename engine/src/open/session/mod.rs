@@ -8,7 +8,7 @@ mod stack;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
@@ -269,22 +269,32 @@ impl Session {
         self.appends[(dataset.0 % self.appends.len() as u64) as usize].lock()
     }
 
-    /// Only the stricter close degrees need handles counted.
+    /// The ranks, if one may hold writes that only all together can store. Dropping the file is then collective.
+    fn peers_at_drop(&self) -> Option<&Peers> {
+        self.peers.as_deref().filter(|_| self.access.hold_filtered_writes > 0)
+    }
+
+    /// Most files need no handles counted.
     fn counter(&self, of_files: bool) -> Option<&AtomicUsize> {
-        let counts = matches!(self.access.fclose_degree, FileCloseDegree::Semi | FileCloseDegree::Strong);
+        let counts = matches!(self.access.fclose_degree, FileCloseDegree::Semi | FileCloseDegree::Strong)
+            || self.peers_at_drop().is_some();
         counts.then_some(if of_files { &self.file_handles } else { &self.object_handles })
     }
 
     pub fn handle_opened(&self, is_file: bool) {
-        self.counter(is_file).map(|count| count.fetch_add(1, AcqRel));
+        self.counter(is_file).map(|count| count.fetch_add(1, SeqCst));
     }
 
     pub fn handle_closed(&self, is_file: bool, file: &Arc<OpenFile>) -> Result<()> {
-        let was_last = self.counter(is_file).is_some_and(|count| count.fetch_sub(1, AcqRel) == 1);
-        if was_last && is_file && self.access.fclose_degree == FileCloseDegree::Strong {
-            self.shut(file)
-        } else {
-            Ok(())
+        if self.counter(is_file).is_none_or(|count| count.fetch_sub(1, SeqCst) > 1) {
+            return Ok(());
+        }
+        let is_strong = is_file && self.access.fclose_degree == FileCloseDegree::Strong;
+        let is_unused = self.file_handles.load(SeqCst) == 0 && self.object_handles.load(SeqCst) == 0;
+        match self.peers_at_drop().filter(|_| file.store.writable && !std::thread::panicking()) {
+            Some(peers) if (is_strong || is_unused) && !self.mark_shut() => file.close_together(peers),
+            _ if is_strong => self.shut(file),
+            _ => Ok(()),
         }
     }
 

@@ -33,14 +33,14 @@ impl ChunkCache {
     }
 }
 
-/// The size of libhdf5's page buffer.
+/// What a file keeps of the pages that it reads, or of the small writes that it gathers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PageBufferSize {
-    /// Its size in bytes.
+    /// Its size in bytes. With 0, that is 32 MiB of pages of metadata, or 256 KiB of writes.
     pub buf_size: usize,
-    /// The percentage kept for metadata.
+    /// The percentage kept for metadata. 100 keeps raw data out, and any other is a hint.
     pub min_meta_perc: u32,
-    /// The percentage kept for raw data.
+    /// A hint: the percentage kept for raw data.
     pub min_raw_perc: u32,
 }
 

@@ -62,7 +62,7 @@ pub struct CoreDriver {
     pub increment: usize,
     /// Whether a flush or close saves the bytes under the file's name.
     pub filebacked: bool,
-    /// With a page size, a flush saves only the pages that changed. With 0 it saves everything.
+    /// A flush saves only the pages that changed, and this is their size. 0 stands for 64 KiB.
     pub write_tracking: usize,
 }
 

@@ -141,7 +141,7 @@ property_list! {
         /// How long a rank of a parallel file waits for the others before its call fails. The default is 30 minutes.
         rank_timeout: Duration = Duration::from_secs(30 * 60), |timeout: Duration| timeout;
         /// How many bytes of independent writes to filtered datasets a rank may hold in memory. The next
-        /// collective call stores them, so the file must be [closed](crate::File::close), not just dropped.
+        /// collective call stores them, and dropping the file's last handle becomes such a call.
         /// With the default, 0, such writes are refused.
         hold_filtered_writes: usize = 0, |bytes: usize| bytes;
     }

@@ -66,8 +66,13 @@ impl FileAccessBuilder {
         self.communicator(h5glass_vfd::Mpi::new(comm))
     }
 
-    /// The same in hdf5-metno's spelling. As there, the handles must be valid, and all ranks must make the
-    /// call, since it duplicates `comm`.
+    /// The same in hdf5-metno's spelling. All ranks must make the call, since it duplicates `comm`.
+    ///
+    /// # Soundness
+    ///
+    /// The handles must be valid, or null. MPI has no way to test one, and Open MPI's are pointers that it follows.
+    /// So this would be `unsafe`, were it not that hdf5-metno's is safe and that programs which call it must
+    /// compile unchanged. [`mpi`](Self::mpi) takes a borrowed communicator, and is sound.
     #[cfg(feature = "mpio")]
     #[allow(
         clippy::not_unsafe_ptr_arg_deref,
