@@ -106,6 +106,7 @@ pub fn filter(filter: &Filter) -> String {
         (BITSHUFFLE, _) => "bitshuffle",
         (ZFP, _) => "zfp",
         (ZSTD, _) => "zstd",
+        (32020, _) => "vbz",
         (32022, _) => "bitgroom",
         (32023, _) => "bitround",
         (32026, _) => "blosc2",

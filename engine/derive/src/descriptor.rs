@@ -17,7 +17,7 @@ pub fn of(input: &DeriveInput, types: &TokenStream) -> syn::Result<TokenStream> 
             // A read never writes such a field, and only the compiler knows what its type's name stands for.
             let phantoms = data.fields.iter().map(|field| &field.ty).filter(|ty| is_named_phantom(ty));
             Ok(quote! {
-                #(let _: [::core::marker::PhantomData<_>; 0] = [] as [#phantoms; 0];)*
+                #(let _: ::core::option::Option<::core::marker::PhantomData<_>> = ::core::option::Option::<#phantoms>::None;)*
                 #descriptor
             })
         }

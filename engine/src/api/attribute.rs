@@ -76,6 +76,7 @@ impl Location {
     }
 
     /// Gives the object an attribute with the type, shape and values of `data`, in place of any of that name.
+    /// Handles to that one see the new values, and fail if the type or the number of elements has changed.
     pub fn set_attr<'d, A, T, D>(&self, name: &str, data: A) -> Result<Attribute>
     where
         A: Into<ArrayView<'d, T, D>>,

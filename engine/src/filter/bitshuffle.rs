@@ -4,10 +4,10 @@ use super::bit_planes::rearrange_bits;
 use super::blocks::{exactly, with_len_prefix};
 use super::buffer::{claimed_len, reserve};
 use super::codec::to_param;
-use super::cursor::Cursor;
 use super::shuffle::Direction;
 use super::{ChunkInfo, Codec, Decoded, Encoded, lz4, zstd};
 use crate::Result;
+use crate::format::Decoder;
 
 pub(super) struct Bitshuffle;
 
@@ -78,7 +78,7 @@ impl Codec for Bitshuffle {
             return settings.shuffle_only(input, Direction::ToElements, out).map(|()| Decoded::Output);
         };
         let decompress = if compressor == LZ4 { lz4::decompress } else { zstd::decompress };
-        let mut stream = Cursor(input);
+        let mut stream = Decoder::new(input);
         let len = claimed_len(u64::from_be_bytes(stream.array()?), limit)?;
         settings.block_count = u32::from_be_bytes(stream.array()?) as usize / settings.size;
         let (block_len, blocked_len) = (settings.block_len()?, settings.blocked_len(len)?);

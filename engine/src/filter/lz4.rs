@@ -2,9 +2,9 @@
 
 use super::blocks::{exactly, or_stored, with_len_prefix};
 use super::buffer::{claimed_len, grow, reserve};
-use super::cursor::Cursor;
 use super::{Codec, Decoded, Encoded};
 use crate::Result;
+use crate::format::Decoder;
 
 pub(super) struct Lz4;
 
@@ -43,7 +43,7 @@ impl Codec for Lz4 {
     }
 
     fn decode(&self, _: &[u32], input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<Decoded> {
-        let mut stream = Cursor(input);
+        let mut stream = Decoder::new(input);
         let len = claimed_len(u64::from_be_bytes(stream.array()?), limit)?;
         let block_len = u32::from_be_bytes(stream.array()?) as usize;
         reserve(out, len)?;

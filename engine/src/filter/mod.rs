@@ -16,7 +16,6 @@ mod buffer;
 mod bzip2;
 mod chain;
 mod codec;
-mod cursor;
 #[cfg(feature = "deflate")]
 mod deflate;
 mod fletcher32;

@@ -5,9 +5,9 @@
 
 use super::buffer::{claimed_len, recycle, reserve, spare};
 use super::codec::to_param;
-use super::cursor::Cursor;
 use super::{ChunkInfo, Codec, Decoded, Encoded, zstd};
 use crate::Result;
+use crate::format::Decoder;
 
 pub(super) struct Vbz;
 
@@ -81,8 +81,8 @@ impl Packing {
 
     fn unpack<const SIZE: usize>(&self, packed: &[u8], len: usize, out: &mut Vec<u8>) -> Result<()> {
         let count = self.count(len).ok_or_else(|| corrupt!("it ends inside an integer"))?;
-        let mut data = Cursor(packed);
-        let (keys, data) = (data.take(count.div_ceil(4))?, data.0);
+        let mut data = Decoder::new(packed);
+        let (keys, data) = (data.take(count.div_ceil(4))?, data.rest());
         let (mut previous, mut bit) = (0_u32, 0);
         reserve(out, len)?;
         for index in 0..count {
@@ -115,10 +115,10 @@ impl Codec for Vbz {
     }
 
     fn decode(&self, params: &[u32], input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<Decoded> {
-        let (Options { packing, level }, mut input) = (Options::parse(params)?, Cursor(input));
-        let len = claimed_len(u32::from_le_bytes(input.array()?), limit)?;
+        let (Options { packing, level }, mut input) = (Options::parse(params)?, Decoder::new(input));
+        let len = claimed_len(input.u32()?, limit)?;
         let packed_limit = packing.as_ref().map_or(len, |packing| packing.max_packed_len(len));
-        let (mut packed, mut buffer) = (input.0, spare(packed_limit));
+        let (mut packed, mut buffer) = (input.rest(), spare(packed_limit));
         if level != 0 {
             zstd::decompress(packed, packed_limit, &mut buffer)?;
             packed = &buffer;

@@ -55,6 +55,11 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
+    pub fn array<const LEN: usize>(&mut self) -> Result<[u8; LEN]> {
+        self.take(LEN).map(|field| std::array::from_fn(|at| field[at]))
+    }
+
+    #[inline]
     pub fn uint(&mut self, width: usize) -> Result<u64> {
         self.take(width).map(uint)
     }

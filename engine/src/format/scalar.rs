@@ -92,54 +92,36 @@ pub(crate) struct HeapId {
     pub index: u32,
 }
 
-/// Reads a little-endian integer of up to 32 bytes. One too large for 64 bits saturates.
-pub(crate) fn read_uint<R: Read + Seek>(reader: &mut R, _: Endian, (width,): (usize,)) -> BinResult<u64> {
-    let mut bytes = [0; 32];
-    let field = &mut bytes[..width.min(32)];
-    reader.read_exact(field)?;
-    Ok(super::bytes::uint(field))
+/// Lets `binrw` read and write a little-endian integer whose width, of up to 32 bytes, the file chooses.
+macro_rules! sized_field {
+    ($type:ty, $width:ident, $from_field:expr) => {
+        impl BinRead for $type {
+            type Args<'a> = (Sizes,);
+
+            fn read_options<R: Read + Seek>(input: &mut R, _: Endian, (sizes,): (Sizes,)) -> BinResult<Self> {
+                let field = &mut [0; 32][..sizes.$width().min(32)];
+                input.read_exact(field)?;
+                Ok($from_field(super::uint(field), field.len()))
+            }
+        }
+
+        impl BinWrite for $type {
+            type Args<'a> = (Sizes,);
+
+            fn write_options<W: Write + Seek>(
+                &self,
+                out: &mut W,
+                _: Endian,
+                args: (Sizes,),
+            ) -> BinResult<()> {
+                // All ones stay all ones.
+                let mut field = [if self.0 == u64::MAX { 0xff } else { 0 }; 32];
+                field[..8].copy_from_slice(&self.0.to_le_bytes());
+                Ok(out.write_all(&field[..args.0.$width().min(32)])?)
+            }
+        }
+    };
 }
 
-/// Writes a little-endian integer of up to 32 bytes. All ones stay all ones.
-pub(crate) fn write_uint<W: Write + Seek>(
-    value: &u64,
-    writer: &mut W,
-    _: Endian,
-    (width,): (usize,),
-) -> BinResult<()> {
-    let mut bytes = [if *value == u64::MAX { 0xff } else { 0 }; 32];
-    bytes[..8].copy_from_slice(&value.to_le_bytes());
-    Ok(writer.write_all(&bytes[..width.min(32)])?)
-}
-
-impl BinRead for Address {
-    type Args<'a> = (Sizes,);
-
-    fn read_options<R: Read + Seek>(reader: &mut R, endian: Endian, (sizes,): (Sizes,)) -> BinResult<Self> {
-        Ok(Self::from_field(read_uint(reader, endian, (sizes.offset(),))?, sizes.offset()))
-    }
-}
-
-impl BinWrite for Address {
-    type Args<'a> = (Sizes,);
-
-    fn write_options<W: Write + Seek>(&self, out: &mut W, endian: Endian, args: (Sizes,)) -> BinResult<()> {
-        write_uint(&self.0, out, endian, (args.0.offset(),))
-    }
-}
-
-impl BinRead for Length {
-    type Args<'a> = (Sizes,);
-
-    fn read_options<R: Read + Seek>(reader: &mut R, endian: Endian, (sizes,): (Sizes,)) -> BinResult<Self> {
-        read_uint(reader, endian, (sizes.length(),)).map(Self)
-    }
-}
-
-impl BinWrite for Length {
-    type Args<'a> = (Sizes,);
-
-    fn write_options<W: Write + Seek>(&self, out: &mut W, endian: Endian, args: (Sizes,)) -> BinResult<()> {
-        write_uint(&self.0, out, endian, (args.0.length(),))
-    }
-}
+sized_field!(Address, offset, Address::from_field);
+sized_field!(Length, length, |value, _| Length(value));

@@ -5,8 +5,9 @@
 
 use h5glass::filters::{Codec, Decoded, Encoded, built_in};
 
-/// Those that do anything. For the last five only the framing is ours.
-pub const FILTERS: [u16; 15] = [2, 3, 4, 5, 6, 32000, 32001, 32004, 32008, 32026, 1, 305, 307, 32013, 32015];
+/// Those that do anything. From deflate to Zstandard only the framing is ours.
+pub const FILTERS: [u16; 16] =
+    [2, 3, 4, 5, 6, 32000, 32001, 32004, 32008, 32026, 1, 305, 307, 32013, 32015, 32020];
 
 /// Those that give back any bytes, whatever their parameters.
 const LOSSLESS: [u16; 7] = [1, 2, 3, 32000, 32001, 32004, 32008];
@@ -64,8 +65,8 @@ pub fn decodes(input: &[u8]) -> Option<u16> {
 pub fn filter(input: &[u8]) {
     let Some(case) = Case::parse(input) else { return };
     let raw = case.decode(case.chunk, case.limit).unwrap_or_else(|_| case.chunk.to_vec());
-    // These two encoders are others' work, and slow to start.
-    if raw.is_empty() || !case.codec.can_encode() || matches!(case.codec.id(), 307 | 32015) {
+    // These encoders are mostly others' work, and slow to start.
+    if raw.is_empty() || !case.codec.can_encode() || matches!(case.codec.id(), 307 | 32015 | 32020) {
         return;
     }
     let mut out = Vec::new();

@@ -157,7 +157,7 @@ impl Folder {
             _ = writeln!(
                 io::stderr(),
                 "h5glass: warning: cannot {action} the trace {}: {error}",
-                path.display()
+                crate::Escaped(path.as_os_str().as_encoded_bytes())
             );
         }
     }

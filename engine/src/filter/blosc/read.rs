@@ -6,8 +6,8 @@ use crate::Result;
 use crate::filter::bit_planes::rearrange_bits;
 use crate::filter::blocks::exactly;
 use crate::filter::buffer::{claimed_len, grow, recycle, reserve, spare};
-use crate::filter::cursor::Cursor;
 use crate::filter::shuffle::{Direction, rearrange};
+use crate::format::Decoder;
 
 const NEWEST_VERSION: u8 = 6;
 
@@ -49,15 +49,15 @@ pub(in crate::filter) fn decompress_in_frame(
     limit: usize,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let mut fields = Cursor(input);
+    let mut fields = Decoder::new(input);
     let [version, _, flags, element_size] = fields.array()?;
     if !(1..=NEWEST_VERSION).contains(&version) || element_size == 0 {
         return Err(corrupt!("the chunk does not start with a Blosc header that is known"));
     }
-    let len = claimed_len(u32::from_le_bytes(fields.array()?), limit)?;
-    let block_len = u32::from_le_bytes(fields.array()?) as usize;
-    let chunk = Cursor(input).take(u32::from_le_bytes(fields.array()?) as usize)?;
-    let mut body = Cursor(chunk);
+    let len = claimed_len(fields.u32()?, limit)?;
+    let block_len = fields.u32()? as usize;
+    let chunk = Decoder::new(input).take(fields.u32()? as usize)?;
+    let mut body = Decoder::new(chunk);
     body.take(HEADER_LEN)?;
 
     let (flags, element_size) = (Flags::from_bits_retain(flags), usize::from(element_size));
@@ -66,7 +66,7 @@ pub(in crate::filter) fn decompress_in_frame(
         let extension = body.array::<16>()?;
         let (more_flags, most_flags) = (extension[15], extension[14]);
         if more_flags >> 4 & 7 != 0 {
-            return repeat_special(more_flags >> 4 & 7, element_size, body.0, len, out);
+            return repeat_special(more_flags >> 4 & 7, element_size, body.rest(), len, out);
         }
         if more_flags & 0x8b != 0 || most_flags & 1 != 0 {
             return Err(unsupported!("the chunk has a dictionary, blocks of varying length or the like"));
@@ -118,12 +118,18 @@ pub(in crate::filter) fn repeat_special(
 }
 
 impl Header {
-    fn read_blocks(&self, chunk: &[u8], mut starts: Cursor<'_>, len: usize, out: &mut Vec<u8>) -> Result<()> {
+    fn read_blocks(
+        &self,
+        chunk: &[u8],
+        mut starts: Decoder<'_>,
+        len: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let first_block = out.len();
         let (mut block, mut other, mut scratch) = (spare(self.block_len), Vec::new(), Vec::new());
         for offset in (0..len).step_by(self.block_len) {
-            let mut streams = Cursor(chunk);
-            streams.take(u32::from_le_bytes(starts.array()?) as usize)?;
+            let mut streams = Decoder::new(chunk);
+            streams.take(starts.u32()? as usize)?;
             let block_len = self.block_len.min(len - offset);
             if self.transforms.is_empty() {
                 self.read_streams(streams, block_len, out)?;
@@ -160,7 +166,7 @@ impl Header {
     }
 
     /// Appends the `len` bytes of a block, which is one stream or one for each byte of an element.
-    fn read_streams(&self, mut streams: Cursor<'_>, len: usize, out: &mut Vec<u8>) -> Result<()> {
+    fn read_streams(&self, mut streams: Decoder<'_>, len: usize, out: &mut Vec<u8>) -> Result<()> {
         let is_split = !self.flags.contains(Flags::UNSPLIT)
             && len == self.block_len
             && (!self.is_first_generation || can_split(self.element_size, len));

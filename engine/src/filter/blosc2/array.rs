@@ -3,7 +3,7 @@
 use super::{Frame, check_chunk_count};
 use crate::Result;
 use crate::filter::buffer::{claimed_len, grow};
-use crate::filter::cursor::Cursor;
+use crate::format::Decoder;
 
 const MAX_RANK: u8 = 32;
 
@@ -38,7 +38,7 @@ fn corner(mut number: usize, grid: &[usize], tile: &[usize]) -> Vec<usize> {
 }
 
 /// A MessagePack array of positive integers of `WIDTH` bytes.
-fn extents<const WIDTH: usize>(fields: &mut Cursor<'_>, rank: u8) -> Result<Vec<usize>> {
+fn extents<const WIDTH: usize>(fields: &mut Decoder<'_>, rank: u8) -> Result<Vec<usize>> {
     fields.take(1)?;
     let extent = |_| {
         let value = fields.take(1 + WIDTH)?[1..].iter().fold(0, |value, &byte| value << 8 | u64::from(byte));
@@ -49,7 +49,7 @@ fn extents<const WIDTH: usize>(fields: &mut Cursor<'_>, rank: u8) -> Result<Vec<
 }
 
 impl Array {
-    pub fn parse(mut fields: Cursor<'_>) -> Result<Self> {
+    pub fn parse(mut fields: Decoder<'_>) -> Result<Self> {
         let [_, _, rank @ 1..=MAX_RANK] = fields.array()? else {
             return Err(corrupt!("the frame's array has an impossible rank"));
         };

@@ -6,9 +6,9 @@ use self::array::Array;
 use super::blocks::exactly;
 use super::blosc::read::{decompress, decompress_in_frame, repeat_special};
 use super::buffer::{claimed_len, reserve};
-use super::cursor::Cursor;
 use super::{Codec, Decoded, Encoded};
 use crate::Result;
+use crate::format::Decoder;
 
 pub(super) struct Blosc2;
 
@@ -21,8 +21,8 @@ const ELEMENT_SIZE_AT: usize = 0x30;
 const CHUNK_LEN_AT: usize = 0x3a;
 const LAYER_COUNT_AT: usize = 0x5c;
 
-fn cursor_at(bytes: &[u8], at: u64) -> Result<Cursor<'_>> {
-    let mut cursor = Cursor(bytes);
+fn cursor_at(bytes: &[u8], at: u64) -> Result<Decoder<'_>> {
+    let mut cursor = Decoder::new(bytes);
     cursor.take(usize::try_from(at).unwrap_or(usize::MAX))?;
     Ok(cursor)
 }
@@ -45,7 +45,7 @@ impl<'a> Frame<'a> {
         }
         Ok(Self {
             bytes,
-            body: cursor_at(bytes, u32::from_be_bytes(field(HEADER_LEN_AT)?.array()?).into())?.0,
+            body: cursor_at(bytes, u32::from_be_bytes(field(HEADER_LEN_AT)?.array()?).into())?.rest(),
             index_at: u64::from_be_bytes(field(CHUNKS_LEN_AT)?.array()?),
             len: u64::from_be_bytes(field(LEN_AT)?.array()?),
             chunk_len: u32::from_be_bytes(field(CHUNK_LEN_AT)?.array()?).into(),
@@ -54,7 +54,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The array's description, among the frame's "metalayers". It had another name at first.
-    fn array_layer(&self) -> Result<Option<Cursor<'a>>> {
+    fn array_layer(&self) -> Result<Option<Decoder<'a>>> {
         let mut names = cursor_at(self.bytes, LAYER_COUNT_AT as u64)?;
         for _ in 0..u16::from_be_bytes(names.array()?) {
             let [tag] = names.array()?;
@@ -70,7 +70,7 @@ impl<'a> Frame<'a> {
 
     /// Where each of `count` chunks is.
     fn index(&self, count: usize) -> Result<Vec<u64>> {
-        let (stored, len) = (cursor_at(self.body, self.index_at)?.0, count.saturating_mul(8));
+        let (stored, len) = (cursor_at(self.body, self.index_at)?.rest(), count.saturating_mul(8));
         let mut index = Vec::new();
         exactly(len, &mut index, |index| decompress(stored, len, index))?;
         Ok(index.as_chunks().0.iter().map(|&entry| u64::from_le_bytes(entry)).collect())
@@ -81,7 +81,7 @@ impl<'a> Frame<'a> {
         if entry >> 63 == 1 {
             return repeat_special((entry >> 56) as u8 & 7, self.element_size, &[], len, out);
         }
-        let stored = cursor_at(self.body, entry)?.0;
+        let stored = cursor_at(self.body, entry)?.rest();
         exactly(len, out, |out| decompress_in_frame(stored, Some(self.element_size), len, out))
     }
 

@@ -8,9 +8,9 @@ use self::number::{Decimals, Integers, Scaling};
 use super::bits::{BitReader, BitWriter};
 use super::buffer::{claimed_len, grow, reserve};
 use super::codec::to_param;
-use super::cursor::Cursor;
 use super::{ChunkInfo, Codec, Decoded, ElementClass, Encoded};
 use crate::Result;
+use crate::format::Decoder;
 use crate::format::datatype::Order;
 
 pub(super) struct ScaleOffset;
@@ -168,8 +168,8 @@ impl Codec for ScaleOffset {
             return Ok(Decoded::Input(input.len()));
         }
         let len = claimed_len(settings.count * settings.size as u64, limit)?;
-        let mut stream = Cursor(input);
-        let width = u32::from_le_bytes(stream.array()?);
+        let mut stream = Decoder::new(input);
+        let width = stream.u32()?;
         let [least_len, least @ ..] = stream.array::<17>()?;
         let least = load(&least[..usize::from(least_len).min(8)], false);
         if width > settings.bits() {

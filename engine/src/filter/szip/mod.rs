@@ -9,10 +9,10 @@ mod encode;
 use super::bits::{BitReader, BitWriter};
 use super::buffer::{claimed_len, recycle, reserve, spare};
 use super::codec::to_param;
-use super::cursor::Cursor;
 use super::shuffle::{Direction, rearrange};
 use super::{ChunkInfo, Codec, Decoded, Encoded};
 use crate::Result;
+use crate::format::Decoder;
 use crate::format::datatype::{Bits, Class, Order, Type};
 
 pub(super) struct Szip;
@@ -168,14 +168,14 @@ impl Codec for Szip {
 
     fn decode(&self, params: &[u32], input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<Decoded> {
         let settings = Settings::new(params)?;
-        let mut stream = Cursor(input);
-        let len = claimed_len(u32::from_le_bytes(stream.array()?), limit)?;
+        let mut stream = Decoder::new(input);
+        let len = claimed_len(stream.u32()?, limit)?;
         settings.check_whole(len)?;
         if settings.word_size == 1 {
-            settings.decode_lines(stream.0, len, out)?;
+            settings.decode_lines(stream.rest(), len, out)?;
         } else {
             let mut planes = spare(len);
-            settings.decode_lines(stream.0, len, &mut planes)?;
+            settings.decode_lines(stream.rest(), len, &mut planes)?;
             rearrange(&planes, settings.word_size, Direction::ToElements, out)?;
             recycle(planes);
         }

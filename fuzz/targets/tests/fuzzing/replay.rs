@@ -33,9 +33,9 @@ fn each_target_has_seeds_and_passes_them() -> Result<()> {
 }
 
 #[test]
-fn the_filter_target_decodes_with_each_filter_that_we_can_write() -> Result<()> {
-    const READ_ONLY: [u16; 2] = [305, 32026];
-    let mut missing: BTreeSet<_> = FILTERS.into_iter().filter(|id| !READ_ONLY.contains(id)).collect();
+fn the_filter_target_decodes_with_each_filter_that_the_generator_uses() -> Result<()> {
+    const NOT_GENERATED: [u16; 3] = [305, 32020, 32026];
+    let mut missing: BTreeSet<_> = FILTERS.into_iter().filter(|id| !NOT_GENERATED.contains(id)).collect();
     for seed in 0..1000 {
         seeds("filter", seed)?
             .iter()
