@@ -46,6 +46,7 @@ mod api;
 mod data;
 mod filter;
 mod format;
+mod handle;
 mod heap;
 mod index;
 pub mod inspect;
@@ -71,7 +72,6 @@ pub use api::info::{
 };
 pub use api::iteration::{IndexType, IterationCursor, IterationOrder};
 pub use api::library::{HDF5_VERSION, Version, is_library_threadsafe, library_version};
-pub use api::object::{IdType, Object};
 pub use api::references::{
     ObjectReference, ObjectReference1, ObjectReference2, ReferencedObject, RegionReference,
 };
@@ -84,6 +84,7 @@ pub use error::{
     silence_errors,
 };
 pub use h5glass_derive::H5Type;
+pub use handle::{IdType, Object};
 pub use limits::Limits;
 pub use plist::PropertyList;
 pub use selection::{

@@ -128,9 +128,8 @@ impl Location {
         self.change("create_attr", None, &arguments, || {
             let (ty, committed) = new.datatype.stored_in(file)?;
             let (utf8, space) = (new.encoding == CharEncoding::Utf8, translate::space(new.extents)?);
-            let (name, data, description) = (new.name.to_vec(), Default::default(), Default::default());
             let attribute =
-                object::Attribute { name, utf8, order: None, ty, committed, space, data, description };
+                object::Attribute { utf8, committed, ..object::Attribute::new(new.name, ty, space) };
             let open = match new.content {
                 Some(content) => content.as_source(&attribute.ty.clone(), Conversion::Soft, |source, _| {
                     self.node().create_attribute(attribute, Some(source), new.replaces)

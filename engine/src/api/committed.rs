@@ -21,7 +21,7 @@ pub struct CommittedDatatype {
 impl CommittedDatatype {
     pub(super) fn at(location: Location) -> Result<Self> {
         let ty = location.call("datatype", || location.node().datatype())?;
-        Ok(Self { datatype: Datatype::with_commit(ty, Arc::new(location.clone())), location })
+        Ok(Self { datatype: Datatype::with_commit(ty, location.clone()), location })
     }
 
     /// The type itself.
@@ -34,10 +34,9 @@ impl TryFrom<Datatype> for CommittedDatatype {
     type Error = Error;
 
     fn try_from(datatype: Datatype) -> Result<Self> {
-        let location = datatype
-            .commit::<Location>()
-            .ok_or_else(|| rejected!("{datatype} is not a committed datatype"))?;
-        Ok(Self { location: Location::clone(&location), datatype })
+        let location =
+            datatype.commit().ok_or_else(|| rejected!("{datatype} is not a committed datatype"))?;
+        Ok(Self { location: location.clone(), datatype })
     }
 }
 
@@ -59,7 +58,7 @@ impl Datatype {
     /// The type as `file` would store it, and its header if it is committed in that file.
     pub(super) fn stored_in(&self, file: &Arc<OpenFile>) -> Result<(Arc<Type>, Option<Address>)> {
         let stored = self.for_file(file.store.sizes)?;
-        let home = self.commit::<Location>().filter(|home| Arc::ptr_eq(home.site().file(), file));
+        let home = self.commit().filter(|home| Arc::ptr_eq(home.site().file(), file));
         Ok((stored, home.map(|home| home.node().address)))
     }
 
@@ -76,7 +75,7 @@ impl Location {
     pub(super) fn datatype_from(&self, ty: &Arc<Type>, committed: Option<Address>) -> Result<Datatype> {
         let Some(address) = committed else { return Ok(Datatype::new(Arc::clone(ty))) };
         let node = self.site().file().node(address, &self.site().session().dataset_access)?;
-        Ok(Datatype::with_commit(Arc::clone(ty), Arc::new(Self::of_node(node, Trail::default(), None)?)))
+        Ok(Datatype::with_commit(Arc::clone(ty), Self::of_node(node, Trail::default(), None)?))
     }
 }
 
@@ -91,8 +90,7 @@ impl Group {
                 "{datatype} is committed already"
             )));
         }
-        self.store_datatype(Some(name.as_bytes()), datatype)
-            .map(|location| datatype.set_commit(Arc::new(location)))
+        self.store_datatype(Some(name.as_bytes()), datatype).map(|location| datatype.set_commit(location))
     }
 
     /// Stores a copy of `datatype` without a name. It lives as long as it is used, open or

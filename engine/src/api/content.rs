@@ -76,8 +76,8 @@ impl Content<'_> {
                 if limit < Conversion::Soft {
                     values.datatype().ensure_convertible(&Datatype::new(Arc::clone(stored)), limit)?;
                 }
-                own_plan = values.write_plan(stored)?;
-                (&own_plan, values.layout(), values.as_ptr())
+                own_plan = values.buffer.write_plan(stored)?;
+                (&own_plan, values.buffer.layout(), values.buffer.bytes().as_ptr())
             }
         };
         // SAFETY: the plan is for these elements.

@@ -1,7 +1,5 @@
 //! Datasets: creating them, their settings, and changing their size.
 
-use std::sync::Arc;
-
 use ndarray::ArrayView;
 
 use super::content::{Content, Elements};
@@ -19,7 +17,6 @@ use crate::plist::{DatasetAccess, DatasetCreate, link_create};
 use crate::ranks::{Arguments, digest};
 use crate::selection::index;
 use crate::types::OwnedDynValue;
-use crate::values::Values;
 use crate::{Container, Conversion, Datatype, Dimension, Extents, Group, H5Type, Ix, Result};
 
 /// An array in a file. It is read and written through [`Container`].
@@ -125,12 +122,9 @@ impl Group {
                     .map(|elements| plans::writing(elements, &spec.ty, Conversion::Soft))
                     .transpose()?;
                 if let Fill::Set(_) = new.creation.fill_value
-                    && let Some(fill) = new.creation.fill_value.to_values(new.datatype)?
+                    && let Some(fill) = new.creation.fill_value.to_buffer(new.datatype.ty())?
                 {
-                    // SAFETY: the plan is for these values, of which there is one.
-                    spec.fill = FillValue::Set(unsafe {
-                        file.to_stored(&fill.write_plan(&spec.ty)?, fill.as_ptr(), 1)?
-                    });
+                    spec.fill = FillValue::Set(file.encode(&fill, &spec.ty)?);
                 }
                 new.creation
                     .external
@@ -176,18 +170,7 @@ impl Dataset {
                 FillValue::Set(stored) if stored.len() != spec.ty.size => {
                     return Err(corrupt!("the fill value has {} bytes, not {}", stored.len(), spec.ty.size));
                 }
-                FillValue::Set(stored) => {
-                    let mut fill = Values::zeroed(&Datatype::new(Arc::clone(&spec.ty)), 1)?;
-                    // SAFETY: the plan is for these values, and both sides are one element.
-                    unsafe {
-                        self.site().file().read_stored(
-                            &fill.read_plan(&spec.ty)?,
-                            stored,
-                            fill.as_mut_ptr(),
-                        )?
-                    };
-                    Fill::from_values(&fill)?
-                }
+                FillValue::Set(stored) => Fill::from_buffer(&self.site().file().decode(&spec.ty, stored)?)?,
             };
             Ok(DatasetCreate::from_settings(dataset_create::Settings {
                 fill_value,

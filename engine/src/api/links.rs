@@ -254,3 +254,10 @@ impl Group {
         cursor.visit(links.into_iter().map(|link| (link.name, link.info)), op)
     }
 }
+
+impl link_create::Settings {
+    pub(super) fn add_to(&self, arguments: &mut Arguments) {
+        let is_utf8 = self.char_encoding == crate::plist::CharEncoding::Utf8;
+        arguments.add("creates parents, UTF-8 name", &(self.create_intermediate_group, is_utf8));
+    }
+}

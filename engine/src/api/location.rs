@@ -5,13 +5,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::call::call;
-use super::copy::CopyOptions;
 use super::iteration::text;
-use super::object::Handle;
 use super::site::{Role, Site, Trail};
 use super::translate;
+use crate::handle::Handle;
 use crate::object::{GroupSpec, HeaderSpec, ObjectKind, attribute};
-use crate::open::{Collective, Node, Place};
+use crate::open::{self, Collective, Node, Place};
 use crate::plist::common::check_no_nul;
 use crate::plist::list::ListSettings;
 use crate::plist::{CharEncoding, DatasetAccess, link_create, object_copy};
@@ -219,13 +218,6 @@ impl Location {
         };
         let (copy, link): (object_copy::Settings, _) =
             lists.map_err(|error| to.withdraw("copy_to", error))?;
-        let options = CopyOptions {
-            shallow: copy.shallow_hierarchy,
-            expand_soft: copy.expand_soft_links,
-            expand_external: copy.expand_ext_links,
-            expand_references: copy.expand_references,
-            without_attributes: copy.copy_without_attr,
-        };
         let subject = || {
             format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name.as_bytes())))
         };
@@ -236,8 +228,8 @@ impl Location {
             arguments.add_settings("copy list", &copy).add_settings("link list", &link);
         };
         let place = || dst_loc.place(dst_name.as_bytes(), &link);
-        let copy = || self.enforcing(|| super::copy::copy(self.node(), dst_loc.node(), place, options));
-        call("copy_to", subject, || dst_loc.0.file().together(Collective::new("copy_to", &arguments), copy))
+        let run = || self.enforcing(|| open::copy(self.node(), dst_loc.node(), place, copy.clone()));
+        call("copy_to", subject, || dst_loc.0.file().together(Collective::new("copy_to", &arguments), run))
     }
 }
 

@@ -218,9 +218,9 @@ impl<'a> Reader<'a> {
             let mut wanted = Wanted::NOTHING;
             self.source.want(Some(&selection).filter(|selection| !selection.is_all()), None, &mut wanted)?;
             let mut values = Values::zeroed(datatype, wanted.count)?;
-            let plan = values.read_plan(self.source.stored_type())?;
+            let plan = values.buffer.read_plan(self.source.stored_type())?;
             // SAFETY: the plan is for these values, which are as many as are wanted and own nothing yet.
-            unsafe { self.source.read_into(&wanted, &plan, values.as_mut_ptr())? };
+            unsafe { self.source.read_into(&wanted, &plan, values.buffer.as_mut_ptr())? };
             Ok(values)
         })
     }

@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use super::object::Body;
-use crate::format::link::Target;
-use crate::format::{Address, Type};
-use crate::object::{Header, ObjectKind, group, quoted};
+use crate::format::Type;
+use crate::handle::Body;
+use crate::object::{ObjectKind, quoted};
 use crate::open::{Node, OpenAttribute, OpenFile, Session};
 use crate::plist::DatasetAccess;
 use crate::ranks::Arguments;
@@ -129,7 +126,7 @@ impl Site {
         if *true_at == Some(self.session().removed_links()) || (!path.is_empty() && leads_here()) {
             return Ok(path.to_vec());
         }
-        if self.node.link_count()? == 0 { Ok(Vec::new()) } else { search(self.file(), self.node.address) }
+        self.node.first_path()
     }
 
     /// Names the object, or what `name` would lead to from it, for a message. It reads nothing.
@@ -151,32 +148,6 @@ impl Site {
             (Some(name), false) => quoted(&self.join(name)),
         }
     }
-}
-
-/// The first path of hard links to `wanted`, depth first and by name.
-fn search(file: &Arc<OpenFile>, wanted: Address) -> Result<Vec<u8>> {
-    let root = file.root()?;
-    let (mut pending, mut seen) = (vec![(root.address, Vec::new())], FxHashSet::default());
-    let _structure = file.store.read()?;
-    while let Some((address, path)) = pending.pop() {
-        if address == wanted {
-            return Ok(if path.is_empty() { b"/".to_vec() } else { path });
-        }
-        // A damaged object elsewhere must not hide this one.
-        let header = seen.insert(address).then(|| Header::open(file.store.of(address)).ok()).flatten();
-        let Some(header) = header.filter(|header| matches!(header.kind(), Ok(ObjectKind::Group))) else {
-            continue;
-        };
-        let first_child = pending.len();
-        group::for_each(&header, &mut |link| {
-            if let Target::Hard(child) = link.target {
-                pending.push((child, [&path[..], b"/", &link.name].concat()));
-            }
-            Ok(())
-        })?;
-        pending[first_child..].sort_unstable_by(|a, b| b.1.cmp(&a.1));
-    }
-    Ok(Vec::new())
 }
 
 impl Body for Site {

@@ -159,7 +159,6 @@ impl Stored for External<'_> {
     fn write(&self, at: u64, bytes: &[u8], cause: Cause) -> Result<()> {
         self.for_each_piece(at, bytes.len(), &mut |file, at, range| {
             file.write_at(at, &bytes[range], self.label(cause))
-        })?;
-        self.finish()
+        })
     }
 }

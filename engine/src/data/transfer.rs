@@ -156,13 +156,10 @@ impl DatasetRef<'_> {
             Storage::External(_) if self.uses_heap && source.plan.needs_background() => Err(unsupported!(
                 "externally stored elements with variable-length members must be written whole"
             )),
-            Storage::External(pieces) => sieve::write(
-                &External::new(self, pieces, true),
-                &plan.within(&space.dims, None),
-                source,
-                old,
-                &mut Worker::new(scope),
-            ),
+            Storage::External(pieces) => {
+                let (files, part) = (External::new(self, pieces, true), plan.within(&space.dims, None));
+                sieve::write(&files, &part, source, old, &mut Worker::new(scope)).and(files.finish())
+            }
             Storage::Chunked(chunks) => chunks.write(self, space, plan, source, old),
             Storage::Virtual(_) => Err(invalid!("a virtual dataset stores nothing")),
         }

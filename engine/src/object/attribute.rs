@@ -70,6 +70,12 @@ pub(crate) fn description_in(scope: Scope, body: &[u8], rest: usize) -> Body {
 }
 
 impl Attribute {
+    /// One that holds zeros.
+    pub fn new(name: &[u8], ty: Arc<Type>, space: Space) -> Self {
+        let (data, description) = Default::default();
+        Self { name: name.into(), utf8: false, order: None, ty, committed: None, space, data, description }
+    }
+
     #[inline(always)]
     fn decode(scope: Scope, body: &[u8], order: Option<u16>) -> Result<Self> {
         let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use super::attribute_handles::{History, OpenAttribute};
 use super::{Node, OpenFile};
 use crate::Result;
-use crate::data::convert::{ReadPlan, WritePlan, free_heap_objects};
+use crate::data::convert::{Buffer, ReadPlan, free_heap_objects};
 use crate::data::{Sink, Source};
-use crate::format::Address;
 use crate::format::message::Body;
+use crate::format::{Address, Type};
 use crate::heap::GlobalHeap;
-use crate::limits::zeros;
 use crate::object::{Attribute, Header, Slot, attribute};
 use crate::store::Scope;
 
@@ -48,24 +47,14 @@ fn remove(header: &mut Header, name: &[u8], unused: &mut Vec<Address>) -> Result
 }
 
 impl OpenFile {
-    /// Converts elements to their stored form. Heap objects that they need are created.
-    ///
-    /// # Safety
-    /// `data` points to `count` valid elements of the plan's memory type.
-    pub unsafe fn to_stored(&self, plan: &WritePlan, data: *const u8, count: usize) -> Result<Vec<u8>> {
-        // SAFETY: as the caller promises.
-        let source = unsafe { Source::new(plan, data, count) }?;
-        let mut stored = zeros(count.saturating_mul(plan.file_size()) as u64)?;
-        self.call(|| self.store.edit(|| source.give_all(&mut stored, self.store.global()))).map(|()| stored)
+    /// Converts elements to the stored type `to`. Heap objects that they need are created.
+    pub fn encode(&self, elements: &Buffer, to: &Type) -> Result<Vec<u8>> {
+        self.call(|| self.store.edit(|| elements.encode(to, &mut GlobalHeap::new(self.store.global()))))
     }
 
-    /// Converts stored elements for memory.
-    ///
-    /// # Safety
-    /// `buffer` is valid for writes of as many elements of the plan's memory type as `stored` has.
-    pub unsafe fn read_stored(&self, plan: &ReadPlan, stored: &[u8], buffer: *mut u8) -> Result<()> {
-        // SAFETY: as the caller promises.
-        unsafe { convert_stored(self.store.global(), plan, stored, buffer) }
+    /// Takes elements of the stored type `ty` out of the file.
+    pub fn decode(&self, ty: &Arc<Type>, stored: &[u8]) -> Result<Buffer> {
+        Buffer::decode(ty, ty, stored, &mut GlobalHeap::new(self.store.global()))
     }
 }
 

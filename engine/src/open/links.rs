@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustc_hash::FxHashSet;
+
 use super::search::Purpose;
 use super::{Node, OpenFile};
 use crate::data::Access;
@@ -164,6 +166,35 @@ impl Node {
         }
     }
 
+    /// The first path of hard links to the object, depth first and by name. It is empty if there is none.
+    pub fn first_path(&self) -> Result<Vec<u8>> {
+        if self.link_count()? == 0 {
+            return Ok(Vec::new());
+        }
+        let file = &self.file;
+        let (mut pending, mut seen) = (vec![(file.root, Vec::new())], FxHashSet::default());
+        let _structure = file.store.read()?;
+        while let Some((address, path)) = pending.pop() {
+            if address == self.address {
+                return Ok(if path.is_empty() { b"/".to_vec() } else { path });
+            }
+            // A damaged object elsewhere must not hide this one.
+            let header = seen.insert(address).then(|| Header::open(file.store.of(address)).ok()).flatten();
+            let Some(header) = header.filter(|header| matches!(header.kind(), Ok(ObjectKind::Group))) else {
+                continue;
+            };
+            let first_child = pending.len();
+            group::for_each(&header, &mut |link| {
+                if let Target::Hard(child) = link.target {
+                    pending.push((child, [&path[..], b"/", &link.name].concat()));
+                }
+                Ok(())
+            })?;
+            pending[first_child..].sort_unstable_by(|a, b| b.1.cmp(&a.1));
+        }
+        Ok(Vec::new())
+    }
+
     /// Finds the group that is to hold `path`'s last name. With `intermediate`, creates missing groups.
     pub fn place<'a>(
         &self,
@@ -265,7 +296,7 @@ impl OpenFile {
             return Ok(());
         }
         let reaches = |start: Address| {
-            let (mut seen, mut todo) = (rustc_hash::FxHashSet::from_iter([start]), vec![start]);
+            let (mut seen, mut todo) = (FxHashSet::from_iter([start]), vec![start]);
             while let Some(at) = todo.pop().filter(|_| !seen.contains(&destination)) {
                 let header = Header::open(self.store.of(at))?;
                 if header.kind()? == ObjectKind::Group {

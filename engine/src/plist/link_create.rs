@@ -30,10 +30,3 @@ impl Settings {
         Self { create_intermediate_group: true, ..Self::default() }
     }
 }
-
-impl Settings {
-    pub(crate) fn add_to(&self, arguments: &mut crate::ranks::Arguments) {
-        let is_utf8 = self.char_encoding == CharEncoding::Utf8;
-        arguments.add("creates parents, UTF-8 name", &(self.create_intermediate_group, is_utf8));
-    }
-}

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::api::object::{Body, Handle};
+use crate::handle::{Body, Handle};
 use crate::{Error, IdType, Object, Result};
 
 /// The values of one class of list.

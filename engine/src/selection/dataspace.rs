@@ -4,8 +4,8 @@ use std::fmt;
 use std::ops::Deref;
 
 use super::{Extent, Extents, Hyperslab, Ix, MAX_RANK, Selection, index};
-use crate::api::object::{Body, Handle};
 use crate::format::{Bounds, Decoder, Encoder, Region, UNLIMITED};
+use crate::handle::{Body, Handle};
 use crate::{IdType, Object, Result};
 
 struct Selected {

@@ -10,7 +10,6 @@ mod string;
 #[cfg(test)]
 mod tests;
 
-use std::any::Any;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -26,11 +25,11 @@ pub use order::ByteOrder;
 pub use string::StringPadding;
 
 pub use super::CommittedDatatype;
-use super::object::{Body, Handle, IdType, Object};
 use crate::format::Sizes;
 use crate::format::datatype::{Class, Type};
+use crate::handle::{Body, Handle, IdType, Object};
 use crate::types::{H5Type, TypeDescriptor};
-use crate::{Error, Result};
+use crate::{Error, Location, Result};
 
 /// The type of a dataset's or an attribute's elements. It never changes: the `with_` methods return a new one.
 ///
@@ -51,7 +50,7 @@ pub(crate) struct DatatypeBody {
     /// With slots as they are in the first file that it was stored in.
     stored: OnceLock<(Sizes, Arc<Type>)>,
     /// The object in a file that this type has been committed as.
-    commit: OnceLock<Arc<dyn Any + Send + Sync>>,
+    commit: OnceLock<Location>,
 }
 
 impl Body for DatatypeBody {
@@ -165,19 +164,19 @@ impl Datatype {
         Self::wrap(resized.map_or(ty, Arc::new))
     }
 
-    pub(crate) fn with_commit(ty: Arc<Type>, commit: Arc<dyn Any + Send + Sync>) -> Self {
+    pub(crate) fn with_commit(ty: Arc<Type>, commit: Location) -> Self {
         let datatype = Self::new(ty);
         datatype.set_commit(commit);
         datatype
     }
 
     /// Marks this handle and its clones as committed, unless they already are.
-    pub(crate) fn set_commit(&self, commit: Arc<dyn Any + Send + Sync>) {
+    pub(crate) fn set_commit(&self, commit: Location) {
         self.0.commit.get_or_init(|| commit);
     }
 
-    pub(crate) fn commit<T: Any + Send + Sync>(&self) -> Option<Arc<T>> {
-        self.0.commit.get()?.clone().downcast().ok()
+    pub(crate) fn commit(&self) -> Option<&Location> {
+        self.0.commit.get()
     }
 
     pub(crate) fn from_object(object: &Object) -> Option<Self> {

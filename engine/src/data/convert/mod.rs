@@ -3,8 +3,10 @@
 //! A pair of types is compiled once into a [`Program`]: a flat list of steps, one for each member. The steps
 //! run one after another over strips of elements that stay in the CPU's cache, so each is a tight loop.
 
+mod buffer;
 mod compile;
 mod enumeration;
+mod fill;
 mod heap;
 pub(crate) mod number;
 mod pointers;
@@ -18,6 +20,7 @@ mod text;
 #[cfg(feature = "libhdf5-tests")]
 mod versus_libhdf5;
 
+pub(crate) use buffer::Buffer;
 use compile::{Compiler, Direction};
 use heap::Context;
 pub(crate) use heap::{

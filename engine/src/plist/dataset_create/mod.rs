@@ -4,7 +4,7 @@ mod fill;
 mod source;
 mod storage;
 
-pub(crate) use fill::Fill;
+pub(crate) use fill::{Element, Fill};
 pub(crate) use source::{Mapping, Source};
 use std::collections::HashSet;
 use std::hash::{Hash, Hasher};

@@ -7,31 +7,18 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::content::Content;
-use super::datatype::Datatype;
-use super::values::Values;
-
-use crate::data::{Access, DatasetRef, LayoutSpec, for_each_in};
+use super::{Node, OpenFile, Place};
+use crate::data::convert::Buffer;
+use crate::data::{Access, DatasetRef, LayoutSpec, Source, for_each_in};
 use crate::format::fill::FillValue;
 use crate::format::link::{Link, Target};
 use crate::format::{Address, Axis, Dims, Region, Type};
 use crate::object::{Attribute, ObjectKind, attribute, group};
-use crate::open::{Node, OpenFile, Place};
-use crate::{Conversion, Result, limits};
+use crate::plist::object_copy::Settings;
+use crate::{Result, limits};
 
 /// About how many bytes of elements to hold at a time.
 const SLAB_LEN: u64 = 8 << 20;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct CopyOptions {
-    /// Copies a group's members, but not theirs.
-    pub shallow: bool,
-    pub expand_soft: bool,
-    pub expand_external: bool,
-    /// Copies what references point to. Without it, those that would leave the file become null.
-    pub expand_references: bool,
-    pub without_attributes: bool,
-}
 
 /// An object and its copy. Only the file is kept open, so that a large tree takes little memory.
 struct Pair {
@@ -42,7 +29,7 @@ struct Pair {
 }
 
 struct Copier {
-    options: CopyOptions,
+    options: Settings,
     to: Arc<OpenFile>,
     /// The copy of each object, by its file and address.
     copies: FxHashMap<(*const OpenFile, Address), Address>,
@@ -54,11 +41,11 @@ struct Copier {
 }
 
 /// The copy gets its name last, so a failure leaves nothing, and a group can be copied into itself.
-pub(super) fn copy<'a>(
+pub(crate) fn copy<'a>(
     original: &Node,
     start: &Node,
     place: impl FnOnce() -> Result<Place<'a>>,
-    options: CopyOptions,
+    options: Settings,
 ) -> Result<()> {
     // Looking at a dataset hands its cached chunks to its file. Two copies in opposite directions take
     // both files' gates in the same order.
@@ -152,7 +139,7 @@ impl Copier {
     fn copy_links(&mut self, pair: &Pair) -> Result<()> {
         let (original, copy, mut links) =
             (open(&pair.file, pair.original)?, open(&self.to, pair.copy)?, Vec::new());
-        if original.kind != ObjectKind::Group || (self.options.shallow && pair.depth > 0) {
+        if original.kind != ObjectKind::Group || (self.options.shallow_hierarchy && pair.depth > 0) {
             return Ok(());
         }
         let mut note = |link| {
@@ -170,8 +157,8 @@ impl Copier {
             };
             let member = match target {
                 Target::Hard(address) => Some(open(&pair.file, address)?),
-                Target::Soft(_) if self.options.expand_soft => follow()?,
-                Target::External { .. } if self.options.expand_external => follow()?,
+                Target::Soft(_) if self.options.expand_soft_links => follow()?,
+                Target::External { .. } if self.options.expand_ext_links => follow()?,
                 _ => None,
             };
             let place = copy.place(&name, None, utf8)?;
@@ -185,7 +172,7 @@ impl Copier {
 
     fn copy_content(&mut self, pair: &Pair) -> Result<()> {
         let (original, copy) = (open(&pair.file, pair.original)?, open(&self.to, pair.copy)?);
-        let mut listed = if self.options.without_attributes {
+        let mut listed = if self.options.copy_without_attr {
             Vec::new()
         } else {
             original.with_header(attribute::list)?
@@ -258,12 +245,13 @@ impl Copier {
         let region = if dims.is_empty() { Region::All } else { Region::Regular(axes.collect()) };
         let count = region.count(dims).unwrap_or(0) as usize;
         limits::spend(limits::steps_for(count.saturating_mul(original.ty.size) as u64))?;
-        let mut values = Values::zeroed(&Datatype::new(original.ty.clone()), count)?;
+        let mut values = Buffer::zeroed(&original.ty, count)?;
         // SAFETY: `values` has `count` elements of the plan's memory type, which own nothing yet.
         unsafe { original.read(&region, &values.read_plan(&original.ty)?, values.as_mut_ptr(), count) }?;
         self.redirect(file, &mut values, true)?;
-        Content::Values(&values)
-            .as_source(&copy.ty, Conversion::Soft, |source, memory| copy.write(&region, source, memory))
+        let plan = values.write_plan(&copy.ty)?;
+        // SAFETY: the plan is for these elements.
+        copy.write(&region, unsafe { Source::new(&plan, values.bytes().as_ptr(), count) }?, values.layout())
     }
 
     /// Turns elements as `file` stores them into elements as the destination does.
@@ -278,22 +266,19 @@ impl Copier {
         if !from.has_addresses() {
             return Ok(stored.to_vec());
         }
-        let mut values = Values::zeroed(&Datatype::new(from.clone()), stored.len() / from.size)?;
-        // SAFETY: `values` has as many elements as `stored`, of the plan's memory type.
-        unsafe { file.read_stored(&values.read_plan(from)?, stored, values.as_mut_ptr()) }?;
+        let mut values = file.decode(from, stored)?;
         self.redirect(file, &mut values, may_expand)?;
-        // SAFETY: as above.
-        unsafe { self.to.to_stored(&values.write_plan(to)?, values.as_ptr(), values.len()) }
+        self.to.encode(&values, to)
     }
 
     /// Points references at copies. In the same file, and unless asked, they keep their targets.
-    fn redirect(&mut self, file: &Arc<OpenFile>, values: &mut Values, may_expand: bool) -> Result<()> {
+    fn redirect(&mut self, file: &Arc<OpenFile>, values: &mut Buffer, may_expand: bool) -> Result<()> {
         if Arc::ptr_eq(file, &self.to) && !self.options.expand_references {
             return Ok(());
         }
         let mut result = Ok(());
-        values.update_references(|slot| {
-            let Some(reference) = slot.as_mut().map(|it| &mut it.0).filter(|it| it.file.is_none()) else {
+        values.update_references(&mut |slot| {
+            let Some(reference) = slot.as_mut().filter(|it| it.file.is_none()) else {
                 return;
             };
             match self.target_copy(file, reference.address, may_expand) {
