@@ -94,6 +94,13 @@ impl<T> Out<'_, T> {
         self.0.inspect(|place| unsafe { place.write_unaligned(value) });
     }
 
+    /// The `int` that starts a struct whose caller says there which version of it to fill.
+    pub fn version(&self) -> Result<std::ffi::c_int> {
+        // SAFETY: the caller has set that field.
+        let read = |place: NonNull<T>| unsafe { place.cast().read_unaligned() };
+        self.0.map(read).ok_or_else(|| bad_value!("the pointer for the result is null"))
+    }
+
     /// Fails if the pointer is null.
     pub fn give(&self, value: T) -> Result<()> {
         self.0.map(|_| self.set(value)).ok_or_else(|| bad_value!("the pointer for the result is null"))

@@ -6,6 +6,7 @@ pub(crate) fn predefined() -> crate::ids::Predefined {
 
 unsupported! {
     "it is not written yet":
+    H5Pset_vol, H5Pget_vol_id, H5Pget_vol_info, H5Pget_vol_cap_flags,
     H5VLregister_connector_by_name, H5VLregister_connector_by_value, H5VLis_connector_registered_by_name,
     H5VLis_connector_registered_by_value, H5VLget_connector_id, H5VLget_connector_id_by_name,
     H5VLget_connector_id_by_value, H5VLget_connector_name, H5VLclose, H5VLunregister_connector,

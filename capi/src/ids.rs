@@ -196,19 +196,23 @@ impl Drop for Lent {
 
 pub(crate) type Predefined = Vec<(Id, Arc<dyn Held>)>;
 
-/// Exports globals that hold ids of one kind, and defines a function that lists what they stand for.
-///
-/// The ids are constants, so it does not matter that programs copy the globals when they are loaded. The expressions
-/// run while the table is being made, and so must not use it.
-macro_rules! predefined {
-    ($visibility:vis fn $list:ident, $kind:expr; $($name:ident = $object:expr,)+) => {
-        #[allow(non_camel_case_types)]
-        enum $list { $($name,)+ }
+/// Exports globals that hold ids of one kind. They are constants, so programs may copy them when they are loaded.
+macro_rules! globals {
+    (enum $index:ident, $kind:expr; $($name:ident,)+) => {
+        #[allow(non_camel_case_types, clippy::enum_variant_names)]
+        enum $index { $($name,)+ }
 
         $(
             #[unsafe(no_mangle)]
-            pub(crate) static $name: $crate::c::Id = $crate::c::Id::predefined($kind, $list::$name as usize);
+            pub(crate) static $name: $crate::c::Id = $crate::c::Id::predefined($kind, $index::$name as usize);
         )+
+    };
+}
+
+/// The same, with a function that lists what they stand for. That runs while the table is made, so it must not use it.
+macro_rules! predefined {
+    ($visibility:vis fn $list:ident, $kind:expr; $($name:ident = $object:expr,)+) => {
+        globals! { enum $list, $kind; $($name,)+ }
 
         $visibility fn $list() -> $crate::ids::Predefined {
             vec![$(($name, std::sync::Arc::new($object) as _),)+]

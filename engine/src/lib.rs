@@ -141,7 +141,7 @@ pub mod file {
 
 /// Filters: naming them, and writing your own.
 pub mod filters {
-    pub use crate::filter::{ChunkInfo, Codec, Decoded, ElementClass, Encoded, built_in};
+    pub use crate::filter::{ChunkInfo, Codec, CodecSource, Decoded, ElementClass, Encoded, built_in};
     pub use crate::plist::filters::*;
 }
 

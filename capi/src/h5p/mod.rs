@@ -1,62 +1,207 @@
 //! `H5P`: property lists.
+//!
+//! A list holds a [`Section`] of plain values for each class that it belongs to, and makes the engine's typed list from
+//! them when a call needs that.
 
-pub(crate) fn predefined() -> crate::ids::Predefined {
-    Vec::new()
+#[macro_use]
+mod table;
+
+mod access;
+mod cache;
+mod classes;
+mod dataset_create;
+mod drivers;
+mod file_access;
+mod file_create;
+mod object_create;
+mod own_properties;
+mod pipeline;
+mod transfer;
+
+use std::any::{Any, TypeId};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+pub(crate) use self::access::*;
+pub(crate) use self::cache::H5AC_cache_config_t;
+pub(crate) use self::classes::*;
+pub(crate) use self::dataset_create::{dataset_create, of_dataset_create};
+pub(crate) use self::drivers::DriverChoice;
+pub(crate) use self::file_access::{FileAccessValues, file_access, kept_for_file};
+pub(crate) use self::file_create::{file_create, of_file_create};
+pub(crate) use self::object_create::*;
+use self::own_properties::Properties;
+pub(crate) use self::transfer::Transfer;
+use crate::prelude::*;
+
+/// The values that one of the library's classes adds to its parent's.
+pub(crate) trait Section: Any + Clone + Default + PartialEq + Send + Sync {
+    fn class() -> Id;
+
+    /// Runs after each change that a table makes.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
-unsupported! {
-    "it is not written yet":
-    H5Pclose, H5Pclose_class, H5Pcopy, H5Pcopy_prop, H5Pcreate, H5Pcreate_class, H5Pdecode, H5Pencode2,
-    H5Pequal, H5Pexist, H5Pget, H5Pget_class, H5Pget_class_name -> *mut u8, H5Pget_class_parent, H5Pget_nprops,
-    H5Pget_size, H5Pinsert2, H5Pisa_class, H5Piterate, H5Pregister2, H5Premove, H5Pset, H5Punregister,
-    H5Pall_filters_avail, H5Pget_attr_creation_order, H5Pget_attr_phase_change, H5Pget_filter2,
-    H5Pget_filter_by_id2, H5Pget_nfilters, H5Pget_obj_track_times, H5Pmodify_filter, H5Premove_filter,
-    H5Pset_attr_creation_order, H5Pset_attr_phase_change, H5Pset_deflate, H5Pset_filter, H5Pset_fletcher32,
-    H5Pset_obj_track_times, H5Pget_file_space_page_size, H5Pget_file_space_strategy, H5Pget_istore_k,
-    H5Pget_shared_mesg_index, H5Pget_shared_mesg_nindexes, H5Pget_shared_mesg_phase_change, H5Pget_sizes,
-    H5Pget_sym_k, H5Pget_userblock, H5Pset_file_space_page_size, H5Pset_file_space_strategy, H5Pset_istore_k,
-    H5Pset_shared_mesg_index, H5Pset_shared_mesg_nindexes, H5Pset_shared_mesg_phase_change, H5Pset_sizes,
-    H5Pset_sym_k, H5Pset_userblock, H5Pget_alignment, H5Pget_cache, H5Pget_core_write_tracking, H5Pget_driver,
-    H5Pget_driver_info -> *mut u8, H5Pget_driver_config_str, H5Pget_elink_file_cache_size,
-    H5Pget_evict_on_close, H5Pget_family_offset, H5Pget_fclose_degree, H5Pget_file_image,
-    H5Pget_file_image_callbacks, H5Pget_file_locking, H5Pget_gc_references, H5Pget_libver_bounds,
-    H5Pget_mdc_config, H5Pget_mdc_image_config, H5Pget_mdc_log_options, H5Pget_meta_block_size,
-    H5Pget_metadata_read_attempts, H5Pget_multi_type, H5Pget_object_flush_cb, H5Pget_page_buffer_size,
-    H5Pget_sieve_buf_size, H5Pget_small_data_block_size, H5Pget_vol_id, H5Pget_vol_info, H5Pset_alignment,
-    H5Pset_cache, H5Pset_core_write_tracking, H5Pset_driver, H5Pset_driver_by_name, H5Pset_driver_by_value,
-    H5Pset_elink_file_cache_size, H5Pset_evict_on_close, H5Pset_family_offset, H5Pset_fclose_degree,
-    H5Pset_file_image, H5Pset_file_image_callbacks, H5Pset_file_locking, H5Pset_gc_references,
-    H5Pset_libver_bounds, H5Pset_mdc_config, H5Pset_mdc_log_options, H5Pset_meta_block_size,
-    H5Pset_metadata_read_attempts, H5Pset_multi_type, H5Pset_object_flush_cb, H5Pset_sieve_buf_size,
-    H5Pset_small_data_block_size, H5Pset_vol, H5Pget_vol_cap_flags, H5Pset_mdc_image_config,
-    H5Pset_page_buffer_size, H5Pset_relax_file_integrity_checks, H5Pget_relax_file_integrity_checks,
-    H5Pfill_value_defined, H5Pget_alloc_time, H5Pget_chunk, H5Pget_chunk_opts, H5Pget_dset_no_attrs_hint,
-    H5Pget_virtual_spatial_tree, H5Pget_external, H5Pget_external_count, H5Pget_fill_time, H5Pget_fill_value,
-    H5Pget_layout, H5Pget_virtual_count, H5Pget_virtual_dsetname, H5Pget_virtual_filename,
-    H5Pget_virtual_srcspace, H5Pget_virtual_vspace, H5Pset_alloc_time, H5Pset_chunk, H5Pset_chunk_opts,
-    H5Pset_dset_no_attrs_hint, H5Pset_virtual_spatial_tree, H5Pset_external, H5Pset_fill_time,
-    H5Pset_fill_value, H5Pset_shuffle, H5Pset_layout, H5Pset_nbit, H5Pset_scaleoffset, H5Pset_szip,
-    H5Pset_virtual, H5Pget_append_flush, H5Pget_chunk_cache, H5Pget_efile_prefix, H5Pget_virtual_prefix,
-    H5Pget_virtual_printf_gap, H5Pget_virtual_view, H5Pset_append_flush, H5Pset_chunk_cache,
-    H5Pset_efile_prefix, H5Pset_virtual_prefix, H5Pset_virtual_printf_gap, H5Pset_virtual_view,
-    H5Pget_btree_ratios, H5Pget_buffer -> usize, H5Pget_data_transform, H5Pget_edc_check,
-    H5Pget_hyper_vector_size, H5Pget_preserve, H5Pget_type_conv_cb, H5Pget_vlen_mem_manager,
-    H5Pset_btree_ratios, H5Pset_buffer, H5Pset_data_transform, H5Pset_edc_check, H5Pset_filter_callback,
-    H5Pset_hyper_vector_size, H5Pset_preserve, H5Pset_type_conv_cb, H5Pset_vlen_mem_manager,
-    H5Pset_dataset_io_hyperslab_selection, H5Pset_selection_io, H5Pget_selection_io,
-    H5Pget_no_selection_io_cause, H5Pget_actual_selection_io_mode, H5Pset_modify_write_buf,
-    H5Pget_modify_write_buf, H5Pget_create_intermediate_group, H5Pset_create_intermediate_group,
-    H5Pget_est_link_info, H5Pget_link_creation_order, H5Pget_link_phase_change, H5Pget_local_heap_size_hint,
-    H5Pset_est_link_info, H5Pset_link_creation_order, H5Pset_link_phase_change, H5Pset_local_heap_size_hint,
-    H5Pget_char_encoding, H5Pset_char_encoding, H5Pget_elink_acc_flags, H5Pget_elink_cb, H5Pget_elink_fapl,
-    H5Pget_elink_prefix, H5Pget_nlinks, H5Pset_elink_acc_flags, H5Pset_elink_cb, H5Pset_elink_fapl,
-    H5Pset_elink_prefix, H5Pset_nlinks, H5Padd_merge_committed_dtype_path, H5Pfree_merge_committed_dtype_paths,
-    H5Pget_copy_object, H5Pget_mcdt_search_cb, H5Pset_copy_object, H5Pset_mcdt_search_cb, H5Pregister1,
-    H5Pinsert1, H5Pencode1, H5Pget_filter1, H5Pget_filter_by_id1, H5Pget_version, H5Pset_file_space,
-    H5Pget_file_space, H5Pset_fapl_core, H5Pget_fapl_core, H5Pset_fapl_direct, H5Pget_fapl_direct,
-    H5Pset_fapl_family, H5Pget_fapl_family, H5Pset_fapl_log, H5Pset_fapl_multi, H5Pget_fapl_multi,
-    H5Pset_fapl_split, H5Pget_fapl_onion, H5Pset_fapl_onion, H5Pget_fapl_ros3, H5Pset_fapl_ros3,
-    H5Pget_fapl_ros3_token, H5Pset_fapl_ros3_token, H5Pget_fapl_ros3_endpoint, H5Pset_fapl_ros3_endpoint,
-    H5Pget_fapl_ros3_block_caching, H5Pset_fapl_ros3_block_caching, H5Pset_fapl_sec2, H5Pset_fapl_splitter,
-    H5Pget_fapl_splitter, H5Pset_fapl_stdio,
+trait AnySection: Any + Send + Sync {
+    /// `None` stands for the defaults.
+    fn equals(&self, other: Option<&dyn Any>) -> bool;
 }
+
+impl<S: Section> AnySection for S {
+    fn equals(&self, other: Option<&dyn Any>) -> bool {
+        other.map_or_else(|| *self == S::default(), |other| other.downcast_ref() == Some(self))
+    }
+}
+
+/// The sections that have been changed. Copies of a list share them until either changes.
+#[derive(Clone, Default)]
+struct Sections(Vec<(TypeId, Arc<dyn AnySection>)>);
+
+impl Sections {
+    fn find(&self, wanted: TypeId) -> Option<&Arc<dyn AnySection>> {
+        self.0.iter().find(|(kind, _)| *kind == wanted).map(|(_, section)| section)
+    }
+
+    fn get<S: Section>(&self) -> Option<Arc<S>> {
+        (self.find(TypeId::of::<S>())?.clone() as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// Returns the old one, which may call the program when it is dropped.
+    fn set<S: Section>(&mut self, section: Option<Arc<S>>) -> Option<Arc<S>> {
+        let old = self.get();
+        self.0.retain(|(kind, _)| *kind != TypeId::of::<S>());
+        self.0.extend(section.map(|section| (TypeId::of::<S>(), section as _)));
+        old
+    }
+
+    fn are_within(&self, other: &Self) -> bool {
+        self.0.iter().all(|(kind, section)| section.equals(other.find(*kind).map(|it| &**it as &dyn Any)))
+    }
+}
+
+pub(crate) struct List {
+    class: Arc<Class>,
+    sections: RwLock<Sections>,
+    properties: RwLock<Properties>,
+}
+
+impl Held for List {
+    fn what() -> &'static str {
+        "a property list"
+    }
+
+    fn kind(&self) -> Kind {
+        Kind::LIST
+    }
+
+    fn before_closing(&self, id: Id) -> Result<()> {
+        own_properties::closing(self, id);
+        Ok(())
+    }
+}
+
+impl List {
+    fn new(class: Arc<Class>) -> Self {
+        Self { class, sections: Default::default(), properties: Default::default() }
+    }
+
+    /// A list of one of the library's classes, to fill in.
+    pub fn of(class: Id) -> Result<Self> {
+        ids::get(class).map(Self::new)
+    }
+
+    pub fn with<S: Section>(mut self, section: S) -> Self {
+        self.sections.get_mut().set(Some(Arc::new(section)));
+        self
+    }
+
+    pub fn section<S: Section>(&self) -> Arc<S> {
+        self.sections.read().get().unwrap_or_default()
+    }
+
+    /// Another list with the library's values of this one.
+    pub fn duplicate(&self) -> Self {
+        Self { sections: self.sections.read().clone().into(), ..Self::new(self.class.clone()) }
+    }
+}
+
+/// Fails unless `id` is a list of `class`, or `H5P_DEFAULT`, for which it gives `None`.
+#[inline]
+pub(crate) fn check(id: Id, class: Id) -> Result<Option<Arc<List>>> {
+    if id == Id::DEFAULT {
+        return Ok(None);
+    }
+    let list = ids::get::<List>(id)?;
+    if list.class.derives_from(class) {
+        return Ok(Some(list));
+    }
+    let wanted = ids::get::<Class>(class)?;
+    Err(bad_type!("the list is of the class {:?}, not {:?}", list.class.name, wanted.name))
+}
+
+/// The values of a list, which may be `H5P_DEFAULT`.
+pub(crate) fn read<S: Section>(id: Id) -> Result<Arc<S>> {
+    Ok(check(id, S::class())?.map_or_else(Arc::default, |list| list.section()))
+}
+
+/// Changes the values in place. `change` must fail before it changes anything, and must not call the program.
+fn change<S: Section, R>(id: Id, change: impl FnOnce(&mut S) -> Result<R>) -> Result<R> {
+    let list = check(id, S::class())?.ok_or_else(|| bad_value!("H5P_DEFAULT cannot be changed"))?;
+    let mut sections = list.sections.write();
+    let mut section = sections.set::<S>(None).unwrap_or_default();
+    let result = change(Arc::make_mut(&mut section));
+    sections.set(Some(section));
+    result
+}
+
+/// Changes a copy of the values, and keeps that if it passes the section's check.
+fn replace<S: Section>(id: Id, change: impl FnOnce(&mut S) -> Result<()>) -> Result<()> {
+    let list = check(id, S::class())?.ok_or_else(|| bad_value!("H5P_DEFAULT cannot be changed"))?;
+    let mut section = S::clone(&list.section());
+    change(&mut section)?;
+    section
+        .check()
+        .map_err(|failure| failure.under(crate::error::Major::Args, crate::error::Minor::BadValue))?;
+    let _old = list.sections.write().set(Some(Arc::new(section)));
+    Ok(())
+}
+
+#[api(PropertyList, CantCreate)]
+fn H5Pcreate(class: Id) -> Result<Id> {
+    own_properties::register(List::of(class)?, None)
+}
+
+#[api(PropertyList, CantCopy)]
+pub(crate) fn H5Pcopy(id: Id) -> Result<Id> {
+    match ids::find::<Class>(id) {
+        _ if id == Id::DEFAULT => Ok(id),
+        Some(class) => Ok(ids::register(class.duplicate())),
+        None => own_properties::register(ids::get::<List>(id)?.duplicate(), Some(id)),
+    }
+}
+
+#[api(PropertyList, CantFree)]
+fn H5Pclose(id: Id) -> Result<()> {
+    if id == Id::DEFAULT { Ok(()) } else { ids::close::<List>(id) }
+}
+
+#[api(PropertyList, CantCompare)]
+fn H5Pequal(first: Id, second: Id) -> Result<bool> {
+    if first == Id::DEFAULT && second == Id::DEFAULT {
+        return Ok(true);
+    }
+    if let Some(class) = ids::find::<Class>(first) {
+        return Ok(class.equals(&*ids::get(second)?));
+    }
+    let (first, second) = (ids::get::<List>(first)?, ids::get::<List>(second)?);
+    let [ours, theirs] = [&first, &second].map(|list| list.sections.read().clone());
+    Ok(first.class.equals(&second.class)
+        && ours.are_within(&theirs)
+        && theirs.are_within(&ours)
+        && own_properties::are_equal(&first, &second))
+}
+
+unsupported! { "lists have no encoded form yet": H5Pencode1, H5Pencode2, H5Pdecode }

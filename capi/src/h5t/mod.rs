@@ -28,6 +28,33 @@ pub(crate) fn register(datatype: Datatype) -> Id {
     ids::register(Type(datatype))
 }
 
+/// A copy of the one element of the type `id` at `element`.
+///
+/// # Safety
+/// `element` points to one, in C's layout.
+pub(crate) unsafe fn take_value(id: Id, element: *const c_void) -> Result<h5glass::values::Values> {
+    let datatype = get(id)?;
+    // SAFETY: as the caller promises.
+    let bytes = unsafe { std::slice::from_raw_parts(element.cast::<u8>(), datatype.size()) };
+    Ok(h5glass::values::Values::from_bytes(&datatype, bytes.into())?)
+}
+
+/// Stores at `element`, in C's layout, the one element that `make` gives for the type `id`.
+///
+/// # Safety
+/// `element` has room for one.
+pub(crate) unsafe fn give_value(
+    id: Id,
+    make: impl FnOnce(&Datatype) -> Result<h5glass::values::Values>,
+    element: *mut c_void,
+) -> Result<()> {
+    let value = make(&get(id)?)?;
+    let bytes = value.as_bytes().ok_or_else(|| failure!(Datatype, Unsupported, "the type has pointers"))?;
+    // SAFETY: as the caller promises.
+    unsafe { element.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    Ok(())
+}
+
 unsupported! {
     "it is not written yet":
     H5Tcreate, H5Tcopy, H5Tclose, H5Tclose_async, H5Tequal, H5Tlock, H5Tcommit2, H5Tcommit_async, H5Topen2,

@@ -169,7 +169,7 @@ impl Body for Site {
 impl Drop for Site {
     fn drop(&mut self) {
         if let Err(error) = self.session().handle_closed(matches!(self.role, Role::File), self.file()) {
-            tracing::error!("closing {}: {error}", self.file().path.display());
+            self.file().tell_unheard(&error);
         }
     }
 }

@@ -70,6 +70,12 @@ pub trait Codec: Send + Sync {
     }
 }
 
+/// Finds filters when they are needed, as a loader of plugins does.
+pub trait CodecSource: Send + Sync {
+    /// The filter with this number. It is asked only if the access list has none, and none that can write is built in.
+    fn find(&self, id: u16) -> Option<std::sync::Arc<dyn Codec>>;
+}
+
 /// Where [`Codec::encode`] left its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

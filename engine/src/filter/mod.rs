@@ -44,7 +44,7 @@ mod zstd;
 
 pub(crate) use buffer::recycle;
 pub(crate) use chain::{Chain, prepare};
-pub use codec::{ChunkInfo, Codec, Decoded, ElementClass, Encoded};
+pub use codec::{ChunkInfo, Codec, CodecSource, Decoded, ElementClass, Encoded};
 pub(crate) use registry::Registry;
 pub use registry::built_in;
 

@@ -114,6 +114,7 @@ impl Deref for Found {
 #[derive(Clone, Default)]
 pub(crate) struct Registry {
     registered: Vec<Arc<dyn Codec>>,
+    pub sources: Vec<Arc<dyn super::CodecSource>>,
 }
 
 impl Registry {
@@ -126,7 +127,11 @@ impl Registry {
     pub(super) fn find(&self, id: u16) -> Option<Found> {
         let registered =
             self.registered.iter().find(|codec| codec.id() == id).cloned().map(Found::Registered);
-        registered.or_else(|| built_in(id).map(Found::BuiltIn))
+        let from_source = || self.sources.iter().find_map(|source| source.find(id)).map(Found::Registered);
+        registered.or_else(|| match built_in(id) {
+            Some(codec) if codec.can_encode() => Some(Found::BuiltIn(codec)),
+            reader => from_source().or(reader.map(Found::BuiltIn)),
+        })
     }
 
     /// Whether chunks with this filter can be read.

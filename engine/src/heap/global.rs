@@ -131,6 +131,7 @@ impl<'a> GlobalHeap<'a> {
                 && let Ok(len) = self.get(id).map(<[u8]>::len)
             {
                 self.scope.released.add(id, len as u64 + 16);
+                self.offer_room();
             }
             return Ok(());
         }
@@ -151,9 +152,25 @@ impl<'a> GlobalHeap<'a> {
         }
     }
 
+    /// Lets what replaces an object go beside it, in room that an earlier writer's sweep has made.
+    fn offer_room(&self) {
+        let is_filling = |address| self.filling.as_ref().is_some_and(|filling| filling.address == address);
+        if let Some((address, collection)) =
+            self.reading.as_ref().filter(|(address, _)| !is_filling(*address))
+            && !self.scope.roomy_collections.lock().iter().any(|(known, _)| known == address)
+        {
+            self.remember(*address, collection.room());
+        }
+    }
+
     fn let_go(&mut self) {
-        let Some(Filling { address, ref collection, .. }) = self.filling.take() else { return };
-        let Some(room) = collection.room().filter(|&room| room > 0) else { return };
+        if let Some((address, room)) = self.filling.take().map(|it| (it.address, it.collection.room())) {
+            self.remember(address, room);
+        }
+    }
+
+    fn remember(&self, address: Address, room: Option<usize>) {
+        let Some(room) = room.filter(|&room| room > 0) else { return };
         let mut roomy = self.scope.roomy_collections.lock();
         roomy.push((address, room));
         if roomy.len() > REMEMBERED

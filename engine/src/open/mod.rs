@@ -375,6 +375,14 @@ impl Drop for OpenFile {
         let is_heard = self.is_written() && self.ledger.is_heard();
         let was_closed = self.closed.load(Relaxed);
         let Some(error) = self.shut_with_kept().err().filter(|_| !is_heard && !was_closed) else { return };
+        self.tell_unheard(&error);
+    }
+}
+
+impl OpenFile {
+    /// Reports what went wrong in a drop: through `tracing`, or else on standard error if changes are lost.
+    #[cold]
+    pub fn tell_unheard(&self, error: &crate::Error) {
         let (file, is_lasting) = (
             Escaped(self.path.as_os_str().as_encoded_bytes()),
             !self.store.settings.in_memory || self.identity.is_some(),

@@ -206,6 +206,11 @@ macro_rules! pipeline_methods {
                 self.settings().filters.iter().map(|step| step.filter.clone()).collect()
             }
 
+            /// The same with their numbers, flags and parameters.
+            pub fn raw_filters(&self) -> Vec<$crate::filters::RawFilter> {
+                self.settings().filters.iter().map(Step::to_raw).collect()
+            }
+
             /// Whether there is any filter.
             pub fn has_filters(&self) -> bool {
                 !self.settings().filters.is_empty()
@@ -234,6 +239,12 @@ macro_rules! pipeline_methods {
             /// Appends a filter by its registered number and its parameters.
             pub fn add_filter(&mut self, id: H5Z_filter_t, cdata: &[u32]) -> &mut Self {
                 self.push_filter(Filter::user(id, cdata))
+            }
+
+            /// Appends a filter just as it is given, which may be mandatory.
+            pub fn raw_filter(&mut self, filter: $crate::filters::RawFilter) -> &mut Self {
+                self.filters.push(Step::from_raw(filter));
+                self
             }
 
             /// Appends zlib compression at a level from 0 to 9.

@@ -34,7 +34,7 @@ fn strings(file: &File, texts: &[String]) -> Result<()> {
     file.new_dataset::<VarLenUnicode>().shape(texts.len()).create("d")?.write_strings(texts)
 }
 
-pub const UPDATES: [Update; 8] = [
+pub const UPDATES: [Update; 9] = [
     Update {
         name: "replace_dataset",
         rounds: 49,
@@ -71,6 +71,22 @@ pub const UPDATES: [Update; 8] = [
             names.try_for_each(|name| {
                 file.set_attr_str(&format!("note {name}"), &format!("round {round}")).map(drop)
             })
+        },
+    },
+    Update {
+        name: "overwrite_element",
+        rounds: 200,
+        rewrites: 8192,
+        apply: |file, round| {
+            if round == 0 {
+                file.new_dataset::<VarLenUnicode>()
+                    .shape(500)
+                    .chunk(100)
+                    .create("d")?
+                    .write_strings(&["first"; 500])?;
+            }
+            let (at, text) = (round * 7 % 500, format!("at {round}").parse::<VarLenUnicode>().expect("text"));
+            file.dataset("d")?.write_slice(&[text], at..at + 1)
         },
     },
     Update {

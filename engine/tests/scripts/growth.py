@@ -41,8 +41,10 @@ def overwrite_strings_in_turn(file, number):
         file.attrs.modify(f"note {name}", f"round {number}")
 
 
-def overwrite_empty_string(file, number):
-    file.attrs.modify("note", ["", "text"][number % 2])
+def overwrite_element(file, number):
+    if number == 0:
+        file.create_dataset("d", data=["first"] * 500, chunks=(100,))
+    file["d"][number * 7 % 500] = f"at {number}"
 
 
 def replace_strings(file, number):

@@ -213,6 +213,7 @@ impl Session {
 
     fn store_settings(&self) -> store::Settings {
         let (list, mut codecs) = (&self.access, Registry::default());
+        codecs.sources.extend(list.codec_sources.iter().map(|source| Arc::clone(&source.0)));
         list.codecs.iter().for_each(|codec| codecs.register(Arc::clone(&codec.0)));
         store::Settings {
             bounds: list.libver_bounds.to_bounds(),

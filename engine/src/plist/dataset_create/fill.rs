@@ -43,6 +43,11 @@ impl DatasetCreate {
 }
 
 impl DatasetCreateBuilder {
+    /// Leaves unwritten elements without a value, so that reading a dataset that has no space yet fails.
+    pub fn undefined_fill_value(&mut self) -> &mut Self {
+        self.set_fill(Ok(Fill::Undefined))
+    }
+
     /// Takes back this builder's fill value.
     pub fn no_fill_value(&mut self) -> &mut Self {
         self.fill_value = None;

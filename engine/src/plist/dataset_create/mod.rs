@@ -5,6 +5,7 @@ mod source;
 mod storage;
 
 pub(crate) use fill::{Element, Fill};
+pub use source::VirtualSource;
 pub(crate) use source::{Mapping, Source};
 use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
@@ -165,6 +166,11 @@ impl DatasetCreate {
         self.get_virtual_map().unwrap_or_default()
     }
 
+    /// The mappings of a virtual dataset, whatever their selections are.
+    pub fn virtual_sources(&self) -> Vec<VirtualSource> {
+        self.settings().virtual_map.iter().filter_map(Mapping::source).map(Source::to_spaces).collect()
+    }
+
     #[doc(hidden)]
     pub fn get_virtual_map(&self) -> Result<Vec<VirtualMapping>> {
         match self.layout() {
@@ -284,13 +290,24 @@ impl DatasetCreateBuilder {
         self
     }
 
-    /// Takes back this builder's layout, chunks, filters, external files, mappings and allocation time.
-    /// What remains of a list from [`from_plist`](Self::from_plist) suits a copy that is stored another way.
-    pub fn clear_storage(&mut self) -> &mut Self {
+    /// Chooses the virtual layout, and appends a mapping.
+    pub fn virtual_source(&mut self, VirtualSource { file, dataset, from, to }: &VirtualSource) -> &mut Self {
+        self.virtual_map.push(Mapping::Resolved(Box::new(Source::new(&file[..], &dataset[..], from, to))));
+        self
+    }
+
+    /// Takes back this builder's layout, chunks, filters, mappings and allocation time.
+    pub fn clear_layout(&mut self) -> &mut Self {
         (self.layout, self.chunk, self.chunk_opts, self.alloc_time) = (None, None, None, None);
-        self.external.clear();
         self.virtual_map.clear();
         self.clear_filters()
+    }
+
+    /// Takes back those and the external files.
+    /// What remains of a list from [`from_plist`](Self::from_plist) suits a copy that is stored another way.
+    pub fn clear_storage(&mut self) -> &mut Self {
+        self.external.clear();
+        self.clear_layout()
     }
 
     pub(crate) fn own_filters(&self) -> &[Step] {

@@ -14,6 +14,19 @@ pub(crate) struct Source {
     pub to: (Extents, Region),
 }
 
+/// One mapping of a virtual dataset, with any selections and any names.
+#[derive(Clone, Debug)]
+pub struct VirtualSource {
+    /// The source's file, or `.` for the same file.
+    pub file: Vec<u8>,
+    /// The source's path in that file.
+    pub dataset: Vec<u8>,
+    /// The elements that are taken.
+    pub from: Dataspace,
+    /// Where they appear.
+    pub to: Dataspace,
+}
+
 /// A mapping as a builder holds it. Errors wait for `finish`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Mapping {
@@ -22,9 +35,20 @@ pub(crate) enum Mapping {
 }
 
 impl Source {
-    pub fn new(file: &str, dataset: &str, from: &Dataspace, to: &Dataspace) -> Self {
+    pub fn new(
+        file: impl Into<Vec<u8>>,
+        dataset: impl Into<Vec<u8>>,
+        from: &Dataspace,
+        to: &Dataspace,
+    ) -> Self {
         let parts = |space: &Dataspace| (space.shape_ref().clone(), space.region().clone());
         Self { file: file.into(), dataset: dataset.into(), from: parts(from), to: parts(to) }
+    }
+
+    pub fn to_spaces(&self) -> VirtualSource {
+        let [from, to] =
+            [&self.from, &self.to].map(|(extents, region)| Dataspace::new(extents.clone(), region.clone()));
+        VirtualSource { file: self.file.clone(), dataset: self.dataset.clone(), from, to }
     }
 
     fn check(&self) -> Result<()> {
@@ -49,7 +73,8 @@ impl Mapping {
                     wish.src_dataset
                 ));
             }
-            *self = Self::Resolved(Box::new(Source::new(&wish.src_filename, &wish.src_dataset, &from, &to)));
+            *self =
+                Self::Resolved(Box::new(Source::new(&*wish.src_filename, &*wish.src_dataset, &from, &to)));
         }
         self.source().map_or(Ok(()), Source::check)
     }

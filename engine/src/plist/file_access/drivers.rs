@@ -195,7 +195,8 @@ impl Default for SplitDriver {
 
 impl SplitDriver {
     /// A split file is a multi-file set of two.
-    pub(crate) fn to_multi(&self) -> MultiDriver {
+    /// The same set of files as the multi driver describes it.
+    pub fn to_multi(&self) -> MultiDriver {
         let file = |ext: &str, addr| MultiFile {
             name: if ext.contains("%s") { ext.to_owned() } else { format!("%s{ext}") },
             addr,

@@ -28,7 +28,7 @@ pub use ranks::MpioDriver;
 pub use versions::{LibVerBounds, LibraryVersion};
 
 use super::common::{Supplied, check_no_nul};
-use crate::filter::Codec;
+use crate::filter::{Codec, CodecSource};
 use crate::{Limits, Result};
 
 /// What closing a file's last handle does while its objects are still open.
@@ -159,6 +159,7 @@ property_list! {
         cache_logs: (PathBuf, Style);
         cache_sinks: Supplied<Mutex<dyn Sink>>;
         codecs: Supplied<dyn Codec>;
+        codec_sources: Supplied<dyn CodecSource>;
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     CoreDriver, DirectDriver, DriverChoice, DriverLog, FamilyDriver, FileAccessBuilder, FileDriver,
     LibraryVersion, LogFlags, LogOptions, MultiDriver, MultiFile, MultiLayout, PathPolicy, SplitDriver,
 };
-use crate::filters::Codec;
+use crate::filters::{Codec, CodecSource};
 use crate::plist::common::Supplied;
 
 macro_rules! low_bounds {
@@ -200,6 +200,12 @@ impl FileAccessBuilder {
     /// Adds a filter of your own. It takes the place of a built-in one with the same number.
     pub fn codec(&mut self, codec: Arc<dyn Codec>) -> &mut Self {
         self.codecs.push(Supplied(codec));
+        self
+    }
+
+    /// Adds a place to look for filters that are missing.
+    pub fn codec_source(&mut self, source: Arc<dyn CodecSource>) -> &mut Self {
+        self.codec_sources.push(Supplied(source));
         self
     }
 }

@@ -7,6 +7,7 @@ mod step;
 pub use options::{
     Blosc, BloscShuffle, FieldParam, SZip, ScaleOffset, ZfpMode, blosc_get_nthreads, blosc_set_nthreads,
 };
+pub use step::RawFilter;
 pub(crate) use step::Step;
 
 /// A filter's registered number.

@@ -20,7 +20,45 @@ impl fmt::Debug for Step {
     }
 }
 
+/// A filter as a file lists it.
+///
+/// ```
+/// use h5glass::filters::{Filter, RawFilter};
+/// use h5glass::plist::DatasetCreate;
+///
+/// let list = DatasetCreate::build().chunk(100).raw_filter(RawFilter::mandatory(&Filter::Deflate(4))).finish()?;
+/// assert_eq!((list.raw_filters()[0].id, list.raw_filters()[0].is_optional), (1, false));
+/// # Ok::<(), h5glass::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RawFilter {
+    /// Its registered number.
+    pub id: u16,
+    /// Whether a chunk that it fails on is stored without it. Otherwise the write fails.
+    pub is_optional: bool,
+    /// Empty until a dataset has completed the parameters.
+    pub name: Vec<u8>,
+    /// libhdf5's `cd_values`.
+    pub params: Vec<u32>,
+}
+
+impl RawFilter {
+    /// A filter that no chunk may skip.
+    pub fn mandatory(filter: &Filter) -> Self {
+        Self { is_optional: false, ..Step::new(filter.clone()).to_raw() }
+    }
+}
+
 impl Step {
+    pub fn from_raw(RawFilter { id, is_optional, name, params }: RawFilter) -> Self {
+        Self::from_stage(&Stage { id, optional: is_optional, name, params })
+    }
+
+    pub fn to_raw(&self) -> RawFilter {
+        let Stage { id, optional, name, params } = self.to_stage();
+        RawFilter { id, is_optional: optional, name, params }
+    }
+
     pub fn new(filter: Filter) -> Self {
         let filter = match filter {
             // Only where nothing is lost: parameters beyond those of the variant must reach the codec.
