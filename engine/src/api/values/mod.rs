@@ -32,7 +32,7 @@ use crate::format::datatype::{Charset, Class, Padding};
 #[derive(Clone)]
 pub struct Values {
     pub(super) datatype: Datatype,
-    pub(super) buffer: Buffer,
+    pub(crate) buffer: Buffer,
 }
 
 impl Values {

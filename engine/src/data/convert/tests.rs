@@ -61,16 +61,18 @@ impl Heap {
     fn read_values(&mut self, file: &Type, stored: &[u8]) -> Result<Values> {
         let mut values = Values::zeroed(&Datatype::new(file.clone().into()), stored.len() / file.size)?;
         // SAFETY: the plan is the buffer's own.
-        unsafe { values.read_plan(file)?.run(stored, values.as_mut_ptr(), values.len(), self) }?;
+        unsafe {
+            values.buffer.read_plan(file)?.run(stored, values.buffer.as_mut_ptr(), values.len(), self)
+        }?;
         Ok(values)
     }
 
     fn write_values(&mut self, file: &Type, values: &Values) -> Result<Vec<u8>> {
-        let (plan, mut stored) = (values.write_plan(file)?, vec![0; values.len() * file.size]);
+        let (plan, mut stored) = (values.buffer.write_plan(file)?, vec![0; values.len() * file.size]);
         // SAFETY: the plan is the buffer's own.
         unsafe {
-            plan.check(values.as_ptr(), values.len())?;
-            plan.run(values.as_ptr(), &mut stored, values.len(), self).unwrap();
+            plan.check(values.buffer.bytes().as_ptr(), values.len())?;
+            plan.run(values.buffer.bytes().as_ptr(), &mut stored, values.len(), self).unwrap();
         }
         Ok(stored)
     }
