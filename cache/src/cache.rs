@@ -329,6 +329,11 @@ impl Cache {
         self.state.lock().snapshot()
     }
 
+    /// The bytes that its entries take, without the cost of [`stats`](Self::stats).
+    pub fn bytes(&self) -> usize {
+        self.state.lock().bytes()
+    }
+
     /// The entries as they are now.
     pub fn dump(&self) -> Dump {
         self.state.lock().dump()

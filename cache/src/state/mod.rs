@@ -117,6 +117,10 @@ impl State {
         sinks.into_iter().try_for_each(|mut sink| sink.flush())
     }
 
+    pub fn bytes(&self) -> usize {
+        self.stats.index.bytes
+    }
+
     pub fn snapshot(&self) -> Stats {
         let mut stats = self.stats.clone();
         stats.kinds.sort_unstable_by_key(|(kind, _)| kind.id());

@@ -6,9 +6,10 @@
 //! One table holds them all, since they draw on the process's descriptors and memory. A file is kept only for the
 //! file that first opened it, which is older, so files that name each other cannot keep each other open.
 
+use std::ffi::OsString;
 use std::fs::Metadata;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
@@ -16,6 +17,7 @@ use std::time::{Duration, SystemTime};
 use h5glass_vfd::PerProcess;
 use lru::LruCache;
 use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
 
 use super::search::Purpose;
 use super::{OpenFile, Session, registry};
@@ -24,8 +26,12 @@ use crate::Result;
 /// About the most memory that the caches of kept files take, and also those of one file's idle datasets.
 pub(super) const MAX_BYTES: usize = 256 << 20;
 
-static KEPT: PerProcess<Mutex<LruCache<PathBuf, Entry>>> = PerProcess::new(|| LruCache::unbounded().into());
-static KEPT_BYTES: AtomicUsize = AtomicUsize::new(0);
+/// By path, from the one that was used last.
+type Table = LruCache<OsString, Entry, FxBuildHasher>;
+
+static KEPT: PerProcess<Mutex<Table>> =
+    PerProcess::new(|| Table::unbounded_with_hasher(FxBuildHasher).into());
+static KEPT_BYTES: PerProcess<AtomicUsize> = PerProcess::new(AtomicUsize::default);
 
 #[derive(Clone)]
 struct Entry {
@@ -130,8 +136,8 @@ impl Drop for Lease {
         let file = &self.0;
         let State::Kept { leases, is_locked, bytes } = &mut *file.tenancy.state.lock() else { return };
         *leases -= 1;
-        if *leases == 0 {
-            let before = std::mem::replace(bytes, file.idle_bytes() + file.store.cache.stats().index.bytes);
+        if *leases == 0 && !file.store.is_inherited() {
+            let before = std::mem::replace(bytes, file.idle_bytes() + file.store.cache.bytes());
             KEPT_BYTES.fetch_add(bytes.wrapping_sub(before), Relaxed);
             if *is_locked && !file.is_written() {
                 *is_locked = false;
@@ -142,17 +148,13 @@ impl Drop for Lease {
 }
 
 /// Takes entries out of the table. Their files close, outside its lock, unless they are in use.
-fn release(choose: impl FnOnce(&mut LruCache<PathBuf, Entry>) -> Vec<Entry>) {
+fn release(choose: impl FnOnce(&mut Table) -> Vec<Entry>) {
     let chosen = choose(&mut KEPT.lock());
     chosen.into_iter().for_each(|entry| _ = entry.file.tenancy.end());
 }
 
 /// Takes out the entries that `is_wanted`, apart from the `spared` that were used last.
-fn pop_where(
-    kept: &mut LruCache<PathBuf, Entry>,
-    spared: usize,
-    is_wanted: impl Fn(&Entry) -> bool,
-) -> Vec<Entry> {
+fn pop_where(kept: &mut Table, spared: usize, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
     let paths: Vec<_> =
         kept.iter().filter(|(_, it)| is_wanted(it)).skip(spared).map(|(path, _)| path.clone()).collect();
     paths.iter().filter_map(|path| kept.pop(path)).collect()
@@ -205,7 +207,7 @@ impl OpenFile {
 
     /// The kept file of this path, if opening it again would give the same.
     pub(super) fn take_kept(&self, path: &Path, purpose: Purpose) -> Option<Lease> {
-        let Entry { file, stamp, owner, .. } = KEPT.lock().get(path)?.clone();
+        let Entry { file, stamp, owner, .. } = KEPT.lock().get(path.as_os_str())?.clone();
         let is_alike = Arc::ptr_eq(&owner, &self.session) || owner.opens_like(&self.session);
         let may_do = match file.store.writable {
             true => self.opens_writable(purpose),
@@ -238,7 +240,7 @@ impl OpenFile {
             file.tenancy.was_kept.store(true, Relaxed);
             self.tenancy.has_kept_others.store(true, Relaxed);
             let entry = Entry { file: file.clone(), stamp, owner: self.session.clone(), is_source };
-            let mut gone = Vec::from_iter(kept.put(file.path.clone(), entry));
+            let mut gone = Vec::from_iter(kept.put(file.path.clone().into(), entry));
             if !is_source {
                 gone.extend(pop_where(kept, max_links, |it| !it.is_source && self.owns(it)));
             }
@@ -262,11 +264,13 @@ impl OpenFile {
     /// Makes sure that this file is not kept from now on. Returns whether it may still be used: one that was
     /// kept and idle closes as soon as the caller lets go.
     pub(super) fn stop_being_kept(self: &Arc<Self>) -> bool {
-        let is_usable = self.tenancy.end();
+        // A forked child has a table of its own.
+        let is_usable = self.store.is_inherited() || self.tenancy.end();
         if self.tenancy.was_kept.load(Relaxed) {
             release(|kept| {
-                let is_own = kept.peek(&self.path).is_some_and(|entry| Arc::ptr_eq(&entry.file, self));
-                is_own.then(|| kept.pop(&self.path)).flatten().into_iter().collect()
+                let is_own =
+                    kept.peek(self.path.as_os_str()).is_some_and(|entry| Arc::ptr_eq(&entry.file, self));
+                is_own.then(|| kept.pop(self.path.as_os_str())).flatten().into_iter().collect()
             });
         }
         is_usable

@@ -110,6 +110,17 @@ impl OpenFile {
         purpose: Purpose,
     ) -> Result<Node> {
         check_not_empty(path)?;
+        let (hold, generation) = (self.store.read()?, self.store.generation());
+        let is_same = |(known, then, _): &&(Vec<u8>, u64, Address)| known == path && *then == generation;
+        let known = self.objects.lock().last_source.as_ref().filter(is_same).map(|&(_, _, address)| address);
+        if let Some(address) = known {
+            return self.node_for(address, access, true);
+        }
+        if let Reached::Object(address) = self.descend(self.root, None, path, &mut 0)? {
+            self.objects.lock().last_source = Some((path.into(), generation, address));
+            return self.node_for(address, access, true);
+        }
+        drop(hold);
         self.follow(self.root, None, path, (access, purpose), 0)
     }
 

@@ -22,6 +22,8 @@ pub(super) struct Objects {
     /// Of the objects that have handles.
     pub slots: FxHashMap<Address, Slot>,
     idle: IdleDatasets,
+    /// The path of the source that was opened last, the store's generation then, and where it led.
+    pub last_source: Option<(Vec<u8>, u64, Address)>,
 }
 
 /// What all handles of one object share.

@@ -1,5 +1,6 @@
 //! Finding the files that a file names, by libhdf5's rules.
 
+use std::borrow::Cow;
 use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -86,10 +87,10 @@ impl OpenFile {
         let prefixes =
             listed.into_iter().chain([path_of(prefix)]).filter(|prefix| !prefix.as_os_str().is_empty());
         let folders = prefixes
-            .map(|prefix| self.expand(prefix))
-            .chain(self.folder.clone())
-            .chain([PathBuf::new()])
-            .chain(std::iter::once_with(|| self.real_folder()).flatten());
+            .map(|prefix| Cow::Owned(self.expand(prefix)))
+            .chain(self.folder.as_deref().map(Cow::Borrowed))
+            .chain([Cow::Borrowed(Path::new(""))])
+            .chain(std::iter::once_with(|| self.real_folder()).flatten().map(Cow::Owned));
         given
             .is_absolute()
             .then(|| given.to_owned())

@@ -49,7 +49,10 @@ fn unlimited(region: &Region) -> Option<(usize, Axis)> {
 
 /// A name with `%b` replaced by `block` and `%%` by `%`, and whether it had a `%b`.
 fn expand(pattern: &[u8], block: u64) -> Result<(Vec<u8>, bool)> {
-    let (mut name, mut bytes, mut numbered) = (Vec::new(), pattern.iter(), false);
+    if !pattern.contains(&b'%') {
+        return Ok((pattern.into(), false));
+    }
+    let (mut name, mut bytes, mut numbered) = (Vec::with_capacity(pattern.len() + 8), pattern.iter(), false);
     while let Some(&byte) = bytes.next() {
         match (byte == b'%').then(|| bytes.next()) {
             None | Some(Some(b'%')) => name.push(byte),

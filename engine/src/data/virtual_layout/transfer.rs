@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::super::convert::{ReadPlan, WritePlan};
 use super::super::memory::Worker;
 use super::super::plan::{Line, Lines, Part, Plan, Span, offset_in};
@@ -127,8 +129,8 @@ impl Pass<'_> {
     }
 
     /// The sources that may have elements inside `bounds`, in order, as the numbers of a mapping and of its block.
-    fn touched(&mut self, bounds: &[Range<u64>]) -> Result<Vec<(usize, u64)>> {
-        let (mut numbers, mut sources) = (Vec::new(), Vec::new());
+    fn touched(&mut self, bounds: &[Range<u64>]) -> Result<SmallVec<[(usize, u64); 4]>> {
+        let (mut numbers, mut sources) = (Vec::new(), SmallVec::new());
         self.mappings.index().inspect(|index| index.find(bounds, &mut numbers));
         numbers.sort_unstable();
         for number in numbers {
@@ -207,7 +209,7 @@ impl Pass<'_> {
         }
         check_pairing(&mapping.source, selected.count(), &source.space, target.count())?;
         match target.carry(&part, &selected, &source.space.dims) {
-            Some(lines) if self.send_box(&source, &part, &lines)? => {}
+            Some(lines) if self.send_box(&source, &part, plan.count(), &lines)? => {}
             _ => self.send_rows(&source, &part, &target, &selected)?,
         }
         // Cached chunks would otherwise be stored as the source closes, where no error can be returned.
@@ -215,14 +217,18 @@ impl Pass<'_> {
     }
 
     /// Transfers `part` as the regular selection `lines` of the source. Returns whether that could be done.
-    fn send_box(&mut self, source: &Source, part: &Part, lines: &Lines) -> Result<bool> {
+    fn send_box(&mut self, source: &Source, part: &Part, plan_len: u64, lines: &Lines) -> Result<bool> {
         let plan = || Plan::Regular(lines.clone());
         let mut places = Vec::new();
-        limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
-        part.for_each_span(&mut |span| {
-            add_run(&mut places, span.memory..span.memory + span.len * span.count);
-            Ok(())
-        })?;
+        if part.count() == plan_len {
+            places.push(0..plan_len);
+        } else {
+            limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
+            part.for_each_span(&mut |span| {
+                add_run(&mut places, span.memory..span.memory + span.len * span.count);
+                Ok(())
+            })?;
+        }
         match (self.direction, &places[..]) {
             (None, _) => {}
             (Some(direction), [place]) => {
@@ -237,7 +243,7 @@ impl Pass<'_> {
             }
             _ => return Ok(false),
         }
-        self.mapped.append(&mut places);
+        self.mapped.extend(places);
         Ok(true)
     }
 
