@@ -97,7 +97,7 @@ impl ReadAhead {
         let is_raw_data = extent.label.flavor == Flavor::Draw || extent.label.cause == Cause::UserData;
         // Bytes of no flavor, such as a redo record's, have no neighbours that are worth a page.
         let is_worth_a_page = extent.label.flavor != Flavor::Default || extent.end() <= 1 << self.page_bits;
-        extent.len <= 1 << (self.page_bits - 1) && (self.keeps_raw_data || !is_raw_data) && is_worth_a_page
+        (self.keeps_raw_data || !is_raw_data) && extent.len <= 1 << (self.page_bits - 1) && is_worth_a_page
     }
 
     fn serve(&self, request: &ReadRequest<'_>) -> io::Result<()> {
@@ -144,6 +144,11 @@ impl Layer for ReadAhead {
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         let serves = |request: &ReadRequest<'_>| self.serves(request.extent());
+        match batch {
+            [only] if serves(only) => return self.serve(only),
+            _ if !batch.iter().any(serves) => return self.below.read_batch(batch),
+            _ => {}
+        }
         batch.chunk_by(|a, b| serves(a) == serves(b)).try_for_each(|alike| match serves(&alike[0]) {
             true => alike.iter().try_for_each(|request| self.serve(request)),
             false => self.below.read_batch(alike),

@@ -77,10 +77,20 @@ impl<'a> Reads<'a> {
         if let Some(run) = part.as_whole_container().filter(|_| is_copy) {
             return self.add_run(start, run, worker);
         }
-        if let Some(rectangle) = part.as_rectangle().filter(|it| is_copy && fit_one_window(it.rows, size)) {
-            let elements = rectangle.rows.file..rectangle.rows.end();
-            self.make_room(&elements, worker)?;
-            return self.push(start, elements, Target::Rows(rectangle), worker);
+        if is_copy && let Some(rectangle @ Rectangle { rows, memory_stride }) = part.as_rectangle() {
+            if fit_one_window(rows, size) {
+                let elements = rows.file..rows.end();
+                self.make_room(&elements, worker)?;
+                return self.push(start, elements, Target::Rows(rectangle), worker);
+            }
+            let gap = (rows.stride - rows.len) * size;
+            let is_scattered = gap == 0 && memory_stride > rows.len && rows.len * size >= SCATTER_LEN;
+            if is_scattered || gap > MAX_GAP {
+                let row = |row| {
+                    Span::run(rows.file + row * rows.stride, rows.memory + row * memory_stride, rows.len)
+                };
+                return (0..rows.count).try_for_each(|number| self.add_run(start, row(number), worker));
+            }
         }
         for_each_request(part, size, is_copy, MAX_GAP, &mut |request| {
             let (elements, spans) = (request.range.clone(), &request.spans);
@@ -155,6 +165,9 @@ impl<'a> Reads<'a> {
     #[inline]
     fn fetch(&self, window: &mut Vec<u8>) -> Result<()> {
         window.clear();
+        if let [Read { at, target: Target::Rows(_) | Target::Spans(_), .. }] = self.reads[..] {
+            return self.stored.read_onto(at, self.window_len, window, Cause::UserData);
+        }
         let len = reserve(window, self.window_len)?;
         let mut rest = &mut window.spare_capacity_mut()[..len];
         let mut parts = SmallVec::<[(u64, &mut [MaybeUninit<u8>]); 4]>::with_capacity(self.reads.len());

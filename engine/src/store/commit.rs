@@ -239,7 +239,10 @@ impl Store {
             }
             result = result.and_then(|()| device.barrier(self.settings.syncs));
         }
-        device.poison.get_or_init(|| invalid!("it is closed"));
+        // Making the error anew would take a thirtieth of a small file's open and close.
+        static CLOSED: std::sync::LazyLock<crate::Error> =
+            std::sync::LazyLock::new(|| invalid!("it is closed"));
+        device.poison.get_or_init(|| CLOSED.clone());
         let (logs, driver) = (self.cache.close_sinks(), device.driver.close());
         result.and(driver.and(logs).map_err(Into::into))
     }

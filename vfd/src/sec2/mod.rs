@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
-use crate::{Access, Capabilities, Driver, Extent, FileId, Label, Lock, ReadRequest, WriteRequest, runs};
+use crate::{Access, Capabilities, Driver, FileId, Label, Lock, ReadRequest, Request, WriteRequest, runs};
 
 /// An ordinary file, with one positional system call for each [run](runs) and no buffer.
 #[derive(Debug)]
@@ -76,8 +76,8 @@ impl NewName {
 }
 
 /// Operating systems refuse offsets that no file can reach, where a driver has to return zeros.
-fn is_reachable(run: Extent) -> bool {
-    i64::try_from(run.end()).is_ok()
+fn is_reachable(run: &[impl Request]) -> bool {
+    run.last().is_some_and(|last| i64::try_from(last.extent().end()).is_ok())
 }
 
 impl Driver for Sec2 {
@@ -99,7 +99,7 @@ impl Driver for Sec2 {
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         for run in runs(batch) {
-            match is_reachable(Extent::of_run(run)) {
+            match is_reachable(run) {
                 true => os::read_run(&self.file, run)?,
                 false => run.iter().for_each(ReadRequest::put_zeros),
             }
@@ -108,7 +108,7 @@ impl Driver for Sec2 {
     }
 
     fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
-        runs(batch).try_for_each(|run| match is_reachable(Extent::of_run(run)) {
+        runs(batch).try_for_each(|run| match is_reachable(run) {
             true => os::write_run(&self.file, run),
             false => Err(io::ErrorKind::FileTooLarge.into()),
         })

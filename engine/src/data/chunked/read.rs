@@ -35,12 +35,12 @@ impl Chunks {
             }
             tasks.push(Task { chunk: Dims::from_slice(chunk), part, stored: None });
             if tasks.len() == super::BATCH.0 {
-                self.read_batch(dataset, space, &mut tasks, sink)
+                self.read_batch(dataset, space, &mut tasks, sink, &mut worker)
             } else {
                 Ok(())
             }
         })?;
-        self.read_batch(dataset, space, &mut tasks, sink)
+        self.read_batch(dataset, space, &mut tasks, sink, &mut worker)
     }
 
     fn read_batch(
@@ -49,6 +49,7 @@ impl Chunks {
         space: &Space,
         tasks: &mut Vec<Task>,
         sink: Sink,
+        worker: &mut Worker,
     ) -> Result<()> {
         limits::spend(tasks.len() as u64)?;
         let (scope, mut cost) = (dataset.scope, 0u64);
@@ -64,12 +65,15 @@ impl Chunks {
             });
         }
         drop(hold);
-        let fitting = (scope.batch_len() * tasks.len() as u64 / cost.max(1)) as usize;
-        let groups = SmallVec::<[_; 4]>::from_iter(tasks.chunks(fitting.clamp(1, self.batch_len())));
-        parallel::map(scope, &groups, cost, |group, worker| {
-            self.read_group(dataset, space, group, sink, worker)
-        })?;
-        drop(groups);
+        if cost <= scope.batch_len() {
+            self.read_group(dataset, space, tasks, sink, worker)?;
+        } else {
+            let fitting = (scope.batch_len() * tasks.len() as u64 / cost) as usize;
+            let groups = Vec::from_iter(tasks.chunks(fitting.max(1)));
+            parallel::map(scope, &groups, cost, |group, worker| {
+                self.read_group(dataset, space, group, sink, worker)
+            })?;
+        }
         tasks.clear();
         Ok(())
     }
