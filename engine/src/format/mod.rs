@@ -3,6 +3,8 @@
 //! Each file names its sections of the "HDF5 File Format Specification Version 4.0", as they are numbered in
 //! `doxygen/dox/H5.format.4.0.dox` at commit 1c3eadc of HDFGroup/hdf5.
 
+#![forbid(unsafe_code)]
+
 pub(crate) mod array;
 pub(crate) mod attribute;
 mod block;

@@ -1,5 +1,7 @@
 //! The heaps: local (names), global (variable-length data) and fractal (links, attributes, shared messages).
 
+#![forbid(unsafe_code)]
+
 mod fractal;
 mod global;
 mod local;

@@ -2,6 +2,8 @@
 //!
 //! They hold keys, records and elements as bytes. What those mean, and how they compare, is passed in.
 
+#![forbid(unsafe_code)]
+
 pub(crate) mod btree1;
 pub(crate) mod btree2;
 mod extensible_array;

@@ -25,6 +25,8 @@
 //! # Ok::<(), h5glass::Error>(())
 //! ```
 
+#![forbid(unsafe_code)]
+
 /// An enum whose variants have names that never change, and a list of all of them.
 macro_rules! named {
     ($(#[$about:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {

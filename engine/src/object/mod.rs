@@ -1,5 +1,7 @@
 //! Objects: their headers, and the links and attributes that those hold in any storage form.
 
+#![forbid(unsafe_code)]
+
 pub(crate) mod attribute;
 mod dense;
 pub(crate) mod group;

@@ -1,5 +1,7 @@
 //! Shapes, and the parts of them that a transfer touches.
 
+#![forbid(unsafe_code)]
+
 /// Calls `$each!` for the tuples of one to twelve elements, as `(Type index)` pairs.
 macro_rules! for_tuples {
     ($each:ident) => {

@@ -204,7 +204,7 @@ impl Session {
         } else {
             return Ok(());
         };
-        Err(failure!(File, CantOpenFile, "the file is already open with {laxer}"))
+        Err(failure!(File, FileOpen, "the file is already open with {laxer}"))
     }
 
     pub fn has_path(&self) -> bool {
