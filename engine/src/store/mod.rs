@@ -267,6 +267,25 @@ impl Store {
         Ok(Address(start))
     }
 
+    /// Frees a filtered chunk, and finds space for its new `len` bytes. One that grows at the end of the file leaves a gap
+    /// behind its old bytes, so that it fits there again at the next commit, and the file holds two copies but never three.
+    pub fn move_chunk(&self, address: Address, old_len: u64, len: u64) -> Result<Address> {
+        self.free(address, old_len, Flavor::Draw)?;
+        let wanted = if address.plus(old_len).0 == self.end() && len > old_len {
+            len / 16 + 2 * (len - old_len)
+        } else {
+            0
+        };
+        let gap = self.allocator.lock().hold_back(wanted.min(len / 4));
+        let moved = self.allocate(len, Flavor::Draw);
+        if !gap.is_empty() {
+            let mut allocator = self.allocator.lock();
+            allocator.release(gap, Flavor::Draw.into())?;
+            self.publish_end(allocator.end, Flavor::Draw);
+        }
+        moved
+    }
+
     /// A file in memory is one buffer, which must have room for all that `len` more bytes may take.
     #[inline]
     fn check_growth(&self, allocator: &Allocator, len: u64) -> Result<()> {

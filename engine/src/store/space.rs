@@ -150,6 +150,14 @@ impl Allocator {
         Ok(start)
     }
 
+    /// Takes `len` bytes at the end for the caller to release soon, or none if they would then be lost.
+    pub fn hold_back(&mut self, len: u64) -> Range<u64> {
+        let is_tracked = self.info.strategy == Strategy::FreeLists && len >= self.info.threshold;
+        let start = self.end;
+        self.end += if is_tracked && self.can_extend(len) { len } else { 0 };
+        start..self.end
+    }
+
     pub fn can_extend(&self, len: u64) -> bool {
         self.furthest_end_after(len) <= self.limit
     }

@@ -47,7 +47,7 @@ pub const UPDATES: [Update; 9] = [
     Update {
         name: "append_deflated",
         rounds: 400,
-        rewrites: 33_000,
+        rewrites: 30_000,
         apply: |file, round| append(file, round, 10, true),
     },
     Update {

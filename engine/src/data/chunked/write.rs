@@ -215,12 +215,12 @@ impl Chunks {
         let _phase = scope.phase(Phase::Allocate);
         self.edit_index(scope, |this| {
             let mut place = |&(chunk, len, mask): &(&[u64], u64, u32)| {
-                match this.index.get(scope, chunk)? {
+                let address = match this.index.get(scope, chunk)? {
                     Some(old) if this.chain.is_none() => return Ok((old, false)),
-                    Some(old) => scope.free(old.address, old.len, Flavor::Draw)?,
-                    None => {}
-                }
-                let stored = StoredChunk { address: scope.allocate(len.max(1), Flavor::Draw)?, len, mask };
+                    Some(old) => scope.move_chunk(old.address, old.len, len.max(1))?,
+                    None => scope.allocate(len.max(1), Flavor::Draw)?,
+                };
+                let stored = StoredChunk { address, len, mask };
                 let _phase = scope.phase(Phase::Index);
                 this.index.set(scope, chunk, Some(stored)).map(|()| (stored, true))
             };
