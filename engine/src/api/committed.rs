@@ -57,7 +57,7 @@ impl fmt::Debug for CommittedDatatype {
 impl Datatype {
     /// The type as `file` would store it, and its header if it is committed in that file.
     pub(super) fn stored_in(&self, file: &Arc<OpenFile>) -> Result<(Arc<Type>, Option<Address>)> {
-        let stored = self.for_file(file.store.sizes)?;
+        let stored = self.for_file(file.store.sizes())?;
         let home = self.commit().filter(|home| Arc::ptr_eq(home.site().file(), file));
         Ok((stored, home.map(|home| home.node().address)))
     }

@@ -86,7 +86,7 @@ impl Group {
 
     /// Refuses filters that this file could not apply.
     pub(super) fn check_filters(&self, steps: &[Step]) -> Result<()> {
-        let codecs = &self.site().file().store.settings.codecs;
+        let codecs = self.site().file().store.codecs();
         match steps.iter().find(|step| step.is_new() && !codecs.can_encode(step.filter.id() as u16)) {
             Some(step) => Err(rejected!("Filter not available: {step:?}")),
             None => Ok(()),

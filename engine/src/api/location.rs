@@ -46,7 +46,7 @@ impl Location {
     /// Runs `call` under the limits of this object's file.
     #[inline]
     pub(super) fn enforcing<R>(&self, call: impl FnOnce() -> R) -> R {
-        self.0.file().store.settings.limits.enforce(call)
+        self.0.file().store.limits().enforce(call)
     }
 
     /// Runs a public call on this object.
@@ -209,7 +209,7 @@ impl Location {
         let lists = || Ok((settings_of(ocpypl)?, settings_of(lcpl)?));
         // Only rank 0's copy is stored, so the others must have the same original.
         let is_common = from.peers().is_some()
-            || (!from.writable && !from.settings.in_memory && self.0.session().has_path());
+            || (!from.is_writable() && !from.is_in_memory() && self.0.session().has_path());
         let lists = match is_common || to.store.peers().is_none() {
             true => lists(),
             false => Err(unsupported!(
@@ -223,7 +223,7 @@ impl Location {
         };
         let _call = self.0.timed("copy_to");
         let arguments = |arguments: &mut Arguments| {
-            self.0.add_to(arguments.add_name("from", from.settings.home.as_deref().unwrap_or_default()));
+            self.0.add_to(arguments.add_name("from", from.home().as_deref().unwrap_or_default()));
             dst_loc.0.add_to(arguments.add("to", dst_name));
             arguments.add_settings("copy list", &copy).add_settings("link list", &link);
         };

@@ -92,7 +92,7 @@ fn unset() -> Error {
 
 fn pointing_at(node: &Node, part: Part) -> reference::Reference {
     reference::Reference {
-        home: node.file.store.settings.home.clone(),
+        home: node.file.store.home().clone(),
         ..reference::Reference::new(node.address, part)
     }
 }
@@ -108,7 +108,7 @@ impl ObjectReference for ObjectReference1 {
     }
 
     fn dereference(&self, location: &Location) -> Result<ReferencedObject> {
-        let address = self.0.get(location.site().file().store.sizes).ok_or_else(unset)?;
+        let address = self.0.get(location.site().file().store.sizes()).ok_or_else(unset)?;
         location.follow(&reference::Reference::new(address, Part::Object))?.referenced()
     }
 }
@@ -210,7 +210,7 @@ impl Location {
         self.call("dereference", || {
             let own = self.site().file();
             let elsewhere =
-                reference.home.as_deref().filter(|&home| Some(home) != own.store.settings.home.as_deref());
+                reference.home.as_deref().filter(|&home| Some(home) != own.store.home().as_deref());
             let other =
                 reference.file.as_deref().or(elsewhere).map(|name| own.find_referenced(name)).transpose()?;
             let file = other.as_deref().unwrap_or(own);

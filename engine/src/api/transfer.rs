@@ -110,7 +110,7 @@ impl Location {
     /// collective call if, and only if, any is lacking.
     pub(super) fn complete_storage(&self) -> Result<()> {
         let (store, dataset) = (&self.site().file().store, self.node().dataset()?);
-        if store.peers().is_some() && store.writable && dataset.lacks_storage()? {
+        if store.peers().is_some() && store.is_writable() && dataset.lacks_storage()? {
             let object = |arguments: &mut Arguments| self.site().add_to(arguments);
             return self
                 .site()

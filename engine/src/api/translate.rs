@@ -243,7 +243,7 @@ pub(super) fn dataset_spec(
 ) -> Result<DatasetSpec> {
     let (ty, committed) = datatype.stored_in(file)?;
     let stages: Vec<_> = list.filters.iter().map(Step::to_stage).collect();
-    let unwritable = stages.iter().any(|stage| !file.store.settings.codecs.can_encode(stage.id));
+    let unwritable = stages.iter().any(|stage| !file.store.codecs().can_encode(stage.id));
     Ok(DatasetSpec {
         header: header_spec(list.obj_track_times, list.attr_creation_order, list.attr_phase_change),
         ty,

@@ -71,7 +71,7 @@ impl DatasetRef<'_> {
         *address = scope.edit(|| {
             let address = scope.allocate(len, Flavor::Draw)?;
             let layout = Layout::Contiguous { address, len: Some(len) };
-            Header::open(scope)?.set(MessageType::LAYOUT, &layout.encode(scope.sizes)).map(|()| address)
+            Header::open(scope)?.set(MessageType::LAYOUT, &layout.encode(scope.sizes())).map(|()| address)
         })?;
         if fill { self.fill_new_space(scope, *address, space.count()) } else { Ok(()) }
     }

@@ -110,7 +110,7 @@ impl DatasetSpec {
         match &self.layout {
             LayoutSpec::Compact => {
                 let (len, mut data) = (space.byte_len(size)?, Vec::new());
-                if len > MAX_COMPACT_LEN.min(store.sizes.max_length() / 2) {
+                if len > MAX_COMPACT_LEN.min(store.sizes().max_length() / 2) {
                     return Err(invalid!(
                         "{len} bytes are too many for a compact dataset, which holds under 64 KiB"
                     ));
@@ -125,7 +125,7 @@ impl DatasetSpec {
             }
             LayoutSpec::Contiguous | LayoutSpec::External(_) => {
                 let len = space.byte_len(size)?;
-                store.sizes.check_length(len, "a contiguous dataset's size")?;
+                store.sizes().check_length(len, "a contiguous dataset's size")?;
                 if let LayoutSpec::External(pieces) = &self.layout {
                     if space.dims.iter().zip(&space.max).skip(1).any(|(dim, max)| dim != max) {
                         return Err(invalid!("external storage can grow only along its first dimension"));
@@ -148,7 +148,7 @@ impl DatasetSpec {
                     fill.allocate,
                 )?;
                 if !self.keep_stages {
-                    filter::prepare(&mut self.stages, &store.settings.codecs, &self.ty, dims, element)?;
+                    filter::prepare(&mut self.stages, store.codecs(), &self.ty, dims, element)?;
                 }
                 Ok(Layout::Chunked(chunking))
             }
@@ -162,7 +162,7 @@ impl DatasetSpec {
 
     /// Creates the header, and returns its address. Nothing changes unless all settings are good.
     pub fn create(mut self, store: &Store) -> Result<Address> {
-        let (sizes, bounds) = (store.sizes, store.bounds());
+        let (sizes, bounds) = (store.sizes(), store.bounds());
         self.space.validate(sizes)?;
         let mut fill = self.checked_fill()?;
         let is_placed = matches!(self.layout, LayoutSpec::Contiguous | LayoutSpec::Chunked { .. });
@@ -196,7 +196,7 @@ impl DatasetSpec {
         }
 
         let scope = store.global();
-        if store.shared_table.is_some() {
+        if store.shared_table().is_some() {
             // When libhdf5 resizes a dataset, it writes the new dataspace over the shorter pointer to a shared one.
             let is_fixed = matches!(self.layout, LayoutSpec::Compact | LayoutSpec::Contiguous);
             let may_change = |it: &Message| it.kind == MessageType::DATASPACE && !is_fixed;

@@ -128,7 +128,7 @@ fn required<T>(
 
 impl State {
     fn load(header: &Header, ty: &Type, stages: &[Stage], access: &Access) -> Result<Self> {
-        let (scope, sizes) = (header.scope, header.scope.sizes);
+        let (scope, sizes) = (header.scope, header.scope.sizes());
         let space = required(header, MessageType::DATASPACE, "dataspace", |body| Space::decode(body, sizes))?;
         let external = header.decode(MessageType::EXTERNAL_FILES, "external files", |body| {
             parse::<ExternalFiles>(body, (sizes,))
@@ -170,7 +170,7 @@ impl Dataset {
     pub fn open(header: &Header, access: &Access) -> Result<Self> {
         let scope = header.scope;
         let ty = required(header, MessageType::DATATYPE, "datatype", |body| {
-            Type::decode_shared(body, scope.sizes)
+            Type::decode_shared(body, scope.sizes())
         })?;
         let committed =
             header.find(MessageType::DATATYPE).map(|(_, message)| shared::committed(scope, message));
@@ -255,7 +255,7 @@ impl Dataset {
             Storage::Virtual(mappings) => mappings.delete(scope),
             Storage::External(_) => {
                 let files = required(header, MessageType::EXTERNAL_FILES, "external files", |body| {
-                    parse::<ExternalFiles>(body, (scope.sizes,))
+                    parse::<ExternalFiles>(body, (scope.sizes(),))
                 })?;
                 LocalHeap::open(scope, files.heap)?.delete()
             }
@@ -280,9 +280,9 @@ fn store_shape(header: &mut Header, space: &Space) -> Result<()> {
     let (slot, old) = header.find(kind).ok_or_else(|| corrupt!("the dataset has lost its dataspace"))?;
     let mut body = shared::resolve(scope, old)?.into_owned();
     if Space::stores_max(&body) {
-        Space::patch_dims(&mut body, &space.dims, scope.sizes);
+        Space::patch_dims(&mut body, &space.dims, scope.sizes());
     } else {
-        body = space.encode(scope.sizes, scope.bounds())?;
+        body = space.encode(scope.sizes(), scope.bounds())?;
     }
     if old.flags.intersects(MessageFlags::SHARED | MessageFlags::SHAREABLE) {
         shared::release(scope, old, &mut Vec::new())?;
@@ -358,7 +358,7 @@ impl DatasetRef<'_> {
                     state.space.dims.len()
                 ));
             }
-            Space::check_dims(dims, &state.space.max, self.scope.sizes)?;
+            Space::check_dims(dims, &state.space.max, self.scope.sizes())?;
             match &mut state.storage {
                 Storage::Compact(_) | Storage::Contiguous(_) => {
                     return Err(failure!(Args, BadRange, "only a chunked dataset can be resized"));
@@ -417,7 +417,7 @@ impl DatasetRef<'_> {
     }
 
     pub(super) fn refresh_at(self, depth: usize) -> Result<()> {
-        if self.scope.writable {
+        if self.scope.is_writable() {
             return self.settle();
         }
         let mut state = self.state.write();

@@ -43,13 +43,13 @@ pub(super) fn validate(scope: Scope, pieces: &[ExternalPiece], needed: u64) -> R
             return Err(invalid!("{} cannot be the name of an external file", quoted(&piece.name)));
         }
         let len = if piece.len == UNLIMITED { 0 } else { piece.len };
-        scope.sizes.check_length(piece.offset.max(len), "an external file's offset or size")?;
+        scope.sizes().check_length(piece.offset.max(len), "an external file's offset or size")?;
     }
     match total_len(pieces) {
         total if total < needed => {
             Err(invalid!("the external files hold {total} bytes, and the dataset may need {needed}"))
         }
-        _ if pieces.len() * 3 * scope.sizes.length() > 0xff00 => {
+        _ if pieces.len() * 3 * scope.sizes().length() > 0xff00 => {
             Err(invalid!("{} external files are too many", pieces.len()))
         }
         _ => Ok(()),
@@ -119,7 +119,7 @@ impl<'a> External<'a> {
     /// Syncing here, and not at the next commit, needs no file to stay open.
     fn close(&self, open: Option<(usize, Arc<dyn Driver>)>) -> Result<()> {
         let Some((index, driver)) = open.filter(|_| self.writable) else { return Ok(()) };
-        let synced = if self.dataset.scope.settings.syncs { driver.sync() } else { Ok(()) };
+        let synced = if self.dataset.scope.syncs() { driver.sync() } else { Ok(()) };
         synced.and(driver.close()).map_err(|error| self.failed(index, error))
     }
 

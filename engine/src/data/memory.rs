@@ -17,7 +17,7 @@ const STRIP_LEN: usize = 32 << 10;
 
 impl HeapReader for GlobalHeap<'_> {
     fn sizes(&self) -> Sizes {
-        self.scope.sizes
+        self.scope.sizes()
     }
 
     fn object(&mut self, id: HeapId) -> Result<&[u8]> {
@@ -25,7 +25,7 @@ impl HeapReader for GlobalHeap<'_> {
     }
 
     fn home(&self) -> Option<Arc<[u8]>> {
-        self.scope.settings.home.clone()
+        self.scope.home().clone()
     }
 }
 

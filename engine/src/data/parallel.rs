@@ -55,13 +55,13 @@ pub(super) fn map<'a, T: Sync, R: Send>(
 ) -> Result<Vec<R>> {
     // A rayon worker that waits takes on other jobs, which might need the locks that it holds. Its
     // program is parallel already, so it works alone. So does a caller that has the file's structure.
-    let shares = items.len() > 1 && cost >= WORTHWHILE_COST && scope.settings.threads != 1;
+    let shares = items.len() > 1 && cost >= WORTHWHILE_COST && scope.threads() != 1;
     let may_wait = || rayon::current_thread_index().is_none() && !scope.is_locked_here();
     let Some(pool) = (shares && may_wait()).then(pool).flatten() else {
         let mut worker = Worker::new(scope);
         return items.iter().map(|item| task(item, &mut worker)).collect();
     };
-    let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.settings.threads.wrapping_sub(1));
+    let helpers = pool.current_num_threads().min(items.len() - 1).min(scope.threads().wrapping_sub(1));
     // A job that waited behind another transfer's would keep this one from returning.
     let helpers = Reserved::up_to(helpers, pool);
     // Neighbouring items share pages of the caller's buffer. Two threads that fault on one would both clear

@@ -147,7 +147,7 @@ impl DatasetRef<'_> {
             Storage::Compact(data) => scope.edit(|| {
                 source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
                 Header::open(scope)?
-                    .set(MessageType::LAYOUT, &Layout::Compact(data.clone()).encode(scope.sizes))
+                    .set(MessageType::LAYOUT, &Layout::Compact(data.clone()).encode(scope.sizes()))
             }),
             Storage::Contiguous(address) => {
                 self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)

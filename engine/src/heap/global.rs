@@ -8,9 +8,6 @@ use crate::store::{Kind, Mut, Ref, Scope};
 /// Each new collection of one transfer is twice as long as the last, up to this.
 const MAX_GROWN_LEN: usize = 64 << 10;
 
-/// How many collections with room a file remembers.
-const REMEMBERED: usize = 64;
-
 /// A cursor that stays on one collection, since neighbouring elements mostly share theirs.
 ///
 /// Reading takes the structure lock as needed. A cursor that changes the heap lives inside one edit.
@@ -52,7 +49,7 @@ impl<'a> GlobalHeap<'a> {
     /// A cursor for the elements of chunks, whose objects only a sweep may free if libhdf5 has had the file.
     pub fn of_chunks(scope: Scope<'a>) -> Self {
         let mut heap = Self::new(scope);
-        heap.may_be_shared = !scope.settings.is_new;
+        heap.may_be_shared = !scope.is_new();
         heap
     }
 
@@ -79,8 +76,8 @@ impl<'a> GlobalHeap<'a> {
     fn fetch(scope: Scope, id: HeapId) -> Result<Ref<Collection>> {
         let _hold = scope.read()?;
         let collection = scope.get::<Collection>(Kind::GlobalHeap, id.collection, ())?;
-        if collection.object(id.index).is_none() && scope.settings.swmr_read {
-            scope.cache.expunge(id.collection.0)?;
+        if collection.object(id.index).is_none() && scope.is_swmr_reader() {
+            scope.cache().expunge(id.collection.0)?;
             return scope.get(Kind::GlobalHeap, id.collection, ());
         }
         Ok(collection)
@@ -99,13 +96,10 @@ impl<'a> GlobalHeap<'a> {
     }
 
     fn find_room(&mut self, len: usize) -> Result<()> {
-        let (scope, sizes) = (self.scope, self.scope.sizes);
+        let (scope, sizes) = (self.scope, self.scope.sizes());
         self.let_go();
         self.reading = None;
-        let mut roomy = scope.roomy_collections.lock();
-        let known = roomy.iter().rposition(|&(_, room)| room >= len).map(|index| roomy.remove(index).0);
-        drop(roomy);
-        let address = match known {
+        let address = match scope.roomy_collections().take(len) {
             Some(address) => address,
             None => {
                 let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 {
@@ -130,7 +124,7 @@ impl<'a> GlobalHeap<'a> {
             if self.scope.peers().is_none()
                 && let Ok(len) = self.get(id).map(<[u8]>::len)
             {
-                self.scope.released.add(id, len as u64 + 16);
+                self.scope.released().add(id, len as u64 + 16);
                 self.offer_room();
             }
             return Ok(());
@@ -139,14 +133,14 @@ impl<'a> GlobalHeap<'a> {
         if self.filling.as_ref().is_none_or(|filling| filling.address != id.collection) {
             self.let_go();
             self.reading = None;
-            self.scope.roomy_collections.lock().retain(|(address, _)| *address != id.collection);
+            self.scope.roomy_collections().remove(id.collection);
             self.filling = Some(Filling::open(self.scope, id.collection)?);
         }
         let emptied = self.filling.take_if(|Filling { collection, .. }| {
             collection.remove(id.index);
             collection.is_empty()
         });
-        match emptied.map(|filling| filling.collection.image_len(self.scope.sizes)) {
+        match emptied.map(|filling| filling.collection.image_len(self.scope.sizes())) {
             Some(len) => self.scope.delete(Kind::GlobalHeap, id.collection, len),
             None => Ok(()),
         }
@@ -157,7 +151,6 @@ impl<'a> GlobalHeap<'a> {
         let is_filling = |address| self.filling.as_ref().is_some_and(|filling| filling.address == address);
         if let Some((address, collection)) =
             self.reading.as_ref().filter(|(address, _)| !is_filling(*address))
-            && !self.scope.roomy_collections.lock().iter().any(|(known, _)| known == address)
         {
             self.remember(*address, collection.room());
         }
@@ -170,14 +163,7 @@ impl<'a> GlobalHeap<'a> {
     }
 
     fn remember(&self, address: Address, room: Option<usize>) {
-        let Some(room) = room.filter(|&room| room > 0) else { return };
-        let mut roomy = self.scope.roomy_collections.lock();
-        roomy.push((address, room));
-        if roomy.len() > REMEMBERED
-            && let Some(fullest) = (0..roomy.len()).min_by_key(|&index| roomy[index].1)
-        {
-            roomy.remove(fullest);
-        }
+        self.scope.roomy_collections().add(address, room.unwrap_or(0));
     }
 }
 

@@ -104,7 +104,7 @@ impl<'a> LocalHeap<'a> {
     }
 
     fn min_free_len(&self) -> u64 {
-        (2 * self.scope.sizes.length() as u64).next_multiple_of(8)
+        (2 * self.scope.sizes().length() as u64).next_multiple_of(8)
     }
 
     fn free_blocks(&self) -> impl Iterator<Item = Result<FreeBlock>> {
@@ -123,7 +123,7 @@ impl<'a> LocalHeap<'a> {
     /// A `total` beyond the heap's length means that the list has a cycle.
     fn free_block(&self, start: u64, total: &mut u64) -> Result<FreeBlock> {
         self.check_segment()?;
-        let (sizes, mut bytes) = (self.scope.sizes, Vec::new());
+        let (sizes, mut bytes) = (self.scope.sizes(), Vec::new());
         self.scan(start, |page| {
             bytes.extend(page.iter().take(2 * sizes.length()));
             (bytes.len() >= 2 * sizes.length()).then_some(())
@@ -140,7 +140,7 @@ impl<'a> LocalHeap<'a> {
     fn write_free_block(&self, block: FreeBlock) -> Result<()> {
         self.write(
             block.start,
-            Vec::new().length(block.next, self.scope.sizes).length(block.len, self.scope.sizes),
+            Vec::new().length(block.next, self.scope.sizes()).length(block.len, self.scope.sizes()),
         )
     }
 
@@ -222,7 +222,7 @@ impl<'a> LocalHeap<'a> {
     fn move_segment(&mut self, len: u64) -> Result<()> {
         let (scope, kind, old) = (self.scope, Kind::LocalHeapData, Self::open(self.scope, self.address)?);
         self.check_segment()?;
-        scope.sizes.check_length(len, "a group's names")?;
+        scope.sizes().check_length(len, "a group's names")?;
         self.last_page.take();
         (self.header.len, self.header.data) = (Length(len), scope.allocate(len, kind.flavor())?);
         for start in (0..len).step_by(PAGE_LEN as usize) {
@@ -250,7 +250,7 @@ impl<'a> LocalHeap<'a> {
     /// given a length of 0.
     pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
         self.walk_segment(visit)?;
-        visit(Kind::LocalHeapHeader, self.address, self.header.image_len(self.scope.sizes))
+        visit(Kind::LocalHeapHeader, self.address, self.header.image_len(self.scope.sizes()))
     }
 
     pub fn delete(self) -> Result<()> {

@@ -50,7 +50,7 @@ impl<'a> Tree<'a> {
     }
 
     fn delete_node(&self, address: Address) -> Result<()> {
-        self.scope.delete(Kind::BTree1, address, Node::first_len(self.shape, self.scope.sizes) as usize)
+        self.scope.delete(Kind::BTree1, address, Node::first_len(self.shape, self.scope.sizes()) as usize)
     }
 
     /// The node at level 0 that `locate` leads to, and the child in it. `None` if that node is empty.
@@ -174,7 +174,8 @@ impl<'a> Tree<'a> {
         let appending = node.right.is_none() && changed + 2 >= count;
         let mut upper = node.split_off(if appending { count - count.div_ceil(10) } else { count / 2 });
         let middle = upper.key(0).to_vec();
-        let allocate = || self.scope.allocate(node.image_len(self.scope.sizes) as u64, Kind::BTree1.flavor());
+        let allocate =
+            || self.scope.allocate(node.image_len(self.scope.sizes()) as u64, Kind::BTree1.flavor());
         let lower_address = if address == self.root { allocate()? } else { address };
         let upper_address = allocate()?;
         (upper.left, node.right) = (lower_address, upper_address);

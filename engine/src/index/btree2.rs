@@ -99,7 +99,7 @@ impl<'a> Tree<'a> {
     }
 
     fn level(&self, depth: u16) -> Level {
-        self.header.level(depth, self.scope.sizes)
+        self.header.level(depth, self.scope.sizes())
     }
 
     /// The fewest and most records that a node other than the root may have.
@@ -175,7 +175,7 @@ impl<'a> Tree<'a> {
     /// Like `walk`, and visits the header last.
     pub fn walk_all(&self, record: &mut RecordVisitor, node: &mut NodeVisitor) -> Result<()> {
         self.walk(record, node)?;
-        node(Kind::BTree2Header, self.address, self.header.image_len(self.scope.sizes))
+        node(Kind::BTree2Header, self.address, self.header.image_len(self.scope.sizes()))
     }
 
     fn walk_from(

@@ -65,8 +65,8 @@ impl<'a> ExtensibleArray<'a> {
         };
         // Decoding is what checks the parameters, which may come from a damaged layout message.
         let mut image = Vec::new();
-        header.write_image(scope.sizes, &mut image);
-        let header = ExtensibleArrayHeader::decode(image, (), scope.sizes)?;
+        header.write_image(scope.sizes(), &mut image);
+        let header = ExtensibleArrayHeader::decode(image, (), scope.sizes())?;
         Self::open(scope, scope.create(Kind::ExtensibleHeader, header)?, elements)
     }
 
@@ -107,7 +107,7 @@ impl<'a> ExtensibleArray<'a> {
     }
 
     fn inline_start(&self) -> usize {
-        6 + self.scope.sizes.offset()
+        6 + self.scope.sizes().offset()
     }
 
     /// Where the content of a super or data block starts.
@@ -119,7 +119,7 @@ impl<'a> ExtensibleArray<'a> {
     fn index_slot(&self, slot: usize) -> usize {
         self.inline_start()
             + usize::from(self.header.inline_elements) * self.elements.len
-            + slot * self.scope.sizes.offset()
+            + slot * self.scope.sizes().offset()
     }
 
     fn super_slot_number(&self, tier: usize) -> usize {
@@ -131,7 +131,7 @@ impl<'a> ExtensibleArray<'a> {
         if tier.number < self.direct_tiers() {
             return self.index_slot(self.direct_blocks_before(tier.number) + block);
         }
-        self.content_start() + tier.blocks * tier.pages.div_ceil(8) + block * self.scope.sizes.offset()
+        self.content_start() + tier.blocks * tier.pages.div_ceil(8) + block * self.scope.sizes().offset()
     }
 
     fn index_block(&self) -> Placed {
@@ -180,7 +180,7 @@ impl<'a> ExtensibleArray<'a> {
             return self.index_block();
         }
         let slot = self.index_slot(self.super_slot_number(tier.number));
-        self.super_block(tier, index_block.address(slot, self.scope.sizes))
+        self.super_block(tier, index_block.address(slot, self.scope.sizes()))
     }
 
     /// The block that holds an element, and its offset there, if it has space.
@@ -190,7 +190,7 @@ impl<'a> ExtensibleArray<'a> {
             return Ok(Some((self.index_block(), self.inline_start() + index as usize * self.elements.len)));
         };
         let Some(parent) = self.fetch(self.parent(&index_block, tier))? else { return Ok(None) };
-        let Some(data) = parent.address(self.data_slot(tier, block), self.scope.sizes).get() else {
+        let Some(data) = parent.address(self.data_slot(tier, block), self.scope.sizes()).get() else {
             return Ok(None);
         };
         if tier.pages == 0 {
@@ -230,7 +230,7 @@ impl<'a> ExtensibleArray<'a> {
 
     /// Creates the first block that is missing on the way to an element.
     fn add_block_towards(&mut self, index: u64) -> Result<()> {
-        let (scope, sizes, elements) = (self.scope, self.scope.sizes, self.elements);
+        let (scope, sizes, elements) = (self.scope, self.scope.sizes(), self.elements);
         let mut fields = elements.prefix(self.address, sizes);
         let (Some(index_block), Some((tier, block, element))) =
             (self.fetch(self.index_block())?, self.locate(index))
@@ -317,7 +317,7 @@ impl<'a> ExtensibleArray<'a> {
                 }
                 let Some(parent) = self.fetch(placed)? else { continue };
                 for block in 0..tier.blocks {
-                    let data = parent.address(self.data_slot(tier, block), self.scope.sizes);
+                    let data = parent.address(self.data_slot(tier, block), self.scope.sizes());
                     if self.data_block(tier, data).passes(admit) {
                         visited.enter(data)?;
                         self.walk_data(&parent, (tier, block), data, admit, visit, leave)?;
@@ -329,7 +329,7 @@ impl<'a> ExtensibleArray<'a> {
             }
             leave(Kind::ExtensibleIndex, self.header.index_block, index_block.bytes.len())?;
         }
-        leave(Kind::ExtensibleHeader, self.address, self.header.image_len(self.scope.sizes))
+        leave(Kind::ExtensibleHeader, self.address, self.header.image_len(self.scope.sizes()))
     }
 
     fn walk_data(

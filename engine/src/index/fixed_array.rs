@@ -44,7 +44,7 @@ impl<'a> FixedArray<'a> {
 
     /// Where the block's elements or page bitmap start.
     fn content(&self) -> usize {
-        6 + self.scope.sizes.offset()
+        6 + self.scope.sizes().offset()
     }
 
     fn block_shape(&self) -> BlockShape {
@@ -99,7 +99,7 @@ impl<'a> FixedArray<'a> {
     }
 
     pub fn set(&mut self, index: u64, element: &[u8]) -> Result<()> {
-        let (scope, sizes, shape) = (self.scope, self.scope.sizes, self.block_shape());
+        let (scope, sizes, shape) = (self.scope, self.scope.sizes(), self.block_shape());
         let ((page, at), paged) = (self.locate(index)?, self.page_count() > 0);
         if self.header.block.is_none() {
             self.header.block = scope.allocate(self.allocation_len() as u64, Kind::FixedData.flavor())?;
@@ -152,6 +152,6 @@ impl<'a> FixedArray<'a> {
             }
             leave(Kind::FixedData, self.header.block, self.allocation_len())?;
         }
-        leave(Kind::FixedHeader, self.address, self.header.image_len(self.scope.sizes))
+        leave(Kind::FixedHeader, self.address, self.header.image_len(self.scope.sizes()))
     }
 }

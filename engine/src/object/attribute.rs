@@ -55,7 +55,7 @@ fn part_as_message(kind: MessageType, part: Part<'_>) -> MessageRef<'_> {
 #[inline]
 fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<'p, [u8]>> {
     if part.shared {
-        shared::fetch(scope, kind, Shared::decode(part.body, scope.sizes)?).map(Cow::Owned)
+        shared::fetch(scope, kind, Shared::decode(part.body, scope.sizes())?).map(Cow::Owned)
     } else {
         Ok(part.body.into())
     }
@@ -65,7 +65,7 @@ fn part_body<'p>(scope: Scope, kind: MessageType, part: Part<'p>) -> Result<Cow<
 /// shared part is only an address, at which another may be later.
 pub(crate) fn description_in(scope: Scope, body: &[u8], rest: usize) -> Body {
     let (len, is_shared) =
-        (body.len() - rest, scope.shared_table.is_some() || AttributeMessage::has_shared_parts(body));
+        (body.len() - rest, scope.shared_table().is_some() || AttributeMessage::has_shared_parts(body));
     Body::from_slice(if !is_shared && len <= LONGEST_DESCRIPTION { &body[..len] } else { &[] })
 }
 
@@ -79,8 +79,8 @@ impl Attribute {
     #[inline(always)]
     fn decode(scope: Scope, body: &[u8], order: Option<u16>) -> Result<Self> {
         let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;
-        let ty = Type::decode_shared(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes)?;
-        let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes)?;
+        let ty = Type::decode_shared(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes())?;
+        let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes())?;
         let committed = match datatype.shared {
             true => shared::committed(scope, part_as_message(MessageType::DATATYPE, datatype))?,
             false => None,
@@ -101,7 +101,7 @@ impl Attribute {
     }
 
     pub fn encode(&self, scope: Scope) -> Result<Message> {
-        let (sizes, bounds) = (scope.sizes, scope.bounds());
+        let (sizes, bounds) = (scope.sizes(), scope.bounds());
         let datatype = match self.committed {
             Some(address) => Shared::Committed(address).encode(sizes).into(),
             None => self.ty.encode_shared(bounds)?,
@@ -121,7 +121,7 @@ impl Attribute {
     /// A copy in the shared heap would own one set of heap objects and links for many users, so
     /// attributes that have any stay where they are.
     fn shared(&self, scope: Scope, message: Message) -> Result<Message> {
-        if scope.shared_table.is_none() || self.committed.is_some() || self.ty.uses_heap() {
+        if scope.shared_table().is_none() || self.committed.is_some() || self.ty.uses_heap() {
             Ok(message)
         } else {
             shared::share(scope, message)
@@ -202,7 +202,7 @@ pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
 
 /// Fails if the attribute's shape cannot be stored, or no creation order is left for it.
 pub(crate) fn check_new(header: &Header, attribute: &Attribute) -> Result<()> {
-    attribute.space.validate(header.scope.sizes)?;
+    attribute.space.validate(header.scope.sizes())?;
     if attribute.order.is_none()
         && TABLE.info(header)?.is_some_and(|info| info.next_order == Some(UNORDERED.into()))
     {

@@ -77,7 +77,7 @@ struct Items<'a> {
 impl Items<'_> {
     fn message(&mut self, record: Record) -> Result<Message<Body>> {
         let body = match record.flags.contains(MessageFlags::SHARED) {
-            true => Shared::Heap(record.id).encode(self.scope.sizes).into(),
+            true => Shared::Heap(record.id).encode(self.scope.sizes()).into(),
             false => self.heap.read(&record.id[..self.heap.id_len()], |body| Ok(Body::from_slice(body)))?,
         };
         Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
@@ -159,7 +159,7 @@ impl<'a> Dense<'a> {
 
     fn order_of(&self, message: MessageRef) -> Result<u64> {
         match self.items.table {
-            Table::Links => Ok(Link::view(message.body, self.items.scope.sizes)?.order.unwrap_or(0)),
+            Table::Links => Ok(Link::view(message.body, self.items.scope.sizes())?.order.unwrap_or(0)),
             Table::Attributes => Ok(message.order.into()),
         }
     }
@@ -183,7 +183,7 @@ impl<'a> Dense<'a> {
     }
 
     pub fn insert(&mut self, name: &[u8], message: MessageRef) -> Result<()> {
-        let (table, sizes, hash) = (self.items.table, self.items.scope.sizes, lookup3(name, 0));
+        let (table, sizes, hash) = (self.items.table, self.items.scope.sizes(), lookup3(name, 0));
         let mut record = Record { id: [0; 8], flags: message.flags, order: 0, hash };
         if table == Table::Attributes || self.by_order.is_some() {
             record.order = self.order_of(message)?;

@@ -36,7 +36,7 @@ pub(crate) enum Storage {
 
 /// Creates an empty group.
 pub(crate) fn create(store: &Store, spec: &GroupSpec) -> Result<Address> {
-    let (bounds, sizes, info) = (store.bounds(), store.sizes, spec.info);
+    let (bounds, sizes, info) = (store.bounds(), store.sizes(), spec.info);
     let (links, name_len) = (usize::from(info.expected_links), usize::from(info.expected_name_len));
     let is_plain = spec.link_order == Ordered::No && spec.stages.is_empty();
     if bounds.low < Release::V18 && is_plain {
@@ -62,7 +62,7 @@ pub(crate) fn create(store: &Store, spec: &GroupSpec) -> Result<Address> {
     ];
     if !spec.stages.is_empty() {
         let mut stages = spec.stages.clone();
-        filter::prepare(&mut stages, &store.settings.codecs, &Type::integer(1, false), &[512], None)?;
+        filter::prepare(&mut stages, store.codecs(), &Type::integer(1, false), &[512], None)?;
         messages.push(Message::constant(MessageType::PIPELINE, pipeline::encode(&stages, bounds)?));
     }
     let spare = (links.min(info.phase.max_compact.into()) * (name_len + 8 + sizes.offset())).min(16 << 10);
@@ -98,7 +98,7 @@ pub(crate) fn symbol_table(header: &Header) -> Result<Option<SymbolTable>> {
         return Ok(None);
     }
     let table = header
-        .decode(MessageType::SYMBOL_TABLE, "symbol table", |body| parse(body, (header.scope.sizes,)))?;
+        .decode(MessageType::SYMBOL_TABLE, "symbol table", |body| parse(body, (header.scope.sizes(),)))?;
     table.map(Some).ok_or_else(|| failure!(SymbolTable, BadType, "it is not a group"))
 }
 
@@ -114,7 +114,7 @@ pub(crate) fn count(header: &Header) -> Result<u64> {
 pub(crate) fn find(header: &Header, name: &[u8]) -> Result<Option<Link>> {
     match symbols(header)? {
         Some(symbols) => symbols.find(name),
-        None => Table::Links.find(header, name, |message| Link::decode(message.body, header.scope.sizes)),
+        None => Table::Links.find(header, name, |message| Link::decode(message.body, header.scope.sizes())),
     }
 }
 
@@ -123,7 +123,7 @@ pub(crate) fn target(header: &Header, name: &[u8]) -> Result<Option<Target>> {
     if header.find(MessageType::LINK_INFO).is_none() {
         return Ok(find(header, name)?.map(|link| link.target));
     }
-    Table::Links.find(header, name, |message| Ok(Link::view(message.body, header.scope.sizes)?.target))
+    Table::Links.find(header, name, |message| Ok(Link::view(message.body, header.scope.sizes())?.target))
 }
 
 /// Visits the links in the order of storage.
@@ -133,7 +133,7 @@ pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()
     match symbols(header)? {
         Some(symbols) => symbols.for_each(visit),
         None => Table::Links
-            .for_each(header, &mut |message| visit(Link::decode(message.body, header.scope.sizes)?)),
+            .for_each(header, &mut |message| visit(Link::decode(message.body, header.scope.sizes())?)),
     }
 }
 
@@ -168,7 +168,7 @@ pub(crate) fn insert(header: &mut Header, mut link: Link<&[u8]>) -> Result<()> {
         *next = next.saturating_add(1);
         Table::Links.set_info(header, info)?;
     }
-    let body = link.encode(header.scope.sizes);
+    let body = link.encode(header.scope.sizes());
     Table::Links.insert_by(Some(info), header, link.name, Message::new(MessageType::LINK, &body))
 }
 

@@ -15,14 +15,14 @@ use crate::store::{Kind, Scope};
 
 /// The file's shared message indexes.
 pub(crate) fn indexes(scope: Scope) -> Result<Vec<SharedIndex>> {
-    let Some(table) = scope.shared_table else { return Ok(Vec::new()) };
+    let Some(table) = scope.shared_table() else { return Ok(Vec::new()) };
     Ok(scope.global().get::<SharedTable>(Kind::SharedTable, table.address, table.count)?.0.clone())
 }
 
 /// A shared attribute has no room for its creation order, so every header of such a file tracks it.
 #[inline]
 pub(super) fn shares_attributes(scope: Scope) -> Result<bool> {
-    Ok(scope.shared_table.is_some()
+    Ok(scope.shared_table().is_some()
         && indexes(scope)?.iter().any(|index| index.holds(MessageType::ATTRIBUTE)))
 }
 
@@ -32,7 +32,7 @@ pub(crate) fn resolve<'m>(scope: Scope, message: MessageRef<'m>) -> Result<Cow<'
     if !message.is_shared() {
         return Ok(Cow::Borrowed(message.body));
     }
-    fetch(scope, message.kind, Shared::decode(message.body, scope.sizes)?).map(Cow::Owned)
+    fetch(scope, message.kind, Shared::decode(message.body, scope.sizes())?).map(Cow::Owned)
 }
 
 pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Result<Vec<u8>> {
@@ -43,7 +43,7 @@ pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Resul
         if !message.is_shared() {
             return Ok(message.body.to_vec());
         }
-        place = Shared::decode(message.body, scope.sizes)?;
+        place = Shared::decode(message.body, scope.sizes())?;
     }
     let Shared::Heap(id) = place else { return Err(corrupt!("a committed message points to another")) };
     let index = Index::of(scope, kind)?.ok_or_else(|| corrupt!("no index holds a shared message's type"))?;
@@ -52,7 +52,7 @@ pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Resul
 
 /// The committed object that a message comes from, if it does.
 pub(crate) fn committed(scope: Scope, message: MessageRef) -> Result<Option<Address>> {
-    match message.is_shared().then(|| Shared::decode(message.body, scope.sizes)).transpose()? {
+    match message.is_shared().then(|| Shared::decode(message.body, scope.sizes())).transpose()? {
         Some(Shared::Committed(address)) => Ok(Some(address)),
         _ => Ok(None),
     }
@@ -60,7 +60,7 @@ pub(crate) fn committed(scope: Scope, message: MessageRef) -> Result<Option<Addr
 
 /// Moves a message to the file's heap of shared ones, if the file wants it there.
 pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
-    if scope.shared_table.is_none() {
+    if scope.shared_table().is_none() {
         return Ok(message);
     }
     let index = Index::of(scope, message.kind)?.filter(|_| !message.is_shared());
@@ -80,7 +80,7 @@ pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
     index.change(&message.body, old, Some(SharedRecord::InHeap { hash, users, id }))?;
     Ok(Message {
         flags: message.flags | MessageFlags::SHARED,
-        body: Shared::Heap(id).encode(scope.sizes),
+        body: Shared::Heap(id).encode(scope.sizes()),
         ..message
     })
 }
@@ -138,12 +138,12 @@ impl<'a> Index<'a> {
             self.scope,
             self.header.records,
             RecordType::SharedMessage,
-            SharedRecord::len(self.scope.sizes),
+            SharedRecord::len(self.scope.sizes()),
         )
     }
 
     fn decode(&self, record: &[u8]) -> Result<SharedRecord> {
-        parse(record, (self.scope.sizes,))
+        parse(record, (self.scope.sizes(),))
     }
 
     fn insert_object(&mut self, body: &[u8]) -> Result<[u8; 8]> {
@@ -234,7 +234,7 @@ impl<'a> Index<'a> {
                 record => self.compare(hash, body, record),
             };
             match new {
-                Some(new) => self.tree()?.put(compare, &new.encode(scope.sizes))?,
+                Some(new) => self.tree()?.put(compare, &new.encode(scope.sizes()))?,
                 None => self.tree()?.remove(compare)?,
             };
         } else {
@@ -250,7 +250,7 @@ impl<'a> Index<'a> {
             (Some(SharedRecord::InHeap { id, .. }), None) => self.heap()?.remove(&id)?,
             _ => {}
         }
-        if let Some(table) = scope.shared_table {
+        if let Some(table) = scope.shared_table() {
             scope.modify::<SharedTable>(Kind::SharedTable, table.address, table.count)?.0[self.number] =
                 self.header;
         }
@@ -259,7 +259,7 @@ impl<'a> Index<'a> {
 
     /// Stores all records anew, in the form that suits their number.
     fn rebuild(&mut self, records: Vec<SharedRecord>) -> Result<()> {
-        let (scope, sizes, capacity) = (self.scope, self.scope.sizes, self.header.max_list);
+        let (scope, sizes, capacity) = (self.scope, self.scope.sizes(), self.header.max_list);
         match self.header.records.get() {
             Some(_) if self.header.is_tree() => self.tree()?.delete(|_| Ok(()))?,
             Some(list) => {

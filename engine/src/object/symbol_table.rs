@@ -22,8 +22,8 @@ pub(super) struct Symbols<'a> {
 fn shape(scope: Scope) -> NodeShape {
     NodeShape {
         indexes: Indexes::Names,
-        key_len: scope.sizes.length(),
-        capacity: 2 * usize::from(scope.ranks.group),
+        key_len: scope.sizes().length(),
+        capacity: 2 * usize::from(scope.ranks().group),
     }
 }
 
@@ -39,7 +39,7 @@ impl<'a> Symbols<'a> {
     }
 
     fn capacity(&self) -> usize {
-        2 * usize::from(self.scope.ranks.symbol_leaf)
+        2 * usize::from(self.scope.ranks().symbol_leaf)
     }
 
     fn leaf(&self, address: Address) -> Result<Ref<SymbolNode>> {
@@ -54,7 +54,7 @@ impl<'a> Symbols<'a> {
         self.scope.delete(
             Kind::SymbolNode,
             address,
-            SymbolNode::first_len(self.capacity(), self.scope.sizes) as usize,
+            SymbolNode::first_len(self.capacity(), self.scope.sizes()) as usize,
         )
     }
 
@@ -75,7 +75,7 @@ impl<'a> Symbols<'a> {
 
     fn key_after(&self, leaf: &SymbolNode) -> Vec<u8> {
         let mut key = Vec::new();
-        key.length(leaf.entries.last().map_or(0, |entry| entry.name), self.scope.sizes);
+        key.length(leaf.entries.last().map_or(0, |entry| entry.name), self.scope.sizes());
         key
     }
 

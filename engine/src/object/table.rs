@@ -34,12 +34,12 @@ impl Table {
     #[inline]
     pub fn info(self, header: &Header) -> Result<Option<StorageInfo>> {
         let (kind, what, width) = self.info_form();
-        header.decode(kind, what, |body| StorageInfo::decode(body, width, header.scope.sizes))
+        header.decode(kind, what, |body| StorageInfo::decode(body, width, header.scope.sizes()))
     }
 
     pub fn set_info(self, header: &mut Header, info: StorageInfo) -> Result<()> {
         let (kind, _, width) = self.info_form();
-        header.set(kind, &info.encode(width, header.scope.sizes))
+        header.set(kind, &info.encode(width, header.scope.sizes()))
     }
 
     /// The info, if storage is dense.
@@ -172,7 +172,7 @@ impl Table {
     /// With 2-byte lengths, the chunk that holds the message must be short enough too.
     pub fn fits(header: &Header, message: MessageRef) -> bool {
         message.body.len() <= header.framing().max_body_len()
-            && (message.body.len() as u64) < header.scope.sizes.max_length() / 2
+            && (message.body.len() as u64) < header.scope.sizes().max_length() / 2
     }
 
     /// Swaps an item for one of the same name and creation order, and returns the old one.

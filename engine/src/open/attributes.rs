@@ -95,7 +95,7 @@ impl Node {
     #[inline]
     fn attribute_handle(&self, attribute: Attribute, generation: Option<u64>) -> Arc<OpenAttribute> {
         let handle = OpenAttribute::new(attribute, generation);
-        if self.file.store.writable {
+        if self.file.store.is_writable() {
             self.file.attribute_handles.lock().add(self.address, &handle);
         }
         handle
@@ -125,7 +125,7 @@ impl Node {
         let scope = self.file.store.of(self.address);
         // SAFETY: each of the three has the elements of `open`, for which the caller has room.
         let convert = |stored: &[u8]| unsafe { convert_stored(scope, plan, stored, buffer) };
-        let is_current = || open.generation == Some(scope.generation()) && !scope.settings.swmr_read;
+        let is_current = || open.generation == Some(scope.generation()) && !scope.is_swmr_reader();
         // Elements that point nowhere need no lock: a change that is under way has not been reported as done.
         if is_current() && !open.ty.has_addresses() {
             return scope.check_usable().and_then(|()| convert(&open.data));

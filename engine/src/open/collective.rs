@@ -81,7 +81,7 @@ impl OpenFile {
         let outcome = outcome.and_then(|()| self.delete_unused_orphans(peers));
         store.count_all_as_written();
         // A rank's own raw I/O goes past the overlay, so raw data must not stay there.
-        let wants_commit = store.writable && (store.overlay_is_large() || store.holds_raw());
+        let wants_commit = store.is_writable() && (store.overlay_is_large() || store.holds_raw());
         let agreed = match peers.agree(Step::End(store.state()), outcome.clone(), wants_commit) {
             Ok(true) => {
                 let flushed = self.flush();
@@ -92,7 +92,7 @@ impl OpenFile {
         agreed.map(drop).map_err(|error| {
             if !peers.can_go_on(
                 store.state(),
-                store.check_usable().is_err() || (store.writable && store.holds_raw()),
+                store.check_usable().is_err() || (store.is_writable() && store.holds_raw()),
             ) {
                 store.poison(error.clone());
             }
@@ -140,7 +140,7 @@ impl OpenFile {
 
     /// Commits, as a collective call if the file is parallel and writable.
     pub fn flush_together(self: &Arc<Self>) -> Result<()> {
-        self.together_if(self.store.writable, Collective::new("flush", &|_| ()), || {
+        self.together_if(self.store.is_writable(), Collective::new("flush", &|_| ()), || {
             self.flush_with_neighbours()
         })
     }
@@ -148,7 +148,7 @@ impl OpenFile {
     /// The end of a collective open: what a rank alone must not be the first to need.
     pub fn finish_opening(self: &Arc<Self>) -> Result<()> {
         self.root()?;
-        if self.store.writable { self.call(|| Ok(())) } else { Ok(()) }
+        if self.store.is_writable() { self.call(|| Ok(())) } else { Ok(()) }
     }
 
     /// Closes a parallel file under its open handles, since the ranks could not agree on when the last goes.
@@ -159,7 +159,7 @@ impl OpenFile {
         let call = self.store.probe().call("close_file", None);
         let closed = self.together(Collective::new("close", &|_| ()), || {
             let _drained = self.store.drain()?;
-            let committed = if self.store.writable { self.last_commit() } else { Ok(()) };
+            let committed = if self.store.is_writable() { self.last_commit() } else { Ok(()) };
             self.closed.store(true, Relaxed);
             self.store.trace_cache();
             committed.and(self.store.shut())
@@ -179,7 +179,7 @@ impl OpenFile {
             return Ok(());
         }
         let _turn = peers.take_role(Role::Own);
-        let commits = peers.leads() && self.store.writable;
+        let commits = peers.leads() && self.store.is_writable();
         let committed =
             if commits { self.store.drain().and_then(|_drained| self.last_commit()) } else { Ok(()) };
         if !peers.held.lock().is_empty() {

@@ -51,8 +51,8 @@ pub(crate) fn copy<'a>(
     // both files' gates in the same order.
     let mut files = [&original.file, &start.file];
     files.sort_by_key(|file| Arc::as_ptr(file));
-    let _first = files[0].store.writable.then(|| files[0].store.enter()).transpose()?;
-    let _second = files[1].store.writable.then(|| files[1].store.enter()).transpose()?;
+    let _first = files[0].store.is_writable().then(|| files[0].store.enter()).transpose()?;
+    let _second = files[1].store.is_writable().then(|| files[1].store.enter()).transpose()?;
     let place = place()?;
     let to = place.group.file.clone();
     let (copies, without_links, without_content, kept) = Default::default();
@@ -96,11 +96,11 @@ impl Copier {
             ObjectKind::Group => self.to.create_group(&original.with_header(group::spec)?)?,
             ObjectKind::Datatype => {
                 let spec = original.with_header(|header| Ok(header.spec()))?;
-                self.to.create_datatype(&original.datatype()?.for_file(self.to.store.sizes)?, spec)?
+                self.to.create_datatype(&original.datatype()?.for_file(self.to.store.sizes())?, spec)?
             }
             ObjectKind::Dataset => {
                 let mut spec = original.dataset()?.spec()?;
-                let ty = Arc::new(spec.ty.for_file(self.to.store.sizes)?);
+                let ty = Arc::new(spec.ty.for_file(self.to.store.sizes())?);
                 if let FillValue::Set(element) = &mut spec.fill {
                     *element = self.carry(&original.file, &spec.ty, element, &ty, false)?;
                 }
@@ -180,7 +180,7 @@ impl Copier {
         listed.sort_by_key(|listed| listed.order);
         for listed in listed {
             let old = original.with_header(|header| attribute::get(header, &listed.name))?;
-            let ty = Arc::new(old.ty.for_file(self.to.store.sizes)?);
+            let ty = Arc::new(old.ty.for_file(self.to.store.sizes())?);
             let (data, committed) = (
                 self.carry(&pair.file, &old.ty, &old.data, &ty, true)?,
                 self.committed_copy(&pair.file, old.committed)?,

@@ -36,8 +36,8 @@ impl Default for FileSpec {
 impl FileSpec {
     pub(super) fn of(store: &Store) -> Result<Self> {
         Ok(Self {
-            sizes: store.sizes,
-            ranks: store.ranks,
+            sizes: store.sizes(),
+            ranks: store.ranks(),
             user_block: store.base(),
             space: SpaceInfo {
                 managers: [Address::NONE; 12],
@@ -137,7 +137,7 @@ pub(super) fn create(
             store.global().create(Kind::SharedTable, SharedTable(spec.shared.iter().map(empty).collect()))?;
         let table = TableLocation { address, count: spec.shared.len() as u8 };
         messages.push(unshared(MessageType::SHARED_TABLE, to_bytes(&table, (sizes,))));
-        store.shared_table = Some(table);
+        store.extend(None, Some(table));
     }
     store.edit(|| {
         let extension = (!messages.is_empty())
@@ -161,13 +161,13 @@ pub(super) fn open(
     writable: bool,
 ) -> Result<Store> {
     let mut store = Store::open(driver, settings, sinks, writable)?;
-    let (sizes, mut ranks, mut table, mut space, mut info) = (store.sizes, None, None, None, None);
+    let (sizes, mut ranks, mut table, mut space, mut info) = (store.sizes(), None, None, None, None);
     if let Some(address) = store.superblock()?.driver_info.get() {
         let scope = store.global();
         let (name, len) = DriverInfo::decode_block_header(
             &scope.get::<Block>(Kind::DriverInfo, address, driver_block(DriverInfo::BLOCK_HEADER_LEN))?.bytes,
         )?;
-        store.cache.expunge(address.0)?;
+        store.cache().expunge(address.0)?;
         let block = scope.get::<Block>(
             Kind::DriverInfo,
             address,
@@ -194,13 +194,13 @@ pub(super) fn open(
         store.members().map_or_else(|| info.refuse_other_drivers(), |members| members.load_info(&info))?;
     }
     store.check_length()?;
-    (store.ranks, store.shared_table) = (ranks.unwrap_or(store.ranks), table);
+    store.extend(ranks, table);
     store.set_space_info(space.unwrap_or_default());
     Ok(store)
 }
 
 fn cache_image_extent(header: &Header) -> Result<Option<Extent>> {
-    let decode = |body: &[u8]| parse::<Extent>(body.get(1..).unwrap_or_default(), (header.scope.sizes,));
+    let decode = |body: &[u8]| parse::<Extent>(body.get(1..).unwrap_or_default(), (header.scope.sizes(),));
     Ok(header
         .decode(MessageType::CACHE_IMAGE, "cache image", decode)?
         .filter(|extent| !extent.address.is_none()))
@@ -211,7 +211,7 @@ fn load_cache_image(header: &Header) -> Result<()> {
         return Ok(());
     };
     let mut image = scope.read_raw_vec(address, len.0, Cause::Open)?;
-    cache_image::decode(&mut image, scope.sizes)?
+    cache_image::decode(&mut image, scope.sizes())?
         .into_iter()
         .try_for_each(|(address, bytes)| scope.supersede(address, bytes))
 }
@@ -228,7 +228,7 @@ pub(super) fn take_over(store: &Store) -> Result<()> {
     }
     header.remove_first(MessageType::CACHE_IMAGE)?;
     if store.space_info().persist {
-        header.set(MessageType::SPACE_INFO, &store.adopt_managers()?.encode(store.sizes))?;
+        header.set(MessageType::SPACE_INFO, &store.adopt_managers()?.encode(store.sizes()))?;
     }
     Ok(())
 }
@@ -239,7 +239,7 @@ pub(super) fn store_free_space(store: &Store) -> Result<()> {
         return store.leave_note();
     }
     extension(store)?.map_or(Ok(()), |mut header| {
-        header.set(MessageType::SPACE_INFO, &store.store_managers()?.encode(store.sizes))
+        header.set(MessageType::SPACE_INFO, &store.store_managers()?.encode(store.sizes()))
     })
 }
 

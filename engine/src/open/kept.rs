@@ -137,7 +137,7 @@ impl Drop for Lease {
         let State::Kept { leases, is_locked, bytes } = &mut *file.tenancy.state.lock() else { return };
         *leases -= 1;
         if *leases == 0 && !file.store.is_inherited() {
-            let before = std::mem::replace(bytes, file.idle_bytes() + file.store.cache.bytes());
+            let before = std::mem::replace(bytes, file.idle_bytes() + file.store.cache().bytes());
             KEPT_BYTES.fetch_add(bytes.wrapping_sub(before), Relaxed);
             if *is_locked && !file.is_written() {
                 *is_locked = false;
@@ -197,8 +197,8 @@ impl OpenFile {
     fn lease_kept(self: &Arc<Self>) -> Option<Lease> {
         let State::Kept { leases, is_locked, .. } = &mut *self.tenancy.state.lock() else { return None };
         // A SWMR reader holds no lock, and a forked child would take its parent's.
-        if !*is_locked && !self.store.settings.swmr_read && !self.store.is_inherited() {
-            registry::lock(&**self.store.driver(), self.store.writable, self.locking).ok()?;
+        if !*is_locked && !self.store.is_swmr_reader() && !self.store.is_inherited() {
+            registry::lock(&**self.store.driver(), self.store.is_writable(), self.locking).ok()?;
             *is_locked = true;
         }
         *leases += 1;
@@ -209,7 +209,7 @@ impl OpenFile {
     pub(super) fn take_kept(&self, path: &Path, purpose: Purpose) -> Option<Lease> {
         let Entry { file, stamp, owner, .. } = KEPT.lock().get(path.as_os_str())?.clone();
         let is_alike = Arc::ptr_eq(&owner, &self.session) || owner.opens_like(&self.session);
-        let may_do = match file.store.writable {
+        let may_do = match file.store.is_writable() {
             true => self.opens_writable(purpose),
             false => !(purpose.may_write() && self.opens_writable(purpose)),
         };
@@ -228,7 +228,8 @@ impl OpenFile {
         self.answer_for(&file, purpose);
         let (is_source, max_links) =
             (purpose.is_source(), self.session.access.elink_file_cache_size as usize);
-        let Some(stamp) = stamp.filter(|_| (is_source || max_links > 0) && !file.store.recovered) else {
+        let Some(stamp) = stamp.filter(|_| (is_source || max_links > 0) && !file.store.was_recovered())
+        else {
             return Lease(file);
         };
         release(|kept| {
@@ -236,7 +237,7 @@ impl OpenFile {
             if *state != State::Fresh {
                 return Vec::new();
             }
-            *state = State::Kept { leases: 1, is_locked: !file.store.settings.swmr_read, bytes: 0 };
+            *state = State::Kept { leases: 1, is_locked: !file.store.is_swmr_reader(), bytes: 0 };
             file.tenancy.was_kept.store(true, Relaxed);
             self.tenancy.has_kept_others.store(true, Relaxed);
             let entry = Entry { file: file.clone(), stamp, owner: self.session.clone(), is_source };

@@ -46,12 +46,12 @@ impl Ledger {
 impl OpenFile {
     /// Whether any call has changed the file since it was opened.
     pub(super) fn is_written(&self) -> bool {
-        self.store.writable && (self.taken_over.load(Relaxed) || self.store.was_changed())
+        self.store.is_writable() && (self.taken_over.load(Relaxed) || self.store.was_changed())
     }
 
     /// Enters `other` in this file's ledger, and in those that this file is in, if it may be written.
     pub(super) fn answer_for(&self, other: &Arc<Self>, purpose: Purpose) {
-        if !purpose.may_write() || !other.store.writable || other.store.peers().is_some() {
+        if !purpose.may_write() || !other.store.is_writable() || other.store.peers().is_some() {
             return;
         }
         for owner in

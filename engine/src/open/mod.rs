@@ -133,7 +133,7 @@ impl OpenFile {
             Mode::Create(spec) => extension::create(stack, settings, sinks, spec)?,
             _ => extension::open(stack, settings, sinks, writable)?,
         };
-        if store.settings.swmr_read && locking != Locking::Off {
+        if store.is_swmr_reader() && locking != Locking::Off {
             let _ = store.driver().lock(Lock::Released);
         }
         Ok(Self {
@@ -177,7 +177,7 @@ impl OpenFile {
         drop(hold);
         if is_outermost
             && result.is_ok()
-            && self.store.released.is_due()
+            && self.store.released().is_due()
             && let Some(_drained) = self.store.drain_if_safe()
         {
             self.sweep()?;
@@ -207,12 +207,12 @@ impl OpenFile {
 
     /// Commits: from now on a crash leaves at least this.
     pub fn flush(&self) -> Result<()> {
-        if !self.store.writable {
+        if !self.store.is_writable() {
             return self.store.check_usable();
         }
         let _drained = self.store.drain()?;
         self.store.check_writable()?;
-        self.store.settings.limits.enforce_sizes(|| self.commit())
+        self.store.limits().enforce_sizes(|| self.commit())
     }
 
     /// Commits, after the files that were written through this one.
@@ -272,7 +272,7 @@ impl OpenFile {
             return Ok(());
         }
         let call = self.store.probe().call("close_file", None);
-        let committed = if self.store.writable { self.last_commit() } else { Ok(()) };
+        let committed = if self.store.is_writable() { self.last_commit() } else { Ok(()) };
         let shut = self.store.shut();
         // Closing the descriptor would do, but a handle or a forked child may keep that open.
         self.unlock();
@@ -291,7 +291,7 @@ impl OpenFile {
 
     /// A drop comes here too, outside any call and so outside its limits.
     fn last_commit(&self) -> Result<()> {
-        self.store.settings.limits.enforce_sizes(|| self.wind_up())
+        self.store.limits().enforce_sizes(|| self.wind_up())
     }
 
     fn wind_up(&self) -> Result<()> {
@@ -385,11 +385,11 @@ impl OpenFile {
     pub fn tell_unheard(&self, error: &crate::Error) {
         let (file, is_lasting) = (
             Escaped(self.path.as_os_str().as_encoded_bytes()),
-            !self.store.settings.in_memory || self.identity.is_some(),
+            !self.store.is_in_memory() || self.identity.is_some(),
         );
         if tracing::enabled!(tracing::Level::ERROR) {
             tracing::error!(%file, %error, "closing an HDF5 file failed");
-        } else if self.store.writable && is_lasting {
+        } else if self.store.is_writable() && is_lasting {
             // `eprintln!` would panic if standard error is on the same full disk.
             let _ = writeln!(std::io::stderr(), "h5glass: closing \"{file}\" failed: {error}");
         }

@@ -305,8 +305,7 @@ impl OpenFile {
 impl Drop for Handle {
     fn drop(&mut self) {
         // A failure has poisoned the file, so the next call or `close` reports it too.
-        if let Err(error) = self.file.store.settings.limits.enforce_sizes(|| self.file.release(self.address))
-        {
+        if let Err(error) = self.file.store.limits().enforce_sizes(|| self.file.release(self.address)) {
             tracing::error!(file = %self.file.path.display(), %error, "closing an HDF5 object failed");
         }
     }
@@ -341,7 +340,7 @@ impl Node {
     /// The type of a committed datatype or a dataset.
     pub fn datatype(&self) -> Result<Arc<Type>> {
         let decode = |header: &Header| {
-            header.decode(MessageType::DATATYPE, "datatype", |body| Type::decode(body, header.scope.sizes))
+            header.decode(MessageType::DATATYPE, "datatype", |body| Type::decode(body, header.scope.sizes()))
         };
         self.with_header(decode)?
             .map(Arc::new)
@@ -362,7 +361,7 @@ impl Node {
         self.edit(|header| match comment.filter(|text| !text.is_empty()) {
             Some(text)
                 if text.contains(&0)
-                    || text.len() as u64 >= (header.scope.sizes.max_length() / 2).min(0xfff8) =>
+                    || text.len() as u64 >= (header.scope.sizes().max_length() / 2).min(0xfff8) =>
             {
                 Err(invalid!("a comment cannot hold a NUL, and must be shorter than 64 KiB"))
             }

@@ -45,10 +45,10 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
             Mode::Create(_) => {
                 Err(failure!(File, FileOpen, "unable to truncate a file which is already open"))
             }
-            Mode::Write(_) if !file.store.writable => {
+            Mode::Write(_) if !file.store.is_writable() => {
                 Err(failure!(File, FileOpen, "the file is already open for read-only"))
             }
-            Mode::Write(_) if opening.settings.syncs && !file.store.settings.syncs => {
+            Mode::Write(_) if opening.settings.syncs && !file.store.syncs() => {
                 Err(failure!(File, FileOpen, "the file is already open with a weaker durability"))
             }
             _ => Ok(file),

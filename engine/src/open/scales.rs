@@ -63,7 +63,7 @@ impl Node {
     /// The scales of `axis`, in the order in which they were attached.
     pub fn scales(&self, axis: usize) -> Result<Vec<Self>> {
         let open = |slot: &AddressSlot| {
-            let address = slot.get(self.file.store.sizes);
+            let address = slot.get(self.file.store.sizes());
             let scale =
                 address.map(|at| self.file.referenced(at, &self.file.session.dataset_access)).transpose()?;
             scale
@@ -166,7 +166,7 @@ impl Node {
             return if self.has_attribute(name)? { self.delete_attribute(name) } else { Ok(()) };
         }
         let (memory, dims) = (Type::of::<T>()?, Dims::from_elem(list.len() as u64, 1));
-        let ty = memory.for_file(self.file.store.sizes)?;
+        let ty = memory.for_file(self.file.store.sizes())?;
         let plan = WritePlan::new(&memory, &ty)?;
         // SAFETY: the plan is for these elements.
         let source = unsafe { Source::new(&plan, list.as_ptr().cast(), list.len()) }?;

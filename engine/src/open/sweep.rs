@@ -26,7 +26,7 @@ impl OpenFile {
     #[cold]
     pub(super) fn sweep(&self) -> Result<()> {
         let _drained = self.store.drain()?;
-        let (mut released, bytes) = self.store.released.take();
+        let (mut released, bytes) = self.store.released().take();
         if released.is_empty() {
             return Ok(());
         }
@@ -34,7 +34,7 @@ impl OpenFile {
         released.sort_unstable();
         released.dedup();
         let Ok(in_use) = self.find_users(&released, BUDGET + BUDGET_PER_BYTE * bytes) else {
-            self.store.released.postpone(released, bytes);
+            self.store.released().postpone(released, bytes);
             return Ok(());
         };
         self.store.edit(|| {
@@ -57,7 +57,7 @@ impl OpenFile {
                 continue;
             }
             let header = Header::open(self.store.of(address))?;
-            let uses_heap = |body: &[u8]| Ok(Type::decode_shared(body, self.store.sizes)?.uses_heap());
+            let uses_heap = |body: &[u8]| Ok(Type::decode_shared(body, self.store.sizes())?.uses_heap());
             match header.kind()? {
                 ObjectKind::Group => group::for_each(&header, &mut |link| {
                     if let Target::Hard(address) = link.target {

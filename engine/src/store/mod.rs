@@ -7,6 +7,7 @@ mod apply;
 mod clock;
 mod commit;
 mod device;
+mod facts;
 mod free_list;
 mod kind;
 mod lock;
@@ -20,6 +21,7 @@ mod pending;
 mod persist;
 mod recovery;
 mod released;
+mod roomy;
 mod salvage;
 mod scope;
 mod series;
@@ -51,22 +53,21 @@ use crate::{Result, limits};
 
 pub(crate) struct Store {
     device: Arc<Device>,
-    pub cache: Cache,
+    cache: Cache,
     allocator: Mutex<Allocator>,
-    pub settings: Settings,
-    pub sizes: Sizes,
-    pub ranks: Ranks,
-    pub shared_table: Option<TableLocation>,
-    pub writable: bool,
+    settings: Settings,
+    sizes: Sizes,
+    ranks: Ranks,
+    shared_table: Option<TableLocation>,
+    writable: bool,
     /// Whether this open created the file.
     is_new: bool,
     /// Whether opening found a redo record.
-    pub recovered: bool,
-    /// Global heap collections that have room, and how much.
-    pub roomy_collections: Mutex<Vec<(Address, usize)>>,
-    pub released: released::Released,
+    recovered: bool,
+    roomy_collections: roomy::RoomyCollections,
+    released: released::Released,
     /// Of groups, and of datasets.
-    pub series: [series::Series; 2],
+    series: [series::Series; 2],
     swmr_write: AtomicBool,
     gate: Gate,
     /// Shared to read structures, and exclusive to change them.

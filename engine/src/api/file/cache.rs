@@ -10,7 +10,7 @@ use crate::plist::file_access::MetadataCacheConfig;
 /// The metadata cache.
 impl File {
     fn cache(&self) -> &Cache {
-        &self.open_file().store.cache
+        self.open_file().store.cache()
     }
 
     /// Its counters.
@@ -26,8 +26,8 @@ impl File {
     /// Changes its size and how it adapts. The fields about a trace file count only at an open.
     pub fn set_mdc_config(&self, config: &MetadataCacheConfig) -> Result<()> {
         self.file_call("set_mdc_config", |file| {
-            file.store.cache.set_config(config.to_config())?;
-            file.store.cache.set_resists_scans(config.resists_scans());
+            file.store.cache().set_config(config.to_config())?;
+            file.store.cache().set_resists_scans(config.resists_scans());
             Ok(())
         })
     }

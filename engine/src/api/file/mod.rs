@@ -124,8 +124,10 @@ impl File {
                 let mut access = Default::default();
                 open::add_from_environment(&mut access)?;
                 let file = Session::open(path, OpenMode::ReadWrite, access, None, true)?;
-                let recovery =
-                    Recovery { replayed: file.store.recovered, cleared_write_flag: file.clear_write_flag()? };
+                let recovery = Recovery {
+                    replayed: file.store.was_recovered(),
+                    cleared_write_flag: file.clear_write_flag()?,
+                };
                 OpenFile::close(file).map(|()| recovery)
             },
         )
@@ -213,7 +215,7 @@ impl File {
 
     /// Whether the file cannot be changed through this process's handles.
     pub fn is_read_only(&self) -> bool {
-        !self.open_file().store.writable
+        !self.open_file().store.is_writable()
     }
 
     /// The number of bytes in front of the HDF5 data.

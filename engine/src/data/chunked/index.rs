@@ -144,7 +144,7 @@ impl ChunkIndex {
     }
 
     pub fn btree1<'a>(&self, scope: Scope<'a>) -> btree1::Tree<'a> {
-        let (key_len, capacity) = (16 + 8 * self.chunking.dims.len(), 2 * usize::from(scope.ranks.chunk));
+        let (key_len, capacity) = (16 + 8 * self.chunking.dims.len(), 2 * usize::from(scope.ranks().chunk));
         btree1::Tree {
             scope,
             root: self.chunking.address,
@@ -181,14 +181,14 @@ impl ChunkIndex {
     }
 
     fn btree2<'a>(&self, scope: Scope<'a>) -> Result<btree2::Tree<'a>> {
-        let (record_type, len) = self.record_form(scope.sizes);
+        let (record_type, len) = self.record_form(scope.sizes());
         btree2::Tree::open(scope, self.chunking.address, record_type, len)
     }
 
     pub fn get(&self, scope: Scope, chunk: &[u64]) -> Result<Option<StoredChunk>> {
         let Some(address) = self.chunking.address.get() else { return Ok(None) };
         let (elements, decode) =
-            (self.elements(scope.sizes), |element: &[u8]| self.decode(element, scope.sizes));
+            (self.elements(scope.sizes()), |element: &[u8]| self.decode(element, scope.sizes()));
         let found = match self.chunking.index {
             IndexKind::Single(stored) => {
                 let (len, mask) = stored.unwrap_or((self.chunk_len, 0));
@@ -221,7 +221,7 @@ impl ChunkIndex {
     /// Creates the index if it has no address yet. An implicit one takes the space of all chunks.
     pub fn create(&mut self, scope: Scope) -> Result<()> {
         let (elements, (record_type, record_len)) =
-            (self.elements(scope.sizes), self.record_form(scope.sizes));
+            (self.elements(scope.sizes()), self.record_form(scope.sizes()));
         self.chunking.address = match self.chunking.index {
             _ if !self.chunking.address.is_none() => return Ok(()),
             IndexKind::Single(_) => return Ok(()),
@@ -249,9 +249,9 @@ impl ChunkIndex {
     /// Enters a chunk, or with `None` removes it. The caller stores `chunking` if that changes.
     pub fn set(&mut self, scope: Scope, chunk: &[u64], stored: Option<StoredChunk>) -> Result<()> {
         self.create(scope)?;
-        let (address, elements) = (self.chunking.address, self.elements(scope.sizes));
+        let (address, elements) = (self.chunking.address, self.elements(scope.sizes()));
         let entry = stored.unwrap_or(ABSENT);
-        let element = || self.encode(entry, scope.sizes);
+        let element = || self.encode(entry, scope.sizes());
         match self.chunking.index {
             IndexKind::Single(filtered) => {
                 self.chunking.index = IndexKind::Single(filtered.map(|_| (entry.len, entry.mask)));
@@ -309,7 +309,7 @@ impl ChunkIndex {
     /// Visits the chunks in the index's order, and its own structures after them.
     pub fn walk(&self, scope: Scope, visit: &mut ChunkVisitor, leave: &mut NodeVisitor) -> Result<()> {
         let Some(address) = self.chunking.address.get() else { return Ok(()) };
-        let (elements, sizes) = (self.elements(scope.sizes), scope.sizes);
+        let (elements, sizes) = (self.elements(scope.sizes()), scope.sizes());
         let mut numbered = |number, element: &[u8]| {
             self.decode(element, sizes)?.map_or(Ok(()), |it| visit(&self.chunk_of(number), it))
         };

@@ -79,14 +79,14 @@ pub(super) fn choose(
         }
     }
     let grid = product(&space.max.iter().zip(dims).map(|(max, dim)| max.div_ceil(*dim)).collect::<Dims>());
-    let fits_array = grid.is_some_and(|count| count <= MAX_FIXED_CHUNKS.min(store.sizes.max_length()));
+    let fits_array = grid.is_some_and(|count| count <= MAX_FIXED_CHUNKS.min(store.sizes().max_length()));
     let index = match space.max.iter().filter(|&&max| max == UNLIMITED).count() {
         _ if release < Release::V110 => IndexKind::BTree1,
         0 if space.dims == space.max && *dims == *space.dims => IndexKind::Single(filtered.then_some((0, 0))),
         0 if !filtered && allocate == Allocate::AtCreation && grid != Some(0) => IndexKind::Implicit,
         0 if fits_array => IndexKind::FixedArray { page_bits: 10 },
         // libhdf5 does not recognise an unlimited dimension in a narrower field, and then refuses the array.
-        1 if store.sizes.length >= 8 => IndexKind::ExtensibleArray(Growth::DEFAULT),
+        1 if store.sizes().length >= 8 => IndexKind::ExtensibleArray(Growth::DEFAULT),
         _ => IndexKind::BTree2 { node_len: 2048, split_percent: 100, merge_percent: 40 },
     };
     let version = 3 + u8::from(release >= Release::V110) + u8::from(release >= Release::V200);
@@ -119,11 +119,12 @@ impl Chunks {
             ));
         }
         super::probes::trace_chunked(scope, &chunking, space, stages, access);
-        let codecs = &scope.settings.codecs;
-        let missing =
-            stages.iter().find(|stage| scope.writable && !stage.optional && !codecs.can_encode(stage.id));
+        let codecs = scope.codecs();
+        let missing = stages
+            .iter()
+            .find(|stage| scope.is_writable() && !stage.optional && !codecs.can_encode(stage.id));
         Ok(Self {
-            index: ChunkIndex::new(chunking, space, !stages.is_empty(), scope.sizes)?,
+            index: ChunkIndex::new(chunking, space, !stages.is_empty(), scope.sizes())?,
             chain: (!stages.is_empty()).then(|| Chain::new(stages, codecs)),
             unwritable: missing.map(|stage| {
                 unsupported!("filter {} ({}) cannot be written", stage.id, crate::object::quoted(&stage.name))

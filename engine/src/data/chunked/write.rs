@@ -66,7 +66,7 @@ impl Chunks {
                 dataset.dirty.store(true, Relaxed);
                 return Self::change(dataset, cached, &part, source);
             }
-            self.index.check_fits(chunk, 0, dataset.scope.sizes)?;
+            self.index.check_fits(chunk, 0, dataset.scope.sizes())?;
             if old == Old::Needed || !part.covers(limits) {
                 return self.write_part(dataset, &space.dims, chunk, &part, source, old);
             }
@@ -211,7 +211,7 @@ impl Chunks {
     /// chunk always moves, so that the last commit keeps its old bytes. The caller holds the dataset's
     /// lock and keeps commits out until it has written them.
     pub fn place(&mut self, scope: Scope, chunks: &[(&[u64], u64, u32)]) -> Result<Vec<(StoredChunk, bool)>> {
-        chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes))?;
+        chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes()))?;
         let _phase = scope.phase(Phase::Allocate);
         self.edit_index(scope, |this| {
             let mut place = |&(chunk, len, mask): &(&[u64], u64, u32)| {
@@ -240,7 +240,7 @@ impl Chunks {
             if before != (self.index.chunking.address, self.index.chunking.index) {
                 Header::open(scope)?.set(
                     MessageType::LAYOUT,
-                    &Layout::Chunked(self.index.chunking.clone()).encode(scope.sizes),
+                    &Layout::Chunked(self.index.chunking.clone()).encode(scope.sizes()),
                 )?;
             }
             Ok(result)

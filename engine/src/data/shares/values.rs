@@ -19,7 +19,7 @@ struct HashingHeap<'a> {
 
 impl HeapReader for HashingHeap<'_> {
     fn sizes(&self) -> Sizes {
-        self.store.sizes
+        self.store.sizes()
     }
 
     fn object(&mut self, _: HeapId) -> Result<&[u8]> {
@@ -27,7 +27,7 @@ impl HeapReader for HashingHeap<'_> {
     }
 
     fn home(&self) -> Option<std::sync::Arc<[u8]>> {
-        self.store.settings.home.clone()
+        self.store.home().clone()
     }
 }
 

@@ -113,7 +113,7 @@ impl Mappings {
     pub const NO_ID: HeapId = HeapId { collection: Address::NONE, index: 0 };
 
     pub fn load(scope: Scope, id: HeapId, space: &Space) -> Result<Self> {
-        let decode = || mapping::decode(GlobalHeap::new(scope).get(id)?.to_vec(), scope.sizes);
+        let decode = || mapping::decode(GlobalHeap::new(scope).get(id)?.to_vec(), scope.sizes());
         let stored = if id.collection.is_none() {
             Vec::new()
         } else {
@@ -168,7 +168,7 @@ impl Mappings {
                 ));
             }
         }
-        mapping::encode(mappings, store.sizes, store.bounds())?;
+        mapping::encode(mappings, store.sizes(), store.bounds())?;
         check_holds(&space.dims, &least_shape(mappings, space.dims.len()))
     }
 
@@ -176,7 +176,7 @@ impl Mappings {
         if mappings.is_empty() {
             Ok(Self::NO_ID)
         } else {
-            GlobalHeap::new(scope).add(&mapping::encode(mappings, scope.sizes, scope.bounds())?)
+            GlobalHeap::new(scope).add(&mapping::encode(mappings, scope.sizes(), scope.bounds())?)
         }
     }
 

@@ -46,17 +46,17 @@ impl<'a> FractalHeap<'a> {
 
     /// The signature, version, heap address and offset that start every block.
     pub(super) fn prefix_len(&self) -> usize {
-        5 + self.scope.sizes.offset() + self.header.offset_width()
+        5 + self.scope.sizes().offset() + self.header.offset_width()
     }
 
     pub(crate) fn prefix_fields(&self, offset: u64) -> Vec<u8> {
         let mut fields = Vec::new();
-        fields.address(self.address, self.scope.sizes).uint(offset, self.header.offset_width());
+        fields.address(self.address, self.scope.sizes()).uint(offset, self.header.offset_width());
         fields
     }
 
     fn entry_start(&self, entry: usize) -> usize {
-        let sizes = self.scope.sizes;
+        let sizes = self.scope.sizes();
         let filter_fields = if self.chain.is_some() { sizes.length() + 4 } else { 0 };
         self.prefix_len()
             + entry * sizes.offset()
@@ -98,7 +98,7 @@ impl<'a> FractalHeap<'a> {
 
     /// Without `bytes`, says what the entry would hold.
     fn child(&self, parent: IndirectBlock, bytes: Option<&Block>, entry: usize) -> Result<Child> {
-        let (row, sizes) = (entry / self.width(), self.scope.sizes);
+        let (row, sizes) = (entry / self.width(), self.scope.sizes());
         let len = self.header.block_len(row);
         let offset = parent.offset + self.header.rows_len(row) + (entry % self.width()) as u64 * len;
         let mut fields = bytes.map(|block| Decoder::new(&block.bytes[self.entry_start(entry)..]));
@@ -161,7 +161,7 @@ impl<'a> FractalHeap<'a> {
         let old = std::mem::replace(&mut self.header.span.0, span);
         let change = self.capacity(span) as i64 - self.capacity(old.min(1 << 62)) as i64;
         adjust(&mut self.header.free_bytes, change);
-        self.scope.sizes.check_length(span, "a heap")
+        self.scope.sizes().check_length(span, "a heap")
     }
 
     /// The bytes for objects in a block, direct or not, that spans `span`.
@@ -188,7 +188,7 @@ impl<'a> FractalHeap<'a> {
     fn new_indirect(&self, offset: u64, rows: usize, entries: &[u8]) -> Result<IndirectBlock> {
         let mut block = Block::try_new(self.shape(rows), &self.prefix_fields(offset))?;
         for entry in 0..rows * self.width() {
-            block.put_address(self.entry_start(entry), Address::NONE, self.scope.sizes);
+            block.put_address(self.entry_start(entry), Address::NONE, self.scope.sizes());
         }
         block.put(self.prefix_len(), entries);
         Ok(IndirectBlock { offset, rows, address: self.scope.create(Kind::FractalHeapIndirect, block)? })
@@ -196,10 +196,10 @@ impl<'a> FractalHeap<'a> {
 
     fn entry_bytes(&self, block: DirectBlock) -> Vec<u8> {
         let mut bytes = Vec::new();
-        bytes.address(block.address, self.scope.sizes);
+        bytes.address(block.address, self.scope.sizes());
         if self.chain.is_some() {
             let stored_len = if block.address.is_none() { 0 } else { block.stored_len };
-            bytes.length(stored_len, self.scope.sizes).u32(block.mask);
+            bytes.length(stored_len, self.scope.sizes()).u32(block.mask);
         }
         bytes
     }
@@ -217,7 +217,7 @@ impl<'a> FractalHeap<'a> {
             Child::Direct(root) => self.entry_bytes(root),
         };
         let limit = self.header.max_root_rows();
-        let fits = |rows: &usize| self.header.rows_len(*rows) <= self.scope.sizes.max_length();
+        let fits = |rows: &usize| self.header.rows_len(*rows) <= self.scope.sizes().max_length();
         let rows = Some(needed.next_power_of_two().min(limit)).filter(fits).unwrap_or(needed);
         let root = self.new_indirect(0, rows, &entries)?;
         (self.header.root, self.header.root_rows) = (root.address, rows as u16);
@@ -229,7 +229,7 @@ impl<'a> FractalHeap<'a> {
 
     /// Returns the address that `parent` has afterwards.
     fn set_below(&self, mut parent: IndirectBlock, block: DirectBlock) -> Result<Address> {
-        let sizes = self.scope.sizes;
+        let sizes = self.scope.sizes();
         if parent.address.is_none() {
             parent = self.new_indirect(parent.offset, parent.rows, &[])?;
         }

@@ -55,10 +55,10 @@ impl FractalHeap<'_> {
         let stored = self.scope.get::<Block>(KIND, block.address, Self::filtered_shape(block.stored_len))?;
         let decode = || {
             let mut image = chain.decode(stored.bytes.clone(), block.mask, shape.len)?;
-            if self.scope.settings.verify_checksums {
+            if self.scope.verifies_checksums() {
                 shape.seal.verify(&mut image)?;
             }
-            Block::decode(image, shape, self.scope.sizes)
+            Block::decode(image, shape, self.scope.sizes())
         };
         let decoded =
             decode().map_err(|error| error.within(format_args!("{} at {}", KIND.name(), block.address)))?;
@@ -92,7 +92,8 @@ impl FractalHeap<'_> {
         if self.chain.is_none() {
             self.scope.modify::<Block>(KIND, block.address, shape)?.put(range.start, object);
         } else {
-            let mut content = Block::decode(self.read_block(block)?.get().to_vec(), shape, self.scope.sizes)?;
+            let mut content =
+                Block::decode(self.read_block(block)?.get().to_vec(), shape, self.scope.sizes())?;
             content.put(range.start, object);
             self.scope.delete(KIND, block.address, block.stored_len as usize)?;
             self.place_block(block, content)?;
@@ -109,7 +110,7 @@ impl FractalHeap<'_> {
         while !block.address.is_none() || block.len < len + self.direct_overhead() as u64 {
             block = self.place_of(block.span().end)?;
         }
-        self.scope.sizes.check_length(block.span().end, "a heap")?;
+        self.scope.sizes().check_length(block.span().end, "a heap")?;
         self.place_block(block, Block::try_new(self.plain_shape(block), &self.prefix_fields(block.offset))?)?;
         adjust(&mut self.header.allocated_bytes, block.len as i64);
         if self.header.root_rows > 0 {

@@ -21,7 +21,7 @@ pub(crate) struct HugePlace {
 
 impl<'a> FractalHeap<'a> {
     fn place_len(&self) -> usize {
-        let sizes = self.scope.sizes;
+        let sizes = self.scope.sizes();
         sizes.offset() + sizes.length() + if self.chain.is_some() { 4 + sizes.length() } else { 0 }
     }
 
@@ -37,7 +37,7 @@ impl<'a> FractalHeap<'a> {
             (true, false) => RecordType::HugeByAddress,
             (true, true) => RecordType::FilteredHugeByAddress,
         };
-        (record_type, self.place_len() + if self.ids_are_places() { 0 } else { self.scope.sizes.length() })
+        (record_type, self.place_len() + if self.ids_are_places() { 0 } else { self.scope.sizes().length() })
     }
 
     fn huge_tree(&self) -> Result<Option<Tree<'a>>> {
@@ -50,7 +50,7 @@ impl<'a> FractalHeap<'a> {
     }
 
     pub(crate) fn decode_place(&self, bytes: &[u8]) -> Result<HugePlace> {
-        let (mut fields, sizes) = (Decoder::new(bytes), self.scope.sizes);
+        let (mut fields, sizes) = (Decoder::new(bytes), self.scope.sizes());
         let (address, stored_len) = (fields.address(sizes)?, fields.length(sizes)?);
         let (mask, len) =
             if self.chain.is_some() { (fields.u32()?, fields.length(sizes)?) } else { (0, stored_len) };
@@ -60,7 +60,7 @@ impl<'a> FractalHeap<'a> {
     /// What the tree sorts a record by.
     pub(crate) fn record_key(&self, record: &[u8]) -> u64 {
         uint(if self.ids_are_places() {
-            &record[..self.scope.sizes.offset()]
+            &record[..self.scope.sizes().offset()]
         } else {
             &record[self.place_len()..]
         })
@@ -68,7 +68,7 @@ impl<'a> FractalHeap<'a> {
 
     fn id_key(&self, id: &[u8]) -> Result<u64> {
         let width =
-            if self.ids_are_places() { self.scope.sizes.offset() } else { (self.id_len() - 1).min(8) };
+            if self.ids_are_places() { self.scope.sizes().offset() } else { (self.id_len() - 1).min(8) };
         Decoder::new(&id[1..]).uint(width)
     }
 
@@ -88,7 +88,7 @@ impl<'a> FractalHeap<'a> {
 
     /// Appends the rest of the ID to `id`.
     pub(super) fn insert_huge(&mut self, object: &[u8], id: &mut Vec<u8>) -> Result<()> {
-        let (scope, sizes) = (self.scope, self.scope.sizes);
+        let (scope, sizes) = (self.scope, self.scope.sizes());
         sizes.check_length(object.len() as u64, "a link or attribute")?;
         let (stored, mask) = match &self.chain {
             Some(chain) => chain.encode(object).map(|(stored, mask)| (Cow::Owned(stored), mask))?,

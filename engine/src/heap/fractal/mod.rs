@@ -76,8 +76,8 @@ impl<'a> FractalHeap<'a> {
             max_managed_len: 4096,
             width: 4,
             first_block_len: Length(shape.first_block_len),
-            max_direct_len: Length(if scope.sizes.length > 2 { 1 << 16 } else { 1 << 15 }),
-            offset_bits: shape.offset_bits.min(8 * u16::from(scope.sizes.length)),
+            max_direct_len: Length(if scope.sizes().length > 2 { 1 << 16 } else { 1 << 15 }),
+            offset_bits: shape.offset_bits.min(8 * u16::from(scope.sizes().length)),
             first_root_rows: 1,
             filtered: pipeline.map(|pipeline| Filtered { root_len: Length(0), root_mask: 0, pipeline }),
             ..Default::default()
@@ -90,7 +90,7 @@ impl<'a> FractalHeap<'a> {
         let header = FractalHeapHeader::clone(&*scope.get(Kind::FractalHeapHeader, address, ())?);
         let stages =
             header.filtered.as_ref().map(|filtered| pipeline::decode(&filtered.pipeline)).transpose()?;
-        let chain = stages.map(|stages| Chain::new(&stages, &scope.settings.codecs));
+        let chain = stages.map(|stages| Chain::new(&stages, scope.codecs()));
         Ok(Self { scope, address, header, chain, last_block: None })
     }
 
@@ -193,7 +193,7 @@ impl<'a> FractalHeap<'a> {
     pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
         self.walk_sections(visit)?;
         self.walk_blocks(&mut |_| Ok(()), visit)?;
-        visit(Kind::FractalHeapHeader, self.address, self.header.image_len(self.scope.sizes))
+        visit(Kind::FractalHeapHeader, self.address, self.header.image_len(self.scope.sizes()))
     }
 
     pub fn delete(self) -> Result<()> {

@@ -69,7 +69,7 @@ impl FractalHeap<'_> {
         let result = change(&mut free)?;
         header.set_totals(free.count(), free.bytes());
         let needed =
-            if free.count() > 0 { header.list_len_with(free.count_lengths(), scope.sizes) } else { 0 };
+            if free.count() > 0 { header.list_len_with(free.count_lengths(), scope.sizes()) } else { 0 };
         header.list_len = Length(needed);
         if let Some(mut stored) = stored
             && free.count() > 0
@@ -88,7 +88,7 @@ impl FractalHeap<'_> {
             scope.put(kind, header.list, Sections { manager, header: *header, free })?;
             return Ok(result);
         }
-        let len = header.image_len(scope.sizes);
+        let len = header.image_len(scope.sizes());
         drop(header);
         self.header.free_space = Address::NONE;
         scope.delete(Kind::FreeSpaceHeader, manager, len).map(|()| result)
@@ -100,6 +100,6 @@ impl FractalHeap<'_> {
         if let Some(list) = header.list.get() {
             visit(Kind::FreeSpaceList, list, header.list_space.0 as usize)?;
         }
-        visit(Kind::FreeSpaceHeader, manager, header.image_len(self.scope.sizes))
+        visit(Kind::FreeSpaceHeader, manager, header.image_len(self.scope.sizes()))
     }
 }

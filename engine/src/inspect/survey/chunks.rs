@@ -39,7 +39,7 @@ impl Chunks<'_> {
 
 impl Survey<'_> {
     pub(super) fn has_filter(&self, stage: &Stage) -> bool {
-        self.store.settings.codecs.is_available(stage.id)
+        self.store.codecs().is_available(stage.id)
     }
 
     pub(super) fn chunked(
@@ -58,7 +58,7 @@ impl Survey<'_> {
             return None;
         };
         let pointing = ty.filter(|ty| ty.size as u64 == index.chunking.element_len);
-        let chain = Chain::new(stages, &self.store.settings.codecs);
+        let chain = Chain::new(stages, self.store.codecs());
         let chunks = &mut Chunks { index: &index, space, pointing, stages, chain, excuse: None };
         match index.chunking.index {
             IndexKind::Single(filtered) => {

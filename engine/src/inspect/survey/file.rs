@@ -58,7 +58,7 @@ impl Survey<'_> {
     fn check_length(&mut self) {
         let (len, end) = (Address(self.store.end()), Address(self.end));
         let (has, recorded) = (self.offset(len), self.offset(end));
-        if self.store.recovered {
+        if self.store.was_recovered() {
             self.note(
                 Code::UnfinishedCommit,
                 end,

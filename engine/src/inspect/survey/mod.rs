@@ -140,7 +140,8 @@ fn open_and_survey(
     store.end_at_physical_end();
     if purpose != Purpose::Map {
         // The engine's own opening of a dataset is one of the checks, and needs this.
-        store.shared_table = Survey::new(&store, purpose, limits, end).peek_shared_table();
+        let shared_table = Survey::new(&store, purpose, limits, end).peek_shared_table();
+        store.extend(None, shared_table);
     }
     let mut survey = Survey::new(&store, purpose, limits, end);
     survey.file();
@@ -151,12 +152,12 @@ fn open_and_survey(
 impl<'a> Survey<'a> {
     fn new(store: &'a Store, purpose: Purpose, limits: Limits, end: u64) -> Self {
         let len = store.end();
-        let mut map = Map::new(store.base() + len, store.base(), store.sizes);
+        let mut map = Map::new(store.base() + len, store.base(), store.sizes());
         map.paths.room = len.saturating_mul(4).saturating_add(16 << 20);
         Self {
             store,
-            sizes: store.sizes,
-            ranks: store.ranks,
+            sizes: store.sizes(),
+            ranks: store.ranks(),
             purpose,
             end,
             owner: Address::NONE,

@@ -65,8 +65,8 @@ impl<'a> Header<'a> {
         let used = all().map(|message| checked_len(framing, message)).sum::<Result<usize>>()?;
         let firsts = [MessageType::LINK_INFO, MessageType::DATASPACE];
         let series = firsts.iter().position(|&kind| messages.first().is_some_and(|first| first.kind == kind));
-        let spare = series.map_or(spare, |series| spare.max(store.series[series].expected_room()));
-        let capacity = (used + spare).max(continuation_len(framing, store.sizes)).next_multiple_of(8);
+        let spare = series.map_or(spare, |series| spare.max(store.series()[series].expected_room()));
+        let capacity = (used + spare).max(continuation_len(framing, store.sizes())).next_multiple_of(8);
         if framing.version == 2 {
             let width = width_of(capacity as u64).next_power_of_two().ilog2();
             framing.flags |= HeaderFlags::from_bits_retain(width as u8);
@@ -75,8 +75,8 @@ impl<'a> Header<'a> {
         let message_count = if framing.version == 1 { chunk.stored_count() as u16 } else { 0 };
         let attribute_phase = spec.attribute_phase;
         chunk.prefix = Some(Prefix { message_count, links: 1, times: [time; 4], attribute_phase });
-        let address = store.allocate(chunk.image_len(store.sizes) as u64, Kind::ObjectHeader.flavor())?;
-        series.inspect(|&series| store.series[series].created(address));
+        let address = store.allocate(chunk.image_len(store.sizes()) as u64, Kind::ObjectHeader.flavor())?;
+        series.inspect(|&series| store.series()[series].created(address));
         store.of(address).put(Kind::ObjectHeader, address, chunk).map(|()| address)
     }
 
@@ -95,7 +95,7 @@ impl<'a> Header<'a> {
     #[inline]
     fn edit_chunk<R>(&mut self, index: usize, change: impl FnOnce(&mut HeaderChunk) -> R) -> Result<R> {
         let (address, chunk) = &mut self.chunks.to_mut()[index];
-        let len = || chunk.image_len(self.scope.sizes) as u64;
+        let len = || chunk.image_len(self.scope.sizes()) as u64;
         let place =
             if index == 0 { ChunkPlace::First } else { ChunkPlace::Continuation(chunk.framing, len()) };
         self.scope.update((kind_of(index), *address, place), chunk, |content| {
@@ -159,7 +159,7 @@ impl<'a> Header<'a> {
 
     pub fn add(&mut self, message: MessageRef) -> Result<()> {
         let len = checked_len(self.framing(), message)?;
-        self.scope.series.iter().for_each(|series| series.grew(self.scope.owner, len));
+        self.scope.series().iter().for_each(|series| series.grew(self.scope.owner, len));
         match self.chunks.iter().position(|(_, chunk)| chunk.room() >= len) {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
             None => self.continue_with(message)?,
@@ -171,7 +171,7 @@ impl<'a> Header<'a> {
     #[inline(never)]
     fn continue_with(&mut self, message: MessageRef) -> Result<()> {
         let (scope, framing) = (self.scope, self.framing());
-        let pointer_len = continuation_len(framing, scope.sizes);
+        let pointer_len = continuation_len(framing, scope.sizes());
         let roomy = self.chunks.iter().rposition(|(_, chunk)| chunk.room() >= pointer_len);
         let host = roomy.or_else(|| self.chunks.iter().rposition(|(_, chunk)| chunk.capacity >= pointer_len));
         let host =
@@ -186,10 +186,10 @@ impl<'a> Header<'a> {
         let so_far: usize = self.chunks.iter().map(|(_, chunk)| chunk.capacity).sum();
         let capacity = (used + pointer_len).max(so_far.clamp(GROWTH.0, GROWTH.1)).next_multiple_of(8);
         let chunk = new_chunk(framing, capacity, messages.iter().map(Message::view));
-        let len = Length(chunk.image_len(scope.sizes) as u64);
-        scope.sizes.check_length(len.0, "an object header")?;
+        let len = Length(chunk.image_len(scope.sizes()) as u64);
+        scope.sizes().check_length(len.0, "an object header")?;
         let extent = Extent { address: scope.create(Kind::HeaderContinuation, chunk)?, len };
-        let pointer = Message::new(MessageType::CONTINUATION, to_bytes(&extent, (scope.sizes,)));
+        let pointer = Message::new(MessageType::CONTINUATION, to_bytes(&extent, (scope.sizes(),)));
         self.edit_chunk(host, |chunk| chunk.messages.push(pointer.view()))?;
         *self = Self::open(scope)?;
         Ok(())
@@ -199,7 +199,7 @@ impl<'a> Header<'a> {
     pub fn remove(&mut self, slot: Slot) -> Result<Message> {
         let message = self.edit_chunk(slot.chunk, |chunk| chunk.messages.remove(slot.index))?;
         if slot.chunk > 0 && self.chunks[slot.chunk].1.messages.is_empty() {
-            let ((address, chunk), sizes) = (self.chunks.to_mut().remove(slot.chunk), self.scope.sizes);
+            let ((address, chunk), sizes) = (self.chunks.to_mut().remove(slot.chunk), self.scope.sizes());
             self.scope.delete(Kind::HeaderContinuation, address, chunk.image_len(sizes))?;
             let leads_here =
                 |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
@@ -239,10 +239,10 @@ impl<'a> Header<'a> {
     /// which the caller must add again.
     pub fn upgrade(&mut self) -> Result<Vec<Message>> {
         let (scope, links, times) = (self.scope, self.link_count()?, self.times());
-        let len = self.chunks[0].1.image_len(scope.sizes);
+        let len = self.chunks[0].1.image_len(scope.sizes());
         let messages: Vec<Message> = self.messages().map(|(_, message)| message.to_owned()).collect();
         for (address, chunk) in self.chunks.to_mut().drain(1..) {
-            scope.delete(Kind::HeaderContinuation, address, chunk.image_len(scope.sizes))?;
+            scope.delete(Kind::HeaderContinuation, address, chunk.image_len(scope.sizes()))?;
         }
         let mut framing = Framing { version: 2, flags: HeaderFlags::from_bits_retain(2) };
         framing.flags.set(HeaderFlags::TIMES, times.is_some() && len >= 64);

@@ -133,7 +133,7 @@ impl<'a> Header<'a> {
             }
             for (_, pointer) in chunk.messages.of_type(MessageType::CONTINUATION) {
                 let mut fields = Decoder::new(pointer.body);
-                let (address, len) = (fields.address(scope.sizes)?, fields.length(scope.sizes)?);
+                let (address, len) = (fields.address(scope.sizes())?, fields.length(scope.sizes())?);
                 visited.enter(address)?;
                 let place = ChunkPlace::Continuation(framing, len);
                 self.chunks.to_mut().push((address, scope.get(Kind::HeaderContinuation, address, place)?));
@@ -145,7 +145,7 @@ impl<'a> Header<'a> {
     fn check_unknown(&self, message: MessageRef) -> Result<()> {
         let needed_to = match message.flags {
             flags if flags.contains(MessageFlags::NEEDED_TO_READ) => "read",
-            flags if flags.contains(MessageFlags::NEEDED_TO_WRITE) && self.scope.writable => "write",
+            flags if flags.contains(MessageFlags::NEEDED_TO_WRITE) && self.scope.is_writable() => "write",
             _ => return Ok(()),
         };
         Err(unsupported!(
@@ -273,7 +273,7 @@ impl<'a> Header<'a> {
     pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
         let mut chunks = self.chunks.iter().enumerate();
         chunks.try_for_each(|(index, (address, chunk))| {
-            visit(kind_of(index), *address, chunk.image_len(self.scope.sizes))
+            visit(kind_of(index), *address, chunk.image_len(self.scope.sizes()))
         })
     }
 

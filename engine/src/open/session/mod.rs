@@ -292,7 +292,7 @@ impl Session {
         }
         let is_strong = is_file && self.access.fclose_degree == FileCloseDegree::Strong;
         let is_unused = self.file_handles.load(SeqCst) == 0 && self.object_handles.load(SeqCst) == 0;
-        match self.peers_at_drop().filter(|_| file.store.writable && !std::thread::panicking()) {
+        match self.peers_at_drop().filter(|_| file.store.is_writable() && !std::thread::panicking()) {
             Some(peers) if (is_strong || is_unused) && !self.mark_shut() => file.close_together(peers),
             _ if is_strong => self.shut(file),
             _ => Ok(()),
