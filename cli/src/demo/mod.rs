@@ -11,7 +11,7 @@ use h5glass::file::LogFlags;
 use h5glass::observe::TRACE_FILE;
 use h5glass::vfd::LogStyle;
 use h5glass::{File, Group, ObjectReference1, ReferencedObject};
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2};
 
 use crate::report::{About, Failure, Result};
 use crate::text::Escaped;
@@ -131,7 +131,7 @@ fn simulate(file: &File) -> h5glass::Result<Run> {
         table.resize(run.samples.len())?;
         table.write_slice(&run.samples[first..], first..)?;
         frames.resize((frame + 1, CELLS, CELLS))?;
-        frames.write_slice(&plate.kelvin, s![frame, .., ..])?;
+        frames.write_slice(&plate.kelvin, (frame, .., ..))?;
         run.frames.push(plate.kelvin.clone());
         // A checkpoint: a run that is killed later leaves a file that holds everything up to here.
         if frame % 10 == 9 {
