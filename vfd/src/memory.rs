@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::{fmt, io};
 
 use parking_lot::RwLock;
@@ -37,6 +39,8 @@ impl Default for CoreOptions {
 #[derive(Default)]
 pub struct Core {
     image: RwLock<Image>,
+    /// A backing store is loaded at its first use. That follows the lock, so no writer can come between.
+    awaits_load: AtomicBool,
     backing: Option<Sec2>,
     options: CoreOptions,
     read_only: bool,
@@ -77,18 +81,37 @@ impl Core {
             (false, false) => None,
         };
         let mut image = Image { replaces_old: !loads, ..Image::default() };
-        if loads && let Some(file) = &file {
-            let len = usize::try_from(file.len()?).map_err(|_| io::ErrorKind::OutOfMemory)?;
-            let label = Label::new(Flavor::Default, None, Cause::Open);
-            <dyn Driver>::read_onto(file, 0, len, &mut image.bytes, label)?;
+        if !options.backing_store
+            && let Some(file) = &file
+        {
+            image.load(file)?;
         }
-        let backing = file.filter(|_| options.backing_store);
-        Ok(Self { image: RwLock::new(image), backing, options, read_only: access == Access::ReadOnly })
+        Ok(Self {
+            image: RwLock::new(image),
+            awaits_load: (loads && options.backing_store).into(),
+            backing: file.filter(|_| options.backing_store),
+            options,
+            read_only: access == Access::ReadOnly,
+        })
     }
 
-    /// A copy of the file as it is now.
+    /// A copy of the file as it is now. It is empty if a backing store cannot be read.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.image.read().bytes.clone()
+        self.image().map(|image| image.read().bytes.clone()).unwrap_or_default()
+    }
+
+    #[inline]
+    fn image(&self) -> io::Result<&RwLock<Image>> {
+        if self.awaits_load.load(Acquire)
+            && let Some(file) = &self.backing
+        {
+            let mut image = self.image.write();
+            if self.awaits_load.load(Acquire) {
+                image.load(file)?;
+                self.awaits_load.store(false, Release);
+            }
+        }
+        Ok(&self.image)
     }
 
     fn check_writable(&self) -> io::Result<()> {
@@ -100,6 +123,11 @@ impl Core {
 }
 
 impl Image {
+    fn load(&mut self, file: &(dyn Driver + 'static)) -> io::Result<()> {
+        let len = usize::try_from(file.len()?).map_err(|_| io::ErrorKind::OutOfMemory)?;
+        file.read_onto(0, len, &mut self.bytes, Label::new(Flavor::Default, None, Cause::Open))
+    }
+
     /// Makes room for `len` bytes in all, and returns that length.
     fn reserve(&mut self, len: u64, increment: usize) -> io::Result<usize> {
         let len = usize::try_from(len).map_err(|_| io::ErrorKind::OutOfMemory)?;
@@ -156,12 +184,12 @@ impl Driver for Core {
     }
 
     fn len(&self) -> io::Result<u64> {
-        Ok(self.image.read().bytes.len() as u64)
+        Ok(self.image()?.read().bytes.len() as u64)
     }
 
     fn set_len(&self, len: u64) -> io::Result<()> {
         self.check_writable()?;
-        let mut image = self.image.write();
+        let mut image = self.image()?.write();
         let in_memory = image.reserve(len, self.options.increment)?;
         if let Some(file) = &self.backing {
             image.save(file)?;
@@ -172,14 +200,15 @@ impl Driver for Core {
     }
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
-        let image = self.image.read();
+        let image = self.image()?.read();
         batch.iter().for_each(|request| request.copy_from(&image.bytes));
         Ok(())
     }
 
     fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
         self.check_writable()?;
-        let (mut image, CoreOptions { increment, write_tracking, .. }) = (self.image.write(), self.options);
+        let (mut image, CoreOptions { increment, write_tracking, .. }) =
+            (self.image()?.write(), self.options);
         let page = if write_tracking == 0 { DEFAULT_PAGE } else { write_tracking as u64 };
         for &WriteRequest { at, buf, label, may_wait } in batch.iter().filter(|it| !it.buf.is_empty()) {
             if !may_wait && let Some(file) = &self.backing {

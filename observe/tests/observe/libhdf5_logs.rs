@@ -5,6 +5,16 @@ fn range(at: u64, len: u64) -> String {
 }
 
 #[test]
+fn a_shared_io_log_keeps_its_files_apart() {
+    let read = |len| format!("{} (H5FD_MEM_DRAW) Read\n", range(0, len));
+    let log = format!("{}File: \"source.h5\"\n{}{}", read(10), read(200), read(300));
+    let trace = Trace::read(log.as_bytes()).unwrap();
+    let files = Report::new(&trace).summary.files;
+    let bytes = Vec::from_iter(files.iter().map(|file| (&*file.path, file.usage.read.bytes)));
+    assert_eq!(bytes, [("(the logged file)", 10), ("source.h5", 500)]);
+}
+
+#[test]
 fn an_io_log_gives_requests_by_flavor_and_size() {
     let log = format!(
         "Open took: (0.000100 s)\n{} (H5FD_MEM_DEFAULT) Allocated\n{} (H5FD_MEM_DEFAULT) Written (fresh) (0.250000s @ 10.000000)\n\

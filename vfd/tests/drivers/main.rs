@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod layers;
 mod log_lines;
 mod log_truth;
 mod read_ahead;

@@ -187,9 +187,19 @@ fn core_without_a_backing_store_changes_nothing_on_disk() {
 }
 
 #[test]
+fn core_has_what_the_last_holder_of_the_lock_left() {
+    let path = file_with(b"old");
+    let core = Core::open(&path, Access::ReadWrite, backed(0)).unwrap();
+    std::fs::write(&path, b"newer").unwrap();
+    core.lock(Lock::Exclusive).unwrap();
+    assert_eq!(core.to_bytes(), b"newer");
+}
+
+#[test]
 fn write_tracking_saves_only_the_pages_that_changed() {
     let path = file_with(b"aaaabbbbcccc");
     let core = Core::open(&path, Access::ReadWrite, backed(4)).unwrap();
+    assert_eq!(core.len().unwrap(), 12);
     std::fs::write(&path, b"............").unwrap();
     core.write_batch(&[WriteRequest::unhurried(5, b"X", DATA)]).unwrap();
     core.flush().unwrap();

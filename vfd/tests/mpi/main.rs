@@ -115,6 +115,15 @@ fn misuse(world: &SimpleCommunicator, path: &Path) -> std::sync::Arc<dyn h5glass
     let (file, other) = [(); 2].map(|()| comm.open(path, Access::Create, &[]).unwrap()).into();
     let error = std::thread::spawn(move || other.write_at(0, b"x", DATA).unwrap_err()).join().unwrap();
     assert!(error.to_string().contains("MPI_THREAD_SERIALIZED"), "{error}");
+    let closed = comm.open(path, Access::Create, &[]).unwrap();
+    let descriptors = || {
+        let all = std::fs::read_dir("/proc/self/fd").unwrap();
+        all.filter(|entry| entry.as_ref().unwrap().path().read_link().is_ok_and(|target| target == path))
+            .count()
+    };
+    let before = descriptors();
+    closed.close().unwrap();
+    assert!(descriptors() < before && closed.len().unwrap_err().to_string().contains("closed"));
     let long = [("k".repeat(2000), "v".to_owned())];
     assert_eq!(comm.open(path, Access::Create, &long).unwrap_err().kind(), ErrorKind::InvalidInput);
     let full = comm.open("/dev/full".as_ref(), Access::ReadWrite, &[]);

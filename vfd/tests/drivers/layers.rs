@@ -1,0 +1,100 @@
+//! What reaches a driver through the layers, and in which order.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use h5glass_vfd::{Core, Driver, Gather, Label, ReadRequest, WriteRequest, runs};
+
+use super::DATA;
+
+/// Has only the four required methods. While it is `full`, it fails.
+#[derive(Debug, Default)]
+struct Plain {
+    bytes: Core,
+    writes: Mutex<Vec<(u64, usize)>>,
+    full: Mutex<bool>,
+}
+
+impl Plain {
+    fn check(&self) -> io::Result<()> {
+        if *self.full.lock().unwrap() { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+    }
+}
+
+impl Driver for Plain {
+    fn read_at(&self, at: u64, buf: &mut [u8], label: Label) -> io::Result<()> {
+        self.check().and_then(|()| self.bytes.read_at(at, buf, label))
+    }
+
+    fn write_at(&self, at: u64, buf: &[u8], label: Label) -> io::Result<()> {
+        self.check()?;
+        self.writes.lock().unwrap().push((at, buf.len()));
+        self.bytes.write_at(at, buf, label)
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        self.bytes.len()
+    }
+
+    fn set_len(&self, len: u64) -> io::Result<()> {
+        self.bytes.set_len(len)
+    }
+}
+
+#[test]
+fn a_write_that_may_not_wait_follows_all_others_and_joins_none() -> io::Result<()> {
+    let plain = Arc::new(Plain::default());
+    let gather = Gather::new(plain.clone());
+    for at in [104, 100, 200] {
+        gather.write_batch(&[WriteRequest::unhurried(at, &[1; 4], DATA)])?;
+    }
+    gather.write_batch(&[8, 0, 4].map(|at| WriteRequest::new(at, &[2; 4], DATA)))?;
+    gather.write_batch(&[WriteRequest::unhurried(12, &[3; 4], DATA)])?;
+    drop(gather);
+    assert_eq!(*plain.writes.lock().unwrap(), [(100, 8), (200, 4), (8, 4), (0, 4), (4, 4)]);
+    Ok(())
+}
+
+#[test]
+fn once_gathered_writes_are_lost_nothing_succeeds() -> io::Result<()> {
+    let plain = Arc::new(Plain { full: true.into(), ..Plain::default() });
+    let gather = Gather::new(plain.clone());
+    gather.write_batch(&[WriteRequest::unhurried(0, b"lost", DATA)])?;
+    gather.len().unwrap_err();
+    *plain.full.lock().unwrap() = false;
+    let again = [WriteRequest::unhurried(9, b"x", DATA)];
+    for result in
+        [gather.read_at(0, &mut [0], DATA), gather.write_batch(&again), gather.flush(), gather.close()]
+    {
+        assert_eq!(result.unwrap_err().kind(), io::ErrorKind::StorageFull);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_failed_read_can_be_tried_again() -> io::Result<()> {
+    let plain = Plain { bytes: Core::from_bytes(b"abcdef".into()), full: true.into(), ..Plain::default() };
+    let mut bytes = [9; 3];
+    let batch = [ReadRequest::new(2, &mut bytes, DATA)];
+    batch[0].put(b"c");
+    plain.read_batch(&batch).unwrap_err();
+    assert!(!batch[0].is_filled());
+    *plain.full.lock().unwrap() = false;
+    plain.read_batch(&batch)?;
+    assert_eq!(&bytes, b"cde");
+    Ok(())
+}
+
+#[test]
+fn a_run_has_at_most_1024_requests_and_a_mebibyte() {
+    let bytes = vec![0; 2 << 20];
+    let lengths = |len: usize, count: u64| {
+        let batch = Vec::from_iter(
+            (0..count).map(|at| WriteRequest::unhurried(at * len as u64, &bytes[..len], DATA)),
+        );
+        Vec::from_iter(runs(&batch).map(<[_]>::len))
+    };
+    assert_eq!(lengths(1, 2050), [1024, 1024, 2]);
+    assert_eq!(lengths(256 << 10, 9), [4, 4, 1]);
+    assert_eq!(lengths(2 << 20, 2), [1, 1]);
+}
