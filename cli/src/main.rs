@@ -1,7 +1,5 @@
 //! The `h5glass` program. Each command is a module; all of them use only the library's public API.
 
-#![forbid(unsafe_code)]
-
 mod check;
 mod demo;
 mod describe;

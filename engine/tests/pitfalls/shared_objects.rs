@@ -94,3 +94,16 @@ fn strings_that_no_other_chunk_has_are_freed() -> Result<()> {
     assert!(file.size() < 600_000, "{} bytes after 3 MB of strings", file.size());
     Ok(())
 }
+
+#[test]
+fn a_deleted_dataset_s_chunked_strings_are_freed() -> Result<()> {
+    let (path, strings) = (tempfile::NamedTempFile::new()?.into_temp_path(), vec!["x".repeat(100); 100]);
+    for turn in 0..200 {
+        let file = if turn == 0 { File::create(&path)? } else { File::open_rw(&path)? };
+        (turn > 0).then(|| file.unlink("text")).transpose()?;
+        file.new_dataset::<VarLenUnicode>().shape(100).chunk(10).create("text")?.write_strings(&strings)?;
+        file.close()?;
+        assert!(path.metadata()?.len() < 60_000, "{} bytes in turn {turn}", path.metadata()?.len());
+    }
+    Ok(())
+}

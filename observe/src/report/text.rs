@@ -20,7 +20,7 @@ impl Display for Report<'_> {
             writeln!(f, "\n{}", if self.findings.is_empty() { "No findings." } else { "Findings" })?;
         }
         for (number, finding) in (1..).zip(&self.findings) {
-            writeln!(f, "\n{number:>2}. {}: {}", printable(&finding.place()), printable(&finding.title))?;
+            writeln!(f, "\n{number:>2}. {}: {}", printable(&finding.place()), printable(finding.title))?;
             let paragraphs = finding
                 .stake()
                 .map(|stake| stake + ".")
