@@ -1,11 +1,16 @@
-//! What surrounds every exported function: the error stack, panics, and the value that C sees for a failure.
+//! What surrounds every exported function: the error stack, the trace, panics, and the value that C sees for a failure.
 
 use std::ffi::{c_int, c_uint};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+
+use h5glass_observe::Recorder;
 
 use crate::c::Id;
 use crate::error::{Codes, Failure, Result};
 use crate::h5e;
+
+static RECORDER: LazyLock<Option<Recorder>> = LazyLock::new(Recorder::from_environment);
 
 pub(crate) struct Function {
     pub name: &'static str,
@@ -20,7 +25,11 @@ impl Function {
         if !self.keeps_errors {
             h5e::clear();
         }
-        match catch_unwind(AssertUnwindSafe(body)) {
+        let traced = || {
+            let _state = RECORDER.as_ref().map(|recorder| recorder.state(self.name));
+            body()
+        };
+        match catch_unwind(AssertUnwindSafe(traced)) {
             Ok(Ok(value)) => value.into_c(),
             Ok(Err(failure)) => T::failed(self.report(failure)),
             Err(panic) => T::failed(self.report(panicked(&*panic))),

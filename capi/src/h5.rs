@@ -1,6 +1,5 @@
 //! `H5`: the library's life, its version and its memory.
 
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -25,9 +24,10 @@ static IS_CLOSING: AtomicBool = AtomicBool::new(false);
 
 /// All that the library's globals stand for. This runs once, at the first use of an id.
 pub(crate) fn predefined() -> Predefined {
-    static HOOK: Once = Once::new();
+    crate::abi::refuse_older_clients();
+    crate::abi::leave_mark();
     // SAFETY: the function lives as long as this library, whose handlers run when it is unloaded.
-    HOOK.call_once(|| _ = unsafe { libc::atexit(at_exit) });
+    unsafe { libc::atexit(at_exit) };
     [h5e::predefined(), h5t::predefined(), h5p::predefined(), h5fd::predefined(), h5vl::predefined()].concat()
 }
 
@@ -55,6 +55,8 @@ fn close_all(kinds: &[Kind]) -> Result<()> {
 
 #[api(Func, CantInit, keeps_errors)]
 fn H5open() -> Result<()> {
+    // An older client calls this before it reads any global.
+    crate::abi::refuse_older_clients();
     Ok(())
 }
 

@@ -13,6 +13,8 @@ mod progress;
 mod recover;
 mod repack;
 mod report;
+#[cfg(target_os = "linux")]
+mod run;
 mod slab;
 mod text;
 mod trace_report;
@@ -44,6 +46,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but with parts unreadable."
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(target_os = "linux")]
+    Run(run::Arguments),
     Demo(demo::Arguments),
     Ls(ls::Arguments),
     Dump(dump::Arguments),
@@ -60,6 +64,11 @@ enum Command {
 fn main() -> ExitCode {
     let mut report = Report::default();
     let result = match Arguments::parse().command {
+        #[cfg(target_os = "linux")]
+        Command::Run(arguments) => match run::run(&arguments) {
+            Ok(status) => return status,
+            Err(failure) => Err(failure),
+        },
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Ls(arguments) => ls::run(&arguments, &mut report),
         Command::Dump(arguments) => dump::run(&arguments, &mut report),

@@ -7,9 +7,8 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use super::lane::{Site, What};
+use super::lane::What;
 use super::{Recorder, TARGET};
-use crate::clog2::Cargo;
 
 /// A `tracing-subscriber` layer that records each stay in a span as a state with the span's name.
 ///
@@ -34,25 +33,16 @@ where
 
 struct Spans(Recorder);
 
-impl Spans {
-    fn record(&self, name: &'static str, edge: fn(Site) -> What) {
-        self.0.0.record(|pen| {
-            let site = pen.site(name, false);
-            pen.push(edge(site), Cargo::default());
-        });
-    }
-}
-
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Spans {
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         if let Some(metadata) = context.metadata(id) {
-            self.record(metadata.name(), What::Begin);
+            self.0.record_edge(metadata.name(), What::Begin);
         }
     }
 
     fn on_exit(&self, id: &Id, context: Context<'_, S>) {
         if let Some(metadata) = context.metadata(id) {
-            self.record(metadata.name(), What::End);
+            self.0.record_edge(metadata.name(), What::End);
         }
     }
 }

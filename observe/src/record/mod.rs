@@ -14,6 +14,7 @@ mod parallel;
 mod probe;
 mod recorder;
 mod registry;
+mod span;
 mod states;
 mod stream;
 
