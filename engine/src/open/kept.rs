@@ -150,7 +150,7 @@ impl Drop for Lease {
 /// Takes entries out of the table. Their files close, outside its lock, unless they are in use.
 fn release(choose: impl FnOnce(&mut Table) -> Vec<Entry>) {
     let chosen = choose(&mut KEPT.lock());
-    chosen.into_iter().for_each(|entry| _ = entry.file.tenancy.end());
+    chosen.into_iter().for_each(|entry| _ = entry.file.tenancy.state.lock().end());
 }
 
 /// Takes out the entries that `is_wanted`, apart from the `spared` that were used last.
@@ -173,15 +173,14 @@ pub(super) fn making_room<T>(mut open: impl FnMut() -> Result<T>) -> Result<T> {
     })
 }
 
-impl Tenancy {
+impl State {
     /// Makes sure that the file is not kept from now on. Returns whether it may still be used.
-    fn end(&self) -> bool {
-        let state = &mut *self.state.lock();
-        if let State::Kept { bytes, .. } = *state {
+    fn end(&mut self) -> bool {
+        if let Self::Kept { bytes, .. } = *self {
             KEPT_BYTES.fetch_sub(bytes, Relaxed);
         }
-        let is_idle = matches!(state, State::Kept { leases: 0, .. } | State::Closing);
-        *state = if is_idle { State::Closing } else { State::Shared };
+        let is_idle = matches!(self, Self::Kept { leases: 0, .. } | Self::Closing);
+        *self = if is_idle { Self::Closing } else { Self::Shared };
         !is_idle
     }
 }
@@ -190,16 +189,24 @@ impl OpenFile {
     /// A lease for a handle, if the file is kept. The caller has one already.
     #[inline]
     pub(super) fn lease_if_kept(self: &Arc<Self>) -> Option<Lease> {
-        self.tenancy.was_kept.load(Relaxed).then(|| self.lease_kept()).flatten()
+        self.tenancy.was_kept.load(Relaxed).then(|| self.lease_kept(|| true)).flatten()
     }
 
-    /// `None` if it is no longer kept, or if another process has locked it.
-    fn lease_kept(self: &Arc<Self>) -> Option<Lease> {
-        let State::Kept { leases, is_locked, .. } = &mut *self.tenancy.state.lock() else { return None };
+    /// `None` if it is no longer kept. That ends here if another process has locked it or it is not current, so
+    /// no thread can take a lease on what another is about to find stale.
+    fn lease_kept(self: &Arc<Self>, is_current: impl FnOnce() -> bool) -> Option<Lease> {
+        let state = &mut *self.tenancy.state.lock();
+        let State::Kept { leases, is_locked, .. } = state else { return None };
         // A SWMR reader holds no lock, and a forked child would take its parent's.
-        if !*is_locked && !self.store.is_swmr_reader() && !self.store.is_inherited() {
-            registry::lock(&**self.store.driver(), self.store.is_writable(), self.locking).ok()?;
-            *is_locked = true;
+        let needs_lock = !self.store.is_swmr_reader() && !self.store.is_inherited();
+        // The lock comes first, so that no writer can come between the look at the stamp and the use.
+        if needs_lock && !*is_locked {
+            *is_locked =
+                registry::lock(&**self.store.driver(), self.store.is_writable(), self.locking).is_ok();
+        }
+        if (needs_lock && !*is_locked) || !is_current() {
+            state.end();
+            return None;
         }
         *leases += 1;
         Some(Lease(self.clone()))
@@ -213,9 +220,7 @@ impl OpenFile {
             true => self.opens_writable(purpose),
             false => !(purpose.may_write() && self.opens_writable(purpose)),
         };
-        // The lock comes first, so that no writer can come between the look at the stamp and the use.
-        let lease = (is_alike && may_do).then(|| file.lease_kept()).flatten();
-        let lease = lease.filter(|_| stamp.holds_at(path, file.is_written()));
+        let lease = file.lease_kept(|| is_alike && may_do && stamp.holds_at(path, file.is_written()));
         if lease.is_none() {
             file.stop_being_kept();
         }
@@ -266,7 +271,7 @@ impl OpenFile {
     /// kept and idle closes as soon as the caller lets go.
     pub(super) fn stop_being_kept(self: &Arc<Self>) -> bool {
         // A forked child has a table of its own.
-        let is_usable = self.store.is_inherited() || self.tenancy.end();
+        let is_usable = self.store.is_inherited() || self.tenancy.state.lock().end();
         if self.tenancy.was_kept.load(Relaxed) {
             release(|kept| {
                 let is_own =
@@ -281,9 +286,8 @@ impl OpenFile {
 /// Releases the files that were used longest ago, while there are too many or they take too much memory.
 fn trim(max_files: usize) {
     let is_over = |len: usize| len > max_files || (len > 1 && KEPT_BYTES.load(Relaxed) > MAX_BYTES);
-    while let Some((_, oldest)) =
-        { Some(KEPT.lock()).filter(|kept| is_over(kept.len())).and_then(|mut kept| kept.pop_lru()) }
-    {
-        oldest.file.tenancy.end();
+    let pop_excess = || Some(KEPT.lock()).filter(|kept| is_over(kept.len()))?.pop_lru();
+    while let Some((_, oldest)) = pop_excess() {
+        oldest.file.tenancy.state.lock().end();
     }
 }

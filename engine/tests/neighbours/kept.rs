@@ -23,6 +23,13 @@ fn open_files() -> Vec<String> {
     names
 }
 
+/// A source whose value is among its metadata, where a stale cache would show.
+fn image(value: i32) -> Result<Vec<u8>> {
+    let new = File::in_memory()?;
+    new.new_dataset_builder().with_data(&[value]).layout(h5glass::dataset::Layout::Compact).create("data")?;
+    new.to_bytes()
+}
+
 fn reads_so_far() -> u64 {
     let counts = fs::read_to_string("/proc/self/io").unwrap();
     counts.lines().find_map(|line| line.strip_prefix("syscr: ")).unwrap().parse().unwrap()
@@ -116,18 +123,28 @@ fn a_kept_source_is_never_stale_and_never_in_the_way() -> Result<()> {
 fn a_change_right_after_a_read_is_seen() -> Result<()> {
     let test = || {
         let dataset = map_whole(&File::create("main.h5")?, "virtual", "source.h5", 1)?;
-        let image = |value: i32| {
-            let new = File::in_memory()?;
-            new.new_dataset_builder()
-                .with_data(&[value])
-                .layout(h5glass::dataset::Layout::Compact)
-                .create("data")?;
-            new.to_bytes()
-        };
         let images = [image(0)?, image(1)?];
         for round in 0..200 {
             fs::write("source.h5", &images[round % 2])?;
             assert_eq!(dataset.read_raw::<usize>()?, [round % 2]);
+        }
+        Ok(())
+    };
+    alone(":", test).map(drop)
+}
+
+#[test]
+fn threads_that_find_a_source_changed_all_read_the_new_one() -> Result<()> {
+    let test = || {
+        map_whole(&File::create("main.h5")?, "virtual", "source.h5", 1)?;
+        let (dataset, start) = (File::open("main.h5")?.dataset("virtual")?, std::sync::Barrier::new(4));
+        for value in 0..100 {
+            fs::write("source.h5", image(value)?)?;
+            let read = || {
+                start.wait();
+                assert_eq!(dataset.read_raw::<i32>().unwrap(), [value]);
+            };
+            std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(read)));
         }
         Ok(())
     };
