@@ -1,5 +1,7 @@
 //! The `h5glass` program. Each command is a module; all of them use only the library's public API.
 
+#![forbid(unsafe_code)]
+
 mod check;
 mod demo;
 mod describe;
