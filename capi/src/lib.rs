@@ -34,6 +34,7 @@ mod h5t;
 mod h5vl;
 mod h5z;
 mod location;
+mod tools;
 
 /// What nearly every module needs.
 mod prelude {
