@@ -39,7 +39,7 @@ impl Object {
 
     /// Anything that is in a file, which a datatype is once it is committed.
     pub fn as_location(&self) -> Result<Location> {
-        let committed = || Some(Location::clone(&*Datatype::from_object(self)?.commit()?));
+        let committed = || Datatype::from_object(self)?.commit().cloned();
         self.downcast::<Site>().map(Location).or_else(committed).ok_or_else(|| self.is_not("in a file"))
     }
 
