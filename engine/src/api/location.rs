@@ -208,9 +208,9 @@ impl Location {
         let (from, to) = (&self.0.file().store, dst_loc.0.file());
         let lists = || Ok((settings_of(ocpypl)?, settings_of(lcpl)?));
         // Only rank 0's copy is stored, so the others must have the same original.
-        let is_common = from.peers().is_some()
+        let is_common = from.writers().share_elements()
             || (!from.is_writable() && !from.is_in_memory() && self.0.session().has_path());
-        let lists = match is_common || to.store.peers().is_none() {
+        let lists = match is_common || to.store.writers().may_act_alone() {
             true => lists(),
             false => Err(unsupported!(
                 "a copy into a parallel file must come from one, or from a file on disk that is open read-only"

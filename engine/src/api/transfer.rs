@@ -16,7 +16,7 @@ impl Container {
     /// How the ranks share it, if it is in a parallel file and no collective call is under way.
     #[inline]
     pub(super) fn sharing(&self) -> Option<Sharing> {
-        self.site().file().store.peers().filter(|peers| peers.role().is_none())?;
+        self.site().file().store.writers().peers().filter(|peers| peers.role().is_none())?;
         match self.site().role {
             Role::Attribute(_) => Some(Sharing::Replicated),
             _ => self.node().dataset().ok().map(|dataset| dataset.sharing()),
@@ -60,7 +60,7 @@ impl Container {
         checked: Result<(Content, &Region)>,
     ) -> Result<()> {
         let (file, is_collective) = (self.site().file(), self.announce(list, Some(sharing)));
-        let own_share = file.store.peers().filter(|_| sharing != Sharing::Replicated);
+        let own_share = file.store.writers().peers().filter(|_| sharing != Sharing::Replicated);
         let arguments = |arguments: &mut Arguments| {
             self.site().add_to(arguments);
             if let (None, Ok((content, region))) = (own_share, &checked) {
@@ -95,7 +95,7 @@ impl Container {
         self.call("read", || {
             let file = self.site().file();
             let is_collective = self.announce(list, self.sharing());
-            let peers = file.store.peers().filter(|_| is_collective);
+            let peers = file.store.writers().peers().filter(|_| is_collective);
             let object = |arguments: &mut Arguments| self.site().add_to(arguments);
             file.together_if(is_collective, Collective::new("read", &object), || {
                 let _own = peers.map(|peers| peers.take_role(ranks::Role::Own));
@@ -110,7 +110,7 @@ impl Location {
     /// collective call if, and only if, any is lacking.
     pub(super) fn complete_storage(&self) -> Result<()> {
         let (store, dataset) = (&self.site().file().store, self.node().dataset()?);
-        if store.peers().is_some() && store.is_writable() && dataset.lacks_storage()? {
+        if store.writers().share_elements() && store.is_writable() && dataset.lacks_storage()? {
             let object = |arguments: &mut Arguments| self.site().add_to(arguments);
             return self
                 .site()

@@ -166,7 +166,8 @@ impl DatasetSpec {
         self.space.validate(sizes)?;
         let mut fill = self.checked_fill()?;
         let is_placed = matches!(self.layout, LayoutSpec::Contiguous | LayoutSpec::Chunked { .. });
-        if store.peers().is_some() && is_placed && self.stages.is_empty() && !self.ty.has_addresses() {
+        if store.writers().share_elements() && is_placed && self.stages.is_empty() && !self.ty.has_addresses()
+        {
             // Each rank can then write alone.
             fill.allocate = Allocate::AtCreation;
         }

@@ -388,7 +388,7 @@ impl DatasetRef<'_> {
             Ok(())
         })?;
         // Otherwise the header would change when each rank lets go of its handle.
-        if self.scope.peers().is_some() { self.settle() } else { Ok(()) }
+        if self.scope.writers().may_act_alone() { Ok(()) } else { self.settle() }
     }
 
     /// Gives space to all elements of a new dataset, if it wants that at once.

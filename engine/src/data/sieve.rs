@@ -170,7 +170,7 @@ pub(super) fn write(
     let mask = if old == Old::Shared { source.mask(worker)? } else { Vec::new() };
     let mut window = std::mem::take(&mut worker.window);
     // In a parallel file, the elements in a gap may be another rank's.
-    let max_gap = if worker.heap.scope.peers().is_some() { 0 } else { MAX_GAP };
+    let max_gap = if worker.heap.scope.writers().share_elements() { 0 } else { MAX_GAP };
     let result = for_each_request(part, size, source.plan.is_copy(), max_gap, &mut |request| {
         let Range { start, end } = request.range;
         if let Some(bytes) = request.single().and_then(|run| source.direct(run)) {

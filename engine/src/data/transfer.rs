@@ -139,7 +139,7 @@ impl DatasetRef<'_> {
         let (scope, space) = (self.scope, &state.space);
         let old = match state.storage {
             Storage::External(_) if self.uses_heap => Old::Absent,
-            Storage::External(_) if scope.peers().is_some() => Old::Shared,
+            Storage::External(_) if scope.writers().share_elements() => Old::Shared,
             _ if self.uses_heap || source.plan.needs_background() => Old::Needed,
             _ => Old::Ignored,
         };

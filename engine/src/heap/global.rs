@@ -121,7 +121,7 @@ impl<'a> GlobalHeap<'a> {
     pub fn delete(&mut self, id: HeapId) -> Result<()> {
         if self.may_be_shared {
             // The ranks of a parallel file never sweep. An object that is missing needs no freeing.
-            if self.scope.peers().is_none()
+            if self.scope.writers().may_act_alone()
                 && let Ok(len) = self.get(id).map(<[u8]>::len)
             {
                 self.scope.released().add(id, len as u64 + 16);

@@ -45,7 +45,7 @@ impl OpenFile {
         call: Collective<'_>,
         body: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        let turn = match self.store.peers().filter(|_| is_collective) {
+        let turn = match self.store.writers().peers().filter(|_| is_collective) {
             Some(peers) => self.begin(peers, call)?.map(|turn| (peers, turn)),
             None => None,
         };
@@ -173,8 +173,15 @@ impl OpenFile {
         closed.and(left)
     }
 
+    /// Closes a parallel file without the others, and returns how that went. `None` for any other file.
+    pub(super) fn leave_ranks(&self) -> Option<Result<()>> {
+        let left = self.leave(self.store.writers().peers()?);
+        self.store.probe().close();
+        Some(left)
+    }
+
     /// Ends this rank's use of the file without the others. Rank 0 commits, since it has all the metadata.
-    pub(super) fn leave(&self, peers: &Peers) -> Result<()> {
+    fn leave(&self, peers: &Peers) -> Result<()> {
         if self.closed.swap(true, Relaxed) {
             return Ok(());
         }

@@ -47,7 +47,7 @@ impl OpenFile {
                 && !(header.kind()? == ObjectKind::Datatype && self.is_from_julia()?)
             {
                 // Another rank may have a handle.
-                if self.store.peers().is_some() {
+                if !self.store.writers().may_act_alone() {
                     self.keep_slot(&header)?;
                 }
                 if !self.make_orphan(address) {

@@ -51,7 +51,7 @@ impl OpenFile {
 
     /// Enters `other` in this file's ledger, and in those that this file is in, if it may be written.
     pub(super) fn answer_for(&self, other: &Arc<Self>, purpose: Purpose) {
-        if !purpose.may_write() || !other.store.is_writable() || other.store.peers().is_some() {
+        if !purpose.may_write() || !other.store.is_writable() || !other.store.writers().may_act_alone() {
             return;
         }
         for owner in

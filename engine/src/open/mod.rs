@@ -186,7 +186,7 @@ impl OpenFile {
         if is_outermost
             && result.is_ok()
             && self.store.overlay_is_large()
-            && self.store.peers().is_none()
+            && self.store.writers().may_act_alone()
             && let Some(_drained) = self.store.drain_if_safe()
         {
             self.flush()?;
@@ -262,9 +262,7 @@ impl OpenFile {
     }
 
     fn shut_alone(&self) -> Result<()> {
-        if let Some(peers) = self.store.peers() {
-            let left = self.leave(peers);
-            self.store.probe().close();
+        if let Some(left) = self.leave_ranks() {
             return left;
         }
         let _drained = self.store.drain()?;
@@ -297,7 +295,7 @@ impl OpenFile {
     fn wind_up(&self) -> Result<()> {
         let store = &self.store;
         // A rank that leaves alone cannot know whether others still write to them.
-        if store.peers().is_none() || store.acts_alike() {
+        if store.writers().are_all_here() {
             self.delete_open_orphans()?;
         }
         self.sweep()?;
@@ -317,9 +315,7 @@ impl OpenFile {
     /// Lets readers in that open the file for SWMR.
     pub fn start_swmr(&self) -> Result<()> {
         let store = &self.store;
-        if store.peers().is_some() {
-            return Err(unsupported!("a parallel file cannot have a SWMR writer"));
-        }
+        store.writers().check_alone("a SWMR writer")?;
         self.call(|| {
             store.edit(|| {
                 if store.superblock()?.version < 3 || store.bounds().low < Release::V110 {

@@ -212,7 +212,7 @@ impl OpenFile {
             let mut objects = self.objects.lock();
             let Some(slot) = objects.slots.get_mut(&address) else { return result };
             // The ranks delete an orphan together, once none has a handle to it.
-            if slot.handles > 1 || (slot.orphan && self.store.peers().is_some()) {
+            if slot.handles > 1 || (slot.orphan && !self.store.writers().may_act_alone()) {
                 slot.handles -= 1;
                 return result;
             }
@@ -233,7 +233,7 @@ impl OpenFile {
                     // Other ranks change a parallel file's datasets without opening them here.
                     if let Some(dataset) = slot.and_then(|slot| slot.dataset)
                         && usable
-                        && self.store.peers().is_none()
+                        && self.store.writers().may_act_alone()
                     {
                         objects.idle.add(address, dataset);
                     }
@@ -262,7 +262,7 @@ impl OpenFile {
     }
 
     fn note_unlinked(&self, address: Address) {
-        if self.store.peers().is_some() {
+        if !self.store.writers().may_act_alone() {
             self.unlinked.lock().push(address);
         }
     }

@@ -139,7 +139,7 @@ impl OpenFile {
     /// Whether other files are opened for writing where that is possible, so that a later write finds them open
     /// for it. Each rank of a parallel file opens them for itself, so none may write.
     pub(super) fn opens_writable(&self, purpose: Purpose) -> bool {
-        self.store.is_writable() && self.store.peers().is_none() && purpose != Purpose::Reference
+        self.store.is_writable() && self.store.writers().may_act_alone() && purpose != Purpose::Reference
     }
 
     fn open_found(&self, path: &Path, purpose: Purpose, found: Option<&Metadata>) -> Result<Lease> {

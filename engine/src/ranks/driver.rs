@@ -8,7 +8,7 @@ use h5glass_vfd::{Cause, Driver, Extent, Layer, ReadRequest, Request, WriteReque
 use super::{Peers, Role};
 
 #[derive(Debug)]
-pub(crate) struct Replicated {
+pub(super) struct Replicated {
     pub below: Arc<dyn Driver>,
     pub peers: Arc<Peers>,
 }

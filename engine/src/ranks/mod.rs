@@ -8,6 +8,7 @@ mod driver;
 mod failure;
 mod held;
 pub(crate) mod words;
+mod writers;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -17,8 +18,8 @@ use h5glass_vfd::{Reduction, Team};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 pub(crate) use self::arguments::{Arguments, digest, quick_digest};
-pub(crate) use self::driver::Replicated;
 pub(crate) use self::held::HeldWrites;
+pub(crate) use self::writers::Writers;
 use crate::{Error, Result};
 
 /// What a rank is doing inside a collective call.

@@ -66,10 +66,7 @@ impl Store {
         self.edit(|| {
             if self.has_changes() || self.device.holds_raw.load(Relaxed) {
                 self.note_change();
-                match self.peers() {
-                    Some(peers) => self.commit_as_rank(peers)?,
-                    None => self.flush_cache().and_then(|()| self.apply_overlay())?,
-                }
+                self.commit_changes()?;
                 self.committed_changes.store(self.changes.load(Relaxed), Relaxed);
             } else {
                 self.device.barrier(self.settings.syncs)?;

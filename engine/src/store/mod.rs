@@ -16,9 +16,9 @@ mod note;
 mod open;
 mod order;
 mod overlay;
-mod parallel;
 mod pending;
 mod persist;
+mod ranks;
 mod recovery;
 mod released;
 mod roomy;
@@ -175,7 +175,7 @@ impl Store {
         let _hold =
             self.structure.exclusive().ok_or_else(|| invalid!("the file cannot change during a read"))?;
         self.check_writable()?;
-        self.check_collective()?;
+        self.writers().check_may_edit()?;
         let before = self.changes.load(Relaxed);
         let result = self.poisoning_on_panic(change);
         result.map_err(|error| if self.changes.load(Relaxed) == before { error } else { self.poison(error) })
@@ -301,7 +301,7 @@ impl Store {
         let range = self.device.bounded(address.0, len)?;
         self.note_change();
         // Another rank may be the next to write there.
-        if self.peers().is_some() {
+        if self.writers().share_elements() {
             self.device.flush()?;
         }
         let mut uncommitted = self.device.uncommitted.write();

@@ -75,11 +75,8 @@ impl Store {
         let start = allocator.end.next_multiple_of(page) + space - len;
         let note = space_note::encode(&vacancies, start);
         // A full disk is no reason to fail a close that has stored everything.
-        let mut is_written = self.device.write_if_room(start, &note, LABEL)?.is_ok();
-        if let Some(peers) = self.peers().filter(|_| self.acts_alike()) {
-            is_written = !peers.any(!is_written)?;
-        }
-        if is_written {
+        let has_failed = self.device.write_if_room(start, &note, LABEL)?.is_err();
+        if !self.writers().any(has_failed)? {
             allocator.extend(space, page)?;
             self.note_change();
             self.publish_end(allocator.end, Flavor::Default);

@@ -54,7 +54,7 @@ impl Store {
         writable: bool,
         sinks: Vec<Box<dyn Sink>>,
     ) -> Result<Self> {
-        device.follows = settings.peers.as_ref().is_some_and(|peers| !peers.leads());
+        device.follows = !settings.writers.is_leader();
         let device = Arc::new(device);
         let cache = Cache::with_sinks(settings.cache, device.clone(), sinks)?;
         cache.set_resists_scans(settings.cache_resists_scans);

@@ -30,8 +30,7 @@ pub(crate) struct Settings {
     pub lends: bool,
     pub codecs: Registry,
     pub probe: h5glass_observe::Probe,
-    /// The other ranks, if the file is parallel.
-    pub peers: Option<std::sync::Arc<crate::ranks::Peers>>,
+    pub writers: crate::ranks::Writers,
     /// The file's absolute path, by which references stored in other files name it.
     pub home: Option<std::sync::Arc<[u8]>>,
 }
@@ -55,7 +54,7 @@ impl Default for Settings {
             lends: false,
             codecs: Registry::default(),
             probe: Default::default(),
-            peers: None,
+            writers: Default::default(),
             home: None,
         }
     }

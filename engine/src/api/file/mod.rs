@@ -158,7 +158,7 @@ impl File {
             || subject(&path),
             || {
                 let session = &file.session;
-                if let Some(peers) = file.store.peers() {
+                if let Some(peers) = file.store.writers().peers() {
                     session.mark_shut();
                     return file.close_together(peers);
                 }

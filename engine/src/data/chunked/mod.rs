@@ -148,20 +148,20 @@ impl Chunks {
 
     /// Fails if chunks cannot be written. In a parallel file, which changes them only past the cache, empties that.
     pub fn prepare_change(&mut self, scope: Scope) -> Result<()> {
-        self.forget_if_parallel(scope);
+        self.forget_if_shared(scope);
         self.unwritable.clone().map_or(Ok(()), Err)
     }
 
     #[inline]
-    fn forget_if_parallel(&mut self, scope: Scope) {
-        if scope.peers().is_some() {
+    fn forget_if_shared(&mut self, scope: Scope) {
+        if scope.writers().share_elements() {
             self.cache.get_mut().clear();
         }
     }
 
     /// Whether a changed chunk may wait in the cache. The ranks' caches differ, and their allocation must not.
     fn defers_writes(&mut self, scope: Scope) -> bool {
-        scope.peers().is_none() && self.cache.get_mut().capacity(self.index.chunk_len) > 0
+        scope.writers().may_act_alone() && self.cache.get_mut().capacity(self.index.chunk_len) > 0
     }
 
     /// The work of filtering or copying `chunks` whole chunks.
@@ -187,7 +187,7 @@ impl Chunks {
         };
         match dataset.overwrite {
             Overwrite::InPlace
-                if scope.peers().is_none() && scope.committed_shape().is_some_and(reaches_past) =>
+                if scope.writers().may_act_alone() && scope.committed_shape().is_some_and(reaches_past) =>
             {
                 Overwrite::Appended
             }

@@ -26,7 +26,7 @@ impl Chunks {
         dataset.trace_selection(plan, space);
         dataset.check_no_held_writes()?;
         let uses_cache =
-            (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.acts_alike();
+            (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.writers().act_alike();
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {
             let cached = uses_cache.then(|| self.cache.lock().get(chunk).map(|cached| cached.bytes.clone()));
             if let Some(bytes) = cached.flatten() {

@@ -70,13 +70,12 @@ impl Chunks {
     }
 
     pub fn resize(&mut self, dataset: DatasetRef, space: &Space, dims: &[u64]) -> Result<()> {
-        self.forget_if_parallel(dataset.scope);
-        let mut allocates = dataset.fill.allocate == Allocate::AtCreation;
-        if let Some(peers) = dataset.scope.peers() {
-            // A rank that has opened the dataset again knows less than one that has kept it open.
-            self.edges_are_clean = peers.any(self.edges_are_clean)?;
-            allocates |= dataset.is_written_in_place();
-        }
+        self.forget_if_shared(dataset.scope);
+        let writers = dataset.scope.writers();
+        // A rank that has opened the dataset again knows less than one that has kept it open.
+        self.edges_are_clean = writers.any(self.edges_are_clean)?;
+        let mut allocates = dataset.fill.allocate == Allocate::AtCreation
+            || (writers.share_elements() && dataset.is_written_in_place());
         if allocates {
             self.unwritable.clone().map_or(Ok(()), Err)?;
         }

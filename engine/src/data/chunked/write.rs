@@ -59,7 +59,8 @@ impl Chunks {
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
         let is_large =
             plan.count().saturating_mul(dataset.ty.size as u64) > dataset.access.cache_bytes as u64;
-        let limits = if is_large || dataset.scope.peers().is_some() { &space.dims } else { &space.max };
+        let limits =
+            if is_large || !dataset.scope.writers().may_act_alone() { &space.dims } else { &space.max };
         plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
             if let Some(cached) = self.cache.get_mut().get(chunk) {
                 dataset.touched(chunk, ChunkUse::Hit);

@@ -189,7 +189,7 @@ impl DatasetRef<'_> {
 
     #[inline]
     pub(super) fn check_no_held_writes(self) -> Result<()> {
-        self.scope.peers().map_or(Ok(()), |peers| peers.held.lock().check_readable(self.scope.owner))
+        self.scope.writers().check_may_read(self.scope.owner)
     }
 
     /// Stores what any rank holds for this dataset. All ranks call it.

@@ -54,7 +54,7 @@ impl<'a> Header<'a> {
         flags.set(HeaderFlags::INDEXES_ORDER, spec.attribute_order == Ordered::Indexed);
         flags.set(HeaderFlags::PHASE_CHANGE, spec.attribute_phase != PhaseChange::default());
         let mut framing = Framing { version: 1, flags };
-        let time = if spec.track_times { store.now() } else { 0 };
+        let time = if spec.track_times { store.writers().now() } else { 0 };
         if store.bounds().low >= Release::V18 || checksummed || !flags.is_empty() {
             framing.version = 2;
             framing.flags.set(HeaderFlags::TIMES, spec.track_times);
@@ -121,7 +121,7 @@ impl<'a> Header<'a> {
         match self.framing() {
             Framing { version: 1, .. } => self.touch_version_1(),
             Framing { flags, .. } if flags.contains(HeaderFlags::TIMES) => {
-                let (now, mut prefix) = (self.scope.now(), self.prefix());
+                let (now, mut prefix) = (self.scope.writers().now(), self.prefix());
                 if (prefix.times[0], prefix.times[2]) == (now, now) {
                     return Ok(());
                 }
@@ -147,7 +147,7 @@ impl<'a> Header<'a> {
     #[inline(never)]
     fn touch_version_1(&mut self) -> Result<()> {
         if let Some((slot, old)) = self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8) {
-            let message = old.with_body(to_bytes(&Modified(self.scope.now()), ()));
+            let message = old.with_body(to_bytes(&Modified(self.scope.writers().now()), ()));
             self.edit_chunk(slot.chunk, |chunk| chunk.messages.replace(slot.index, message.view()))?;
         }
         let others: usize = self.chunks[1..].iter().map(|(_, chunk)| chunk.stored_count()).sum();

@@ -162,7 +162,7 @@ impl Session {
     /// The sinks that the cache has from its creation.
     pub(super) fn cache_sinks(&self) -> Result<Vec<Box<dyn Sink>>> {
         let (list, mut sinks) = (&self.access, Vec::new());
-        let log = |style, path| open_cache_log(style, path, self.peers.as_ref().map(|it| it.rank() as u32));
+        let log = |style, path| open_cache_log(style, path, self.writers.rank());
         if list.mdc_log_options.is_enabled {
             let json = log(Style::Json, list.mdc_log_options.location.as_ref())?;
             *self.json_log.lock() = if list.mdc_log_options.start_on_access {

@@ -22,7 +22,7 @@ use super::{Equipment, FileSpec, Locking, Mode, OpenFile, Opening, kept};
 use crate::filter::Registry;
 use crate::format::Address;
 use crate::plist::file_access::{DriverChoice, Durability, FileCloseDegree, Settings};
-use crate::ranks::Peers;
+use crate::ranks::{Peers, Writers};
 use crate::store::{self, Placement};
 use crate::{Result, data};
 
@@ -48,7 +48,7 @@ pub enum OpenMode {
 
 pub(crate) struct Session {
     pub number: u64,
-    peers: Option<Arc<Peers>>,
+    writers: Writers,
     probe: Probe,
     pub access: Settings,
     /// For datasets that are opened without a list.
@@ -124,14 +124,14 @@ impl Session {
         let probe = Probe::new(recorder.as_ref(), path.display());
         let _call = probe.call(request.call_name(), None);
         let opened = kept::making_room(|| driver::open(&mut request))?;
-        Self::start(request, opened, probe.clone(), None)
+        Self::start(request, opened, probe.clone(), Writers::default())
     }
 
     fn start(
         request: Request,
         Opened { driver, took }: Opened,
         probe: Probe,
-        peers: Option<Arc<Peers>>,
+        writers: Writers,
     ) -> Result<Arc<OpenFile>> {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
         let (is_read_only, creates) = (request.rights() == Access::ReadOnly, request.creates());
@@ -143,7 +143,7 @@ impl Session {
         };
         let session = Arc::new(Self {
             number: NEXT_NUMBER.fetch_add(1, Relaxed),
-            peers,
+            writers,
             probe,
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
             access,
@@ -168,12 +168,12 @@ impl Session {
             ..session.store_settings()
         };
         // MPI may forbid other threads, and the ranks have the cores.
-        if storage.caller_thread_only || session.peers.is_some() {
+        if storage.caller_thread_only || session.writers.rank().is_some() {
             settings.threads = 1;
         }
         let opening = Opening {
             // A SWMR reader or a rank must see the file, and not the memory of a writer in this process.
-            identity: storage.identity.filter(|_| !session.swmr_read && session.peers.is_none()),
+            identity: storage.identity.filter(|_| !session.swmr_read && session.writers.may_act_alone()),
             driver,
             path: path.to_owned(),
             settings,
@@ -235,7 +235,7 @@ impl Session {
             verify_checksums: list.verify_checksums,
             ignore_write_flag: false,
             threads: list.threads,
-            peers: self.peers.clone(),
+            writers: self.writers.clone(),
             limits: list.limits,
             in_memory: false,
             lends: false,
@@ -248,7 +248,7 @@ impl Session {
 
     fn locking(&self) -> Locking {
         match std::env::var("HDF5_USE_FILE_LOCKING").as_deref() {
-            _ if self.peers.is_some() => Locking::Off,
+            _ if self.writers.share_elements() => Locking::Off,
             Ok("FALSE" | "0") => Locking::Off,
             Ok("TRUE" | "1") => Locking::Required,
             Ok("BEST_EFFORT") => Locking::BestEffort,
@@ -272,7 +272,7 @@ impl Session {
 
     /// The ranks, if one may hold writes that only all together can store. Dropping the file is then collective.
     fn peers_at_drop(&self) -> Option<&Peers> {
-        self.peers.as_deref().filter(|_| self.access.hold_filtered_writes > 0)
+        self.writers.peers().filter(|_| self.access.hold_filtered_writes > 0)
     }
 
     /// Most files need no handles counted.

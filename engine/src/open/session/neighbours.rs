@@ -21,7 +21,7 @@ impl Session {
         (access.mdc_log_options.is_enabled, access.mdc_config.open_trace_file) = (false, false);
         (access.cache_logs, access.cache_sinks) = Default::default();
         if !self.has_path()
-            || self.peers.is_some()
+            || self.writers.rank().is_some()
             || access.driver == DriverChoice::Mapped
             || matches!(access.driver, DriverChoice::Named(FileDriver::Core(_)))
         {

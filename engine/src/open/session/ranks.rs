@@ -9,7 +9,7 @@ use h5glass_vfd::{Access, Comm, Team};
 use super::stack::Opened;
 use super::{Request, Session, driver};
 use crate::open::OpenFile;
-use crate::ranks::{Arguments, HeldWrites, Needs, Peers, Role, Step};
+use crate::ranks::{Arguments, HeldWrites, Needs, Peers, Role, Step, Writers};
 use crate::{Error, OpenMode, Result};
 
 impl Session {
@@ -35,7 +35,7 @@ impl Session {
         };
         peers.meet("open", &|arguments| request.list_arguments(arguments), ready.map(|()| Needs::Nothing))?;
         let opened = open_driver(&request, &peers, hints).and_then(|driver| {
-            let file = Self::start(request, driver, probe.clone(), Some(peers.clone()))?;
+            let file = Self::start(request, driver, probe.clone(), Writers::of_ranks(peers.clone()))?;
             file.finish_opening().map(|()| file)
         });
         let state = opened.as_ref().map(|file| file.store.state()).map_err(Error::clone);

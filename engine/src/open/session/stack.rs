@@ -19,7 +19,6 @@ use h5glass_vfd::{Driver, Gather, Log, LogOptions, ReadAhead};
 use super::{Session, logs};
 use crate::Result;
 use crate::plist::file_access::PageBufferSize;
-use crate::ranks::Replicated;
 
 /// What a file is used for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,18 +49,15 @@ impl Session {
             driver = Arc::new(Log::sharing(driver, options, logs::open_driver_log(&log)?));
         }
         driver = self.probe.watch(driver);
-        let (peers, pages) =
-            (self.peers.as_ref().filter(|_| traffic != Traffic::Elements), self.access.page_buffer_size);
+        let (is_shared, pages) = (self.writers.share_elements(), self.access.page_buffer_size);
         driver = match traffic {
-            Traffic::Reading if has_costly_requests && peers.is_none() => Arc::new(read_ahead(driver, pages)),
-            Traffic::Writing if has_costly_requests => Arc::new(gather(driver, pages, peers.is_some())),
+            Traffic::Reading if has_costly_requests && !is_shared => Arc::new(read_ahead(driver, pages)),
+            Traffic::Writing if has_costly_requests => Arc::new(gather(driver, pages, is_shared)),
             _ => driver,
         };
         driver = self.probe.count(driver);
-        Ok(match peers {
-            Some(peers) => Arc::new(Replicated { below: driver, peers: peers.clone() }),
-            None => driver,
-        })
+        // Each rank reads and writes external storage for itself.
+        Ok(if traffic == Traffic::Elements { driver } else { self.writers.replicate(driver) })
     }
 }
 

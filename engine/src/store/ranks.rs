@@ -4,33 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Store;
 use crate::Result;
-use crate::ranks::{Peers, Role, Step, quick_digest};
+use crate::ranks::{Peers, Role, Step, Writers, quick_digest};
 
 impl Store {
     #[inline]
-    pub fn peers(&self) -> Option<&Peers> {
-        self.settings.peers.as_deref()
-    }
-
-    /// Whether this thread is doing what all ranks do, so that its course must not depend on a cache.
-    #[inline]
-    pub fn acts_alike(&self) -> bool {
-        self.peers().is_some_and(|peers| peers.role().is_some_and(|role| role != Role::Own))
-    }
-
-    #[inline]
-    pub(super) fn check_collective(&self) -> Result<()> {
-        match self.peers() {
-            Some(peers) if peers.role().is_none() => {
-                Err(invalid!("one rank cannot change the file's structure alone"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The time to record for a change.
-    pub fn now(&self) -> u32 {
-        self.peers().map_or_else(super::seconds_since_1970, Peers::time)
+    pub fn writers(&self) -> &Writers {
+        &self.settings.writers
     }
 
     /// A digest that is the same on all ranks as long as they have made the same changes.
@@ -49,9 +28,17 @@ impl Store {
         self.device.physical_end.fetch_max(self.end(), Relaxed);
     }
 
-    /// The commit. Rank 0 starts it once no rank reads or writes the file any more.
-    pub(super) fn commit_as_rank(&self, peers: &Peers) -> Result<()> {
-        let (device, syncs, is_together) = (&*self.device, self.settings.syncs, self.acts_alike());
+    /// Moves all changes from the cache and the overlay to the file.
+    pub(super) fn commit_changes(&self) -> Result<()> {
+        match self.writers().peers() {
+            Some(peers) => self.commit_as_rank(peers),
+            None => self.flush_cache().and_then(|()| self.apply_overlay()),
+        }
+    }
+
+    /// Rank 0 starts it once no rank reads or writes the file any more.
+    fn commit_as_rank(&self, peers: &Peers) -> Result<()> {
+        let (device, syncs, is_together) = (&*self.device, self.settings.syncs, self.writers().act_alike());
         if is_together {
             device.barrier(syncs)?;
             peers.reach(Step::Written)?;
