@@ -9,7 +9,7 @@ use crate::format::header::PhaseChange;
 use crate::format::link::GroupInfo;
 use crate::format::mapping;
 use crate::format::shared_table::SharedIndex;
-use crate::format::superblock::Ranks;
+use crate::format::superblock::FanOuts;
 use crate::format::{Address, Sizes, Space, UNLIMITED};
 use crate::object::{GroupSpec, HeaderSpec, ObjectKind, Ordered};
 use crate::open::{FileSpec, OpenFile, Session};
@@ -142,7 +142,7 @@ pub(super) fn file_spec(list: &file_create::Settings) -> FileSpec {
     };
     FileSpec {
         sizes: Sizes { offset: list.sizes.sizeof_addr as u8, length: list.sizes.sizeof_size as u8 },
-        ranks: Ranks {
+        fan_outs: FanOuts {
             chunk: list.istore_k as u16,
             group: list.sym_k.tree_rank as u16,
             symbol_leaf: list.sym_k.node_size as u16,
@@ -174,10 +174,10 @@ pub(super) fn file_settings(spec: &FileSpec) -> file_create::Settings {
             sizeof_size: width(spec.sizes.length()),
         },
         sym_k: SymbolTableInfo {
-            tree_rank: spec.ranks.group.into(),
-            node_size: spec.ranks.symbol_leaf.into(),
+            tree_rank: spec.fan_outs.group.into(),
+            node_size: spec.fan_outs.symbol_leaf.into(),
         },
-        istore_k: spec.ranks.chunk.into(),
+        istore_k: spec.fan_outs.chunk.into(),
         shared_mesg_phase_change: spec.shared.first().map_or(defaults.shared_mesg_phase_change, |index| {
             PhaseChangeInfo { max_list: index.max_list.into(), min_btree: index.min_tree.into() }
         }),

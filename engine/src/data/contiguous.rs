@@ -6,7 +6,7 @@ use super::convert::free_heap_objects;
 use super::memory::{Sink, Source, Worker};
 use super::plan::Part;
 use super::sieve::{self, InFile, MAX_GAP, Old};
-use super::{Dataset, DatasetRef, parallel, reads};
+use super::{Dataset, DatasetRef, reads, threads};
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
 use crate::format::{Address, Space};
@@ -31,7 +31,7 @@ impl DatasetRef<'_> {
             return reads::read(&stored, &part, sink, &mut Worker::new(self.scope));
         }
         let tasks = part.split(cost.div_ceil(TASK_LEN).max(2));
-        parallel::map(self.scope, &tasks, cost, |part, worker| reads::read(&stored, part, sink, worker))
+        threads::map(self.scope, &tasks, cost, |part, worker| reads::read(&stored, part, sink, worker))
             .map(drop)
     }
 

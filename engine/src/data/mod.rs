@@ -8,13 +8,13 @@ mod dataset;
 mod external;
 mod fill;
 mod memory;
-mod parallel;
 mod plan;
 mod probes;
 mod reads;
 mod rows;
 mod shares;
 mod sieve;
+mod threads;
 mod transfer;
 mod virtual_layout;
 

@@ -63,13 +63,13 @@ impl Line {
         self.start..self.coordinate(self.total - 1).saturating_add(1)
     }
 
-    /// The coordinates of `ranks`, shifted to begin at `start`. `None` if that cuts the first of several blocks.
-    pub fn moved(self, ranks: &Range<u64>, start: u64) -> Option<Self> {
-        let total = ranks.end - ranks.start;
-        if self.run_from(ranks.start) >= total {
+    /// The coordinates of `places`, shifted to begin at `start`. `None` if that cuts the first of several blocks.
+    pub fn moved(self, places: &Range<u64>, start: u64) -> Option<Self> {
+        let total = places.end - places.start;
+        if self.run_from(places.start) >= total {
             return Some(Self::run(start, total));
         }
-        ranks.start.is_multiple_of(self.block).then_some(Self { start, total, ..self })
+        places.start.is_multiple_of(self.block).then_some(Self { start, total, ..self })
     }
 
     /// How many coordinates follow one another from `rank` on.
@@ -130,7 +130,7 @@ pub(crate) enum Plan {
 pub(crate) enum Part<'a> {
     Regular {
         lines: &'a [Line],
-        ranks: SmallVec<[Range<u64>; 4]>,
+        places: SmallVec<[Range<u64>; 4]>,
         origin: Dims,
         shape: &'a [u64],
     },
@@ -263,15 +263,15 @@ impl Plan {
     pub fn within<'a>(&'a self, dims: &'a [u64], bounds: Option<&[Range<u64>]>) -> Part<'a> {
         match self {
             Self::Regular(lines) => {
-                let (mut ranks, mut origin) = (SmallVec::new(), Dims::new());
+                let (mut places, mut origin) = (SmallVec::new(), Dims::new());
                 for (axis, line) in lines.iter().enumerate() {
                     origin.push(0);
-                    ranks.push(match bounds {
+                    places.push(match bounds {
                         Some(bounds) => line.rank(bounds[axis].start)..line.rank(bounds[axis].end),
                         None => 0..line.total,
                     });
                 }
-                Part::Regular { lines, ranks, origin, shape: dims }
+                Part::Regular { lines, places, origin, shape: dims }
             }
             Self::Runs(runs) => {
                 let mut runs = runs.clone();
@@ -314,19 +314,19 @@ impl Plan {
             }
         };
         let (mut chunk, mut origin) = (Dims::from_elem(0, lines.len()), Dims::from_elem(0, lines.len()));
-        let mut ranks: SmallVec<[Range<u64>; 4]> = SmallVec::from_elem(0..0, lines.len());
+        let mut places: SmallVec<[Range<u64>; 4]> = SmallVec::from_elem(0..0, lines.len());
         let mut moved = 0;
         loop {
             for axis in moved..lines.len() {
-                let first = if axis == moved { ranks[axis].end } else { 0 };
+                let first = if axis == moved { places[axis].end } else { 0 };
                 chunk[axis] = lines[axis].coordinate(first) / shape[axis];
                 origin[axis] = chunk[axis] * shape[axis];
-                ranks[axis] = first..lines[axis].rank(origin[axis].saturating_add(shape[axis]));
+                places[axis] = first..lines[axis].rank(origin[axis].saturating_add(shape[axis]));
             }
             let mut copy = SmallVec::new();
-            ranks.iter().for_each(|range| copy.push(range.clone()));
-            visit(&chunk, Part::Regular { lines, ranks: copy, origin: Dims::from_slice(&origin), shape })?;
-            match (0..lines.len()).rfind(|&axis| ranks[axis].end < lines[axis].total) {
+            places.iter().for_each(|range| copy.push(range.clone()));
+            visit(&chunk, Part::Regular { lines, places: copy, origin: Dims::from_slice(&origin), shape })?;
+            match (0..lines.len()).rfind(|&axis| places[axis].end < lines[axis].total) {
                 Some(axis) => moved = axis,
                 None => return Ok(()),
             }
@@ -337,15 +337,15 @@ impl Plan {
 impl<'a> Part<'a> {
     /// Whether it has every element of its container that lies inside `limits`.
     pub fn covers(&self, limits: &[u64]) -> bool {
-        let Self::Regular { ranks, origin, shape, .. } = self else { return false };
-        (0..ranks.len())
-            .all(|axis| ranks[axis].end - ranks[axis].start == shape[axis].min(limits[axis] - origin[axis]))
+        let Self::Regular { places, origin, shape, .. } = self else { return false };
+        (0..places.len())
+            .all(|axis| places[axis].end - places[axis].start == shape[axis].min(limits[axis] - origin[axis]))
     }
 
     pub fn count(&self) -> u64 {
         match self {
-            Self::Regular { ranks, .. } => {
-                ranks.iter().fold(1, |count, it| (it.end - it.start).saturating_mul(count))
+            Self::Regular { places, .. } => {
+                places.iter().fold(1, |count, it| (it.end - it.start).saturating_mul(count))
             }
             Self::Runs(runs) => runs.iter().map(|run| run.len).sum(),
         }
@@ -354,28 +354,28 @@ impl<'a> Part<'a> {
     /// Its one run, if it is all of its container and all of its plan.
     #[inline]
     pub fn as_whole_container(&self) -> Option<Span> {
-        let Self::Regular { lines, ranks, shape, .. } = self else { return None };
-        let mut axes = lines.iter().zip(ranks).zip(*shape);
-        let count = axes.try_fold(1, |count, ((line, ranks), &side)| {
-            (*ranks == (0..side) && line.total == side).then(|| count * side)
+        let Self::Regular { lines, places, shape, .. } = self else { return None };
+        let mut axes = lines.iter().zip(places).zip(*shape);
+        let count = axes.try_fold(1, |count, ((line, places), &side)| {
+            (*places == (0..side) && line.total == side).then(|| count * side)
         });
         count.filter(|&count| count > 0).map(|count| Span::run(0, 0, count))
     }
 
     /// Its runs, if it is a rectangle in the last two dimensions.
     pub fn as_rectangle(&self) -> Option<Rectangle> {
-        let Self::Regular { lines, ranks, origin, shape } = self else { return None };
+        let Self::Regular { lines, places, origin, shape } = self else { return None };
         let (above, last) = (lines.len().checked_sub(2)?, lines.len() - 1);
         let (mut file, mut memory) = (0, 0);
-        for (axis, (line, ranks)) in lines.iter().zip(ranks).enumerate() {
-            let taken = ranks.end - ranks.start;
-            if taken == 0 || taken > if axis < above { 1 } else { line.run_from(ranks.start) } {
+        for (axis, (line, places)) in lines.iter().zip(places).enumerate() {
+            let taken = places.end - places.start;
+            if taken == 0 || taken > if axis < above { 1 } else { line.run_from(places.start) } {
                 return None;
             }
-            file = file * shape[axis] + line.coordinate(ranks.start) - origin[axis];
-            memory = memory * line.total + ranks.start;
+            file = file * shape[axis] + line.coordinate(places.start) - origin[axis];
+            memory = memory * line.total + places.start;
         }
-        let [count, len] = [above, last].map(|axis| ranks[axis].end - ranks[axis].start);
+        let [count, len] = [above, last].map(|axis| places[axis].end - places[axis].start);
         Some(Rectangle {
             rows: Span { file, memory, len, count, stride: shape[last] },
             memory_stride: lines[last].total,
@@ -392,14 +392,14 @@ impl<'a> Part<'a> {
 
     /// Whether each row that it touches is whole.
     pub fn covers_rows(&self) -> bool {
-        matches!(self, Self::Regular { ranks, shape, .. } if ranks.last().map(|it| it.end - it.start) == shape.last().copied())
+        matches!(self, Self::Regular { places, shape, .. } if places.last().map(|it| it.end - it.start) == shape.last().copied())
     }
 
     /// At most how many separate rows it has.
     pub fn rows(&self) -> u64 {
         match self {
-            Self::Regular { ranks, .. } => {
-                self.count() / ranks.last().map_or(1, |last| last.end - last.start).max(1)
+            Self::Regular { places, .. } => {
+                self.count() / places.last().map_or(1, |last| last.end - last.start).max(1)
             }
             Self::Runs(runs) => runs.len() as u64,
         }
@@ -408,17 +408,17 @@ impl<'a> Part<'a> {
     /// Splits it into at most `pieces` parts of about equal size.
     pub fn split(self, pieces: u64) -> Vec<Self> {
         match &self {
-            Self::Regular { lines, ranks, origin, shape } if pieces > 1 => {
-                let Some(axis) = ranks.iter().position(|range| range.end - range.start > 1) else {
+            Self::Regular { lines, places, origin, shape } if pieces > 1 => {
+                let Some(axis) = places.iter().position(|range| range.end - range.start > 1) else {
                     return vec![self];
                 };
-                let step = (ranks[axis].end - ranks[axis].start).div_ceil(pieces);
+                let step = (places[axis].end - places[axis].start).div_ceil(pieces);
                 let piece = |start: u64| {
-                    let mut ranks = ranks.clone();
-                    ranks[axis] = start..ranks[axis].end.min(start + step);
-                    Self::Regular { lines, ranks, origin: origin.clone(), shape }
+                    let mut places = places.clone();
+                    places[axis] = start..places[axis].end.min(start + step);
+                    Self::Regular { lines, places, origin: origin.clone(), shape }
                 };
-                ranks[axis].clone().step_by(step as usize).map(piece).collect()
+                places[axis].clone().step_by(step as usize).map(piece).collect()
             }
             _ => vec![self],
         }
@@ -427,17 +427,17 @@ impl<'a> Part<'a> {
     /// Visits its spans in the container's order.
     #[inline]
     pub fn for_each_span(&self, visit: &mut dyn FnMut(Span) -> Result<()>) -> Result<()> {
-        let (lines, ranks, origin, shape) = match self {
+        let (lines, places, origin, shape) = match self {
             Self::Runs(runs) => return runs.iter().try_for_each(|&run| visit(run)),
-            Self::Regular { ranks, .. } if ranks.is_empty() => return visit(Span::run(0, 0, 1)),
-            Self::Regular { lines, ranks, origin, shape } => (lines, ranks, origin, shape),
+            Self::Regular { places, .. } if places.is_empty() => return visit(Span::run(0, 0, 1)),
+            Self::Regular { lines, places, origin, shape } => (lines, places, origin, shape),
         };
         // Trailing dimensions that are whole both here and in memory make one longer element.
         let (mut axis, mut unit) = (lines.len() - 1, 1);
-        while axis > 0 && ranks[axis] == (0..shape[axis]) && lines[axis].total == shape[axis] {
+        while axis > 0 && places[axis] == (0..shape[axis]) && lines[axis].total == shape[axis] {
             (unit, axis) = (unit * shape[axis], axis - 1);
         }
-        let (line, along) = (lines[axis], ranks[axis].clone());
+        let (line, along) = (lines[axis], places[axis].clone());
         let start_of = |outer: &mut dyn Iterator<Item = u64>| {
             outer.enumerate().fold((0, 0), |(file, memory), (axis, rank)| {
                 let inside = lines[axis].coordinate(rank) - origin[axis];
@@ -450,16 +450,16 @@ impl<'a> Part<'a> {
             && (1..shape[axis]).contains(&line.total)
             && line.total <= line.block
             && lines[above].total <= lines[above].block
-            && ranks[above].end - ranks[above].start > 1
+            && places[above].end - places[above].start > 1
         {
-            let (count, stride) = (ranks[above].end - ranks[above].start, shape[axis] * unit);
-            return for_each_in(&ranks[..above], &mut |outer| {
-                let (file, memory) = start_of(&mut outer.iter().copied().chain([ranks[above].start]));
+            let (count, stride) = (places[above].end - places[above].start, shape[axis] * unit);
+            return for_each_in(&places[..above], &mut |outer| {
+                let (file, memory) = start_of(&mut outer.iter().copied().chain([places[above].start]));
                 let file = (file + line.start - origin[axis]) * unit;
                 visit(Span { file, memory: memory * unit, len: line.total * unit, count, stride })
             });
         }
-        for_each_in(&ranks[..axis], &mut |outer| {
+        for_each_in(&places[..axis], &mut |outer| {
             let (file, memory) = start_of(&mut outer.iter().copied());
             let mut rank = along.start;
             while rank < along.end {

@@ -29,7 +29,7 @@ impl MessageType {
     pub const CONTINUATION: Self = Self(16);
     pub const SYMBOL_TABLE: Self = Self(17);
     pub const MODIFIED: Self = Self(18);
-    pub const RANKS: Self = Self(19);
+    pub const FAN_OUTS: Self = Self(19);
     pub const DRIVER_INFO: Self = Self(20);
     pub const ATTRIBUTE_INFO: Self = Self(21);
     pub const LINK_COUNT: Self = Self(22);

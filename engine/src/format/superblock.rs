@@ -18,22 +18,22 @@ bitflags::bitflags! {
 /// Half the capacity of each kind of version 1 B-tree node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, binrw::BinRead, binrw::BinWrite)]
 #[brw(magic = 0u8)]
-pub(crate) struct Ranks {
+pub(crate) struct FanOuts {
     pub chunk: u16,
     pub group: u16,
     pub symbol_leaf: u16,
 }
 
-impl Default for Ranks {
+impl Default for FanOuts {
     fn default() -> Self {
         Self { chunk: 32, group: 16, symbol_leaf: 4 }
     }
 }
 
-impl Ranks {
+impl FanOuts {
     pub fn validate(self) -> Result<Self> {
         if [self.chunk, self.group, self.symbol_leaf].contains(&0) {
-            return Err(corrupt!("a B-tree rank is 0"));
+            return Err(corrupt!("a B-tree fan-out is 0"));
         }
         Ok(self)
     }
@@ -45,7 +45,7 @@ pub(crate) struct Superblock {
     pub sizes: Sizes,
     pub status: Status,
     /// Versions 2 and 3 keep these in the extension.
-    pub ranks: Ranks,
+    pub fan_outs: FanOuts,
     /// Where the writer had the superblock, which is the size of its user block.
     pub base: u64,
     pub extension: Address,
@@ -99,13 +99,13 @@ impl Structure for Superblock {
     fn decode(image: Vec<u8>, (): (), _: Sizes) -> Result<Self> {
         let (version, sizes) = Self::version_and_sizes(&image)?;
         let mut fields = Decoder::new(&image[if version < 2 { 16 } else { 11 }..]);
-        let mut ranks = Ranks::default();
+        let mut fan_outs = FanOuts::default();
         if version < 2 {
-            (ranks.symbol_leaf, ranks.group) = (fields.u16()?, fields.u16()?);
+            (fan_outs.symbol_leaf, fan_outs.group) = (fields.u16()?, fields.u16()?);
         }
         let status = Status::from_bits_retain(fields.uint(if version < 2 { 4 } else { 1 })? as u32);
         if version == 1 {
-            ranks.chunk = fields.u32()? as u16;
+            fan_outs.chunk = fields.u32()? as u16;
         }
         let (base, extension) = (fields.address(sizes)?.0, fields.address(sizes)?);
         let end = fields.address(sizes)?.0.checked_sub(base);
@@ -116,8 +116,8 @@ impl Structure for Superblock {
         } else {
             (Address::NONE, fields.address(sizes)?, Scratch::Empty)
         };
-        let ranks = ranks.validate()?;
-        Ok(Self { version, sizes, status, ranks, base, extension, end, driver_info, root, root_scratch })
+        let fan_outs = fan_outs.validate()?;
+        Ok(Self { version, sizes, status, fan_outs, base, extension, end, driver_info, root, root_scratch })
     }
 
     fn image_len(&self, _: Sizes) -> usize {
@@ -129,12 +129,12 @@ impl Structure for Superblock {
         out.bytes(&SIGNATURE).u8(self.version);
         if self.version < 2 {
             out.zeros(4).u8(sizes.offset).u8(sizes.length).u8(0);
-            out.u16(self.ranks.symbol_leaf).u16(self.ranks.group).u32(self.status.bits());
+            out.u16(self.fan_outs.symbol_leaf).u16(self.fan_outs.group).u32(self.status.bits());
         } else {
             out.u8(sizes.offset).u8(sizes.length).u8(self.status.bits() as u8);
         }
         if self.version == 1 {
-            out.u32(self.ranks.chunk.into());
+            out.u32(self.fan_outs.chunk.into());
         }
         out.address(Address(self.base), sizes).address(self.extension, sizes);
         out.address(Address(self.base + self.end), sizes);

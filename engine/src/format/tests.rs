@@ -62,7 +62,7 @@ fn superblocks() {
         (),
     );
     assert_eq!((old.base, old.end, old.root, old.sizes), (512, 2048, Address(0x60), SIZES));
-    assert_eq!((old.ranks.symbol_leaf, old.ranks.group), (5, 17));
+    assert_eq!((old.fan_outs.symbol_leaf, old.fan_outs.group), (5, 17));
     let new: superblock::Superblock = structure(
         "signature=894844460d0a1a0a version=03 offsets=02 lengths=02 flags=05
          base=0000 extension=3000 end=0008 root=6000",

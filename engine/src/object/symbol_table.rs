@@ -23,7 +23,7 @@ fn shape(scope: Scope) -> NodeShape {
     NodeShape {
         indexes: Indexes::Names,
         key_len: scope.sizes().length(),
-        capacity: 2 * usize::from(scope.ranks().group),
+        capacity: 2 * usize::from(scope.fan_outs().group),
     }
 }
 
@@ -39,7 +39,7 @@ impl<'a> Symbols<'a> {
     }
 
     fn capacity(&self) -> usize {
-        2 * usize::from(self.scope.ranks().symbol_leaf)
+        2 * usize::from(self.scope.fan_outs().symbol_leaf)
     }
 
     fn leaf(&self, address: Address) -> Result<Ref<SymbolNode>> {

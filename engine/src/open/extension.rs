@@ -9,7 +9,7 @@ use crate::Result;
 use crate::format::free_space::SpaceInfo;
 use crate::format::message::{DriverInfo, Extent, Message, MessageFlags, MessageType};
 use crate::format::shared_table::{SharedIndex, SharedTable, TableLocation};
-use crate::format::superblock::{Ranks, Status, Superblock};
+use crate::format::superblock::{FanOuts, Status, Superblock};
 use crate::format::symbol_table::Scratch;
 use crate::format::{Address, Block, BlockShape, Bounds, Release, Seal, Sizes, cache_image, parse, to_bytes};
 use crate::object::{GroupSpec, Header, HeaderSpec, group, shared};
@@ -18,7 +18,7 @@ use crate::store::{Kind, Settings, Store};
 #[derive(Clone, Debug)]
 pub(crate) struct FileSpec {
     pub sizes: Sizes,
-    pub ranks: Ranks,
+    pub fan_outs: FanOuts,
     pub user_block: u64,
     pub space: SpaceInfo,
     /// Only the types and thresholds count.
@@ -28,8 +28,8 @@ pub(crate) struct FileSpec {
 
 impl Default for FileSpec {
     fn default() -> Self {
-        let (ranks, space, shared, root) = Default::default();
-        Self { sizes: Sizes::WIDE, ranks, user_block: 0, space, shared, root }
+        let (fan_outs, space, shared, root) = Default::default();
+        Self { sizes: Sizes::WIDE, fan_outs, user_block: 0, space, shared, root }
     }
 }
 
@@ -37,7 +37,7 @@ impl FileSpec {
     pub(super) fn of(store: &Store) -> Result<Self> {
         Ok(Self {
             sizes: store.sizes(),
-            ranks: store.ranks(),
+            fan_outs: store.fan_outs(),
             user_block: store.base(),
             space: SpaceInfo {
                 managers: [Address::NONE; 12],
@@ -56,7 +56,7 @@ impl FileSpec {
         }
         Ok(match bounds.low {
             Release::Earliest if self.shared.is_empty() && self.space == SpaceInfo::default() => {
-                u8::from(self.ranks.chunk != Ranks::default().chunk)
+                u8::from(self.fan_outs.chunk != FanOuts::default().chunk)
             }
             Release::Earliest | Release::V18 => 2,
             _ => 3,
@@ -96,7 +96,7 @@ pub(super) fn create(
         version,
         sizes,
         status: Status::empty(),
-        ranks: spec.ranks.validate()?,
+        fan_outs: spec.fan_outs.validate()?,
         base: spec.user_block,
         extension: Address::NONE,
         end: 0,
@@ -117,8 +117,8 @@ pub(super) fn create(
         Some(info) => messages.push(unshared(MessageType::DRIVER_INFO, info.encode())),
         None => {}
     }
-    if version >= 2 && spec.ranks != Ranks::default() {
-        messages.push(unshared(MessageType::RANKS, to_bytes(&spec.ranks, ())));
+    if version >= 2 && spec.fan_outs != FanOuts::default() {
+        messages.push(unshared(MessageType::FAN_OUTS, to_bytes(&spec.fan_outs, ())));
     }
     if spec.space != SpaceInfo::default() {
         let flags = MessageFlags::NEVER_SHARE | MessageFlags::MARK_IF_UNKNOWN;
@@ -161,7 +161,7 @@ pub(super) fn open(
     writable: bool,
 ) -> Result<Store> {
     let mut store = Store::open(driver, settings, sinks, writable)?;
-    let (sizes, mut ranks, mut table, mut space, mut info) = (store.sizes(), None, None, None, None);
+    let (sizes, mut fan_outs, mut table, mut space, mut info) = (store.sizes(), None, None, None, None);
     if let Some(address) = store.superblock()?.driver_info.get() {
         let scope = store.global();
         let (name, len) = DriverInfo::decode_block_header(
@@ -177,8 +177,9 @@ pub(super) fn open(
     }
     if let Some(header) = extension(&store).map_err(|error| store.check_length().err().unwrap_or(error))? {
         info = info.or(header.decode(MessageType::DRIVER_INFO, "driver info", DriverInfo::decode)?);
-        ranks =
-            header.decode(MessageType::RANKS, "B-tree ranks", |body| parse::<Ranks>(body, ())?.validate())?;
+        fan_outs = header.decode(MessageType::FAN_OUTS, "B-tree fan-outs", |body| {
+            parse::<FanOuts>(body, ())?.validate()
+        })?;
         table =
             header.decode(MessageType::SHARED_TABLE, "shared message table", |body| parse(body, (sizes,)))?;
         // A writer that did not know the message has left it out of date, and libhdf5 does not even decode it.
@@ -194,7 +195,7 @@ pub(super) fn open(
         store.members().map_or_else(|| info.refuse_other_drivers(), |members| members.load_info(&info))?;
     }
     store.check_length()?;
-    store.extend(ranks, table);
+    store.extend(fan_outs, table);
     store.set_space_info(space.unwrap_or_default());
     Ok(store)
 }

@@ -12,7 +12,7 @@ use crate::Limits;
 use crate::filter::Registry;
 use crate::format::Sizes;
 use crate::format::shared_table::TableLocation;
-use crate::format::superblock::Ranks;
+use crate::format::superblock::FanOuts;
 
 macro_rules! getters {
     ($store:ident: $($name:ident -> $ty:ty = $value:expr;)+) => {$(
@@ -26,7 +26,7 @@ macro_rules! getters {
 impl Store {
     getters! { self:
         sizes -> Sizes = self.sizes;
-        ranks -> Ranks = self.ranks;
+        fan_outs -> FanOuts = self.fan_outs;
         shared_table -> Option<TableLocation> = self.shared_table;
         is_writable -> bool = self.writable;
         was_recovered -> bool = self.recovered;
@@ -48,7 +48,7 @@ impl Store {
     }
 
     /// Takes what the superblock extension says, before the store is used.
-    pub fn extend(&mut self, ranks: Option<Ranks>, shared_table: Option<TableLocation>) {
-        (self.ranks, self.shared_table) = (ranks.unwrap_or(self.ranks), shared_table);
+    pub fn extend(&mut self, fan_outs: Option<FanOuts>, shared_table: Option<TableLocation>) {
+        (self.fan_outs, self.shared_table) = (fan_outs.unwrap_or(self.fan_outs), shared_table);
     }
 }

@@ -47,7 +47,7 @@ pub(crate) use self::settings::Settings;
 use self::space::Allocator;
 pub(crate) use self::space::Placement;
 use crate::format::shared_table::TableLocation;
-use crate::format::superblock::{Ranks, Superblock};
+use crate::format::superblock::{FanOuts, Superblock};
 use crate::format::{Address, Bounds, Sizes};
 use crate::{Result, limits};
 
@@ -57,7 +57,7 @@ pub(crate) struct Store {
     allocator: Mutex<Allocator>,
     settings: Settings,
     sizes: Sizes,
-    ranks: Ranks,
+    fan_outs: FanOuts,
     shared_table: Option<TableLocation>,
     writable: bool,
     /// Whether this open created the file.

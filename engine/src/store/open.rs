@@ -13,7 +13,7 @@ use super::space::Allocator;
 use super::{Kind, Settings, Store};
 use crate::Result;
 use crate::format::free_space::SpaceInfo;
-use crate::format::superblock::{Ranks, SIGNATURE, Status, Superblock};
+use crate::format::superblock::{FanOuts, SIGNATURE, Status, Superblock};
 use crate::format::{Address, Sizes};
 
 /// How other formats that users mistake for HDF5 begin.
@@ -64,7 +64,7 @@ impl Store {
             device,
             settings,
             sizes: Sizes::WIDE,
-            ranks: Ranks::default(),
+            fan_outs: FanOuts::default(),
             shared_table: None,
             writable,
             is_new: false,
@@ -96,7 +96,7 @@ impl Store {
             driver.notice(Notice::Allocated { at: 0, len: superblock.base, flavor: Flavor::Default });
         }
         let mut store = Self::new(Device::new(driver, superblock.base, 0, false), settings, true, sinks)?;
-        (store.sizes, store.ranks, store.is_new) = (superblock.sizes, superblock.ranks, true);
+        (store.sizes, store.fan_outs, store.is_new) = (superblock.sizes, superblock.fan_outs, true);
         store.set_space_info(info);
         store.global().create(Kind::Superblock, superblock)?;
         Ok(store)
@@ -127,7 +127,7 @@ impl Store {
             _ => error,
         })?;
         store.check_status(&superblock)?;
-        (store.sizes, store.ranks, store.recovered) = (superblock.sizes, superblock.ranks, recovered);
+        (store.sizes, store.fan_outs, store.recovered) = (superblock.sizes, superblock.fan_outs, recovered);
         // With side files, libhdf5 records the end of the last of them.
         let end = if store.device.end_aside(superblock.end).is_some() { len - base } else { superblock.end };
         store.device.end.store(end, Relaxed);

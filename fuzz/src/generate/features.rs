@@ -12,7 +12,7 @@ bitflags::bitflags! {
         const FORMAT_V110 = 1 << 1;
         /// Those of 1.12 to 2.0, such as revised references and complex numbers. It needs `FORMAT_V110`.
         const FORMAT_V200 = 1 << 2;
-        /// User blocks, other widths of addresses and lengths, other B-tree ranks and free-space strategies.
+        /// User blocks, other widths of addresses and lengths, other B-tree fan-outs and free-space strategies.
         const FILE_OPTIONS = 1 << 3;
         /// Messages that objects share through a table.
         const SHARED_MESSAGES = 1 << 4;

@@ -144,7 +144,8 @@ impl ChunkIndex {
     }
 
     pub fn btree1<'a>(&self, scope: Scope<'a>) -> btree1::Tree<'a> {
-        let (key_len, capacity) = (16 + 8 * self.chunking.dims.len(), 2 * usize::from(scope.ranks().chunk));
+        let (key_len, capacity) =
+            (16 + 8 * self.chunking.dims.len(), 2 * usize::from(scope.fan_outs().chunk));
         btree1::Tree {
             scope,
             root: self.chunking.address,

@@ -9,7 +9,7 @@ use super::super::memory::{Sink, Worker};
 use super::super::plan::{Part, Plan};
 use super::super::reads::{self, Reads};
 use super::super::sieve::InFile;
-use super::super::{DatasetRef, parallel};
+use super::super::{DatasetRef, threads};
 use super::{Chunks, StoredChunk};
 use crate::format::{Address, Dims, Space};
 use crate::{Result, filter, limits};
@@ -70,7 +70,7 @@ impl Chunks {
         } else {
             let fitting = (scope.batch_len() * tasks.len() as u64 / cost) as usize;
             let groups = Vec::from_iter(tasks.chunks(fitting.max(1)));
-            parallel::map(scope, &groups, cost, |group, worker| {
+            threads::map(scope, &groups, cost, |group, worker| {
                 self.read_group(dataset, space, group, sink, worker)
             })?;
         }

@@ -9,7 +9,7 @@ use h5glass_vfd::{Cause, Flavor};
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Plan};
 use super::super::sieve::{self, InFile, Old};
-use super::super::{Dataset, DatasetRef, parallel};
+use super::super::{Dataset, DatasetRef, threads};
 use super::cache::CachedChunk;
 use super::{Chunks, StoredChunk};
 use crate::Result;
@@ -171,7 +171,7 @@ impl Chunks {
             source.give_part(part, &mut bytes, worker).map(|()| bytes)
         };
         if self.chain.is_some() {
-            let encoded = parallel::map(scope, chunks, cost, |(chunk, part), worker| {
+            let encoded = threads::map(scope, chunks, cost, |(chunk, part), worker| {
                 worker.window = gather(part, worker)?;
                 self.encode(scope, chunk, &worker.window, dims)
             })?;
@@ -184,7 +184,7 @@ impl Chunks {
         let places =
             self.place(scope, &chunks.iter().map(|(chunk, _)| (&chunk[..], len, 0)).collect::<Vec<_>>())?;
         let tasks: Vec<_> = chunks.iter().zip(places).collect();
-        let written = parallel::map(scope, &tasks, cost, |((chunk, part), (stored, _)), worker| {
+        let written = threads::map(scope, &tasks, cost, |((chunk, part), (stored, _)), worker| {
             let overwrite = self.overwrite(scope, &dataset, chunk, dims);
             let stored = InFile { scope, address: stored.address, overwrite };
             if part.count() == count {
@@ -271,7 +271,7 @@ impl Chunks {
         cause: Cause,
     ) -> Result<()> {
         if self.chain.is_some() {
-            let encoded = parallel::map(scope, chunks, self.cost(chunks.len()), |(chunk, cached), _| {
+            let encoded = threads::map(scope, chunks, self.cost(chunks.len()), |(chunk, cached), _| {
                 self.encode(scope, chunk, &cached.bytes, dims)
             })?;
             return self.store_encoded(

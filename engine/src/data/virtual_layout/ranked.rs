@@ -68,32 +68,32 @@ impl Ranked {
 
     /// Whether it is plain that none of the elements of `part`, which has some, is selected.
     pub fn misses(&self, part: &Part) -> bool {
-        let (Self::Regular(own), Part::Regular { lines, ranks, .. }) = (self, part) else { return false };
-        own.iter().zip(*lines).zip(ranks).any(|((own, line), ranks)| {
-            own.rank(line.coordinate(ranks.start)) == own.rank(line.coordinate(ranks.end - 1) + 1)
+        let (Self::Regular(own), Part::Regular { lines, places, .. }) = (self, part) else { return false };
+        own.iter().zip(*lines).zip(places).any(|((own, line), places)| {
+            own.rank(line.coordinate(places.start)) == own.rank(line.coordinate(places.end - 1) + 1)
         })
     }
 
     /// The elements of `source` that those of `part` are paired with, if they are regular too. They are when both
     /// selections have one shape, axes of length 1 aside, and `part` lies in one block of each and inside `dims`.
     pub fn carry(&self, part: &Part, source: &Self, dims: &[u64]) -> Option<Lines> {
-        let (Self::Regular(own), Self::Regular(source), Part::Regular { lines, ranks, .. }) =
+        let (Self::Regular(own), Self::Regular(source), Part::Regular { lines, places, .. }) =
             (self, source, part)
         else {
             return None;
         };
         let mut carried = source.clone();
         let mut long_axes = carried.iter_mut().filter(|line| line.total != 1);
-        for ((own, line), ranks) in own.iter().zip(*lines).zip(ranks) {
-            let first = line.coordinate(ranks.start);
-            let (rank, reach) = (own.rank(first), line.coordinate(ranks.end - 1) + 1 - first);
+        for ((own, line), places) in own.iter().zip(*lines).zip(places) {
+            let first = line.coordinate(places.start);
+            let (rank, reach) = (own.rank(first), line.coordinate(places.end - 1) + 1 - first);
             if own.coordinate(rank) != first || own.run_from(rank) < reach {
                 return None;
             }
             if own.total != 1 {
                 let other =
                     long_axes.next().filter(|it| it.total == own.total && it.run_from(rank) >= reach)?;
-                *other = line.moved(ranks, other.coordinate(rank))?;
+                *other = line.moved(places, other.coordinate(rank))?;
             }
         }
         let is_inside = |(line, &dim): (&Line, &u64)| line.coordinate(line.total - 1) < dim;
@@ -149,9 +149,9 @@ impl Ranked {
     fn run_at(&self, rank: u64) -> (Dims, u64) {
         match self {
             Self::Regular(lines) => {
-                let ranks = coords_in(&lines.iter().map(|line| line.total).collect::<Dims>(), rank);
-                let len = lines.last().zip(ranks.last()).map_or(1, |(line, &rank)| line.run_from(rank));
-                (lines.iter().zip(ranks).map(|(line, rank)| line.coordinate(rank)).collect(), len)
+                let places = coords_in(&lines.iter().map(|line| line.total).collect::<Dims>(), rank);
+                let len = lines.last().zip(places.last()).map_or(1, |(line, &rank)| line.run_from(rank));
+                (lines.iter().zip(places).map(|(line, rank)| line.coordinate(rank)).collect(), len)
             }
             Self::Rows(rows) => {
                 let row = &rows[rows.partition_point(|row| row.rank <= rank) - 1];

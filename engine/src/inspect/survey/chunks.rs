@@ -87,7 +87,7 @@ impl Survey<'_> {
     fn chunk_btree1(&mut self, chunks: &mut Chunks) -> Option<()> {
         let (index, mut order) = (chunks.index, Ascending::new(false));
         let shape =
-            NodeShape { capacity: 2 * usize::from(self.ranks.chunk), ..index.btree1(self.scope()).shape };
+            NodeShape { capacity: 2 * usize::from(self.fan_outs.chunk), ..index.btree1(self.scope()).shape };
         self.btree1(index.chunking.address, shape, &mut |survey, node, key, item| {
             let (coords, dims) = (words(&key[8..]).collect::<Dims>(), &index.chunking.dims);
             if !(order.key(coords.clone()) & item.is_none_or(|_| order.item(coords.clone()))) {

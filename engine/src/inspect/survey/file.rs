@@ -5,7 +5,7 @@ use super::header::Messages;
 use crate::format::free_space::{FreeSpaceHeader, Section, SpaceInfo};
 use crate::format::message::{DriverInfo, Extent, MessageFlags, MessageType};
 use crate::format::shared_table::TableLocation;
-use crate::format::superblock::{Ranks, Status, Superblock};
+use crate::format::superblock::{FanOuts, Status, Superblock};
 use crate::format::{Address, Block, BlockShape, Seal, cache_image, parse};
 use crate::inspect::{Code, Kind};
 
@@ -105,8 +105,9 @@ impl Survey<'_> {
 
     fn extension(&mut self, messages: &Messages) {
         let sizes = self.sizes;
-        let ranks = self.decoded(messages, MessageType::RANKS, |body| parse::<Ranks>(body, ())?.validate());
-        self.ranks = ranks.unwrap_or(self.ranks);
+        let fan_outs =
+            self.decoded(messages, MessageType::FAN_OUTS, |body| parse::<FanOuts>(body, ())?.validate());
+        self.fan_outs = fan_outs.unwrap_or(self.fan_outs);
         if let Some(info) = self.decoded(messages, MessageType::DRIVER_INFO, DriverInfo::decode) {
             self.driver(info.name, Address(0));
         }

@@ -102,7 +102,7 @@ impl<'a> Survey<'a> {
 
     fn symbol_table(&mut self, SymbolTable { tree, heap }: SymbolTable) {
         let (mut names, mut order) = (self.local_heap(heap), Ascending::new(true));
-        let capacity = 2 * usize::from(self.ranks.group);
+        let capacity = 2 * usize::from(self.fan_outs.group);
         let shape = NodeShape { indexes: Indexes::Names, key_len: self.sizes.length(), capacity };
         self.btree1(tree, shape, &mut |survey, node, key, leaf| {
             if let Some(names) = names.as_ref().filter(|_| survey.is_checking())
@@ -126,7 +126,8 @@ impl<'a> Survey<'a> {
         mut names: Option<&mut Names>,
         order: &mut Ascending<Vec<u8>>,
     ) -> Option<()> {
-        let node = self.load::<SymbolNode>(Kind::SymbolNode, at, 2 * usize::from(self.ranks.symbol_leaf))?;
+        let node =
+            self.load::<SymbolNode>(Kind::SymbolNode, at, 2 * usize::from(self.fan_outs.symbol_leaf))?;
         for entry in node.entries {
             let name = names.as_mut().and_then(|names| self.own_string(names, entry.name, at));
             match (entry.scratch, &mut names) {

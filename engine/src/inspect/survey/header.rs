@@ -50,7 +50,7 @@ pub(super) fn name_of(kind: MessageType) -> &'static str {
         MessageType::ATTRIBUTE_INFO => "attribute info",
         MessageType::LINK_COUNT => "link count",
         MessageType::SPACE_INFO => "file space info",
-        MessageType::RANKS => "B-tree ranks",
+        MessageType::FAN_OUTS => "B-tree fan-outs",
         MessageType::DRIVER_INFO => "driver info",
         MessageType::CACHE_IMAGE => "cache image",
         _ => "message",

@@ -26,7 +26,7 @@ use h5glass_vfd::Driver;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Code, Kind, Map, Report, Severity};
-use crate::format::superblock::Ranks;
+use crate::format::superblock::FanOuts;
 use crate::format::{Address, Sizes};
 use crate::limits::steps_for;
 use crate::store::{Scope, Settings, Store};
@@ -65,7 +65,7 @@ struct Links {
 struct Survey<'a> {
     store: &'a Store,
     sizes: Sizes,
-    ranks: Ranks,
+    fan_outs: FanOuts,
     purpose: Purpose,
     /// The end of allocation that the superblock records.
     end: u64,
@@ -157,7 +157,7 @@ impl<'a> Survey<'a> {
         Self {
             store,
             sizes: store.sizes(),
-            ranks: store.ranks(),
+            fan_outs: store.fan_outs(),
             purpose,
             end,
             owner: Address::NONE,

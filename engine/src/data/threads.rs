@@ -54,7 +54,7 @@ pub(super) fn map<'a, T: Sync, R: Send>(
     task: impl Fn(&T, &mut Worker<'a>) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     // A rayon worker that waits takes on other jobs, which might need the locks that it holds. Its
-    // program is parallel already, so it works alone. So does a caller that has the file's structure.
+    // program has its own threads, so it works alone. So does a caller that has the file's structure.
     let shares = items.len() > 1 && cost >= WORTHWHILE_COST && scope.threads() != 1;
     let may_wait = || rayon::current_thread_index().is_none() && !scope.is_locked_here();
     let Some(pool) = (shares && may_wait()).then(pool).flatten() else {
