@@ -167,10 +167,10 @@ impl Device {
         self.driver.fill(&batch)?;
         drop(batch);
         let Some(uncommitted) = uncommitted else { return Ok(()) };
-        // SAFETY: `fill` has initialised them all.
-        parts.iter_mut().for_each(|(start, buffer)| {
-            uncommitted.overlay.patch(*start, unsafe { buffer.assume_init_mut() })
-        });
+        for (start, buffer) in parts {
+            // SAFETY: `fill` has initialised them all.
+            uncommitted.overlay.patch(*start, unsafe { buffer.assume_init_mut() });
+        }
         Ok(())
     }
 

@@ -120,7 +120,8 @@ proptest! {
     fn drivers_behave_like_a_vector(steps in vec(step(), 1..20)) {
         let path = file_with(&[9; 3000]);
         follows_the_model(&Sec2::open(&path, Access::ReadWrite).unwrap(), &path, &steps);
-        let layers: [fn(Arc<dyn Driver>) -> Box<dyn Driver>; 3] = [
+        type Wrap = fn(Arc<dyn Driver>) -> Box<dyn Driver>;
+        let layers: [Wrap; 3] = [
             |below| Box::new(Gather::new(below)),
             |below| Box::new(Gather::new(below).with_capacity(300)),
             |below| Box::new(ReadAhead::new(below).with_capacity(1).with_raw_data()),
