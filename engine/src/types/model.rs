@@ -9,7 +9,7 @@ const BOOL_NAMES: [&str; 2] = ["FALSE", "TRUE"];
 
 impl Type {
     /// The type of `T` in memory.
-    pub fn of<T: H5Type>() -> Result<Self> {
+    pub(crate) fn of<T: H5Type>() -> Result<Self> {
         let ty = Self::from_descriptor(&T::type_descriptor())?;
         if ty.size != size_of::<T>() {
             let name = std::any::type_name::<T>();
@@ -19,7 +19,7 @@ impl Type {
     }
 
     /// The type in memory that `descriptor` describes.
-    pub fn from_descriptor(descriptor: &TypeDescriptor) -> Result<Self> {
+    pub(crate) fn from_descriptor(descriptor: &TypeDescriptor) -> Result<Self> {
         let ty = Self::unchecked(descriptor);
         ty.check().map_err(|fault| invalid!("invalid datatype: {fault}"))?;
         ty.check_variants()?;
@@ -27,7 +27,7 @@ impl Type {
     }
 
     /// Refuses an enum that libhdf5 would read from a file, but would not create.
-    pub fn check_variants(&self) -> Result<()> {
+    pub(crate) fn check_variants(&self) -> Result<()> {
         if let Class::Enum { variants, .. } = &self.class {
             let repeats = |key: fn(&Variant) -> &[u8]| {
                 let mut keys: Vec<_> = variants.iter().map(key).collect();
@@ -69,7 +69,7 @@ impl Type {
     }
 
     /// The nearest descriptor of a type in memory. Byte order, precision and padding are not part of one.
-    pub fn to_descriptor(&self) -> Result<TypeDescriptor> {
+    pub(crate) fn to_descriptor(&self) -> Result<TypeDescriptor> {
         let none = || crate::Error::Internal(format!("no TypeDescriptor describes {self}"));
         Ok(match &self.class {
             Class::Integer { signed, .. } => {

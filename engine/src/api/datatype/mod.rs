@@ -2,6 +2,8 @@
 
 mod composite;
 mod conversion;
+mod converter;
+pub mod definition;
 mod enumeration;
 mod layout;
 mod number;
@@ -16,6 +18,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use composite::CompoundMember;
 pub use conversion::Conversion;
+pub use converter::Converter;
 pub use enumeration::{EncodedEnumVariant, EnumVariant};
 pub use layout::{
     BitfieldLayout, BitfieldLayoutBuilder, FloatLayout, FloatLayoutBuilder, IntegerLayout,

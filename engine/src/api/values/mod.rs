@@ -31,7 +31,7 @@ use crate::format::datatype::{Charset, Class, Padding};
 /// ```
 #[derive(Clone)]
 pub struct Values {
-    pub(super) datatype: Datatype,
+    pub(crate) datatype: Datatype,
     pub(crate) buffer: Buffer,
 }
 

@@ -20,8 +20,17 @@ pub(super) enum Direction {
 #[derive(Clone, Copy)]
 pub(super) struct Compiler {
     pub direction: Direction,
-    /// The memory side holds bytes, not Rust values: all are initialised, and any may be invalid.
-    pub verbatim: bool,
+    pub rules: Rules,
+}
+
+/// What the memory side holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rules {
+    Rust,
+    /// Bytes: all are initialised, and any may be invalid.
+    Verbatim,
+    /// Bytes too. As in libhdf5, text is never validated, and what is no member of an enum becomes all ones.
+    C,
 }
 
 pub(super) fn no_path(src: &Type, dst: &Type) -> Error {
@@ -29,6 +38,10 @@ pub(super) fn no_path(src: &Type, dst: &Type) -> Error {
 }
 
 impl Compiler {
+    pub fn is_verbatim(self) -> bool {
+        self.rules != Rules::Rust
+    }
+
     /// The types of the file and of memory, in that order.
     pub fn sides<'a>(self, src: &'a Type, dst: &'a Type) -> (&'a Type, &'a Type) {
         if self.direction == Direction::Read { (src, dst) } else { (dst, src) }
@@ -45,7 +58,7 @@ impl Compiler {
             (Class::Complex(_), _) | (_, Class::Complex(_)) => return self.complex(program, src, dst),
             (Class::Array { .. }, Class::Array { .. }) => self.array(src, dst)?,
             (Class::Enum { variants: from, .. }, Class::Enum { variants: to, .. }) => {
-                Op::Enum(Box::new(EnumMap::new((src.size, from), (dst.size, to))))
+                Op::Enum(Box::new(EnumMap::new((src.size, from), (dst.size, to), self.rules != Rules::C)))
             }
             (Class::Enum { base, .. }, _) if dst.bits().is_some() => return self.program(base, dst),
             (Class::String(_) | Class::VarString(_), Class::String(_) | Class::VarString(_)) => {
@@ -72,8 +85,8 @@ impl Compiler {
     fn is_copy(self, src: &Type, dst: &Type) -> bool {
         let needs_care = |ty: &Type| match ty.class {
             Class::Reference(_) | Class::Sequence(_) | Class::VarString(_) => true,
-            Class::Enum { .. } | Class::String(_) => !self.verbatim && self.direction == Direction::Read,
-            Class::Compound(_) => !self.verbatim,
+            Class::Enum { .. } | Class::String(_) => !self.is_verbatim() && self.direction == Direction::Read,
+            Class::Compound(_) => !self.is_verbatim(),
             _ => false,
         };
         !src.any(&needs_care) && src.same_as(dst)
@@ -107,7 +120,7 @@ impl Compiler {
         }
         gaps.push(end..program.dst_size);
         match self.direction {
-            Direction::Write if program.steps.is_empty() => {
+            Direction::Write if program.steps.is_empty() && self.rules != Rules::C => {
                 return Err(failure!(
                     Datatype,
                     CantConvert,
@@ -123,7 +136,7 @@ impl Compiler {
             Direction::Read => {
                 let in_place =
                     program.steps.iter().all(|step| matches!(step.op, Op::Copy(_)) && step.from == step.to);
-                if in_place && program.src_size == program.dst_size {
+                if in_place && self.rules != Rules::C && program.src_size == program.dst_size {
                     program.steps.clear();
                     program.push(0, 0, Op::Copy(program.src_size));
                 }

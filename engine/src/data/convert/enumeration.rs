@@ -15,6 +15,8 @@ pub(super) struct EnumMap {
     members: Vec<(u64, Variant, Option<Vec<u8>>)>,
     /// For one byte to one byte, as for bools: the result of each value, or more than 255 if it has none.
     table: Option<[u16; 256]>,
+    /// Whether a value without a counterpart is an error, and not all ones.
+    refuses: bool,
 }
 
 /// A value's first eight bytes, as a number that is quick to compare.
@@ -24,7 +26,11 @@ fn key(value: &[u8]) -> u64 {
 }
 
 impl EnumMap {
-    pub fn new((src_size, from): (usize, &[Variant]), (dst_size, to): (usize, &[Variant])) -> Self {
+    pub fn new(
+        (src_size, from): (usize, &[Variant]),
+        (dst_size, to): (usize, &[Variant]),
+        refuses: bool,
+    ) -> Self {
         let values: FxHashMap<_, _> = to.iter().map(|variant| (&variant.name, &variant.value)).collect();
         let member = |variant: &Variant| {
             (key(&variant.value), variant.clone(), values.get(&variant.name).map(|&value| value.clone()))
@@ -32,13 +38,14 @@ impl EnumMap {
         let mut members: Vec<_> = from.iter().map(member).collect();
         members.sort_by_key(|member| member.0);
         let table = ((src_size, dst_size) == (1, 1)).then(|| {
-            let mut table = [u16::MAX; 256];
+            let none = if refuses { u16::MAX } else { 0xff };
+            let mut table = [none; 256];
             for (key, _, value) in members.iter().rev() {
-                table[*key as usize] = value.as_ref().map_or(u16::MAX, |value| value[0].into());
+                table[*key as usize] = value.as_ref().map_or(none, |value| value[0].into());
             }
             table
         });
-        Self { src_size, dst_size, members, table }
+        Self { src_size, dst_size, members, table, refuses }
     }
 
     #[inline]
@@ -78,8 +85,13 @@ impl EnumMap {
             }
             for (src, dst) in run.pairs() {
                 let value = slice::from_raw_parts(src, self.src_size);
-                let Some((_, _, Some(converted))) = self.find(value) else { return Err(self.refusal(value)) };
-                ptr::copy_nonoverlapping(converted.as_ptr(), dst, self.dst_size);
+                match self.find(value) {
+                    Some((_, _, Some(converted))) => {
+                        ptr::copy_nonoverlapping(converted.as_ptr(), dst, self.dst_size)
+                    }
+                    _ if self.refuses => return Err(self.refusal(value)),
+                    _ => dst.write_bytes(0xff, self.dst_size),
+                }
             }
         }
         Ok(())

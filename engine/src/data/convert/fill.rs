@@ -11,7 +11,8 @@ use crate::types::{OwnedDynValue, TypeDescriptor};
 /// Any address but 0 and "none" would do.
 const COLLECTION: Address = Address(1);
 
-struct ListHeap<Objects>(Objects);
+/// A heap in memory, for elements that are in no file.
+pub(crate) struct ListHeap<Objects>(pub Objects);
 
 impl<Objects: AsRef<[Vec<u8>]>> HeapReader for ListHeap<Objects> {
     fn sizes(&self) -> Sizes {
@@ -20,7 +21,7 @@ impl<Objects: AsRef<[Vec<u8>]>> HeapReader for ListHeap<Objects> {
 
     fn object(&mut self, id: HeapId) -> Result<&[u8]> {
         let found = self.0.as_ref().get((id.index as usize).wrapping_sub(1));
-        found.map(Vec::as_slice).ok_or_else(|| not_found!("the fill value has no part {}", id.index))
+        found.map(Vec::as_slice).ok_or_else(|| not_found!("the value has no part {}", id.index))
     }
 }
 

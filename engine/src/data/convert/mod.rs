@@ -21,7 +21,8 @@ mod text;
 mod versus_libhdf5;
 
 pub(crate) use buffer::Buffer;
-use compile::{Compiler, Direction};
+use compile::{Compiler, Direction, Rules};
+pub(crate) use fill::ListHeap;
 use heap::Context;
 pub(crate) use heap::{
     HeapReader, HeapWriter, copy_heap_objects, free_heap_objects, visit_heap_objects, zeroed,
@@ -44,16 +45,21 @@ pub(crate) struct ReadPlan {
 impl ReadPlan {
     /// A plan that yields Rust values: it refuses what is no valid enum, bool or string.
     pub fn new(file: &Type, memory: &Type) -> Result<Self> {
-        Self::compile(file, memory, false)
+        Self::compile(file, memory, Rules::Rust)
     }
 
     /// A plan that keeps every bit wherever the two types agree, and validates nothing there.
     pub fn verbatim(file: &Type, memory: &Type) -> Result<Self> {
-        Self::compile(file, memory, true)
+        Self::compile(file, memory, Rules::Verbatim)
     }
 
-    fn compile(file: &Type, memory: &Type, verbatim: bool) -> Result<Self> {
-        let program = Compiler { direction: Direction::Read, verbatim }.program(file, memory)?;
+    /// A verbatim plan for C's layout, which refuses no value.
+    pub fn untyped(file: &Type, memory: &Type) -> Result<Self> {
+        Self::compile(file, memory, Rules::C)
+    }
+
+    fn compile(file: &Type, memory: &Type, rules: Rules) -> Result<Self> {
+        let program = Compiler { direction: Direction::Read, rules }.program(file, memory)?;
         Ok(Self {
             is_copy: program.is_copy(),
             program,
@@ -120,16 +126,21 @@ pub(crate) struct WritePlan {
 impl WritePlan {
     /// A plan for Rust values. It never reads their padding.
     pub fn new(memory: &Type, file: &Type) -> Result<Self> {
-        Self::compile(memory, file, false)
+        Self::compile(memory, file, Rules::Rust)
     }
 
     /// A plan for elements whose every byte is initialised. It keeps them wherever the two types agree.
     pub fn verbatim(memory: &Type, file: &Type) -> Result<Self> {
-        Self::compile(memory, file, true)
+        Self::compile(memory, file, Rules::Verbatim)
     }
 
-    fn compile(memory: &Type, file: &Type, verbatim: bool) -> Result<Self> {
-        let program = Compiler { direction: Direction::Write, verbatim }.program(memory, file)?;
+    /// A verbatim plan for C's layout, in which text may get any mark and an enum have any value.
+    pub fn untyped(memory: &Type, file: &Type) -> Result<Self> {
+        Self::compile(memory, file, Rules::C)
+    }
+
+    fn compile(memory: &Type, file: &Type, rules: Rules) -> Result<Self> {
+        let program = Compiler { direction: Direction::Write, rules }.program(memory, file)?;
         Ok(Self { is_copy: program.is_copy(), can_refuse: program.can_refuse(), program })
     }
 

@@ -93,7 +93,9 @@ impl ReferenceOp {
                 {
                     // Programs copy these between files bit for bit. What is left dangles, and libhdf5 reads it.
                     Err(error)
-                        if self.compiler.verbatim && error.io_kind().is_none() && !error.is_over_limit() =>
+                        if self.compiler.is_verbatim()
+                            && error.io_kind().is_none()
+                            && !error.is_over_limit() =>
                     {
                         Ok(None)
                     }

@@ -2,7 +2,7 @@
 
 use std::{ptr, slice};
 
-use super::compile::{Compiler, Direction, no_path};
+use super::compile::{Compiler, Direction, Rules, no_path};
 use super::heap::{Context, Stored};
 use super::program::Run;
 use crate::format::datatype::{Charset, Class, Padding, Type};
@@ -42,7 +42,7 @@ impl TextOp {
             Class::VarString(text) if !in_file && ty.size == size_of::<usize>() => {
                 Ok((Place::Terminated, text.charset))
             }
-            Class::VarString(text) if compiler.verbatim && ty.size == size_of::<RawSequence>() => {
+            Class::VarString(text) if compiler.is_verbatim() && ty.size == size_of::<RawSequence>() => {
                 Ok((Place::Counted, text.charset))
             }
             _ => Err(no_path(src, dst)),
@@ -50,8 +50,8 @@ impl TextOp {
         let ((from, source_charset), (to, charset)) = (side(src, reading)?, side(dst, !reading)?);
         // Text is often not what its mark says, and stays as it is. It only may not get a new mark that is false.
         let validates = match (source_charset, charset) {
-            (Charset::Utf8, Charset::Ascii) => true,
-            (Charset::Ascii, Charset::Utf8) => !reading && !compiler.verbatim,
+            (Charset::Utf8, Charset::Ascii) => compiler.rules != Rules::C,
+            (Charset::Ascii, Charset::Utf8) => !reading && !compiler.is_verbatim(),
             _ => false,
         };
         Ok(Self { from, to, dst: dst.clone(), charset, validates })

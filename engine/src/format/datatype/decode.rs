@@ -18,7 +18,7 @@ struct Header {
 impl Type {
     /// Reads a message. Slots get the sizes that they have in this file, whatever the message says:
     /// libhdf5 records some at their size in memory.
-    pub fn decode(message: &[u8], sizes: Sizes) -> Result<Self> {
+    pub(crate) fn decode(message: &[u8], sizes: Sizes) -> Result<Self> {
         let decode = || {
             let ty = read_type(&mut Decoder::new(message), 0)?;
             ty.check().map_err(|fault| corrupt!("{fault}"))?;

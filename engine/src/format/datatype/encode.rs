@@ -6,7 +6,7 @@ use crate::format::{Bounds, Encoder, Release, width_of};
 
 impl Type {
     /// Appends the message, in the version of the low bound or else the lowest that holds this type.
-    pub fn encode(&self, bounds: Bounds, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn encode(&self, bounds: Bounds, out: &mut Vec<u8>) -> Result<()> {
         self.check().map_err(|fault| invalid!("invalid datatype: {fault}"))?;
         match self.lowest_version() {
             5 => bounds.require(Release::V200, "a complex datatype")?,

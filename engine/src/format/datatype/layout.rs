@@ -9,7 +9,7 @@ const MAX_RANK: usize = 32;
 
 impl Type {
     /// This type as a file with these `sizes` stores it.
-    pub fn for_file(&self, sizes: Sizes) -> Result<Self> {
+    pub(crate) fn for_file(&self, sizes: Sizes) -> Result<Self> {
         self.with_slots(&|slot| slot.file_slot(sizes))
     }
 
@@ -47,7 +47,7 @@ impl Type {
 
     /// The room that a sequence's heap object has for each element of this type. libhdf5 packs revised references
     /// at the start of an object that is as long as they are in memory.
-    pub fn room_in_sequence(&self) -> usize {
+    pub(crate) fn room_in_sequence(&self) -> usize {
         match self.class {
             Class::Reference(form) => self.size.max(form.memory_size()),
             _ => self.size,
@@ -55,7 +55,7 @@ impl Type {
     }
 
     /// This type with slots of the sizes that they have in memory.
-    pub fn for_memory(&self) -> Result<Self> {
+    pub(crate) fn for_memory(&self) -> Result<Self> {
         self.with_slots(&|slot| Self::memory_slot(slot.class))
     }
 
@@ -70,7 +70,7 @@ impl Type {
     }
 
     /// Replaces each slot by what `slot` makes of it. Later members move up or down, so gaps stay as they are.
-    pub fn with_slots(&self, slot: &impl Fn(Self) -> Self) -> Result<Self> {
+    pub(crate) fn with_slots(&self, slot: &impl Fn(Self) -> Self) -> Result<Self> {
         let too_large = || over_limit!("a datatype's size overflows");
         Ok(match &self.class {
             Class::Reference(_) | Class::VarString(_) => slot(self.clone()),
@@ -105,7 +105,7 @@ impl Type {
     }
 
     /// Says what is wrong with this type, if anything. Conversion relies on all that is checked here.
-    pub fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), String> {
         self.check_at(0)
     }
 

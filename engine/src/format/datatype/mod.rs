@@ -9,7 +9,7 @@ mod recent;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use atomic::{Bits, Charset, Float, Normalization, Order, Padding, ReferenceForm, Text};
+pub use atomic::{Bits, Charset, Float, Normalization, Order, Padding, ReferenceForm, Text};
 
 /// How deeply types may nest. Everything that walks a type recurses, so this bounds the stack.
 pub(crate) const MAX_DEPTH: usize = 64;
@@ -19,43 +19,64 @@ pub(crate) const MAX_TAG: usize = 248;
 
 /// The layout and meaning of one element, in a file or in memory.
 ///
-/// The two differ only in the slots of variable-length data and references: see [`Type::for_file`]
-/// and [`Type::for_memory`].
+/// The two differ only in the slots of variable-length data and references.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Type {
+pub struct Type {
+    /// In bytes.
     pub size: usize,
+    /// What the bytes mean.
     pub class: Class,
 }
 
+/// The kinds of type, each with its properties.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Class {
+#[allow(missing_docs, reason = "the variants say what their fields are")]
+pub enum Class {
+    /// An integer, in two's complement if it is signed.
     Integer { bits: Bits, signed: bool },
+    /// A floating-point number.
     Float(Float),
+    /// A date and time of so many bits, in no defined encoding.
     Time { order: Order, precision: u16 },
+    /// Text that fills the element.
     String(Text),
+    /// A set of bits.
     Bitfield(Bits),
+    /// Bytes that only their tag explains.
     Opaque { tag: Vec<u8> },
+    /// A struct.
     Compound(Vec<Member>),
+    /// A reference to an object, a region or an attribute.
     Reference(ReferenceForm),
+    /// An integer with named values.
     Enum { base: Box<Type>, variants: Vec<Variant> },
+    /// Any number of elements.
     Sequence(Box<Type>),
+    /// Text of any length.
     VarString(Text),
+    /// Elements in a fixed shape.
     Array { base: Box<Type>, dims: Vec<u32> },
+    /// A pair of floats, the real part first.
     Complex(Box<Type>),
 }
 
 /// A field of a compound type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Member {
+pub struct Member {
+    /// The name, by which compounds are converted.
     pub name: Vec<u8>,
+    /// Bytes from the start of the compound.
     pub offset: usize,
+    /// The member's type.
     pub ty: Type,
 }
 
 /// A named value of an enum, in the bytes of its base type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Variant {
+pub struct Variant {
+    /// The name, by which enums are converted.
     pub name: Vec<u8>,
+    /// One element of the base type.
     pub value: Vec<u8>,
 }
 
@@ -89,7 +110,7 @@ impl Type {
     }
 
     /// Whether stored elements hold global heap IDs.
-    pub fn uses_heap(&self) -> bool {
+    pub(crate) fn uses_heap(&self) -> bool {
         self.any(&|ty| match ty.class {
             Class::Reference(form) => form != ReferenceForm::Object,
             Class::Sequence(_) | Class::VarString(_) => true,
@@ -104,7 +125,7 @@ impl Type {
 
     /// Whether a number leaves more than half of its bits unused. libhdf5 takes that for damage,
     /// unless the object header that holds the type has a checksum.
-    pub fn needs_checksum(&self) -> bool {
+    pub(crate) fn needs_checksum(&self) -> bool {
         self.any(&|ty| {
             let used = |bits: Bits| usize::from(bits.offset) + usize::from(bits.precision);
             ty.size > 1 && ty.bits().is_some_and(|bits| ty.size > used(bits) / 4)
@@ -122,7 +143,7 @@ impl Type {
     }
 
     /// The byte order of a number, or of the numbers that an enum, array, sequence or complex is made of.
-    pub fn order(&self) -> Option<Order> {
+    pub(crate) fn order(&self) -> Option<Order> {
         match &self.class {
             Class::Time { order, .. } => Some(*order),
             Class::Compound(_) => None,

@@ -23,7 +23,7 @@ impl Type {
     }
 
     /// Like [`decode`](Self::decode), but the type may be one that was decoded before.
-    pub fn decode_shared(message: &[u8], sizes: Sizes) -> Result<Arc<Self>> {
+    pub(crate) fn decode_shared(message: &[u8], sizes: Sizes) -> Result<Arc<Self>> {
         if let Some(ty) = Recent::find(&DECODED, |key| key.1 == sizes && *key.0 == *message) {
             return Ok(ty);
         }
@@ -35,7 +35,7 @@ impl Type {
     }
 
     /// The message that [`encode`](Self::encode) makes.
-    pub fn encode_shared(self: &Arc<Self>, bounds: Bounds) -> Result<Rc<[u8]>> {
+    pub(crate) fn encode_shared(self: &Arc<Self>, bounds: Bounds) -> Result<Rc<[u8]>> {
         if let Some(message) = Recent::find(&ENCODED, |key| Arc::ptr_eq(&key.0, self) && key.1 == bounds) {
             return Ok(message);
         }
