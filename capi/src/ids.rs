@@ -66,6 +66,11 @@ pub(crate) trait Held: Any + Send + Sync {
 
     fn kind(&self) -> Kind;
 
+    /// Its handle, if it is in a file.
+    fn location(&self) -> Option<h5glass::Location> {
+        None
+    }
+
     /// Runs before the last reference goes. After a failure the id stays valid.
     fn before_closing(&self, _id: Id) -> Result<()> {
         Ok(())
@@ -112,8 +117,12 @@ pub(crate) fn register_shared(object: Arc<dyn Held>) -> Id {
 /// `None` unless `id` is valid and stands for a `T`.
 #[inline]
 pub(crate) fn find<T: Held>(id: Id) -> Option<Arc<T>> {
-    let object: Arc<dyn Any + Send + Sync> = shelf(id.kind()).read().get(&id)?.object.clone();
-    object.downcast().ok()
+    (find_any(id)? as Arc<dyn Any + Send + Sync>).downcast().ok()
+}
+
+#[inline]
+pub(crate) fn find_any(id: Id) -> Option<Arc<dyn Held>> {
+    Some(shelf(id.kind()).read().get(&id)?.object.clone())
 }
 
 #[inline]

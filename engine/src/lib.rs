@@ -86,6 +86,7 @@ pub use error::{
 pub use h5glass_derive::H5Type;
 pub use handle::{IdType, Object};
 pub use limits::Limits;
+pub use object::usage::{HeaderUsage, IndexUsage};
 pub use plist::PropertyList;
 pub use selection::{
     Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,

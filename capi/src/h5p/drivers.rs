@@ -37,6 +37,14 @@ impl DriverChoice {
         }
     }
 
+    /// Whether it keeps the bytes in one file on disk.
+    pub fn is_one_file(&self) -> bool {
+        matches!(
+            self.named(),
+            Some(FileDriver::Sec2 | FileDriver::Stdio | FileDriver::Log | FileDriver::Direct(_))
+        )
+    }
+
     pub fn id(&self) -> Id {
         match self {
             Self::Own(driver) => driver.id,

@@ -92,7 +92,6 @@ impl FileAccessValues {
         let (mut builder, ChunkCache { nslots, nbytes, w0 }) = (FileAccess::build(), self.chunk_cache);
         builder
             .libver_bounds(Numbered::from_c(self.low)?, Numbered::from_c(self.high)?)
-            .fclose_degree(Numbered::from_c(self.close_degree)?)
             .file_locking(self.uses_locks)
             .alignment(self.threshold, self.alignment)
             .meta_block_size(self.metadata_block)
@@ -102,6 +101,8 @@ impl FileAccessValues {
             .mdc_log_options(self.cache_log.0, &self.cache_log.1, self.cache_log.2)
             .page_buffer_size(self.page_buffer, self.least_metadata_share, self.least_raw_share)
             .elink_file_cache_size(self.linked_files);
+        // Ids are closed by their degree, and the engine's handles with them.
+        FileCloseDegree::from_c(self.close_degree)?;
         self.read_attempts.inspect(|&attempts| _ = builder.metadata_read_attempts(attempts));
         if self.tracks_writes {
             builder.write_tracking(self.tracked_page);

@@ -4,7 +4,6 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::site::Trail;
 use crate::format::{Address, Type};
 use crate::object::{HeaderSpec, ObjectKind};
 use crate::open::{Collective, OpenFile};
@@ -75,7 +74,7 @@ impl Location {
     pub(super) fn datatype_from(&self, ty: &Arc<Type>, committed: Option<Address>) -> Result<Datatype> {
         let Some(address) = committed else { return Ok(Datatype::new(Arc::clone(ty))) };
         let node = self.site().file().node(address, &self.site().session().dataset_access)?;
-        Ok(Datatype::with_commit(Arc::clone(ty), Self::of_node(node, Trail::default(), None)?))
+        Ok(Datatype::with_commit(Arc::clone(ty), Self::of_node(node, self.nameless(), None)?))
     }
 }
 

@@ -1,10 +1,9 @@
 //! Groups, and opening and creating what they hold.
 
-use super::site::Trail;
 use super::translate;
 use crate::object::{ObjectKind, group};
 use crate::open::{Collective, Node, OpenFile};
-use crate::plist::{DatasetAccess, GroupCreate, group_create, link_create};
+use crate::plist::{DatasetAccess, GroupCreate, LinkCreate, group_create, link_create};
 use crate::ranks::Arguments;
 use crate::{
     Container, Dataset, DatasetBuilder, DatasetBuilderEmpty, GroupBuilder, GroupInfo, GroupStorageType,
@@ -25,6 +24,13 @@ use crate::{
 /// ```
 #[derive(Clone)]
 pub struct Group(pub(crate) Location);
+
+impl Location {
+    /// The object itself. For an attribute that is the object which has it, and for a file its root group.
+    pub fn owner(&self) -> Result<Self> {
+        Self::of_node(self.node().clone(), self.site().trail.clone(), None)
+    }
+}
 
 impl Group {
     /// The number of links, or 0 if that cannot be read.
@@ -63,6 +69,16 @@ impl Group {
     /// Creates a group, and any missing groups on the way to it.
     pub fn create_group(&self, name: &str) -> Result<Self> {
         self.make_group(Some(name.as_bytes()), &link_create::Settings::with_parents(), &Default::default())
+    }
+
+    /// Creates a group with just these settings, under a name that need not be UTF-8, or under none.
+    pub fn create_group_with(
+        &self,
+        name: Option<&[u8]>,
+        link: &LinkCreate,
+        list: &GroupCreate,
+    ) -> Result<Self> {
+        self.make_group(name, link.settings(), list.settings())
     }
 
     /// Starts a group with other settings.
@@ -184,7 +200,7 @@ impl Group {
         };
         self.change(call.name, name, &arguments, || {
             let Some(name) = name else {
-                return Location::of_node(file.call(|| create(file))?, Trail::default(), access);
+                return Location::of_node(file.call(|| create(file))?, self.nameless(), access);
             };
             let node = file.call(|| {
                 let place = self.place(name, link)?;

@@ -99,10 +99,18 @@ impl Group {
 
     /// Moves the link `name` to `path`.
     pub fn relink(&self, name: &str, path: &str) -> Result<()> {
-        self.change("relink", Some(name.as_bytes()), &|arguments| _ = arguments.add("to", path), || {
+        self.move_link(name.as_bytes(), self, path.as_bytes(), &LinkCreate::try_new()?)
+    }
+
+    /// Moves the link `name` to `path` from the group `to`. Neither name need be UTF-8.
+    pub fn move_link(&self, name: &[u8], to: &Self, path: &[u8], list: &LinkCreate) -> Result<()> {
+        let arguments = |arguments: &mut Arguments| {
+            to.site().add_to(arguments.add_name("to", path));
+            list.settings().add_to(arguments);
+        };
+        self.change("relink", Some(name), &arguments, || {
             check_no_nul(path, "the name")?;
-            let moved =
-                || self.node().relink(name.as_bytes(), self.place(path.as_bytes(), &Default::default())?);
+            let moved = || self.node().relink(name, to.place(path, list.settings())?);
             self.site().file().call(moved).inspect(|()| self.site().session().link_removed())
         })
     }
@@ -143,6 +151,11 @@ impl Group {
         self.call_at("link", name, || {
             self.node().link(name)?.map(Link::from).ok_or_else(|| not_found!("there is no such link"))
         })
+    }
+
+    /// Where the file is that an external link of this group names, with `prefix` as one more place to look.
+    pub fn locate_linked_file(&self, name: &[u8], prefix: &[u8]) -> Result<std::path::PathBuf> {
+        self.call("locate_linked_file", || self.site().file().locate_linked(name, prefix))
     }
 
     /// All that is stored of every link.

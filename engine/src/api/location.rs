@@ -14,6 +14,7 @@ use crate::open::{self, Collective, Node, Place};
 use crate::plist::common::check_no_nul;
 use crate::plist::list::ListSettings;
 use crate::plist::{CharEncoding, DatasetAccess, link_create, object_copy};
+use crate::plist::{LinkCreate, ObjectCopy};
 use crate::ranks::Arguments;
 use crate::{File, LocationInfo, LocationToken, LocationType, Object, PropertyList, Result};
 
@@ -127,7 +128,7 @@ impl Location {
 
     /// A new handle to the object's file.
     pub fn file(&self) -> Result<File> {
-        self.call("file", || File::of(self.0.file()))
+        self.call("file", || File::of(self.0.file(), self.opening()))
     }
 
     /// The object's comment, if it has one.
@@ -186,7 +187,7 @@ impl Location {
         self.call("open_by_token", || {
             Self::of_node(
                 self.0.file().referenced(token.0, &self.0.session().dataset_access)?,
-                Trail::default(),
+                self.nameless(),
                 None,
             )
         })
@@ -205,8 +206,21 @@ impl Location {
         ocpypl: Option<&PropertyList>,
         lcpl: Option<&PropertyList>,
     ) -> Result<()> {
+        self.copy_as(dst_loc, dst_name.as_bytes(), || Ok((settings_of(ocpypl)?, settings_of(lcpl)?)))
+    }
+
+    /// The same with typed lists, and a name that need not be UTF-8.
+    pub fn copy_with(&self, to: &Self, name: &[u8], copy: &ObjectCopy, link: &LinkCreate) -> Result<()> {
+        self.copy_as(to, name, || Ok((copy.settings().clone(), link.settings().clone())))
+    }
+
+    fn copy_as(
+        &self,
+        dst_loc: &Self,
+        dst_name: &[u8],
+        lists: impl FnOnce() -> Result<(object_copy::Settings, link_create::Settings)>,
+    ) -> Result<()> {
         let (from, to) = (&self.0.file().store, dst_loc.0.file());
-        let lists = || Ok((settings_of(ocpypl)?, settings_of(lcpl)?));
         // Only rank 0's copy is stored, so the others must have the same original.
         let is_common = from.writers().share_elements()
             || (!from.is_writable() && !from.is_in_memory() && self.0.session().has_path());
@@ -218,16 +232,15 @@ impl Location {
         };
         let (copy, link): (object_copy::Settings, _) =
             lists.map_err(|error| to.withdraw("copy_to", error))?;
-        let subject = || {
-            format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name.as_bytes())))
-        };
+        let subject =
+            || format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name)));
         let _call = self.0.timed("copy_to");
         let arguments = |arguments: &mut Arguments| {
             self.0.add_to(arguments.add_name("from", from.home().as_deref().unwrap_or_default()));
-            dst_loc.0.add_to(arguments.add("to", dst_name));
+            dst_loc.0.add_to(arguments.add_name("to", dst_name));
             arguments.add_settings("copy list", &copy).add_settings("link list", &link);
         };
-        let place = || dst_loc.place(dst_name.as_bytes(), &link);
+        let place = || dst_loc.place(dst_name, &link);
         let run = || self.enforcing(|| open::copy(self.node(), dst_loc.node(), place, copy.clone()));
         call("copy_to", subject, || dst_loc.0.file().together(Collective::new("copy_to", &arguments), run))
     }

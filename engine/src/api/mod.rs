@@ -15,6 +15,7 @@ pub mod datatype;
 mod file;
 mod fill;
 mod group;
+mod identity;
 pub(crate) mod info;
 pub(crate) mod iteration;
 pub(crate) mod library;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::site::{Role, Trail};
+use super::site::Role;
 use crate::format::reference::{self, Part};
 use crate::object::ObjectKind;
 use crate::open::Node;
@@ -215,11 +215,7 @@ impl Location {
                 reference.file.as_deref().or(elsewhere).map(|name| own.find_referenced(name)).transpose()?;
             let file = other.as_deref().unwrap_or(own);
             let node = file.referenced(reference.address, &file.session.dataset_access);
-            Self::of_node(
-                node.map_err(|error| error.within("following a reference"))?,
-                Trail::default(),
-                None,
-            )
+            Self::of_node(node.map_err(|error| error.within("following a reference"))?, self.nameless(), None)
         })
     }
 

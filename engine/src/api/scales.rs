@@ -1,7 +1,6 @@
 //! Dimension scales: datasets that give the coordinates along other datasets' axes.
 
 use super::iteration::text;
-use super::site::Trail;
 use crate::ranks::Arguments;
 use crate::{Dataset, Location, Result};
 
@@ -36,7 +35,7 @@ impl Dataset {
     /// The scales of `axis`, in the order in which they were attached.
     pub fn scales(&self, axis: usize) -> Result<Vec<Self>> {
         let nodes = self.call("scales", || self.node().scales(axis))?;
-        nodes.into_iter().map(|node| Location::of_node(node, Trail::default(), None)?.as_dataset()).collect()
+        nodes.into_iter().map(|node| Location::of_node(node, self.nameless(), None)?.as_dataset()).collect()
     }
 
     /// Makes `scale`, a dataset of the same file, a scale of `axis`. Nothing happens if it is one already.

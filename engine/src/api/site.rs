@@ -26,8 +26,9 @@ pub(super) enum Role {
 type Path = smallvec::SmallVec<[u8; 48]>;
 
 /// The path by which an object was reached. It is empty if there was none.
-#[derive(Default)]
 pub(super) struct Trail {
+    /// The number of the call that opened the file where the path began.
+    pub opening: u64,
     path: Path,
     /// The session's count of removed links when the path was known to lead to the object.
     true_at: Option<u64>,
@@ -42,13 +43,17 @@ pub(super) struct Site {
 // A `SmallVec` clones one byte at a time.
 impl Clone for Trail {
     fn clone(&self) -> Self {
-        Self { path: Path::from_slice(&self.path), true_at: self.true_at }
+        Self { path: Path::from_slice(&self.path), ..*self }
     }
 }
 
 impl Trail {
-    pub fn root(session: &Session) -> Self {
-        Self { path: Path::from_slice(b"/"), true_at: Some(session.removed_links()) }
+    pub fn root(session: &Session, opening: u64) -> Self {
+        Self { opening, path: Path::from_slice(b"/"), true_at: Some(session.removed_links()) }
+    }
+
+    pub fn nameless(opening: u64) -> Self {
+        Self { opening, path: Path::new(), true_at: None }
     }
 }
 
@@ -108,15 +113,19 @@ impl Site {
     pub fn trail_to(&self, name: &[u8], found: &Node) -> Trail {
         let is_absolute = name.starts_with(b"/");
         if self.trail.path.is_empty() && !is_absolute {
-            return Trail::default();
+            return Trail::nameless(self.trail.opening);
         }
         let true_at = if is_absolute { Some(self.session().removed_links()) } else { self.trail.true_at };
-        Trail { path: self.join(name), true_at: true_at.filter(|_| Arc::ptr_eq(self.file(), &found.file)) }
+        Trail {
+            opening: self.trail.opening,
+            path: self.join(name),
+            true_at: true_at.filter(|_| Arc::ptr_eq(self.file(), &found.file)),
+        }
     }
 
     /// A path that leads to the object now, or nothing if none does.
     pub fn current_path(&self) -> Result<Vec<u8>> {
-        let Trail { path, true_at } = &self.trail;
+        let Trail { path, true_at, .. } = &self.trail;
         let leads_here = || {
             let found = self.file().root().and_then(|root| root.open(path, &self.session().dataset_access));
             found.is_ok_and(|found| {

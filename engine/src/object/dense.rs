@@ -9,7 +9,7 @@ use crate::format::link::{Link, StorageInfo};
 use crate::format::message::{Body, Message, MessageFlags, MessageRef, Shared};
 use crate::format::{Address, Decoder, Encoder, lookup3};
 use crate::heap::{FractalHeap, HeapShape};
-use crate::index::btree2::{Sizing, Tree};
+use crate::index::btree2::{NodeVisitor, Sizing, Tree};
 use crate::store::Scope;
 
 /// What the two trees know of an item. Not every kind of record has every field.
@@ -220,6 +220,15 @@ impl<'a> Dense<'a> {
             self.items.heap.remove(&record.id[..self.items.heap.id_len()])?;
         }
         Ok(Some(message.view().to_owned()))
+    }
+
+    /// Visits the structures of the trees and the heap.
+    pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
+        self.order_tree()?
+            .iter()
+            .chain([&self.by_name])
+            .try_for_each(|tree| tree.walk_all(&mut |_| Ok(()), visit))?;
+        self.items.heap.walk(visit)
     }
 
     pub fn delete(self) -> Result<()> {

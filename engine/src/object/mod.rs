@@ -9,6 +9,7 @@ mod header;
 pub(crate) mod shared;
 mod symbol_table;
 mod table;
+pub(crate) mod usage;
 
 pub(crate) use attribute::Attribute;
 pub(crate) use dense::{Form, Record};

@@ -10,6 +10,7 @@ use crate::format::symbol_table::{Scratch, SymbolEntry, SymbolNode, SymbolTable}
 use crate::format::{Address, Encoder, Structure, uint};
 use crate::heap::LocalHeap;
 use crate::index::btree1::Tree;
+use crate::index::btree2::NodeVisitor;
 use crate::index::{Visited, search};
 use crate::store::{Kind, Mut, Ref, Scope};
 
@@ -101,6 +102,14 @@ impl<'a> Symbols<'a> {
         self.tree.for_each(|_, address| {
             visited.enter(address).and_then(|()| visit(address, &*self.leaf(address)?))
         })
+    }
+
+    pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
+        let sizes = self.scope.sizes();
+        let leaf_len = SymbolNode::first_len(self.capacity(), sizes) as usize;
+        self.for_each_leaf(|address, _| visit(Kind::SymbolNode, address, leaf_len))?;
+        self.tree.walk(&mut |address, node| visit(Kind::BTree1, address, node.image_len(sizes)))?;
+        self.heap.borrow().walk(visit)
     }
 
     pub fn count(&self) -> Result<u64> {

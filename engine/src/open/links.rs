@@ -270,6 +270,16 @@ impl Node {
         })
     }
 
+    /// Counts a link that no group has, or takes one away.
+    pub fn count_link(&self, is_added: bool) -> Result<()> {
+        let file = &self.file;
+        self.edit(|_| match is_added {
+            true => file.add_link(self.address),
+            false if file.is_orphan(self.address) => Err(invalid!("the object has no link left")),
+            false => file.drop_links(vec![self.address]),
+        })
+    }
+
     /// Moves a link to `place`.
     pub fn relink(&self, path: &[u8], place: Place) -> Result<()> {
         let (parent, name) = split_last(path)?;

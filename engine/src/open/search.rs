@@ -159,6 +159,16 @@ impl OpenFile {
         required(name, self.search(&given, self.candidates(&given, "HDF5_EXT_PREFIX", b""), purpose))
     }
 
+    /// Where that is, for a caller who opens it in a way of its own.
+    pub fn locate_linked(&self, name: &[u8], prefix: &[u8]) -> Result<PathBuf> {
+        let given = path_of(name);
+        let mut places = self.candidates(&given, "HDF5_EXT_PREFIX", prefix);
+        let Some((path, found)) = places.find_map(|path| Some((path.clone(), path.metadata().ok()?))) else {
+            return Err(not_found!("unable to open the external file {}: it was not found", quoted(name)));
+        };
+        self.session.policy.check_hdf5(&path).and(check_not_pipe(&path, &found)).map(|()| path)
+    }
+
     /// The file that a reference names. It is looked for under its name, and then beside this one.
     pub fn find_referenced(&self, name: &[u8]) -> Result<Lease> {
         let given = path_of(name);

@@ -5,12 +5,15 @@ mod cache;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Stream};
 
 use super::call::call;
 use super::site::{Role, Trail};
 use super::translate;
+use crate::format::Structure;
+use crate::object::Header;
 use crate::open::{self, Collective, OpenFile, Session};
 use crate::plist::file_access::{self, FileCloseDegree};
 use crate::plist::{FileAccess, FileCreate, FileCreateBuilder};
@@ -51,8 +54,41 @@ fn subject(path: &Path) -> String {
 }
 
 impl File {
-    pub(super) fn of(file: &Arc<OpenFile>) -> Result<Self> {
-        Ok(Self(Group(Location::new(file.root()?, Trail::root(&file.session), Role::File))))
+    pub(super) fn of(file: &Arc<OpenFile>, opening: u64) -> Result<Self> {
+        Ok(Self(Group(Location::new(file.root()?, Trail::root(&file.session, opening), Role::File))))
+    }
+
+    fn newly(file: &Arc<OpenFile>) -> Result<Self> {
+        static OPENINGS: AtomicU64 = AtomicU64::new(0);
+        Self::of(file, OPENINGS.fetch_add(1, Relaxed))
+    }
+
+    /// Another handle to the file, with an [`opening`](Location::opening) of its own.
+    pub fn reopen(&self) -> Result<Self> {
+        self.file_call("reopen", Self::newly)
+    }
+
+    /// Whether [`start_swmr`](Self::start_swmr) has been called.
+    pub fn is_swmr_writer(&self) -> bool {
+        self.open_file().store.is_swmr_writer()
+    }
+
+    /// The version of the superblock, its length, and that of its extension.
+    pub fn superblock(&self) -> Result<(u8, u64, u64)> {
+        self.file_call("superblock", |file| {
+            let (_hold, found) = (file.store.read()?, file.store.superblock()?);
+            let extension = found.extension.get().map(|at| Header::open(file.store.of(at))).transpose()?;
+            Ok((
+                found.version,
+                Structure::image_len(&**found, found.sizes) as u64,
+                extension.map_or(0, |it| it.usage().total),
+            ))
+        })
+    }
+
+    /// Closes the files that stay open for its external links and virtual datasets.
+    pub fn release_linked_files(&self) {
+        self.open_file().release_kept();
     }
 
     pub(super) fn open_with(
@@ -80,7 +116,7 @@ impl File {
             "open",
             || subject(path),
             || {
-                Self::of(&match mode {
+                Self::newly(&match mode {
                     OpenMode::Append => match open(OpenMode::ReadWrite, access.clone()) {
                         Err(error) if error.io_kind() == Some(io::ErrorKind::NotFound) => {
                             open(OpenMode::CreateExcl, access)
@@ -197,6 +233,12 @@ impl File {
     pub fn size(&self) -> u64 {
         let store = &self.open_file().store;
         store.driver().len().unwrap_or(0).max(store.base() + store.end())
+    }
+
+    /// Where the allocated space ends, user block included.
+    pub fn allocated_size(&self) -> u64 {
+        let store = &self.open_file().store;
+        store.base() + store.end()
     }
 
     /// The bytes inside the file that are known to be unused.

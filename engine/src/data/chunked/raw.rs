@@ -59,6 +59,16 @@ impl Dataset {
 }
 
 impl DatasetRef<'_> {
+    pub fn index_usage(self) -> Result<crate::IndexUsage> {
+        self.settle()?;
+        let (state, mut usage) = (self.state.read(), crate::IndexUsage::default());
+        if let Storage::Chunked(chunks) = &state.storage {
+            let _hold = self.scope.read()?;
+            chunks.index.walk(self.scope, &mut |_, _| Ok(()), &mut |kind, _, len| usage.count(kind, len))?;
+        }
+        Ok(usage)
+    }
+
     /// Each stored chunk with its first element, in the index's order.
     pub fn chunks(self) -> Result<Vec<(Dims, StoredChunk)>> {
         self.settle()?;

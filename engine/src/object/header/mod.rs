@@ -156,6 +156,27 @@ impl<'a> Header<'a> {
     }
 
     #[inline]
+    pub fn usage(&self) -> super::usage::HeaderUsage {
+        let (Framing { version, flags }, chunks) =
+            (self.framing(), || self.chunks.iter().map(|(_, chunk)| chunk));
+        let bits = |is_counted: &dyn Fn(&MessageRef) -> bool| {
+            let counted = self.messages().map(|(_, message)| message).filter(is_counted);
+            counted.fold(0, |bits, message| bits | 1u64.checked_shl(message.kind.0.into()).unwrap_or(0))
+        };
+        let bodies = self.messages().filter(|(_, message)| message.kind != MessageType::CONTINUATION);
+        super::usage::HeaderUsage {
+            version,
+            flags: flags.bits(),
+            messages: chunks().map(|chunk| chunk.stored_count()).sum(),
+            chunks: self.chunks.len(),
+            total: chunks().map(|chunk| chunk.image_len(self.scope.sizes()) as u64).sum(),
+            in_messages: bodies.map(|(_, message)| message.body.len() as u64).sum(),
+            free: chunks().map(|chunk| chunk.room() as u64).sum(),
+            present: bits(&|_| true),
+            shared: bits(&|message| message.is_shared()),
+        }
+    }
+
     pub fn framing(&self) -> Framing {
         self.chunks[0].1.framing
     }
