@@ -84,7 +84,7 @@ impl Location {
         D: ndarray::Dimension,
     {
         let data = data.into();
-        let checked = || Ok((Datatype::laid_out(&T::type_descriptor(), false)?, Elements::of(&data)?));
+        let checked = || Ok((Datatype::laid_out(&T::type_descriptor(), false)?, Elements::of(&data)));
         let (datatype, elements) = checked().map_err(self.withdraw("create_attr"))?;
         self.replace_attribute(name.as_bytes(), &datatype, &data.shape().into(), Content::Elements(elements))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::content::Content;
 use super::site::Role;
 use super::translate;
+use crate::data::Memory;
 use crate::data::convert::ReadPlan;
 use crate::format::{Axis, Region, Space, Type};
 use crate::selection::{Resolved, index};
@@ -186,13 +187,13 @@ impl Container {
     }
 
     /// # Safety
-    /// `plan` reads the stored type, and `buffer` has room for the wanted number of its elements.
-    pub(super) unsafe fn read_into(&self, wanted: &Wanted, plan: &ReadPlan, buffer: *mut u8) -> Result<()> {
+    /// `plan` reads the stored type, and `memory` has room for the wanted number of its elements.
+    pub(super) unsafe fn read_into(&self, wanted: &Wanted, plan: &ReadPlan, memory: Memory) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             match &self.site().role {
-                Role::Attribute(it) => self.node().read_attribute(it, plan, buffer),
-                _ => self.node().dataset()?.read(&wanted.region, plan, buffer, wanted.count),
+                Role::Attribute(it) => self.node().read_attribute(it, plan, memory),
+                _ => self.node().dataset()?.read(&wanted.region, plan, memory),
             }
         }
     }

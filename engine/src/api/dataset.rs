@@ -244,14 +244,14 @@ impl Dataset {
         D: ndarray::Dimension,
     {
         let data = data.into();
-        let content = Elements::of(&data).map(Content::Elements);
+        let content = Content::Elements(Elements::of(&data));
         let arguments = |arguments: &mut Arguments| {
             arguments.add("shape", data.shape());
-            content.iter().for_each(|it| it.add_to(arguments, self.stored_type(), &self.site().file().store));
+            content.add_to(arguments, self.stored_type(), &self.site().file().store);
         };
         self.change("append", None, &arguments, || {
             let append = |source: Source, memory: &Type| self.append_elements(source, memory, data.shape());
-            content.clone()?.as_source(self.stored_type(), Conversion::Soft, append)
+            content.as_source(self.stored_type(), Conversion::Soft, append)
         })
     }
 

@@ -31,6 +31,7 @@ mod site;
 mod strings;
 mod transfer;
 mod translate;
+mod untyped;
 pub mod values;
 mod writer;
 

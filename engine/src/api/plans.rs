@@ -54,3 +54,29 @@ pub(super) fn writing(elements: Elements<'_>, stored: &Arc<Type>, limit: Convers
         Ok(Writing { plan: WritePlan::new(&memory, stored)?, memory })
     })
 }
+
+/// The type in memory that `datatype` stands for in an untyped transfer.
+fn untyped(datatype: &Datatype) -> Result<&Type> {
+    Some(&**datatype.ty())
+        .filter(|ty| !ty.has_addresses())
+        .ok_or_else(|| unsupported!("an untyped buffer cannot hold variable-length elements or references"))
+}
+
+pub(super) fn reading_untyped(
+    datatype: &Datatype,
+    stored: &Arc<Type>,
+    limit: Conversion,
+) -> Result<Rc<ReadPlan>> {
+    limit.permit(stored, untyped(datatype)?)?;
+    ReadPlan::verbatim(stored, untyped(datatype)?).map(Rc::new)
+}
+
+pub(super) fn writing_untyped(
+    datatype: &Datatype,
+    stored: &Arc<Type>,
+    limit: Conversion,
+) -> Result<Rc<Writing>> {
+    let memory = untyped(datatype)?;
+    limit.permit(memory, stored)?;
+    Ok(Rc::new(Writing { plan: WritePlan::verbatim(memory, stored)?, memory: memory.clone() }))
+}

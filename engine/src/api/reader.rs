@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use ndarray::{Array, Array1, Array2, ArrayD};
 
 use super::container::Wanted;
+use crate::data::Memory;
 use crate::plist::DatasetTransfer;
 use crate::selection::Shape;
 use crate::values::Values;
@@ -13,9 +14,9 @@ use crate::{Container, Conversion, Datatype, Error, H5Type, Result, Selection};
 /// Reads a dataset or attribute, with a limit on conversions.
 #[derive(Debug)]
 pub struct Reader<'a> {
-    source: &'a Container,
-    conversion: Conversion,
-    list: Option<DatasetTransfer>,
+    pub(super) source: &'a Container,
+    pub(super) conversion: Conversion,
+    pub(super) list: Option<DatasetTransfer>,
 }
 
 impl<'a> Reader<'a> {
@@ -69,7 +70,9 @@ impl<'a> Reader<'a> {
         assert_eq!(buffer.len(), wanted.count);
         let plan = super::plans::reading::<T>(self.source.stored_type(), self.conversion)?;
         // SAFETY: the plan yields `T`s, and there is room for as many as are wanted.
-        unsafe { self.source.read_into(wanted, &plan, buffer.as_mut_ptr().cast()) }
+        unsafe {
+            self.source.read_into(wanted, &plan, Memory::dense(buffer.as_mut_ptr().cast(), buffer.len()))
+        }
     }
 
     fn fetch_array<T: H5Type, D: ndarray::Dimension>(
@@ -220,7 +223,13 @@ impl<'a> Reader<'a> {
             let mut values = Values::zeroed(datatype, wanted.count)?;
             let plan = values.buffer.read_plan(self.source.stored_type())?;
             // SAFETY: the plan is for these values, which are as many as are wanted and own nothing yet.
-            unsafe { self.source.read_into(&wanted, &plan, values.buffer.as_mut_ptr())? };
+            unsafe {
+                self.source.read_into(
+                    &wanted,
+                    &plan,
+                    Memory::dense(values.buffer.as_mut_ptr(), wanted.count),
+                )?
+            };
             Ok(values)
         })
     }

@@ -4,6 +4,7 @@ use ndarray::{ArrayView, ArrayView1};
 
 use super::container::Wanted;
 use super::content::{Content, Elements};
+use crate::format::Region;
 use crate::plist::DatasetTransfer;
 use crate::values::Values;
 use crate::{Container, Conversion, Error, H5Type, Result, Selection};
@@ -11,7 +12,7 @@ use crate::{Container, Conversion, Error, H5Type, Result, Selection};
 /// Writes a dataset or attribute, with a limit on conversions.
 #[derive(Debug)]
 pub struct Writer<'a> {
-    target: &'a Container,
+    pub(super) target: &'a Container,
     conversion: Conversion,
     list: Option<DatasetTransfer>,
 }
@@ -40,16 +41,16 @@ impl<'a> Writer<'a> {
     /// Writes `content`, which has `shape`, to `selection`, if `fits` agrees that this is the right shape.
     fn store(
         &self,
-        content: Result<Content<'_>>,
+        content: Content<'_>,
         selection: Result<Option<&Selection>>,
         shape: &[usize],
         fits: fn(&[usize], &Wanted) -> bool,
     ) -> Result<()> {
-        let (target, list) = (self.target, self.list.as_ref());
+        let target = self.target;
         target.call("write", || {
             let mut wanted = Wanted::NOTHING;
-            let checked = content.and_then(|content| {
-                target.want(selection?, None, &mut wanted)?;
+            let checked = selection.and_then(|selection| {
+                target.want(selection, None, &mut wanted)?;
                 if fits(shape, &wanted) && content.len() == wanted.count {
                     return Ok(content);
                 }
@@ -59,15 +60,21 @@ impl<'a> Writer<'a> {
                     wanted.count
                 ))
             });
-            let checked = checked.map(|content| (content, &wanted.region));
-            match target.sharing() {
-                Some(sharing) => target.write_as_rank(list, sharing, self.conversion, checked),
-                None => {
-                    target.announce(list, None);
-                    checked.and_then(|(content, region)| target.write_alike(content, self.conversion, region))
-                }
-            }
+            self.store_checked(checked.map(|content| (content, &wanted.region)))
         })
+    }
+
+    /// Writes, or reports a mistake in the arguments, of which the other ranks of a parallel file must hear.
+    #[inline]
+    pub(super) fn store_checked(&self, checked: Result<(Content, &Region)>) -> Result<()> {
+        let (target, list) = (self.target, self.list.as_ref());
+        match target.sharing() {
+            Some(sharing) => target.write_as_rank(list, sharing, self.conversion, checked),
+            None => {
+                target.announce(list, None);
+                checked.and_then(|(content, region)| target.write_alike(content, self.conversion, region))
+            }
+        }
     }
 
     /// Replaces everything with an array of the same shape.
@@ -78,7 +85,7 @@ impl<'a> Writer<'a> {
         D: ndarray::Dimension,
     {
         let array = arr.into();
-        self.store(Elements::of(&array).map(Content::Elements), Ok(None), array.shape(), |shape, wanted| {
+        self.store(Content::Elements(Elements::of(&array)), Ok(None), array.shape(), |shape, wanted| {
             *shape == *wanted.shape
         })
     }
@@ -90,17 +97,14 @@ impl<'a> Writer<'a> {
         T: H5Type,
     {
         let array = arr.into();
-        self.store(Elements::of(&array).map(Content::Elements), Ok(None), array.shape(), |_, _| true)
+        self.store(Content::Elements(Elements::of(&array)), Ok(None), array.shape(), |_, _| true)
     }
 
     /// Replaces the one element of a scalar.
     pub fn write_scalar<T: H5Type>(&self, val: &T) -> Result<()> {
-        self.store(
-            Ok(Content::Elements(Elements::new(std::slice::from_ref(val)))),
-            Ok(None),
-            &[],
-            |_, wanted| wanted.shape.is_empty(),
-        )
+        self.store(Content::Elements(Elements::new(std::slice::from_ref(val))), Ok(None), &[], |_, wanted| {
+            wanted.shape.is_empty()
+        })
     }
 
     /// Replaces part of a dataset with an array of that part's shape.
@@ -114,7 +118,7 @@ impl<'a> Writer<'a> {
     {
         let (array, selection) = (arr.into(), selection.try_into().map_err(Error::from));
         let (content, selection) =
-            (Elements::of(&array).map(Content::Elements), selection.as_ref().map_err(Error::clone));
+            (Content::Elements(Elements::of(&array)), selection.as_ref().map_err(Error::clone));
         // Of an array with a static rank, hdf5-metno asks only the same rank and number of elements.
         self.store(content, selection.map(Some), array.shape(), |shape, wanted| match D::NDIM {
             Some(rank) => rank == wanted.shape.len(),
@@ -130,7 +134,7 @@ impl<'a> Writer<'a> {
     {
         let selection = selection.try_into().map_err(Error::from);
         let selection = selection.as_ref().map(|it| Some(it).filter(|it| !it.is_all())).map_err(Error::clone);
-        self.store(Ok(Content::Values(values)), selection, &[values.len()], |_, _| true)
+        self.store(Content::Values(values), selection, &[values.len()], |_, _| true)
     }
 }
 

@@ -1,11 +1,11 @@
 //! The memory end of a transfer: the caller's buffer, and the conversion on the way.
 
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
+use super::placement::{Memory, Use, copy_pieces};
 use super::plan::{Part, Rectangle, Span};
 use crate::format::{Bounds, HeapId, Sizes};
 use crate::heap::GlobalHeap;
@@ -57,27 +57,6 @@ impl<'a> Worker<'a> {
     }
 }
 
-/// Copies `count` pieces of `len` bytes between strided places.
-///
-/// # Safety
-/// Both pointers are valid for all their pieces, which do not overlap.
-unsafe fn copy_pieces(from: (*const u8, usize), to: (*mut u8, usize), len: usize, count: usize) {
-    let copy = |len: usize| {
-        // SAFETY: as the caller promises.
-        (0..count).for_each(|at| unsafe {
-            from.0.add(at * from.1).copy_to_nonoverlapping(to.0.add(at * to.1), len)
-        });
-    };
-    // A constant length turns each copy into one move.
-    match len {
-        1 => copy(1),
-        2 => copy(2),
-        4 => copy(4),
-        8 => copy(8),
-        _ => copy(len),
-    }
-}
-
 /// Splits a strided span into spans of at most about `STRIP_LEN` bytes.
 fn strips(span: Span, size: usize) -> impl Iterator<Item = Span> {
     let step = (STRIP_LEN / (span.len as usize * size)).max(1);
@@ -98,8 +77,7 @@ fn bytes_of(span: Span, first: u64, size: usize) -> Range<usize> {
 #[derive(Clone, Copy)]
 pub(crate) struct Sink<'a> {
     pub plan: &'a ReadPlan,
-    buffer: *mut u8,
-    count: u64,
+    memory: Memory<'a>,
 }
 
 // SAFETY: a transfer's threads work on different parts of its plan, and so on different elements.
@@ -109,61 +87,83 @@ impl<'a> Sink<'a> {
     /// Lets `read` fill a buffer. After an error the buffer owns nothing.
     ///
     /// # Safety
-    /// `buffer` is valid for writes of `count` elements of the plan's memory type.
+    /// `memory` is valid for writes of elements of the plan's memory type.
     #[inline]
     pub unsafe fn fill(
         plan: &'a ReadPlan,
-        buffer: *mut u8,
-        count: usize,
+        memory: Memory<'a>,
         read: impl FnOnce(Self) -> Result<()>,
     ) -> Result<()> {
-        let sink = Self { plan, buffer, count: count as u64 };
-        prefer_huge_pages(buffer, count * plan.memory_size());
+        let (sink, size) = (Self { plan, memory }, plan.memory_size());
+        if memory.is_dense() {
+            prefer_huge_pages(sink.at(0, 0), memory.len() * size);
+        }
         if plan.owns_memory() {
             limits::start_read();
             // SAFETY: as the caller promises.
-            unsafe { buffer.write_bytes(0, count * plan.memory_size()) };
+            unsafe {
+                memory.for_each_run(size, Use::Change, |_, run, count| {
+                    run.write_bytes(0, count * size);
+                    Ok(())
+                })?;
+            }
         }
-        read(sink).inspect_err(|_| sink.release(0, sink.count))
+        read(sink).inspect_err(|_| sink.release(0, memory.count))
+    }
+
+    /// Whether stored bytes may be read straight into the buffer.
+    #[inline]
+    pub fn is_direct(self) -> bool {
+        self.plan.is_copy() && self.memory.is_dense()
+    }
+
+    /// Whether [`read_staged`](Self::read_staged) can be used.
+    pub(super) fn can_stage(self) -> bool {
+        !self.plan.owns_memory() && self.memory.is_dense()
     }
 
     /// The same buffer, for elements of another stored type.
-    pub fn with_plan(self, plan: &ReadPlan) -> Sink<'_> {
+    pub fn with_plan<'b>(self, plan: &'b ReadPlan) -> Sink<'b>
+    where
+        'a: 'b,
+    {
         assert_eq!(
             (plan.memory_size(), plan.owns_memory()),
             (self.plan.memory_size(), self.plan.owns_memory())
         );
-        Sink { plan, buffer: self.buffer, count: self.count }
+        Sink { plan, memory: self.memory }
     }
 
     #[inline]
     fn at(self, memory: u64, count: u64) -> *mut u8 {
-        assert!(memory + count <= self.count, "a plan reaches past its buffer");
-        self.buffer.wrapping_add(memory as usize * self.plan.memory_size())
+        let size = self.plan.memory_size();
+        self.memory.part(memory, count, size).as_run(size).expect("the buffer is dense")
     }
 
     /// Some of the elements, as a buffer of their own.
     pub(super) fn part(self, place: &Range<u64>) -> Self {
-        let count = place.end - place.start;
-        Self { buffer: self.at(place.start, count), count, ..self }
+        Self {
+            memory: self.memory.part(place.start, place.end - place.start, self.plan.memory_size()),
+            ..self
+        }
     }
 
-    /// Lets `read` fill another buffer, and deals its elements out to `places`. They must own nothing.
+    /// Lets `read` fill another buffer, and deals its elements out to `places`.
     pub(super) fn read_staged(
         self,
         places: &[Range<u64>],
         read: impl FnOnce(Sink) -> Result<()>,
     ) -> Result<()> {
-        assert!(!self.plan.owns_memory());
-        let (count, size) = (places.iter().map(|it| it.end - it.start).sum(), self.plan.memory_size());
+        assert!(self.can_stage());
+        let (count, size) = (places.iter().map(|it| it.end - it.start).sum::<u64>(), self.plan.memory_size());
         let mut staged = Vec::new();
         limits::reserve(&mut staged, count * size as u64)?;
-        read(Sink { plan: self.plan, buffer: staged.as_mut_ptr(), count })?;
+        read(Sink { plan: self.plan, memory: Memory::dense(staged.as_mut_ptr(), count as usize) })?;
         let mut from = staged.as_ptr();
         for place in places.iter().map(|place| self.part(place)) {
-            let len = place.count as usize * size;
+            let len = place.memory.len() * size;
             // SAFETY: `staged` has room for the elements of all places, and `part` has checked this one.
-            unsafe { from.copy_to_nonoverlapping(place.buffer, len) };
+            unsafe { from.copy_to_nonoverlapping(place.at(0, 0), len) };
             from = from.wrapping_add(len);
         }
         Ok(())
@@ -172,12 +172,18 @@ impl<'a> Sink<'a> {
     /// Frees what some elements own, so that they can be read again.
     pub fn release(self, memory: u64, count: u64) {
         if self.plan.owns_memory() {
+            let size = self.plan.memory_size();
             // SAFETY: the elements are in the buffer, and each is zero or was set by a plan.
-            unsafe { self.plan.release(self.at(memory, count), count as usize) };
+            let _never_fails = unsafe {
+                self.memory.part(memory, count, size).for_each_run(size, Use::Change, |_, run, count| {
+                    self.plan.release(run, count);
+                    Ok(())
+                })
+            };
         }
     }
 
-    /// Lets `read` put stored bytes straight into the buffer. The plan must be a copy.
+    /// Lets `read` put stored bytes straight into the buffer. It must be [direct](Self::is_direct).
     pub fn read_directly(
         self,
         run: Span,
@@ -191,7 +197,7 @@ impl<'a> Sink<'a> {
     /// Nothing else uses the run's elements while the result lives.
     #[inline]
     pub unsafe fn room_for(self, run: Span) -> &'a mut [MaybeUninit<u8>] {
-        assert!(self.plan.is_copy());
+        assert!(self.is_direct());
         let len = run.len as usize * self.plan.memory_size();
         // SAFETY: the elements are in the buffer, and the caller has them to itself.
         unsafe { std::slice::from_raw_parts_mut(self.at(run.memory, run.len).cast(), len) }
@@ -199,26 +205,33 @@ impl<'a> Sink<'a> {
 
     #[inline]
     fn put(self, memory: u64, stored: &[u8], count: u64, heap: &mut GlobalHeap) -> Result<()> {
+        let size = self.plan.memory_size();
         // SAFETY: the elements are in the buffer, and no other thread has them.
-        unsafe { self.plan.run(stored, self.at(memory, count), count as usize, heap) }
+        unsafe {
+            self.memory.part(memory, count, size).for_each_run(size, Use::Change, |done, run, count| {
+                self.plan.run(&stored[done * self.plan.file_size()..], run, count, heap)
+            })
+        }
     }
 
-    /// Like [`take`](Self::take), for a plan that is a copy.
+    /// Like [`take`](Self::take), for a direct buffer.
     #[inline]
     pub fn copy(self, Rectangle { rows, memory_stride }: Rectangle, container: &[u8], first: u64) {
-        assert!(self.plan.is_copy());
+        assert!(self.is_direct());
         let size = self.plan.file_size();
         let [piece, stride, step] = [rows.len, rows.stride, memory_stride].map(|count| count as usize * size);
         let from = &container[bytes_of(rows, first, size)];
         let to = self.at(rows.memory, (rows.count - 1) * memory_stride + rows.len);
         // SAFETY: both ranges were just checked, and no other thread has these elements.
-        unsafe { copy_pieces((from.as_ptr(), stride), (to, step), piece, rows.count as usize) };
+        unsafe {
+            copy_pieces((from.as_ptr(), stride as isize), (to, step as isize), piece, rows.count as usize)
+        };
     }
 
     /// Takes a span from `container`, whose first element is number `first`.
     #[inline]
     pub fn take(self, span: Span, container: &[u8], first: u64, worker: &mut Worker) -> Result<()> {
-        if self.plan.is_copy() {
+        if self.is_direct() {
             self.copy(Rectangle { rows: span, memory_stride: span.len }, container, first);
             return Ok(());
         }
@@ -231,8 +244,8 @@ impl<'a> Sink<'a> {
                 // SAFETY: `stored` and the strip each hold all the pieces.
                 unsafe {
                     copy_pieces(
-                        (stored.as_ptr(), stride),
-                        (worker.strip.as_mut_ptr(), piece),
+                        (stored.as_ptr(), stride as isize),
+                        (worker.strip.as_mut_ptr(), piece as isize),
                         piece,
                         strip.count as usize,
                     )
@@ -246,13 +259,13 @@ impl<'a> Sink<'a> {
 
     #[inline]
     pub fn take_all(self, stored: &[u8], scope: Scope) -> Result<()> {
-        if self.plan.is_copy() {
-            return self.read_directly(Span::run(0, 0, self.count), |buffer| {
+        if self.is_direct() {
+            return self.read_directly(Span::run(0, 0, self.memory.count), |buffer| {
                 buffer.write_copy_of_slice(&stored[..buffer.len()]);
                 Ok(())
             });
         }
-        self.put(0, stored, self.count, &mut GlobalHeap::new(scope))
+        self.put(0, stored, self.memory.count, &mut GlobalHeap::new(scope))
     }
 
     pub(super) fn take_part(self, part: &Part, container: &[u8], worker: &mut Worker) -> Result<()> {
@@ -292,9 +305,7 @@ fn prefer_huge_pages(buffer: *mut u8, len: usize) {
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
     pub plan: &'a WritePlan,
-    data: *const u8,
-    count: u64,
-    borrow: PhantomData<&'a [u8]>,
+    memory: Memory<'a>,
 }
 
 // SAFETY: the elements are only read.
@@ -307,12 +318,28 @@ impl<'a> Source<'a> {
     /// `data` points to `count` valid elements of the plan's memory type for as long as `'a`.
     pub unsafe fn new(plan: &'a WritePlan, data: *const u8, count: usize) -> Result<Self> {
         // SAFETY: as the caller promises.
-        unsafe { plan.check(data, count) }.map(|()| Self {
-            plan,
-            data,
-            count: count as u64,
-            borrow: PhantomData,
-        })
+        unsafe { Self::placed(plan, Memory::dense(data, count)) }
+    }
+
+    /// Like [`new`](Self::new), for elements that may lie apart.
+    ///
+    /// # Safety
+    /// `memory` has valid elements of the plan's memory type for as long as `'a`.
+    #[inline]
+    pub unsafe fn placed(plan: &'a WritePlan, memory: Memory<'a>) -> Result<Self> {
+        if plan.can_refuse() {
+            // SAFETY: as the caller promises.
+            unsafe {
+                memory.for_each_run(plan.memory_size(), Use::Look, |_, run, count| plan.check(run, count))?
+            };
+        }
+        Ok(Self { plan, memory })
+    }
+
+    /// Whether the buffer's bytes may be written as they are, however many.
+    #[inline]
+    pub fn is_direct(self) -> bool {
+        self.plan.is_copy() && self.memory.is_dense()
     }
 
     /// The same elements, for another stored type. `plan` must be for the same memory type.
@@ -322,27 +349,29 @@ impl<'a> Source<'a> {
     {
         assert_eq!(plan.memory_size(), self.plan.memory_size());
         // SAFETY: the elements are those that `self` was made with.
-        unsafe { Source::new(plan, self.data, self.count as usize) }
+        unsafe { Source::placed(plan, self.memory) }
     }
 
     #[inline]
     fn at(self, memory: u64, count: u64) -> *const u8 {
-        assert!(memory + count <= self.count, "a plan reaches past its buffer");
-        self.data.wrapping_add(memory as usize * self.plan.memory_size())
+        let size = self.plan.memory_size();
+        self.memory.part(memory, count, size).as_run(size).expect("the buffer is dense")
     }
 
     /// Some of the elements, as a buffer of their own.
     pub(super) fn part(self, place: &Range<u64>) -> Self {
-        let count = place.end - place.start;
-        Self { data: self.at(place.start, count), count, ..self }
+        Self {
+            memory: self.memory.part(place.start, place.end - place.start, self.plan.memory_size()),
+            ..self
+        }
     }
 
     pub fn len(self) -> usize {
-        self.count as usize
+        self.memory.len()
     }
 
     pub fn is_empty(self) -> bool {
-        self.count == 0
+        self.len() == 0
     }
 
     /// Converts `count` elements from number `first` on, with a heap other than the file's.
@@ -353,8 +382,13 @@ impl<'a> Source<'a> {
         stored: &mut [u8],
         heap: &mut dyn HeapWriter,
     ) -> Result<()> {
+        let size = self.plan.memory_size();
         // SAFETY: the elements are in the buffer.
-        unsafe { self.plan.run(self.at(first, count as u64), stored, count, heap) }
+        unsafe {
+            self.memory.part(first, count as u64, size).for_each_run(size, Use::Look, |done, run, count| {
+                self.plan.run(run, &mut stored[done * self.plan.file_size()..], count, heap)
+            })
+        }
     }
 
     /// 1 for each byte of a stored element that the write sets, unless it sets all. The elements own no heap objects.
@@ -371,9 +405,11 @@ impl<'a> Source<'a> {
 
     /// The stored form of a run, if the buffer holds just that.
     pub fn direct(self, run: Span) -> Option<&'a [u8]> {
-        let len = run.len as usize * self.plan.memory_size();
+        let size = self.plan.memory_size();
+        let first =
+            self.plan.is_copy().then(|| self.memory.part(run.memory, run.len, size).as_run(size))??;
         // SAFETY: the elements are in the buffer, and those of a copy have no padding.
-        self.plan.is_copy().then(|| unsafe { std::slice::from_raw_parts(self.at(run.memory, run.len), len) })
+        Some(unsafe { std::slice::from_raw_parts(first, run.len as usize * size) })
     }
 
     /// Puts a span into `container`, whose first element is number `first`.
@@ -381,34 +417,50 @@ impl<'a> Source<'a> {
     pub fn give(self, span: Span, container: &mut [u8], first: u64, worker: &mut Worker) -> Result<()> {
         let size = self.plan.file_size();
         let (piece, stride) = (span.len as usize * size, span.stride as usize * size);
-        if self.plan.is_copy() {
+        if self.is_direct() {
             let (from, to) =
                 (self.at(span.memory, span.len * span.count), &mut container[bytes_of(span, first, size)]);
             // SAFETY: both ranges were just checked.
-            unsafe { copy_pieces((from, piece), (to.as_mut_ptr(), stride), piece, span.count as usize) };
+            unsafe {
+                copy_pieces(
+                    (from, piece as isize),
+                    (to.as_mut_ptr(), stride as isize),
+                    piece,
+                    span.count as usize,
+                )
+            };
             return Ok(());
         }
         for strip in strips(span, size) {
             let (stored, pieces) = (&mut container[bytes_of(strip, first, size)], strip.count as usize);
-            let (from, count) = (self.at(strip.memory, strip.len * strip.count), strip.len as usize * pieces);
+            let count = strip.len as usize * pieces;
             if pieces == 1 {
-                // SAFETY: the elements are in the buffer.
-                unsafe { self.plan.run(from, stored, count, &mut worker.heap) }?;
+                self.convert(strip.memory, count, stored, &mut worker.heap)?;
                 continue;
             }
             worker.strip.resize(piece * pieces, 0);
-            // SAFETY: the elements are in the buffer; `stored` and the strip each hold all the pieces.
+            // SAFETY: `stored` and the strip each hold all the pieces.
             unsafe {
-                copy_pieces((stored.as_ptr(), stride), (worker.strip.as_mut_ptr(), piece), piece, pieces);
-                self.plan.run(from, &mut worker.strip, count, &mut worker.heap)?;
-                copy_pieces((worker.strip.as_ptr(), piece), (stored.as_mut_ptr(), stride), piece, pieces);
+                copy_pieces(
+                    (stored.as_ptr(), stride as isize),
+                    (worker.strip.as_mut_ptr(), piece as isize),
+                    piece,
+                    pieces,
+                );
+                self.convert(strip.memory, count, &mut worker.strip, &mut worker.heap)?;
+                copy_pieces(
+                    (worker.strip.as_ptr(), piece as isize),
+                    (stored.as_mut_ptr(), stride as isize),
+                    piece,
+                    pieces,
+                );
             }
         }
         Ok(())
     }
 
     pub fn give_all(self, stored: &mut [u8], scope: Scope) -> Result<()> {
-        let all = Span::run(0, 0, self.count);
+        let all = Span::run(0, 0, self.memory.count);
         match self.direct(all) {
             _ if self.is_empty() => {}
             Some(bytes) => stored[..bytes.len()].copy_from_slice(bytes),

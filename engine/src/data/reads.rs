@@ -47,7 +47,7 @@ pub(super) struct Reads<'a> {
 
 /// Reads `part` of the one container that `stored` is.
 pub(super) fn read(stored: &dyn Stored, part: &Part, sink: Sink, worker: &mut Worker) -> Result<()> {
-    if let Some(run) = part.as_whole_container().filter(|_| sink.plan.is_copy()) {
+    if let Some(run) = part.as_whole_container().filter(|_| sink.is_direct()) {
         return sink.read_directly(run, |buffer| stored.read(0, buffer, Cause::UserData));
     }
     let mut reads = Reads::new(stored, sink);
@@ -70,7 +70,7 @@ impl<'a> Reads<'a> {
 
     /// Adds `part` of the container that starts at `start`.
     pub fn add(&mut self, start: u64, part: &Part, worker: &mut Worker) -> Result<()> {
-        let (size, is_copy) = (self.sink.plan.file_size() as u64, self.sink.plan.is_copy());
+        let (size, is_copy) = (self.sink.plan.file_size() as u64, self.sink.is_direct());
         if let Some(container) = self.stored.lend(start, part.container_count().saturating_mul(size)) {
             return self.sink.take_part(part, container, worker);
         }

@@ -107,7 +107,8 @@ pub(super) fn for_each_request(
     let (window, mut request) = ((WINDOW_LEN / size).max(1), Request::default());
     let mut add = |span: Span, alone: bool| {
         let near = span.file.saturating_sub(request.range.end) * size <= max_gap
-            && span.end() - request.range.start.min(span.file) <= window;
+            && span.file >= request.range.start
+            && span.end() - request.range.start <= window;
         if !request.spans.is_empty() && (alone || !near) {
             send(&request)?;
             request.spans.clear();
@@ -171,7 +172,7 @@ pub(super) fn write(
     let mut window = std::mem::take(&mut worker.window);
     // In a parallel file, the elements in a gap may be another rank's.
     let max_gap = if worker.heap.scope.writers().share_elements() { 0 } else { MAX_GAP };
-    let result = for_each_request(part, size, source.plan.is_copy(), max_gap, &mut |request| {
+    let result = for_each_request(part, size, source.is_direct(), max_gap, &mut |request| {
         let Range { start, end } = request.range;
         if let Some(bytes) = request.single().and_then(|run| source.direct(run)) {
             return stored.write(start * size, bytes, Cause::UserData);

@@ -7,6 +7,7 @@ use super::convert::ReadPlan;
 use super::dataset::{State, Storage};
 use super::external::External;
 use super::memory::{Sink, Source, Worker};
+use super::placement::Memory;
 use super::plan::Plan;
 use super::sieve::{self, Old};
 use crate::Result;
@@ -58,21 +59,16 @@ impl DatasetRef<'_> {
     /// Reads the elements of `region`.
     ///
     /// # Safety
-    /// `buffer` is valid for writes of `count` elements of the plan's memory type.
-    pub unsafe fn read(
-        self,
-        region: &Region,
-        conversion: &ReadPlan,
-        buffer: *mut u8,
-        count: usize,
-    ) -> Result<()> {
+    /// `memory` is valid for writes of elements of the plan's memory type.
+    pub unsafe fn read(self, region: &Region, conversion: &ReadPlan, memory: Memory) -> Result<()> {
+        let count = memory.len();
         self.scope.check_usable()?;
         self.trace_transfer((count, 0), conversion.is_copy(), conversion.memory_type());
         let read = |sink: Sink| {
             self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
         };
         // SAFETY: as the caller promises.
-        unsafe { Sink::fill(conversion, buffer, count, read) }
+        unsafe { Sink::fill(conversion, memory, read) }
     }
 
     /// Writes the elements of `region`. `memory` is their type.

@@ -6,7 +6,7 @@ use super::attribute_handles::{History, OpenAttribute};
 use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::convert::{Buffer, ReadPlan, free_heap_objects};
-use crate::data::{Sink, Source};
+use crate::data::{Memory, Sink, Source};
 use crate::format::message::Body;
 use crate::format::{Address, Type};
 use crate::heap::GlobalHeap;
@@ -34,10 +34,10 @@ impl OpenAttribute {
 }
 
 /// # Safety
-/// `buffer` is valid for writes of as many elements of the plan's memory type as `stored` has.
-unsafe fn convert_stored(scope: Scope, plan: &ReadPlan, stored: &[u8], buffer: *mut u8) -> Result<()> {
+/// `memory` is valid for writes of as many elements of the plan's memory type as `stored` has.
+unsafe fn convert_stored(scope: Scope, plan: &ReadPlan, stored: &[u8], memory: Memory) -> Result<()> {
     // SAFETY: as the caller promises.
-    unsafe { Sink::fill(plan, buffer, stored.len() / plan.file_size(), |sink| sink.take_all(stored, scope)) }
+    unsafe { Sink::fill(plan, memory, |sink| sink.take_all(stored, scope)) }
 }
 
 /// Removes an attribute with the heap objects that it owns.
@@ -115,16 +115,11 @@ impl Node {
     }
 
     /// # Safety
-    /// `buffer` is valid for writes of as many elements of the plan's memory type as `open` has.
-    pub unsafe fn read_attribute(
-        &self,
-        open: &OpenAttribute,
-        plan: &ReadPlan,
-        buffer: *mut u8,
-    ) -> Result<()> {
+    /// `memory` is valid for writes of as many elements of the plan's memory type as `open` has.
+    pub unsafe fn read_attribute(&self, open: &OpenAttribute, plan: &ReadPlan, memory: Memory) -> Result<()> {
         let scope = self.file.store.of(self.address);
         // SAFETY: each of the three has the elements of `open`, for which the caller has room.
-        let convert = |stored: &[u8]| unsafe { convert_stored(scope, plan, stored, buffer) };
+        let convert = |stored: &[u8]| unsafe { convert_stored(scope, plan, stored, memory) };
         let is_current = || open.generation == Some(scope.generation()) && !scope.is_swmr_reader();
         // Elements that point nowhere need no lock: a change that is under way has not been reported as done.
         if is_current() && !open.ty.has_addresses() {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Node, OpenFile, Place};
 use crate::data::convert::Buffer;
-use crate::data::{Access, DatasetRef, LayoutSpec, Source, for_each_in};
+use crate::data::{Access, DatasetRef, LayoutSpec, Memory, Source, for_each_in};
 use crate::format::fill::FillValue;
 use crate::format::link::{Link, Target};
 use crate::format::{Address, Axis, Dims, Region, Type};
@@ -247,7 +247,13 @@ impl Copier {
         limits::spend(limits::steps_for(count.saturating_mul(original.ty.size) as u64))?;
         let mut values = Buffer::zeroed(&original.ty, count)?;
         // SAFETY: `values` has `count` elements of the plan's memory type, which own nothing yet.
-        unsafe { original.read(&region, &values.read_plan(&original.ty)?, values.as_mut_ptr(), count) }?;
+        unsafe {
+            original.read(
+                &region,
+                &values.read_plan(&original.ty)?,
+                Memory::dense(values.as_mut_ptr(), count),
+            )
+        }?;
         self.redirect(file, &mut values, true)?;
         let plan = values.write_plan(&copy.ty)?;
         // SAFETY: the plan is for these elements.

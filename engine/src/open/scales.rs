@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use super::Node;
-use crate::data::Source;
 use crate::data::convert::{ReadPlan, WritePlan};
+use crate::data::{Memory, Source};
 use crate::format::datatype::{Charset, Class, Padding, Text};
 use crate::format::{Dims, Space, Type};
 use crate::object::{Attribute, ObjectKind, attribute};
@@ -154,7 +154,7 @@ impl Node {
             list.reserve(count as usize);
             // SAFETY: the plan yields `T`s, and there is room for all that the read then initialises.
             unsafe {
-                self.read_attribute(&open, &plan, list.as_mut_ptr().cast())?;
+                self.read_attribute(&open, &plan, Memory::dense(list.as_mut_ptr().cast(), count as usize))?;
                 list.set_len(count as usize);
             }
         }

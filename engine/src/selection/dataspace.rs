@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use super::{Extent, Extents, Hyperslab, Ix, MAX_RANK, Selection, index};
-use crate::format::{Bounds, Decoder, Encoder, Region, UNLIMITED};
+use crate::format::{Axis, Bounds, Decoder, Dims, Encoder, Region, Space, UNLIMITED};
 use crate::handle::{Body, Handle};
 use crate::{IdType, Object, Result};
 
@@ -62,6 +62,22 @@ impl Dataspace {
 
     pub(crate) fn dims(&self) -> Vec<u64> {
         self.0.extents.iter().map(|axis| axis.dim as u64).collect()
+    }
+
+    pub(crate) fn stored_shape(&self) -> Space {
+        let dims: Dims = self.0.extents.iter().map(|axis| axis.dim as u64).collect();
+        Space { null: self.is_null(), max: Dims::from_slice(&dims), dims }
+    }
+
+    /// The selection in a form that takes the same from any shape.
+    pub(crate) fn pinned_region(&self) -> Region {
+        match &self.0.region {
+            _ if self.is_null() => Region::None,
+            Region::All => {
+                Region::Regular(self.0.extents.iter().map(|it| Axis::run(0, it.dim as u64)).collect())
+            }
+            region => region.clone(),
+        }
     }
 
     /// An equal dataspace with an `id` of its own.
@@ -128,7 +144,7 @@ impl Dataspace {
 
     /// The number of selected elements, or 0 if the selection is unlimited.
     pub fn selection_size(&self) -> usize {
-        if self.is_null() { 0 } else { self.0.region.count(&self.dims()).map_or(0, index) }
+        if self.is_null() { 0 } else { self.0.region.count(&self.stored_shape().dims).map_or(0, index) }
     }
 
     /// The same shape with another selection.

@@ -31,7 +31,7 @@ fn mismatches_name_the_dataset_and_change_nothing() -> Result<()> {
     assert_fails!(dataset.read_slice_1d::<i32, _>((2, ..)), "/g/grid", "axis 0");
     assert_fails!(dataset.as_reader().conversion(Conversion::NoOp).read_2d::<i64>(), "no-op");
     assert_fails!(dataset.write(&Array2::<i32>::zeros((3, 2))), "[3, 2]", "[2, 3]");
-    assert_fails!(dataset.write(grid.t()), "standard layout");
+    assert_fails!(dataset.write(grid.t()), "shape mismatch");
     assert_fails!(dataset.write_slice(&[7, 8], (0, ..)), "shape mismatch");
     assert_fails!(dataset.resize(6), "/g/grid");
     assert_eq!(dataset.read_2d::<i32>()?, grid);

@@ -173,7 +173,7 @@ impl<T: H5Type, D: ndarray::Dimension> AttributeBuilderData<'_, T, D> {
 
     /// Makes the attribute with its data. After an error there is no attribute.
     pub fn create<'n, N: Into<&'n str>>(&self, name: N) -> Result<Attribute> {
-        let elements = Elements::of(&self.data).and_then(|it| it.convertible(&self.element, self.conversion));
+        let elements = Elements::of(&self.data).convertible(&self.element, self.conversion);
         let elements = elements.map_err(self.options.parent.withdraw("create_attr"))?;
         self.options.create(name.into().as_bytes(), &self.element, &self.data.shape().into(), Some(elements))
     }

@@ -184,7 +184,7 @@ impl<T: H5Type, D: ndarray::Dimension> DatasetBuilderData<'_, T, D> {
 
     /// Makes the dataset and writes the data. After an error there is no dataset.
     pub fn create<'n, N: Into<Maybe<&'n str>>>(&self, name: N) -> Result<Dataset> {
-        let elements = Elements::of(&self.data).and_then(|it| it.convertible(&self.element, self.conversion));
+        let elements = Elements::of(&self.data).convertible(&self.element, self.conversion);
         let elements = elements.map_err(self.options.parent.withdraw("create_dataset"))?;
         self.options.create(*name.into(), &self.element, &self.data.shape().into(), Some(elements))
     }

@@ -162,6 +162,11 @@ impl WritePlan {
         self.program.is_partial
     }
 
+    /// Whether [`check`](Self::check) can fail.
+    pub fn can_refuse(&self) -> bool {
+        self.can_refuse
+    }
+
     /// Fails if [`run`](Self::run) would refuse one of `count` elements.
     ///
     /// # Safety

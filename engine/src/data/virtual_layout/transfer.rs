@@ -236,7 +236,7 @@ impl Pass<'_> {
                 self.send(source, &plan, direction.part(place))?;
             }
             (Some(Direction::Read(sink)), _)
-                if !sink.plan.owns_memory()
+                if sink.can_stage()
                     && part.count() <= MAX_STAGED_LEN / sink.plan.memory_size().max(1) as u64 =>
             {
                 sink.read_staged(&places, |staged| self.send(source, &plan, Direction::Read(staged)))?;

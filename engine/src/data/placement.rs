@@ -1,0 +1,238 @@
+//! Where the elements of a transfer lie in memory, when that is not end to end.
+
+use std::mem::MaybeUninit;
+
+use smallvec::SmallVec;
+
+use super::plan::{Plan, Span};
+use crate::Result;
+use crate::format::{Region, Space};
+
+/// Elements that lie apart are converted together, this many bytes at a time.
+const GATHERED_LEN: usize = 8 << 10;
+
+/// Copies `count` pieces of `len` bytes between strided places.
+///
+/// # Safety
+/// Both pointers are valid for all their pieces, which do not overlap.
+pub(super) unsafe fn copy_pieces(from: (*const u8, isize), to: (*mut u8, isize), len: usize, count: usize) {
+    let copy = |len: usize| {
+        // SAFETY: as the caller promises.
+        (0..count as isize).for_each(|at| unsafe {
+            from.0.offset(at * from.1).copy_to_nonoverlapping(to.0.offset(at * to.1), len)
+        });
+    };
+    // A constant length turns each copy into one move.
+    match len {
+        1 => copy(1),
+        2 => copy(2),
+        4 => copy(4),
+        8 => copy(8),
+        _ => copy(len),
+    }
+}
+
+/// `count` evenly spaced elements. Offsets and strides count elements.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stretch {
+    pub offset: i64,
+    pub count: u64,
+    pub stride: i64,
+}
+
+/// The offset of each element, by its number in the order of transfer.
+#[derive(Clone, Debug)]
+pub(crate) enum Placement {
+    /// Nested loops, as `(count, stride)` from the innermost on. There is at least one.
+    Loops { first: i64, loops: SmallVec<[(u64, i64); 4]> },
+    /// Single pieces, whose `memory` is the number of their first element and whose `file` is its offset.
+    Runs(Vec<Span>),
+}
+
+impl Placement {
+    /// Of an array's elements in row-major order, counted from the first.
+    pub fn of_view(shape: &[usize], strides: &[isize]) -> Self {
+        Self::of_loops(0, shape.iter().zip(strides).rev().map(|(&len, &stride)| (len as u64, stride as i64)))
+    }
+
+    /// Of the elements that `region` selects from an array. `None` if there are none.
+    pub fn of_selection(region: &Region, space: &Space) -> Result<Option<Self>> {
+        space.byte_len(1)?;
+        Ok(Plan::new(region, space)?.map(|plan| match (plan, region) {
+            (Plan::Runs(runs), _) => Self::Runs(runs),
+            (_, Region::Regular(axes)) => {
+                let (mut first, mut unit, mut loops) = (0, 1, SmallVec::<[_; 8]>::new());
+                for (axis, dim) in axes.iter().zip(&space.dims).rev() {
+                    loops.push((axis.block, unit as i64));
+                    loops.push((axis.count, axis.stride.wrapping_mul(unit) as i64));
+                    (first, unit) = (first + axis.start * unit, unit * dim);
+                }
+                Self::of_loops(first as i64, loops)
+            }
+            _ => Self::of_loops(0, [(space.count(), 1)]),
+        }))
+    }
+
+    fn of_loops(first: i64, inner_first: impl IntoIterator<Item = (u64, i64)>) -> Self {
+        let mut loops = SmallVec::<[(u64, i64); 4]>::new();
+        for (count, stride) in inner_first.into_iter().filter(|(count, _)| *count != 1) {
+            match loops.last_mut() {
+                Some(inner) if inner.1.checked_mul(inner.0 as i64) == Some(stride) => inner.0 *= count,
+                _ => loops.push((count, stride)),
+            }
+        }
+        if loops.is_empty() {
+            loops.push((1, 1));
+        }
+        Self::Loops { first, loops }
+    }
+
+    pub fn count(&self) -> u64 {
+        match self {
+            Self::Loops { loops, .. } => loops.iter().map(|(count, _)| count).product(),
+            Self::Runs(runs) => runs.last().map_or(0, |run| run.memory + run.len),
+        }
+    }
+
+    /// The first element's offset, if all the others follow it.
+    pub fn as_run(&self) -> Option<i64> {
+        let all = self.stretch_from(0);
+        (all.stride == 1 && all.count == self.count()).then_some(all.offset)
+    }
+
+    /// The element `number`, and those that follow it evenly.
+    pub fn stretch_from(&self, number: u64) -> Stretch {
+        match self {
+            Self::Loops { first, loops } => {
+                let (mut offset, mut rest) = (*first, number);
+                for (count, stride) in loops {
+                    (offset, rest) = (offset + (rest % count) as i64 * stride, rest / count);
+                }
+                Stretch { offset, count: loops[0].0 - number % loops[0].0, stride: loops[0].1 }
+            }
+            Self::Runs(runs) => {
+                let run = runs[runs.partition_point(|run| run.memory <= number) - 1];
+                let skipped = number - run.memory;
+                Stretch { offset: (run.file + skipped) as i64, count: run.len - skipped, stride: 1 }
+            }
+        }
+    }
+}
+
+/// What a visitor does to the elements that it is lent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Look,
+    Change,
+}
+
+/// A caller's elements, wherever they lie.
+#[derive(Clone, Copy)]
+pub(crate) struct Memory<'a> {
+    /// What offsets count from.
+    origin: *mut u8,
+    pub(super) count: u64,
+    /// With the number in it of the first element. `None` if they lie end to end from `origin` on.
+    placement: Option<(&'a Placement, u64)>,
+}
+
+impl<'a> Memory<'a> {
+    #[inline]
+    pub fn dense(first: *const u8, count: usize) -> Self {
+        Self { origin: first.cast_mut(), count: count as u64, placement: None }
+    }
+
+    /// Elements of `size` bytes, of which there are some.
+    pub fn placed(origin: *const u8, placement: &'a Placement, size: usize) -> Self {
+        match placement.as_run() {
+            Some(first) => Self::dense(
+                origin.wrapping_offset(first as isize * size as isize),
+                placement.count() as usize,
+            ),
+            None => {
+                Self { origin: origin.cast_mut(), count: placement.count(), placement: Some((placement, 0)) }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.count as usize
+    }
+
+    #[inline]
+    pub(super) fn is_dense(self) -> bool {
+        self.placement.is_none()
+    }
+
+    /// Some of the elements, which have `size` bytes each.
+    #[inline]
+    pub(super) fn part(self, first: u64, count: u64, size: usize) -> Self {
+        assert!(first + count <= self.count, "a plan reaches past its buffer");
+        match self.placement {
+            None => Self { origin: self.origin.wrapping_add(first as usize * size), count, ..self },
+            Some((placement, own)) => Self { placement: Some((placement, own + first)), count, ..self },
+        }
+    }
+
+    /// The first element, if the others follow it.
+    #[inline]
+    pub(super) fn as_run(self, size: usize) -> Option<*mut u8> {
+        let Some((placement, first)) = self.placement else { return Some(self.origin) };
+        let Stretch { offset, count, stride } = placement.stretch_from(first);
+        (stride == 1 && count >= self.count)
+            .then(|| self.origin.wrapping_offset(offset as isize * size as isize))
+    }
+
+    /// Lends the elements in order, as runs: how many came before, the first of the run, and its length.
+    ///
+    /// # Safety
+    /// The elements are valid for that use, and no other thread changes them.
+    #[inline]
+    pub(super) unsafe fn for_each_run(
+        self,
+        size: usize,
+        what: Use,
+        mut visit: impl FnMut(usize, *mut u8, usize) -> Result<()>,
+    ) -> Result<()> {
+        match self.placement {
+            None => visit(0, self.origin, self.len()),
+            // SAFETY: as the caller promises.
+            Some(placement) => unsafe { self.for_each_placed(placement, size, what, &mut visit) },
+        }
+    }
+
+    /// # Safety
+    /// As for [`for_each_run`](Self::for_each_run).
+    unsafe fn for_each_placed(
+        self,
+        (placement, first): (&Placement, u64),
+        size: usize,
+        what: Use,
+        visit: &mut dyn FnMut(usize, *mut u8, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (mut gathered, mut done) = (MaybeUninit::<[u128; GATHERED_LEN / 16]>::uninit(), 0);
+        let (gathered, fitting) = (gathered.as_mut_ptr().cast::<u8>(), GATHERED_LEN / size);
+        while done < self.len() {
+            let stretch = placement.stretch_from(first + done as u64);
+            let start = self.origin.wrapping_offset(stretch.offset as isize * size as isize);
+            let most = if stretch.stride == 1 { usize::MAX } else { fitting.max(1) };
+            let count = (stretch.count as usize).min(self.len() - done).min(most);
+            if stretch.stride == 1 || count == 1 {
+                visit(done, start, count)?;
+            } else {
+                let (step, stride) = (size as isize, stretch.stride as isize * size as isize);
+                // SAFETY: the elements are the caller's, and so many fit `gathered`.
+                unsafe { copy_pieces((start, stride), (gathered, step), size, count) };
+                let result = visit(done, gathered, count);
+                if what == Use::Change {
+                    // SAFETY: as above. After an error they go back too, since they may own memory.
+                    unsafe { copy_pieces((gathered, step), (start, stride), size, count) };
+                }
+                result?;
+            }
+            done += count;
+        }
+        Ok(())
+    }
+}
