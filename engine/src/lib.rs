@@ -89,7 +89,8 @@ pub use limits::Limits;
 pub use object::usage::{HeaderUsage, IndexUsage};
 pub use plist::PropertyList;
 pub use selection::{
-    Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Selection, SimpleExtents, SliceOrIndex,
+    Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Pattern, Runs, Selected, Selection,
+    SetOperation, SimpleExtents, SliceOrIndex,
 };
 pub use types::H5Type;
 

@@ -142,3 +142,9 @@ fn H5Pset_metadata_read_attempts(list: Id, attempts: c_uint) -> Result<()> {
 fn H5Pget_metadata_read_attempts(list: Id, attempts: Out<c_uint>) -> Result<()> {
     read::<FileAccessValues>(list).map(|values| attempts.set(values.read_attempts.unwrap_or(1)))
 }
+
+/// The versions of the format that a list allows.
+pub(crate) fn format_versions(id: Id) -> Result<h5glass::file::LibVerBounds> {
+    let values = super::read::<FileAccessValues>(id)?;
+    Ok(h5glass::file::LibVerBounds::new(Numbered::from_c(values.low)?, Numbered::from_c(values.high)?))
+}

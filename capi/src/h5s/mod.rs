@@ -1,10 +1,61 @@
 //! `H5S`: dataspaces.
 
-use h5glass::Dataspace;
+mod extent;
+mod iterator;
+mod query;
+mod select;
 
+use std::sync::Arc;
+
+use h5glass::{Dataspace, SetOperation};
+use parking_lot::Mutex;
+
+pub(crate) use self::extent::sizes;
 use crate::prelude::*;
 
-struct Space(Dataspace);
+/// Changes that wait until the selection is next used. C makes one call for each block or point, and the engine's
+/// selections never change, so each would otherwise copy all that came before.
+#[derive(Clone, Default)]
+enum Pending {
+    #[default]
+    Nothing,
+    Hyperslabs(SetOperation, Vec<Dataspace>),
+    /// The coordinates of all the points, old and new.
+    Points(Vec<u64>),
+}
+
+#[derive(Clone)]
+struct State {
+    dataspace: Dataspace,
+    pending: Pending,
+    /// `H5Soffset_simple`'s. It is empty unless it moves the selection.
+    offset: Vec<i64>,
+    /// Whether it was created as simple, and has not been given a shape yet.
+    lacks_shape: bool,
+}
+
+impl State {
+    fn new(dataspace: Dataspace) -> Self {
+        Self { dataspace, pending: Pending::Nothing, offset: Vec::new(), lacks_shape: false }
+    }
+
+    fn settle(&mut self) -> Result<&Dataspace> {
+        match &self.pending {
+            Pending::Nothing => {}
+            Pending::Hyperslabs(operation, others) => {
+                self.replace(self.dataspace.combine(*operation, others)?)
+            }
+            Pending::Points(coordinates) => self.replace(self.dataspace.select_points(coordinates.clone())?),
+        }
+        Ok(&self.dataspace)
+    }
+
+    fn replace(&mut self, dataspace: Dataspace) {
+        (self.dataspace, self.pending) = (dataspace, Pending::Nothing);
+    }
+}
+
+struct Space(Mutex<State>);
 
 impl Held for Space {
     fn what() -> &'static str {
@@ -16,24 +67,83 @@ impl Held for Space {
     }
 }
 
+fn with<R>(id: Id, apply: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
+    let space: Arc<Space> = ids::get(id)?;
+    apply(&mut space.0.lock())
+}
+
+/// The dataspace, with its selection moved by its offset.
 pub(crate) fn get(id: Id) -> Result<Dataspace> {
-    Ok(ids::get::<Space>(id)?.0.clone())
+    with(id, |state| {
+        state.settle()?;
+        Ok(if state.offset.is_empty() {
+            state.dataspace.clone()
+        } else {
+            state.dataspace.shifted(&state.offset)?
+        })
+    })
+}
+
+/// The dataspace, with its selection as it was made.
+fn unmoved(id: Id) -> Result<Dataspace> {
+    with(id, |state| state.settle().cloned())
+}
+
+/// A dataspace that has the shape, and any selection.
+fn shape_of(id: Id) -> Result<Dataspace> {
+    with(id, |state| Ok(state.dataspace.clone()))
+}
+
+/// The shape for a new dataset or attribute.
+pub(crate) fn extents(id: Id) -> Result<h5glass::Extents> {
+    with(id, |state| match state.lacks_shape {
+        true => Err(failure!(Args, BadValue, "the dataspace has not been given a shape")),
+        false => Ok(state.dataspace.extents()?),
+    })
 }
 
 pub(crate) fn register(dataspace: Dataspace) -> Id {
-    ids::register(Space(dataspace))
+    register_state(State::new(dataspace))
 }
 
-unsupported! {
-    "it is not written yet":
-    H5Sclose, H5Scombine_hyperslab, H5Scombine_select, H5Scopy, H5Screate, H5Screate_simple, H5Sdecode,
-    H5Sencode2, H5Sextent_copy, H5Sextent_equal, H5Sget_regular_hyperslab, H5Sget_select_bounds,
-    H5Sget_select_elem_npoints, H5Sget_select_elem_pointlist, H5Sget_select_hyper_blocklist,
-    H5Sget_select_hyper_nblocks, H5Sget_select_npoints, H5Sget_select_type, H5Sget_simple_extent_dims,
-    H5Sget_simple_extent_ndims, H5Sget_simple_extent_npoints, H5Sget_simple_extent_type,
-    H5Sis_regular_hyperslab, H5Sis_simple, H5Smodify_select, H5Soffset_simple, H5Ssel_iter_close,
-    H5Ssel_iter_create, H5Ssel_iter_get_seq_list, H5Ssel_iter_reset, H5Sselect_adjust, H5Sselect_all,
-    H5Sselect_copy, H5Sselect_elements, H5Sselect_hyperslab, H5Sselect_intersect_block, H5Sselect_none,
-    H5Sselect_project_intersection, H5Sselect_shape_same, H5Sselect_valid, H5Sset_extent_none,
-    H5Sset_extent_simple, H5Sencode1,
+fn register_state(state: State) -> Id {
+    ids::register(Space(state.into()))
+}
+
+#[api(Dataspace, CantCopy)]
+fn H5Scopy(id: Id) -> Result<Id> {
+    with(id, |state| state.settle().map(drop).map(|()| state.clone())).map(register_state)
+}
+
+#[api(Dataspace, CantDec)]
+fn H5Sclose(id: Id) -> Result<()> {
+    ids::close::<Space>(id)
+}
+
+#[api(Dataspace, CantEncode)]
+fn H5Sencode2(id: Id, buffer: ArrayOut<u8>, room: Option<&mut usize>, file_access: Id) -> Result<()> {
+    let room = room.ok_or_else(|| bad_value!("the pointer to the size is null"))?;
+    let bytes = unmoved(id)?.encode_for(crate::h5p::format_versions(file_access)?)?;
+    if buffer.is_wanted() && *room >= bytes.len() {
+        buffer.set(*room, bytes);
+    } else {
+        *room = bytes.len();
+    }
+    Ok(())
+}
+
+#[api(Dataspace, CantEncode)]
+fn H5Sencode1(id: Id, buffer: ArrayOut<u8>, room: Option<&mut usize>) -> Result<()> {
+    H5Sencode2(id, buffer, room, Id::DEFAULT)
+}
+
+#[api(Dataspace, CantDecode)]
+fn H5Sdecode(buffer: Array<u8>) -> Result<Id> {
+    let mut known: &[u8] = &[];
+    while let len = Dataspace::encoded_len(known)
+        && len > known.len()
+    {
+        known = buffer.get(len.min(isize::MAX as usize), "buffer")?;
+    }
+    Ok(register(Dataspace::decode(known)?))
 }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::rows;
 use crate::Result;
 use crate::format::{Axis, Dims, Region, Space};
+use crate::selection::Set;
 
 /// The coordinates that a regular selection has along one dimension. The last block may be cut short.
 #[derive(Clone, Copy, Debug)]
@@ -240,12 +241,7 @@ impl Plan {
             }
             Region::Blocks { rank, corners } => {
                 corners.chunks_exact((*rank).max(1)).try_for_each(check)?;
-                let rows = rows::of_blocks(*rank, corners)?;
-                Self::Runs(
-                    rows.iter()
-                        .map(|row| Span::run(offset_in(dims, row.start.iter().copied()), row.rank, row.len))
-                        .collect(),
-                )
+                Self::Runs(rows::runs_of(&Set::of(region, dims)?, dims)?)
             }
         };
         Ok((plan.count() > 0).then_some(plan))

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::plan::{Span, coords_in, for_each_in, offset_in};
 use crate::format::Dims;
+use crate::selection::{Set, index};
 use crate::{Result, limits};
 
 /// An irregular selection may have this many rows. A few bytes of a file can describe far more.
@@ -57,6 +58,26 @@ pub(super) fn of_blocks(rank: usize, corners: &[u64]) -> Result<Vec<Row>> {
         rank.saturating_add(row.len)
     });
     Ok(rows)
+}
+
+/// The runs of a set in a dataset of shape `dims`, in order.
+pub(super) fn runs_of(set: &Set, dims: &[u64]) -> Result<Vec<Span>> {
+    let (rows, mut runs, mut done) = (set.rows(dims.len())?, Vec::<Span>::new(), 0);
+    limits::check_memory(rows, size_of::<Span>())?;
+    limits::spend(rows.div_ceil(ROWS_PER_STEP))?;
+    runs.try_reserve_exact(index(rows))
+        .map_err(|_| over_limit!("there is no memory for a selection of {rows} rows"))?;
+    set.for_each_row(dims, &mut |row| {
+        let len = row.end - row.start;
+        match runs.last_mut() {
+            Some(last) if last.end() == row.start => {
+                *last = Span::run(last.file, last.memory, last.len + len)
+            }
+            _ => runs.push(Span::run(row.start, done, len)),
+        }
+        done += len;
+    });
+    Ok(runs)
 }
 
 /// Splits a run of a dataset where rows end: into its first coordinates, its place in memory and its length.

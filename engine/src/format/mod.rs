@@ -49,5 +49,6 @@ pub(crate) use dataspace::{Dims, Space};
 pub(crate) use datatype::Type;
 pub(crate) use release::{Bounds, Release};
 pub(crate) use scalar::{Address, HeapId, Length, Sizes};
-pub(crate) use selection::{Axis, Region, UNLIMITED};
+pub use selection::Axis;
+pub(crate) use selection::{Region, UNLIMITED};
 pub(crate) use structure::{Structure, emit, parse, to_bytes};

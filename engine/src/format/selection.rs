@@ -15,13 +15,16 @@ const HYPERSLAB: u32 = 2;
 const ALL: u32 = 3;
 const REGULAR_FLAG: u8 = 1;
 
-/// `count` blocks of `block` indices, which begin `stride` apart. One of `count` and `block` may be
-/// [`UNLIMITED`].
+/// What a regular selection takes along one axis: `count` blocks of `block` indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Axis {
+pub struct Axis {
+    /// The first index.
     pub start: u64,
+    /// The distance between the starts of blocks.
     pub stride: u64,
+    /// The number of blocks, or `u64::MAX` for no end.
     pub count: u64,
+    /// The length of a block, or `u64::MAX` for no end.
     pub block: u64,
 }
 
@@ -31,16 +34,22 @@ impl Axis {
         Self { start, stride: 1, count: 1, block: len }
     }
 
-    pub fn is_unlimited(self) -> bool {
+    /// The same indices, with blocks that touch made one.
+    pub(crate) fn joined(self) -> Self {
+        let is_one = self.count == 1 || (self.stride == self.block && !self.is_unlimited());
+        if is_one { Self::run(self.start, self.count.saturating_mul(self.block)) } else { self }
+    }
+
+    pub(crate) fn is_unlimited(self) -> bool {
         self.count == UNLIMITED || self.block == UNLIMITED
     }
 
-    pub fn is_empty(self) -> bool {
+    pub(crate) fn is_empty(self) -> bool {
         self.count == 0 || self.block == 0
     }
 
     /// The last index. `None` if there is none, or if it does not fit in 64 bits.
-    pub fn last(self) -> Option<u64> {
+    pub(crate) fn last(self) -> Option<u64> {
         if self.is_unlimited() {
             return None;
         }
@@ -49,7 +58,7 @@ impl Axis {
     }
 
     /// Refuses blocks that overlap or run past 2^64.
-    fn is_well_formed(self) -> bool {
+    pub(crate) fn is_well_formed(self) -> bool {
         let disjoint = self.count <= 1 || (self.stride > 0 && self.block <= self.stride);
         self.is_empty() || disjoint && (self.is_unlimited() || self.last().is_some_and(|at| at < UNLIMITED))
     }
@@ -137,6 +146,32 @@ impl Region {
         }
     }
 
+    /// Blocks in row-major order, as a pattern if they have one.
+    pub fn of_blocks(rank: usize, corners: Vec<u64>) -> Result<Self> {
+        from_blocks(rank, corners)
+    }
+
+    /// How many bytes an encoding has at least, given its `first`. That is exact once it is no more than those.
+    pub fn encoded_len(first: &[u8]) -> usize {
+        let number =
+            |at: usize, width: usize| first.get(at..at + width).map_or(0, super::bytes::uint) as usize;
+        let (kind, version) = (number(0, 4) as u32, number(4, 4));
+        let (rank_at, width) = match (kind, version) {
+            _ if first.len() < 15 => return 15,
+            (POINTS | HYPERSLAB, 1) => (16, 4),
+            (POINTS, 2) => (9, number(8, 1).min(8)),
+            (HYPERSLAB, 2) => (13, 8),
+            (HYPERSLAB, 3) => (10, number(9, 1).min(8)),
+            _ => return 16,
+        };
+        let (corner_len, list_at) = (number(rank_at, 4).min(MAX_RANK) * width, rank_at + 4);
+        if kind == HYPERSLAB && version > 1 && first[8] & REGULAR_FLAG != 0 {
+            return list_at + 4 * corner_len;
+        }
+        let item_len = if kind == POINTS { corner_len } else { 2 * corner_len };
+        number(list_at, width).saturating_mul(item_len).saturating_add(list_at + width)
+    }
+
     pub fn decode(input: &mut Decoder<'_>) -> Result<Self> {
         match (input.u32()?, input.u32()?) {
             (NONE, 1) => input.take(8).map(|_| Self::None),
@@ -157,7 +192,7 @@ impl Region {
             Self::All => _ = out.u32(ALL).u32(1).zeros(8),
             Self::Regular(axes) if axes.is_empty() => return Self::All.encode(bounds, out),
             Self::Regular(axes) if !axes.iter().any(|axis| axis.is_empty()) => {
-                encode_regular(axes, bounds, out)?;
+                encode_regular(&Vec::from_iter(axes.iter().map(|axis| axis.joined())), bounds, out)?;
             }
             Self::Points { rank, coords } if *rank > 0 && !coords.is_empty() => {
                 encode_list(POINTS, *rank, coords, bounds, out)?;

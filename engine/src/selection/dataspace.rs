@@ -6,14 +6,15 @@ use std::ops::Deref;
 use super::{Extent, Extents, Hyperslab, Ix, MAX_RANK, Selection, index};
 use crate::format::{Axis, Bounds, Decoder, Dims, Encoder, Region, Space, UNLIMITED};
 use crate::handle::{Body, Handle};
+use crate::plist::file_access::LibVerBounds;
 use crate::{IdType, Object, Result};
 
-struct Selected {
+struct Contents {
     extents: Extents,
     region: Region,
 }
 
-impl Body for Selected {
+impl Body for Contents {
     fn id_type(&self) -> IdType {
         IdType::H5I_DATASPACE
     }
@@ -31,7 +32,7 @@ pub struct Block {
 
 /// A shape, and a selection of its elements. It never changes: selecting makes a new one.
 #[derive(Clone)]
-pub struct Dataspace(Handle<Selected>);
+pub struct Dataspace(Handle<Contents>);
 
 impl Dataspace {
     /// A dataspace of this shape with everything selected.
@@ -45,7 +46,7 @@ impl Dataspace {
     }
 
     pub(crate) fn new(extents: Extents, region: Region) -> Self {
-        Self(Handle::new(Selected { extents, region }))
+        Self(Handle::new(Contents { extents, region }))
     }
 
     pub(crate) fn from_object(object: &Object) -> Option<Self> {
@@ -85,7 +86,7 @@ impl Dataspace {
         self.with_region(self.0.region.clone())
     }
 
-    fn with_region(&self, region: Region) -> Self {
+    pub(super) fn with_region(&self, region: Region) -> Self {
         Self::new(self.0.extents.clone(), region)
     }
 
@@ -179,6 +180,28 @@ impl Dataspace {
 
     /// The shape and selection as bytes, in the form of libhdf5's `H5Sencode`.
     pub fn encode(&self) -> Result<Vec<u8>> {
+        self.encode_within(Bounds::default())
+    }
+
+    /// Like [`encode`](Self::encode), in the most compact form that those versions of the format have.
+    pub fn encode_for(&self, versions: LibVerBounds) -> Result<Vec<u8>> {
+        self.encode_within(versions.to_bounds())
+    }
+
+    /// How many bytes an encoding has at least, given its `first`, for a caller who is not told. Once that is no
+    /// more than those, it is exact, or they are no encoding.
+    pub fn encoded_len(first: &[u8]) -> usize {
+        let Some((&[_, _, _, length @ ..], rest)) = first.split_first_chunk::<7>() else { return 7 };
+        let shape_len = u32::from_le_bytes(length) as usize;
+        match first.starts_with(&ENCODING_MARK) {
+            true => {
+                Region::encoded_len(rest.get(shape_len..).unwrap_or_default()).saturating_add(7 + shape_len)
+            }
+            false => first.len(),
+        }
+    }
+
+    fn encode_within(&self, bounds: Bounds) -> Result<Vec<u8>> {
         let extents = &self.0.extents;
         let mut shape = Vec::new();
         shape.u8(if self.is_null() { 2 } else { 1 }).u8(self.ndim() as u8).u8(self.is_simple().into());
@@ -193,7 +216,7 @@ impl Dataspace {
         }
         let mut bytes = ENCODING_MARK.to_vec();
         bytes.u8(8).u32(shape.len() as u32).bytes(&shape);
-        self.0.region.encode(Bounds::default(), &mut bytes)?;
+        self.0.region.encode(bounds, &mut bytes)?;
         Ok(bytes)
     }
 

@@ -14,19 +14,28 @@ macro_rules! for_tuples {
     };
 }
 
+mod bands;
+mod combine;
 mod dataspace;
 mod dimension;
+mod examine;
 mod extents;
 mod hyperslab;
+mod runs;
 mod select;
 mod slice;
 
 use std::fmt;
 
+pub use crate::format::Axis as Pattern;
+pub(crate) use bands::Set;
+pub use combine::SetOperation;
 pub use dataspace::{Block, Dataspace};
 pub use dimension::{Dimension, Ix};
+pub use examine::Selected;
 pub use extents::{Extent, Extents, SimpleExtents};
 pub use hyperslab::Hyperslab;
+pub use runs::Runs;
 pub use select::Selection;
 pub(crate) use select::{Resolved, Shape};
 pub use slice::SliceOrIndex;

@@ -1,0 +1,178 @@
+//! A set of elements as nested bands, in which form sets are combined.
+//!
+//! Along each axis the set is cut wherever its cross section changes. So a set has only one form, and its boxes are
+//! those that libhdf5 lists.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use crate::format::{Axis, Region};
+use crate::{Result, limits};
+
+/// This many bands count as one step of work.
+const BANDS_PER_STEP: u64 = 16;
+
+/// Indices along an axis, at each of which the later axes have the same set.
+#[derive(PartialEq, Eq)]
+struct Band {
+    along: Range<u64>,
+    section: Bands,
+}
+
+/// Bands in ascending order. Past the last axis there are none, which stands for the element itself.
+#[derive(Clone, PartialEq, Eq)]
+struct Bands(Rc<Vec<Band>>);
+
+/// A set of elements.
+#[derive(Clone, Default)]
+pub(crate) struct Set(Option<Bands>);
+
+/// Whether an element is in the result, given whether it is in the first set and in the second.
+pub(crate) type Rule = fn(bool, bool) -> bool;
+
+fn room_for(count: u64) -> Result<Vec<Band>> {
+    limits::check_memory(count, size_of::<Band>())?;
+    limits::spend(count / BANDS_PER_STEP)?;
+    let mut bands = Vec::new();
+    let reserved = bands.try_reserve_exact(super::index(count));
+    reserved.map(|()| bands).map_err(|_| over_limit!("there is no memory for a selection of {count} blocks"))
+}
+
+impl Set {
+    /// `dims` says what "all" means. Points and unlimited patterns are refused.
+    pub fn of(region: &Region, dims: &[u64]) -> Result<Self> {
+        match region {
+            Region::None => Ok(Self(None)),
+            Region::All => Self::of_pattern(dims.iter().map(|&dim| Axis::run(0, dim))),
+            Region::Regular(_) if region.is_unlimited() => {
+                Err(unsupported!("an unlimited selection cannot be combined with another"))
+            }
+            Region::Regular(axes) => Self::of_pattern(axes.iter().copied()),
+            Region::Blocks { rank, corners } => {
+                let of_block = |block: &[u64]| {
+                    Self::of_pattern(
+                        (0..*rank).map(|at| Axis::run(block[at], block[rank + at] - block[at] + 1)),
+                    )
+                };
+                Self::reduce(corners.chunks_exact(2 * rank).map(of_block), |a, b| a | b)
+            }
+            Region::Points { .. } => Err(unsupported!("points cannot be combined with hyperslabs")),
+        }
+    }
+
+    fn of_pattern(axes: impl DoubleEndedIterator<Item = Axis>) -> Result<Self> {
+        let mut section = Bands(Rc::default());
+        for axis in axes.rev().map(Axis::joined) {
+            if axis.is_empty() {
+                return Ok(Self(None));
+            }
+            let mut bands = room_for(axis.count)?;
+            let starts = (0..axis.count).map(|number| axis.start + number * axis.stride);
+            bands.extend(
+                starts.map(|start| Band { along: start..start + axis.block, section: section.clone() }),
+            );
+            section = Bands(bands.into());
+        }
+        Ok(Self(Some(section)))
+    }
+
+    /// Combines sets by an associative rule. Only those of equal weight meet, so each takes part log n times.
+    pub fn reduce(sets: impl Iterator<Item = Result<Self>>, rule: Rule) -> Result<Self> {
+        let mut waiting = Vec::<Self>::new();
+        for (number, set) in (1_usize..).zip(sets) {
+            let mut set = set?;
+            for earlier in waiting.drain(waiting.len() - number.trailing_zeros() as usize..).rev() {
+                set = earlier.combine(&set, rule)?;
+            }
+            waiting.push(set);
+        }
+        waiting.iter().rev().try_fold(Self(None), |later, earlier| earlier.combine(&later, rule))
+    }
+
+    /// The sets have one rank, and the rule keeps no element that is in neither.
+    pub fn combine(&self, other: &Self, rule: Rule) -> Result<Self> {
+        combine(self.0.as_ref(), other.0.as_ref(), rule).map(Self)
+    }
+
+    pub fn to_region(&self, rank: usize) -> Result<Region> {
+        let Some(bands) = &self.0 else { return Ok(Region::None) };
+        let mut corners = Vec::new();
+        let numbers = bands.weigh(rank, &|_, _| 1)?.saturating_mul(2 * rank as u64);
+        limits::check_memory(numbers, size_of::<u64>())?;
+        corners
+            .try_reserve_exact(super::index(numbers))
+            .map_err(|_| over_limit!("there is no memory for the blocks of a selection"))?;
+        bands.list(0, &mut vec![0; 2 * rank], &mut corners);
+        Region::of_blocks(rank, corners)
+    }
+
+    /// At most how many runs it has.
+    pub fn rows(&self, rank: usize) -> Result<u64> {
+        let weight = |axes_left, along: &Range<u64>| if axes_left == 1 { 1 } else { along.end - along.start };
+        self.0.as_ref().map_or(Ok(0), |bands| bands.weigh(rank, &weight))
+    }
+
+    /// Visits its rows in order, as ranges of offsets in an array of shape `dims`, which holds it.
+    pub fn for_each_row(&self, dims: &[u64], visit: &mut dyn FnMut(Range<u64>)) {
+        self.0.iter().for_each(|bands| bands.for_each_row(0, dims, visit));
+    }
+}
+
+impl Bands {
+    /// The sum over its boxes of the product of their sides' weights.
+    fn weigh(&self, axes_left: usize, weight: &dyn Fn(usize, &Range<u64>) -> u64) -> Result<u64> {
+        limits::spend(self.0.len() as u64 / BANDS_PER_STEP)?;
+        self.0.iter().try_fold(u64::from(self.0.is_empty()), |sum, band| {
+            let section = band.section.weigh(axes_left - 1, weight)?;
+            Ok(sum.saturating_add(section.saturating_mul(weight(axes_left, &band.along))))
+        })
+    }
+
+    fn list(&self, axis: usize, block: &mut [u64], corners: &mut Vec<u64>) {
+        if self.0.is_empty() {
+            corners.extend_from_slice(block);
+        }
+        for Band { along, section } in self.0.iter() {
+            (block[axis], block[block.len() / 2 + axis]) = (along.start, along.end - 1);
+            section.list(axis + 1, block, corners);
+        }
+    }
+
+    fn for_each_row(&self, outer: u64, dims: &[u64], visit: &mut dyn FnMut(Range<u64>)) {
+        for Band { along, section } in self.0.iter() {
+            let offsets = outer * dims[0] + along.start..outer * dims[0] + along.end;
+            if section.0.is_empty() {
+                visit(offsets);
+            } else {
+                offsets.for_each(|offset| section.for_each_row(offset, &dims[1..], visit));
+            }
+        }
+    }
+}
+
+fn combine(first: Option<&Bands>, second: Option<&Bands>, rule: Rule) -> Result<Option<Bands>> {
+    match (first, second) {
+        (Some(first), Some(second)) if !first.0.is_empty() => sweep(&first.0, &second.0, rule),
+        _ => Ok(first.or(second).filter(|_| rule(first.is_some(), second.is_some())).cloned()),
+    }
+}
+
+/// Goes along one axis of two sets, from each edge of a band to the next.
+fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
+    let (mut out, mut sides, mut at) = (room_for((first.len() + second.len()) as u64)?, [first, second], 0);
+    let next_edge = |band: &Band, at| if band.along.start > at { band.along.start } else { band.along.end };
+    while let Some(end) = sides.iter().filter_map(|bands| Some(next_edge(bands.first()?, at))).min() {
+        let [a, b] = sides.map(|bands| bands.first().filter(|it| it.along.start <= at).map(|it| &it.section));
+        match (combine(a, b, rule)?, out.last_mut()) {
+            (Some(section), Some(last)) if last.along.end == at && last.section == section => {
+                last.along.end = end
+            }
+            (Some(section), _) => out.push(Band { along: at..end, section }),
+            (None, _) => {}
+        }
+        sides = sides.map(|bands| &bands[usize::from(bands.first().is_some_and(|it| it.along.end == end))..]);
+        at = end;
+    }
+    out.shrink_to_fit();
+    Ok((!out.is_empty()).then(|| Bands(out.into())))
+}

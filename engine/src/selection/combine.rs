@@ -1,0 +1,161 @@
+//! Making a dataspace's selection from patterns, from points and from other selections.
+
+use std::borrow::Borrow;
+
+use super::bands::{Rule, Set};
+use super::{Dataspace, Pattern, Selection};
+use crate::Result;
+use crate::format::{Region, UNLIMITED};
+
+/// How [`Dataspace::combine`] makes one selection of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SetOperation {
+    /// The elements of either.
+    Union,
+    /// The elements of both.
+    Intersection,
+    /// The elements of the first that the second lacks.
+    Difference,
+    /// The elements of just one.
+    ExclusiveOr,
+}
+
+/// Selecting. Unlike [`select`](Self::select), the methods that take bare numbers let a selection reach beyond
+/// the shape, as libhdf5 does. [`is_valid`](Self::is_valid) tells, and a transfer refuses it.
+impl Dataspace {
+    /// The same shape with nothing selected.
+    pub fn select_none(&self) -> Self {
+        self.with_region(Region::None)
+    }
+
+    /// Selects the product of a pattern along each axis.
+    pub fn select_pattern(&self, axes: &[Pattern]) -> Result<Self> {
+        if axes.len() != self.ndim() || axes.is_empty() {
+            return Err(invalid!(
+                "{} patterns cannot select from the shape {}",
+                axes.len(),
+                self.shape_ref()
+            ));
+        }
+        if let Some(axis) = axes.iter().find(|axis| !axis.is_well_formed()) {
+            return Err(invalid!("the blocks overlap, or reach beyond 2^64: {axis:?}"));
+        }
+        if axes.iter().flat_map(|axis| [axis.count, axis.block]).filter(|&it| it == UNLIMITED).count() > 1 {
+            return Err(unsupported!("only one count or block of a selection can be unlimited"));
+        }
+        let is_empty = axes.iter().any(|axis| axis.is_empty());
+        Ok(self.with_region(if is_empty { Region::None } else { Region::Regular(axes.into()) }))
+    }
+
+    /// Selects points in the order given, by one coordinate for each axis of each.
+    pub fn select_points(&self, coordinates: Vec<u64>) -> Result<Self> {
+        match self.ndim() {
+            _ if coordinates.is_empty() => Ok(self.select_none()),
+            rank if coordinates.len().is_multiple_of(rank) => {
+                Ok(self.with_region(Region::Points { rank, coords: coordinates }))
+            }
+            rank => Err(invalid!("{} coordinates are no list of points of rank {rank}", coordinates.len())),
+        }
+    }
+
+    /// This shape with the selection of `other`.
+    pub fn select_like(&self, other: &Self) -> Result<Self> {
+        self.check_rank_of(other).map(|()| self.with_region(other.region().clone()))
+    }
+
+    fn check_rank_of(&self, other: &Self) -> Result<()> {
+        match other.region().rank() {
+            Some(rank) if rank != self.ndim() => {
+                Err(invalid!("a selection of rank {rank} does not fit the shape {}", self.shape_ref()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Selects the union of hyperslabs. Its elements are transferred in row-major order, each once.
+    ///
+    /// ```
+    /// let space = h5glass::Dataspace::try_new((10, 10))?;
+    /// let cross = space.select_union([(4..6, 0..10), (0..10, 4..6)])?;
+    /// assert_eq!((cross.selection_size(), cross.block_count()), (36, Some(3)));
+    /// # Ok::<(), h5glass::Error>(())
+    /// ```
+    pub fn select_union<S: Into<Selection>>(&self, parts: impl IntoIterator<Item = S>) -> Result<Self> {
+        let dims = self.dims();
+        let sets = parts.into_iter().map(|part| Set::of(&part.into().resolve(&dims)?.region, &dims));
+        self.with_set(&Set::reduce(sets, |a, b| a | b)?)
+    }
+
+    /// Combines the selection with each of `others` in turn. Many at once take n log n time, where one call for
+    /// each takes n². Points cannot be combined.
+    ///
+    /// ```
+    /// use h5glass::{Dataspace, SetOperation};
+    ///
+    /// let space = Dataspace::try_new((10, 10))?;
+    /// let rim = space.combine(SetOperation::Difference, [space.select((1..9, 1..9))?])?;
+    /// assert_eq!(rim.selection_size(), 36);
+    /// # Ok::<(), h5glass::Error>(())
+    /// ```
+    pub fn combine<D: Borrow<Self>>(
+        &self,
+        operation: SetOperation,
+        others: impl IntoIterator<Item = D>,
+    ) -> Result<Self> {
+        let (among_others, with_own): (Rule, Rule) = match operation {
+            SetOperation::Union => (|a, b| a | b, |a, b| a | b),
+            SetOperation::Intersection => (|a, b| a & b, |a, b| a & b),
+            SetOperation::Difference => (|a, b| a | b, |a, b| a & !b),
+            SetOperation::ExclusiveOr => (|a, b| a ^ b, |a, b| a ^ b),
+        };
+        let mut others = others.into_iter().peekable();
+        if others.peek().is_none() {
+            return Ok(self.clone());
+        }
+        let set_of = |other: D| {
+            let other = other.borrow();
+            self.check_rank_of(other)?;
+            match other.region() {
+                Region::All if other.ndim() != self.ndim() => Err(invalid!("the dataspaces differ in rank")),
+                _ => other.set(),
+            }
+        };
+        self.with_set(&self.set()?.combine(&Set::reduce(others.map(set_of), among_others)?, with_own)?)
+    }
+
+    pub(super) fn set(&self) -> Result<Set> {
+        Set::of(&self.pinned_region(), &[])
+    }
+
+    pub(super) fn with_set(&self, set: &Set) -> Result<Self> {
+        if !self.is_simple() {
+            return Err(invalid!("the shape {} has no hyperslabs", self.shape_ref()));
+        }
+        set.to_region(self.ndim()).map(|region| self.with_region(region))
+    }
+
+    /// Moves the selection by a distance along each axis. Everything, and nothing, stay as they are.
+    pub fn shifted(&self, distances: &[i64]) -> Result<Self> {
+        if distances.len() != self.ndim() {
+            return Err(invalid!("{} distances do not fit the shape {}", distances.len(), self.shape_ref()));
+        }
+        let shift = |(at, &distance): (&mut u64, &i64)| {
+            let moved = at.checked_add_signed(distance).filter(|&moved| moved < UNLIMITED);
+            moved.map(|moved| *at = moved).ok_or_else(|| {
+                failure!(Dataspace, BadRange, "the offset {distances:?} moves the selection out of bounds")
+            })
+        };
+        let mut region = self.region().clone();
+        match &mut region {
+            Region::None | Region::All => {}
+            Region::Regular(axes) => {
+                axes.iter_mut().map(|axis| &mut axis.start).zip(distances).try_for_each(shift)?;
+                return self.select_pattern(axes);
+            }
+            Region::Points { coords, .. } | Region::Blocks { corners: coords, .. } => {
+                coords.iter_mut().zip(distances.iter().cycle()).try_for_each(shift)?;
+            }
+        }
+        Ok(self.with_region(region))
+    }
+}
