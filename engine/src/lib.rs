@@ -126,6 +126,7 @@ pub mod vfd {
 /// Datasets, with all of their settings.
 pub mod dataset {
     pub use crate::api::builder::Chunk;
+    pub use crate::api::chunks::ChunkIndex;
     pub use crate::api::info::{ChunkInfo, ChunkInfoRef};
     pub use crate::plist::dataset_access::*;
     pub use crate::plist::dataset_create::*;

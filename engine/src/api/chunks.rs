@@ -1,32 +1,79 @@
 //! A dataset's chunks as they are stored.
 
+use crate::data::StoredChunk;
 use crate::dataset::{ChunkInfo, ChunkInfoRef};
+use crate::format::layout::IndexKind;
 use crate::ranks::{Arguments, digest};
 use crate::{Dataset, Result};
+
+/// The structure by which a file finds a dataset's chunks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ChunkIndex {
+    /// A B-tree of version 1, which the formats before 1.10 always use.
+    BTree1,
+    /// None, since there is only one chunk.
+    Single,
+    /// None, since all chunks have their space in a row.
+    Implicit,
+    /// An array, for a shape with limits.
+    FixedArray,
+    /// An array that grows, for one unlimited axis.
+    ExtensibleArray,
+    /// A B-tree of version 2, for several unlimited axes.
+    BTree2,
+}
 
 /// Stored chunks. One that was never written is not stored.
 impl Dataset {
     /// The number of stored chunks, if the layout is chunked.
     pub fn num_chunks(&self) -> Option<usize> {
-        Some(self.stored_chunks().ok()?.len())
+        self.stored_chunk_count().ok()
     }
 
-    /// One of the stored chunks. Each call walks the index: [`stored_chunks`](Self::stored_chunks) gives all.
+    /// One of the stored chunks, if there are so many.
     pub fn chunk_info(&self, index: usize) -> Option<ChunkInfo> {
-        self.stored_chunks().ok()?.into_iter().nth(index)
+        self.nth_stored_chunk(index).ok()?
+    }
+
+    /// The number of stored chunks. It is an error if the layout is not chunked.
+    pub fn stored_chunk_count(&self) -> Result<usize> {
+        Ok(self.call("chunks", || self.node().dataset()?.remembered_chunks())?.len())
+    }
+
+    /// One of the [`stored_chunks`](Self::stored_chunks). The index is walked again only after the file changes.
+    pub fn nth_stored_chunk(&self, index: usize) -> Result<Option<ChunkInfo>> {
+        let chunks = self.call("chunks", || self.node().dataset()?.remembered_chunks())?;
+        Ok(chunks.get(index).map(|(first, chunk)| self.describe_chunk(first, *chunk)))
+    }
+
+    /// The chunk whose first element is at `offset`, if it is stored.
+    pub fn stored_chunk_at(&self, offset: &[u64]) -> Result<Option<ChunkInfo>> {
+        let chunk = self.call("chunks", || self.node().dataset()?.find_chunk(offset))?;
+        Ok(chunk.map(|chunk| self.describe_chunk(offset, chunk)))
     }
 
     /// Every stored chunk. It is an error if the layout is not chunked.
     pub fn stored_chunks(&self) -> Result<Vec<ChunkInfo>> {
         let chunks = self.call("chunks", || self.node().dataset()?.chunks())?;
-        let base = self.site().file().store.base();
-        let info = |(first, chunk): (crate::format::Dims, crate::data::StoredChunk)| ChunkInfo {
-            offset: first.into_vec(),
-            filter_mask: chunk.mask,
-            addr: chunk.address.plus(base).0,
-            size: chunk.len,
-        };
-        Ok(chunks.into_iter().map(info).collect())
+        Ok(chunks.iter().map(|(first, chunk)| self.describe_chunk(first, *chunk)).collect())
+    }
+
+    fn describe_chunk(&self, first: &[u64], chunk: StoredChunk) -> ChunkInfo {
+        let addr = chunk.address.plus(self.site().file().store.base()).0;
+        ChunkInfo { offset: first.into(), filter_mask: chunk.mask, addr, size: chunk.len }
+    }
+
+    /// The structure that finds its chunks. It is an error if the layout is not chunked.
+    pub fn chunk_index(&self) -> Result<ChunkIndex> {
+        Ok(match self.call("chunks", || self.node().dataset()?.index_kind())? {
+            IndexKind::BTree1 => ChunkIndex::BTree1,
+            IndexKind::Single(_) => ChunkIndex::Single,
+            IndexKind::Implicit => ChunkIndex::Implicit,
+            IndexKind::FixedArray { .. } => ChunkIndex::FixedArray,
+            IndexKind::ExtensibleArray(_) => ChunkIndex::ExtensibleArray,
+            IndexKind::BTree2 { .. } => ChunkIndex::BTree2,
+        })
     }
 
     /// Calls `callback` with each stored chunk until it returns other than 0. A negative number is an error.

@@ -10,10 +10,11 @@ use crate::data::{LayoutSpec, Source};
 use crate::filters::Filter;
 use crate::format::fill::FillValue;
 use crate::format::{Axis, Dims, Region, Type};
+use crate::object::ObjectKind;
 use crate::open::Collective;
 use crate::plist::dataset_create::{self, Fill, Layout};
 use crate::plist::filters::Step;
-use crate::plist::{DatasetAccess, DatasetCreate, link_create};
+use crate::plist::{DatasetAccess, DatasetCreate, LinkCreate, link_create};
 use crate::ranks::{Arguments, digest};
 use crate::selection::index;
 use crate::types::OwnedDynValue;
@@ -55,15 +56,30 @@ impl Group {
         extents: impl Into<Extents>,
         list: &DatasetCreate,
     ) -> Result<Dataset> {
-        let new = NewDataset {
-            datatype,
-            extents: &extents.into(),
-            creation: list.settings(),
-            access: None,
-            elements: None,
-            keeps_parameters: false,
-        };
-        self.make_dataset(None, &Default::default(), new)
+        self.create_dataset_with(None, datatype, &extents.into(), list, None)
+    }
+
+    /// Like [`create_dataset_exact`](Self::create_dataset_exact), with an access list, and with a name that need
+    /// not be UTF-8 and the list for its link.
+    pub fn create_dataset_with(
+        &self,
+        link: Option<(&[u8], &LinkCreate)>,
+        datatype: &Datatype,
+        extents: &Extents,
+        list: &DatasetCreate,
+        access: Option<DatasetAccess>,
+    ) -> Result<Dataset> {
+        let creation = list.settings();
+        let new = NewDataset { datatype, extents, creation, access, elements: None, keeps_parameters: false };
+        match link {
+            Some((name, link)) => self.make_dataset(Some(name), link.settings(), new),
+            None => self.make_dataset(None, &Default::default(), new),
+        }
+    }
+
+    /// Like [`dataset_with`](Self::dataset_with), by a name that need not be UTF-8.
+    pub fn dataset_by_bytes(&self, name: &[u8], access: Option<&DatasetAccess>) -> Result<Dataset> {
+        self.open_kind("dataset", name, Some(ObjectKind::Dataset), access).map(Container).map(Dataset)
     }
 
     /// Like [`create_dataset_exact`](Self::create_dataset_exact), for a copy that takes another dataset's

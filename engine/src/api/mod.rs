@@ -6,7 +6,7 @@ pub(crate) mod builder;
 mod byte_reader;
 mod call;
 mod cast;
-mod chunks;
+pub(crate) mod chunks;
 mod committed;
 mod container;
 mod content;

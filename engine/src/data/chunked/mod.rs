@@ -39,6 +39,7 @@ const MAX_FIXED_CHUNKS: u64 = 1 << 36;
 
 pub(super) struct Chunks {
     index: ChunkIndex,
+    listing: Mutex<Option<raw::Listing>>,
     chain: Option<Chain>,
     /// Why chunks cannot be written, if so.
     unwritable: Option<crate::Error>,
@@ -125,6 +126,7 @@ impl Chunks {
             .find(|stage| scope.is_writable() && !stage.optional && !codecs.can_encode(stage.id));
         Ok(Self {
             index: ChunkIndex::new(chunking, space, !stages.is_empty(), scope.sizes())?,
+            listing: Mutex::default(),
             chain: (!stages.is_empty()).then(|| Chain::new(stages, codecs)),
             unwritable: missing.map(|stage| {
                 unsupported!("filter {} ({}) cannot be written", stage.id, crate::object::quoted(&stage.name))

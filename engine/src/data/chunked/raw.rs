@@ -1,15 +1,25 @@
 //! Chunks as they are stored: listing them, and reading and writing them past the filters.
 
+use std::sync::Arc;
+
 use h5glass_vfd::Cause;
 
 use super::super::convert::visit_heap_objects;
 use super::super::dataset::{State, Storage};
 use super::super::{Dataset, DatasetRef};
 use super::{Chunks, StoredChunk};
+use crate::format::layout::IndexKind;
 use crate::format::{Dims, HeapId};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
 use crate::{Result, limits};
+
+/// The stored chunks, as they were in one generation of the file.
+#[derive(Clone)]
+pub(super) struct Listing {
+    generation: u64,
+    chunks: Arc<[(Dims, StoredChunk)]>,
+}
 
 fn not_chunked() -> crate::Error {
     failure!(Args, BadType, "the dataset is not chunked")
@@ -85,6 +95,33 @@ impl DatasetRef<'_> {
             Ok(())
         };
         chunks.index.walk(self.scope, &mut note, &mut |_, _, _| Ok(())).map(|()| all)
+    }
+
+    /// Like [`chunks`](Self::chunks), for a caller who asks for them one at a time.
+    pub fn remembered_chunks(self) -> Result<Arc<[(Dims, StoredChunk)]>> {
+        self.settle()?;
+        self.check_no_held_writes()?;
+        let now = Some(self.scope.generation()).filter(|_| !self.scope.is_swmr_reader());
+        let known = chunks_of(&self.state.read())?.listing.lock().clone();
+        if let Some(known) = known.filter(|known| Some(known.generation) == now) {
+            return Ok(known.chunks);
+        }
+        let chunks = Arc::<[_]>::from(self.chunks()?);
+        let listing = now.map(|generation| Listing { generation, chunks: chunks.clone() });
+        *chunks_of(&self.state.read())?.listing.lock() = listing;
+        Ok(chunks)
+    }
+
+    pub fn find_chunk(self, origin: &[u64]) -> Result<Option<StoredChunk>> {
+        self.settle()?;
+        self.check_no_held_writes()?;
+        let state = self.state.read();
+        let chunks = chunks_of(&state)?;
+        chunks.look_up(self.scope, &chunks.starting_at(origin, &state.space.dims)?)
+    }
+
+    pub fn index_kind(self) -> Result<IndexKind> {
+        Ok(chunks_of(&self.state.read())?.index.chunking.index)
     }
 
     /// A chunk's stored bytes and the filters that they skipped. `None` if it has no space.
