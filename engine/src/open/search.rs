@@ -51,9 +51,10 @@ fn is_missing(error: &Error) -> bool {
     matches!(error.io_kind(), Some(ErrorKind::NotFound | ErrorKind::NotADirectory))
 }
 
-fn check_not_pipe(path: &Path, _found: &Metadata) -> Result<()> {
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn check_not_pipe(path: &Path, found: &Metadata) -> Result<()> {
     #[cfg(unix)]
-    if std::os::unix::fs::FileTypeExt::is_fifo(&_found.file_type()) {
+    if std::os::unix::fs::FileTypeExt::is_fifo(&found.file_type()) {
         return Err(failure!(File, CantOpenFile, "{} is a pipe, which would never open", path.display()));
     }
     Ok(())

@@ -39,11 +39,12 @@ impl Store {
     /// Rank 0 starts it once no rank reads or writes the file any more.
     fn commit_as_rank(&self, peers: &Peers) -> Result<()> {
         let (device, syncs, is_together) = (&*self.device, self.settings.syncs, self.writers().act_alike());
+        // This may have to load the superblock, which rank 0 is about to mark.
+        self.flush_cache()?;
         if is_together {
             device.barrier(syncs)?;
             peers.reach(Step::Written)?;
         }
-        self.flush_cache()?;
         if peers.leads() {
             let _own = peers.take_role(Role::Own);
             device.physical_end.store(device.driver.len()?.saturating_sub(self.base()), Relaxed);

@@ -3,9 +3,11 @@
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::time::Duration;
 
-use h5glass::vfd::{Driver, Label};
+use h5glass::vfd::{Driver, Label, ReadRequest, Request, WriteRequest};
 use h5glass::{File, Result};
 use ndarray::{Array2, s};
 
@@ -121,4 +123,55 @@ fn a_failure_of_any_write_on_any_rank_leaves_a_checkpoint() {
         };
         assert!((0..).take_while(fails_after).count() > 40);
     }
+}
+
+/// Holds rank 0 in the middle of its commits, and the others in their reads, and notes if the two ever overlap.
+#[derive(Debug)]
+struct Slow {
+    below: Arc<dyn Driver>,
+    leads: bool,
+    /// Whether rank 0 is committing, and whether another rank has read meanwhile.
+    flags: Arc<[AtomicBool; 2]>,
+}
+
+impl h5glass::vfd::Layer for Slow {
+    fn below(&self) -> &dyn Driver {
+        &*self.below
+    }
+
+    fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        if !self.leads && batch[0].extent().at == 0 {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        self.flags[1].fetch_or(!self.leads && self.flags[0].load(Relaxed), Relaxed);
+        self.below.read_batch(batch)
+    }
+
+    fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
+        if batch.iter().any(|write| !write.may_wait) && !self.flags[0].swap(true, Relaxed) {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        self.below.write_batch(batch)
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        self.flags[0].fetch_and(!self.leads, Relaxed);
+        self.below.flush()
+    }
+}
+
+#[test]
+fn no_rank_reads_while_rank_0_commits() {
+    let (folder, flags) = (tempfile::tempdir().unwrap(), Arc::new([false, false].map(AtomicBool::new)));
+    crate::job::on_threads_in(folder.path(), 2, |mut rank| {
+        let (leads, flags) = (rank.number == 0, flags.clone());
+        rank.comm.wrap = Some(Arc::new(move |below| Arc::new(Slow { below, leads, flags: flags.clone() })));
+        let mut builder = rank.builder();
+        builder.fapl().mdc_config(&h5glass::file::MetadataCacheConfig::fixed(1024));
+        let file = builder.create(rank.path()).unwrap();
+        // They push the superblock out of the cache.
+        (0..30).for_each(|number| drop(file.create_group(&number.to_string()).unwrap()));
+        file.close().unwrap();
+    });
+    assert!(!flags[1].load(Relaxed));
 }
