@@ -55,7 +55,7 @@ static void own_ids(void) {
     hsize_t count;
     OK(H5Inmembers(kind, &count));
     CHECK(count == 3 && H5Iget_type(second) == kind && H5Iobject_verify(second, kind) == &ten);
-    CHECK(H5Isearch(kind, is_same, &hundred) == &hundred && H5Iinc_ref(first) == 2 && H5Idec_ref(first) == 1);
+    CHECK(H5Isearch(kind, is_same, &one) == &one && H5Iinc_ref(first) == 2 && H5Idec_ref(first) == 1);
     CHECK(H5Idec_ref(first) == 0 && freed == 1 && H5Iremove_verify(second, kind) == &ten && freed == 1);
     FAILS(H5Idec_ref(first));
     CHECK(H5Idec_type_ref(kind) == 0 && freed == 101 && !H5Iis_valid(third) && !H5Itype_exists(kind));
