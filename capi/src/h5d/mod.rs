@@ -3,11 +3,13 @@
 mod buffers;
 mod chunks;
 mod transfer;
+mod transform;
 
 use std::sync::Arc;
 
 use h5glass::{Dataset, Group};
 
+pub(crate) use self::transform::Transform;
 use crate::guard::FileAddress;
 use crate::h5p::{self, DatasetAccessValues};
 use crate::location::{self, OpenDataset};

@@ -1,7 +1,10 @@
 //! Reading and writing elements.
 
+use std::ops::Range;
+
 use h5glass::{Dataset, Dataspace, Datatype, Selected};
 
+use super::Transform;
 use crate::c::Opaque;
 use crate::h5t::Elements;
 use crate::prelude::*;
@@ -19,13 +22,15 @@ struct Transfer {
     in_file: Option<Dataspace>,
     count: usize,
     list: Id,
+    transform: Option<Transform>,
     buffer: Opaque,
 }
 
 impl Transfer {
     fn new([dataset, datatype, in_memory, in_file]: [Id; 4], list: Id, buffer: Opaque) -> Result<Self> {
         let dataset = super::get(dataset)?;
-        h5p::check(list, h5p::H5P_CLS_DATASET_XFER_ID_g)?;
+        let transform = h5p::check(list, h5p::H5P_CLS_DATASET_XFER_ID_g)?
+            .and_then(|list| list.section::<h5p::Transfer>().transform.clone());
         let in_file = (in_file != ALL).then(|| h5s::get(in_file)).transpose()?;
         let in_memory = match in_memory {
             ALL => in_file.clone(),
@@ -46,7 +51,16 @@ impl Transfer {
         if buffer.0.is_null() && count > 0 {
             return Err(failure!(Args, BadValue, "the buffer is null"));
         }
-        Ok(Self { dataset, datatype: h5t::get(datatype)?, in_memory, in_file, count, list, buffer })
+        Ok(Self {
+            dataset,
+            datatype: h5t::get(datatype)?,
+            in_memory,
+            in_file,
+            count,
+            list,
+            transform,
+            buffer,
+        })
     }
 
     /// One for each dataset, all checked before any is made.
@@ -61,7 +75,29 @@ impl Transfer {
         Elements { datatype: &self.datatype, buffer, selected, count: self.count }
     }
 
+    /// The bytes of the buffer's selected elements.
+    fn runs(&self) -> Result<Vec<*mut [u8]>> {
+        let size = self.datatype.size();
+        let bytes_of = |run: Range<u64>| {
+            let first = self.buffer.0.cast::<u8>().wrapping_add(run.start as usize * size);
+            std::ptr::slice_from_raw_parts_mut(first, (run.end - run.start) as usize * size)
+        };
+        Ok(match &self.in_memory {
+            _ if self.count == 0 => Vec::new(),
+            Some(selected) => selected.runs()?.map(bytes_of).collect(),
+            None => vec![bytes_of(0..self.count as u64)],
+        })
+    }
+
     fn read(&self) -> Result<()> {
+        let Some(transform) = &self.transform else { return self.read_as_stored() };
+        transform.apply(&self.datatype, &mut [])?;
+        self.read_as_stored()?;
+        // SAFETY: the read has just filled these.
+        self.runs()?.into_iter().try_for_each(|run| transform.apply(&self.datatype, unsafe { &mut *run }))
+    }
+
+    fn read_as_stored(&self) -> Result<()> {
         // SAFETY: the caller's buffer has room for the selected elements, and so has any that stands in for it.
         unsafe {
             h5t::read_into(&self.dataset, self.elements(), self.list, |to| {
@@ -76,9 +112,17 @@ impl Transfer {
     }
 
     fn write(&self) -> Result<()> {
+        let Some(transform) = &self.transform else { return self.write_from(self.elements()) };
+        // SAFETY: the caller's buffer has these.
+        let mut packed = Vec::from_iter(self.runs()?.into_iter().flat_map(|run| unsafe { &*run }).copied());
+        transform.apply(&self.datatype, &mut packed)?;
+        self.write_from(Elements { buffer: packed.as_mut_ptr(), selected: None, ..self.elements() })
+    }
+
+    fn write_from(&self, elements: Elements) -> Result<()> {
         // SAFETY: the caller's buffer has the selected elements, and so has any that stands in for it.
         unsafe {
-            h5t::write_from(&self.dataset, self.elements(), self.list, |from| {
+            h5t::write_from(&self.dataset, elements, self.list, |from| {
                 self.dataset.as_writer().write_untyped(
                     from.datatype,
                     from.buffer,

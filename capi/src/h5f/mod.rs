@@ -186,7 +186,7 @@ fn open_ids(file: Id, kinds: c_uint) -> Result<Vec<Id>> {
     let all = [Kind::FILE, Kind::DATASET, Kind::GROUP, Kind::DATATYPE, Kind::ATTRIBUTE];
     let wanted = all.into_iter().zip(0..).filter(|(_, bit)| kinds >> bit & 1 == 1).map(|(kind, _)| kind);
     match file {
-        Id(number) if number == ALL_KINDS.into() => {
+        Id(number) if number == i64::from(ALL_KINDS) => {
             Ok(wanted.flat_map(ids::all).filter(|id| !id.is_predefined()).collect())
         }
         _ => Ok(get(file)?.ids_inside(wanted, kinds & LOCAL != 0)),

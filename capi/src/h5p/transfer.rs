@@ -2,6 +2,7 @@
 
 use super::{change, read};
 use crate::c::Opaque;
+use crate::h5d::Transform;
 use crate::prelude::*;
 
 /// `H5T_conv_except_func_t`: the kind of exception, both types and both values.
@@ -11,7 +12,7 @@ pub(crate) type Allocate = Option<unsafe extern "C" fn(usize, Opaque) -> *mut c_
 pub(crate) type Free = Option<unsafe extern "C" fn(*mut c_void, Opaque)>;
 
 section! {
-    /// The first five change what a transfer does. The others are hints.
+    /// The first seven change what a transfer does. The others are hints.
     Transfer of H5P_CLS_DATASET_XFER_ID_g => {
         allocate: Allocate = None,
         allocate_context: Opaque = Opaque::NULL,
@@ -19,6 +20,7 @@ section! {
         free_context: Opaque = Opaque::NULL,
         on_exception: OnException = None,
         exception_context: Opaque = Opaque::NULL,
+        transform: Option<Transform> = None,
         left: f64 = 0.1,
         middle: f64 = 0.5,
         right: f64 = 0.9,
@@ -102,6 +104,18 @@ fn H5Pget_actual_selection_io_mode(list: Id, mode: Out<u32>) -> Result<()> {
     read::<Transfer>(list).map(|_| mode.set(2))
 }
 
-unsupported! { "transfers do no arithmetic": H5Pset_data_transform, H5Pget_data_transform }
+#[api(PropertyList, CantSet)]
+fn H5Pset_data_transform(list: Id, expression: Text) -> Result<()> {
+    let transform = Transform::parse(expression.utf8("expression")?)?;
+    set(list, |values| values.transform = Some(transform))
+}
+
+#[api(PropertyList, CantGet)]
+fn H5Pget_data_transform(list: Id, expression: TextOut, room: usize) -> Result<isize> {
+    let values = read::<Transfer>(list)?;
+    let transform = values.transform.as_ref().ok_or_else(|| bad_value!("the list has no transform"))?;
+    Ok(expression.set_text(room, transform.text.as_bytes()))
+}
+
 unsupported! { "a chunk that a filter fails on is always an error": H5Pset_filter_callback }
 unsupported! { "pass a dataspace instead": H5Pset_dataset_io_hyperslab_selection }
