@@ -1,48 +1,117 @@
 //! The way between a program's buffer and the engine.
+//!
+//! The engine converts by itself, on all cores, unless the program has a say or its elements are only partly filled.
+//! Those go through a dense copy in the stored type.
 
+use std::sync::Arc;
+
+use h5glass::datatype::definition::{Class, Definition, ReferenceForm};
 use h5glass::values::Values;
-use h5glass::{Container, Dataspace, Datatype};
+use h5glass::{Container, Datatype, Location};
+use rustc_hash::FxHashMap;
 
-use super::get;
+use super::memory::{Elements, Slot, reallocate, zeros};
+use super::native::checked;
+use super::path::Job;
+use super::{base_of, get, registry};
+use crate::h5p::{self, Transfer};
+use crate::h5r::H5R_ref_t;
 use crate::prelude::*;
 
-/// Elements in a program's memory.
-#[derive(Clone, Copy)]
-#[allow(dead_code, reason = "h5d is about to use it")]
-pub(crate) struct Elements<'a> {
-    pub datatype: &'a Datatype,
-    pub buffer: *mut u8,
-    /// Without a selection they lie end to end.
-    pub selected: Option<&'a Dataspace>,
-    pub count: usize,
+/// `ty` without the members that `other` lacks.
+pub(super) fn common(ty: &Definition, other: &Definition) -> Definition {
+    fn prune(ty: &mut Definition, other: &Definition) {
+        if let (Class::Compound(members), Class::Compound(others)) = (&mut ty.class, &other.class) {
+            let others = FxHashMap::from_iter(others.iter().map(|member| (&member.name, &member.ty)));
+            members.retain(|member| others.contains_key(&member.name));
+            members.iter_mut().for_each(|member| prune(&mut member.ty, others[&member.name]));
+        } else if let (Some(base), Some(other)) = (base_of(ty), other.children().next()) {
+            prune(base, other);
+        }
+    }
+    let mut pruned = ty.clone();
+    prune(&mut pruned, other);
+    pruned
+}
+
+/// Makes new elements the program's: their blocks go to its allocator, and their references get their `file`.
+///
+/// # Safety
+/// The elements are valid, and alone own what they point at.
+pub(super) unsafe fn hand_over(elements: Elements, transfer: &Transfer, file: Option<Arc<Location>>) -> Result<()> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        elements.for_each_slot(&mut |slot| match slot {
+            Slot::Block(block, len) => reallocate(block, len, transfer),
+            Slot::Reference(reference) => {
+                file.iter().for_each(|file| H5R_ref_t::set_origin(reference, file));
+                Ok(())
+            }
+        })
+    }
 }
 
 /// Fills `elements` from `source` as the transfer list `list` says. `read` has the engine fill those that it is given.
 ///
 /// # Safety
 /// The elements may be written.
-#[allow(dead_code, reason = "h5d is about to use it")]
 pub(crate) unsafe fn read_into(
-    _source: &Container,
+    source: &Container,
     elements: Elements,
-    _list: Id,
+    list: Id,
     read: impl FnOnce(Elements) -> h5glass::Result<()>,
 ) -> Result<()> {
-    Ok(read(elements)?)
+    let (stored, wanted) = (source.plain_dtype(), elements.datatype.definition());
+    if stored.definition() == wanted && !wanted.has_addresses() {
+        return Ok(read(elements)?);
+    }
+    let (path, transfer) = (registry::find(&stored, elements.datatype)?, h5p::read::<Transfer>(list)?);
+    // SAFETY: as the caller promises; the sources are valid once the engine has read them.
+    unsafe {
+        if path.any(&|path| path.calls_back(&transfer) || path.is_partial()) {
+            let (mut sources, mut targets) = (zeros(elements.count, stored.size())?, elements.gather()?);
+            read(Elements::dense(&stored, &mut sources))?;
+            path.run(&sources, &mut targets, &Job { list, transfer: &transfer, consumes: true })?;
+            elements.scatter(&targets)?;
+        } else {
+            read(elements)?;
+        }
+        let has_references = wanted.any(&|ty| ty.class == Class::Reference(ReferenceForm::Revised));
+        if !has_references && transfer.allocate.is_none() {
+            return Ok(());
+        }
+        let (datatype, file) = (&checked(&common(wanted, stored.definition()))?, source.file()?.as_location()?);
+        hand_over(Elements { datatype, ..elements }, &transfer, Some(file.into()))
+    }
 }
 
 /// Stores `elements` in `target` as the transfer list `list` says. `write` has the engine store those that it is given.
 ///
 /// # Safety
 /// The elements are valid.
-#[allow(dead_code, reason = "h5d is about to use it")]
 pub(crate) unsafe fn write_from(
-    _target: &Container,
+    target: &Container,
     elements: Elements,
-    _list: Id,
+    list: Id,
     write: impl FnOnce(Elements) -> h5glass::Result<()>,
 ) -> Result<()> {
-    Ok(write(elements)?)
+    let (stored, given) = (target.plain_dtype(), elements.datatype);
+    if stored.definition() == given.definition() {
+        return Ok(write(elements)?);
+    }
+    let transfer = h5p::read::<Transfer>(list)?;
+    if !registry::find(given, &stored)?.any(&|path| path.calls_back(&transfer)) {
+        return Ok(write(elements)?);
+    }
+    // The engine keeps the stored members that it is not given.
+    let stored = checked(&common(stored.definition(), given.definition()))?;
+    let (path, mut targets) = (registry::find(given, &stored)?, zeros(elements.count, stored.size())?);
+    // SAFETY: as the caller promises; each target is zero or owns what it points at.
+    unsafe {
+        let converted = path.run(&elements.gather()?, &mut targets, &Job { list, transfer: &transfer, consumes: false });
+        let targets = Elements::dense(&stored, &mut targets);
+        converted.and_then(|()| Ok(write(targets)?)).and(targets.release(&Transfer::default()))
+    }
 }
 
 /// A copy of the one element of the type `id` at `element`.
