@@ -1,13 +1,231 @@
 //! `H5A`: attributes.
 
-unsupported! {
-    "it is not written yet":
-    H5Aclose, H5Aclose_async, H5Acreate2, H5Acreate_async, H5Acreate_by_name, H5Acreate_by_name_async,
-    H5Adelete, H5Adelete_by_idx, H5Adelete_by_name, H5Aexists, H5Aexists_async, H5Aexists_by_name,
-    H5Aexists_by_name_async, H5Aget_create_plist, H5Aget_info, H5Aget_info_by_idx, H5Aget_info_by_name,
-    H5Aget_name, H5Aget_name_by_idx, H5Aget_space, H5Aget_storage_size -> u64, H5Aget_type, H5Aiterate2,
-    H5Aiterate_by_name, H5Aopen, H5Aopen_async, H5Aopen_by_idx, H5Aopen_by_idx_async, H5Aopen_by_name,
-    H5Aopen_by_name_async, H5Aread, H5Aread_async, H5Arename, H5Arename_async, H5Arename_by_name_async,
-    H5Awrite, H5Awrite_async, H5Arename_by_name, H5Acreate1, H5Aget_num_attrs, H5Aiterate1, H5Aopen_idx,
-    H5Aopen_name,
+mod listing;
+
+use h5glass::{Attribute, Location};
+
+use crate::h5p::{self, H5P_CLS_ATTRIBUTE_ACCESS_ID_g};
+use crate::h5t::{self, Elements};
+use crate::prelude::*;
+use crate::{h5es, h5s, location};
+
+const ITSELF: &std::ffi::CStr = c".";
+
+struct OpenAttribute(Attribute);
+
+impl Held for OpenAttribute {
+    fn what() -> &'static str {
+        "an attribute"
+    }
+
+    fn kind(&self) -> Kind {
+        Kind::ATTRIBUTE
+    }
+
+    fn location(&self) -> Option<Location> {
+        Some(Location::clone(&self.0))
+    }
+}
+
+fn get(id: Id) -> Result<Attribute> {
+    Ok(ids::get::<OpenAttribute>(id)?.0.clone())
+}
+
+/// `access` is the attribute's access list, which has no settings.
+pub(crate) fn register(attribute: Attribute, access: Id) -> Result<Id> {
+    h5p::check(access, H5P_CLS_ATTRIBUTE_ACCESS_ID_g).map(|_| ids::register(OpenAttribute(attribute)))
+}
+
+/// The object whose attributes a call is about.
+fn owner(place: Id, path: Text, links: Id) -> Result<Location> {
+    if place.kind() == Kind::ATTRIBUTE {
+        return Err(bad_type!("an attribute has no attributes"));
+    }
+    location::open(place, path.name("object's name")?, links)
+}
+
+fn name_of(name: Text<'_>) -> Result<&[u8]> {
+    name.name("attribute's name")
+}
+
+#[api(Attr, CantCreate, asynchronous)]
+fn H5Acreate_by_name(
+    place: Id,
+    path: Text,
+    name: Text,
+    datatype: Id,
+    space: Id,
+    list: Id,
+    access: Id,
+    links: Id,
+) -> Result<Id> {
+    h5p::check(access, H5P_CLS_ATTRIBUTE_ACCESS_ID_g)?;
+    let builder = owner(place, path, links)?.new_attr_builder().char_encoding(h5p::attribute_encoding(list)?);
+    let builder = builder.empty_as(&h5t::get(datatype)?).shape(h5s::extents(space)?);
+    register(builder.create_bytes(name_of(name)?)?, access)
+}
+
+#[api(Attr, CantCreate)]
+fn H5Acreate2(place: Id, name: Text, datatype: Id, space: Id, list: Id, access: Id) -> Result<Id> {
+    H5Acreate_by_name(place, ITSELF.into(), name, datatype, space, list, access, Id::DEFAULT)
+}
+
+#[api(Attr, CantCreate)]
+fn H5Acreate_async(
+    _: Text,
+    _: Text,
+    _: c_uint,
+    place: Id,
+    name: Text,
+    datatype: Id,
+    space: Id,
+    list: Id,
+    access: Id,
+    set: Id,
+) -> Result<Id> {
+    h5es::at_once(set, || H5Acreate2(place, name, datatype, space, list, access))
+}
+
+#[api(Attr, CantCreate)]
+fn H5Acreate1(place: Id, name: Text, datatype: Id, space: Id, list: Id) -> Result<Id> {
+    H5Acreate2(place, name, datatype, space, list, Id::DEFAULT)
+}
+
+#[api(Attr, CantOpenObj, asynchronous)]
+fn H5Aopen_by_name(place: Id, path: Text, name: Text, access: Id, links: Id) -> Result<Id> {
+    register(owner(place, path, links)?.attr_bytes(name_of(name)?)?, access)
+}
+
+#[api(Attr, CantOpenObj, asynchronous)]
+fn H5Aopen(place: Id, name: Text, access: Id) -> Result<Id> {
+    H5Aopen_by_name(place, ITSELF.into(), name, access, Id::DEFAULT)
+}
+
+#[api(Attr, CantOpenObj)]
+fn H5Aopen_name(place: Id, name: Text) -> Result<Id> {
+    H5Aopen(place, name, Id::DEFAULT)
+}
+
+#[api(Attr, CantDec, asynchronous)]
+fn H5Aclose(id: Id) -> Result<()> {
+    ids::close::<OpenAttribute>(id)
+}
+
+#[api(Attr, CantGet)]
+fn H5Aexists_by_name(place: Id, path: Text, name: Text, links: Id) -> Result<bool> {
+    Ok(owner(place, path, links)?.attr_exists_bytes(name_of(name)?)?)
+}
+
+#[api(Attr, CantGet)]
+fn H5Aexists(place: Id, name: Text) -> Result<bool> {
+    H5Aexists_by_name(place, ITSELF.into(), name, Id::DEFAULT)
+}
+
+#[api(Attr, CantGet)]
+fn H5Aexists_by_name_async(
+    _: Text,
+    _: Text,
+    _: c_uint,
+    place: Id,
+    path: Text,
+    name: Text,
+    exists: Out<bool>,
+    links: Id,
+    set: Id,
+) -> Result<()> {
+    h5es::at_once(set, || exists.give(H5Aexists_by_name(place, path, name, links)?))
+}
+
+#[api(Attr, CantGet)]
+fn H5Aexists_async(
+    _: Text,
+    _: Text,
+    _: c_uint,
+    place: Id,
+    name: Text,
+    exists: Out<bool>,
+    set: Id,
+) -> Result<()> {
+    h5es::at_once(set, || exists.give(H5Aexists(place, name)?))
+}
+
+#[api(Attr, CantDelete)]
+fn H5Adelete_by_name(place: Id, path: Text, name: Text, links: Id) -> Result<()> {
+    Ok(owner(place, path, links)?.delete_attr_bytes(name_of(name)?)?)
+}
+
+#[api(Attr, CantDelete)]
+fn H5Adelete(place: Id, name: Text) -> Result<()> {
+    H5Adelete_by_name(place, ITSELF.into(), name, Id::DEFAULT)
+}
+
+#[api(Attr, CantRename, asynchronous)]
+fn H5Arename_by_name(place: Id, path: Text, name: Text, new_name: Text, links: Id) -> Result<()> {
+    Ok(owner(place, path, links)?.rename_attr_bytes(name_of(name)?, name_of(new_name)?)?)
+}
+
+#[api(Attr, CantRename, asynchronous)]
+fn H5Arename(place: Id, name: Text, new_name: Text) -> Result<()> {
+    H5Arename_by_name(place, ITSELF.into(), name, new_name, Id::DEFAULT)
+}
+
+#[api(Attr, CantGet)]
+fn H5Aget_name(id: Id, room: usize, name: TextOut) -> Result<isize> {
+    if room > 0 && !name.is_wanted() {
+        return Err(bad_value!("the buffer for the name is null"));
+    }
+    Ok(name.set_text(room, &get(id)?.name_bytes()))
+}
+
+#[api(Attr, CantGet)]
+fn H5Aget_space(id: Id) -> Result<Id> {
+    Ok(h5s::register(get(id)?.space()?))
+}
+
+#[api(Attr, CantGet)]
+fn H5Aget_type(id: Id) -> Result<Id> {
+    Ok(h5t::register(get(id)?.dtype()?))
+}
+
+#[api(Attr, CantGet)]
+fn H5Aget_create_plist(id: Id) -> Result<Id> {
+    h5p::of_attribute_create(&get(id)?.create_plist()?)
+}
+
+#[api(Attr, CantGet)]
+fn H5Aget_storage_size(id: Id) -> Result<u64> {
+    Ok(get(id)?.storage_size())
+}
+
+fn all_of<'a>(
+    attribute: &Attribute,
+    datatype: &'a h5glass::Datatype,
+    buffer: *mut u8,
+) -> Result<Elements<'a>> {
+    if buffer.is_null() {
+        return Err(bad_value!("the buffer is null"));
+    }
+    Ok(Elements { datatype, buffer, selected: None, count: attribute.space()?.size() })
+}
+
+#[api(Attr, ReadError, asynchronous)]
+fn H5Aread(id: Id, datatype: Id, buffer: *mut u8) -> Result<()> {
+    let (attribute, datatype) = (get(id)?, h5t::get(datatype)?);
+    // SAFETY: the caller has room for all of its elements.
+    unsafe {
+        h5t::read_into(&attribute, all_of(&attribute, &datatype, buffer)?, Id::DEFAULT, |to| {
+            attribute.as_reader().read_untyped(to.datatype, to.buffer, None, None)
+        })
+    }
+}
+
+#[api(Attr, WriteError, asynchronous)]
+fn H5Awrite(id: Id, datatype: Id, buffer: *mut u8) -> Result<()> {
+    let (attribute, datatype) = (get(id)?, h5t::get(datatype)?);
+    // SAFETY: the caller passes all of its elements.
+    unsafe {
+        h5t::write_from(&attribute, all_of(&attribute, &datatype, buffer)?, Id::DEFAULT, |from| {
+            attribute.as_writer().write_untyped(from.datatype, from.buffer, None, None)
+        })
+    }
 }

@@ -106,6 +106,26 @@ pub(crate) fn of_group_create(list: &GroupCreate) -> Result<Id> {
     Ok(ids::register(List::of(H5P_CLS_GROUP_CREATE_ID_g)?.with_group(list)))
 }
 
+/// The engine takes the settings of a committed datatype's header from a group's list.
+pub(crate) fn datatype_create(id: Id) -> Result<GroupCreate> {
+    let list = super::check(id, super::H5P_CLS_DATATYPE_CREATE_ID_g)?;
+    let object = list.map_or_else(Default::default, |list| list.section::<ObjectValues>());
+    Ok(GroupCreate::build()
+        .obj_track_times(object.tracks_times)
+        .attr_creation_order(Numbered::from_c(object.attribute_order)?)
+        .attr_phase_change(object.most_compact, object.fewest_dense)
+        .finish()?)
+}
+
+pub(crate) fn of_datatype_create(list: Option<&GroupCreate>) -> Result<Id> {
+    let values = |it: &GroupCreate| {
+        ObjectValues::new(it.obj_track_times(), it.attr_creation_order(), it.attr_phase_change(), Vec::new())
+    };
+    Ok(ids::register(
+        List::of(super::H5P_CLS_DATATYPE_CREATE_ID_g)?.with(list.map(values).unwrap_or_default()),
+    ))
+}
+
 section! { NameValues of H5P_CLS_STRING_CREATE_ID_g => { encoding: c_int = 0, } }
 section! { LinkValues of H5P_CLS_LINK_CREATE_ID_g => { creates_parents: c_uint = 0, } }
 

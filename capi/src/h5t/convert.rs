@@ -50,7 +50,8 @@ unsafe fn convert(path: &Path, count: usize, buffer: Strided, background: Stride
         }
         path.run(&sources, &mut targets, &Job { list, transfer: &transfer, consumes: false })?;
         if transfer.allocate.is_some() {
-            let converted = super::native::checked(&transfer::common(path.to.definition(), path.from.definition()))?;
+            let converted =
+                super::native::checked(&transfer::common(path.to.definition(), path.from.definition()))?;
             transfer::hand_over(Elements::dense(&converted, &mut targets), &transfer, None)?;
         }
         for (piece, place) in buffer.pieces(&mut targets, path.to.size()) {
@@ -80,8 +81,11 @@ unsafe extern "C" fn own_function(
     list: Id,
 ) -> c_int {
     use crate::error::{Major, Minor};
-    static FUNCTION: crate::guard::Function =
-        crate::guard::Function { name: "H5T_conv_t", codes: (Major::Datatype, Minor::CantConvert), keeps_errors: false };
+    static FUNCTION: crate::guard::Function = crate::guard::Function {
+        name: "H5T_conv_t",
+        codes: (Major::Datatype, Minor::CantConvert),
+        keeps_errors: false,
+    };
     let buffer = Strided { first: buffer, stride };
     let background = Strided { first: background, stride: if stride == 0 { 0 } else { background_stride } };
     // SAFETY: the caller passes a path's data, and such buffers.
@@ -97,7 +101,8 @@ unsafe extern "C" fn own_function(
 fn H5Tfind(from: Id, to: Id, data: Out<*mut H5T_cdata_t>) -> Result<*mut c_void> {
     let path = path(from, to)?;
     data.give(path.data.get())?;
-    let function: Function = if let Step::Registered { function, .. } = path.step { function } else { own_function };
+    let function: Function =
+        if let Step::Registered { function, .. } = path.step { function } else { own_function };
     Ok(function as *mut c_void)
 }
 

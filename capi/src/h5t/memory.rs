@@ -58,7 +58,10 @@ impl<'a> Elements<'a> {
         };
         if selected.selection_size() != self.count {
             let in_memory = selected.selection_size();
-            return Err(bad_value!("{in_memory} elements are selected in memory, and {} in the file", self.count));
+            return Err(bad_value!(
+                "{in_memory} elements are selected in memory, and {} in the file",
+                self.count
+            ));
         }
         let mut done = 0;
         selected.runs()?.try_for_each(|run| {
@@ -111,7 +114,9 @@ impl<'a> Elements<'a> {
         unsafe {
             self.for_each_slot(&mut |slot| {
                 match (slot, transfer.free) {
-                    (Slot::Block(block, _), Some(free)) => free(block.read_unaligned().cast(), transfer.free_context),
+                    (Slot::Block(block, _), Some(free)) => {
+                        free(block.read_unaligned().cast(), transfer.free_context)
+                    }
                     (Slot::Block(block, _), None) => libc::free(block.read_unaligned().cast()),
                     (Slot::Reference(reference), _) => drop(H5R_ref_t::take(reference)),
                 }
@@ -157,9 +162,8 @@ unsafe fn for_each_slot(
             Class::Compound(members) => members.iter().try_for_each(|member| {
                 for_each_slot(&member.ty, first.add(member.offset), (count, stride), each)
             }),
-            Class::Array { base, .. } if base.has_addresses() => {
-                elements.try_for_each(|array| for_each_slot(base, array, (ty.size / base.size, base.size), each))
-            }
+            Class::Array { base, .. } if base.has_addresses() => elements
+                .try_for_each(|array| for_each_slot(base, array, (ty.size / base.size, base.size), each)),
             Class::Sequence(base) => elements.map(<*mut u8>::cast::<hvl_t>).try_for_each(|slot| {
                 let hvl_t { len, p } = slot.read_unaligned();
                 if len == 0 || p.is_null() {
@@ -170,7 +174,11 @@ unsafe fn for_each_slot(
             }),
             Class::VarString(_) => elements.map(<*mut u8>::cast::<*mut u8>).try_for_each(|slot| {
                 let text = slot.read_unaligned();
-                if text.is_null() { Ok(()) } else { each(Slot::Block(slot, CStr::from_ptr(text.cast()).count_bytes() + 1)) }
+                if text.is_null() {
+                    Ok(())
+                } else {
+                    each(Slot::Block(slot, CStr::from_ptr(text.cast()).count_bytes() + 1))
+                }
             }),
             Class::Reference(ReferenceForm::Revised) => {
                 elements.try_for_each(|slot| each(Slot::Reference(slot.cast())))
@@ -186,7 +194,8 @@ fn H5Treclaim(datatype: Id, space: Id, list: Id, buffer: *mut u8) -> Result<()> 
     if buffer.is_null() {
         return Err(bad_value!("the buffer is null"));
     }
-    let elements = Elements { datatype: &datatype, buffer, selected: Some(&space), count: space.selection_size() };
+    let elements =
+        Elements { datatype: &datatype, buffer, selected: Some(&space), count: space.selection_size() };
     // SAFETY: the caller passes the elements that it has read.
     unsafe { elements.release(&transfer) }
 }
@@ -198,7 +207,8 @@ fn H5Dvlen_reclaim(datatype: Id, space: Id, list: Id, buffer: *mut u8) -> Result
 
 #[api(Dataset, CantGet)]
 fn H5Dvlen_get_buf_size(dataset: Id, datatype: Id, space: Id, size: Out<u64>) -> Result<()> {
-    let (dataset, datatype, space) = (location::get(dataset)?.as_dataset()?, super::get(datatype)?, h5s::get(space)?);
+    let (dataset, datatype, space) =
+        (location::get(dataset)?.as_dataset()?, super::get(datatype)?, h5s::get(space)?);
     let (mut bytes, mut total) = (zeros(space.selection_size(), datatype.size())?, 0);
     let elements = Elements::dense(&datatype, &mut bytes);
     // SAFETY: the elements are ours, and as many as are selected.

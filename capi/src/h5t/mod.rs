@@ -1,18 +1,24 @@
 //! `H5T`: datatypes.
 
 mod atomic;
+mod committed;
 mod composite;
+mod convert;
+mod exception;
+mod memory;
 mod native;
+mod path;
 mod predefined;
+mod registry;
 mod transfer;
 
 use h5glass::Datatype;
 use h5glass::datatype::definition::{Class, Definition, Padding};
 use parking_lot::RwLock;
 
+pub(crate) use self::memory::Elements;
 pub(crate) use self::predefined::predefined;
-#[allow(unused_imports, reason = "h5d is about to use them")]
-pub(crate) use self::transfer::{Elements, give_value, read_into, take_value, write_from};
+pub(crate) use self::transfer::{give_value, read_into, take_value, write_from};
 use crate::prelude::*;
 
 /// `H5T_VARIABLE`.
@@ -91,6 +97,10 @@ impl Held for Type {
     fn kind(&self) -> Kind {
         Kind::DATATYPE
     }
+
+    fn location(&self) -> Option<h5glass::Location> {
+        self.committed()?.as_location().ok()
+    }
 }
 
 impl Type {
@@ -134,7 +144,7 @@ pub(crate) fn get(id: Id) -> Result<Datatype> {
 }
 
 /// The type, if `id` is that of a committed one.
-pub(crate) fn committed(id: Id) -> Option<Datatype> {
+fn committed(id: Id) -> Option<Datatype> {
     ids::find::<Type>(id)?.committed()
 }
 
@@ -307,10 +317,4 @@ fn H5Tdecode1(buffer: Array<u8>) -> Result<Id> {
 #[api(Datatype, CantDecode)]
 fn H5Tdecode(buffer: Array<u8>) -> Result<Id> {
     H5Tdecode1(buffer)
-}
-
-unsupported! {
-    "it is not written yet":
-    H5Tcommit2, H5Tcommit_async, H5Topen2, H5Topen_async, H5Tcommit_anon, H5Tget_create_plist, H5Tcommitted, H5Tflush,
-    H5Trefresh, H5Tconvert, H5Treclaim, H5Tcommit1, H5Topen1, H5Tregister, H5Tunregister, H5Tfind -> *mut u8, H5Tcompiler_conv,
 }

@@ -48,7 +48,10 @@ pub(super) struct Job<'a> {
 pub(super) enum Step {
     Copy,
     Engine(Box<Converter>),
-    Registered { function: Function, is_hard: bool },
+    Registered {
+        function: Function,
+        is_hard: bool,
+    },
     Reference,
     /// The offsets on both sides and the path of each member that both have, and the sources' other members.
     Compound(Vec<(usize, usize, Arc<Path>)>, Vec<(usize, Datatype)>),
@@ -118,13 +121,23 @@ impl Path {
                 Step::Array(between(from, to)?)
             }
             (Class::Sequence(from), Class::Sequence(to)) => Step::Sequence(between(from, to)?),
-            (Class::Reference(ReferenceForm::Revised), Class::Reference(ReferenceForm::Revised)) => Step::Reference,
+            (Class::Reference(ReferenceForm::Revised), Class::Reference(ReferenceForm::Revised)) => {
+                Step::Reference
+            }
             (Class::Reference(form), Class::Reference(other)) if form == other => Step::Copy,
             _ => Step::Engine(Converter::new(&path.from, &path.to)?.into()),
         };
-        let needs_background = path.any(&|path| matches!(path.step, Step::Compound(..)));
+        let needs_background = match &path.step {
+            Step::Array(element) => element.needs_background(),
+            step => matches!(step, Step::Compound(..)),
+        };
         path.data = data(CONVERT, if needs_background { NEEDS_BACKGROUND } else { 0 }).into();
         Ok(path)
+    }
+
+    pub fn needs_background(&self) -> bool {
+        // SAFETY: a function says so when it is initialised.
+        unsafe { (*self.data.get()).need_bkg == NEEDS_BACKGROUND }
     }
 
     /// Whether `test` holds for this path or one inside it.
@@ -159,9 +172,16 @@ impl Path {
         let [from, to] = [&self.from, &self.to].map(|datatype| Lent(super::register(datatype.clone())));
         let list = if list == Id::DEFAULT { crate::h5p::H5P_LST_DATASET_XFER_ID_g } else { list };
         // SAFETY: as the caller promises.
-        let status = unsafe { function(from.0, to.0, self.data.get(), count, 0, 0, buffers[0], buffers[1], list) };
+        let status =
+            unsafe { function(from.0, to.0, self.data.get(), count, 0, 0, buffers[0], buffers[1], list) };
         if status < 0 {
-            return Err(failure!(Datatype, CantConvert, "the program's conversion of {} to {} failed", self.from, self.to));
+            return Err(failure!(
+                Datatype,
+                CantConvert,
+                "the program's conversion of {} to {} failed",
+                self.from,
+                self.to
+            ));
         }
         Ok(())
     }
@@ -175,10 +195,15 @@ impl Path {
         let count = sources.len() / from_size;
         assert_eq!(targets.len(), count * to_size);
         let release = |datatype, bytes: &[u8]| {
-            let (buffer, has_pointers) = (bytes.as_ptr().cast_mut(), Datatype::definition(datatype).has_addresses());
+            let (buffer, has_pointers) =
+                (bytes.as_ptr().cast_mut(), Datatype::definition(datatype).has_addresses());
             let elements = Elements { datatype, buffer, selected: None, count };
             // SAFETY: they are sources that nothing needs any more. Releasing does not write to them.
-            if job.consumes && has_pointers { unsafe { elements.release(&Transfer::default()) } } else { Ok(()) }
+            if job.consumes && has_pointers {
+                unsafe { elements.release(&Transfer::default()) }
+            } else {
+                Ok(())
+            }
         };
         // SAFETY: both sides have `count` elements, and the parts of valid elements are valid.
         unsafe {
@@ -197,8 +222,13 @@ impl Path {
                     targets.copy_from_slice(&in_place[..targets.len()]);
                 }
                 Step::Reference => {
-                    for (source, target) in sources.chunks_exact(from_size).zip(targets.chunks_exact_mut(to_size)) {
-                        target.as_mut_ptr().cast::<H5R_ref_t>().write_unaligned(H5R_ref_t::copy(source.as_ptr().cast()));
+                    for (source, target) in
+                        sources.chunks_exact(from_size).zip(targets.chunks_exact_mut(to_size))
+                    {
+                        target
+                            .as_mut_ptr()
+                            .cast::<H5R_ref_t>()
+                            .write_unaligned(H5R_ref_t::copy(source.as_ptr().cast()));
                     }
                     release(&self.from, sources)?;
                 }
@@ -206,8 +236,13 @@ impl Path {
                     for (from, to, member) in members {
                         let len = member.to.size();
                         let mut values = column(targets, to_size, *to, len)?;
-                        member.run(&column(sources, from_size, *from, member.from.size())?, &mut values, job)?;
-                        for (target, value) in targets.chunks_exact_mut(to_size).zip(values.chunks_exact(len)) {
+                        member.run(
+                            &column(sources, from_size, *from, member.from.size())?,
+                            &mut values,
+                            job,
+                        )?;
+                        for (target, value) in targets.chunks_exact_mut(to_size).zip(values.chunks_exact(len))
+                        {
                             target[*to..][..len].copy_from_slice(value);
                         }
                     }
@@ -217,8 +252,11 @@ impl Path {
                 }
                 Step::Array(element) => element.run(sources, targets, job)?,
                 Step::Sequence(element) => {
-                    for (source, target) in sources.chunks_exact(from_size).zip(targets.chunks_exact_mut(to_size)) {
-                        let converted = element.run_sequence(source.as_ptr().cast::<hvl_t>().read_unaligned(), job)?;
+                    for (source, target) in
+                        sources.chunks_exact(from_size).zip(targets.chunks_exact_mut(to_size))
+                    {
+                        let converted =
+                            element.run_sequence(source.as_ptr().cast::<hvl_t>().read_unaligned(), job)?;
                         target.as_mut_ptr().cast::<hvl_t>().write_unaligned(converted);
                     }
                 }

@@ -38,7 +38,11 @@ pub(super) fn common(ty: &Definition, other: &Definition) -> Definition {
 ///
 /// # Safety
 /// The elements are valid, and alone own what they point at.
-pub(super) unsafe fn hand_over(elements: Elements, transfer: &Transfer, file: Option<Arc<Location>>) -> Result<()> {
+pub(super) unsafe fn hand_over(
+    elements: Elements,
+    transfer: &Transfer,
+    file: Option<Arc<Location>>,
+) -> Result<()> {
     // SAFETY: as the caller promises.
     unsafe {
         elements.for_each_slot(&mut |slot| match slot {
@@ -80,7 +84,8 @@ pub(crate) unsafe fn read_into(
         if !has_references && transfer.allocate.is_none() {
             return Ok(());
         }
-        let (datatype, file) = (&checked(&common(wanted, stored.definition()))?, source.file()?.as_location()?);
+        let (datatype, file) =
+            (&checked(&common(wanted, stored.definition()))?, source.file()?.as_location()?);
         hand_over(Elements { datatype, ..elements }, &transfer, Some(file.into()))
     }
 }
@@ -108,7 +113,8 @@ pub(crate) unsafe fn write_from(
     let (path, mut targets) = (registry::find(given, &stored)?, zeros(elements.count, stored.size())?);
     // SAFETY: as the caller promises; each target is zero or owns what it points at.
     unsafe {
-        let converted = path.run(&elements.gather()?, &mut targets, &Job { list, transfer: &transfer, consumes: false });
+        let converted =
+            path.run(&elements.gather()?, &mut targets, &Job { list, transfer: &transfer, consumes: false });
         let targets = Elements::dense(&stored, &mut targets);
         converted.and_then(|()| Ok(write(targets)?)).and(targets.release(&Transfer::default()))
     }

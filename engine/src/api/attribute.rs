@@ -1,6 +1,7 @@
 //! Attributes, and the calls on an object that reach them.
 
-use std::sync::Arc;
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
 
 use ndarray::ArrayView;
 
@@ -9,10 +10,12 @@ use super::info::encoding;
 use super::iteration::text;
 use super::site::Role;
 use super::translate;
+use crate::format::Address;
 use crate::object::{self, Header, attribute};
-use crate::open::OpenAttribute;
+use crate::open::{OpenAttribute, OpenFile};
 use crate::plist::{AttributeCreate, CharEncoding};
 use crate::ranks::Arguments;
+use crate::recent::Recent;
 use crate::values::Values;
 use crate::{
     AttrInfo, AttributeBuilder, AttributeBuilderEmpty, Container, Conversion, Datatype, Extents, H5Type,
@@ -146,18 +149,34 @@ impl Location {
 
     /// Renames an attribute. Handles to it follow.
     pub fn rename_attr(&self, name: &str, new_name: &str) -> Result<()> {
-        let names = |arguments: &mut Arguments| _ = arguments.add("name", name).add("new name", new_name);
-        self.change("rename_attr", None, &names, || {
-            self.node().rename_attribute(name.as_bytes(), new_name.as_bytes())
-        })
+        self.rename_attr_bytes(name.as_bytes(), new_name.as_bytes())
+    }
+
+    /// The same with names that need not be UTF-8.
+    pub fn rename_attr_bytes(&self, name: &[u8], new_name: &[u8]) -> Result<()> {
+        let names =
+            |arguments: &mut Arguments| _ = arguments.add_name("name", name).add_name("new name", new_name);
+        self.change("rename_attr", None, &names, || self.node().rename_attribute(name, new_name))
     }
 
     /// Deletes an attribute. Handles to it fail from now on, even if another gets its name.
     pub fn delete_attr(&self, name: &str) -> Result<()> {
-        self.change("delete_attr", None, &|arguments| _ = arguments.add("name", name), || {
-            self.node().delete_attribute(name.as_bytes())
+        self.delete_attr_bytes(name.as_bytes())
+    }
+
+    /// The same with a name that need not be UTF-8.
+    pub fn delete_attr_bytes(&self, name: &[u8]) -> Result<()> {
+        self.change("delete_attr", None, &|arguments| _ = arguments.add_name("name", name), || {
+            self.node().delete_attribute(name)
         })
     }
+}
+
+/// A file, an object, the generation of the file's structures, and an order.
+type ListingKey = (Weak<OpenFile>, (Address, u64, IndexType, IterationOrder));
+
+thread_local! {
+    static LISTINGS: Recent<ListingKey, Rc<Vec<Vec<u8>>>> = const { Recent::new() };
 }
 
 fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
@@ -198,9 +217,12 @@ impl Location {
 
     /// Whether the object has this attribute.
     pub fn attr_exists(&self, name: &str) -> Result<bool> {
-        self.call("attr_exists", || {
-            self.node().with_header(|header| attribute::exists(header, name.as_bytes()))
-        })
+        self.attr_exists_bytes(name.as_bytes())
+    }
+
+    /// The same with a name that need not be UTF-8.
+    pub fn attr_exists_bytes(&self, name: &[u8]) -> Result<bool> {
+        self.call("attr_exists", || self.node().with_header(|header| attribute::exists(header, name)))
     }
 
     /// Opens the attribute at a position in an order.
@@ -210,16 +232,45 @@ impl Location {
         iteration_order: IterationOrder,
         index: u64,
     ) -> Result<Attribute> {
-        let names = self.attr_names_bytes(index_type, iteration_order)?;
-        let name = usize::try_from(index).ok().and_then(|index| names.get(index));
-        let beyond =
-            || failure!(Args, BadValue, "attribute {index} is beyond the {} that it has", names.len());
-        self.attr_bytes(self.call("attr_by_index", || name.ok_or_else(beyond))?)
+        self.attr_bytes(&self.attr_name_by_index(index_type, iteration_order, index)?)
+    }
+
+    /// The name of the attribute at a position in an order. A loop over positions lists the attributes only once.
+    pub fn attr_name_by_index(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+        index: u64,
+    ) -> Result<Vec<u8>> {
+        let (file, address) = (self.site().file(), self.node().address);
+        let list = |header: &Header| {
+            let key = (address, header.scope.generation(), index_type, iteration_order);
+            let known =
+                Recent::find(&LISTINGS, |(other, rest)| other.as_ptr() == Arc::as_ptr(file) && *rest == key);
+            if let Some(names) = known.filter(|_| !header.scope.is_swmr_reader()) {
+                return Ok(names);
+            }
+            let names = Rc::new(sorted_names(header, index_type, iteration_order)?);
+            Recent::keep(&LISTINGS, (Arc::downgrade(file), key), Rc::clone(&names));
+            Ok(names)
+        };
+        self.call("attr_by_index", || {
+            let names = self.node().with_header(list)?;
+            let name = usize::try_from(index).ok().and_then(|index| names.get(index)).cloned();
+            name.ok_or_else(|| {
+                failure!(Args, BadValue, "attribute {index} is beyond the {} that it has", names.len())
+            })
+        })
     }
 
     /// An attribute's marks and size.
     pub fn attr_info(&self, name: &str) -> Result<AttrInfo> {
-        self.call("attr_info", || self.node().with_header(|header| info_of(header, name.as_bytes())))
+        self.attr_info_bytes(name.as_bytes())
+    }
+
+    /// The same with a name that need not be UTF-8.
+    pub fn attr_info_bytes(&self, name: &[u8]) -> Result<AttrInfo> {
+        self.call("attr_info", || self.node().with_header(|header| info_of(header, name)))
     }
 
     /// Every attribute's name, in the order of their bytes.
@@ -247,7 +298,8 @@ impl Location {
         })
     }
 
-    fn attr_infos(
+    /// Like [`attrs`](Self::attrs), with the names as stored.
+    pub fn attrs_bytes(
         &self,
         index_type: IndexType,
         iteration_order: IterationOrder,
@@ -266,7 +318,7 @@ impl Location {
         iteration_order: IterationOrder,
     ) -> Result<Vec<(String, AttrInfo)>> {
         Ok(self
-            .attr_infos(index_type, iteration_order)?
+            .attrs_bytes(index_type, iteration_order)?
             .into_iter()
             .map(|(name, info)| (text(name), info))
             .collect())
@@ -309,6 +361,6 @@ impl Location {
     where
         F: FnMut(&str, AttrInfo) -> Result<Option<B>>,
     {
-        cursor.visit(self.attr_infos(cursor.index_type(), cursor.iteration_order())?, op)
+        cursor.visit(self.attrs_bytes(cursor.index_type(), cursor.iteration_order())?, op)
     }
 }

@@ -4,9 +4,11 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::translate;
 use crate::format::{Address, Type};
-use crate::object::{HeaderSpec, ObjectKind};
+use crate::object::{GroupSpec, HeaderSpec, ObjectKind};
 use crate::open::{Collective, OpenFile};
+use crate::plist::{GroupCreate, LinkCreate, link_create};
 use crate::ranks::Arguments;
 use crate::{Datatype, Error, Group, Location, Result};
 
@@ -26,6 +28,15 @@ impl CommittedDatatype {
     /// The type itself.
     pub fn as_datatype(&self) -> &Datatype {
         &self.datatype
+    }
+
+    /// The settings for times and attributes that it was committed with.
+    pub fn create_plist(&self) -> Result<GroupCreate> {
+        let header = self.call("create_plist", || self.node().with_header(|header| Ok(header.spec())))?;
+        Ok(GroupCreate::from_settings(translate::group_settings(&GroupSpec {
+            header,
+            ..GroupSpec::default()
+        })))
     }
 }
 
@@ -89,19 +100,44 @@ impl Group {
                 "{datatype} is committed already"
             )));
         }
-        self.store_datatype(Some(name.as_bytes()), datatype).map(|location| datatype.set_commit(location))
+        let header = HeaderSpec { track_times: true, ..HeaderSpec::default() };
+        self.store_datatype(Some(name.as_bytes()), &Default::default(), datatype, header)
+            .map(|location| datatype.set_commit(location))
     }
 
     /// Stores a copy of `datatype` without a name. It lives as long as it is used, open or
     /// [linked](Self::link_object).
     pub fn commit_datatype_anonymous(&self, datatype: &Datatype) -> Result<CommittedDatatype> {
-        CommittedDatatype::at(self.store_datatype(None, datatype)?)
+        CommittedDatatype::at(self.store_datatype(
+            None,
+            &Default::default(),
+            datatype,
+            HeaderSpec::default(),
+        )?)
     }
 
-    fn store_datatype(&self, name: Option<&[u8]>, datatype: &Datatype) -> Result<Location> {
-        let header = HeaderSpec { track_times: name.is_some(), ..HeaderSpec::default() };
+    /// Stores a copy of `datatype`, with or without a name and the settings of its link. Of `list`, the settings for
+    /// times and attributes apply.
+    pub fn commit_datatype_with(
+        &self,
+        name: Option<(&[u8], &LinkCreate)>,
+        datatype: &Datatype,
+        list: &GroupCreate,
+    ) -> Result<CommittedDatatype> {
+        let (name, link) = name.map(|(name, link)| (name, link.settings().clone())).unzip();
+        let header = translate::group_spec(list.settings()).header;
+        CommittedDatatype::at(self.store_datatype(name, &link.unwrap_or_default(), datatype, header)?)
+    }
+
+    fn store_datatype(
+        &self,
+        name: Option<&[u8]>,
+        link: &link_create::Settings,
+        datatype: &Datatype,
+        header: HeaderSpec,
+    ) -> Result<Location> {
         let arguments = |arguments: &mut Arguments| _ = datatype.add_to(arguments, self.site().file());
-        self.make(Collective::new("commit_datatype", &arguments), name, &Default::default(), None, |file| {
+        self.make(Collective::new("commit_datatype", &arguments), name, link, None, |file| {
             file.create_datatype(&datatype.stored_in(file)?.0, header)
         })
     }

@@ -119,8 +119,8 @@ impl Container {
         }
     }
 
-    /// The type, without opening it where it is committed.
-    pub(super) fn plain_dtype(&self) -> Datatype {
+    /// The type of the elements, without opening it where it is committed.
+    pub fn plain_dtype(&self) -> Datatype {
         Datatype::new(Arc::clone(self.stored_type()))
     }
 

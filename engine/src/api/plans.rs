@@ -11,7 +11,7 @@ use crate::format::Type;
 use crate::recent::Recent;
 use crate::{Conversion, Datatype, H5Type, Result};
 
-type Plans<Plan> = Recent<((TypeId, Conversion), Arc<Type>), Rc<Plan>>;
+type Plans<Plan, Memory = TypeId> = Recent<((Memory, Conversion), Arc<Type>), Rc<Plan>>;
 
 /// A write plan, and the type in memory that it starts from.
 pub(super) struct Writing {
@@ -22,12 +22,14 @@ pub(super) struct Writing {
 thread_local! {
     static READS: Plans<ReadPlan> = const { Recent::new() };
     static WRITES: Plans<Writing> = const { Recent::new() };
+    static UNTYPED_READS: Plans<ReadPlan, Arc<Type>> = const { Recent::new() };
+    static UNTYPED_WRITES: Plans<Writing, Arc<Type>> = const { Recent::new() };
 }
 
 #[inline]
-fn remembered<Plan>(
-    recent: &'static LocalKey<Plans<Plan>>,
-    key: (TypeId, Conversion),
+fn remembered<Plan, Memory: PartialEq>(
+    recent: &'static LocalKey<Plans<Plan, Memory>>,
+    key: (Memory, Conversion),
     stored: &Arc<Type>,
     compile: impl FnOnce(&Type) -> Result<Plan>,
 ) -> Result<Rc<Plan>> {
@@ -55,11 +57,9 @@ pub(super) fn writing(elements: Elements<'_>, stored: &Arc<Type>, limit: Convers
     })
 }
 
-/// The type in memory that `datatype` stands for in an untyped transfer.
-fn untyped(datatype: &Datatype) -> Result<&Type> {
-    Some(&**datatype.ty())
-        .filter(|ty| !ty.has_addresses())
-        .ok_or_else(|| unsupported!("an untyped buffer cannot hold variable-length elements or references"))
+/// C converts enums whatever members they have, so only a stricter limit is checked.
+fn permit_untyped(limit: Conversion, from: &Type, to: &Type) -> Result<()> {
+    if limit < Conversion::Soft { limit.permit(from, to) } else { Ok(()) }
 }
 
 pub(super) fn reading_untyped(
@@ -67,8 +67,10 @@ pub(super) fn reading_untyped(
     stored: &Arc<Type>,
     limit: Conversion,
 ) -> Result<Rc<ReadPlan>> {
-    limit.permit(stored, untyped(datatype)?)?;
-    ReadPlan::verbatim(stored, untyped(datatype)?).map(Rc::new)
+    remembered(&UNTYPED_READS, (Arc::clone(datatype.ty()), limit), stored, |stored_in_memory| {
+        permit_untyped(limit, stored_in_memory, datatype.ty())?;
+        ReadPlan::untyped(stored, datatype.ty())
+    })
 }
 
 pub(super) fn writing_untyped(
@@ -76,7 +78,9 @@ pub(super) fn writing_untyped(
     stored: &Arc<Type>,
     limit: Conversion,
 ) -> Result<Rc<Writing>> {
-    let memory = untyped(datatype)?;
-    limit.permit(memory, stored)?;
-    Ok(Rc::new(Writing { plan: WritePlan::verbatim(memory, stored)?, memory: memory.clone() }))
+    let memory = datatype.ty();
+    remembered(&UNTYPED_WRITES, (Arc::clone(memory), limit), stored, |stored_in_memory| {
+        permit_untyped(limit, memory, stored_in_memory)?;
+        Ok(Writing { plan: WritePlan::untyped(memory, stored)?, memory: Type::clone(memory) })
+    })
 }

@@ -55,6 +55,10 @@ impl Reader<'_> {
     ///
     /// Without `in_file` everything is read. Without `in_memory` the elements lie end to end.
     ///
+    /// Elements have C's layout. Strings and sequences of variable length come from `malloc`, and a revised reference
+    /// starts with an `Option<Box<`[`Reference`](crate::values::Reference)`>>`; all are the caller's to free. What
+    /// is no member of an enum converts to all ones.
+    ///
     /// ```
     /// use h5glass::{Dataspace, Datatype};
     ///

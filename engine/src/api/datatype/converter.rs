@@ -6,7 +6,7 @@ use crate::data::convert::{Buffer, ListHeap, ReadPlan, WritePlan, zeroed};
 use crate::format::Sizes;
 use crate::values::Values;
 
-/// Converts elements in memory, by the rules of [`Reader::read_untyped`](crate::Reader).
+/// Converts elements in memory, by the rules of [`Reader::read_untyped`](crate::Reader::read_untyped).
 ///
 /// ```
 /// use h5glass::datatype::{Converter, Datatype};

@@ -1,8 +1,11 @@
 //! References: elements that point at objects, at regions of datasets and at attributes.
 
+mod original;
+
 use std::sync::Arc;
 
 use super::site::Role;
+use crate::format::Bounds;
 use crate::format::reference::{self, Part};
 use crate::object::ObjectKind;
 use crate::open::Node;
@@ -128,13 +131,7 @@ impl RegionReference {
     /// Opens the dataset, and gives its shape with the region selected. `location` is anything in the file
     /// that the reference was read from.
     pub fn dereference(&self, location: &Location) -> Result<(Dataset, Dataspace)> {
-        let target = self.0.get().ok_or_else(unset)?;
-        let Part::Region { region, .. } = &target.part else {
-            return Err(failure!(Reference, BadType, "the reference is not to a region"));
-        };
-        let dataset = location.follow(target)?.as_dataset()?;
-        let space = Dataspace::new(dataset.space()?.extents()?, region.clone());
-        Ok((dataset, space))
+        location.follow_to_region(self.0.get().ok_or_else(unset)?)
     }
 }
 
@@ -172,6 +169,34 @@ impl Reference {
         Ok(Self(pointing_at(object.node(), self.0.part.clone())))
     }
 
+    /// A reference to the selection of `space` in the same object.
+    #[must_use]
+    pub fn with_region(mut self, space: &Dataspace) -> Self {
+        self.0.part = Part::Region { rank: space.ndim() as u32, region: space.region().clone() };
+        self
+    }
+
+    /// A reference to an attribute of the same object, which need not exist yet.
+    #[must_use]
+    pub fn with_attribute(mut self, name: &[u8]) -> Self {
+        self.0.part = Part::Attribute(name.into());
+        self
+    }
+
+    /// Whether both point at the same thing, whichever files they were read from.
+    pub fn has_same_target(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [&self.0, &other.0].map(|it| (it.address, it.file.as_deref().or(it.home.as_deref())));
+        let stored = |it: &Self| {
+            reference::Reference::new(ours.0, it.0.part.clone())
+                .encode_revised(None, 8, Bounds::default())
+                .ok()
+        };
+        // A selection has several forms in memory, which are stored alike.
+        ours == theirs
+            && (self.0.part == other.0.part || stored(self).is_some_and(|it| Some(it) == stored(other)))
+    }
+
     /// Like [`retargeted`](Self::retargeted), without opening the object. `token` must belong to the file that
     /// the reference is then written to.
     #[must_use]
@@ -204,6 +229,25 @@ impl Location {
     pub fn resolve(&self, reference: &Reference) -> Result<Self> {
         let object = self.follow(&reference.0)?;
         reference.attribute().map_or(Ok(object.clone()), |name| object.attr_bytes(name)?.as_location())
+    }
+
+    /// Opens the object that a reference from this file points at or into.
+    pub fn resolve_object(&self, reference: &Reference) -> Result<Self> {
+        self.follow(&reference.0)
+    }
+
+    /// The shape of the dataset that a reference from this file points into, with its region selected.
+    pub fn resolve_region(&self, reference: &Reference) -> Result<Dataspace> {
+        Ok(self.follow_to_region(&reference.0)?.1)
+    }
+
+    fn follow_to_region(&self, target: &reference::Reference) -> Result<(Dataset, Dataspace)> {
+        let Part::Region { region, .. } = &target.part else {
+            return Err(failure!(Reference, BadType, "the reference is not to a region"));
+        };
+        let dataset = self.follow(target)?.as_dataset()?;
+        let space = Dataspace::new(dataset.space()?.extents()?, region.clone());
+        Ok((dataset, space))
     }
 
     fn follow(&self, reference: &reference::Reference) -> Result<Self> {
