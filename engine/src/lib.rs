@@ -76,8 +76,8 @@ pub use api::references::{
     ObjectReference, ObjectReference1, ObjectReference2, ReferencedObject, RegionReference,
 };
 pub use api::{
-    Attribute, ByteReader, CommittedDatatype, Container, Dataset, File, Group, Location, Reader, Writer,
-    values,
+    Attribute, Batch, ByteReader, CommittedDatatype, Container, Dataset, File, Group, Location, Reader, Runs,
+    Writer, values,
 };
 pub use error::{
     Error, ErrorFrame, ErrorKind, ErrorStack, ExpandedErrorStack, MajorErrorCode, MinorErrorCode, Result,
@@ -89,8 +89,8 @@ pub use limits::Limits;
 pub use object::usage::{HeaderUsage, IndexUsage};
 pub use plist::PropertyList;
 pub use selection::{
-    Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Pattern, Runs, Selected, Selection,
-    SetOperation, SimpleExtents, SliceOrIndex,
+    Block, Dataspace, Dimension, Extent, Extents, Hyperslab, Ix, Pattern, Selected, Selection, SetOperation,
+    SimpleExtents, SliceOrIndex,
 };
 pub use types::H5Type;
 

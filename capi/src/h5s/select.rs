@@ -79,11 +79,8 @@ impl State {
             (Selected::Everything, SetOperation::Union) => {}
             (Selected::Nothing, SetOperation::Union | SetOperation::ExclusiveOr) => self.replace(new),
             _ if is_unlimited(old) || is_unlimited(&new) => {
-                return Err(failure!(
-                    Dataspace,
-                    Unsupported,
-                    "an unlimited selection cannot be combined with another"
-                ));
+                let combined = old.combine(operation, [new])?;
+                self.replace(combined);
             }
             _ => self.pending = Pending::Hyperslabs(operation, vec![new]),
         }

@@ -53,6 +53,8 @@ impl<'a> Elements<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Content<'a> {
     Elements(Elements<'a>),
+    /// Some of those elements.
+    Among(Elements<'a>, Memory<'a>),
     Values(&'a Values),
     /// Whoever makes this vouches that the elements are of that type.
     Untyped(&'a Datatype, Memory<'a>),
@@ -63,7 +65,7 @@ impl Content<'_> {
         match self {
             Self::Elements(elements) => elements.count,
             Self::Values(values) => values.len(),
-            Self::Untyped(_, memory) => memory.len(),
+            Self::Among(_, memory) | Self::Untyped(_, memory) => memory.len(),
         }
     }
 
@@ -86,6 +88,10 @@ impl Content<'_> {
                         Memory::placed(elements.first, &placement, writing.memory.size)
                     }
                 };
+                (&writing.plan, &writing.memory, memory)
+            }
+            Self::Among(elements, memory) => {
+                writing = plans::writing(elements, stored, limit)?;
                 (&writing.plan, &writing.memory, memory)
             }
             Self::Untyped(datatype, memory) => {

@@ -1,6 +1,7 @@
 //! The public handles and builders: a thin layer that checks arguments and names objects in errors.
 
 mod attribute;
+mod batch;
 mod buffer;
 pub(crate) mod builder;
 mod byte_reader;
@@ -21,12 +22,15 @@ pub(crate) mod iteration;
 pub(crate) mod library;
 mod links;
 mod location;
+mod members;
 #[cfg(all(feature = "metno-0-14", not(feature = "metno-0-15")))]
 mod metno_0_14;
 mod plans;
 mod reader;
 pub(crate) mod references;
+mod runs;
 mod scales;
+mod selected;
 mod site;
 mod strings;
 mod transfer;
@@ -36,6 +40,7 @@ pub mod values;
 mod writer;
 
 pub use attribute::Attribute;
+pub use batch::Batch;
 pub use byte_reader::ByteReader;
 pub use committed::CommittedDatatype;
 pub use container::Container;
@@ -44,4 +49,5 @@ pub use file::{File, Recovery};
 pub use group::Group;
 pub use location::Location;
 pub use reader::Reader;
+pub use runs::Runs;
 pub use writer::Writer;

@@ -41,7 +41,7 @@ impl<'a> Reader<'a> {
     }
 
     /// If that fails, the read does, on all ranks that make it together.
-    fn converted<S: TryInto<Selection>>(&self, selection: S) -> Result<Selection>
+    pub(super) fn converted<S: TryInto<Selection>>(&self, selection: S) -> Result<Selection>
     where
         Error: From<S::Error>,
     {
@@ -57,22 +57,34 @@ impl<'a> Reader<'a> {
         self.source.read_call(self.list.as_ref(), || {
             let mut wanted = Wanted::NOTHING;
             self.source.want(selection, rank, &mut wanted)?;
-            let mut elements = super::buffer::with_room(wanted.count)?;
-            self.fill(&wanted, &mut elements.spare_capacity_mut()[..wanted.count])?;
-            // SAFETY: `fill` has initialised that many.
-            unsafe { elements.set_len(wanted.count) };
+            let elements = self.collect(&wanted)?;
             Ok((wanted.selected.shape, elements))
         })
     }
 
+    #[inline]
+    pub(super) fn collect<T: H5Type>(&self, wanted: &Wanted) -> Result<Vec<T>> {
+        let mut elements = super::buffer::with_room(wanted.count)?;
+        self.fill(wanted, &mut elements.spare_capacity_mut()[..wanted.count])?;
+        // SAFETY: `fill` has initialised that many.
+        unsafe { elements.set_len(wanted.count) };
+        Ok(elements)
+    }
+
     /// Initialises all of `buffer`. After an error it holds anything, but owns nothing.
     fn fill<T: H5Type>(&self, wanted: &Wanted, buffer: &mut [MaybeUninit<T>]) -> Result<()> {
-        assert_eq!(buffer.len(), wanted.count);
+        // SAFETY: the buffer is ours.
+        unsafe { self.fill_memory::<T>(wanted, Memory::dense(buffer.as_mut_ptr().cast(), buffer.len())) }
+    }
+
+    /// # Safety
+    /// `memory` is valid for writes of `T`s, and after an error may hold anything.
+    #[inline]
+    pub(super) unsafe fn fill_memory<T: H5Type>(&self, wanted: &Wanted, memory: Memory) -> Result<()> {
+        assert_eq!(memory.len(), wanted.count);
         let plan = super::plans::reading::<T>(self.source.stored_type(), self.conversion)?;
         // SAFETY: the plan yields `T`s, and there is room for as many as are wanted.
-        unsafe {
-            self.source.read_into(wanted, &plan, Memory::dense(buffer.as_mut_ptr().cast(), buffer.len()))
-        }
+        unsafe { self.source.read_into(wanted, &plan, memory) }
     }
 
     fn fetch_array<T: H5Type, D: ndarray::Dimension>(
@@ -102,11 +114,7 @@ impl<'a> Reader<'a> {
                 // SAFETY: the engine writes only initialised bytes, and any of them make a `T`.
                 self.fill(&wanted, unsafe { &mut *(std::ptr::from_mut(buffer) as *mut [MaybeUninit<T>]) })?;
             } else {
-                let mut checked = super::buffer::with_room(count)?;
-                self.fill(&wanted, &mut checked.spare_capacity_mut()[..count])?;
-                // SAFETY: `fill` has initialised that many.
-                unsafe { checked.set_len(count) };
-                buffer.copy_from_slice(&checked);
+                buffer.copy_from_slice(&self.collect(&wanted)?);
             }
             Ok(count)
         })

@@ -10,7 +10,7 @@ use crate::selection::index;
 use crate::{Container, Dataspace, Datatype, Reader, Result, Writer};
 
 /// Lends the elements that `selected` has of the array at `buffer`, or `count` that lie end to end there.
-fn with_memory<R>(
+pub(super) fn with_memory<R>(
     buffer: *const u8,
     size: usize,
     selected: Option<&Dataspace>,

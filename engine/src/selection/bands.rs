@@ -86,7 +86,8 @@ impl Set {
             }
             waiting.push(set);
         }
-        waiting.iter().rev().try_fold(Self(None), |later, earlier| earlier.combine(&later, rule))
+        let last = waiting.pop().unwrap_or_default();
+        waiting.iter().rev().try_fold(last, |later, earlier| earlier.combine(&later, rule))
     }
 
     /// The sets have one rank, and the rule keeps no element that is in neither.
@@ -175,4 +176,22 @@ fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
     }
     out.shrink_to_fit();
     Ok((!out.is_empty()).then(|| Bands(out.into())))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Dataspace, Limits};
+
+    #[test]
+    fn a_union_takes_work_and_memory_by_its_blocks() {
+        let (side, shuffled) = (1 << 20, (0..100_000_usize).map(|number| number * 7919 % 100_000));
+        let boxes =
+            shuffled.map(|cell| [cell / 400, cell % 400].map(|at| at * side..at * side + 1000 + cell % 2));
+        let space = Dataspace::try_new((250 * side, 400 * side)).unwrap();
+        let limits = Limits { memory: 16 << 20, work: 1_000_000, ..Limits::default() };
+        let union =
+            limits.enforce(|| space.select_union(boxes.map(|[rows, columns]| (rows, columns)))).unwrap();
+        assert_eq!(union.selection_size(), 50_000 * (1000 * 1000 + 1001 * 1001));
+        assert_eq!(union.block_count(), Some(150_000));
+    }
 }

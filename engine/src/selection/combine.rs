@@ -60,15 +60,11 @@ impl Dataspace {
 
     /// This shape with the selection of `other`.
     pub fn select_like(&self, other: &Self) -> Result<Self> {
-        self.check_rank_of(other).map(|()| self.with_region(other.region().clone()))
-    }
-
-    fn check_rank_of(&self, other: &Self) -> Result<()> {
         match other.region().rank() {
             Some(rank) if rank != self.ndim() => {
                 Err(invalid!("a selection of rank {rank} does not fit the shape {}", self.shape_ref()))
             }
-            _ => Ok(()),
+            _ => Ok(self.with_region(other.region().clone())),
         }
     }
 
@@ -87,7 +83,7 @@ impl Dataspace {
     }
 
     /// Combines the selection with each of `others` in turn. Many at once take n log n time, where one call for
-    /// each takes n². Points cannot be combined.
+    /// each takes n². Points cannot be combined, nor can unlimited selections whose result may have no end.
     ///
     /// ```
     /// use h5glass::{Dataspace, SetOperation};
@@ -109,25 +105,38 @@ impl Dataspace {
             SetOperation::ExclusiveOr => (|a, b| a ^ b, |a, b| a ^ b),
         };
         let mut others = others.into_iter().peekable();
-        if others.peek().is_none() {
-            return Ok(self.clone());
-        }
-        let set_of = |other: D| {
-            let other = other.borrow();
-            self.check_rank_of(other)?;
-            match other.region() {
-                Region::All if other.ndim() != self.ndim() => Err(invalid!("the dataspaces differ in rank")),
-                _ => other.set(),
-            }
+        let Some(first) = others.peek() else { return Ok(self.clone()) };
+        let own =
+            self.set_as_far_as(Some(first.borrow()).filter(|_| operation == SetOperation::Intersection))?;
+        let only_removes = matches!(operation, SetOperation::Intersection | SetOperation::Difference);
+        let reach = if self.region().is_unlimited() { self.with_set(&own)? } else { self.clone() };
+        let set_of = |other: D| match other.borrow() {
+            other if other.ndim() != self.ndim() => Err(invalid!("the dataspaces differ in rank")),
+            other => other.set_as_far_as(only_removes.then_some(&reach)),
         };
-        self.with_set(&self.set()?.combine(&Set::reduce(others.map(set_of), among_others)?, with_own)?)
+        self.with_set(&own.combine(&Set::reduce(others.map(set_of), among_others)?, with_own)?)
     }
 
-    pub(super) fn set(&self) -> Result<Set> {
-        Set::of(&self.pinned_region(), &[])
+    /// An unlimited selection has a set only if nothing matters that lies beyond another selection.
+    fn set_as_far_as(&self, other: Option<&Self>) -> Result<Set> {
+        let mut region = self.pinned_region();
+        if let Some(other) = other.filter(|other| region.is_unlimited() && !other.region().is_unlimited())
+            && let Region::Regular(axes) = &mut region
+        {
+            let Some(bounds) = other.selection_bounds() else { return Ok(Set::default()) };
+            for (axis, last) in axes.iter_mut().zip(bounds.last).filter(|(axis, _)| axis.is_unlimited()) {
+                let len = last.saturating_add(1).saturating_sub(axis.start);
+                if axis.count == UNLIMITED {
+                    axis.count = len.div_ceil(axis.stride)
+                } else {
+                    axis.block = len
+                }
+            }
+        }
+        Set::of(&region, &[])
     }
 
-    pub(super) fn with_set(&self, set: &Set) -> Result<Self> {
+    pub(crate) fn with_set(&self, set: &Set) -> Result<Self> {
         if !self.is_simple() {
             return Err(invalid!("the shape {} has no hyperslabs", self.shape_ref()));
         }

@@ -86,7 +86,7 @@ impl Dataspace {
         self.with_region(self.0.region.clone())
     }
 
-    pub(super) fn with_region(&self, region: Region) -> Self {
+    pub(crate) fn with_region(&self, region: Region) -> Self {
         Self::new(self.0.extents.clone(), region)
     }
 

@@ -21,7 +21,6 @@ mod dimension;
 mod examine;
 mod extents;
 mod hyperslab;
-mod runs;
 mod select;
 mod slice;
 
@@ -35,7 +34,6 @@ pub use dimension::{Dimension, Ix};
 pub use examine::Selected;
 pub use extents::{Extent, Extents, SimpleExtents};
 pub use hyperslab::Hyperslab;
-pub use runs::Runs;
 pub use select::Selection;
 pub(crate) use select::{Resolved, Shape};
 pub use slice::SliceOrIndex;

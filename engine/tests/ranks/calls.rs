@@ -20,6 +20,7 @@ jobs![
     a_dropped_file_is_committed,
     logs_are_per_rank,
     wide_interleaved_rows_take_several_rounds,
+    ranks_write_different_numbers_of_boxes,
 ];
 
 fn outcome(list: &DatasetTransfer) -> (Mode, Cause) {
@@ -257,4 +258,27 @@ fn wide_interleaved_rows_take_several_rounds(rank: Rank) {
     let found: Array2<u64> = dataset.read_slice(s![rank.number..;rank.size, ..]).unwrap();
     assert!(found.rows().into_iter().all(|row| row.as_slice() == expected.as_slice()));
     file.close().unwrap();
+}
+
+fn ranks_write_different_numbers_of_boxes(rank: Rank) {
+    let (file, list) = (rank.create(), collective());
+    // Rank 0 has none, and each later one has more.
+    let owner = |row: usize, column: usize| {
+        (((row / 4 * 10 + column / 3) * 7 % 50).isqrt() * rank.size).div_ceil(8).min(rank.size - 1).max(1)
+    };
+    let whole = Array2::from_shape_fn((20, 30), |(row, column)| (row * 30 + column) as i32);
+    let corners = (0..50)
+        .map(|cell| (cell / 10 * 4, cell % 10 * 3))
+        .filter(|&(row, column)| owner(row, column) == rank.number);
+    let boxes = Vec::from_iter(corners.map(|(row, column)| (row..row + 4, column..column + 3)));
+    let builder = || file.new_dataset::<f64>().shape((20, 30));
+    for builder in [builder(), builder().chunk((7, 8)), builder().chunk((7, 8)).deflate(1)] {
+        let dataset = builder.create(None).unwrap();
+        let own = dataset.space().unwrap().select_union(boxes.clone()).unwrap();
+        dataset.as_writer().transfer(&list).write_gathered(whole.as_slice().unwrap(), &own, &own).unwrap();
+        assert_eq!(outcome(&list).1, Cause::Collective);
+        let mut seen = Array2::<i32>::zeros((30, 20));
+        dataset.as_reader().transfer(&list).read_into_view(.., seen.view_mut().reversed_axes()).unwrap();
+        assert_eq!(seen.t(), whole);
+    }
 }
