@@ -46,7 +46,7 @@ impl Failure {
         self
     }
 
-    /// Gives the function's frame the cause's codes.
+    /// Makes the cause the function's own frame, with none on top.
     pub fn alone(mut self) -> Self {
         self.0.on_top = Some(self.0.codes);
         self

@@ -39,6 +39,36 @@ impl Elements {
     }
 }
 
+/// A null `value` stands for zeros.
+#[api(Dataset, CantInit)]
+fn H5Dfill(value: Array<u8>, value_type: Id, buffer: Opaque, datatype: Id, space: Id) -> Result<()> {
+    let (elements, mut offsets) = (Elements::new(buffer, datatype)?, h5s::get(space)?.runs()?.flatten());
+    let (from, to) = (h5t::get(value_type)?, h5t::get(datatype)?);
+    let value = value.optional(from.size());
+    let converted = || {
+        let mut element = value.unwrap_or_default().to_vec();
+        element.resize(from.size().max(to.size()), 0);
+        let (count, no_background) = (value.is_some().into(), std::ptr::null_mut());
+        h5t::H5Tconvert(value_type, datatype, count, element.as_mut_ptr(), no_background, Id::DEFAULT)
+            .map(|()| element)
+    };
+    // SAFETY: the offset is in the caller's array, and `element` is no shorter than one of that.
+    let store =
+        |offset, element: &[u8]| unsafe { elements.at(offset).copy_from(element.as_ptr(), elements.size) };
+    // Each element that points at memory gets a copy of its own.
+    match value.filter(|_| to.definition().has_addresses()) {
+        None => converted().map(|element| offsets.for_each(|offset| store(offset, &element))),
+        Some(_) if from.definition() != to.definition() => {
+            offsets.try_for_each(|offset| converted().map(|element| store(offset, &element)))
+        }
+        // SAFETY: the value is one element of that type, and the offset is in the caller's array.
+        Some(value) => unsafe {
+            let value = h5t::take_value(datatype, value.as_ptr().cast())?;
+            Ok(offsets.try_for_each(|offset| value.to_untyped(elements.at(offset)))?)
+        },
+    }
+}
+
 #[api(Dataset, BadIter)]
 fn H5Diterate(buffer: Opaque, datatype: Id, space: Id, visit: Visit, context: Opaque) -> Result<c_int> {
     let visit = visit.ok_or_else(|| bad_value!("the callback is null"))?;

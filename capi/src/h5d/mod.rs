@@ -131,7 +131,7 @@ fn H5Dget_create_plist(id: Id) -> Result<Id> {
 #[api(Dataset, CantGet)]
 fn H5Dget_access_plist(id: Id) -> Result<Id> {
     let open = ids::get::<OpenDataset>(id)?;
-    h5p::of_dataset_access(&open.dataset.access_plist()?, open.access.as_deref())
+    h5p::of_dataset_access(&open.dataset.access_plist()?, open.access.as_deref(), open.dataset.folder())
 }
 
 #[api(Dataset, CantGet)]
@@ -186,4 +186,3 @@ fn H5Drefresh(id: Id) -> Result<()> {
 }
 
 unsupported! { "`h5glass map` shows a dataset's index, and `h5glass repack` converts it": H5Ddebug, H5Dformat_convert }
-unsupported! { "it is not written yet": H5Dfill }

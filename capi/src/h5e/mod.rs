@@ -121,10 +121,12 @@ pub(crate) fn report(function: &Function, cause: Cause) {
         file: c"h5glass".into(),
         text: c_text(text),
     };
-    let on_top = frame(cause.on_top.unwrap_or(function.codes), format!("{} failed", function.name));
+    let on_top = Some(cause.on_top.unwrap_or(function.codes))
+        .filter(|&codes| cause.on_top.is_none() || codes != cause.codes)
+        .map(|codes| frame(codes, format!("{} failed", function.name)));
     let (reporter, is_paused) = with_current(|stack| {
         stack.push(frame(cause.codes, cause.text));
-        stack.push(on_top);
+        on_top.into_iter().for_each(|frame| stack.push(frame));
         (stack.reporter, stack.pauses > 0)
     });
     // A reporter that makes a failing call would otherwise never end.

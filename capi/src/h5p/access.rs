@@ -1,5 +1,6 @@
 //! The lists for following links and for opening a dataset.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use h5glass::plist::DatasetAccess;
@@ -105,12 +106,21 @@ pub(crate) fn dataset_access(id: Id) -> Result<Option<DatasetAccess>> {
     ))
 }
 
-/// `given` is what the dataset was opened with, of which the engine keeps only a part.
-pub(crate) fn of_dataset_access(list: &DatasetAccess, given: Option<&DatasetAccessValues>) -> Result<Id> {
+/// `given` is what the dataset was opened with, of which the engine keeps only a part. `origin` is its file's folder.
+pub(crate) fn of_dataset_access(
+    list: &DatasetAccess,
+    given: Option<&DatasetAccessValues>,
+    origin: Option<&Path>,
+) -> Result<Id> {
+    let expanded = |prefix: String| match prefix.strip_prefix("${ORIGIN}").zip(origin.and_then(Path::to_str))
+    {
+        Some((rest, folder)) => format!("{folder}/{rest}"),
+        None => prefix,
+    };
     let values = DatasetAccessValues {
         cache: list.chunk_cache(),
-        external_prefix: list.efile_prefix(),
-        virtual_prefix: list.virtual_prefix(),
+        external_prefix: expanded(list.efile_prefix()),
+        virtual_prefix: expanded(list.virtual_prefix()),
         view: list.virtual_view().to_c(),
         gap: list.virtual_printf_gap() as u64,
         ..given.cloned().unwrap_or_default()

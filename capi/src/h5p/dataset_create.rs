@@ -261,6 +261,11 @@ fn H5Pget_external(
 fn H5Pset_virtual(list: Id, to: Id, file: Text, dataset: Text, from: Id) -> Result<()> {
     let (file, dataset) = (file.bytes("source's file name")?.into(), dataset.bytes("source's name")?.into());
     let source = VirtualSource { file, dataset, from: h5s::get(from)?, to: h5s::get(to)? };
+    // An unlimited selection counts as 0, and is checked when the dataset is created.
+    let (taken, placed) = (source.from.selection_size(), source.to.selection_size());
+    if taken != placed && placed > 0 {
+        return Err(bad_value!("the selections have different numbers of elements: {taken} and {placed}"));
+    }
     DatasetCreate::build().virtual_source(&source).finish()?;
     change(list, |values: &mut DatasetValues| {
         if values.layout != Layout::Virtual {

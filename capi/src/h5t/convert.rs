@@ -62,7 +62,14 @@ unsafe fn convert(path: &Path, count: usize, buffer: Strided, background: Stride
 }
 
 #[api(Datatype, CantConvert)]
-fn H5Tconvert(from: Id, to: Id, count: usize, buffer: *mut u8, background: *mut u8, list: Id) -> Result<()> {
+pub(crate) fn H5Tconvert(
+    from: Id,
+    to: Id,
+    count: usize,
+    buffer: *mut u8,
+    background: *mut u8,
+    list: Id,
+) -> Result<()> {
     let [buffer, background] = [buffer, background].map(|first| Strided { first, stride: 0 });
     // SAFETY: the caller passes such buffers.
     unsafe { convert(&*path(from, to)?, count, buffer, background, list) }

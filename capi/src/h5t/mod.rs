@@ -16,6 +16,7 @@ use h5glass::Datatype;
 use h5glass::datatype::definition::{Class, Definition, Padding};
 use parking_lot::RwLock;
 
+pub(crate) use self::convert::H5Tconvert;
 pub(crate) use self::memory::Elements;
 pub(crate) use self::predefined::predefined;
 pub(crate) use self::transfer::{give_value, read_into, take_value, write_from};

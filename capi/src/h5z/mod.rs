@@ -93,7 +93,7 @@ pub(crate) fn complete(filters: &[RawFilter], list: Id, datatype: Id, chunk: &[u
 }
 
 fn number(id: c_int) -> Result<u16> {
-    u16::try_from(id).map_err(|_| bad_value!("{id} is not the number of a filter"))
+    u16::try_from(id).map_err(|_| bad_value!("invalid filter number {id}: it must be from 0 to 65535"))
 }
 
 fn free_number(id: c_int) -> Result<u16> {

@@ -126,6 +126,11 @@ impl Location {
         self.0.file().path.to_string_lossy().into_owned()
     }
 
+    /// The folder that the object's file was in when it was opened, for which `${ORIGIN}` stands in a prefix.
+    pub fn folder(&self) -> Option<&std::path::Path> {
+        self.0.file().folder.as_deref()
+    }
+
     /// A new handle to the object's file.
     pub fn file(&self) -> Result<File> {
         self.call("file", || File::of(self.0.file(), self.opening()))

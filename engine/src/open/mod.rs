@@ -89,7 +89,7 @@ pub(crate) struct OpenFile {
     pub path: PathBuf,
     pub session: Arc<Session>,
     /// The folder that the file was in when it was opened.
-    folder: Option<PathBuf>,
+    pub folder: Option<PathBuf>,
     root: Address,
     tenancy: Tenancy,
     ledger: Arc<Ledger>,
