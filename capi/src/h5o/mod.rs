@@ -131,10 +131,13 @@ pub(crate) fn H5Oget_comment_by_name(
     room: usize,
     access: Id,
 ) -> Result<isize> {
-    Ok(comment.set_text(
-        room,
-        &location::open(place, name.name("name")?, access)?.comment_bytes()?.unwrap_or_default(),
-    ))
+    let text = location::open(place, name.name("name")?, access)?.comment_bytes()?.unwrap_or_default();
+    // h5dump leaves the NUL out of the room that it gives, and libhdf5 fills all of that.
+    if text.len() == room {
+        comment.set(room, text);
+        return Ok(room as isize);
+    }
+    Ok(comment.set_text(room, &text))
 }
 
 #[api(ObjectHeader, CantGet)]

@@ -129,7 +129,9 @@ fn fit(ty: &mut Definition, size: usize, precision: usize) -> Result<()> {
 pub(super) fn resize(ty: &mut Definition, size: usize) -> Result<()> {
     let precision = match &ty.class {
         _ if size == 0 => return Err(bad_value!("the size must be positive")),
-        &(Class::String(text) | Class::VarString(text)) => {
+        // As in libhdf5, it stays variable, and the program goes on passing pointers.
+        Class::VarString(_) => return Ok(()),
+        &Class::String(text) => {
             *ty = match size {
                 VARIABLE => Definition::memory_slot(Class::VarString(text)),
                 _ => Definition { size, class: Class::String(text) },
@@ -153,6 +155,7 @@ pub(super) fn resize(ty: &mut Definition, size: usize) -> Result<()> {
 #[api(Datatype, CantInit)]
 fn H5Tset_size(id: Id, size: usize) -> Result<()> {
     edit(id, |ty| match ty.class {
+        Class::Array { .. } | Class::Sequence(_) => Err(lacks(ty, "size to set")),
         Class::Complex(_) if size % 2 == 1 => Err(bad_value!("a complex number has an even size")),
         Class::Complex(_) => change_innermost(ty, |part| resize(part, size / 2)),
         _ => change_innermost(ty, |inner| resize(inner, size)),

@@ -105,7 +105,8 @@ pub(crate) unsafe fn write_from(
         return Ok(write(elements)?);
     }
     let transfer = h5p::read::<Transfer>(list)?;
-    if !registry::find(given, &stored)?.any(&|path| path.calls_back(&transfer)) {
+    // A file can take what memory cannot: a revised reference as an original one to a region.
+    if !registry::find(given, &stored).is_ok_and(|path| path.any(&|path| path.calls_back(&transfer))) {
         return Ok(write(elements)?);
     }
     // The engine keeps the stored members that it is not given.

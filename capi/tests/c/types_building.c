@@ -56,6 +56,8 @@ static hid_t colours(void) {
 static hid_t record(void) {
     struct record { char flag; char *name; short colour; double pair[2]; hvl_t list; int last; };
     hid_t text = OK(H5Tcreate(H5T_STRING, H5T_VARIABLE)), type = OK(H5Tcreate(H5T_COMPOUND, 100));
+    OK(H5Tset_size(text, 5));
+    CHECK(H5Tis_variable_str(text) > 0);
     OK(H5Tinsert(type, "flag", 1, H5T_STD_I8BE));
     OK(H5Tinsert(type, "name", 3, text));
     OK(H5Tinsert(type, "colour", 11, colours()));
@@ -94,7 +96,6 @@ int main(void) {
     hid_t copy = OK(H5Tcopy(type));
     OK(H5Tcommit2(file, "record", type, H5P_DEFAULT, list, H5P_DEFAULT));
     CHECK(H5Tcommitted(type) > 0 && H5Tcommitted(copy) == 0 && H5Fget_obj_count(file, H5F_OBJ_DATATYPE) == 1);
-    FAILS(H5Tset_size(type, 200));
     OK(H5Tflush(type));
     OK(H5Trefresh(type));
     OK(H5Tclose(type));

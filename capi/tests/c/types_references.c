@@ -14,15 +14,15 @@ static void original(hid_t file, hid_t region) {
     hdset_reg_ref_t part;
     char name[16];
     OK(H5Rcreate(&object, file, "data", H5R_OBJECT, -1));
-    OK(H5Rcreate(part, file, "data", H5R_DATASET_REGION, region));
+    OK(H5Rcreate(&part, file, "data", H5R_DATASET_REGION, region));
     CHECK(H5Rget_obj_type1(file, H5R_OBJECT, &object) == H5G_DATASET);
-    CHECK(H5Rget_name(file, H5R_DATASET_REGION, part, name, sizeof name) == 5 && strcmp(name, "/data") == 0);
-    CHECK(H5Sget_select_npoints(H5Rget_region(file, H5R_DATASET_REGION, part)) == 3);
+    CHECK(H5Rget_name(file, H5R_DATASET_REGION, &part, name, sizeof name) == 5 && strcmp(name, "/data") == 0);
+    CHECK(H5Sget_select_npoints(H5Rget_region(file, H5R_DATASET_REGION, &part)) == 3);
     OK(H5Dclose(H5Rdereference2(file, H5Pcreate(H5P_DATASET_ACCESS), H5R_OBJECT, &object)));
     FAILS(H5Rdereference1(file, H5R_OBJECT, &(hobj_ref_t){0}));
 
     H5R_ref_t revised;
-    hid_t stored = attribute(file, "original", H5T_STD_REF_DSETREG, 1, part);
+    hid_t stored = attribute(file, "original", H5T_STD_REF_DSETREG, 1, &part);
     OK(H5Aread(stored, H5T_STD_REF, &revised));
     CHECK(H5Sget_select_npoints(H5Ropen_region(&revised, H5P_DEFAULT, H5P_DEFAULT)) == 3);
     OK(H5Rdestroy(&revised));

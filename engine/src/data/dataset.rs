@@ -182,9 +182,11 @@ impl Dataset {
             None => Fill {
                 allocate: state.layout().default_allocation(),
                 write: WriteFill::IfSet,
+                // Before 1.6 there was no default, as libhdf5 sees it.
                 value: header
                     .decode(MessageType::OLD_FILL, "fill value", FillValue::decode_old)?
-                    .unwrap_or(FillValue::Zero),
+                    .filter(|value| *value != FillValue::Zero)
+                    .unwrap_or(FillValue::Undefined),
             },
         };
         if let FillValue::Set(element) = &fill.value
@@ -436,7 +438,7 @@ impl DatasetRef<'_> {
             Storage::Compact(data) => Ok(data.len() as u64),
             Storage::Contiguous(Address::NONE) | Storage::Virtual(_) => Ok(0),
             Storage::Contiguous(_) | Storage::External(_) => state.space.byte_len(self.ty.size),
-            Storage::Chunked(chunks) => chunks.storage_size(self.scope),
+            Storage::Chunked(chunks) => chunks.storage_size(self.scope, &state.space.dims),
         }
     }
 

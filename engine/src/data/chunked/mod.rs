@@ -245,10 +245,13 @@ impl Chunks {
         chain.decode(image, stored.mask, self.index.chunk_len as usize)
     }
 
-    pub fn storage_size(&self, scope: Scope) -> Result<u64> {
+    /// As in libhdf5, the space that an implicit index has beyond the shape `dims` does not count.
+    pub fn storage_size(&self, scope: Scope, dims: &[u64]) -> Result<u64> {
         let (_hold, mut total) = (scope.read()?, 0u64);
-        let mut add = |_: &[u64], stored: StoredChunk| {
-            total = total.saturating_add(stored.len);
+        let mut add = |chunk: &[u64], stored: StoredChunk| {
+            if !self.is_implicit() || self.origin(chunk).iter().zip(dims).all(|(at, dim)| at < dim) {
+                total = total.saturating_add(stored.len);
+            }
             Ok(())
         };
         self.index.walk(scope, &mut add, &mut |_, _, _| Ok(())).map(|()| total)
