@@ -103,7 +103,7 @@ impl<'a> Sink<'a> {
             // SAFETY: as the caller promises.
             unsafe {
                 memory.for_each_run(size, Use::Change, |_, run, count| {
-                    run.write_bytes(0, count * size);
+                    plan.clear(run, count);
                     Ok(())
                 })?;
             }
@@ -119,7 +119,7 @@ impl<'a> Sink<'a> {
 
     /// Whether [`read_staged`](Self::read_staged) can be used.
     pub(super) fn can_stage(self) -> bool {
-        !self.plan.owns_memory() && self.memory.is_dense()
+        !self.plan.owns_memory() && !self.plan.keeps_gaps() && self.memory.is_dense()
     }
 
     /// The same buffer, for elements of another stored type.

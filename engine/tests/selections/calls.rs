@@ -1,6 +1,11 @@
 //! Lists of indices, members and batches.
 
-use h5glass::{Batch, File, H5Type, Result};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use h5glass::filters::{Codec, Decoded, Encoded};
+use h5glass::types::TypeDescriptor;
+use h5glass::{Batch, Datatype, File, H5Type, Result};
 use ndarray::{Array2, Axis, s};
 
 #[test]
@@ -57,5 +62,65 @@ fn a_batch_with_a_mistake_writes_nothing() -> Result<()> {
     let mut seen = [0; 2];
     Batch::new().write(&y, &[5], 1..).read(&y, .., &mut seen).run()?;
     assert_eq!((x.read_raw::<i32>()?, seen), (vec![1, 2], [1, 5]));
+    Ok(())
+}
+
+#[test]
+fn an_untyped_read_leaves_the_bytes_between_members() -> Result<()> {
+    let file = File::in_memory()?;
+    let stored = Array2::from_elem((2, 1), Pair { first: 1_u32, second: 2_u32 });
+    file.new_dataset_builder().with_data(&stored).create("column")?;
+    let mapped = |builder: h5glass::DatasetBuilderEmptyShape, at: usize| {
+        builder.virtual_map(".", "column", (2, 1), .., (2, 2), (.., at..at + 1))
+    };
+    let joined = (0..2).fold(file.new_dataset::<Pair<u32, u64>>().shape((2, 2)), mapped).create("joined")?;
+    let TypeDescriptor::Compound(mut second) = Pair::<u32, u32>::type_descriptor() else { unreachable!() };
+    second.fields.remove(0);
+    second.fields[0].index = 0;
+    let (second, mut buffer) =
+        (Datatype::from_descriptor(&TypeDescriptor::Compound(second))?, [[9_u32; 2]; 4]);
+    // SAFETY: the buffer has four elements of that size.
+    unsafe { joined.as_reader().read_untyped(&second, buffer.as_mut_ptr().cast(), None, None)? };
+    assert_eq!(buffer, [[9, 2]; 4]);
+    Ok(())
+}
+
+/// A filter that changes nothing, and counts the chunks that it decodes.
+struct Counting(Arc<AtomicUsize>);
+
+impl Codec for Counting {
+    fn id(&self) -> u16 {
+        400
+    }
+
+    fn name(&self) -> &str {
+        "counting"
+    }
+
+    fn decode(&self, _: &[u32], input: &[u8], _: usize, _: &mut Vec<u8>) -> Result<Decoded> {
+        self.0.fetch_add(1, Relaxed);
+        Ok(Decoded::Input(input.len()))
+    }
+
+    fn encode(&self, _: &[u32], _: &[u8], _: &mut Vec<u8>) -> Result<Encoded> {
+        Ok(Encoded::InputThenOutput)
+    }
+}
+
+#[test]
+fn shuffled_indices_decode_each_chunk_once() -> Result<()> {
+    let (folder, decoded) = (tempfile::tempdir()?, Arc::<AtomicUsize>::default());
+    let file = File::with_options()
+        .with_fapl(|list| list.codec(Arc::new(Counting(decoded.clone()))).chunk_cache(1, 0, 0.0))
+        .create(folder.path().join("counted.h5"))?;
+    let grid = Array2::from_shape_fn((400, 400), |(row, column)| (row * 400 + column) as i32);
+    let dataset =
+        file.new_dataset_builder().with_data(&grid).chunk((50, 100)).add_filter(400, &[]).create("grid")?;
+    let shuffled = Vec::from_iter((0..500).map(|number| number * 79 % 400));
+    for axis in [Axis(0), Axis(1)] {
+        decoded.store(0, Relaxed);
+        let taken: Array2<i32> = dataset.as_reader().read_along(axis, &shuffled)?;
+        assert_eq!((taken, decoded.load(Relaxed)), (grid.select(axis, &shuffled), 32));
+    }
     Ok(())
 }

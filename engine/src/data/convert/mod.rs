@@ -31,13 +31,14 @@ pub(crate) use pointers::{Content, HeapUse, Pointer, for_each_pointer};
 use program::Program;
 
 use crate::Result;
-use crate::format::Type;
+use crate::format::datatype::{Class, Type};
 use crate::types::owned;
 
 /// How to turn stored elements into elements in memory.
 pub(crate) struct ReadPlan {
     program: Program,
     memory: Type,
+    rules: Rules,
     owns_memory: bool,
     is_copy: bool,
 }
@@ -64,8 +65,33 @@ impl ReadPlan {
             is_copy: program.is_copy(),
             program,
             memory: memory.clone(),
+            rules,
             owns_memory: owned::owns_memory(memory),
         })
+    }
+
+    /// The plan that yields the same elements from another stored type.
+    pub fn for_stored(&self, file: &Type) -> Result<Self> {
+        Self::compile(file, &self.memory, self.rules)
+    }
+
+    /// Whether bytes between the members in memory may be the caller's, and so must stay as they are.
+    pub fn keeps_gaps(&self) -> bool {
+        self.rules == Rules::C && self.memory.any(&|ty| matches!(ty.class, Class::Compound(_)))
+    }
+
+    /// Zeroes the slots that will own memory.
+    ///
+    /// # Safety
+    /// `dst` has room for `count` elements.
+    pub unsafe fn clear(&self, dst: *mut u8, count: usize) {
+        if !self.keeps_gaps() {
+            // SAFETY: the caller's promise.
+            return unsafe { dst.write_bytes(0, count * self.memory_size()) };
+        }
+        // SAFETY: a slot lies inside its element.
+        let mut zero = |ty: &Type, slot: *mut u8| unsafe { slot.write_bytes(0, ty.size) };
+        owned::for_each_slot(&self.memory, dst, (count, self.memory_size()), &mut zero);
     }
 
     pub fn memory_type(&self) -> &Type {
@@ -120,6 +146,7 @@ impl ReadPlan {
 pub(crate) struct WritePlan {
     program: Program,
     is_copy: bool,
+    rules: Rules,
     can_refuse: bool,
 }
 
@@ -141,7 +168,12 @@ impl WritePlan {
 
     fn compile(memory: &Type, file: &Type, rules: Rules) -> Result<Self> {
         let program = Compiler { direction: Direction::Write, rules }.program(memory, file)?;
-        Ok(Self { is_copy: program.is_copy(), can_refuse: program.can_refuse(), program })
+        Ok(Self { is_copy: program.is_copy(), can_refuse: program.can_refuse(), rules, program })
+    }
+
+    /// The plan that stores the same elements, of the type `memory`, as another type.
+    pub fn for_stored(&self, memory: &Type, file: &Type) -> Result<Self> {
+        Self::compile(memory, file, self.rules)
     }
 
     pub fn file_size(&self) -> usize {

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::super::convert::{ReadPlan, WritePlan};
 use super::super::memory::Worker;
 use super::super::plan::{Line, Lines, Part, Plan, Span, offset_in};
 use super::super::transfer::{Direction, Planner};
@@ -279,7 +278,7 @@ impl Pass<'_> {
             return Ok(());
         };
         self.claim(&beyond);
-        let own = ReadPlan::new(&source.dataset.ty, sink.plan.memory_type())?;
+        let own = sink.plan.for_stored(&source.dataset.ty)?;
         let worker = &mut Worker::new(source.dataset.scope);
         sink.with_plan(&own).repeat(&Part::Runs(beyond), source.dataset.fill_element(), worker)
     }
@@ -315,11 +314,11 @@ impl Pass<'_> {
         match direction {
             _ if is_alike => dataset.transfer(self.depth + 1, &planner, direction),
             Direction::Read(sink) => {
-                let own = ReadPlan::new(&dataset.ty, sink.plan.memory_type())?;
+                let own = sink.plan.for_stored(&dataset.ty)?;
                 dataset.transfer(self.depth + 1, &planner, Direction::Read(sink.with_plan(&own)))
             }
             Direction::Write(data, memory) => {
-                let own = WritePlan::new(memory, &dataset.ty)?;
+                let own = data.plan.for_stored(memory, &dataset.ty)?;
                 dataset.transfer(self.depth + 1, &planner, Direction::Write(data.with_plan(&own)?, memory))
             }
         }
