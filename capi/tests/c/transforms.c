@@ -25,7 +25,7 @@ int main(void) {
     CHECK(values[0] == 7 && values[1] == 1610 && values[3] == 1016 && values[4] == 7);
     char text[20];
     CHECK(H5Pget_data_transform(list, text, sizeof text) == 14 && strcmp(text, "x*x - 2.5e-1*x") == 0);
-    FAILS(H5Pset_data_transform(list, "x * (2"));
+    FAILS(H5Pset_data_transform(H5Pcreate(H5P_DATASET_XFER), "x * (2"));
     FAILS(H5Pget_data_transform(H5Pcreate(H5P_DATASET_XFER), text, sizeof text));
     return 0;
 }
