@@ -1,6 +1,6 @@
 //! A dataset's chunks as they are stored.
 
-use h5glass::dataset::{ChunkIndex, ChunkInfo};
+use h5glass::dataset::{ChunkIndex, ChunkInfo, Layout};
 
 use super::get;
 use crate::c::{Numbered, Opaque, numbered};
@@ -161,4 +161,21 @@ fn H5Dread_chunk1(id: Id, list: Id, offset: Array<u64>, mask: Out<u32>, buffer: 
 #[api(Dataset, ReadError)]
 fn H5Dread_chunk(id: Id, list: Id, offset: Array<u64>, mask: Out<u32>, buffer: ArrayOut<u8>) -> Result<()> {
     H5Dread_chunk1(id, list, offset, mask, buffer)
+}
+
+/// Prints where the elements are, for `h5ls --address`.
+#[api(Dataset, CantGet)]
+fn H5Ddebug(id: Id) -> Result<()> {
+    let (dataset, mut text) = (get(id)?, String::new());
+    if dataset.layout() == Layout::Contiguous {
+        text += &format!("    Address:   {}\n", dataset.offset().unwrap_or(u64::MAX));
+    } else if dataset.layout() == Layout::Chunked {
+        text += "           Flags    Bytes     Address Offset\n";
+        for ChunkInfo { offset, filter_mask, addr, size, .. } in dataset.stored_chunks()? {
+            text += &format!("      {filter_mask:#010x} {size:8} {addr:11} {offset:?}\n");
+        }
+    }
+    // SAFETY: the format takes a length and so many characters. C's stream keeps the order of the program's output.
+    unsafe { libc::printf(c"%.*s".as_ptr(), text.len() as c_int, text.as_ptr()) };
+    Ok(())
 }

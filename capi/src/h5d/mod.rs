@@ -185,4 +185,4 @@ fn H5Drefresh(id: Id) -> Result<()> {
     Ok(get(id)?.refresh()?)
 }
 
-unsupported! { "`h5glass map` shows a dataset's index, and `h5glass repack` converts it": H5Ddebug, H5Dformat_convert }
+unsupported! { "`h5glass repack` does this": H5Dformat_convert }

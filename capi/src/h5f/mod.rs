@@ -247,4 +247,5 @@ fn H5Fclear_elink_file_cache(file: Id) -> Result<()> {
 }
 
 unsupported! { "a file keeps the version bounds that it was opened with": H5Fset_libver_bounds, H5Fset_latest_format }
-unsupported! { "`h5glass repack` and `h5glass recover` do this": H5Fformat_convert, H5Fincrement_filesize }
+unsupported! { "`h5glass repack` does this": H5Fformat_convert }
+unsupported! { "`h5glass recover` mends a file's end": H5Fincrement_filesize }

@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use h5glass::Datatype;
 use h5glass::plist::dataset_create::{AllocTime, ChunkOpts, FillTime, FillValue, Layout, VirtualSource};
 use h5glass::plist::{DatasetCreate, DatasetCreateBuilder};
+use h5glass::values::Values;
 
 use super::{H5P_CLS_DATASET_CREATE_ID_g, List, ObjectValues, change, read};
 use crate::c::{Numbered, numbered};
@@ -49,6 +51,8 @@ section! {
         fill_time: c_int = 2,
         /// Holds the fill value and the external files, with what the engine knows of them.
         base: DatasetCreate = PLAIN.clone(),
+        /// The type in which the program gave the fill value.
+        fill_type: Option<Datatype> = None,
         mappings: Vec<Mapping> = Vec::new(),
         expects_no_attributes: bool = false,
         has_spatial_tree: bool = true,
@@ -80,9 +84,26 @@ pub(crate) fn dataset_create(id: Id, datatype: Id) -> Result<DatasetCreate> {
     if values.layout == Layout::Chunked {
         builder.chunk(&values.chunk).chunk_opts(ChunkOpts::from_bits_retain(values.chunk_options));
     }
+    if let Some(fill) = fill_converted_by_program(&values, datatype)? {
+        builder.fill_values(&fill);
+    }
     object.filters.iter().for_each(|filter| _ = builder.raw_filter(filter.clone()));
     values.mappings.iter().for_each(|Mapping(source)| _ = builder.virtual_source(source));
     Ok(builder.finish()?)
+}
+
+/// The fill value in the dataset's type, if only a registered function converts it, as h5py's does an integer to an enum.
+fn fill_converted_by_program(values: &DatasetValues, datatype: Id) -> Result<Option<Values>> {
+    let Some(given) = &values.fill_type else { return Ok(None) };
+    let stored = h5t::get(datatype)?;
+    let fill = values.base.fill_values(given)?.filter(|_| given.conv_path(&stored).is_none());
+    let Some(bytes) = fill.as_ref().and_then(Values::as_bytes) else { return Ok(None) };
+    let (mut element, given) = (bytes.to_vec(), Lent(h5t::register(given.clone())));
+    element.resize(bytes.len().max(stored.size()), 0);
+    let mut background = vec![0; element.len()];
+    h5t::H5Tconvert(given.0, datatype, 1, element.as_mut_ptr(), background.as_mut_ptr(), Id::DEFAULT)?;
+    // SAFETY: the buffer now has one element of the type.
+    unsafe { h5t::take_value(datatype, element.as_ptr().cast()) }.map(Some)
 }
 
 pub(crate) fn of_dataset_create(list: &DatasetCreate) -> Result<Id> {
@@ -194,14 +215,16 @@ fn change_base(list: Id, builder: &DatasetCreateBuilder) -> Result<()> {
 
 #[api(PropertyList, CantSet)]
 fn H5Pset_fill_value(list: Id, datatype: Id, value: *const c_void) -> Result<()> {
-    match value.is_null() {
-        true => change_base(list, DatasetCreate::build().undefined_fill_value()),
-        // SAFETY: the caller passes one element of the type.
-        false => change_base(
-            list,
-            DatasetCreate::build().fill_values(&unsafe { h5t::take_value(datatype, value) }?),
-        ),
+    // SAFETY: the caller passes one element of the type.
+    let fill = (!value.is_null()).then(|| unsafe { h5t::take_value(datatype, value) }).transpose()?;
+    match &fill {
+        Some(fill) => change_base(list, DatasetCreate::build().fill_values(fill))?,
+        None => change_base(list, DatasetCreate::build().undefined_fill_value())?,
     }
+    change(list, |values: &mut DatasetValues| {
+        values.fill_type = fill.map(|fill| fill.datatype().transient());
+        Ok(())
+    })
 }
 
 #[api(PropertyList, CantGet)]
@@ -210,7 +233,7 @@ fn H5Pget_fill_value(list: Id, datatype: Id, value: *mut c_void) -> Result<()> {
     if value.is_null() {
         return Err(bad_value!("the pointer for the value is null"));
     }
-    let convert = |datatype: &h5glass::Datatype| {
+    let convert = |datatype: &Datatype| {
         base.fill_values(datatype)?
             .ok_or_else(|| failure!(PropertyList, BadValue, "the fill value is undefined"))
     };

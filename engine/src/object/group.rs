@@ -148,7 +148,7 @@ pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
         return Err(invalid!("{} cannot be the name of a link", quoted(name)));
     }
     match target(header, name)? {
-        Some(_) => Err(exists!("the name {} already exists", quoted(name))),
+        Some(_) => Err(exists!("{}: that name already exists", quoted(name))),
         None => Ok(()),
     }
 }

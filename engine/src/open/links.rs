@@ -215,7 +215,7 @@ impl Node {
     ) -> Result<Place<'a>> {
         let (parent, name) = split_last(path)?;
         if name.is_empty() {
-            return Err(exists!("the name {} already exists", quoted(path)));
+            return Err(exists!("{}: that name already exists", quoted(path)));
         }
         if path.contains(&0) {
             return Err(invalid!("the path {} holds a NUL", quoted(path)));
