@@ -63,6 +63,20 @@ pub enum Notice {
     Changed,
 }
 
+/// When the other processes that have a file open see what one of them writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Coherence {
+    /// At once, as POSIX promises.
+    #[default]
+    Promised,
+    /// At once, though the interface promises it only after a sync. The ranks sync in `flush`.
+    Usual,
+    /// Once the writer has [synced](Driver::sync) or closed, and then the reader has synced. The ranks do so whenever
+    /// they meet.
+    AfterSync,
+}
+
 /// What a driver's storage is like. The default describes a disk of which nothing more is known.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -79,6 +93,8 @@ pub struct Capabilities<'a> {
     pub caller_thread_only: bool,
     /// A write within one aligned page of this size happens wholly or not at all if the process is killed.
     pub atomic_page: Option<u64>,
+    /// What the ranks of a parallel file must do to see each other's writes.
+    pub coherence: Coherence,
     /// Which file this is, where another driver could have the same one open.
     pub identity: Option<FileId>,
     /// The bytes from address 0, if they are in memory and never change. Taking elements from there is no request.
@@ -95,6 +111,7 @@ impl Default for Capabilities<'_> {
             concurrency: 1,
             caller_thread_only: false,
             atomic_page: None,
+            coherence: Coherence::Promised,
             identity: None,
             bytes: None,
             members: None,

@@ -45,7 +45,7 @@ pub use comm::{Comm, Reduction, Team, Threads, Traffic};
 #[cfg(feature = "mpio")]
 pub use comm::{Mpi, MpiCopies, mpi_hints};
 pub use direct::{Direct, DirectOptions};
-pub use driver::{Access, Capabilities, Driver, FileId, Lock, Notice};
+pub use driver::{Access, Capabilities, Coherence, Driver, FileId, Lock, Notice};
 pub use family::Family;
 pub use gather::Gather;
 pub use label::{Cause, Flavor, Label};

@@ -212,7 +212,8 @@ impl Location {
 
     /// The same with a name that need not be UTF-8.
     pub fn attr_bytes(&self, name: &[u8]) -> Result<Attribute> {
-        self.call("attr", || Ok(self.attribute_handle(self.node().open_attribute(name)?)))
+        let open = || Ok(self.attribute_handle(self.node().open_attribute(name)?));
+        self.call("attr", || self.looking_up(("attr", name), false, open))
     }
 
     /// Whether the object has this attribute.

@@ -1,5 +1,7 @@
 //! Datasets: creating them, their settings, and changing their size.
 
+use std::ops::Range;
+
 use ndarray::ArrayView;
 
 use super::content::{Content, Elements};
@@ -267,34 +269,45 @@ impl Dataset {
         };
         self.change("append", None, &arguments, || {
             let append = |source: Source, memory: &Type| self.append_elements(source, memory, data.shape());
-            content.as_source(self.stored_type(), Conversion::Soft, append)
+            content.as_source(self.stored_type(), Conversion::Soft, append).map(drop)
         })
     }
 
-    fn append_elements(&self, source: Source, memory: &Type, shape: &[usize]) -> Result<()> {
+    /// Returns the new rows.
+    pub(super) fn append_elements(
+        &self,
+        source: Source,
+        memory: &Type,
+        shape: &[usize],
+    ) -> Result<Range<u64>> {
         let dataset = self.node().dataset()?;
         let _turn = self.site().session().append_turn(self.node().address);
         let mut dims = dataset.space()?.dims;
-        let is_row = |shape: &[usize]| shape.iter().map(|&size| size as u64).eq(dims.iter().skip(1).copied());
-        let rows = match shape {
-            _ if dims.is_empty() => return Err(rejected!("it has no axis to append along")),
-            [rows, rest @ ..] if is_row(rest) => *rows as u64,
-            _ if is_row(shape) => 1,
-            _ => {
-                return Err(rejected!(
-                    "an array of shape {shape:?} cannot be appended to one of shape {dims:?}"
-                ));
-            }
-        };
-        let end = Axis::run(dims[0], rows);
-        let region = Region::Regular(
-            [end].into_iter().chain(dims[1..].iter().map(|&size| Axis::run(0, size))).collect(),
-        );
-        dims[0] = dims[0].saturating_add(rows);
+        let count = Self::rows_in(shape, &dims)?;
+        let rows = dims[0]..dims[0].saturating_add(count);
+        let region = Self::region_of_rows(&rows, &dims);
+        dims[0] = rows.end;
         self.site().file().call(|| {
             dataset.resize(&dims)?;
             dataset.write(if source.is_empty() { &Region::None } else { &region }, source, memory)
-        })
+        })?;
+        Ok(rows)
+    }
+
+    /// How many rows an array of `shape` adds to a dataset of `dims`.
+    pub(super) fn rows_in(shape: &[usize], dims: &[u64]) -> Result<u64> {
+        let is_row = |shape: &[usize]| shape.iter().map(|&size| size as u64).eq(dims.iter().skip(1).copied());
+        match shape {
+            _ if dims.is_empty() => Err(rejected!("it has no axis to append along")),
+            [rows, rest @ ..] if is_row(rest) => Ok(*rows as u64),
+            _ if is_row(shape) => Ok(1),
+            _ => Err(rejected!("an array of shape {shape:?} cannot be appended to one of shape {dims:?}")),
+        }
+    }
+
+    pub(super) fn region_of_rows(rows: &Range<u64>, dims: &[u64]) -> Region {
+        let across = dims[1..].iter().map(|&size| Axis::run(0, size));
+        Region::Regular([Axis::run(rows.start, rows.end - rows.start)].into_iter().chain(across).collect())
     }
 
     /// The file and the path of each source of a virtual dataset that does not exist now, and whose elements

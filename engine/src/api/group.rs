@@ -145,12 +145,13 @@ impl Group {
         access: Option<&DatasetAccess>,
     ) -> Result<Location> {
         self.call_at(call, name, || {
-            let node = match access {
+            let is_collective = access.is_some_and(|list| list.settings().all_coll_metadata_ops);
+            let node = self.looking_up((call, name), is_collective, || match access {
                 Some(list) => {
-                    self.node().open(name, &translate::access(list.settings(), self.site().session()))?
+                    self.node().open(name, &translate::access(list.settings(), self.site().session()))
                 }
-                None => self.find(name)?,
-            };
+                None => self.find(name),
+            })?;
             match kind.filter(|&kind| kind != node.kind) {
                 Some(ObjectKind::Group) => Err(failure!(SymbolTable, BadType, "it is not a group")),
                 Some(ObjectKind::Dataset) => Err(failure!(Dataset, BadType, "it is not a dataset")),

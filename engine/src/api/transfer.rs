@@ -1,5 +1,7 @@
 //! Reads and writes of a parallel file: which are collective, and what is reported of them.
 
+mod own;
+
 use h5glass_observe::Transfer;
 
 use super::content::Content;
@@ -60,7 +62,8 @@ impl Container {
         checked: Result<(Content, &Region)>,
     ) -> Result<()> {
         let (file, is_collective) = (self.site().file(), self.announce(list, Some(sharing)));
-        let own_share = file.store.writers().peers().filter(|_| sharing != Sharing::Replicated);
+        let own_share =
+            file.store.writers().peers().filter(|_| is_collective || sharing != Sharing::Replicated);
         let arguments = |arguments: &mut Arguments| {
             self.site().add_to(arguments);
             if let (None, Ok((content, region))) = (own_share, &checked) {
@@ -80,7 +83,7 @@ impl Container {
             let (content, region) = checked.clone()?;
             let Some(peers) = own_share else { return self.write_alike(content, limit, region) };
             content.as_source(self.stored_type(), limit, |source, memory| {
-                self.node().dataset()?.write_share(peers, region, (source, memory), is_collective)
+                self.node().dataset()?.write_share(peers, &[(region, source)], memory, is_collective)
             })
         })
     }
@@ -106,6 +109,29 @@ impl Container {
 }
 
 impl Location {
+    /// Runs a public read of metadata. With `all_coll_metadata_ops`, here or in the file's access list, all ranks make it,
+    /// and rank 0 reads for them.
+    #[inline]
+    pub(super) fn looking_up<R>(
+        &self,
+        (call, name): (&'static str, &[u8]),
+        is_collective: bool,
+        read: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        let file = self.site().file();
+        let is_wanted = || is_collective || self.site().session().access.all_coll_metadata_ops;
+        match file.store.writers().peers().filter(|peers| is_wanted() && peers.role().is_none()) {
+            Some(peers) => {
+                let arguments =
+                    |arguments: &mut Arguments| self.site().add_to(arguments.add_name("name", name));
+                // A closed file fails without a word to the others.
+                let body = || if peers.role().is_some() { peers.read_once(read) } else { read() };
+                file.together(Collective::new(call, &arguments), body)
+            }
+            None => read(),
+        }
+    }
+
     /// Gives a dataset of a writable parallel file the space that its ranks need to write alone. It is a
     /// collective call if, and only if, any is lacking.
     pub(super) fn complete_storage(&self) -> Result<()> {

@@ -13,8 +13,8 @@ use crate::{Container, Conversion, Error, H5Type, Result, Selection};
 #[derive(Debug)]
 pub struct Writer<'a> {
     pub(super) target: &'a Container,
-    conversion: Conversion,
-    list: Option<DatasetTransfer>,
+    pub(super) conversion: Conversion,
+    pub(super) list: Option<DatasetTransfer>,
 }
 
 impl<'a> Writer<'a> {

@@ -5,6 +5,7 @@ use h5glass_vfd::{Cause, Flavor};
 use super::convert::free_heap_objects;
 use super::memory::{Sink, Source, Worker};
 use super::plan::Part;
+use super::shares::Filling;
 use super::sieve::{self, InFile, MAX_GAP, Old};
 use super::{Dataset, DatasetRef, reads, threads};
 use crate::format::layout::Layout;
@@ -73,7 +74,8 @@ impl DatasetRef<'_> {
             let layout = Layout::Contiguous { address, len: Some(len) };
             Header::open(scope)?.set(MessageType::LAYOUT, &layout.encode(scope.sizes())).map(|()| address)
         })?;
-        if fill { self.fill_new_space(scope, *address, space.count()) } else { Ok(()) }
+        let mut filling = Filling::new(&self, &scope);
+        if fill { filling.add(*address, space.count()).and_then(|()| filling.finish()) } else { Ok(()) }
     }
 }
 

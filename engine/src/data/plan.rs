@@ -343,7 +343,7 @@ impl<'a> Part<'a> {
             Self::Regular { places, .. } => {
                 places.iter().fold(1, |count, it| (it.end - it.start).saturating_mul(count))
             }
-            Self::Runs(runs) => runs.iter().map(|run| run.len).sum(),
+            Self::Runs(runs) => runs.iter().map(|run| run.len * run.count).sum(),
         }
     }
 

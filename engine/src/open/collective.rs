@@ -140,9 +140,12 @@ impl OpenFile {
 
     /// Commits, as a collective call if the file is parallel and writable.
     pub fn flush_together(self: &Arc<Self>) -> Result<()> {
-        self.together_if(self.store.is_writable(), Collective::new("flush", &|_| ()), || {
-            self.flush_with_neighbours()
-        })
+        let flush = || {
+            self.together_if(self.store.is_writable(), Collective::new("flush", &|_| ()), || {
+                self.flush_with_neighbours()
+            })
+        };
+        self.store.writers().peers().map_or_else(flush, |peers| peers.flushing(flush))
     }
 
     /// The end of a collective open: what a rank alone must not be the first to need.

@@ -27,7 +27,7 @@ property_list! {
         virtual_view / get_virtual_view: VirtualView = VirtualView::default(), |view: VirtualView| view;
         /// How many numbered sources (`%b`) may be missing in a row before the search stops. The default is 0.
         virtual_printf_gap / get_virtual_printf_gap: usize = 0, |gap_size: usize| gap_size;
-        /// A hint for parallel files: whether all ranks read the dataset's metadata together.
+        /// Whether all ranks of a parallel file open the dataset together, so that rank 0 alone reads.
         all_coll_metadata_ops / get_all_coll_metadata_ops: bool = false, |is_collective: bool| is_collective;
     }
     private {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use h5glass_vfd::{Cause, Driver, Extent, Layer, ReadRequest, Request, WriteRequest};
 
+use super::heard::Heard;
 use super::{Peers, Role};
 
 #[derive(Debug)]
@@ -36,6 +37,20 @@ impl Replicated {
         request.put(&bytes);
         Ok(())
     }
+
+    /// Rank 0 notes what it reads. Another rank reads only what rank 0 had in its cache and it has not.
+    fn read_once(&self, request: &ReadRequest<'_>, heard: &mut Heard) -> io::Result<()> {
+        let Extent { at, len, label } = request.extent();
+        if let Some(bytes) = heard.get(at, len) {
+            request.put(bytes);
+            return Ok(());
+        }
+        let mut bytes = crate::limits::zeros(len)?;
+        self.below.read_at(at, &mut bytes, label)?;
+        request.put(&bytes);
+        heard.add(at, bytes);
+        Ok(())
+    }
 }
 
 impl Layer for Replicated {
@@ -45,6 +60,11 @@ impl Layer for Replicated {
 
     /// The requests of one batch have one cause.
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        if self.peers.role().is_some()
+            && let Some(heard) = &mut *self.peers.heard.lock()
+        {
+            return batch.iter().try_for_each(|request| self.read_once(request, heard));
+        }
         match batch.first().is_some_and(|first| self.is_read_by_all(first)) {
             true => batch.iter().try_for_each(|request| self.read_for_all(request)),
             false => self.below.read_batch(batch),

@@ -6,19 +6,24 @@
 mod arguments;
 mod driver;
 mod failure;
+mod heard;
 mod held;
+mod publish;
 pub(crate) mod words;
 mod writers;
 
 use std::cell::RefCell;
 use std::fmt;
+use std::sync::{Arc, OnceLock, Weak};
 
 use h5glass_observe::{Phase, Probe};
 use h5glass_vfd::{Reduction, Team};
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 pub(crate) use self::arguments::{Arguments, digest, quick_digest};
+use self::heard::Heard;
 pub(crate) use self::held::HeldWrites;
+use self::publish::Publishing;
 pub(crate) use self::writers::Writers;
 use crate::{Error, Result};
 
@@ -69,6 +74,8 @@ struct Call {
     needs: Needs,
     /// The clock as all ranks see it, in seconds since 1970.
     time: u32,
+    /// Whether it is a `flush`, which publishes on any storage.
+    is_flushing: bool,
 }
 
 /// All ranks that have a file open.
@@ -78,6 +85,12 @@ pub(crate) struct Peers {
     /// One thread at a time speaks for the rank.
     call: ReentrantMutex<RefCell<Call>>,
     pub held: Mutex<HeldWrites>,
+    /// The bytes in a stripe of the file, if a hint gives them.
+    pub stripe: Option<u64>,
+    /// There while rank 0 reads for the others.
+    heard: Mutex<Option<Heard>>,
+    /// The layer of the file's stack, if its storage needs one.
+    publishing: OnceLock<Weak<Publishing>>,
 }
 
 impl fmt::Debug for Peers {
@@ -104,8 +117,9 @@ impl Drop for Turn<'_> {
 }
 
 impl Peers {
-    pub fn new(team: Team, probe: Probe, held: HeldWrites) -> Self {
-        Self { team, probe, call: ReentrantMutex::default(), held: held.into() }
+    pub fn new(team: Team, probe: Probe, held: HeldWrites, stripe: Option<u64>) -> Self {
+        let (call, heard, publishing) = Default::default();
+        Self { team, probe, call, held: held.into(), stripe, heard, publishing }
     }
 
     pub fn rank(&self) -> usize {
@@ -166,6 +180,33 @@ impl Peers {
         talk(&self.team).inspect_err(|error| call.borrow_mut().failure = Some(error.clone()))
     }
 
+    fn publishing(&self) -> Option<Arc<Publishing>> {
+        self.publishing.get()?.upgrade()
+    }
+
+    /// Lets the others see this rank's writes after the next step.
+    fn publish(&self) -> Result<()> {
+        let Some(publishing) = self.publishing() else { return Ok(()) };
+        let is_flushing = self.call.lock().borrow().is_flushing;
+        publishing.before_step(is_flushing)
+    }
+
+    /// The reduction of a step.
+    fn step(&self, team: &Team, values: &mut [u64]) -> Result<()> {
+        team.reduce(values, Reduction::Max)?;
+        self.publishing().inspect(|it| it.after_step(self.call.lock().borrow().is_flushing));
+        Ok(())
+    }
+
+    /// Runs the call `flush`.
+    pub fn flushing<R>(&self, flush: impl FnOnce() -> R) -> R {
+        let call = self.call.lock();
+        call.borrow_mut().is_flushing = true;
+        let result = flush();
+        call.borrow_mut().is_flushing = false;
+        result
+    }
+
     /// The first step. It fails unless all ranks make the same call and are `ready` for it.
     pub fn meet(&self, name: &str, arguments: &dyn Fn(&mut Arguments), ready: Result<Needs>) -> Result<()> {
         let (named, given) = (quick_digest(name), Arguments::digest(arguments));
@@ -175,12 +216,12 @@ impl Peers {
         } else {
             Needs::Storing
         };
-        let ready = ready.map(drop);
+        let ready = ready.map(drop).and(self.publish());
         let mut values = [self.blame(&ready), named, !named, given, !given, time, needs as u64];
         let call = self.call.lock();
         (call.borrow_mut().failure, call.borrow_mut().is_met) = (None, false);
         self.talk(|team| {
-            team.reduce(&mut values, Reduction::Max)?;
+            self.step(team, &mut values)?;
             let [blamed, most_named, least_named, most_given, least_given, time, needs] = values;
             let is_met = most_named == !least_named;
             (call.borrow_mut().is_met, call.borrow_mut().time) = (is_met, time as u32);
@@ -198,16 +239,32 @@ impl Peers {
 
     /// A later step. Returns the first failure of any rank, or else whether any `votes`.
     pub fn agree(&self, step: Step, outcome: Result<()>, votes: bool) -> Result<bool> {
-        let step = quick_digest(&step);
-        let mut values = [self.blame(&outcome), step, !step, votes.into()];
+        self.agree_on_most(step, outcome, votes.into()).map(|most| most != 0)
+    }
+
+    fn agree_on_most(&self, step: Step, outcome: Result<()>, vote: u64) -> Result<u64> {
+        let (step, outcome) = (quick_digest(&step), outcome.and(self.publish()));
+        let mut values = [self.blame(&outcome), step, !step, vote];
         self.talk(|team| {
-            team.reduce(&mut values, Reduction::Max)?;
+            self.step(team, &mut values)?;
             match values {
-                [0, most, least, voted] if most == !least => Ok(voted != 0),
+                [0, most, least, voted] if most == !least => Ok(voted),
                 [0, ..] => Err(failure::diverged()),
                 [blamed, ..] => Err(self.spread(blamed, outcome.err())),
             }
         })
+    }
+
+    /// The least number that any rank has.
+    pub fn least(&self, own: Option<u64>) -> Result<Option<u64>> {
+        let most = self.agree_on_most(Step::Vote, Ok(()), own.map_or(0, |own| !own))?;
+        Ok((most != 0).then_some(!most))
+    }
+
+    /// Replaces each of as many numbers on all ranks with the largest in its place.
+    pub fn most(&self, values: &mut [u64]) -> Result<()> {
+        self.reach(Step::Poll(values.len()))?;
+        self.talk(|team| Ok(team.reduce(values, Reduction::Max)?))
     }
 
     /// Waits for all ranks to reach `step`.
@@ -223,8 +280,7 @@ impl Peers {
     /// For each of as many questions on all ranks, whether any says yes.
     pub fn any_of(&self, answers: impl IntoIterator<Item = bool>) -> Result<Vec<bool>> {
         let mut values: Vec<u64> = answers.into_iter().map(u64::from).collect();
-        self.reach(Step::Poll(values.len()))?;
-        self.talk(|team| Ok(team.reduce(&mut values, Reduction::Max)?))?;
+        self.most(&mut values)?;
         Ok(values.into_iter().map(|value| value != 0).collect())
     }
 
@@ -233,6 +289,20 @@ impl Peers {
         let made = if self.leads() { make() } else { Ok(Vec::new()) };
         self.agree(Step::Share, made.as_ref().map(drop).map_err(Error::clone), false)?;
         self.talk(|team| Ok(team.broadcast(0, made?)?))
+    }
+
+    /// Runs `read`, which takes no step, on all ranks. The others are given what rank 0 has read for it.
+    pub fn read_once<R>(&self, read: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _own = self.take_role(Role::Own);
+        let run = |heard| {
+            *self.heard.lock() = Some(heard);
+            (read(), self.heard.lock().take().unwrap_or_default())
+        };
+        if self.leads() {
+            let (result, heard) = run(Heard::default());
+            return self.share_of_leader(|| Ok(heard.encode())).and(result);
+        }
+        run(Heard::decode(&self.share_of_leader(|| Ok(Vec::new()))?)).0
     }
 
     /// Each rank's bytes, by rank.
@@ -256,6 +326,7 @@ impl Peers {
 
     /// After a failed call: whether the file is still whole, and in the same `state`, on all ranks.
     pub fn can_go_on(&self, state: u64, is_poisoned: bool) -> bool {
+        let is_poisoned = is_poisoned || self.publishing().is_some_and(|it| it.has_failed());
         let (_wait, mut values) = (self.probe.phase(Phase::Wait, None), [is_poisoned.into(), state, !state]);
         self.team.reduce(&mut values, Reduction::Max).is_ok() && values == [0, state, !state]
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use h5glass_vfd::Driver;
 
 use super::driver::Replicated;
+use super::publish::Publishing;
 use super::{Peers, Role};
 use crate::Result;
 use crate::format::Address;
@@ -26,10 +27,16 @@ impl Writers {
         self.0.as_deref()
     }
 
-    /// Adds the layer by which the leader does the I/O that all would repeat.
+    /// Adds the layers by which the leader does the I/O that all would repeat, and all see each other's writes.
     pub fn replicate(&self, below: Arc<dyn Driver>) -> Arc<dyn Driver> {
         match self.0.clone() {
-            Some(peers) => Arc::new(Replicated { below, peers }),
+            Some(peers) => {
+                let Some(publishing) = Publishing::over(&below).map(Arc::new) else {
+                    return Arc::new(Replicated { below, peers });
+                };
+                peers.publishing.get_or_init(|| Arc::downgrade(&publishing));
+                Arc::new(Replicated { below: publishing, peers })
+            }
             None => below,
         }
     }

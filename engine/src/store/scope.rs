@@ -302,13 +302,18 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Makes newly allocated space read as zeros. What the file has never reached does so already.
-    pub fn zero_raw(self, address: Address, len: u64) -> Result<()> {
+    /// How many bytes at the start of newly allocated space may hold something. What the file has never reached does not.
+    pub fn used_before(self, address: Address, len: u64) -> u64 {
         if self.allocator.lock().take_untouched(address.0..address.plus(len).0) {
-            return Ok(());
+            return 0;
         }
         let reached = self.device.end_aside(address.0).unwrap_or(self.device.physical_end.load(Relaxed));
-        let end = address.plus(len).0.min(reached);
+        reached.saturating_sub(address.0).min(len)
+    }
+
+    /// Makes newly allocated space read as zeros.
+    pub fn zero_raw(self, address: Address, len: u64) -> Result<()> {
+        let end = address.0 + self.used_before(address, len);
         let zeros = vec![0; end.saturating_sub(address.0).min(ZEROS_LEN) as usize];
         for start in (address.0..end).step_by(ZEROS_LEN as usize) {
             let zeros = &zeros[..(end - start).min(ZEROS_LEN) as usize];

@@ -58,6 +58,10 @@ impl Comm for Rigged {
         })
     }
 
+    fn local_path<'a>(&self, path: &'a Path) -> &'a Path {
+        self.inner.local_path(path)
+    }
+
     fn abort(&self) {
         self.inner.abort();
     }

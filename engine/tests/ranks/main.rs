@@ -10,5 +10,7 @@ mod libhdf5;
 mod mistakes;
 #[cfg(feature = "mpio")]
 mod mpi;
+mod own;
 mod program;
 mod scale;
+mod storage;

@@ -7,7 +7,7 @@ use std::process::{Command, Output};
 use h5glass::vfd::{Mpi, mpi};
 
 use crate::job::{Rank, collective};
-use crate::{calls, faults, mistakes, program};
+use crate::{calls, faults, mistakes, own, program, storage};
 
 fn launch(job: &str, size: usize, folder: &Path) -> Output {
     let mut command = Command::new("timeout");
@@ -23,7 +23,7 @@ fn run(job: &str, size: usize, folder: &Path) {
 }
 
 fn jobs() -> impl Iterator<Item = &'static (&'static str, fn(Rank))> {
-    [calls::JOBS, mistakes::JOBS, faults::JOBS].into_iter().flatten()
+    [calls::JOBS, mistakes::JOBS, faults::JOBS, own::JOBS, storage::JOBS].into_iter().flatten()
 }
 
 #[test]
@@ -58,6 +58,7 @@ fn one_rank() {
             assert!(!rank.is_last(), "planted");
             file.close().unwrap();
         }
+        ["names"] => names(&rank),
         ["large"] => large(&rank),
         _ => jobs().find(|(name, _)| *name == job).unwrap().1(rank),
     }
@@ -68,6 +69,36 @@ fn die() -> std::io::Error {
     // SAFETY: it takes no pointers.
     unsafe { libc::raise(libc::SIGKILL) };
     unreachable!()
+}
+
+fn names(rank: &Rank) {
+    let folder = rank.folder.join("run 12:30");
+    std::fs::create_dir_all(&folder).unwrap();
+    let cases = [("", "plain.h5"), ("", "a:b.h5"), ("ufs:", "c:d.h5"), ("UFS:", "e.h5"), ("nfs:", "f.h5")];
+    for (prefix, name) in cases {
+        let (path, mut builder) = (folder.join(name), rank.builder());
+        let given = format!("{prefix}{}", path.display());
+        builder.fapl().mpi_hint("striping_unit", "65536").durability(h5glass::file::Durability::Power);
+        builder.create_excl(&given).unwrap().close().unwrap();
+        assert_eq!(
+            builder.create_excl(&given).unwrap_err().io_kind(),
+            Some(std::io::ErrorKind::AlreadyExists)
+        );
+        let file = builder.create(&given).unwrap();
+        assert_eq!(Path::new(&file.filename()), path);
+        let dataset = file.new_dataset::<usize>().shape(rank.size).create("data").unwrap();
+        dataset.write_slice(&[rank.number], rank.number..=rank.number).unwrap();
+        file.close().unwrap();
+        for file in [builder.open(&given), h5glass::File::open(&path)].map(Result::unwrap) {
+            assert!(file.dataset("data").unwrap().read_raw::<usize>().unwrap().into_iter().eq(0..rank.size));
+        }
+        rank.barrier();
+    }
+    // MPI is given the hints before the file exists, so one that it cannot take leaves none.
+    let refused =
+        rank.builder().with_fapl(|list| list.mpi_hint("striping_unit", " ")).create(folder.join("g.h5"));
+    crate::job::assert_fails(refused, &["hint"]);
+    assert_eq!(folder.read_dir().unwrap().count(), cases.len());
 }
 
 /// One rank moves more bytes than MPI can count in one call.
@@ -108,6 +139,11 @@ fn any_number_of_ranks_writes_what_one_process_does() {
                 .all(|states| states["write"].as_u64() > Some(10_000))
         );
     }
+}
+
+#[test]
+fn names_may_have_prefixes_and_colons() {
+    run("names", 2, tempfile::tempdir().unwrap().path());
 }
 
 #[test]

@@ -6,11 +6,18 @@ from pathlib import Path
 import h5py
 
 
+def values(dataset):
+    array = dataset[()]
+    if array.dtype != object:
+        return array.tobytes()
+    return [value if isinstance(value, bytes) else value.tolist() for value in array.flat]
+
+
 def content(path):
     found = {}
 
     def note(name, item):
-        data = (item.dtype.str, item.shape, item.chunks, item[()].tolist()) if isinstance(item, h5py.Dataset) else None
+        data = (item.dtype.str, item.shape, item.chunks, values(item)) if isinstance(item, h5py.Dataset) else None
         found[name] = (dict(item.attrs), data)
 
     with h5py.File(path, "r") as file:

@@ -46,6 +46,11 @@ pub trait Comm: Send + Sync + Debug {
     /// Opens a file for this rank alone, with hints such as `striping_unit`. The engine does not lock it.
     fn open(&self, path: &Path, access: Access, hints: &[(String, String)]) -> io::Result<Arc<dyn Driver>>;
 
+    /// What the operating system calls the file that [`open`](Self::open) knows as `path`.
+    fn local_path<'a>(&self, path: &'a Path) -> &'a Path {
+        path
+    }
+
     /// Ends the job, so that no rank is left waiting.
     fn abort(&self);
 

@@ -6,7 +6,7 @@ use h5glass_vfd::Cause;
 
 use super::super::convert::visit_heap_objects;
 use super::super::dataset::{State, Storage};
-use super::super::{Dataset, DatasetRef};
+use super::super::{Dataset, DatasetRef, GivenChunk};
 use super::{Chunks, StoredChunk};
 use crate::format::layout::IndexKind;
 use crate::format::{Dims, HeapId};
@@ -29,7 +29,36 @@ fn chunks_of(state: &State) -> Result<&Chunks> {
     if let Storage::Chunked(chunks) = &state.storage { Ok(chunks) } else { Err(not_chunked()) }
 }
 
+impl Storage {
+    pub(in crate::data) fn chunks_mut(&mut self) -> Result<&mut Chunks> {
+        if let Self::Chunked(chunks) = self { Ok(chunks) } else { Err(not_chunked()) }
+    }
+}
+
 impl Chunks {
+    /// The chunk at `origin`, if a caller's `bytes` can be stored as it.
+    pub fn check_given(&self, dataset: &Dataset, origin: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Dims> {
+        let (chunk, len) = (self.starting_at(origin, dims)?, self.index.chunk_len);
+        if dataset.uses_heap {
+            return Err(invalid!(
+                "chunks of variable-length elements point into their own file, and cannot be written directly"
+            ));
+        }
+        if bytes.is_empty() || (self.chain_for(&chunk, dims).is_none() && bytes.len() as u64 != len) {
+            return Err(invalid!("{} bytes cannot be a chunk that holds {len}", bytes.len()));
+        }
+        Ok(chunk)
+    }
+
+    /// [Places](Self::place) chunks whose stored bytes a caller gives.
+    pub fn place_given(&mut self, scope: Scope, chunks: &[(&[u64], u64, u32)]) -> Result<Vec<StoredChunk>> {
+        let places = self.place(scope, chunks)?;
+        chunks.iter().for_each(|&(chunk, ..)| _ = self.cache.get_mut().remove(&chunk.into()));
+        // The caller's bytes beyond the dataset's edge may be anything.
+        self.edges_are_clean &= chunks.is_empty();
+        Ok(places.into_iter().map(|(stored, _)| stored).collect())
+    }
+
     /// The chunk whose first element is `origin`.
     fn starting_at(&self, origin: &[u64], dims: &[u64]) -> Result<Dims> {
         let is_good =
@@ -137,21 +166,21 @@ impl DatasetRef<'_> {
     }
 
     pub fn write_chunk(self, origin: &[u64], bytes: &[u8], mask: u32) -> Result<()> {
+        self.write_chunks(&[(origin, bytes, mask)])
+    }
+
+    pub fn write_chunks(self, given: &[GivenChunk]) -> Result<()> {
         self.host.call(&mut || {
-            let State { space, storage: Storage::Chunked(chunks), .. } = &mut *self.state.write() else { return Err(not_chunked()) };
-            let (chunk, len) = (chunks.starting_at(origin, &space.dims)?, chunks.index.chunk_len);
-            if self.uses_heap {
-                return Err(invalid!("chunks of variable-length elements point into their own file, and cannot be written directly"));
-            }
-            if bytes.is_empty() || (chunks.chain_for(&chunk, &space.dims).is_none() && bytes.len() as u64 != len) {
-                return Err(invalid!("{} bytes cannot be a chunk that holds {len}", bytes.len()));
-            }
-            let (stored, _) = chunks.place(self.scope, &[(&chunk, bytes.len() as u64, mask)])?[0];
-            chunks.cache.get_mut().remove(&chunk);
-            // The caller's bytes beyond the dataset's edge may be anything.
-            chunks.edges_are_clean = false;
-            let overwrite = chunks.overwrite(self.scope, &self, &chunk, &space.dims);
-            self.scope.write_raw(stored.address, bytes, Cause::UserData, overwrite)
+            let State { space, storage, .. } = &mut *self.state.write();
+            let chunks = storage.chunks_mut()?;
+            let check =
+                |&(origin, bytes, _): &GivenChunk| chunks.check_given(&self, origin, bytes, &space.dims);
+            let checked = given.iter().map(check).collect::<Result<Vec<_>>>()?;
+            checked.iter().zip(given).try_for_each(|(chunk, &(_, bytes, mask))| {
+                let stored = chunks.place_given(self.scope, &[(chunk, bytes.len() as u64, mask)])?[0];
+                let overwrite = chunks.overwrite(self.scope, &self, chunk, &space.dims);
+                self.scope.write_raw(stored.address, bytes, Cause::UserData, overwrite)
+            })
         })
     }
 }

@@ -7,6 +7,7 @@ use h5glass_vfd::Cause;
 
 use super::super::convert::free_heap_objects;
 use super::super::plan::{for_each_in, offset_in};
+use super::super::shares::Filling;
 use super::super::{Dataset, DatasetRef};
 use super::cache::CachedChunk;
 use super::{Chunks, StoredChunk};
@@ -233,7 +234,7 @@ impl Chunks {
         if self.is_implicit() {
             self.edit_index(scope, |this| this.index.create(scope))?;
         }
-        let (grid, mut encoded) = (self.grid(dims), None);
+        let (grid, mut encoded, mut filling) = (self.grid(dims), None, Filling::new(&dataset, &scope));
         let mut allocate = |chunk: &[u64]| match self.look_up(scope, chunk)? {
             Some(stored) if self.is_implicit() && !is_new => {
                 // A shrink cannot drop such a chunk, so it may still hold elements, here and in the cache.
@@ -248,7 +249,7 @@ impl Chunks {
             Some(_) if !self.is_implicit() => Ok(()),
             _ if self.chain.is_none() => {
                 let (stored, _) = self.place(scope, &[(chunk, len, 0)])?[0];
-                dataset.fill_new_space(scope, stored.address, len / dataset.ty.size as u64)
+                filling.add(stored.address, len / dataset.ty.size as u64)
             }
             _ => {
                 // One encoding serves all chunks, unless each owns heap objects or edges are special.
@@ -259,6 +260,7 @@ impl Chunks {
                 self.store_encoded(scope, vec![(chunk, encoded.insert(bytes))], Cause::Fill)
             }
         };
-        between(&old_grid, &grid).iter().try_for_each(|ranges| for_each_in(ranges, &mut allocate))
+        between(&old_grid, &grid).iter().try_for_each(|ranges| for_each_in(ranges, &mut allocate))?;
+        filling.finish()
     }
 }

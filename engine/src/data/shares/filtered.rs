@@ -9,16 +9,15 @@ use smallvec::SmallVec;
 use super::super::DatasetRef;
 use super::super::chunked::{Chunks, Encoded};
 use super::super::memory::Worker;
-use super::super::plan::Part;
-use super::Grid;
-use super::piece::{Assembly, Packer, assemble};
+use super::piece::{Assembly, assemble};
+use super::{Fragment, Grid};
 use crate::Result;
 use crate::ranks::{Peers, Role, Step, words};
 use crate::store::Overwrite;
 
 /// What one rank has for one chunk.
 pub(super) enum Share<'a> {
-    Selected(Part<'a>, &'a Packer<'a>),
+    Selected(&'a [Fragment<'a>]),
     Packed(Vec<u8>),
 }
 
@@ -74,7 +73,7 @@ impl Writing<'_> {
     }
 
     fn has_all(&self, share: &Share) -> bool {
-        matches!(share, Share::Selected(part, packer)
+        matches!(share, Share::Selected([Fragment { part, packer, .. }])
             if part.covers(&self.grid.dims) && !packer.source.plan.needs_background())
     }
 
@@ -89,7 +88,9 @@ impl Writing<'_> {
             {
                 let parcel = parcels.entry(owner).or_default();
                 match share {
-                    Share::Selected(part, packer) => packer.pack(number, &part, parcel, &mut worker)?,
+                    Share::Selected(fragments) => fragments
+                        .iter()
+                        .try_for_each(|it| it.packer.pack(number, &it.part, parcel, &mut worker))?,
                     Share::Packed(mut pieces) => parcel.append(&mut pieces),
                 }
             }
@@ -100,7 +101,7 @@ impl Writing<'_> {
         let encode = |&Assignment { number, .. }: &Assignment| {
             let chunk = self.grid.block(number);
             match (self.shares.get(&number), assemblies.get(&number)) {
-                (Some(Share::Selected(part, packer)), _) => {
+                (Some(Share::Selected([Fragment { part, packer, .. }])), _) => {
                     self.dataset.touched(&chunk, ChunkUse::Direct);
                     if bytes.is_empty() || part.count() < self.grid.block_count() {
                         self.dataset.new_elements(scope, self.grid.block_count(), &mut bytes)?;

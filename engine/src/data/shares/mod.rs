@@ -1,14 +1,20 @@
 //! Writes to a parallel file, in which each rank has elements of its own.
 
+mod fill;
 mod filtered;
 mod piece;
+mod replicated;
+mod stored;
+mod strips;
 mod unfiltered;
 mod values;
 
 use std::collections::BTreeMap;
 
+pub(super) use self::fill::Filling;
 use self::filtered::{Share, Writing};
 use self::piece::Packer;
+pub(crate) use self::stored::GivenChunk;
 use super::dataset::{State, Storage};
 use super::memory::{Source, Worker};
 use super::plan::{Part, Plan, coords_in, offset_in};
@@ -27,10 +33,23 @@ pub(crate) enum Sharing {
     Chunked,
     Filtered,
     External,
-    /// Only all together and with the same values, since the elements are or point to metadata.
+    /// Only all together, and by way of all, since the elements are or point to metadata.
     Replicated,
     /// Not at all.
     Virtual,
+}
+
+/// One of the selections that a rank writes in a call, with its elements.
+struct Patch<'a> {
+    plan: Plan,
+    packer: Packer<'a>,
+}
+
+/// What a patch has in one block.
+struct Fragment<'a> {
+    number: u64,
+    part: Part<'a>,
+    packer: &'a Packer<'a>,
 }
 
 /// A dataset, cut into numbered blocks of one shape.
@@ -64,14 +83,21 @@ impl Grid {
             .product()
     }
 
-    /// What `plan` has in each block, by ascending number.
-    fn parts<'a>(&'a self, plan: Option<&'a Plan>) -> Result<Vec<(u64, Part<'a>)>> {
-        let mut parts = Vec::new();
-        let mut add = |block: &Dims, part| {
-            parts.push((offset_in(&self.counts, block.iter().copied()), part));
-            Ok(())
-        };
-        plan.map_or(Ok(()), |plan| plan.for_each_chunk(&self.dims, &self.shape, &mut add)).map(|()| parts)
+    /// What `patches` have in each block, by ascending number and then in their own order.
+    fn fragments<'a>(&'a self, patches: &'a [Patch<'a>]) -> Result<Vec<Fragment<'a>>> {
+        let mut fragments = Vec::new();
+        for Patch { plan, packer } in patches {
+            plan.for_each_chunk(&self.dims, &self.shape, &mut |block, part| {
+                fragments.push(Fragment {
+                    number: offset_in(&self.counts, block.iter().copied()),
+                    part,
+                    packer,
+                });
+                Ok(())
+            })?;
+        }
+        fragments.sort_by_key(|fragment| fragment.number);
+        Ok(fragments)
     }
 }
 
@@ -129,33 +155,44 @@ impl DatasetRef<'_> {
         }
     }
 
-    /// Writes this rank's elements of `region`: alone, or `together` with all others inside a collective call.
+    /// Writes this rank's elements to their regions: alone, or `together` with all others inside a collective call.
+    /// `memory` is their type.
     pub fn write_share(
         self,
         peers: &Peers,
-        region: &Region,
-        (source, memory): (Source, &Type),
+        boxes: &[(&Region, Source)],
+        memory: &Type,
         together: bool,
     ) -> Result<()> {
-        self.trace_transfer((0, source.len()), source.plan.is_copy(), memory);
+        match self.sharing() {
+            Sharing::Replicated if together => {
+                return self.host.call(&mut || self.write_replicated(peers, boxes, memory));
+            }
+            Sharing::Replicated => {
+                return Err(invalid!("one rank cannot write to it alone: pass a collective transfer list"));
+            }
+            _ => {}
+        }
+        let count = boxes.iter().map(|(_, source)| source.len()).sum();
+        self.trace_transfer((0, count), boxes.iter().all(|(_, source)| source.plan.is_copy()), memory);
         self.host.call(&mut || {
             let state = &mut *self.state.write();
-            let plan = plan_of(self.scope, region, &state.space, source.len())?;
-            plan.iter().for_each(|plan| self.trace_selection(plan, &state.space));
-            self.scope.poisoning_on_panic(|| match (self.sharing_of(state), &plan) {
-                (Sharing::Filtered, _) => self.write_filtered(peers, state, plan.as_ref(), source, together),
-                (Sharing::Contiguous | Sharing::Chunked, _) if together => {
-                    self.write_unfiltered_together(peers, state, plan.as_ref(), source)
+            let (mut patches, mut worker) = (Vec::with_capacity(boxes.len()), Worker::new(self.scope));
+            for &(region, source) in boxes {
+                if let Some(plan) = plan_of(self.scope, region, &state.space, source.len())? {
+                    self.trace_selection(&plan, &state.space);
+                    patches.push(Patch { plan, packer: Packer::new(source, &mut worker)? });
                 }
-                (Sharing::Virtual, _) => {
-                    Err(unsupported!("in a parallel file, write to its sources instead"))
+            }
+            self.scope.poisoning_on_panic(|| match self.sharing_of(state) {
+                Sharing::Filtered => self.write_filtered(peers, state, &patches, together),
+                Sharing::Contiguous | Sharing::Chunked if together => {
+                    self.write_unfiltered_together(peers, state, &patches)
                 }
-                (_, None) => Ok(()),
-                (Sharing::Contiguous | Sharing::Chunked, Some(plan)) => {
-                    self.write_unfiltered_alone(state, plan, source)
-                }
-                (Sharing::External | Sharing::Replicated, Some(plan)) => {
-                    self.write_stored(state, plan, source)
+                Sharing::Contiguous | Sharing::Chunked => self.write_unfiltered_alone(peers, state, &patches),
+                Sharing::Virtual => Err(unsupported!("in a parallel file, write to its sources instead")),
+                Sharing::External | Sharing::Replicated => {
+                    patches.iter().try_for_each(|it| self.write_stored(state, &it.plan, it.packer.source))
                 }
             })
         })
@@ -165,23 +202,24 @@ impl DatasetRef<'_> {
         self,
         peers: &Peers,
         state: &mut State,
-        plan: Option<&Plan>,
-        source: Source,
+        patches: &[Patch],
         together: bool,
     ) -> Result<()> {
         let (Storage::Chunked(chunks), mut worker) = (&mut state.storage, Worker::new(self.scope)) else {
             return Ok(());
         };
         let grid = &Grid::new(&state.space.dims, chunks.shape().into());
-        let (parts, packer) = (grid.parts(plan)?, Packer::new(source, &mut worker)?);
+        let fragments = grid.fragments(patches)?;
         if together {
-            let shares = parts.into_iter().map(|(number, part)| (number, Share::Selected(part, &packer)));
+            let shares =
+                fragments.chunk_by(|a, b| a.number == b.number).map(|it| (it[0].number, Share::Selected(it)));
             return Writing { dataset: self, peers, chunks, grid, shares: shares.collect() }.run();
         }
         chunks.prepare_change(self.scope)?;
-        peers.held.lock().check_room(source.len().saturating_mul(self.ty.size))?;
+        let count: usize = patches.iter().map(|it| it.packer.source.len()).sum();
+        peers.held.lock().check_room(count.saturating_mul(self.ty.size))?;
         let mut pieces = BTreeMap::new();
-        for (number, part) in &parts {
+        for Fragment { number, part, packer } in &fragments {
             packer.pack(*number, part, pieces.entry(*number).or_default(), &mut worker)?;
         }
         if pieces.is_empty() { Ok(()) } else { peers.held.lock().add(self.scope.owner, pieces) }

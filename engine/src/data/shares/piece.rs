@@ -70,16 +70,13 @@ impl<'a> Piece<'a> {
         })
     }
 
-    /// Each run of elements of `size` bytes, with the number of its first.
-    fn runs(mut self, size: usize) -> impl Iterator<Item = (u64, &'a [u8])> {
-        let spans = std::iter::from_fn(move || {
-            let [first, len, count, stride] = take_words(&mut self.spans)?;
+    /// Each span, with its elements of `size` bytes.
+    fn spans(mut self, size: usize) -> impl Iterator<Item = (Span, &'a [u8])> {
+        std::iter::from_fn(move || {
+            let [file, len, count, stride] = take_words(&mut self.spans)?;
             let elements = self.spans.split_off(..(len * count) as usize * size)?;
-            Some(
-                (0..count).map(move |index| first + index * stride).zip(elements.chunks(len as usize * size)),
-            )
-        });
-        spans.flatten()
+            Some((Span { file, memory: 0, len, count, stride }, elements))
+        })
     }
 }
 
@@ -90,35 +87,45 @@ pub(in crate::data) struct Assembly<'a> {
 }
 
 impl Assembly<'_> {
-    fn ranges(&self, piece: Piece) -> impl Iterator<Item = Range<u64>> {
-        piece.runs(self.element_len).map(|(first, run)| first..first + (run.len() / self.element_len) as u64)
-    }
-
     /// The range of elements that holds all the pieces, and how many in it they replace whole.
     pub fn extent(&self) -> (Range<u64>, u64) {
-        let all = self.pieces.iter().flat_map(|&piece| self.ranges(piece));
-        let bounds = all.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
-        let mut replaced = vec![false; (bounds.end - bounds.start) as usize];
-        for range in self.pieces.iter().filter(|piece| piece.mask.is_empty()).flat_map(|&it| self.ranges(it))
-        {
-            replaced[(range.start - bounds.start) as usize..(range.end - bounds.start) as usize].fill(true);
+        let all = self.pieces.iter().flat_map(|piece| piece.spans(self.element_len));
+        let bounds = all.map(|(span, _)| span.file..span.end());
+        let bounds = bounds.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+        let mut replaced = vec![0; (bounds.end - bounds.start).div_ceil(64) as usize];
+        for piece in self.pieces.iter().filter(|piece| piece.mask.is_empty()) {
+            for (span, _) in piece.spans(self.element_len) {
+                span.pieces().for_each(|run| set_bits(&mut replaced, run.file - bounds.start, run.len));
+            }
         }
-        (bounds, replaced.iter().filter(|&&is_replaced| is_replaced).count() as u64)
+        (bounds, replaced.iter().map(|bits| u64::from(bits.count_ones())).sum())
     }
 
     /// Puts the pieces into `container`, whose first element is number `first`.
     pub fn apply(&self, container: &mut [u8], first: u64) {
+        let size = self.element_len;
         for piece in &self.pieces {
-            for (start, run) in piece.runs(self.element_len) {
-                let place = &mut container[(start - first) as usize * self.element_len..][..run.len()];
-                if piece.mask.is_empty() {
-                    place.copy_from_slice(run);
-                    continue;
+            for (span, elements) in piece.spans(size) {
+                for (at, run) in span.pieces().zip(elements.chunks_exact(span.len as usize * size)) {
+                    let place = &mut container[(at.file - first) as usize * size..][..run.len()];
+                    if piece.mask.is_empty() {
+                        place.copy_from_slice(run);
+                        continue;
+                    }
+                    let bytes = place.iter_mut().zip(run).zip(piece.mask.iter().cycle());
+                    bytes.filter(|(_, is_set)| **is_set != 0).for_each(|((old, new), _)| *old = *new);
                 }
-                let bytes = place.iter_mut().zip(run).zip(piece.mask.iter().cycle());
-                bytes.filter(|(_, is_set)| **is_set != 0).for_each(|((old, new), _)| *old = *new);
             }
         }
+    }
+}
+
+fn set_bits(words: &mut [u64], mut first: u64, count: u64) {
+    let end = first + count;
+    while first < end {
+        let here = (64 - first % 64).min(end - first);
+        words[(first / 64) as usize] |= u64::MAX >> (64 - here) << (first % 64);
+        first += here;
     }
 }
 

@@ -1,44 +1,34 @@
 //! Writing to storage that has its place already: straight from each rank, or by way of an owner of each block.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use h5glass_observe::ChunkUse;
 use h5glass_vfd::Cause;
 
 use super::super::DatasetRef;
+use super::super::chunked::Chunks;
 use super::super::dataset::{State, Storage};
 use super::super::memory::{Source, Worker};
-use super::super::plan::{Part, Plan, offset_in};
+use super::super::plan::Part;
 use super::super::sieve::{self, InFile, Old};
-use super::Grid;
-use super::piece::{Packer, assemble};
+use super::piece::{Assembly, assemble};
+use super::strips::Strips;
+use super::{Fragment, Grid, Patch};
 use crate::Result;
 use crate::format::datatype::Class;
-use crate::format::{Address, Dims, Region};
-use crate::ranks::{Needs, Peers, Role};
+use crate::format::{Address, Region};
+use crate::ranks::{Needs, Peers, Role, Step};
 use crate::store::Overwrite;
 
-/// A contiguous dataset is shared out in blocks of about this many bytes.
-const BLOCK_LEN: u64 = 1 << 20;
-
-/// A rank sends about this many bytes in one round: few enough to stay in the processor's cache.
-const ROUND_LEN: usize = 2 << 20;
+/// An owner receives about this many bytes in one round: few enough to stay in the processor's cache.
+const ROUND_LEN: u64 = 2 << 20;
 
 /// Requests shorter than this cost more than sending their bytes to another rank does.
 const SHORT_REQUEST_LEN: u64 = 32 << 10;
 
 /// So few requests are made as they are, however short.
 const FEW_REQUESTS: u64 = 8;
-
-/// The shape of about `count` elements that follow one another in an array of shape `dims`.
-fn slab(dims: &[u64], mut count: u64) -> Dims {
-    let mut shape = Dims::from_slice(dims);
-    for side in shape.iter_mut().rev() {
-        let dim = (*side).max(1);
-        (*side, count) = (dim.min(count.max(1)), count / dim);
-    }
-    shape
-}
 
 /// How many runs of adjacent elements `part` has.
 fn requests(part: &Part) -> Result<u64> {
@@ -51,32 +41,82 @@ fn requests(part: &Part) -> Result<u64> {
     Ok(count)
 }
 
+/// Who writes a block, and when. Each rank owns an equal run of the blocks that the call concerns, and all that the
+/// ranks have for one block comes in one round, so that it is written once.
+struct Rota {
+    first: u64,
+    blocks_per_round: u64,
+    blocks_per_owner: u64,
+}
+
+impl Rota {
+    fn new(first: u64, last: u64, block_len: u64, owners: usize) -> Self {
+        let blocks_per_owner = (last.saturating_sub(first) + 1).div_ceil(owners as u64);
+        Self { first, blocks_per_round: (ROUND_LEN / block_len).max(1), blocks_per_owner }
+    }
+
+    fn owner(&self, number: u64) -> usize {
+        ((number - self.first) / self.blocks_per_owner) as usize
+    }
+
+    fn round(&self, number: u64) -> u64 {
+        (number - self.first) % self.blocks_per_owner / self.blocks_per_round
+    }
+}
+
+enum Layout<'a> {
+    Contiguous(Address, Strips),
+    Chunked(&'a Chunks, Grid),
+}
+
 /// The blocks of a contiguous or unfiltered chunked dataset.
 struct Blocks<'a> {
     dataset: DatasetRef<'a>,
-    state: &'a State,
-    grid: Grid,
+    dims: &'a [u64],
+    layout: Layout<'a>,
 }
 
 impl<'a> Blocks<'a> {
-    fn new(dataset: DatasetRef<'a>, state: &'a State) -> Self {
-        let dims = &state.space.dims;
-        let shape = match &state.storage {
-            Storage::Chunked(chunks) => chunks.shape().into(),
-            _ => slab(dims, BLOCK_LEN / dataset.ty.size as u64),
+    fn new(dataset: DatasetRef<'a>, state: &'a State, peers: &Peers) -> Self {
+        let (dims, size) = (&state.space.dims, dataset.ty.size as u64);
+        let strips = |address: Address| {
+            let offset = address.get().map_or(0, |address| dataset.scope.base() + address.0);
+            Layout::Contiguous(address, Strips::new(offset, state.space.count(), size, peers.stripe))
         };
-        Self { dataset, state, grid: Grid::new(dims, shape) }
+        let layout = match &state.storage {
+            Storage::Chunked(chunks) => Layout::Chunked(chunks, Grid::new(dims, chunks.shape().into())),
+            Storage::Contiguous(address) => strips(*address),
+            _ => strips(Address::NONE),
+        };
+        Self { dataset, dims, layout }
     }
 
+    fn element_len(&self) -> u64 {
+        self.dataset.ty.size as u64
+    }
+
+    fn block_len(&self) -> u64 {
+        match &self.layout {
+            Layout::Contiguous(_, strips) => strips.len,
+            Layout::Chunked(_, grid) => grid.block_count() * self.element_len(),
+        }
+    }
+
+    /// The bytes of a block in its container, which is the chunk or the whole dataset.
+    fn bytes(&self, number: u64) -> Range<u64> {
+        match &self.layout {
+            Layout::Contiguous(_, strips) => strips.bytes(number),
+            Layout::Chunked(..) => 0..self.block_len(),
+        }
+    }
+
+    /// The address of a block's container.
     fn address(&self, number: u64) -> Result<Option<Address>> {
-        let (block, dims) = (self.grid.block(number), &self.state.space.dims);
-        match &self.state.storage {
-            Storage::Chunked(chunks) => Ok(chunks.look_up(self.dataset.scope, &block)?.map(|it| it.address)),
-            Storage::Contiguous(address) => {
-                let first = offset_in(dims, block.iter().zip(&self.grid.shape).map(|(at, side)| at * side));
-                Ok(address.get().map(|address| address.plus(first * self.dataset.ty.size as u64)))
+        match &self.layout {
+            Layout::Contiguous(address, _) => Ok(address.get()),
+            Layout::Chunked(chunks, grid) => {
+                Ok(chunks.look_up(self.dataset.scope, &grid.block(number))?.map(|it| it.address))
             }
-            _ => Ok(None),
         }
     }
 
@@ -88,76 +128,139 @@ impl<'a> Blocks<'a> {
         })
     }
 
-    fn lack_any(&self, parts: &[(u64, Part)]) -> Result<bool> {
-        parts.iter().try_fold(false, |lacks, (number, _)| Ok(lacks || self.address(*number)?.is_none()))
-    }
-
-    /// Whether `parts` would take many short requests.
-    fn are_scattered(&self, parts: &[(u64, Part)]) -> Result<bool> {
-        let (mut extra, mut count) = (0, 0);
-        for (_, part) in parts.iter().filter(|(_, part)| part.count() < self.grid.block_count()) {
-            (extra, count) = (extra + requests(part)? - 1, count + part.count());
+    /// What `patches` have in each block, by ascending number and then in their own order.
+    fn fragments<'p>(&'p self, patches: &'p [Patch<'p>]) -> Result<Vec<Fragment<'p>>> {
+        let strips = match &self.layout {
+            Layout::Contiguous(_, strips) => strips,
+            Layout::Chunked(_, grid) => return grid.fragments(patches),
+        };
+        let mut fragments = Vec::new();
+        for Patch { plan, packer } in patches {
+            let cut = strips.cut(&plan.within(self.dims, None))?.into_iter();
+            fragments.extend(cut.map(|(number, spans)| Fragment { number, part: Part::Runs(spans), packer }));
         }
-        Ok(extra > FEW_REQUESTS && count * self.dataset.ty.size as u64 / extra < SHORT_REQUEST_LEN)
+        fragments.sort_by_key(|fragment| fragment.number);
+        Ok(fragments)
     }
 
-    fn write_directly<'p>(
-        &self,
-        parts: impl IntoIterator<Item = &'p (u64, Part<'p>)>,
-        source: Source,
-    ) -> Result<()> {
-        let (scope, mut worker) = (self.dataset.scope, Worker::new(self.dataset.scope));
-        let old = if source.plan.needs_background() { Old::Shared } else { Old::Ignored };
-        let placed = parts.into_iter().map(|(number, part)| Ok((*number, self.placed(*number)?, part)));
-        for (number, address, part) in placed.collect::<Result<Vec<_>>>()? {
-            if let Storage::Chunked(_) = self.state.storage {
-                self.dataset.touched(&self.grid.block(number), ChunkUse::Direct);
+    /// Whether all that this rank has for one block is a single part, which fills it exactly.
+    fn is_whole(&self, block: &[Fragment]) -> bool {
+        let [Fragment { number, part, packer }] = block else { return false };
+        let bytes = self.bytes(*number);
+        part.count() * self.element_len() == bytes.end - bytes.start && !packer.source.plan.needs_background()
+    }
+
+    /// Whether `blocks` would take many short requests.
+    fn are_scattered(&self, blocks: &[&[Fragment]]) -> Result<bool> {
+        let (mut extra, mut count) = (0, 0);
+        for block in blocks.iter().filter(|block| !self.is_whole(block)) {
+            for Fragment { part, .. } in *block {
+                (extra, count) = (extra + requests(part)?, count + part.count());
             }
-            let stored = InFile { scope, address, overwrite: Overwrite::InPlace };
-            sieve::write(&stored, part, source, old, &mut worker)?;
+            extra -= 1;
+        }
+        Ok(extra > FEW_REQUESTS && count * self.element_len() / extra < SHORT_REQUEST_LEN)
+    }
+
+    fn write_part(&self, address: Address, part: &Part, source: Source, worker: &mut Worker) -> Result<()> {
+        let old = if source.plan.needs_background() { Old::Shared } else { Old::Ignored };
+        let stored = InFile { scope: self.dataset.scope, address, overwrite: Overwrite::InPlace };
+        sieve::write(&stored, part, source, old, worker)
+    }
+
+    fn write_directly<'p>(&self, fragments: impl Iterator<Item = &'p Fragment<'p>>) -> Result<()> {
+        let mut worker = Worker::new(self.dataset.scope);
+        let placed = fragments.map(|fragment| Ok((self.placed(fragment.number)?, fragment)));
+        for (address, Fragment { number, part, packer }) in placed.collect::<Result<Vec<_>>>()? {
+            if let Layout::Chunked(_, grid) = &self.layout {
+                self.dataset.touched(&grid.block(*number), ChunkUse::Direct);
+            }
+            self.write_part(address, part, packer.source, &mut worker)?;
         }
         Ok(())
     }
 
     /// Writes all of a rank's selection, with the longest requests that it allows.
-    fn write_plan(&self, plan: &Plan, parts: &[(u64, Part)], source: Source) -> Result<()> {
-        match self.state.storage {
-            Storage::Contiguous(_) => {
-                self.write_directly([&(0, plan.within(&self.state.space.dims, None))], source)
-            }
-            _ => self.write_directly(parts, source),
+    fn write_patches(&self, patches: &[Patch]) -> Result<()> {
+        if let Layout::Chunked(_, grid) = &self.layout {
+            return self.write_directly(grid.fragments(patches)?.iter());
         }
+        let mut worker = Worker::new(self.dataset.scope);
+        patches.iter().try_for_each(|Patch { plan, packer }| {
+            self.write_part(self.placed(0)?, &plan.within(self.dims, None), packer.source, &mut worker)
+        })
     }
 
-    /// Sends `parts` to the owners of their blocks, each of which writes a block in one request.
-    fn write_by_owners(&self, peers: &Peers, parts: &[&(u64, Part)], source: Source) -> Result<()> {
-        let (scope, size) = (self.dataset.scope, self.dataset.ty.size);
-        let (mut worker, mut window) = (Worker::new(scope), Vec::new());
-        let (packer, mut rest) = (Packer::new(source, &mut worker)?, parts.iter().peekable());
-        while peers.any(rest.peek().is_some())? {
-            let (mut parcels, mut sent) = (BTreeMap::<usize, Vec<u8>>::new(), 0);
-            while let Some((number, part)) = rest.next_if(|_| sent < ROUND_LEN) {
-                let parcel = parcels.entry((number % peers.size() as u64) as usize).or_default();
-                let before = parcel.len();
-                packer.pack(*number, part, parcel, &mut worker)?;
-                sent += parcel.len() - before;
+    /// Sends `blocks` to their owners, each of which writes a block in one request.
+    fn write_by_owners(&self, peers: &Peers, rota: &Rota, mut blocks: Vec<&[Fragment]>) -> Result<()> {
+        let (mut worker, mut window) = (Worker::new(self.dataset.scope), Vec::new());
+        let round_of = |block: &[Fragment]| rota.round(block[0].number);
+        blocks.sort_by_key(|block| round_of(block));
+        let mut rest = blocks.into_iter().peekable();
+        while let Some(round) = peers.least(rest.peek().map(|block| round_of(block)))? {
+            let mut parcels = BTreeMap::<usize, Vec<u8>>::new();
+            while let Some(block) = rest.next_if(|block| round_of(block) == round) {
+                let parcel = parcels.entry(rota.owner(block[0].number)).or_default();
+                block.iter().try_for_each(|it| it.packer.pack(it.number, &it.part, parcel, &mut worker))?;
             }
             let received = peers.exchange(parcels.into_iter().collect())?;
-            for (number, assembly) in assemble(&received, size) {
-                let (range, replaced) = assembly.extent();
-                let start = self.placed(number)?.plus(range.start * size as u64);
-                let len = (range.end - range.start) * size as u64;
-                if replaced == range.end - range.start {
-                    window.resize(len as usize, 0);
-                } else {
-                    window.clear();
-                    scope.read_raw_onto(start, len, &mut window, Cause::ReadModifyWrite)?;
-                }
-                assembly.apply(&mut window, range.start);
-                scope.write_raw(start, &window, Cause::UserData, Overwrite::InPlace)?;
+            for (number, assembly) in assemble(&received, self.dataset.ty.size) {
+                self.write_assembled(number, &assembly, &mut window)?;
             }
         }
         Ok(())
+    }
+
+    fn write_assembled(&self, number: u64, assembly: &Assembly, window: &mut Vec<u8>) -> Result<()> {
+        let (scope, container, (range, replaced)) =
+            (self.dataset.scope, self.placed(number)?, assembly.extent());
+        let (start, end) = (range.start * self.element_len(), range.end * self.element_len());
+        if replaced == range.end - range.start {
+            window.resize((end - start) as usize, 0);
+        } else {
+            window.clear();
+            scope.read_raw_onto(container.plus(start), end - start, window, Cause::ReadModifyWrite)?;
+        }
+        assembly.apply(window, range.start);
+        let own = self.bytes(number);
+        let own = own.start.max(start)..own.end.min(end);
+        let bytes = &window[(own.start - start) as usize..(own.end - start) as usize];
+        scope.write_raw(container.plus(own.start), bytes, Cause::UserData, Overwrite::InPlace)
+    }
+
+    /// Votes on how to write, and does so. Returns `false`, with nothing written, if any rank lacks space.
+    fn write_after_vote(&self, peers: &Peers, patches: &[Patch]) -> Result<bool> {
+        let fragments = self.fragments(patches)?;
+        let blocks: Vec<_> = fragments.chunk_by(|a, b| a.number == b.number).collect();
+        let mut lacks_space = false;
+        for block in &blocks {
+            lacks_space = lacks_space || self.address(block[0].number)?.is_none();
+        }
+        // Ranks that set different members of the same elements must take turns too.
+        let needs_owners = patches.iter().any(|it| it.packer.source.plan.needs_background())
+            || self.are_scattered(&blocks)?;
+        let (whole, partial): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|block| self.is_whole(block));
+        let (first, last) = (partial.first(), partial.last());
+        let (first, last) = (first.map_or(u64::MAX, |it| it[0].number), last.map_or(0, |it| it[0].number));
+        let mut votes = [lacks_space.into(), needs_owners.into(), !first, last];
+        if peers.any(lacks_space || needs_owners)? {
+            peers.most(&mut votes)?;
+        }
+        let _own = peers.take_role(Role::Own);
+        match votes {
+            [1, ..] => return Ok(false),
+            [_, 0, ..] if matches!(self.layout, Layout::Chunked(..)) => {
+                self.write_directly(fragments.iter())?
+            }
+            [_, 0, ..] => self.write_patches(patches)?,
+            [_, _, not_first, last] => {
+                // Whole blocks go first, so that no owner reads one while it is written.
+                self.write_directly(whole.into_iter().flatten())?;
+                let rota = Rota::new(!not_first, last, self.block_len(), peers.size());
+                self.write_by_owners(peers, &rota, partial)?;
+            }
+        }
+        Ok(true)
     }
 }
 
@@ -177,41 +280,31 @@ impl DatasetRef<'_> {
             && matches!(self.state.read().storage, Storage::Contiguous(address) if !address.is_none())
     }
 
-    pub(super) fn write_unfiltered_alone(self, state: &State, plan: &Plan, source: Source) -> Result<()> {
-        let blocks = Blocks::new(self, state);
-        blocks.write_plan(plan, &blocks.grid.parts(Some(plan))?, source)
+    pub(super) fn write_unfiltered_alone(
+        self,
+        peers: &Peers,
+        state: &State,
+        patches: &[Patch],
+    ) -> Result<()> {
+        Blocks::new(self, state, peers).write_patches(patches)
     }
 
     pub(super) fn write_unfiltered_together(
         self,
         peers: &Peers,
         state: &mut State,
-        plan: Option<&Plan>,
-        source: Source,
+        patches: &[Patch],
     ) -> Result<()> {
         if peers.needs() == Needs::Nothing {
             let _own = peers.take_role(Role::Own);
-            return plan.map_or(Ok(()), |plan| Blocks::new(self, state).write_plan(plan, &[], source));
+            return self.write_unfiltered_alone(peers, state, patches);
         }
-        let Blocks { grid, .. } = Blocks::new(self, state);
-        let (parts, blocks) = (grid.parts(plan)?, Blocks::new(self, state));
-        // Ranks that set different members of the same elements must take turns too.
-        let needs_owners = source.plan.needs_background() || blocks.are_scattered(&parts)?;
-        let own = [blocks.lack_any(&parts)?, needs_owners];
-        let votes = if peers.any(own.contains(&true))? { peers.any_of(own)? } else { own.into() };
-        if votes[0] {
-            self.allocate_storage(state)?;
-            peers.reach(crate::ranks::Step::Written)?;
+        if Blocks::new(self, state, peers).write_after_vote(peers, patches)? {
+            return Ok(());
         }
-        let (blocks, _own) = (Blocks::new(self, state), peers.take_role(Role::Own));
-        if !votes[1] {
-            return plan.map_or(Ok(()), |plan| blocks.write_plan(plan, &parts, source));
-        }
-        // Whole blocks go first, so that no owner reads one while it is written.
-        let is_whole =
-            |(_, part): &&(u64, Part)| part.count() == grid.block_count() && !source.plan.needs_background();
-        let (whole, partial): (Vec<_>, Vec<_>) = parts.iter().partition(is_whole);
-        blocks.write_directly(whole, source)?;
-        blocks.write_by_owners(peers, &partial, source)
+        self.allocate_storage(state)?;
+        peers.reach(Step::Written)?;
+        let is_written = Blocks::new(self, state, peers).write_after_vote(peers, patches)?;
+        if is_written { Ok(()) } else { Err(corrupt!("some of its elements can be given no space")) }
     }
 }

@@ -19,22 +19,25 @@ impl Session {
         hints: &[(String, String)],
     ) -> Result<Arc<OpenFile>> {
         request.access.driver_logs.iter_mut().for_each(|log| log.rank = Some(comm.rank() as u32));
-        let list = &request.access;
+        let (list, local) = (&request.access, comm.local_path(request.path));
         let team = Team::new(comm, list.rank_timeout)?;
         let recorder = list.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::for_rank(recorder.as_ref(), request.path.display(), &team)?;
-        let stripe =
-            hints.iter().rfind(|(key, _)| key == "striping_unit").and_then(|it| it.1.trim().parse().ok());
+        let stripe = stripe(hints);
         stripe.into_iter().for_each(|bytes| probe.striped(bytes));
-        let peers = Arc::new(Peers::new(team, probe.clone(), HeldWrites::new(list.hold_filtered_writes)));
+        let held = HeldWrites::new(list.hold_filtered_writes);
+        let peers = Arc::new(Peers::new(team, probe.clone(), held, stripe));
 
         let (_call, _turn) = (probe.call(request.call_name(), None), peers.take_role(Role::Opening));
         let ready = match request.mode {
             OpenMode::ReadSWMR => Err(unsupported!("a parallel file cannot have a SWMR reader")),
             _ => Ok(()),
         };
-        peers.meet("open", &|arguments| request.list_arguments(arguments), ready.map(|()| Needs::Nothing))?;
-        let opened = open_driver(&request, &peers, hints).and_then(|driver| {
+        let given = std::mem::replace(&mut request.path, local);
+        let arguments =
+            |arguments: &mut Arguments| request.list_arguments(arguments.add("striping_unit", &stripe));
+        peers.meet("open", &arguments, ready.map(|()| Needs::Nothing))?;
+        let opened = open_driver(&request, given, &peers, hints).and_then(|driver| {
             let file = Self::start(request, driver, probe.clone(), Writers::of_ranks(peers.clone()))?;
             file.finish_opening().map(|()| file)
         });
@@ -46,10 +49,14 @@ impl Session {
     }
 }
 
+fn stripe(hints: &[(String, String)]) -> Option<u64> {
+    let (_, bytes) = hints.iter().rfind(|(key, _)| key == "striping_unit")?;
+    bytes.trim().parse().ok().filter(|&bytes| bytes > 0)
+}
+
 /// Rank 0 goes first, since it may have to create the file.
-fn open_driver(request: &Request, peers: &Peers, hints: &[(String, String)]) -> Result<Opened> {
-    let open =
-        |rights| driver::timed(&request.access, || peers.team().comm().open(request.path, rights, hints));
+fn open_driver(request: &Request, path: &Path, peers: &Peers, hints: &[(String, String)]) -> Result<Opened> {
+    let open = |rights| driver::timed(&request.access, || peers.team().comm().open(path, rights, hints));
     let first = peers.leads().then(|| open(request.rights())).transpose()?;
     peers.reach(Step::Opened)?;
     let rights = if request.rights() == Access::ReadOnly { Access::ReadOnly } else { Access::ReadWrite };
@@ -68,6 +75,7 @@ impl Request<'_> {
         arguments.add("block sizes", &[list.meta_block_size, list.small_data_block_size]);
         arguments.add_debug("durability", &list.durability).add("verify_checksums", &list.verify_checksums);
         arguments.add("holds filtered writes", &(list.hold_filtered_writes > 0));
+        arguments.add("all_coll_metadata_ops", &list.all_coll_metadata_ops);
         arguments.add_settings("mdc_config", &list.mdc_config.to_config());
         arguments.add_digest("creation list", crate::ranks::digest(&format!("{:?}", self.spec)));
     }

@@ -126,7 +126,7 @@ property_list! {
             |low: LibraryVersion, high: LibraryVersion| LibVerBounds { low, high };
         /// Whether the file is locked against other processes. On by default; `HDF5_USE_FILE_LOCKING` overrides it.
         file_locking / get_file_locking: bool = true, |file_locking: bool| file_locking;
-        /// A hint for parallel files: whether all ranks read metadata together.
+        /// Whether all ranks of a parallel file open objects and attributes together, so that rank 0 alone reads.
         all_coll_metadata_ops / get_all_coll_metadata_ops: bool = false, |is_collective: bool| is_collective;
         /// A hint for parallel files: whether all ranks write metadata together.
         coll_metadata_write / get_coll_metadata_write: bool = false, |is_collective: bool| is_collective;

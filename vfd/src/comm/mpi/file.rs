@@ -1,7 +1,7 @@
 //! The MPI-IO driver.
 
 use std::cell::Cell;
-use std::ffi::{CString, c_int};
+use std::ffi::{CStr, c_int};
 use std::mem::zeroed;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
@@ -9,11 +9,13 @@ use std::{fmt, io};
 use ::mpi::ffi::{self, MPI_File, MPI_Status};
 
 use super::error::check;
+use super::file_system::FileSystem;
 use super::hints::with_info;
 use super::library::Library;
+use super::name::{Name, split_prefix};
 use crate::request::read_joined;
 use crate::sec2::NewName;
-use crate::{Access, Driver, Label, ReadRequest, runs};
+use crate::{Access, Capabilities, Driver, Label, ReadRequest, runs};
 
 /// The most bytes in one call.
 const PIECE: usize = 1 << 29;
@@ -25,6 +27,7 @@ pub(super) struct MpiFile {
     new_name: NewName,
     path: PathBuf,
     is_writable: bool,
+    file_system: FileSystem,
     /// Keeps the name that MPI was given alive.
     _alias: Option<std::fs::File>,
 }
@@ -36,33 +39,29 @@ unsafe impl Sync for MpiFile {}
 
 impl MpiFile {
     pub fn open(path: &Path, access: Access, hints: &[(String, String)]) -> io::Result<Self> {
-        let (library, new_name) = (Library::enter()?, NewName::of(path, access)?);
-        let mut mode = match access {
-            Access::ReadOnly => ffi::MPI_MODE_RDONLY,
-            Access::ReadWrite => ffi::MPI_MODE_RDWR,
-            Access::Create => ffi::MPI_MODE_RDWR | ffi::MPI_MODE_CREATE,
-            Access::CreateNew => ffi::MPI_MODE_RDWR | ffi::MPI_MODE_CREATE | ffi::MPI_MODE_EXCL,
-        };
-        let (mut name, mut alias) = (CString::new(path.as_os_str().as_encoded_bytes())?, None);
-        if name.as_bytes().contains(&b':') {
-            let (file, other_name) = open_alias(path, access)?;
-            (name, alias) = (CString::new(other_name)?, Some(file));
-            mode &= !(ffi::MPI_MODE_CREATE | ffi::MPI_MODE_EXCL);
-        }
-        // SAFETY: the library has been entered, the name is terminated, and the pointer is to a local.
-        let handle = with_info(&library, hints, |info| unsafe {
-            let mut handle = ffi::RSMPI_FILE_NULL;
-            check(ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, name.as_ptr(), mode as c_int, info, &mut handle))?;
-            check(ffi::MPI_File_set_errhandler(handle, ffi::RSMPI_ERRORS_RETURN)).map(|()| handle)
+        let (prefix, local) = split_prefix(path);
+        let (library, new_name) = (Library::enter()?, NewName::of(local, access)?);
+        let Name { text, alias } = Name::of(path, access, |name| {
+            let mut made = open_handle(&library, &name, Access::CreateNew, hints)?;
+            // SAFETY: the file is open, and its handle is not used again.
+            check(unsafe { ffi::MPI_File_close(&mut made) })
+        })?;
+        let rest = if alias.is_some() && access != Access::ReadOnly { Access::ReadWrite } else { access };
+        let mut handle = open_handle(&library, &text, rest, hints)?;
+        let file_system = FileSystem::of(prefix, local, access).inspect_err(|_| {
+            // SAFETY: the file is open, and its handle is not used again.
+            unsafe { ffi::MPI_File_close(&mut handle) };
         })?;
         let (handle, is_writable) = (Some(handle).into(), access != Access::ReadOnly);
-        Ok(Self { handle, new_name, path: path.into(), is_writable, _alias: alias })
+        Ok(Self { handle, new_name, path: path.into(), is_writable, file_system, _alias: alias })
     }
 
     /// Makes a call on the open file, inside the library's lock.
     fn call(&self, call: impl FnOnce(MPI_File) -> c_int) -> io::Result<()> {
         let _library = Library::enter()?;
-        check(call(self.handle.get().ok_or_else(|| io::Error::other("the file is closed"))?))
+        let file = self.handle.get().ok_or_else(|| io::Error::other("the file is closed"))?;
+        let _turn = self.file_system.take_turn()?;
+        check(call(file))
     }
 
     /// Makes one call that moves bytes, and returns how many it moved.
@@ -99,17 +98,24 @@ impl MpiFile {
     }
 }
 
-/// MPI reads what precedes a colon as the kind of file system. Linux has another name for any open file.
-#[cfg(target_os = "linux")]
-fn open_alias(path: &Path, access: Access) -> io::Result<(std::fs::File, String)> {
-    let file = crate::sec2::open_options(access).open(path)?;
-    let name = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
-    Ok((file, name))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn open_alias(_: &Path, _: Access) -> io::Result<(std::fs::File, String)> {
-    Err(io::Error::new(io::ErrorKind::InvalidFilename, "MPI-IO cannot open a path with a colon in it"))
+fn open_handle(
+    library: &Library,
+    name: &CStr,
+    access: Access,
+    hints: &[(String, String)],
+) -> io::Result<MPI_File> {
+    let mode = match access {
+        Access::ReadOnly => ffi::MPI_MODE_RDONLY,
+        Access::ReadWrite => ffi::MPI_MODE_RDWR,
+        Access::Create => ffi::MPI_MODE_RDWR | ffi::MPI_MODE_CREATE,
+        Access::CreateNew => ffi::MPI_MODE_RDWR | ffi::MPI_MODE_CREATE | ffi::MPI_MODE_EXCL,
+    };
+    // SAFETY: the library has been entered, the name is terminated, and the pointer is to a local.
+    with_info(library, hints, |info| unsafe {
+        let mut handle = ffi::RSMPI_FILE_NULL;
+        check(ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, name.as_ptr(), mode as c_int, info, &mut handle))?;
+        check(ffi::MPI_File_set_errhandler(handle, ffi::RSMPI_ERRORS_RETURN)).map(|()| handle)
+    })
 }
 
 /// The offset of a request that ends where a file can reach.
@@ -161,6 +167,10 @@ impl Driver for MpiFile {
         // SAFETY: the file is open. MPI refuses to sync one that is read-only.
         self.call(|file| if self.is_writable { unsafe { ffi::MPI_File_sync(file) } } else { 0 })?;
         self.new_name.sync()
+    }
+
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities { coherence: self.file_system.coherence, ..Capabilities::default() }
     }
 
     fn close(&self) -> io::Result<()> {

@@ -4,8 +4,10 @@ mod channel;
 mod copies;
 mod error;
 mod file;
+mod file_system;
 mod hints;
 mod library;
+mod name;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -150,6 +152,10 @@ impl Comm for Mpi {
 
     fn open(&self, path: &Path, access: Access, hints: &[(String, String)]) -> io::Result<Arc<dyn Driver>> {
         Ok(Arc::new(file::MpiFile::open(path, access, hints)?))
+    }
+
+    fn local_path<'a>(&self, path: &'a Path) -> &'a Path {
+        name::split_prefix(path).1
     }
 
     fn process_rank(&self) -> Option<usize> {
