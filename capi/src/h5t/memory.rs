@@ -85,14 +85,25 @@ impl<'a> Elements<'a> {
         Ok(dense)
     }
 
+    /// Copies the bytes `parts` of each element.
+    ///
     /// # Safety
     /// The elements may be written.
-    pub(super) unsafe fn scatter(self, dense: &[u8]) -> Result<()> {
+    pub(super) unsafe fn scatter(self, dense: &[u8], parts: &[Range<usize>]) -> Result<()> {
         let size = self.datatype.size();
         self.for_each_run(|run, numbers| {
-            let part = &dense[numbers.start * size..numbers.end * size];
-            // SAFETY: as the caller promises.
-            unsafe { run.copy_from_nonoverlapping(part.as_ptr(), part.len()) };
+            for (index, element) in
+                dense[numbers.start * size..numbers.end * size].chunks_exact(size).enumerate()
+            {
+                for part in parts {
+                    let bytes = &element[part.clone()];
+                    // SAFETY: as the caller promises.
+                    unsafe {
+                        run.add(index * size + part.start)
+                            .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+                    };
+                }
+            }
             Ok(())
         })
     }

@@ -1,8 +1,9 @@
 //! The way between a program's buffer and the engine.
 //!
-//! The engine converts by itself, on all cores, unless the program has a say or its elements are only partly filled.
-//! Those go through a dense copy in the stored type.
+//! The engine converts, on all cores, unless the program has a say: then the elements go through a dense copy in the
+//! stored type. Those that are only partly filled go through a dense copy in their own.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use h5glass::datatype::definition::{Class, Definition, ReferenceForm};
@@ -12,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::memory::{Elements, Slot, reallocate, zeros};
 use super::native::checked;
-use super::path::Job;
+use super::path::{Job, Path};
 use super::{base_of, get, registry};
 use crate::h5p::{self, Transfer};
 use crate::h5r::H5R_ref_t;
@@ -32,6 +33,20 @@ pub(super) fn common(ty: &Definition, other: &Definition) -> Definition {
     let mut pruned = ty.clone();
     prune(&mut pruned, other);
     pruned
+}
+
+/// Adds the bytes of `ty`, which starts at `start`, that are not between members.
+fn add_parts(ty: &Definition, start: usize, parts: &mut Vec<Range<usize>>) {
+    match (&ty.class, parts.last_mut()) {
+        (Class::Compound(members), _) => {
+            members.iter().for_each(|member| add_parts(&member.ty, start + member.offset, parts))
+        }
+        (Class::Array { base, .. }, _) if base.any(&|ty| matches!(ty.class, Class::Compound(_))) => {
+            (start..start + ty.size).step_by(base.size).for_each(|at| add_parts(base, at, parts));
+        }
+        (_, Some(last)) if last.end == start => last.end += ty.size,
+        _ => parts.push(start..start + ty.size),
+    }
 }
 
 /// Makes new elements the program's: their blocks go to its allocator, and their references get their `file`.
@@ -70,13 +85,20 @@ pub(crate) unsafe fn read_into(
         return Ok(read(elements)?);
     }
     let (path, transfer) = (registry::find(&stored, elements.datatype)?, h5p::read::<Transfer>(list)?);
+    let filled = || checked(&common(wanted, stored.definition()));
     // SAFETY: as the caller promises; the sources are valid once the engine has read them.
     unsafe {
-        if path.any(&|path| path.calls_back(&transfer) || path.is_partial()) {
+        if path.any(&|path| path.calls_back(&transfer)) {
             let (mut sources, mut targets) = (zeros(elements.count, stored.size())?, elements.gather()?);
             read(Elements::dense(&stored, &mut sources))?;
             path.run(&sources, &mut targets, &Job { list, transfer: &transfer, consumes: true })?;
-            elements.scatter(&targets)?;
+            elements.scatter(&targets, std::slice::from_ref(&(0..wanted.size)))?;
+        } else if path.any(&Path::is_partial) {
+            let (filled, mut targets) = (filled()?, zeros(elements.count, wanted.size)?);
+            read(Elements::dense(&filled, &mut targets))?;
+            let mut parts = Vec::new();
+            add_parts(filled.definition(), 0, &mut parts);
+            elements.scatter(&targets, &parts)?;
         } else {
             read(elements)?;
         }
@@ -84,8 +106,7 @@ pub(crate) unsafe fn read_into(
         if !has_references && transfer.allocate.is_none() {
             return Ok(());
         }
-        let (datatype, file) =
-            (&checked(&common(wanted, stored.definition()))?, source.file()?.as_location()?);
+        let (datatype, file) = (&filled()?, source.file()?.as_location()?);
         hand_over(Elements { datatype, ..elements }, &transfer, Some(file.into()))
     }
 }

@@ -76,6 +76,13 @@ static void one_field(hid_t file) {
     CHECK(pair.a == 3 && pair.b == 9);
     OK(H5Dread(dataset, both, H5S_ALL, H5S_ALL, H5P_DEFAULT, &pair));
     CHECK(pair.b == 2);
+
+    struct pair pairs[2] = {{1, 2}, {3, 4}};
+    hid_t other = OK(H5Tcopy(first));
+    OK(H5Tinsert(other, "c", sizeof(int), H5T_NATIVE_INT));
+    dataset = dataset_of(file, H5Tarray_create2(both, 1, (hsize_t[]){2}), 1, (struct pair[]){{5, 6}, {7, 8}});
+    OK(H5Dread(dataset, H5Tarray_create2(other, 1, (hsize_t[]){2}), H5S_ALL, H5S_ALL, H5P_DEFAULT, pairs));
+    CHECK(memcmp(pairs, (int[]){5, 2, 7, 4}, sizeof pairs) == 0);
 }
 
 static H5T_conv_ret_t on_exception(H5T_conv_except_t kind, hid_t from, hid_t to, void *source, void *target, void *aborts) {
