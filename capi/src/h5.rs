@@ -12,8 +12,10 @@ use crate::{h5e, h5fd, h5p, h5t, h5vl};
 
 // The headers call `H5open` unless one of these is set, and the library needs no opening.
 #[unsafe(no_mangle)]
+#[unsafe(link_section = ".data.ids")]
 static H5_libinit_g: bool = true;
 #[unsafe(no_mangle)]
+#[unsafe(link_section = ".data.ids")]
 static H5_libterm_g: bool = false;
 
 type AtClose = unsafe extern "C" fn(Opaque);

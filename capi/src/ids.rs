@@ -213,6 +213,8 @@ macro_rules! globals {
 
         $(
             #[unsafe(no_mangle)]
+            // Writable, because PyPI's hdf5plugin assigns each its own value.
+            #[unsafe(link_section = ".data.ids")]
             pub(crate) static $name: $crate::c::Id = $crate::c::Id::predefined($kind, $index::$name as usize);
         )+
     };

@@ -25,6 +25,7 @@ fn clients() -> Arc<[Client]> {
     if let Some(Client { name, needs, .. }) = found.iter().find(|client| client.release.is_none()) {
         // Some of its calls would come here, and others go to the library that it names.
         eprintln!("h5glass: {name:?} needs {needs:?}, and only the ABIs of HDF5 1.14 and 2.x are served");
+        leave_mark();
         std::process::exit(1);
     }
     *KNOWN.write() = Some((loads, found.clone()));

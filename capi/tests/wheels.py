@@ -1,0 +1,34 @@
+"""Writes or reads files with clients of both ABIs in one process. See check-wheel."""
+
+import os
+import sys
+from pathlib import Path
+
+import h5py
+import hdf5plugin
+import netCDF4
+import numpy as np
+import tables
+
+FIELD = np.sin(np.arange(40_000) / 100).reshape(200, 200)
+# SZ has no built-in codec.
+FILTERS = {"zstd": hdf5plugin.Zstd(), "blosc2": hdf5plugin.Blosc2(), "sz": hdf5plugin.SZ(absolute=1e-4)}
+
+if sys.argv[1] == "write":
+    with h5py.File("plugins.h5", "w") as file:
+        for name, options in FILTERS.items():
+            file.create_dataset(name, data=FIELD, chunks=(100, 200), **options)
+    with netCDF4.Dataset("field.nc", "w") as file:
+        file.createVariable("field", "f8", [file.createDimension(name, 200) for name in "yx"], compression="zlib")[:] = FIELD
+    with tables.open_file("table.h5", "w") as file:
+        file.create_carray("/", "field", obj=FIELD, filters=tables.Filters(5, "blosc"))
+
+with h5py.File("plugins.h5") as file:
+    for name in FILTERS:
+        assert np.allclose(file[name], FIELD, rtol=0, atol=1e-4 if name == "sz" else 0), name
+        assert file[name].id.get_chunk_info(0).filter_mask == 0, name
+with netCDF4.Dataset("field.nc") as file:
+    assert np.array_equal(file["field"][:], FIELD)
+with tables.open_file("table.h5") as file:
+    assert np.array_equal(file.root.field[:], FIELD)
+assert ("/libhdf5-" in Path("/proc/self/maps").read_text()) != ("H5GLASS_RUN_MARK" in os.environ)
