@@ -1,33 +1,23 @@
-//! The properties of numbers and strings. Those of an enum, an array, a sequence or a complex number are its base's.
+//! Sizes, and the bits of numbers. Those of an enum, an array, a sequence or a complex number are its base's.
 
-use std::ffi::c_char;
+use h5glass::datatype::definition::{Bits, Class, Definition, Float, Order};
 
-use h5glass::datatype::definition::{
-    Bits, Charset, Class, Definition, Float, Normalization, Order, Padding, Text as Characters,
-};
-
+use super::float::fields_end;
 use super::{VARIABLE, base_of, edit, inspect};
-use crate::c::{Numbered, allocated_text, numbered};
+use crate::c::{Numbered, numbered};
 use crate::error::Failure;
 use crate::prelude::*;
 
 const MIXED_ORDER: c_int = 3;
 const NO_ORDER: c_int = 4;
-/// `H5T_OPAQUE_TAG_MAX`, which counts the NUL.
-const TAG_ROOM: usize = 256;
 
 numbered!(Order, "byte order" { 0 => Order::Little, 1 => Order::Big, 2 => Order::Vax, });
-numbered!(Charset, "character set" { 0 => Charset::Ascii, 1 => Charset::Utf8, });
-numbered!(Padding, "padding of strings" { 0 => Padding::NulTerminated, 1 => Padding::Nul, 2 => Padding::Space, });
-numbered!(Normalization, "normalization" {
-    0 => Normalization::Implied, 1 => Normalization::TopBitSet, 2 => Normalization::None,
-});
 
-fn lacks(ty: &Definition, property: &str) -> Failure {
+pub(super) fn lacks(ty: &Definition, property: &str) -> Failure {
     failure!(Datatype, BadType, "a datatype like {ty} has no {property}").alone()
 }
 
-fn innermost(ty: &Definition) -> &Definition {
+pub(super) fn innermost(ty: &Definition) -> &Definition {
     ty.children().next().filter(|_| !matches!(ty.class, Class::Compound(_))).map_or(ty, innermost)
 }
 
@@ -44,7 +34,7 @@ fn change_innermost(ty: &mut Definition, change: impl FnOnce(&mut Definition) ->
     Ok(())
 }
 
-fn set(id: Id, change: impl FnOnce(&mut Definition) -> Result<()>) -> Result<()> {
+pub(super) fn set(id: Id, change: impl FnOnce(&mut Definition) -> Result<()>) -> Result<()> {
     edit(id, |ty| change_innermost(ty, change))
 }
 
@@ -65,47 +55,8 @@ fn bits_mut(ty: &mut Definition) -> Option<&mut Bits> {
     }
 }
 
-fn float(id: Id) -> Result<Float> {
-    inspect(id, |ty| match innermost(ty).class {
-        Class::Float(float) => Ok(float),
-        _ => Err(lacks(ty, "exponent or mantissa")),
-    })
-}
-
-fn set_float(id: Id, change: impl FnOnce(&mut Float) -> Result<()>) -> Result<()> {
-    set(id, |ty| match &mut ty.class {
-        Class::Float(float) => change(float),
-        _ => Err(lacks(ty, "exponent or mantissa")),
-    })
-}
-
-fn text(id: Id) -> Result<Characters> {
-    inspect(id, |ty| match innermost(ty).class {
-        Class::String(text) | Class::VarString(text) => Ok(text),
-        _ => Err(lacks(ty, "text")),
-    })
-}
-
-fn set_text(id: Id, change: impl FnOnce(&mut Characters)) -> Result<()> {
-    set(id, |ty| {
-        let (Class::String(text) | Class::VarString(text)) = &mut ty.class else {
-            return Err(lacks(ty, "text"));
-        };
-        change(text);
-        Ok(())
-    })
-}
-
-fn narrowed<T: TryFrom<usize>>(number: usize) -> Result<T> {
+pub(super) fn narrowed<T: TryFrom<usize>>(number: usize) -> Result<T> {
     T::try_from(number).map_err(|_| bad_value!("{number} is more than a file can record there"))
-}
-
-/// Where the highest of a float's fields ends.
-fn fields_end(float: &Float) -> usize {
-    let end = |at: u8, len: u8| usize::from(at) + usize::from(len);
-    end(float.sign_at, 1)
-        .max(end(float.exponent_at, float.exponent_bits))
-        .max(end(float.mantissa_at, float.mantissa_bits))
 }
 
 /// Gives a number `precision` bits in `size` bytes, moving them down if they must to fit.
@@ -241,7 +192,7 @@ fn H5Tset_order(id: Id, order: c_int) -> Result<()> {
     })
 }
 
-fn is_ones(padding: c_int) -> Result<bool> {
+pub(super) fn is_ones(padding: c_int) -> Result<bool> {
     match padding {
         0 | 1 => Ok(padding == 1),
         _ => Err(bad_value!("{padding} is no padding that a file can record")),
@@ -282,126 +233,5 @@ fn H5Tset_sign(id: Id, sign: c_int) -> Result<()> {
             .contains(&sign)
             .then(|| *signed = sign == 1)
             .ok_or_else(|| bad_value!("{sign} is no kind of sign"))
-    })
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_fields(
-    id: Id,
-    sign_at: Out<usize>,
-    exponent_at: Out<usize>,
-    exponent_bits: Out<usize>,
-    mantissa_at: Out<usize>,
-    mantissa_bits: Out<usize>,
-) -> Result<()> {
-    let float = float(id)?;
-    sign_at.set(float.sign_at.into());
-    exponent_at.set(float.exponent_at.into());
-    exponent_bits.set(float.exponent_bits.into());
-    mantissa_at.set(float.mantissa_at.into());
-    mantissa_bits.set(float.mantissa_bits.into());
-    Ok(())
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_fields(
-    id: Id,
-    sign_at: usize,
-    exponent_at: usize,
-    exponent_bits: usize,
-    mantissa_at: usize,
-    mantissa_bits: usize,
-) -> Result<()> {
-    set_float(id, |float| {
-        let changed = Float {
-            sign_at: narrowed(sign_at)?,
-            exponent_at: narrowed(exponent_at)?,
-            exponent_bits: narrowed(exponent_bits)?,
-            mantissa_at: narrowed(mantissa_at)?,
-            mantissa_bits: narrowed(mantissa_bits)?,
-            ..*float
-        };
-        let mut fields = [(sign_at, 1), (exponent_at, exponent_bits), (mantissa_at, mantissa_bits)];
-        fields.sort_unstable();
-        if fields.windows(2).any(|pair| pair[0].0 + pair[0].1 > pair[1].0) {
-            return Err(bad_value!("the sign, exponent and mantissa overlap"));
-        }
-        if fields_end(&changed) > usize::from(float.bits.offset) + usize::from(float.bits.precision) {
-            return Err(bad_value!("the sign, exponent or mantissa is outside the significant bits"));
-        }
-        *float = changed;
-        Ok(())
-    })
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_ebias(id: Id) -> Result<usize> {
-    Ok(float(id)?.bias as usize)
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_ebias(id: Id, bias: usize) -> Result<()> {
-    set_float(id, |float| narrowed(bias).map(|bias| float.bias = bias))
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_norm(id: Id) -> Result<c_int> {
-    Ok(float(id)?.normalization.to_c())
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_norm(id: Id, normalization: c_int) -> Result<()> {
-    set_float(id, |float| Numbered::from_c(normalization).map(|it| float.normalization = it))
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_inpad(id: Id) -> Result<c_int> {
-    Ok(float(id)?.ones_between.into())
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_inpad(id: Id, padding: c_int) -> Result<()> {
-    set_float(id, |float| is_ones(padding).map(|ones| float.ones_between = ones))
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_cset(id: Id) -> Result<c_int> {
-    Ok(text(id)?.charset.to_c())
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_cset(id: Id, charset: c_int) -> Result<()> {
-    Charset::from_c(charset).and_then(|charset| set_text(id, |text| text.charset = charset))
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_strpad(id: Id) -> Result<c_int> {
-    Ok(text(id)?.padding.to_c())
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_strpad(id: Id, padding: c_int) -> Result<()> {
-    Padding::from_c(padding).and_then(|padding| set_text(id, |text| text.padding = padding))
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tis_variable_str(id: Id) -> Result<bool> {
-    inspect(id, |ty| Ok(matches!(ty.class, Class::VarString(_))))
-}
-
-#[api(Datatype, CantGet)]
-fn H5Tget_tag(id: Id) -> Result<*mut c_char> {
-    inspect(id, |ty| match &innermost(ty).class {
-        Class::Opaque { tag } => allocated_text(tag),
-        _ => Err(lacks(ty, "tag")),
-    })
-}
-
-#[api(Datatype, CantSet)]
-fn H5Tset_tag(id: Id, new: Text) -> Result<()> {
-    let new = new.bytes("tag")?;
-    set(id, |ty| {
-        let Class::Opaque { tag } = &mut ty.class else { return Err(lacks(ty, "tag")) };
-        (new.len() < TAG_ROOM).then(|| *tag = new.into()).ok_or_else(|| bad_value!("the tag is too long"))
     })
 }

@@ -5,11 +5,13 @@ mod committed;
 mod composite;
 mod convert;
 mod exception;
+mod float;
 mod memory;
 mod native;
 mod path;
 mod predefined;
 mod registry;
+mod text;
 mod transfer;
 
 use h5glass::Datatype;

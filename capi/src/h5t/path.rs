@@ -194,16 +194,13 @@ impl Path {
         let (from_size, to_size) = (self.from.size(), self.to.size());
         let count = sources.len() / from_size;
         assert_eq!(targets.len(), count * to_size);
-        let release = |datatype, bytes: &[u8]| {
-            let (buffer, has_pointers) =
-                (bytes.as_ptr().cast_mut(), Datatype::definition(datatype).has_addresses());
-            let elements = Elements { datatype, buffer, selected: None, count };
-            // SAFETY: they are sources that nothing needs any more. Releasing does not write to them.
-            if job.consumes && has_pointers {
-                unsafe { elements.release(&Transfer::default()) }
-            } else {
-                Ok(())
+        let release = |datatype: &Datatype, bytes: &[u8]| {
+            if !job.consumes || !datatype.definition().has_addresses() {
+                return Ok(());
             }
+            let elements = Elements { datatype, buffer: bytes.as_ptr().cast_mut(), selected: None, count };
+            // SAFETY: they are sources that nothing needs any more. Releasing does not write to them.
+            unsafe { elements.release(&Transfer::default()) }
         };
         // SAFETY: both sides have `count` elements, and the parts of valid elements are valid.
         unsafe {
