@@ -49,8 +49,6 @@ impl<'a> From<&'a CStr> for Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub const NULL: Self = Self(std::ptr::null(), PhantomData);
-
     pub fn optional(self) -> Option<&'a CStr> {
         // SAFETY: the caller's text ends in a NUL.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })

@@ -78,8 +78,8 @@ fn H5_get_option(count: c_int, words: Array<Text>, short: Text, long: *const Lon
     let words =
         words.get(count as usize, "arguments")?.get(H5_optind.load(Relaxed) as usize..).unwrap_or_default();
     let word = |at: usize| Some(words.get(at)?.optional()?.to_bytes());
-    // SAFETY: the table ends with an entry that has no name.
     let known = (0..).map_while(|at| {
+        // SAFETY: the table ends with an entry that has no name.
         unsafe { long.as_ref().map(|_| &*long.add(at)) }.filter(|it| it.name.optional().is_some())
     });
     let (option, value, finished) = match word(0) {
@@ -132,6 +132,7 @@ fn H5SL_search(table: &Table, key: Opaque) -> Result<*mut c_void> {
 }
 
 #[api(SkipList, CantRelease, keeps_errors)]
+#[allow(clippy::boxed_local, reason = "the caller has a pointer")]
 fn H5SL_destroy(
     table: Box<Table>,
     free: unsafe extern "C" fn(Opaque, Opaque, Opaque) -> c_int,

@@ -76,8 +76,8 @@ unsafe fn as_client(object: &dl_phdr_info) -> Option<Client> {
     let strings = entries().find(|[tag, _]| *tag == STRINGS).map(|&[_, at]| at as usize)?;
     let strings = if strings < base { base + strings } else { strings };
     let texts = |tags: &'static [i64]| {
-        // SAFETY: such entries are offsets of text in the table of strings.
         let text = move |&[_, offset]: &[i64; 2]| {
+            // SAFETY: such entries are offsets of text in the table of strings.
             unsafe { CStr::from_ptr((strings + offset as usize) as _) }.to_str().ok()
         };
         entries().filter(|[tag, _]| tags.contains(tag)).filter_map(text)

@@ -5,9 +5,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::Relaxed;
 
+use h5glass::plist::file_access::FileDriver;
+
 use super::get;
 use crate::h5o::H5_ih_info_t;
-use crate::h5p::H5AC_cache_config_t;
+use crate::h5p::{DriverChoice, H5AC_cache_config_t};
 use crate::location::{self, OpenFile};
 use crate::prelude::*;
 
@@ -67,12 +69,17 @@ fn H5Fget_file_image(file: Id, image: ArrayOut<u8>, room: usize) -> Result<isize
     Ok(bytes.len() as isize)
 }
 
-/// The descriptor is another one of the same file, for reading, `fstat` and `fsync`.
+/// The descriptor is another one of the same file, for reading, `fstat` and `fsync`. The `core` driver's bytes are a copy.
 #[api(File, CantGet)]
 fn H5Fget_vfd_handle(file: Id, _access: Id, handle: Out<*const c_int>) -> Result<()> {
     let OpenFile { file, opening } = &*get(file)?;
+    if matches!(opening.access.driver, DriverChoice::Named(FileDriver::Core(_))) {
+        let (mut bytes, mut image) = (file.to_bytes()?, opening.image.lock());
+        *image = (bytes.as_mut_ptr().expose_provenance(), bytes);
+        return handle.give((&raw const image.0).cast());
+    }
     if !opening.access.driver.is_one_file() {
-        return Err(failure!(File, Unsupported, "only a single file on disk has a handle"));
+        return Err(failure!(File, Unsupported, "this driver has no handle"));
     }
     if opening.descriptor.get().is_none() {
         let again = std::fs::File::open(file.file_path())?;

@@ -4,6 +4,8 @@ mod facts;
 
 use std::sync::Arc;
 
+use h5glass::plist::FileCreate;
+use h5glass::plist::file_create::FileSpaceStrategy;
 use h5glass::{ErrorKind, File, FileBuilder, OpenMode};
 
 use crate::error::{Major, Minor};
@@ -44,7 +46,9 @@ pub(crate) fn open_file(name: Text, flags: c_uint, access: Id) -> Result<File> {
 }
 
 fn register(file: File, flags: c_uint, access: Id) -> Result<Id> {
-    Ok(Opening::new(&file, h5p::kept_for_file(access)?, flags).register(file))
+    let access = h5p::kept_for_file(access)?;
+    Opening::check_locking(&file, &access)?;
+    Ok(Opening::new(&file, access, flags).register(file))
 }
 
 #[api(File, CantOpenFile, asynchronous)]
@@ -59,7 +63,11 @@ fn H5Fcreate(name: Text, flags: c_uint, creation: Id, access: Id) -> Result<Id> 
         EXCLUSIVE | 0 => (OpenMode::CreateExcl, flags | WRITE | CREATE | EXCLUSIVE),
         _ => return Err(bad_value!("a file cannot be created with the flags {flags:#x}")),
     };
-    let file = open_as(name, mode, flags, access, FileBuilder::new().set_fcpl(&h5p::file_create(creation)?)?);
+    let creation = h5p::file_create(creation)?;
+    if h5p::read::<FileAccessValues>(access)?.page_buffer > 0 && page_size(&creation).is_none() {
+        return Err(failure!(File, CantOpenFile, "a page buffer needs the strategy of pages"));
+    }
+    let file = open_as(name, mode, flags, access, FileBuilder::new().set_fcpl(&creation)?);
     register(
         file.map_err(|failure| {
             if failure.0.on_top.is_some() { failure } else { failure.under(Major::File, Minor::CantOpenFile) }
@@ -67,6 +75,11 @@ fn H5Fcreate(name: Text, flags: c_uint, creation: Id, access: Id) -> Result<Id> 
         flags,
         access,
     )
+}
+
+fn page_size(creation: &FileCreate) -> Option<usize> {
+    matches!(creation.file_space_strategy(), FileSpaceStrategy::FreeSpaceManager { paged: true, .. })
+        .then(|| creation.file_space_page_size() as usize)
 }
 
 fn get(file: Id) -> Result<Arc<OpenFile>> {
@@ -166,6 +179,10 @@ fn H5Fget_access_plist(file: Id) -> Result<Id> {
     values.close_degree = values.close_degree.max(1);
     if values.driver == DriverChoice::Default {
         values.driver = DriverChoice::Named(file.access_plist()?.driver());
+    }
+    if values.page_buffer > 0 {
+        let page = page_size(&file.create_plist()?);
+        values.page_buffer = page.map_or(0, |page| (values.page_buffer / page).max(1) * page);
     }
     // As in libhdf5, a file that is written keeps to the formats that its superblock implies.
     if !file.is_read_only() {

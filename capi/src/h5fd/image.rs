@@ -143,10 +143,10 @@ struct Buffer {
 
 impl Buffer {
     fn bytes(&self) -> &[u8] {
-        // SAFETY: so many bytes are there and initialised.
         if self.len == 0 {
             &[]
         } else {
+            // SAFETY: so many bytes are there and initialised.
             unsafe { std::slice::from_raw_parts(self.memory.0.cast(), self.len) }
         }
     }

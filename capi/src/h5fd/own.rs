@@ -121,10 +121,10 @@ impl Registered {
 
     pub fn features(&self) -> Result<c_ulong> {
         let mut features = 0;
-        // SAFETY: a driver answers this without a file too.
-        self.class
-            .query
-            .map_or(Ok(0), |query| called(unsafe { query(std::ptr::null_mut(), &mut features) }))?;
+        if let Some(query) = self.class.query {
+            // SAFETY: a driver answers this without a file too.
+            called(unsafe { query(std::ptr::null_mut(), &mut features) })?;
+        }
         Ok(features)
     }
 }
@@ -311,8 +311,8 @@ impl Driver for Opened {
 
     fn lock(&self, lock: Lock) -> io::Result<()> {
         match lock {
-            // SAFETY: as in `allow`.
             Lock::Released => {
+                // SAFETY: as in `allow`.
                 self.call("unlock", self.driver.class.unlock, |unlock, file| unsafe { unlock(file) })
             }
             // SAFETY: as in `allow`.

@@ -78,11 +78,13 @@ fn H5Giterate(
     let visit = visit.ok_or_else(|| bad_value!("the callback is null"))?;
     let mut at = u64::try_from(position.as_deref().copied().unwrap_or(0))
         .map_err(|_| bad_value!("the index is negative"))?;
-    // SAFETY: the program has passed the function for this.
     let visited = h5l::iterate(&open(place, name, DEFAULT)?, [0, 0], &mut at, |group, name, _| {
+        // SAFETY: the program has passed the function for this.
         Ok(unsafe { visit(group, name, context) })
     });
-    position.map(|position| *position = at as c_int);
+    if let Some(position) = position {
+        *position = at as c_int;
+    }
     visited
 }
 

@@ -25,13 +25,15 @@ type Key = ([u64; 3], [c_int; 2]);
 /// Programs loop over a group by position, and over its members inside that loop.
 const KEPT_LISTINGS: usize = 8;
 
+type Listings = RefCell<Vec<(Key, Rc<[Link]>)>>;
+
 thread_local! {
-    static RECENT: RefCell<Vec<(Key, Rc<[Link]>)>> = const { RefCell::new(Vec::new()) };
+    static RECENT: Listings = const { RefCell::new(Vec::new()) };
 }
 
 fn listing(group: &Group, sorting @ [index, order]: [c_int; 2]) -> Result<Rc<[Link]>> {
     let key = ([group.file_number(), group.token().address(), group.generation()], sorting);
-    let take = |recent: &RefCell<Vec<(Key, Rc<[Link]>)>>| {
+    let take = |recent: &Listings| {
         let at = recent.borrow().iter().position(|(known, _)| *known == key)?;
         Some(recent.borrow_mut().remove(at).1)
     };
@@ -140,8 +142,8 @@ fn calling<U>(
     context: Opaque,
 ) -> Result<impl Fn(Id, Text, &Link) -> Result<c_int>> {
     let visit = visit.ok_or_else(|| bad_value!("the callback is null"))?;
-    // SAFETY: the program has passed the function for this.
     Ok(move |group, name: Text, link: &Link| {
+        // SAFETY: the program has passed the function for this.
         describe(link).map(|info| unsafe { visit(group, name, &info, context) })
     })
 }

@@ -76,8 +76,8 @@ pub(crate) fn traverse(number: u8, name: &[u8], group: &Group, data: &[u8], acce
 pub(super) fn query(number: u8, name: &[u8], data: &[u8]) -> Result<Vec<u8>> {
     let Some(query) = class(number).ok().and_then(|class| class.query_func) else { return Ok(Vec::new()) };
     let name = c_name(name);
-    // SAFETY: the program has registered the function for this, and the room is as given.
     let ask = |room: *mut u8, len| {
+        // SAFETY: the program has registered the function for this, and the room is as given.
         usize::try_from(unsafe { query(Text::from(&*name), data.as_ptr(), data.len(), room, len) })
     };
     let failed = |_| failure!(Link, Callback, "the link's class gave no value");

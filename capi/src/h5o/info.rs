@@ -251,8 +251,8 @@ fn visit_all<T: Description>(
         return Err(bad_value!("{sorting:?} is no index and order"));
     }
     let id = Lent(location::register(top.clone())?);
-    // SAFETY: the program has passed the function for this.
     let show = |path: Text, object: &Location| {
+        // SAFETY: the program has passed the function for this.
         T::of(object, fields).map(|info| unsafe { visit(id.0, path, &info, context) })
     };
     match (called(show(c".".into(), &top)?)?, top.as_group()) {

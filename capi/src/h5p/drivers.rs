@@ -18,6 +18,9 @@ use crate::prelude::*;
 /// `H5F_ACC_CREAT`, or one of the two flags that imply it.
 const CREATING: c_uint = 0x10 | 0x2 | 0x4;
 
+/// `H5F_ACC_RDWR`.
+const WRITING: c_uint = 0x1;
+
 #[derive(Clone, PartialEq)]
 pub(crate) enum DriverChoice {
     /// The one that `HDF5_DRIVER` names.
@@ -68,11 +71,13 @@ impl FileAccessValues {
             {
                 builder.custom_driver(Arc::new(callbacks.open(image, core.increment)?))
             }
-            (DriverChoice::Named(FileDriver::Core(core)), _, Some(image)) if !core.filebacked => {
+            (DriverChoice::Named(FileDriver::Core(core)), _, Some(image))
+                if !core.filebacked || flags & WRITING == 0 =>
+            {
                 builder.core_image(image.bytes())
             }
             (_, _, Some(_)) => {
-                return Err(bad_value!("a file image needs the core driver, without a backing store"));
+                return Err(bad_value!("a file image needs the core driver, and no backing store to write"));
             }
             (DriverChoice::Default, ..) => builder,
             (DriverChoice::Named(driver), ..) => builder.driver(driver),

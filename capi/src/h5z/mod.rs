@@ -80,8 +80,8 @@ pub(crate) fn complete(filters: &[RawFilter], list: Id, datatype: Id, chunk: &[u
     let chunk = Lent(h5s::register(h5glass::Dataspace::try_new(chunk)?));
     let own = filters.iter().filter(|filter| own_codec(filter.id).is_none());
     let own = Vec::from_iter(own.filter_map(|filter| Some((filter, foreign(filter.id)?))));
-    // SAFETY: the program has registered the functions for this.
     let ask = |callback: foreign::OfDataset| {
+        // SAFETY: the program has registered the functions for this.
         callback.map_or(Ok(1), |ask| called(unsafe { ask(list, datatype, chunk.0) }))
     };
     for (filter, found) in &own {

@@ -1,5 +1,6 @@
 //! One call that opened a file: what it asked for, its id, and the files that are mounted in it.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
@@ -19,6 +20,11 @@ const INSIDE: [Kind; 4] = [Kind::ATTRIBUTE, Kind::DATASET, Kind::GROUP, Kind::DA
 static OPENINGS: RwLock<BTreeMap<(u64, u64), Weak<Opening>>> = RwLock::new(BTreeMap::new());
 static MOUNT_COUNT: AtomicUsize = AtomicUsize::new(0);
 
+thread_local! {
+    /// The opening that a path has just led into, which no id holds yet.
+    static REACHED: Cell<Option<Arc<Opening>>> = const { Cell::new(None) };
+}
+
 fn key_of(handle: &Location) -> (u64, u64) {
     (handle.file_number(), handle.opening())
 }
@@ -36,6 +42,8 @@ pub(crate) struct Opening {
     pub expects_no_attributes: AtomicBool,
     /// For `H5Fget_vfd_handle`, which gives a pointer to the number.
     pub descriptor: OnceLock<(c_int, std::fs::File)>,
+    /// The same for a file in memory: the address of a copy of its bytes, and that copy.
+    pub image: Mutex<(usize, Vec<u8>)>,
     file_id: Mutex<Id>,
     mounts: Mutex<Vec<(Group, Arc<OpenFile>)>>,
 }
@@ -63,6 +71,7 @@ impl Opening {
             expects_no_attributes: false.into(),
             cache_counts: Mutex::default(),
             descriptor: OnceLock::new(),
+            image: Mutex::default(),
             file_id: Id::INVALID.into(),
             mounts: Mutex::default(),
             access,
@@ -70,6 +79,27 @@ impl Opening {
         });
         OPENINGS.write().insert(opening.key, Arc::downgrade(&opening));
         opening
+    }
+
+    /// Notes the settings of a file that an external link has opened.
+    pub fn reach(file: &File, access: FileAccessValues, flags: c_uint) {
+        if Self::of(file).is_none() {
+            let _ = REACHED.try_with(|last| last.set(Some(Self::new(file, access, flags))));
+        }
+    }
+
+    /// The first open's locking holds, so another that asks for different locking is refused.
+    pub fn check_locking(file: &File, access: &FileAccessValues) -> Result<()> {
+        let locking = |access: &FileAccessValues| {
+            (access.uses_locks, access.uses_locks && access.ignores_missing_locks)
+        };
+        let number = file.file_number();
+        let others =
+            Vec::from_iter(OPENINGS.read().range((number, 0)..=(number, u64::MAX)).map(|(_, it)| it.clone()));
+        match others.iter().filter_map(Weak::upgrade).all(|other| locking(&other.access) == locking(access)) {
+            true => Ok(()),
+            false => Err(failure!(File, CantOpenFile, "the file is open with other settings for locking")),
+        }
     }
 
     pub fn register(self: Arc<Self>, file: File) -> Id {

@@ -87,7 +87,9 @@ impl Walk {
         }
         let found = group.locate_linked_file(file, self.access.prefix.as_bytes())?;
         let name = CString::new(found.as_os_str().as_bytes()).unwrap_or_default();
-        Ok(h5f::open_file(Text::from(&*name), flags, list.0)?.owner()?)
+        let linked = h5f::open_file(Text::from(&*name), flags, list.0)?;
+        Opening::reach(&linked, h5p::kept_for_file(list.0)?, flags);
+        Ok(linked.owner()?)
     }
 }
 
@@ -104,7 +106,16 @@ pub(crate) fn open(from: Id, path: &[u8], list: Id) -> Result<Location> {
     match Walk::if_needed(list)? {
         Some(mut walk) => walk.follow(from, path),
         None if path == b"." => Ok(from),
-        None => Ok(group_for(from, path)?.object(path)?),
+        None => {
+            let group = group_for(from, path)?;
+            let object = group.object(path)?;
+            if object.file_number() != group.file_number()
+                && let Some(parent) = Opening::of(&group).filter(|it| it.access.driver.is_one_file())
+            {
+                Opening::reach(&object.file()?, parent.access.clone(), parent.flags);
+            }
+            Ok(object)
+        }
     }
 }
 

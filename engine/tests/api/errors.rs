@@ -9,7 +9,7 @@ use h5glass::{Error, ErrorKind, File, Result};
 
 #[track_caller]
 fn kind<T>(result: Result<T>) -> ErrorKind {
-    result.map(drop).unwrap_err().kind()
+    result.map(drop).expect_err("it should fail").kind()
 }
 
 #[test]
