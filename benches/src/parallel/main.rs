@@ -10,6 +10,8 @@ mod on_libhdf5 {
     include!("workloads.rs");
 }
 
+mod simulations;
+
 use std::error::Error;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -193,6 +195,25 @@ fn run(world: &SimpleCommunicator, arguments: &Arguments) -> Result<()> {
                 "| {name} | {ours:.0} | {cost:+.1}% ± {doubt:.1} | {theirs:.0} | {size:.0}% | {ratio:.2} | {target}{verdict} |"
             );
             std::fs::remove_dir_all(&folder)?;
+        }
+    }
+    if leads {
+        println!(
+            "\n| Workload | h5glass ms | Added MiB | libhdf5 ms | Added MiB | Ratio | Of one slab |\n|---|{}",
+            "--:|".repeat(6)
+        );
+    }
+    let (mut slab, is_any_wanted) = (None, simulations::ROWS.iter().any(|row| is_wanted(row.0)));
+    for (number, (name, mesh, reads)) in simulations::ROWS.into_iter().enumerate() {
+        if is_wanted(name) || (number == 0 && is_any_wanted) {
+            let [[ours, our_memory], [theirs, their_memory]] =
+                simulations::compare(world, &folder, mesh, reads, arguments.runs)?;
+            let (ratio, slabs) = (theirs / ours, ours / *slab.get_or_insert(ours));
+            if leads {
+                println!(
+                    "| {name} | {ours:.0} | {our_memory:.1} | {theirs:.0} | {their_memory:.1} | {ratio:.2} | {slabs:.2} |"
+                );
+            }
         }
     }
     world.barrier();

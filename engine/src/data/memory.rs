@@ -383,9 +383,14 @@ impl<'a> Source<'a> {
         heap: &mut dyn HeapWriter,
     ) -> Result<()> {
         let size = self.plan.memory_size();
+        let elements = self.memory.part(first, count as u64, size);
+        // SAFETY: the elements are in the buffer, and a copy has their size.
+        if self.plan.is_copy() && unsafe { elements.copy_rows(size, stored[..count * size].as_mut_ptr()) } {
+            return Ok(());
+        }
         // SAFETY: the elements are in the buffer.
         unsafe {
-            self.memory.part(first, count as u64, size).for_each_run(size, Use::Look, |done, run, count| {
+            elements.for_each_run(size, Use::Look, |done, run, count| {
                 self.plan.run(run, &mut stored[done * self.plan.file_size()..], count, heap)
             })
         }

@@ -184,6 +184,36 @@ impl<'a> Memory<'a> {
             .then(|| self.origin.wrapping_offset(offset as isize * size as isize))
     }
 
+    /// Copies the elements end to end, many rows at a time, if they are whole rows of an array. Returns whether they are.
+    ///
+    /// # Safety
+    /// The elements are valid for reads, and `to` has room for them.
+    pub(super) unsafe fn copy_rows(self, size: usize, mut to: *mut u8) -> bool {
+        let Some((placement @ Placement::Loops { loops, .. }, first)) = self.placement else { return false };
+        let [(len, 1), (rows, stride), ..] = loops[..] else { return false };
+        if !first.is_multiple_of(len) || !self.count.is_multiple_of(len) {
+            return false;
+        }
+        let (mut row, end, row_len) = (first / len, (first + self.count) / len, len as usize * size);
+        while row < end {
+            let count = (rows - row % rows).min(end - row);
+            let from = self
+                .origin
+                .wrapping_offset(placement.stretch_from(row * len).offset as isize * size as isize);
+            // SAFETY: as the caller promises.
+            unsafe {
+                copy_pieces(
+                    (from, stride as isize * size as isize),
+                    (to, row_len as isize),
+                    row_len,
+                    count as usize,
+                )
+            };
+            (row, to) = (row + count, to.wrapping_add(count as usize * row_len));
+        }
+        true
+    }
+
     /// Lends the elements in order, as runs: how many came before, the first of the run, and its length.
     ///
     /// # Safety

@@ -46,7 +46,7 @@ fn write_all(file: &File, ranks: std::ops::Range<usize>, size: usize) {
         let cells = (0..384).filter(|cell| cell % 11 != 5 && ranks.contains(&owner(*cell)));
         let cells = Vec::from_iter(cells);
         let arrays = Vec::from_iter(cells.iter().map(|&cell| {
-            Array3::from_shape_fn((12, 10, 27), |(z, y, x)| (cell * 10_000 + z * 300 + y * 30 + x) as f64)
+            Array3::from_shape_fn((12, 10, 27), |(z, y, x)| (cell * 10_000 + z * 300 + y * 30 + x) as f32)
         }));
         let place = |cell: usize, depth: usize| {
             let (z, y, x) = (cell / 96 * 10, cell / 8 % 12 * 8, cell % 8 * 25);
