@@ -1,7 +1,7 @@
 //! libhdf5's C ABI on the h5glass engine. See `docs/c-library.md`.
 //!
 //! This crate only translates: ids to handles, structs to values, and errors to stacks. There is a module for each
-//! prefix of the API. A function is plain Rust under [`api`](h5glass_capi_macros::api), with the arguments of [`c`].
+//! prefix of the API. A function is plain Rust under [`api`](h5glass_capi_macros::api), with the arguments of `c.rs`.
 
 #![cfg(target_os = "linux")]
 #![allow(non_snake_case, non_upper_case_globals, reason = "libhdf5's names")]
