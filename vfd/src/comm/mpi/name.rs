@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, OsStr};
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
 
@@ -46,10 +47,9 @@ impl Name {
             return Err(io::Error::new(io::ErrorKind::InvalidFilename, problem));
         }
         if matches!(access, Access::Create | Access::CreateNew) {
-            match File::create_new(path) {
-                Ok(claim) => replace(path, &claim, create).inspect_err(|_| _ = std::fs::remove_file(path))?,
+            match create_beside(path, create) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists && access == Access::Create => {}
-                Err(error) => return Err(error),
+                created => created?,
             }
         }
         let rest = if access == Access::CreateNew { Access::ReadWrite } else { access };
@@ -58,13 +58,16 @@ impl Name {
     }
 }
 
-/// Striping is fixed when a file is created, so MPI makes one beside the empty `claim`, and that takes its place.
-fn replace(path: &Path, claim: &File, create: impl FnOnce(CString) -> io::Result<()>) -> io::Result<()> {
+/// Striping is fixed when a file is created, so MPI makes one under another name. A link never replaces the file that
+/// another rank has just made and opened.
+fn create_beside(path: &Path, create: impl FnOnce(CString) -> io::Result<()>) -> io::Result<()> {
+    if path.try_exists()? {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
     let folder = File::open(std::path::absolute(path)?.parent().unwrap_or(Path::new("/")))?;
-    let inode = std::os::unix::fs::MetadataExt::ino(&claim.metadata()?);
-    let made = format!("{}/.h5glass-{inode}", alias(&folder));
+    let made = format!("{}/.h5glass-{:x}", alias(&folder), RandomState::new().hash_one(path));
     create(CString::new(made.as_str())?)?;
-    std::fs::rename(&made, path).inspect_err(|_| _ = std::fs::remove_file(&made))
+    std::fs::hard_link(&made, path).and(std::fs::remove_file(&made))
 }
 
 /// The other name that Linux has for any open file or folder.
