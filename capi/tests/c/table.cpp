@@ -2,6 +2,7 @@
 #include <H5Cpp.h>
 
 #include <cassert>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,9 @@ int main() {
     type.insertMember("id", HOFFSET(Row, id), H5::PredType::NATIVE_INT);
     type.insertMember("weight", HOFFSET(Row, weight), H5::PredType::NATIVE_DOUBLE);
     H5::StrType text(H5::PredType::C_S1, H5T_VARIABLE);
-    std::vector<Row> rows;
-    for (int id = 0; id < 1000; id++) rows.push_back({id, id / 4.0});
+    std::vector<Row> rows(1000);
+    std::memset(rows.data(), 0, rows.size() * sizeof(Row)); // The padding is stored too.
+    for (int id = 0; id < 1000; id++) rows[id].id = id, rows[id].weight = id / 4.0;
     {
         hsize_t len = rows.size(), chunk = 128;
         H5::DSetCreatPropList list;
