@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use h5glass::file::Durability;
+use h5glass::inspect::Code;
 use h5glass::{FileBuilder, Result};
 
 use crate::disk::{Disk, Event};
@@ -13,7 +14,7 @@ use crate::engine::Session;
 use crate::for_sequences;
 use crate::model::{Entry, Model, View};
 use crate::settings::Settings;
-use crate::soundness::assert_valid;
+use crate::soundness::assert_valid_but_for;
 use crate::steps::{Choice, Step, Value};
 
 /// The model between two steps.
@@ -23,6 +24,7 @@ pub struct Moment {
     /// How many events the disk had seen.
     events: usize,
     is_flushed: bool,
+    holds_unlinked: bool,
 }
 
 /// What stops the writer.
@@ -86,6 +88,7 @@ impl Run {
                     applied => applied.map(|()| session = Some(open)),
                 }
             })();
+            let holds_unlinked = failing.is_none() && session.as_ref().is_some_and(Session::holds_unlinked);
             let (is_flushed, events) =
                 (result.is_ok() && matches!(step, Step::Flush | Step::Reopen), disk.state().events.len());
             moments.push(Moment {
@@ -93,6 +96,7 @@ impl Run {
                 in_place: model.overwritten_in_place(),
                 events,
                 is_flushed,
+                holds_unlinked,
             });
             disk.state().failing = failing.map(|count| moments[0].events + count);
             if result.is_err() {
@@ -113,8 +117,10 @@ impl Run {
 
     /// Returns the events of the recovery.
     fn check(&self, bytes: Vec<u8>, allowed: &[Moment], what: &str, writable: bool) -> Vec<Event> {
+        // A crash leaks an unlinked dataset that was open, and with it its share of any shared message.
+        let leak = allowed.iter().any(|moment| moment.holds_unlinked).then_some(Code::LinkCountHigh);
         if writable {
-            assert_valid(&bytes, &what);
+            assert_valid_but_for(leak, &bytes, &what);
         }
         let disk = Disk::holding(bytes);
         let builder = on(&disk, self.settings, self.crash);
@@ -132,7 +138,7 @@ impl Run {
                 allowed[moment].view.0.keys().all(|path| path.is_empty() || session.file.link_exists(path))
             );
             session.close().unwrap_or_else(|error| panic!("{what}: {error}"));
-            assert_valid(&disk.state().bytes, &what);
+            assert_valid_but_for(leak, &disk.state().bytes, &what);
         }
         recovery
     }

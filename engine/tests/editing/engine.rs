@@ -52,6 +52,10 @@ impl Session {
         self.file.close()
     }
 
+    pub fn holds_unlinked(&self) -> bool {
+        self.recent.iter().any(|dataset| dataset.loc_info().expect("an open dataset").num_links == 0)
+    }
+
     fn dataset(&mut self, path: &str) -> Result<Dataset> {
         self.recent.push_front(self.file.dataset(path)?);
         self.recent.truncate(3);

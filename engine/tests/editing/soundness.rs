@@ -12,8 +12,14 @@ use crate::steps::{Choice, Step};
 /// No errors, and no warnings but those that a file has while it is open or after a crash.
 #[track_caller]
 pub fn assert_valid(bytes: &[u8], what: &dyn std::fmt::Debug) {
+    assert_valid_but_for(None, bytes, what);
+}
+
+#[track_caller]
+pub fn assert_valid_but_for(expected: Option<Code>, bytes: &[u8], what: &dyn std::fmt::Debug) {
     let report = inspect::check_bytes(bytes).unwrap();
-    let is_harmless = |code| matches!(code, Code::TrailingBytes | Code::UnfinishedCommit);
+    let is_harmless =
+        |code| matches!(code, Code::TrailingBytes | Code::UnfinishedCommit) || Some(code) == expected;
     let problems = Vec::from_iter(report.problems().iter().filter(|problem| !is_harmless(problem.code)));
     assert!(problems.is_empty(), "{what:?}: {problems:#?}");
 }
