@@ -52,8 +52,8 @@ class Page(InFolder):
         first = self.browser.evaluate("document.querySelector('section').innerText")
         for part in ("title", "object", "evidence", "call"):
             self.assertIn(finding[part], first)
-        raw_data, header = 0xFFC4823B, 0xFF2B8EF2
-        self.assertLessEqual({raw_data, header}, set(self.colors("offsets")))
+        raw_data, superblock = 0xFFC4823B, 0xFF5045D6
+        self.assertLessEqual({raw_data, superblock}, set(self.colors("offsets")))
 
     def test_ranks_of_mpe(self):
         self.show(SHARED / "samples/clog2/three-ranks.clog2")
