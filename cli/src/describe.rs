@@ -4,10 +4,11 @@ use h5glass::datatype::{ByteOrder, TypeClass};
 use h5glass::filters::Filter;
 use h5glass::plist::dataset_create::Layout;
 use h5glass::types::TypeDescriptor;
-use h5glass::{Dataset, Datatype, Extents, Result};
+use h5glass::{Dataset, Datatype, Extents, LinkTarget, Result};
 
 use crate::text::{Escaped, Quoted, listed};
 
+pub const FLETCHER32: u16 = 3;
 pub const SCALE_OFFSET: i32 = 6;
 pub const BZIP2: i32 = 307;
 pub const LZ4: i32 = 32004;
@@ -78,6 +79,17 @@ pub fn shape(extents: &Extents) -> String {
         Extents::Null => "null".into(),
         Extents::Scalar => "scalar".into(),
         Extents::Simple(_) => format!("[{}]", listed(extents.iter().map(axis))),
+    }
+}
+
+pub fn link(target: &LinkTarget) -> String {
+    match target {
+        LinkTarget::Soft(target) => format!("soft link to {}", Escaped(target)),
+        LinkTarget::External { file, path } => {
+            format!("external link to {} in {}", Escaped(path), Escaped(file))
+        }
+        LinkTarget::UserDefined { class, .. } => format!("user-defined link of class {class}"),
+        _ => "hard link".into(),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::report::{About, Result};
 /// A file that takes the place of another once it is finished, and is otherwise removed.
 pub struct Draft<'a> {
     output: &'a Path,
-    pub destination: PathBuf,
+    destination: PathBuf,
     file: TempPath,
 }
 
@@ -39,17 +39,25 @@ impl<'a> Draft<'a> {
     }
 }
 
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn is_same_file(input: &Path, output: &Path) -> bool {
+    // That opens both, which would wait on a pipe.
+    input.is_file() && output.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
+}
+
 /// An empty file on the same file system, which is removed unless it is persisted.
 fn draft_beside(destination: &Path) -> std::io::Result<TempPath> {
     let existing = fs::metadata(destination).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return Err(std::io::Error::other("it exists and is not a regular file"));
     }
-    let folder =
-        destination.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Made as any new file is, since a temporary one would be private to its owner.
-    let draft =
-        tempfile::Builder::new().prefix(".h5glass-").make_in(folder, |path| fs::File::create_new(path))?;
+    let draft = tempfile::Builder::new()
+        .prefix(".h5glass-")
+        .make_in(folder_of(destination), |path| fs::File::create_new(path))?;
     if let Some(existing) = existing.filter(|existing| !existing.permissions().readonly()) {
         draft.as_file().set_permissions(existing.permissions())?;
     }

@@ -3,12 +3,10 @@
 use std::io::{BufWriter, Write, stdout};
 use std::path::PathBuf;
 
-use h5glass::LinkTarget;
-
-use crate::describe;
 use crate::report::{Report, Result};
 use crate::text::Escaped;
 use crate::walk::{Entry, Found, Node, Opening, Walk};
+use crate::{describe, dump};
 
 /// List the members of a group.
 #[derive(clap::Args)]
@@ -17,7 +15,7 @@ Examples:
   h5glass ls run.h5
   h5glass ls -r run.h5 /fields")]
 pub struct Arguments {
-    /// The HDF5 file
+    /// The HDF5 file, or - for standard input
     file: PathBuf,
     /// The group to list, or any other object
     #[arg(default_value = "/")]
@@ -25,18 +23,25 @@ pub struct Arguments {
     /// List the groups below it too
     #[arg(short, long)]
     recursive: bool,
+    /// Print one JSON record a line, as `dump --json` does but without attributes and values
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     opening: Opening,
 }
 
 pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
     let file = arguments.opening.open(&arguments.file)?;
-    let mut out = BufWriter::new(stdout().lock());
     let walk = Walk::from(&file, &arguments.path)?;
-    for (index, entry) in if arguments.recursive { walk } else { walk.one_level() }.enumerate() {
-        if index > 0 || !matches!(entry.found, Found::Object(Node::Group(_))) {
-            writeln!(out, "{:23}  {}", Escaped(entry.path.as_bytes()).to_string(), summary(&entry, report))?;
-        }
+    let (targets, walk) = (walk.targets(), if arguments.recursive { walk } else { walk.one_level() });
+    let is_listed =
+        |entry: &Entry| entry.reached_by.is_some() || !matches!(entry.found, Found::Object(Node::Group(_)));
+    if arguments.json {
+        return dump::list_as_json(walk.filter(is_listed), targets, report);
+    }
+    let mut out = BufWriter::new(stdout().lock());
+    for entry in walk.filter(is_listed) {
+        writeln!(out, "{:23}  {}", Escaped(entry.path.as_bytes()).to_string(), summary(&entry, report))?;
     }
     Ok(out.flush()?)
 }
@@ -52,14 +57,7 @@ pub fn summary(entry: &Entry, report: &mut Report) -> String {
             describe::datatype(ty.as_datatype()).map(|text| format!("datatype  {text}"))
         }
         Found::Again(first) => Ok(format!("same as {}", Escaped(first.as_bytes()))),
-        Found::Link(LinkTarget::Soft(target)) => Ok(format!("soft link to {}", Escaped(target))),
-        Found::Link(LinkTarget::External { file, path }) => {
-            Ok(format!("external link to {} in {}", Escaped(path), Escaped(file)))
-        }
-        Found::Link(LinkTarget::UserDefined { class, .. }) => {
-            Ok(format!("user-defined link of class {class}"))
-        }
-        Found::Link(_) => Ok("link".into()),
+        Found::Link(target) => Ok(describe::link(target)),
         Found::Unreadable(error) => Err(error.clone()),
     };
     report.readable(&entry.path, summary).unwrap_or_else(|| "(unreadable)".into())

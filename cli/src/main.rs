@@ -3,10 +3,14 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod copy;
 mod demo;
 mod describe;
+mod diff;
+mod digits;
 mod draft;
 mod dump;
+mod export;
 mod generate;
 mod ls;
 mod map;
@@ -18,7 +22,10 @@ mod report;
 #[cfg(target_os = "linux")]
 mod run;
 mod slab;
+mod slice;
+mod stat;
 mod text;
+mod tiling;
 mod trace_report;
 mod walk;
 
@@ -28,7 +35,7 @@ use clap::{Parser, Subcommand};
 
 use report::Report;
 
-/// List, dump and repack HDF5 files, without libhdf5.
+/// List, compare, export, repack and rescue HDF5 files, without libhdf5.
 #[derive(Parser)]
 #[command(name = "h5glass", version, after_help = AFTER_HELP)]
 struct Arguments {
@@ -42,9 +49,11 @@ Examples:
   h5glass ls -r out/demo.h5
   h5glass dump out/demo.h5 /fields/temperature --slice -1,30:34,30:34
   h5glass repack out/demo.h5 small.h5 --filter shuffle --filter zstd
+  h5glass diff out/demo.h5 small.h5
   h5glass report out
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but with parts unreadable.";
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but with parts unreadable.
+That of diff is 0 the same, 1 different, 2 trouble.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -53,6 +62,10 @@ enum Command {
     Demo(demo::Arguments),
     Ls(ls::Arguments),
     Dump(dump::Arguments),
+    Stat(stat::Arguments),
+    Diff(diff::Arguments),
+    Export(export::Arguments),
+    Copy(copy::Arguments),
     Repack(repack::Arguments),
     Map(map::Arguments),
     Check(check::Arguments),
@@ -74,6 +87,14 @@ fn main() -> ExitCode {
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Ls(arguments) => ls::run(&arguments, &mut report),
         Command::Dump(arguments) => dump::run(&arguments, &mut report),
+        Command::Stat(arguments) => stat::run(&arguments, &mut report),
+        Command::Diff(arguments) => {
+            let mut differs = false;
+            let result = diff::run(&arguments, &mut report, &mut differs);
+            return report.finish_comparison(result, differs);
+        }
+        Command::Export(arguments) => export::run(&arguments, &mut report),
+        Command::Copy(arguments) => copy::run(&arguments, &mut report),
         Command::Repack(arguments) => repack::run(&arguments, &mut report),
         Command::Map(arguments) => map::run(&arguments, &mut report),
         Command::Check(arguments) => check::run(&arguments, &mut report),

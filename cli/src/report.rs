@@ -64,6 +64,16 @@ impl Report {
         result.map_err(|error| self.unreadable(path, error)).ok()
     }
 
+    /// Warns of each source of a virtual dataset that cannot be found.
+    pub fn absent_sources(&mut self, path: &str, dataset: &h5glass::Dataset) {
+        for (file, source) in self.readable(path, dataset.absent_sources()).unwrap_or_default() {
+            let cause = format_args!(
+                "{path}: the source {source:?} in {file:?} is absent, and the copy has the fill value for it"
+            );
+            self.unreadable(path, cause);
+        }
+    }
+
     pub fn is_partial(&self) -> bool {
         self.is_partial
     }
@@ -77,6 +87,12 @@ impl Report {
         };
         message.inspect(|message| say("error", message));
         ExitCode::from(status)
+    }
+
+    /// Ends as the `diff` of POSIX does.
+    pub fn finish_comparison(self, result: Result, differs: bool) -> ExitCode {
+        let is_troubled = self.finish(result) != ExitCode::SUCCESS;
+        ExitCode::from(if is_troubled { 2 } else { differs.into() })
     }
 }
 

@@ -71,6 +71,11 @@ impl Slab {
 
     /// Pieces of about `budget` elements, each made of whole `unit`s: at least one, however large that is.
     pub fn in_units(&self, unit: &[usize], budget: usize) -> impl Iterator<Item = Self> + use<> {
+        self.tiles(self.piece_shape(unit, budget))
+    }
+
+    /// The shape of the first piece of [`in_units`](Self::in_units).
+    pub fn piece_shape(&self, unit: &[usize], budget: usize) -> Vec<usize> {
         let shape = self.shape();
         let mut piece: Vec<_> = unit.iter().zip(&shape).map(|(&unit, &dim)| unit.min(dim).max(1)).collect();
         for (axis, &dim) in shape.iter().enumerate().rev() {
@@ -79,28 +84,46 @@ impl Slab {
                 break;
             }
         }
-        self.tiles(piece)
+        piece
     }
 
     /// Pieces whose elements, one piece after another, are in row-major order. They hold whole rows of chunks
     /// if those take a few `budget`s at most, since any other cut has a chunk decoded more than once.
     pub fn in_order(&self, chunk: Option<&[usize]>, budget: usize) -> impl Iterator<Item = Self> + use<> {
-        let mut unit = vec![1; self.0.len()];
-        let heights = chunk
-            .unwrap_or_default()
-            .iter()
-            .zip(&self.0)
-            .map(|(chunk, span)| (chunk / span.step).min(span.count));
-        let Some((axis, height)) = heights.enumerate().find(|&(_, height)| height > 1) else {
-            return self.in_units(&unit, budget);
-        };
-        let row = volume(&self.shape()[axis + 1..]);
-        if row.saturating_mul(height) > budget * 4 {
-            return self.in_units(&unit, budget * 4);
+        let single = vec![1; self.0.len()];
+        match self.row_of_chunks(chunk.unwrap_or_default()) {
+            None => self.in_units(&single, budget),
+            Some(row) if volume(&row) > budget * 4 => self.in_units(&single, budget * 4),
+            Some(row) => self.in_units(&row, budget),
         }
-        unit[axis] = height;
-        unit[axis + 1..].copy_from_slice(&self.shape()[axis + 1..]);
-        self.in_units(&unit, budget)
+    }
+
+    /// The least box that is a run of elements in row-major order and cuts no chunk, if it is more than an element.
+    pub fn row_of_chunks(&self, chunk: &[usize]) -> Option<Vec<usize>> {
+        let heights = chunk.iter().zip(&self.0).map(|(chunk, span)| (chunk / span.step).min(span.count));
+        let (axis, height) = heights.enumerate().find(|&(_, height)| height > 1)?;
+        Some([&vec![1; axis][..], &[height], &self.shape()[axis + 1..]].concat())
+    }
+
+    /// The elements that `piece` selects from an array of this slab's elements.
+    pub fn part(&self, piece: &Self) -> Self {
+        let span = |(whole, piece): (&Span, &Span)| Span {
+            start: whole.start + piece.start * whole.step,
+            step: whole.step * piece.step,
+            count: piece.count,
+        };
+        Self(self.0.iter().zip(&piece.0).map(span).collect())
+    }
+
+    /// The parts of a box that lie in one chunk each.
+    pub fn cut_along(&self, chunk: &[usize]) -> Vec<Self> {
+        let ends = Vec::from_iter(self.0.iter().map(|span| span.start + span.count));
+        let mut parts = crate::tiling::touched(&ends, chunk, std::slice::from_ref(self));
+        for (span, own) in parts.iter_mut().flat_map(|part| part.0.iter_mut().zip(&self.0)) {
+            let before = own.start.saturating_sub(span.start);
+            (span.start, span.count) = (span.start + before, span.count - before);
+        }
+        parts
     }
 
     fn tiles(&self, piece: Vec<usize>) -> impl Iterator<Item = Self> + use<> {

@@ -1,13 +1,17 @@
 //! Visits every path of a file once, depth first, without recursion.
 
 use std::collections::HashMap;
+use std::fs;
+use std::io::{self, IsTerminal};
 use std::path::Path;
+use std::sync::Arc;
 
 use h5glass::file::PathPolicy;
 use h5glass::values::Reference;
+use h5glass::vfd::Stream;
 use h5glass::{
-    Attribute, CommittedDatatype, Dataset, Error, File, Group, IndexType, IterationOrder, Link, LinkTarget,
-    Location, LocationToken, LocationType,
+    Attribute, CommittedDatatype, Dataset, Error, ErrorKind, File, FileBuilder, Group, IndexType,
+    IterationOrder, Link, LinkTarget, Location, LocationToken, LocationType, OpenMode,
 };
 
 use crate::report::{About, Failure, Result};
@@ -24,17 +28,50 @@ pub struct Opening {
 }
 
 impl Opening {
-    /// Opens a file to read. The error names it once.
-    pub fn open(&self, path: &Path) -> Result<File> {
+    pub fn options(&self) -> FileBuilder {
         let mut options = File::with_options();
         if let Some(policy) = &self.path_policy {
             options.fapl().path_policy(policy.clone());
         }
-        options.open(path).map_err(|error| {
-            let (name, cause) = (path.display().to_string(), error.to_string());
-            Failure::Other(if cause.contains(&name) { cause } else { format!("{name}: {cause}") })
-        })
+        options
     }
+
+    /// Opens a file to read, even beside a SWMR writer. `-` is standard input.
+    pub fn open(&self, path: &Path) -> Result<File> {
+        self.open_as(path, true)
+    }
+
+    /// Like [`open`](Self::open), but refuses a file that is still being written.
+    pub fn open_finished(&self, path: &Path) -> Result<File> {
+        self.open_as(path, false)
+    }
+
+    fn open_as(&self, path: &Path, follows_writer: bool) -> Result<File> {
+        let mut options = self.options();
+        if path == Path::new("-") {
+            options.fapl().custom_driver(Arc::new(Stream::new(spooled_input().about("standard input")?)));
+        }
+        let opened = options.open(path).or_else(|error| match error.kind() {
+            ErrorKind::InUse if follows_writer => options.open_as(path, OpenMode::ReadSWMR).or(Err(error)),
+            _ => Err(error),
+        });
+        opened.map_err(|error| naming(path, &error))
+    }
+}
+
+/// A file's structures lie in any order, so a pipe has to be stored before it can be read.
+fn spooled_input() -> io::Result<fs::File> {
+    if io::stdin().is_terminal() {
+        return Err(io::Error::other("it is a terminal"));
+    }
+    let mut spool = tempfile::tempfile()?;
+    io::copy(&mut io::stdin().lock(), &mut spool).map(|_| spool)
+}
+
+/// A failure that names its file once.
+pub fn naming(path: &Path, error: &Error) -> Failure {
+    let (name, cause) = (path.display().to_string(), error.to_string());
+    Failure::Other(if cause.contains(&name) { cause } else { format!("{name}: {cause}") })
 }
 
 /// An open object of any kind.
@@ -93,7 +130,12 @@ impl FirstPaths {
     }
 }
 
-fn joined(mut path: String, name: &str) -> String {
+/// The path from the root, without empty names and dots.
+pub fn normalized(path: &str) -> String {
+    path.split('/').filter(|name| !matches!(*name, "" | ".")).fold("/".to_owned(), joined)
+}
+
+pub fn joined(mut path: String, name: &str) -> String {
     if !path.ends_with('/') {
         path.push('/');
     }
@@ -120,8 +162,7 @@ pub struct Walk {
 impl Walk {
     /// A walk over the object at `path` and all below it, with each group's names in byte order.
     pub fn from(file: &File, path: &str) -> Result<Self> {
-        let names = path.split('/').filter(|name| !matches!(*name, "" | "."));
-        let path = names.fold("/".to_owned(), joined);
+        let path = normalized(path);
         Ok(Self::at(file.object(path.as_bytes()).about(file.filename())?, path))
     }
 
@@ -136,6 +177,10 @@ impl Walk {
             levels,
             first_paths,
         }
+    }
+
+    pub fn start(&self) -> &Location {
+        &self.start
     }
 
     pub fn one_level(self) -> Self {

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::{Dump, Pieces};
 use crate::describe;
 use crate::report::{About, Result};
+use crate::slab::{Slab, Span};
 use crate::text::{Hex, Terminal};
 use crate::walk::{self, Entry, Found, Node};
 
@@ -21,10 +22,10 @@ fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 impl<W: Write> Dump<'_, W> {
-    pub(super) fn json_record(&mut self, Entry { path, found, .. }: &Entry) -> Result {
+    pub(super) fn json_record(&mut self, Entry { path, found, .. }: &Entry, part: Option<Slab>) -> Result {
         self.raw("{\"path\":")?.json(path.as_str())?;
         match found {
-            Found::Object(node) => self.object(path, node)?,
+            Found::Object(node) => self.object(path, node, part)?,
             Found::Again(first) => self.field("kind", "hardlink")?.field("target", first.as_str())?,
             Found::Link(LinkTarget::Soft(target)) => {
                 self.field("kind", "softlink")?.field("target", &*lossy(target))?
@@ -95,10 +96,10 @@ impl<W: Write> Dump<'_, W> {
         self.json(json!({ "error": error.to_string() }))
     }
 
-    fn object(&mut self, path: &str, node: &Node) -> Result<&mut Self> {
+    fn object(&mut self, path: &str, node: &Node, part: Option<Slab>) -> Result<&mut Self> {
         match node {
             Node::Group(_) => self.field("kind", "group")?,
-            Node::Dataset(dataset) => self.field("kind", "dataset")?.dataset(path, dataset)?,
+            Node::Dataset(dataset) => self.field("kind", "dataset")?.dataset(path, dataset, part)?,
             Node::Datatype(committed) => {
                 self.field("kind", "datatype")?.key("type")?.datatype(committed.as_datatype())?
             }
@@ -106,10 +107,10 @@ impl<W: Write> Dump<'_, W> {
         if let Some(comment) = node.location().comment() {
             self.field("comment", comment)?;
         }
-        self.attributes(path, node.location())
+        if self.with_attributes { self.attributes(path, node.location()) } else { Ok(self) }
     }
 
-    fn dataset(&mut self, path: &str, dataset: &Dataset) -> Result<&mut Self> {
+    fn dataset(&mut self, path: &str, dataset: &Dataset, part: Option<Slab>) -> Result<&mut Self> {
         let (extents, creation) = (dataset.space()?.extents()?, dataset.dcpl()?);
         self.key("type")?.datatype(&dataset.dtype()?)?.field("shape", shape(&extents))?;
         if !extents.is_null() {
@@ -124,8 +125,12 @@ impl<W: Write> Dump<'_, W> {
             self.field("files", files)?;
         }
         self.field("filters", creation.filters().iter().map(|filter| filter.id()).collect::<Vec<_>>())?;
+        if let Some(Slab(spans)) = &part {
+            let span = |span: &Span| json!({ "start": span.start, "step": span.step, "count": span.count });
+            self.field("slice", Vec::from_iter(spans.iter().map(span)))?;
+        }
         if self.with_data {
-            let pieces = Pieces::new(dataset, None, self.prints_all)?;
+            let pieces = Pieces::new(dataset, part, self.prints_all)?;
             self.key("data")?.data(path, &pieces)
         } else {
             Ok(self)

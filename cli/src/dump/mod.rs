@@ -3,7 +3,6 @@
 mod bulk;
 mod json;
 mod plain;
-mod slice;
 
 use std::io::{BufWriter, IsTerminal, Write, stdout};
 use std::path::PathBuf;
@@ -11,10 +10,12 @@ use std::path::PathBuf;
 use h5glass::values::Values;
 use h5glass::{Dataset, Result as FileResult};
 
+pub use self::plain::shown;
 use crate::progress::Progress;
 use crate::report::{Failure, Report, Result};
 use crate::slab::{self, Slab};
-use crate::walk::{Found, Node, Opening, Targets, Walk};
+use crate::slice::Slice;
+use crate::walk::{Entry, Found, Node, Opening, Targets, Walk};
 
 /// Print the objects of a file with their attributes and values.
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ Examples:
   h5glass dump run.h5 /fields/temperature --slice -1,::8,::8
   h5glass dump --json run.h5 | jq -r 'select(.layout == \"chunked\") | .path'")]
 pub struct Arguments {
-    /// The HDF5 file
+    /// The HDF5 file, or - for standard input
     file: PathBuf,
     /// The object to print, with all that is below it
     #[arg(default_value = "/")]
@@ -33,8 +34,8 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     /// Print part of one dataset: INDEX or START:END:STEP for each axis, as in Python
-    #[arg(long, allow_hyphen_values = true, conflicts_with_all = ["json", "header"])]
-    slice: Option<slice::Slice>,
+    #[arg(long, allow_hyphen_values = true, conflicts_with = "header")]
+    slice: Option<Slice>,
     /// Leave out the values of datasets
     #[arg(long)]
     header: bool,
@@ -51,6 +52,7 @@ struct Dump<'a, W> {
     report: &'a mut Report,
     targets: Targets,
     progress: Progress,
+    with_attributes: bool,
     with_data: bool,
     prints_all: bool,
 }
@@ -63,6 +65,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
         report,
         targets: walk.targets(),
         progress: Progress::new(!stdout().is_terminal()),
+        with_attributes: true,
         with_data: !arguments.header,
         prints_all: arguments.all || arguments.slice.is_some(),
     };
@@ -77,8 +80,21 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
                 return Err(Failure::Usage(format!("--slice needs a dataset, which {} is not", entry.path)));
             }
         };
-        if arguments.json { dump.json_record(&entry) } else { dump.plain_entry(&entry, part) }?;
+        if arguments.json { dump.json_record(&entry, part) } else { dump.plain_entry(&entry, part) }?;
     }
+    Ok(dump.out.flush()?)
+}
+
+/// What `ls --json` prints.
+pub fn list_as_json(
+    mut entries: impl Iterator<Item = Entry>,
+    targets: Targets,
+    report: &mut Report,
+) -> Result {
+    let (out, progress) = (BufWriter::new(stdout().lock()), Progress::new(false));
+    let mut dump =
+        Dump { out, report, targets, progress, with_attributes: false, with_data: false, prints_all: false };
+    entries.try_for_each(|entry| dump.json_record(&entry, None))?;
     Ok(dump.out.flush()?)
 }
 

@@ -7,6 +7,7 @@ use h5glass::values::{Reference, Value};
 use h5glass::{Attribute, Dataset};
 
 use super::{Dump, Pieces};
+use crate::digits::AllDigits;
 use crate::report::Result;
 use crate::slab::Slab;
 use crate::text::{Escaped, Hex, Quoted};
@@ -112,7 +113,8 @@ impl<W: Write> Dump<'_, W> {
     }
 }
 
-fn shown(value: Value, targets: &mut Targets) -> String {
+/// A value as people read it.
+pub fn shown(value: Value, targets: &mut Targets) -> String {
     let mut text = String::new();
     // Writing to a `String` cannot fail.
     show(value, targets, &mut text).ok();
@@ -122,8 +124,8 @@ fn shown(value: Value, targets: &mut Targets) -> String {
 fn show(value: Value, targets: &mut Targets, out: &mut String) -> fmt::Result {
     match value {
         Value::Integer(integer) => write!(out, "{integer}"),
-        Value::Float(float) => write!(out, "{float}"),
-        Value::Complex(real, imaginary) => write!(out, "{real}{imaginary:+}i"),
+        Value::Float(float) => write!(out, "{}", AllDigits(float)),
+        Value::Complex(real, imaginary) => write!(out, "{}{:+}i", AllDigits(real), AllDigits(imaginary)),
         Value::Bitfield(bits) => match bits.to_u128() {
             Some(bits) => write!(out, "{bits:#x}"),
             None => write!(out, "{bits}"),

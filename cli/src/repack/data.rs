@@ -2,24 +2,22 @@
 
 use h5glass::Dataset;
 use h5glass::dataset::ChunkInfo;
-use h5glass::plist::dataset_create::Layout;
+use h5glass::filters::{self, Filter};
 
 use super::objects::Repack;
 use super::storage::Transfer;
+use crate::describe;
 use crate::report::{About, Result};
-use crate::slab::{self, Slab, volume};
+use crate::slab::{self, Slab};
+use crate::tiling::{self, Stage};
 
-/// One dataset on its way.
-struct Job<'a> {
+/// One pass over a dataset.
+struct Pass<'a> {
     path: &'a str,
-    original: &'a Dataset,
-    copy: &'a Dataset,
+    from: &'a Dataset,
+    to: &'a Dataset,
     /// Pieces are made of whole boxes of this shape.
-    unit: Vec<usize>,
-    budget: usize,
-    done: usize,
-    total: usize,
-    has_warned: bool,
+    unit: &'a [usize],
 }
 
 impl Repack<'_> {
@@ -37,65 +35,53 @@ impl Repack<'_> {
             }
             Transfer::Values => {}
         }
-        for (file, source) in self.report.readable(path, original.absent_sources()).unwrap_or_default() {
-            let cause = format_args!(
-                "{path}: the source {source:?} in {file:?} is absent, and the copy has the fill value for it"
-            );
-            self.report.unreadable(path, cause);
+        self.report.absent_sources(path, original);
+        let parts = self.report.readable(path, tiling::stored_parts(original)).unwrap_or(Some(Vec::new()));
+        let (parts, budget) = (parts.as_deref(), slab::budget(&original.dtype()?));
+        if let Some(unit) = &tiling::common_unit(original, copy, budget) {
+            return self.copy_values(&Pass { path, from: original, to: copy, unit }, parts);
         }
-        let (shape, settings, budget) =
-            (original.shape(), original.dcpl()?, slab::budget(&original.dtype()?));
-        let is_here = settings.layout() == Layout::Contiguous && settings.external().is_empty();
-        if original.space()?.is_null() || is_here && original.storage_size() == 0 {
-            return Ok(());
-        }
-        // Only an unfiltered chunk can be read or written in parts at no extra cost.
-        let whole_chunk = |dataset: &Dataset| {
-            dataset.chunk().filter(|chunk| volume(chunk) <= budget || !dataset.filters().is_empty())
-        };
-        let unit =
-            whole_chunk(copy).or_else(|| whole_chunk(original)).unwrap_or_else(|| vec![1; shape.len()]);
-        let mut job =
-            Job { path, original, copy, unit, budget, done: 0, total: volume(&shape), has_warned: false };
-        let Some(chunk) = settings.chunk() else { return self.copy_slab(&mut job, &Slab::whole(&shape)) };
-
-        let stored = self.report.readable(path, original.stored_chunks()).unwrap_or_default();
-        let mut slabs = stored.iter().map(|info| Slab::chunk(&info.offset, &chunk, &shape));
-        let covered = slabs.clone().fold(0_usize, |covered, slab| covered.saturating_add(slab.len()));
-        if covered == job.total {
-            return self.copy_slab(&mut job, &Slab::whole(&shape));
-        }
-        job.total = covered;
-        slabs.try_for_each(|slab| self.copy_slab(&mut job, &slab))
+        let [read, written] = [original, copy].map(|dataset| tiling::unit_of(dataset, budget));
+        let stage =
+            Stage::new(original, &original.shape(), [&read, &written], self.options.folder).about(path)?;
+        self.copy_values(&Pass { path, from: original, to: &stage.dataset, unit: &read }, parts)?;
+        self.copy_values(&Pass { path, from: &stage.dataset, to: copy, unit: &written }, parts)
     }
 
-    fn copy_slab(&mut self, job: &mut Job, slab: &Slab) -> Result {
-        for piece in slab.in_units(&job.unit, job.budget) {
-            if self.copy_piece(job, &piece)?.is_some() {
+    fn copy_values(&mut self, pass: &Pass, parts: Option<&[Slab]>) -> Result {
+        let budget = slab::budget(&pass.from.dtype()?);
+        let (pieces, total) = tiling::pieces(&pass.from.shape(), pass.unit, parts, budget);
+        let (mut done, mut has_warned) = (0, false);
+        for piece in pieces {
+            if self.copy_piece(pass, &piece)?.is_some() {
                 // Save what can be saved: one bad chunk should not take its neighbours with it.
-                let parts = job.original.chunk().unwrap_or_else(|| piece.shape());
-                for part in piece.in_units(&parts, 1) {
-                    if let Some(error) = self.copy_piece(job, &part)?.filter(|_| !job.has_warned) {
-                        self.report.unreadable(
-                            job.path,
-                            format_args!("{error}; what is unreadable is left unwritten"),
-                        );
-                        job.has_warned = true;
+                let parts = match pass.from.chunk() {
+                    Some(chunk) => piece.cut_along(&chunk),
+                    None => vec![piece.clone()],
+                };
+                for part in parts {
+                    if let Some(error) = self.copy_piece(pass, &part)?.filter(|_| !has_warned) {
+                        self.warn_of_unwritten(pass.path, &error);
+                        has_warned = true;
                     }
                 }
             }
-            job.done += piece.len();
-            self.progress.show(job.path, job.done, job.total);
+            done += piece.len();
+            self.progress.show(pass.path, done, total);
         }
         Ok(())
     }
 
+    fn warn_of_unwritten(&mut self, path: &str, error: &h5glass::Error) {
+        self.report.unreadable(path, format_args!("{error}; what is unreadable is left unwritten"));
+    }
+
     /// Failing to write is fatal. Failing to read is not, so that error is the value.
-    fn copy_piece(&mut self, job: &Job, piece: &Slab) -> Result<Option<h5glass::Error>> {
-        match job.original.read_values(piece.selection()) {
+    fn copy_piece(&mut self, pass: &Pass, piece: &Slab) -> Result<Option<h5glass::Error>> {
+        match pass.from.read_values(piece.selection()) {
             Ok(mut values) => {
                 self.retarget(&mut values);
-                job.copy.write_values(&values, piece.selection()).about(job.path).map(|()| None)
+                pass.to.write_values(&values, piece.selection()).about(pass.path).map(|()| None)
             }
             Err(error) => Ok(Some(error)),
         }
@@ -108,16 +94,35 @@ impl Repack<'_> {
                 format_args!("filter {id} is unknown, so its chunks are copied as they are"),
             );
         }
-        let (shape, chunk) = (original.shape(), original.chunk().unwrap_or_default());
+        let settings = original.dcpl()?;
+        let (shape, chunk, own) =
+            (original.shape(), settings.chunk().unwrap_or_default(), settings.filters());
         let stored = self.report.readable(path, original.stored_chunks()).unwrap_or_default();
+        let mut has_warned = false;
         for (done, ChunkInfo { offset, .. }) in stored.iter().enumerate() {
-            if Slab::chunk(offset, &chunk, &shape).len() > 0
-                && let Some(Some((bytes, mask))) = self.report.readable(path, original.read_chunk(offset))
-            {
-                copy.write_chunk(offset, &bytes, mask).about(path)?;
+            let read = original.read_chunk(offset).and_then(|found| match &found {
+                // The read has the last word: an edge chunk may have skipped the filters, and its error names the chunk.
+                Some((bytes, mask)) if !has_sound_checksum(bytes, *mask, &own) => {
+                    original.read_values(Slab::chunk(offset, &chunk, &shape).selection()).map(|_| found)
+                }
+                _ => Ok(found),
+            });
+            match read {
+                Ok(Some((bytes, mask))) => copy.write_chunk(offset, &bytes, mask).about(path)?,
+                Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                    self.warn_of_unwritten(path, &error)
+                }
+                _ => {}
             }
             self.progress.show(path, done, stored.len());
         }
         Ok(())
     }
+}
+
+/// False if the stored bytes end with a Fletcher-32 checksum that is wrong. That takes no decompression to see.
+fn has_sound_checksum(bytes: &[u8], mask: u32, pipeline: &[Filter]) -> bool {
+    let is_sealed = pipeline.last() == Some(&Filter::Fletcher32) && mask >> (pipeline.len() - 1) & 1 == 0;
+    let codec = is_sealed.then(|| filters::built_in(describe::FLETCHER32)).flatten();
+    codec.is_none_or(|codec| codec.decode(&[], bytes, bytes.len(), &mut Vec::new()).is_ok())
 }

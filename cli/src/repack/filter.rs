@@ -25,6 +25,7 @@ Filters, with their defaults:
 Examples:
   h5glass repack old.h5 new.h5 --libver latest
   h5glass repack raw.h5 small.h5 --filter shuffle --filter deflate=4
+  h5glass repack rows.h5 tiles.h5 --chunk /frames:1x64x64 --filter /frames:zstd
   h5glass repack exotic.h5 portable.h5 --libver earliest --filter none";
 
 /// One `--filter`.

@@ -3,6 +3,8 @@
 //! Values that hold references wait for a second pass, when every target has its copy.
 
 use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
 
 use h5glass::datatype::TypeClass;
 use h5glass::plist::dataset_create::FillValue;
@@ -13,10 +15,11 @@ use h5glass::{
     LocationToken,
 };
 
-use super::filter::Choice;
+use super::rules::Rules;
 use super::storage::{self, Transfer};
+use crate::draft;
 use crate::progress::Progress;
-use crate::report::{About, Report, Result};
+use crate::report::{self, About, Report, Result};
 use crate::text::{Quoted, listed};
 use crate::walk::{self, Entry, Found, NamedAttribute, Node, Targets, Walk};
 
@@ -30,11 +33,25 @@ struct Contents {
     transfer: Option<Transfer>,
 }
 
+/// The attributes that tie dimension scales to their datasets. Readers fail on an unset reference in one.
+const SCALE_TIES: [&[u8]; 2] = [b"DIMENSION_LIST", b"REFERENCE_LIST"];
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub rules: &'a Rules,
+    pub flattens: bool,
+    /// Where temporary files go.
+    pub folder: &'a Path,
+}
+
 pub struct Repack<'a> {
     source: &'a File,
     copy: &'a File,
-    filters: &'a [Choice],
-    flattens: bool,
+    pub(super) options: Options<'a>,
+    /// Whether all of the source is copied, to the same paths.
+    is_whole: bool,
+    /// How many references of the current object lead to what is not copied.
+    strays: usize,
     /// A dataset that still names another file by a relative path.
     names_by_place: Option<String>,
     pub(super) report: &'a mut Report,
@@ -49,19 +66,14 @@ pub struct Repack<'a> {
 }
 
 impl<'a> Repack<'a> {
-    pub fn new(
-        source: &'a File,
-        copy: &'a File,
-        filters: &'a [Choice],
-        flattens: bool,
-        report: &'a mut Report,
-    ) -> Self {
+    pub fn new(source: &'a File, copy: &'a File, options: Options<'a>, report: &'a mut Report) -> Self {
         let (copies, early, waiting, fill_chain, targets) = Default::default();
         Self {
             source,
             copy,
-            filters,
-            flattens,
+            options,
+            is_whole: false,
+            strays: 0,
             names_by_place: None,
             report,
             progress: Progress::new(true),
@@ -73,10 +85,45 @@ impl<'a> Repack<'a> {
         }
     }
 
-    /// Returns the path of a dataset that still names another file by a relative path, if one does.
-    pub fn run(mut self) -> Result<Option<String>> {
-        let walk = Walk::from(self.source, "/")?.in_creation_order();
+    /// Gives the root of the copy all that the group has at which `walk` starts.
+    pub fn copy_as_root(&mut self, walk: Walk) -> Result {
+        self.is_whole = walk.start().token() == self.source.token();
+        self.copy_from(walk, Some(Node::Group(self.copy.as_group()?))).map(drop)
+    }
+
+    /// Returns a copy, with no link to it, of the object at which `walk` starts.
+    pub fn copy_unnamed(&mut self, walk: Walk) -> Result<Node> {
+        self.copy_from(walk, None)
+    }
+
+    pub fn warn_of_relative_names(self, input: &Path, output: &Path) {
+        let folder = |file: &Path| {
+            let file = fs::canonicalize(file).unwrap_or_else(|_| file.into());
+            fs::canonicalize(draft::folder_of(&file)).ok()
+        };
+        if let Some(path) = self.names_by_place.filter(|_| folder(input) != folder(output)) {
+            report::warn(&format!(
+                "{path} names other files by relative paths, and {} is in another folder; --flatten copies their values",
+                output.display()
+            ));
+        }
+    }
+
+    fn copy_from(&mut self, walk: Walk, root: Option<Node>) -> Result<Node> {
+        let mut walk = walk.in_creation_order();
         self.targets = Some(walk.targets());
+        let (path, original) = match walk.next() {
+            Some(Entry { path, found: Found::Object(original), .. }) => (path, original),
+            Some(Entry { path, found: Found::Unreadable(error), .. }) => return Err(error).about(path),
+            _ => unreachable!("a walk starts at an object"),
+        };
+        let (copy, transfer) = match root {
+            Some(root) => (root, None),
+            None => self.create(&path, &original)?,
+        };
+        let original = original.location().token();
+        self.copies.insert(original, copy.location().token());
+        self.waiting.push(Contents { path, original, transfer });
         for entry in walk {
             self.progress.show(&entry.path, 0, 1);
             self.copy_entry(entry)?;
@@ -86,19 +133,11 @@ impl<'a> Repack<'a> {
             let copy = Node::new(&self.copy.open_by_token(self.copies[&contents.original])?)?;
             self.fill(&contents.path, &original, &copy, contents.transfer)?;
         }
-        Ok(self.names_by_place)
+        Ok(copy)
     }
 
     fn copy_entry(&mut self, Entry { path, found, reached_by }: Entry) -> Result {
-        let Some((parent, link)) = reached_by else {
-            let Found::Unreadable(error) = found else {
-                let (original, copy) = (token(self.source)?, token(self.copy)?);
-                self.copies.insert(original, copy);
-                self.waiting.push(Contents { path, original, transfer: None });
-                return Ok(());
-            };
-            return Err(error).about("the root group");
-        };
+        let Some((parent, link)) = reached_by else { return Ok(()) };
         let parent = self.copy.open_by_token(self.copies[&parent])?.as_group()?;
         let settings = LinkCreate::build().char_encoding(link.info.char_encoding).finish()?;
         match (found, &link.target) {
@@ -146,8 +185,11 @@ impl<'a> Repack<'a> {
 
     fn create_dataset(&mut self, path: &str, original: &Dataset) -> Result<(Dataset, Transfer)> {
         let datatype = self.datatype_for(path, original.dtype()?)?;
-        let (mut settings, transfer) = storage::plan(original, self.filters, self.flattens).about(path)?;
         let old = original.dcpl()?;
+        // In the copy, "." would be a file that lacks the source, or has another dataset by its name.
+        let loses_source = !self.is_whole && !self.is_in_place() && old.named_files().contains(&&b"."[..]);
+        let (wish, flattens) = (self.options.rules.wish(original), self.options.flattens || loses_source);
+        let (mut settings, transfer) = storage::plan(path, original, wish, flattens).about(path)?;
         let is_relative = |name: &&[u8]| *name != b"." && !name.starts_with(b"/");
         if transfer == Transfer::Nothing && old.named_files().iter().any(is_relative) {
             self.names_by_place.get_or_insert_with(|| path.into());
@@ -185,7 +227,7 @@ impl<'a> Repack<'a> {
 
     /// The same type, or the copy of a committed one.
     fn datatype_for(&mut self, path: &str, datatype: Datatype) -> Result<Datatype> {
-        if !datatype.is_committed() {
+        if !datatype.is_committed() || self.is_in_place() {
             return Ok(datatype);
         }
         let original = CommittedDatatype::try_from(datatype)?;
@@ -203,20 +245,30 @@ impl<'a> Repack<'a> {
             let Some(target) = found.map(|(target, _)| target.to_owned()) else { continue };
             if self.fill_chain.contains(&reference.token()) || self.fill_chain.len() > MAX_FILL_CHAIN {
                 self.report.unreadable(path, "its fill value refers back to it, and is left unset");
-            } else {
+            } else if self.is_whole {
                 self.create_early(&target, &Node::new(&self.source.open_by_token(reference.token())?)?)?;
             }
         }
         Ok(())
     }
 
-    /// Points each reference at its target's copy. One into another file stays; one that dangles is unset.
-    pub(super) fn retarget(&self, values: &mut Values) {
-        let moved = |reference: Reference| match reference.file() {
-            Some(_) => Some(reference),
-            None => self.copies.get(&reference.token()).map(|&copy| reference.with_token(copy)),
+    fn is_in_place(&self) -> bool {
+        self.source.file_number() == self.copy.file_number()
+    }
+
+    /// Points each reference at its target's copy. One that has none is unset, unless it can still reach the target.
+    pub(super) fn retarget(&mut self, values: &mut Values) {
+        let is_in_place = self.is_in_place();
+        let mut moved = |reference: Reference| match self.copies.get(&reference.token()) {
+            _ if reference.file().is_some() => Some(reference),
+            Some(&copy) => Some(reference.with_token(copy)),
+            None if is_in_place => Some(reference),
+            None => {
+                self.strays += usize::from(!self.is_whole);
+                None
+            }
         };
-        values.update_references(|slot| *slot = slot.take().and_then(moved));
+        values.update_references(|slot| *slot = slot.take().and_then(&mut moved));
     }
 
     /// Copies an object's comment, attributes and values.
@@ -239,26 +291,36 @@ impl<'a> Repack<'a> {
                 self.copy_attribute(path, &name, &attribute, copy.location())?;
             }
         }
-        match (original, copy, transfer) {
-            (Node::Dataset(original), Node::Dataset(copy), Some(transfer)) => {
-                self.copy_data(path, original, copy, transfer)
-            }
-            _ => Ok(()),
+        if let (Node::Dataset(original), Node::Dataset(copy), Some(transfer)) = (original, copy, transfer) {
+            self.copy_data(path, original, copy, transfer)?;
         }
+        if let count @ 1.. = std::mem::take(&mut self.strays) {
+            self.report.unreadable(
+                path,
+                format_args!("references to objects that are not copied are unset: {count}"),
+            );
+        }
+        Ok(())
     }
 
     fn copy_attribute(&mut self, path: &str, name: &[u8], original: &Attribute, owner: &Location) -> Result {
+        // Zeros in place of values that cannot be read would pass for those.
+        let Some(mut values) = self.report.readable(path, original.read_values(..)) else { return Ok(()) };
+        let strays = self.strays;
+        self.retarget(&mut values);
+        if SCALE_TIES.contains(&name) && std::mem::replace(&mut self.strays, strays) > strays {
+            let name = Quoted(name);
+            self.report.unreadable(
+                path,
+                format_args!("{name} is left out, since it ties the dataset to one that is not copied"),
+            );
+            return Ok(());
+        }
         let datatype = self.datatype_for(path, original.dtype()?)?;
         let builder =
             owner.new_attr_builder().empty_as(datatype).char_encoding(original.acpl()?.char_encoding());
         let copy = builder.shape(original.space()?.extents()?).create_bytes(name).about(path)?;
-        match self.report.readable(path, original.read_values(..)) {
-            Some(mut values) if !values.is_empty() => {
-                self.retarget(&mut values);
-                copy.write_values(&values, ..).about(path)
-            }
-            _ => Ok(()),
-        }
+        if values.is_empty() { Ok(()) } else { copy.write_values(&values, ..).about(path) }
     }
 }
 

@@ -1,13 +1,13 @@
 //! Chooses how the copy of a dataset is stored.
 
-use h5glass::datatype::TypeClass;
-use h5glass::filters::Filter;
+use h5glass::filters::{Filter, ScaleOffset};
 use h5glass::plist::DatasetCreateBuilder;
 use h5glass::plist::dataset_create::{AllocTime, Layout};
 use h5glass::{Dataset, Extent, Result};
 
-use super::filter::Choice;
-use crate::describe::{SCALE_OFFSET, ZFP};
+use super::rules::Wish;
+use crate::describe::{self, SCALE_OFFSET, ZFP};
+use crate::report;
 use crate::slab::{self, Slab, volume};
 
 /// The size to aim at where chunks have to be chosen.
@@ -21,71 +21,104 @@ pub enum Transfer {
     Values,
     /// They stay in the virtual sources or the external storage, which the copy names too.
     Nothing,
-    /// As stored, since encoding them again is impossible or could change them.
+    /// As stored, since their settings do not change.
     Chunks,
     /// As stored, since this filter is unknown.
     UnknownChunks(i32),
 }
 
+/// Whether the values are in other files, and a copy may name those. External elements that point into their file
+/// would point at anything in the copy.
+pub fn can_stay_outside(dataset: &Dataset) -> Result<bool> {
+    let settings = dataset.dcpl()?;
+    Ok(settings.layout() == Layout::Virtual
+        || !settings.external().is_empty() && !dataset.dtype()?.definition().has_addresses())
+}
+
+/// Whether values that have been through a filter come through it unchanged in chunks of any shape.
+fn can_be_repeated(filter: &Filter) -> bool {
+    filter.encode_enabled()
+        && (![SCALE_OFFSET, ZFP].contains(&filter.id())
+            || *filter == Filter::ScaleOffset(ScaleOffset::Integer(0)))
+}
+
 pub fn plan(
+    path: &str,
     original: &Dataset,
-    choices: &[Choice],
+    wish: Wish,
     flattens: bool,
 ) -> Result<(DatasetCreateBuilder, Transfer)> {
     let (old, datatype, extents) = (original.dcpl()?, original.dtype()?, original.space()?.extents()?);
     let mut settings = DatasetCreateBuilder::from_plist(&old)?;
     settings.obj_track_times(false);
-    let own = old.filters();
-    let means_the_same_elsewhere = !datatype.is_variable_length() && !datatype.contains(TypeClass::Reference);
-    // External elements that point into their file would point at anything in the copy.
-    let can_stay = old.layout() == Layout::Virtual || !old.external().is_empty() && means_the_same_elsewhere;
-    if can_stay && !flattens {
+    if !flattens && can_stay_outside(original)? {
         return Ok((settings, Transfer::Nothing));
     }
-    let can_copy_chunks = old.chunk().is_some() && means_the_same_elsewhere;
-    let is_one_way = |filter: &Filter| !filter.encode_enabled() || [SCALE_OFFSET, ZFP].contains(&filter.id());
-    let transfer = match own.iter().find(|filter| !filter.decode_enabled()) {
-        Some(unknown) if can_copy_chunks && !is_readable(original)? => Transfer::UnknownChunks(unknown.id()),
-        _ if can_copy_chunks && choices.is_empty() && own.iter().any(is_one_way) => Transfer::Chunks,
-        _ => Transfer::Values,
-    };
-    if transfer != Transfer::Values {
-        settings.alloc_time(Some(AllocTime::Incr));
-        return Ok((settings, transfer));
-    }
-
-    let axes = extents.slice().unwrap_or_default();
+    let (own, axes) = (old.filters(), extents.slice().unwrap_or_default());
     let filters_for = |chunk: &[usize]| -> Vec<Filter> {
-        match choices {
-            [] => own.iter().filter(|filter| filter.encode_enabled()).cloned().collect(),
-            _ => choices.iter().filter_map(|choice| choice.filter_for(&datatype, chunk)).collect(),
+        match wish.filters {
+            [] => own.iter().filter(|filter| can_be_repeated(filter)).cloned().collect(),
+            choices => choices.iter().filter_map(|choice| choice.filter_for(&datatype, chunk)).collect(),
         }
     };
     let fits_memory =
         |chunk: &Vec<usize>| volume(chunk).saturating_mul(datatype.size()) <= MAX_FILTERED_CHUNK_BYTES;
-    let chunk = match old
-        .chunk()
-        .filter(|chunk| !own.is_empty() || filters_for(chunk).is_empty() || fits_memory(chunk))
-    {
+    let kept =
+        old.chunk().filter(|chunk| !own.is_empty() || filters_for(chunk).is_empty() || fits_memory(chunk));
+    let chunk = match wish.chunk.or(kept.as_deref()) {
         Some(chunk) => chunk.iter().zip(axes).map(|(&side, axis)| within(side, axis)).collect(),
         None => choose_chunk(axes, datatype.size()),
     };
-    let filters = filters_for(&chunk);
-    let can_grow = axes.iter().any(|axis| axis.max != Some(axis.dim));
-    let is_chunked =
-        !axes.is_empty() && (old.chunk().is_some() || can_grow || !filters.is_empty() && extents.size() > 0);
-    let keeps_storage = match old.layout() {
-        Layout::Chunked => {
-            is_chunked && old.chunk().as_ref() == Some(&chunk) && choices.is_empty() && filters == own
+    let (filters, keeps_chunk) = (filters_for(&chunk), old.chunk().as_ref() == Some(&chunk));
+
+    let is_one_way = !own.iter().all(can_be_repeated);
+    let is_unchanged =
+        (keeps_chunk || is_one_way && wish.chunk.is_none()) && (wish.filters.is_empty() || filters == own);
+    let transfer = match own.iter().find(|filter| !filter.decode_enabled()) {
+        // Stored elements that point into their file would point at anything in the copy.
+        _ if own.is_empty() || old.chunk().is_none() || datatype.definition().has_addresses() => {
+            Transfer::Values
         }
+        Some(unknown) if !is_readable(original)? => Transfer::UnknownChunks(unknown.id()),
+        _ if is_unchanged => Transfer::Chunks,
+        _ => Transfer::Values,
+    };
+    if transfer != Transfer::Values {
+        if is_one_way {
+            settings.alloc_time(Some(AllocTime::Incr));
+        }
+        return Ok((settings, transfer));
+    }
+
+    let can_grow = axes.iter().any(|axis| axis.max != Some(axis.dim));
+    let is_wanted = (wish.chunk.is_some() || !filters.is_empty()) && extents.size() > 0;
+    let is_chunked = !axes.is_empty() && (old.chunk().is_some() || can_grow || is_wanted);
+    let keeps_storage = match old.layout() {
+        Layout::Chunked => is_chunked && keeps_chunk && filters == own,
         Layout::Compact | Layout::Contiguous => !is_chunked && own.is_empty() && old.external().is_empty(),
         Layout::Virtual => false,
     };
-    if !keeps_storage {
-        settings.clear_storage().clear_filters().alloc_time(None);
-        if is_chunked {
-            settings.chunk(chunk).set_filters(&filters);
+    if keeps_storage {
+        return Ok((settings, transfer));
+    }
+    settings.clear_storage().alloc_time(None);
+    if is_chunked && wish.filters.is_empty() {
+        settings.chunk(&chunk);
+        // As stored, so that the engine fits their parameters to the new chunks.
+        for (filter, stored) in own.iter().zip(old.raw_filters()) {
+            let obstacle = match *filter {
+                Filter::SZip(_, block) if volume(&chunk) < block.into() => "needs larger chunks",
+                _ if !can_be_repeated(filter) => "is read-only or may be lossy",
+                _ => {
+                    settings.raw_filter(stored);
+                    continue;
+                }
+            };
+            let name = describe::filter(filter);
+            report::warn(&format!("{path} loses {name}, which {obstacle}; --filter gives it others"));
         }
+    } else if is_chunked {
+        settings.chunk(chunk).set_filters(&filters);
     }
     Ok((settings, transfer))
 }

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod bad_input;
+mod diff;
 mod dump;
+mod everyday;
 mod inspect;
 mod neighbours;
 mod recover;
@@ -113,7 +115,21 @@ fn the_demo_leaves_a_file_and_its_logs() {
 
 #[test]
 fn every_help_page_has_an_example() {
-    for command in ["", "demo", "ls", "dump", "repack", "map", "check", "mutate", "fix-checksums"] {
+    for command in [
+        "",
+        "demo",
+        "ls",
+        "dump",
+        "stat",
+        "diff",
+        "export",
+        "copy",
+        "repack",
+        "map",
+        "check",
+        "mutate",
+        "fix-checksums",
+    ] {
         assert!(Folder::new().ok(&format!("{command} --help")).contains("\n  h5glass "), "{command}");
     }
 }

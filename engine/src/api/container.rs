@@ -111,6 +111,11 @@ impl Container {
         }
     }
 
+    /// The bytes that an element takes in the file, not counting the variable-length data that it points at.
+    pub fn stored_element_size(&self) -> usize {
+        self.stored_type().size
+    }
+
     pub(super) fn stored_type(&self) -> &Arc<Type> {
         match &self.site().role {
             Role::Attribute(attribute) => &attribute.ty,

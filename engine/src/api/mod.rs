@@ -18,6 +18,7 @@ mod fill;
 mod group;
 mod identity;
 pub(crate) mod info;
+mod inspection;
 pub(crate) mod iteration;
 pub(crate) mod library;
 mod links;

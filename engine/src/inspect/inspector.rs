@@ -59,7 +59,7 @@ impl Inspector {
         self.check_driver(Arc::new(Core::from_bytes(bytes.to_vec())))
     }
 
-    fn map_driver(&self, driver: Arc<dyn Driver>) -> Result<Map> {
+    pub(crate) fn map_driver(&self, driver: Arc<dyn Driver>) -> Result<Map> {
         survey::run(driver, Purpose::Map, self.limits).map(|(map, _)| map)
     }
 

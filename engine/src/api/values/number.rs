@@ -78,19 +78,57 @@ impl fmt::Debug for Integer {
 pub struct Float {
     value: f64,
     is_single: bool,
+    /// The layout's significant bits, or a double's if that holds all its values.
+    precision: u16,
+    /// The sign, mantissa and exponent of a finite value whose layout is wider than a double.
+    wide: Option<(bool, [u64; 2], i64)>,
 }
 
 impl Float {
     #[inline]
     pub(super) fn load(ty: &Type, bytes: &[u8]) -> Self {
         let is_single = ty.size == 4 && matches!(ty.class, Class::Float(float) if float.is_ieee(4));
-        Self { value: number::to_f64(ty, bytes), is_single }
+        let near = Self { value: number::to_f64(ty, bytes), is_single, precision: 53, wide: None };
+        match ty.class {
+            Class::Float(float) if float.mantissa_bits > 52 || float.exponent_bits > 11 => Self {
+                precision: u16::from(float.mantissa_bits).max(53) + 1,
+                wide: parts(Real::load(ty, bytes)),
+                ..near
+            },
+            _ => near,
+        }
+    }
+
+    /// How many bits tell it from its neighbours at most: 53, unless its layout has values that no `f64` holds.
+    pub fn precision(self) -> u16 {
+        self.precision
+    }
+
+    /// A finite value exactly, to 128 bits: whether it is negative, and an odd number (or 0) times 2 to a power.
+    pub fn to_parts(self) -> Option<(bool, u128, i64)> {
+        let narrow = || parts(Real::load(&Type::ieee(8, 11), &self.value.to_ne_bytes()));
+        let (is_negative, [low, high], exponent) = self.wide.or_else(narrow)?;
+        Some((is_negative, u128::from(high) << 64 | u128::from(low), exponent))
     }
 
     /// The nearest `f64`. Ties go to the even one.
     pub fn to_f64(self) -> f64 {
         self.value
     }
+}
+
+fn parts(real: Real) -> Option<(bool, [u64; 2], i64)> {
+    let Real::Finite { negative, magnitude, exponent } = real else { return None };
+    let cut = magnitude.bit_len().saturating_sub(128);
+    let mantissa = magnitude.field(cut as i64, 128).to_u128()?;
+    let Some(odd) = mantissa.checked_shr(mantissa.trailing_zeros()) else {
+        return Some((negative, [0; 2], 0));
+    };
+    Some((
+        negative,
+        [odd as u64, (odd >> 64) as u64],
+        exponent + cut as i64 + i64::from(mantissa.trailing_zeros()),
+    ))
 }
 
 impl PartialEq for Float {

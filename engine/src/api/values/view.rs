@@ -41,7 +41,7 @@ impl<'a> Value<'a> {
     /// # Safety
     /// `bytes` are one element in the layout of `Values`, and what it points at lives for `'a`.
     #[inline]
-    unsafe fn new(ty: &'a Type, bytes: &'a [u8]) -> Self {
+    unsafe fn new(ty: &'a Type, bytes: &'a [u8], keeps_nuls: bool) -> Self {
         let before_nul = |text: &'a [u8]| text.split(|&byte| byte == 0).next().unwrap_or_default();
         // SAFETY: the caller's promise.
         unsafe {
@@ -55,6 +55,9 @@ impl<'a> Value<'a> {
                 Class::Bitfield(_) => Self::Bitfield(Integer::load(ty, bytes)),
                 Class::Opaque { .. } => Self::Opaque(bytes),
                 Class::Time { .. } => Self::Time(bytes),
+                Class::String(text) if keeps_nuls && text.padding == Padding::Nul => Self::String(
+                    &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)],
+                ),
                 Class::String(text) => {
                     let field = before_nul(bytes);
                     let last = field.iter().rposition(|&byte| byte != b' ' || text.padding != Padding::Space);
@@ -62,11 +65,16 @@ impl<'a> Value<'a> {
                 }
                 Class::VarString(_) => Self::String(before_nul(RawSequence::at(bytes.as_ptr()).bytes(1))),
                 Class::Enum { base, variants } => Self::Enum(EnumValue { base, variants, bytes }),
-                Class::Compound(members) => Self::Compound(Members { members: members.iter(), bytes }),
-                Class::Array { base, .. } => Self::Array(Elements::new(base, bytes)),
-                Class::Sequence(base) => {
-                    Self::VarLen(Elements::new(base, RawSequence::at(bytes.as_ptr()).bytes(base.size)))
+                Class::Compound(members) => {
+                    Self::Compound(Members { members: members.iter(), bytes, keeps_nuls })
                 }
+                Class::Array { base, .. } => {
+                    Self::Array(Elements { keeps_nuls, ..Elements::new(base, bytes) })
+                }
+                Class::Sequence(base) => Self::VarLen(Elements {
+                    keeps_nuls,
+                    ..Elements::new(base, RawSequence::at(bytes.as_ptr()).bytes(base.size))
+                }),
                 Class::Reference(_) => {
                     Self::Reference(bytes.as_ptr().cast::<*const Reference>().read_unaligned().as_ref())
                 }
@@ -115,13 +123,20 @@ impl fmt::Debug for EnumValue<'_> {
 pub struct Elements<'a> {
     ty: &'a Type,
     rest: ChunksExact<'a, u8>,
+    keeps_nuls: bool,
 }
 
 impl<'a> Elements<'a> {
     /// # Safety
     /// As for [`Value::new`], of each element.
     pub(super) unsafe fn new(ty: &'a Type, bytes: &'a [u8]) -> Self {
-        Self { ty, rest: bytes.chunks_exact(ty.size) }
+        Self { ty, rest: bytes.chunks_exact(ty.size), keeps_nuls: false }
+    }
+
+    /// Lets a string that is padded with NULs go on to its last other byte, as NumPy reads it.
+    #[must_use]
+    pub fn with_inner_nuls(self) -> Self {
+        Self { keeps_nuls: true, ..self }
     }
 }
 
@@ -136,7 +151,7 @@ impl<'a> Iterator for Elements<'a> {
     #[inline]
     fn nth(&mut self, n: usize) -> Option<Value<'a>> {
         // SAFETY: promised to `new`.
-        self.rest.nth(n).map(|bytes| unsafe { Value::new(self.ty, bytes) })
+        self.rest.nth(n).map(|bytes| unsafe { Value::new(self.ty, bytes, self.keeps_nuls) })
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -162,6 +177,7 @@ impl fmt::Debug for Elements<'_> {
 #[derive(Clone)]
 pub struct Members<'a> {
     members: Iter<'a, Member>,
+    keeps_nuls: bool,
     bytes: &'a [u8],
 }
 
@@ -171,7 +187,7 @@ impl<'a> Iterator for Members<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         let Member { name, offset, ty } = self.members.next()?;
         // SAFETY: what was promised of the compound holds for its members.
-        Some((name, unsafe { Value::new(ty, &self.bytes[*offset..][..ty.size]) }))
+        Some((name, unsafe { Value::new(ty, &self.bytes[*offset..][..ty.size], self.keeps_nuls) }))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

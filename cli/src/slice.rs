@@ -62,6 +62,12 @@ impl Slice {
         }
         Ok(slab)
     }
+
+    /// The shape that NumPy gives `part`, which is what this selects: an index takes its axis away.
+    pub fn shape_of(&self, part: &Slab) -> Vec<usize> {
+        let stays = |&(axis, _): &(usize, usize)| !matches!(self.0.get(axis), Some(Entry::Index(_)));
+        part.shape().into_iter().enumerate().filter(stays).map(|(_, count)| count).collect()
+    }
 }
 
 #[test]
