@@ -2,10 +2,12 @@
 //!
 //! h5glass does all of its I/O through a [`Driver`]. [`Sec2`] is an ordinary file and [`Core`] is memory.
 //! [`Family`] and [`Multi`] spread the bytes over several files, [`Direct`] goes past the operating system's
-//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map.
+//! cache, and [`Stream`] is any reader that can seek. [`Mapped`] reads through a memory map. With the feature
+//! `remote`, `Remote` reads the object at a [`Url`].
 //!
 //! A [`Layer`] lies over any driver. [`Gather`] merges small writes, [`ReadAhead`] reads metadata a page at a time,
-//! and [`Log`], which goes below those two, writes down what reaches the storage.
+//! [`Prefetch`] reads distant storage in few round trips, and [`Log`], which goes below those,
+//! writes down what reaches the storage.
 //!
 //! The ranks of a parallel job reach each other and their file through a [`Comm`], and act together as a [`Team`].
 //!
@@ -35,11 +37,15 @@ mod mapped;
 mod members;
 mod memory;
 mod multi;
+mod prefetch;
 mod process;
 mod read_ahead;
+#[cfg(feature = "remote")]
+mod remote;
 mod request;
 mod sec2;
 mod stream;
+mod url;
 
 pub use comm::{Comm, Reduction, Team, Threads, Traffic};
 #[cfg(feature = "mpio")]
@@ -57,8 +63,12 @@ pub use memory::{Core, CoreOptions};
 #[cfg(feature = "mpio")]
 pub use mpi;
 pub use multi::{Multi, MultiOptions};
+pub use prefetch::Prefetch;
 pub use process::{PerProcess, Process};
 pub use read_ahead::ReadAhead;
+#[cfg(feature = "remote")]
+pub use remote::Remote;
 pub use request::{Extent, ReadRequest, Request, WriteRequest, runs, turns};
 pub use sec2::Sec2;
 pub use stream::Stream;
+pub use url::Url;

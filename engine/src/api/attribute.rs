@@ -12,7 +12,7 @@ use super::site::Role;
 use super::translate;
 use crate::format::Address;
 use crate::object::{self, Header, attribute};
-use crate::open::{OpenAttribute, OpenFile};
+use crate::open::{Need, OpenAttribute, OpenFile};
 use crate::plist::{AttributeCreate, CharEncoding};
 use crate::ranks::Arguments;
 use crate::recent::Recent;
@@ -187,10 +187,12 @@ fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
 
 /// An object that does not track creation order gives the order of storage for it, as in libhdf5.
 fn sorted_names(
+    file: &OpenFile,
     header: &Header,
     index_type: IndexType,
     iteration_order: IterationOrder,
 ) -> Result<Vec<Vec<u8>>> {
+    file.foresee(Need::Attributes, header.scope.owner)?;
     let mut listed = attribute::list(header)?;
     match index_type {
         IndexType::Name if iteration_order == IterationOrder::Native => {}
@@ -251,7 +253,7 @@ impl Location {
             if let Some(names) = known.filter(|_| !header.scope.is_swmr_reader()) {
                 return Ok(names);
             }
-            let names = Rc::new(sorted_names(header, index_type, iteration_order)?);
+            let names = Rc::new(sorted_names(file, header, index_type, iteration_order)?);
             Recent::keep(&LISTINGS, (Arc::downgrade(file), key), Rc::clone(&names));
             Ok(names)
         };
@@ -295,7 +297,8 @@ impl Location {
         iteration_order: IterationOrder,
     ) -> Result<Vec<Vec<u8>>> {
         self.call("attr_names", || {
-            self.node().with_header(|header| sorted_names(header, index_type, iteration_order))
+            self.node()
+                .with_header(|header| sorted_names(self.site().file(), header, index_type, iteration_order))
         })
     }
 
@@ -306,7 +309,7 @@ impl Location {
         iteration_order: IterationOrder,
     ) -> Result<Vec<(Vec<u8>, AttrInfo)>> {
         let list = |header: &Header| {
-            let names = sorted_names(header, index_type, iteration_order)?.into_iter();
+            let names = sorted_names(self.site().file(), header, index_type, iteration_order)?.into_iter();
             names.map(|name| info_of(header, &name).map(|info| (name, info))).collect()
         };
         self.call("attrs", || self.node().with_header(list))

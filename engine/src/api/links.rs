@@ -166,8 +166,11 @@ impl Group {
                 if index_type == IndexType::CreationOrder && group::spec(header)?.link_order == Ordered::No {
                     return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
                 }
+                let file = self.site().file();
+                file.foresee(crate::open::Need::Links, header.scope.owner)?;
                 group::for_each(header, &mut |link| {
                     if let Target::Hard(object) = link.target {
+                        file.listed(object);
                         header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
                     }
                     links.push(Link::from(link));

@@ -28,10 +28,11 @@ impl DatasetRef<'_> {
         // A row costs a request, or the gap before it. Heap objects cost more than their IDs.
         let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
         let cost = if part.covers_rows() { bytes } else { bytes.max(part.rows().saturating_mul(MAX_GAP)) };
-        if cost < TASK_LEN {
+        let task_len = TASK_LEN.max(self.scope.batch_len());
+        if cost < task_len {
             return reads::read(&stored, &part, sink, &mut Worker::new(self.scope));
         }
-        let tasks = part.split(cost.div_ceil(TASK_LEN).max(2));
+        let tasks = part.split(cost.div_ceil(task_len).max(2));
         threads::map(self.scope, &tasks, cost, |part, worker| reads::read(&stored, part, sink, worker))
             .map(drop)
     }

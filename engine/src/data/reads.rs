@@ -14,6 +14,8 @@ use crate::limits::reserve;
 
 /// The most reads in one batch.
 const MOST_READS: usize = 1024;
+/// The same for distant storage, where each batch costs a round trip.
+const MOST_DISTANT_READS: usize = 1 << 16;
 
 /// Runs that follow one another in the file skip the window together, from this mean length on.
 const SCATTER_LEN: u64 = 1 << 10;
@@ -129,7 +131,8 @@ impl<'a> Reads<'a> {
     fn push(&mut self, start: u64, elements: Range<u64>, target: Target, worker: &mut Worker) -> Result<()> {
         let at = start.saturating_add(self.len_of(&(0..elements.start)));
         self.reads.push(Read { at, elements, target });
-        if self.reads.len() == MOST_READS { self.send(worker) } else { Ok(()) }
+        let may_grow = || worker.heap.scope.is_distant() && self.reads.len() < MOST_DISTANT_READS;
+        if self.reads.len() < MOST_READS || may_grow() { Ok(()) } else { self.send(worker) }
     }
 
     pub fn send(&mut self, worker: &mut Worker) -> Result<()> {

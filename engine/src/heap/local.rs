@@ -40,6 +40,11 @@ impl<'a> LocalHeap<'a> {
         Ok(Self { scope, address, header, last_page: None.into() })
     }
 
+    /// Says that all of its strings will be read.
+    pub fn announce(&self) {
+        self.scope.announce(Kind::LocalHeapData.flavor(), [(self.header.data, self.header.len.0)]);
+    }
+
     /// The address and shape of the page that starts at `start`.
     fn page(&self, start: u64) -> Result<(Address, BlockShape)> {
         let left = self.header.len.0.checked_sub(start).filter(|&left| left > 0);

@@ -80,7 +80,10 @@ impl<'a> Tree<'a> {
     ) -> Result<()> {
         visited.enter(address)?;
         let node = self.node(address, parent_level)?;
-        for &child in node.children.iter().filter(|_| node.level > 0) {
+        let (children, len) =
+            (node.children.iter().filter(|_| node.level > 0), node.image_len(self.scope.sizes()));
+        self.scope.announce(Kind::BTree1.flavor(), children.clone().map(|&child| (child, len as u64)));
+        for &child in children {
             self.walk_from(child, Some(node.level), visited, visit)?;
         }
         visit(address, &node)

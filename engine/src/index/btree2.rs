@@ -188,6 +188,8 @@ impl<'a> Tree<'a> {
     ) -> Result<()> {
         visited.enter(pointer.address)?;
         let node = self.node(pointer, depth)?;
+        let children = node.children.iter().map(|child| (child.address, self.header.node_len.into()));
+        self.scope.announce(kind(depth).flavor(), children);
         for index in 0..=node.count() {
             if let Some(&child) = node.children.get(index) {
                 self.walk_from(child, depth - 1, visited, record, leave)?;

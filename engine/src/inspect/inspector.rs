@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use h5glass_vfd::{Access, Core, Driver, Sec2};
+use h5glass_vfd::{Access, Core, Driver, Sec2, Url};
 
 use super::survey::{self, Purpose};
 use super::{Map, Report};
@@ -69,6 +69,9 @@ impl Inspector {
 }
 
 fn on_path<T>(path: &Path, run: impl FnOnce(Arc<dyn Driver>) -> Result<T>) -> Result<T> {
-    let open = || run(Arc::new(Sec2::open(path, Access::ReadOnly)?));
-    open().map_err(|error| error.within(path.display()))
+    let open = || match Url::parse(path) {
+        Some(url) => run(crate::open::open_url(&url, &[])?),
+        None => run(Arc::new(Sec2::open(path, Access::ReadOnly)?)),
+    };
+    open().map_err(|error| error.within(Url::shown(path).display()))
 }

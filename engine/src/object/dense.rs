@@ -179,6 +179,8 @@ impl<'a> Dense<'a> {
         let (form, mut records) = (self.items.table.name_form(), Vec::new());
         self.by_name.for_each(|record| form.decode(record).map(|record| records.push(record)))?;
         records.sort_by_cached_key(|record| self.items.heap.position(&record.id));
+        let scope = self.items.scope;
+        scope.rehearse(&records, |&record| self.items.message(record).map(drop))?;
         records.into_iter().try_for_each(|record| visit(self.items.message(record)?.view()))
     }
 

@@ -98,6 +98,14 @@ impl<'a> Symbols<'a> {
     }
 
     fn for_each_leaf(&self, mut visit: impl FnMut(Address, &SymbolNode) -> Result<()>) -> Result<()> {
+        if self.scope.is_distant() {
+            let (mut leaves, len) = (Vec::new(), SymbolNode::first_len(self.capacity(), self.scope.sizes()));
+            self.tree.walk(&mut |_, node| {
+                leaves.extend(node.children.iter().filter(|_| node.level == 0).map(|&leaf| (leaf, len)));
+                Ok(())
+            })?;
+            self.scope.announce(Kind::SymbolNode.flavor(), leaves);
+        }
         let mut visited = Visited::default();
         self.tree.for_each(|_, address| {
             visited.enter(address).and_then(|()| visit(address, &*self.leaf(address)?))
@@ -122,6 +130,7 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn for_each(&self, visit: &mut dyn FnMut(Link) -> Result<()>) -> Result<()> {
+        self.heap.borrow().announce();
         self.for_each_leaf(|_, leaf| leaf.entries.iter().try_for_each(|&entry| visit(self.link(entry)?)))
     }
 

@@ -8,13 +8,14 @@
 
 use std::ffi::OsString;
 use std::fs::Metadata;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use h5glass_vfd::PerProcess;
+use h5glass_vfd::{PerProcess, Url};
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
@@ -86,6 +87,13 @@ impl Stamp {
         Self { identity, len: found.len(), changed, is_settled: changed.is_some_and(is_settled) }
     }
 
+    /// A remote file checks its version in each response. So it serves the same URL, secrets and all, for as long as
+    /// the file that it is kept for stays open.
+    pub fn of_url(url: &Url, owner: &Session) -> Self {
+        let identity = (BuildHasherDefault::<DefaultHasher>::new().hash_one(url), owner.number);
+        Self { identity, len: 0, changed: None, is_settled: true }
+    }
+
     /// A file that this process is writing changes, but only by its own hand.
     fn holds_at(&self, path: &Path, is_written: bool) -> bool {
         path.metadata().map(|found| Self::of(&found)).is_ok_and(|now| {
@@ -137,7 +145,10 @@ impl Drop for Lease {
         let State::Kept { leases, is_locked, bytes } = &mut *file.tenancy.state.lock() else { return };
         *leases -= 1;
         if *leases == 0 && !file.store.is_inherited() {
-            let before = std::mem::replace(bytes, file.idle_bytes() + file.store.cache().bytes());
+            let before = std::mem::replace(
+                bytes,
+                file.idle_bytes() + file.store.cache().bytes() + file.store.prefetched_len(),
+            );
             KEPT_BYTES.fetch_add(bytes.wrapping_sub(before), Relaxed);
             if *is_locked && !file.is_written() {
                 *is_locked = false;
@@ -214,13 +225,16 @@ impl OpenFile {
 
     /// The kept file of this path, if opening it again would give the same.
     pub(super) fn take_kept(&self, path: &Path, purpose: Purpose) -> Option<Lease> {
-        let Entry { file, stamp, owner, .. } = KEPT.lock().get(path.as_os_str())?.clone();
+        let Entry { file, stamp, owner, .. } = KEPT.lock().get(Url::shown(path).as_os_str())?.clone();
         let is_alike = Arc::ptr_eq(&owner, &self.session) || owner.opens_like(&self.session);
         let may_do = match file.store.is_writable() {
             true => self.opens_writable(purpose),
             false => !(purpose.may_write() && self.opens_writable(purpose)),
         };
-        let lease = file.lease_kept(|| is_alike && may_do && stamp.holds_at(path, file.is_written()));
+        let lease = file.lease_kept(|| match Url::parse(path) {
+            Some(url) => stamp.identity == Stamp::of_url(&url, &self.session).identity,
+            None => is_alike && may_do && stamp.holds_at(path, file.is_written()),
+        });
         if lease.is_none() {
             file.stop_being_kept();
         }

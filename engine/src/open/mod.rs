@@ -14,6 +14,7 @@ mod node;
 mod policy;
 mod registry;
 mod scales;
+mod scout;
 mod search;
 mod session;
 mod sweep;
@@ -26,7 +27,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use h5glass_cache::Sink;
 use h5glass_observe::Escaped;
-use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label, Lock};
+use h5glass_vfd::{Cause, Driver, FileId, Flavor, Label, Lock, Prefetch};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -40,8 +41,10 @@ use self::ledger::Ledger;
 pub(crate) use self::links::Place;
 pub(crate) use self::node::Node;
 use self::node::Objects;
+pub(crate) use self::scout::Need;
+use self::scout::Scout;
 pub use self::session::OpenMode;
-pub(crate) use self::session::{JsonLog, Session, add_from_environment};
+pub(crate) use self::session::{JsonLog, Session, add_from_environment, open_url};
 use crate::Result;
 use crate::data::Access;
 use crate::format::{Address, Release};
@@ -69,6 +72,8 @@ pub(crate) enum Locking {
 pub(crate) struct Equipment {
     /// The layers over its driver.
     pub stack: Arc<dyn Driver>,
+    /// The one among them that hears announcements.
+    pub prefetch: Option<Arc<Prefetch>>,
     pub sinks: Vec<Box<dyn Sink>>,
 }
 
@@ -98,6 +103,7 @@ pub(crate) struct OpenFile {
     locking: Locking,
     identity: Option<FileId>,
     objects: Mutex<Objects>,
+    scout: Mutex<Scout>,
     attribute_handles: Mutex<AttributeHandles>,
     /// In a parallel file, the objects that have lost or never had their links, in the order of that.
     unlinked: Mutex<Vec<Address>>,
@@ -121,9 +127,11 @@ impl OpenFile {
             spec.superblock_version(settings.bounds)?;
         }
         registry::lock(&*driver, writable, locking)?;
-        let absolute = std::path::absolute(&path).ok();
-        settings.home = absolute.as_ref().map(|path| path.as_os_str().as_encoded_bytes().into());
-        let Equipment { stack, sinks } = equip(driver)?;
+        let absolute = session.url().is_none().then(|| std::path::absolute(&path).ok()).flatten();
+        let home = absolute.as_ref().or(session.url().map(|_| &path));
+        settings.home = home.map(|path| path.as_os_str().as_encoded_bytes().into());
+        let Equipment { stack, prefetch, sinks } = equip(driver)?;
+        settings.prefetch = prefetch;
         settings.is_new = matches!(mode, Mode::Create(_));
         let mode = match mode {
             Mode::Write(Some(spec)) if stack.len()? == 0 => Mode::Create(spec),
@@ -141,6 +149,7 @@ impl OpenFile {
             folder: absolute.and_then(|mut path| path.pop().then_some(path)),
             taken_over: matches!(mode, Mode::Create(_)).into(),
             objects: Mutex::default(),
+            scout: Mutex::default(),
             attribute_handles: Mutex::default(),
             unlinked: Mutex::default(),
             new_links: 0.into(),

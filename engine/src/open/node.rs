@@ -116,6 +116,7 @@ impl OpenFile {
             return Ok(slot.handle(self, address, None, lease));
         }
         drop(objects);
+        self.foresee(super::Need::Header, address)?;
         let header = Header::open(self.store.of(address))?;
         let (slot, mut objects) = (Slot { is_source, ..Slot::open(&header, access)? }, self.objects.lock());
         // Another thread may have opened it and let go meanwhile.

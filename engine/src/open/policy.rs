@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use h5glass_vfd::Url;
+
 use crate::plist::file_access::PathPolicy;
 use crate::{Error, Result};
 
@@ -14,11 +16,14 @@ pub(crate) struct Policy {
     pub rule: PathPolicy,
     /// Whether the program or the environment asked for it.
     pub is_chosen: bool,
+    /// Where the file is, if it is remote.
+    pub url: Option<Url>,
 }
 
 impl Policy {
     /// The policy of the access list, or else the environment's, or else the default.
-    pub fn new(listed: Option<&PathPolicy>, has_path: bool) -> Result<Self> {
+    pub fn new(listed: Option<&PathPolicy>, path: Option<&Path>) -> Result<Self> {
+        let has_path = path.is_some();
         let from_environment = || match std::env::var_os(VARIABLE).filter(|text| has_path && !text.is_empty())
         {
             Some(text) => {
@@ -30,14 +35,14 @@ impl Policy {
         let is_chosen = chosen.is_some();
         let rule = match chosen {
             // The working directory may change while the file is open.
-            Some(PathPolicy::Within(folder)) => {
+            Some(PathPolicy::Within(folder)) if Url::parse(&folder).is_none() => {
                 PathPolicy::Within(std::path::absolute(Path::new(".").join(folder))?)
             }
             Some(rule) => rule,
             None if has_path => PathPolicy::StorageBeside,
             None => PathPolicy::Deny,
         };
-        Ok(Self { rule, is_chosen })
+        Ok(Self { rule, is_chosen, url: path.and_then(Url::parse) })
     }
 
     /// Whether a file that is open under this policy will do for a caller who asks for `other`.
@@ -50,7 +55,19 @@ impl Policy {
 
     /// Checks a link's target, a virtual source, or the file of a reference. It need not exist.
     pub(super) fn check_hdf5(&self, path: &Path) -> Result<()> {
+        self.check_not_local(path)?;
         match &self.rule {
+            PathPolicy::StorageBeside
+                if let Some(url) = Url::parse(path)
+                    && !self.url.as_ref().is_some_and(|own| own.has_origin_of(&url)) =>
+            {
+                Err(failure!(
+                    File,
+                    Path,
+                    "the path policy does not allow a request for {url}; if you trust the file, set path_policy \
+                     (--path-policy, {VARIABLE}) to \"any\" or \"within:URL\""
+                ))
+            }
             PathPolicy::Any | PathPolicy::StorageBeside => Ok(()),
             PathPolicy::Within(folder) if is_inside(path, folder) => Ok(()),
             _ => Err(failure!(
@@ -58,8 +75,15 @@ impl Policy {
                 Path,
                 "the path policy \"{}\" does not allow opening {}",
                 self.rule,
-                path.display()
+                Url::shown(path).display()
             )),
+        }
+    }
+
+    fn check_not_local(&self, path: &Path) -> Result<()> {
+        match self.url.is_some() && Url::parse(path).is_none() {
+            true => Err(failure!(File, Path, "a remote file cannot name the local file {}", path.display())),
+            false => Ok(()),
         }
     }
 
@@ -70,6 +94,7 @@ impl Policy {
         mut folders: impl Iterator<Item = PathBuf>,
         is_named_by_program: bool,
     ) -> Result<()> {
+        self.check_not_local(path)?;
         let is_confined = self.rule == PathPolicy::StorageBeside;
         match () {
             () if is_named_by_program && (is_confined || !self.is_chosen) => Ok(()),
@@ -81,7 +106,10 @@ impl Policy {
                 "the path policy does not allow {}, which is outside the HDF5 file's folder; if you trust the file, \
                  set path_policy (--path-policy, {VARIABLE}) to \"any\" or \"within:DIR\"; to look for the name in a \
                  folder, set efile_prefix (HDF5_EXTFILE_PREFIX), where ${{ORIGIN}} is the file's own",
-                std::path::absolute(path).as_deref().unwrap_or(path).display()
+                match Url::parse(path) {
+                    Some(url) => url.to_string(),
+                    None => std::path::absolute(path).as_deref().unwrap_or(path).display().to_string(),
+                }
             )),
         }
     }
@@ -89,7 +117,10 @@ impl Policy {
 
 fn is_inside(path: &Path, folder: &Path) -> bool {
     let real = |path| real_path(&std::path::absolute(path).ok()?).ok();
-    real(path).zip(real(folder)).is_some_and(|(path, folder)| path.starts_with(folder))
+    match (Url::parse(path), Url::parse(folder)) {
+        (None, None) => real(path).zip(real(folder)).is_some_and(|(path, folder)| path.starts_with(folder)),
+        (url, folder) => url.zip(folder).is_some_and(|(url, folder)| url.is_inside(&folder)),
+    }
 }
 
 /// An absolute path with its symbolic links resolved, as far as it exists. A dangling link is an error, since

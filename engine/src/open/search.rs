@@ -1,4 +1,4 @@
-//! Finding the files that a file names, by libhdf5's rules.
+//! Finding the files that a file names, by libhdf5's rules. A place may be a URL, and those of a remote file all are.
 
 use std::borrow::Cow;
 use std::fs::Metadata;
@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use h5glass_vfd::Driver;
+use h5glass_vfd::{Driver, Url};
 
 use super::OpenFile;
 use super::kept::{self, Lease, Stamp};
@@ -60,15 +60,33 @@ fn check_not_pipe(path: &Path, found: &Metadata) -> Result<()> {
     Ok(())
 }
 
+/// What `name` stands for in `folder`.
+fn inside(folder: &Path, name: &Path) -> PathBuf {
+    match Url::parse(folder).filter(|_| name.is_relative()) {
+        _ if Url::parse(name).is_some() => name.to_owned(),
+        Some(folder) => folder.to_folder().join(name.as_os_str().as_encoded_bytes()).revealed().into(),
+        None => folder.join(name),
+    }
+}
+
 fn required(name: &[u8], found: Result<Option<Lease>>) -> Result<Lease> {
+    let given = path_of(name);
+    let shown = Url::shown(&given);
+    let name = shown.as_os_str().as_encoded_bytes();
     let found = found.map_err(|error| error.within(format_args!("external file {}", quoted(name))))?;
     found.ok_or_else(|| not_found!("unable to open the external file {}: it was not found", quoted(name)))
 }
 
 impl OpenFile {
+    /// The folder that this file is in, or the URL of that.
+    fn home_folder(&self) -> Option<Cow<'_, Path>> {
+        let remote = self.session.url().map(|url| Cow::Owned(url.join(b".").revealed().into()));
+        remote.or(self.folder.as_deref().map(Cow::Borrowed))
+    }
+
     fn expand(&self, prefix: PathBuf) -> PathBuf {
-        match (prefix.as_os_str().as_encoded_bytes().strip_prefix(ORIGIN), &self.folder) {
-            (Some(rest), Some(folder)) => folder.join(path_of(&[b"./", rest].concat())),
+        match (prefix.as_os_str().as_encoded_bytes().strip_prefix(ORIGIN), self.home_folder()) {
+            (Some(rest), Some(folder)) => inside(&folder, &path_of(&[b"./", rest].concat())),
             _ => prefix,
         }
     }
@@ -83,20 +101,24 @@ impl OpenFile {
     fn candidates(&self, given: &Path, variable: &str, prefix: &[u8]) -> impl Iterator<Item = PathBuf> {
         let relative =
             if given.is_absolute() { Path::new(given.file_name().unwrap_or_default()) } else { given };
-        let listed =
-            std::env::var_os(variable).map_or(Vec::new(), |list| std::env::split_paths(&list).collect());
+        let listed = match std::env::var_os(variable) {
+            // Its colon separates nothing.
+            Some(url) if Url::parse(&url).is_some() => vec![url.into()],
+            list => list.map_or(Vec::new(), |list| std::env::split_paths(&list).collect()),
+        };
         let prefixes =
             listed.into_iter().chain([path_of(prefix)]).filter(|prefix| !prefix.as_os_str().is_empty());
         let folders = prefixes
             .map(|prefix| Cow::Owned(self.expand(prefix)))
-            .chain(self.folder.as_deref().map(Cow::Borrowed))
+            .chain(self.home_folder())
             .chain([Cow::Borrowed(Path::new(""))])
             .chain(std::iter::once_with(|| self.real_folder()).flatten().map(Cow::Owned));
         given
             .is_absolute()
             .then(|| given.to_owned())
             .into_iter()
-            .chain(folders.map(move |it| it.join(relative)))
+            .chain(folders.map(move |it| inside(&it, relative)))
+            .take(if Url::parse(given).is_some() { 1 } else { usize::MAX })
     }
 
     /// Opens the first candidate that exists, if any does. What is wrong with that one is the search's error,
@@ -109,6 +131,14 @@ impl OpenFile {
     ) -> Result<Option<Lease>> {
         let mut hidden = Ok(None);
         for path in candidates {
+            if let Some(url) = Url::parse(&path) {
+                match self.open_remote(&url, purpose) {
+                    Err(error) if is_missing(&error) => continue,
+                    opened => return opened.map(Some),
+                }
+            } else if self.session.url().is_some() {
+                continue;
+            }
             let allowed = self.session.policy.check_hdf5(&path);
             if let Some(lease) = allowed.is_ok().then(|| self.take_kept(&path, purpose)).flatten() {
                 return Ok(Some(lease));
@@ -130,11 +160,27 @@ impl OpenFile {
                 },
             }
         }
+        if self.session.url().is_some() || Url::parse(given).is_some() {
+            return Ok(None);
+        }
         // A name that leads where it may not is refused, whether or not anything is there.
         self.session
             .policy
             .check_hdf5(&self.folder.as_ref().map_or(given.into(), |folder| folder.join(given)))
             .and(hidden)
+    }
+
+    fn open_remote(&self, url: &Url, purpose: Purpose) -> Result<Lease> {
+        let path = PathBuf::from(url.revealed());
+        self.session.policy.check_hdf5(&path)?;
+        match self.take_kept(&path, purpose) {
+            Some(lease) => Ok(lease),
+            None => Ok(self.keep(
+                self.session.open_remote(url)?,
+                purpose,
+                Some(Stamp::of_url(url, &self.session)),
+            )),
+        }
     }
 
     /// Whether other files are opened for writing where that is possible, so that a later write finds them open
@@ -163,7 +209,13 @@ impl OpenFile {
     /// Where that is, for a caller who opens it in a way of its own.
     pub fn locate_linked(&self, name: &[u8], prefix: &[u8]) -> Result<PathBuf> {
         let given = path_of(name);
-        let mut places = self.candidates(&given, "HDF5_EXT_PREFIX", prefix);
+        let places = Vec::from_iter(self.candidates(&given, "HDF5_EXT_PREFIX", prefix));
+        // Only a request tells whether an object is there.
+        if places.iter().any(|place| Url::parse(place).is_some()) {
+            let found = required(name, self.search(&given, places.into_iter(), Purpose::Reference))?;
+            return Ok(found.session.url().map_or_else(|| found.path.clone(), |url| url.revealed().into()));
+        }
+        let mut places = places.into_iter();
         let Some((path, found)) = places.find_map(|path| Some((path.clone(), path.metadata().ok()?))) else {
             return Err(not_found!("unable to open the external file {}: it was not found", quoted(name)));
         };
@@ -173,7 +225,8 @@ impl OpenFile {
     /// The file that a reference names. It is looked for under its name, and then beside this one.
     pub fn find_referenced(&self, name: &[u8]) -> Result<Lease> {
         let given = path_of(name);
-        let beside = self.folder.as_ref().zip(given.file_name()).map(|(folder, name)| folder.join(name));
+        let beside =
+            self.home_folder().zip(given.file_name()).map(|(folder, name)| inside(&folder, name.as_ref()));
         required(name, self.search(&given, [given.clone()].into_iter().chain(beside), Purpose::Reference))
     }
 
@@ -197,9 +250,15 @@ impl OpenFile {
     ) -> Result<Arc<dyn Driver>> {
         let set = std::env::var_os("HDF5_EXTFILE_PREFIX").filter(|it| !it.is_empty());
         let prefix = self.expand(set.map_or_else(|| path_of(prefix), Into::into));
-        let path = prefix.join(path_of(name));
+        let prefix = match self.home_folder() {
+            Some(folder) if self.session.url().is_some() && Url::parse(&prefix).is_none() => {
+                folder.into_owned()
+            }
+            _ => prefix,
+        };
+        let path = inside(&prefix, &path_of(name));
         let real_folder = std::iter::once_with(|| self.real_folder()).flatten();
-        let folders = self.folder.clone().into_iter().chain([prefix]).chain(real_folder);
+        let folders = self.home_folder().map(Cow::into_owned).into_iter().chain([prefix]).chain(real_folder);
         self.session.policy.check_storage(&path, folders, self.trusted_storage.lock().contains(name))?;
         path.metadata().map_or(Ok(()), |found| check_not_pipe(&path, &found))?;
         kept::making_room(|| self.session.open_raw(&path, writable))

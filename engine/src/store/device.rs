@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use h5glass_cache::{Backing, Key, Reason};
-use h5glass_vfd::{Cause, Driver, Flavor, Label, Members, Process, ReadRequest, WriteRequest};
+use h5glass_vfd::{
+    Cause, Driver, Extent, Flavor, Label, Members, Prefetch, Process, ReadRequest, WriteRequest,
+};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use smallvec::SmallVec;
 
@@ -28,6 +30,7 @@ pub(super) struct Uncommitted {
 pub(super) struct Device {
     /// The top of the file's stack of layers.
     pub driver: Arc<dyn Driver>,
+    pub prefetch: Option<Arc<Prefetch>>,
     has_members: bool,
     /// About how many bytes a thread asks the driver for at once.
     pub batch_len: u64,
@@ -63,6 +66,7 @@ impl Device {
             // A batch that is served in turn should stay in the processor's cache.
             batch_len: (256 << 10) * storage.concurrency.clamp(1, 128) as u64,
             driver,
+            prefetch: None,
             base,
             end: len.into(),
             physical_end: len.into(),
@@ -188,6 +192,12 @@ impl Device {
     /// Appends `len` bytes to `out`.
     pub fn read_onto(&self, start: u64, len: u64, out: &mut Vec<u8>, label: Label) -> Result<()> {
         self.bounded(start, len)?;
+        if let Some(prefetch) = &self.prefetch {
+            super::ahead::stall_if_rehearsing(
+                prefetch,
+                Extent { at: self.base + start, len, label: io_label(label) },
+            )?;
+        }
         let len = reserve(out, len)?;
         self.read(start, &mut out.spare_capacity_mut()[..len], label)?;
         // SAFETY: `read` has initialised the first `len` spare bytes.

@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the gate, a dataset's lock, the structure lock, and then the
 //! short-lived ones of the allocator, the cache and the overlay.
 
+mod ahead;
 mod apply;
 mod clock;
 mod commit;

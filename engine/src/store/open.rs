@@ -55,6 +55,8 @@ impl Store {
         sinks: Vec<Box<dyn Sink>>,
     ) -> Result<Self> {
         device.follows = !settings.writers.is_leader();
+        device.prefetch = settings.prefetch.clone();
+        device.batch_len = device.prefetch.as_ref().map_or(device.batch_len, |it| it.batch_len());
         let device = Arc::new(device);
         let cache = Cache::with_sinks(settings.cache, device.clone(), sinks)?;
         cache.set_resists_scans(settings.cache_resists_scans);

@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     pub in_memory: bool,
     /// Whether the driver may have bytes to lend.
     pub lends: bool,
+    /// The layer that hears what will be needed, if the storage is distant.
+    pub prefetch: Option<std::sync::Arc<h5glass_vfd::Prefetch>>,
     pub codecs: Registry,
     pub probe: h5glass_observe::Probe,
     pub writers: crate::ranks::Writers,
@@ -52,6 +54,7 @@ impl Default for Settings {
             limits: Default::default(),
             in_memory: false,
             lends: false,
+            prefetch: None,
             codecs: Registry::default(),
             probe: Default::default(),
             writers: Default::default(),

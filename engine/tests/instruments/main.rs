@@ -4,3 +4,4 @@
 mod layers;
 mod logs;
 mod programs;
+mod rounds;

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Stream};
+use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Stream, Url};
 
 use super::call::call;
 use super::site::{Role, Trail};
@@ -50,7 +50,7 @@ pub struct Recovery {
 }
 
 fn subject(path: &Path) -> String {
-    if path.as_os_str().is_empty() { "the file".to_owned() } else { path.display().to_string() }
+    if path.as_os_str().is_empty() { "the file".to_owned() } else { Url::shown(path).display().to_string() }
 }
 
 impl File {

@@ -1,5 +1,6 @@
 //! The chunked layout.
 
+mod ahead;
 mod cache;
 pub(crate) mod index;
 mod raw;

@@ -10,14 +10,15 @@ use super::super::plan::{Part, Plan};
 use super::super::reads::{self, Reads};
 use super::super::sieve::InFile;
 use super::super::{DatasetRef, threads};
+use super::ahead::DISTANT_BATCH;
 use super::{Chunks, StoredChunk};
 use crate::format::{Address, Dims, Space};
 use crate::{Result, filter, limits};
 
-struct Task<'a> {
+pub(super) struct Task<'a> {
     chunk: Dims,
     part: Part<'a>,
-    stored: Option<StoredChunk>,
+    pub stored: Option<StoredChunk>,
 }
 
 impl Chunks {
@@ -27,6 +28,7 @@ impl Chunks {
         dataset.check_no_held_writes()?;
         let uses_cache =
             (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.writers().act_alike();
+        let most = if dataset.scope.is_distant() { DISTANT_BATCH } else { super::BATCH.0 };
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {
             let cached = uses_cache.then(|| self.cache.lock().get(chunk).map(|cached| cached.bytes.clone()));
             if let Some(bytes) = cached.flatten() {
@@ -34,7 +36,7 @@ impl Chunks {
                 return sink.take_part(&part, &bytes, &mut worker);
             }
             tasks.push(Task { chunk: Dims::from_slice(chunk), part, stored: None });
-            if tasks.len() == super::BATCH.0 {
+            if tasks.len() == most {
                 self.read_batch(dataset, space, &mut tasks, sink, &mut worker)
             } else {
                 Ok(())
@@ -54,6 +56,7 @@ impl Chunks {
         limits::spend(tasks.len() as u64)?;
         let (scope, mut cost) = (dataset.scope, 0u64);
         let hold = (scope.read()?, (!tasks.is_empty()).then(|| scope.phase(Phase::Index)));
+        scope.rehearse(tasks, |task| self.index.get(scope, &task.chunk).map(drop))?;
         for task in tasks.iter_mut() {
             task.stored = self.index.get(scope, &task.chunk)?;
             let is_decoded = task.stored.is_some() && self.chain.is_some();
@@ -65,7 +68,14 @@ impl Chunks {
             });
         }
         drop(hold);
-        if cost <= scope.batch_len() {
+        if scope.is_distant() && self.chain.is_some() {
+            Self::fetch_in_rounds(scope, tasks, |round| {
+                let read = |task: &Task, worker: &mut Worker| {
+                    self.read_group(dataset, space, std::slice::from_ref(task), sink, worker)
+                };
+                threads::map(scope, round, self.cost(round.len()), read).map(drop)
+            })?;
+        } else if cost <= scope.batch_len() {
             self.read_group(dataset, space, tasks, sink, worker)?;
         } else {
             let fitting = (scope.batch_len() * tasks.len() as u64 / cost) as usize;

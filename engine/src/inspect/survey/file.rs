@@ -37,7 +37,9 @@ impl Survey<'_> {
         self.is_extension_cut = self.refusals > 0;
         self.map.paths.root = Some(self.offset(superblock.root));
         self.link_to(superblock.root, false);
+        let mut fetched = 0_usize;
         while let Some(address) = self.waiting.pop_front().filter(|_| self.failure.is_none()) {
+            fetched = fetched.checked_sub(1).unwrap_or_else(|| self.fetch_objects(address));
             self.as_owner(address, |survey| survey.visit_object(address == superblock.root));
         }
         if self.is_checking() {

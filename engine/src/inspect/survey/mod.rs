@@ -3,6 +3,7 @@
 //! It uses the engine's decoders and geometry, but follows pointers itself: a problem is noted where
 //! it is found, and only what lies below it is left out.
 
+mod ahead;
 mod attributes;
 mod chunks;
 mod dataset;
@@ -22,7 +23,7 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use h5glass_vfd::Driver;
+use h5glass_vfd::{Driver, Prefetch};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Code, Kind, Map, Report, Severity};
@@ -121,7 +122,10 @@ fn open_and_survey(
     purpose: Purpose,
     limits: Limits,
 ) -> Result<(Map, Report)> {
-    let settings = Settings { verify_checksums: false, ignore_write_flag: true, ..Settings::default() };
+    let prefetch = Prefetch::suits(&driver.capabilities()).then(|| Arc::new(Prefetch::new(driver.clone())));
+    let driver = prefetch.clone().map_or(driver, |layer| layer);
+    let settings =
+        Settings { verify_checksums: false, ignore_write_flag: true, prefetch, ..Settings::default() };
     let mut store = match Store::open(driver.clone(), settings, Vec::new(), false) {
         Ok(store) => store,
         Err(error) if error.io_kind().is_some() || error.kind() == ErrorKind::NotHdf5 => {

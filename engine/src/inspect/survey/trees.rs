@@ -1,9 +1,11 @@
 //! Both B-trees.
 
+use h5glass_vfd::Flavor;
+
 use super::Survey;
-use crate::format::Address;
 use crate::format::btree1::{self, Indexes, NodeShape};
 use crate::format::btree2::{self, Pointer, RecordType};
+use crate::format::{Address, Structure};
 use crate::inspect::{Code, Kind};
 
 /// Sees the address of a node, a key, and at level 0 the item to the key's right.
@@ -55,6 +57,8 @@ impl Survey<'_> {
                 self.check_sibling(left, "right", its_right, address);
             }
         }
+        let below = node.children.iter().filter(|_| level > 0 || shape.indexes == Indexes::Names);
+        self.scope().announce(Flavor::BTree, below.map(|&child| (child, node.image_len(self.sizes) as u64)));
         for (index, &child) in node.children.iter().enumerate() {
             visit(self, address, node.key(index), (level == 0).then_some(child));
             if level > 0 && self.btree1_node(child, shape, Some(node.level - 1), frontier, visit).is_none() {
@@ -96,6 +100,8 @@ impl Survey<'_> {
     ) -> Option<u64> {
         let kind = if depth == 0 { Kind::BTree2Leaf } else { Kind::BTree2Internal };
         let node = self.load::<btree2::Node>(kind, address, (header.level(depth, self.sizes), count))?;
+        self.scope()
+            .announce(Flavor::BTree, node.children.iter().map(|it| (it.address, header.node_len.into())));
         let mut found = Some(count as u64);
         for index in 0..=count {
             if let Some(&child) = node.children.get(index) {

@@ -10,9 +10,9 @@ use h5glass_vfd::{
 };
 
 use super::stack::Opened;
-use super::{Request, logs};
-use crate::Result;
+use super::{Request, logs, open_url};
 use crate::plist::file_access::{DriverChoice, FileDriver, MultiDriver, Settings};
+use crate::{OpenMode, Result};
 
 /// Opens the driver that the list or the environment names, or else the default.
 pub(super) fn open(request: &mut Request) -> Result<Opened> {
@@ -22,6 +22,9 @@ pub(super) fn open(request: &mut Request) -> Result<Opened> {
     if unnamed == FileDriver::Log {
         list.driver = DriverChoice::Named(FileDriver::Log);
     }
+    if let Some(url) = &request.policy.url {
+        return timed(list, || Ok(open_url(url, &list.remote_options)?));
+    }
     timed(list, || match &list.driver {
         DriverChoice::Image(bytes) => check_unnamed(Arc::new(Core::from_bytes(bytes.0.to_vec())), access),
         DriverChoice::Custom(driver) => check_unnamed(Arc::clone(&driver.0), access),
@@ -30,6 +33,20 @@ pub(super) fn open(request: &mut Request) -> Result<Opened> {
         DriverChoice::Named(named) => open_named(path, access, named, false),
         _ => open_named(path, access, &unnamed, true),
     })
+}
+
+pub(super) fn check_takes_url(request: &Request) -> Result<()> {
+    use FileDriver::{Log, Sec2, Stdio};
+    match (request.mode, &request.access.driver) {
+        (OpenMode::Read, DriverChoice::Unset | DriverChoice::Named(Sec2 | Stdio | Log)) => Ok(()),
+        (OpenMode::Read, _) => {
+            Err(unsupported!("the chosen driver is for local files, and cannot open a URL"))
+        }
+        (OpenMode::ReadSWMR, _) => {
+            Err(unsupported!("a remote object cannot be read while it changes, so not for SWMR"))
+        }
+        _ => Err(unsupported!("a file at a URL can only be read")),
+    }
 }
 
 pub(super) fn timed(list: &Settings, open: impl FnOnce() -> io::Result<Arc<dyn Driver>>) -> Result<Opened> {

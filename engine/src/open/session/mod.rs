@@ -4,6 +4,7 @@ mod driver;
 mod logs;
 mod neighbours;
 mod ranks;
+mod remote;
 mod stack;
 
 use std::path::Path;
@@ -12,10 +13,12 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::Access;
+use h5glass_vfd::{Access, FileId, Url};
 use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::logs::{JsonLog, add_from_environment};
+pub(crate) use self::remote::open_url;
 use self::stack::{Opened, Traffic};
 use super::policy::Policy;
 use super::{Equipment, FileSpec, Locking, Mode, OpenFile, Opening, kept};
@@ -55,6 +58,8 @@ pub(crate) struct Session {
     pub dataset_access: data::Access,
     pub json_log: Mutex<JsonLog>,
     pub(super) policy: Policy,
+    /// The version in which each remote object that it names was first read.
+    pinned: Mutex<FxHashMap<Url, FileId>>,
     swmr_read: bool,
     removed_links: AtomicU64,
     file_handles: AtomicUsize,
@@ -111,11 +116,16 @@ impl Session {
         spec: Option<FileSpec>,
         recovering: bool,
     ) -> Result<Arc<OpenFile>> {
-        let policy = Policy::new(access.path_policy.as_ref(), has_path(&access))?;
+        let policy = Policy::new(access.path_policy.as_ref(), has_path(&access).then_some(path))?;
+        // Only the policy keeps the secrets of a URL.
+        let path = &*Url::shown(path);
         let mut request = Request { path, mode, access, policy, spec, recovering };
         let access = &request.access;
         if access.driver == DriverChoice::Mapped && mode != OpenMode::Read {
             return Err(unsupported!("the mmap driver opens a file only with OpenMode::Read, not {mode:?}"));
+        }
+        if request.policy.url.is_some() {
+            driver::check_takes_url(&request)?;
         }
         if let Some((comm, hints)) = access.ranks() {
             return Self::open_together(request, &*comm, &hints);
@@ -148,6 +158,7 @@ impl Session {
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
             access,
             policy,
+            pinned: Mutex::default(),
             json_log: Mutex::new(JsonLog::Absent),
             swmr_read: mode == OpenMode::ReadSWMR,
             removed_links: 0.into(),
@@ -180,8 +191,8 @@ impl Session {
             locking: session.locking(),
             session: session.clone(),
             equip: &|driver| {
-                let stack = session.stack(Opened { driver, took }, path, traffic)?;
-                Ok(Equipment { stack, sinks: session.cache_sinks()? })
+                let (stack, prefetch) = session.stack(Opened { driver, took }, path, traffic)?;
+                Ok(Equipment { stack, prefetch, sinks: session.cache_sinks()? })
             },
         };
         let mode = match spec.map(Box::new) {
@@ -205,6 +216,11 @@ impl Session {
             return Ok(());
         };
         Err(failure!(File, FileOpen, "the file is already open with {laxer}"))
+    }
+
+    /// Where the file is, if it is remote.
+    pub fn url(&self) -> Option<&Url> {
+        self.policy.url.as_ref()
     }
 
     pub fn has_path(&self) -> bool {
@@ -239,6 +255,7 @@ impl Session {
             limits: list.limits,
             in_memory: false,
             lends: false,
+            prefetch: None,
             probe: self.probe.clone(),
             codecs,
             home: None,

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use h5glass_vfd::{Access, Driver, Sec2};
+use h5glass_vfd::{Access, Driver, Sec2, Url};
 
 use super::stack::Traffic;
-use super::{Session, driver};
+use super::{Session, driver, open_url};
 use crate::open::OpenFile;
 use crate::plist::file_access::{DriverChoice, FileCloseDegree, FileDriver, Settings};
 use crate::{OpenMode, Result};
@@ -14,7 +14,7 @@ use crate::{OpenMode, Result};
 impl Session {
     /// The other file inherits the settings and the driver logs, but neither the cache's logs nor a driver that is
     /// tied to this one.
-    fn neighbours_list(&self) -> Settings {
+    pub(super) fn neighbours_list(&self) -> Settings {
         let mut access = self.access.clone();
         access.path_policy = self.policy.is_chosen.then(|| self.policy.rule.clone());
         access.fclose_degree = FileCloseDegree::Weak;
@@ -56,9 +56,26 @@ impl Session {
         )
     }
 
+    pub(in crate::open) fn open_remote(&self, url: &Url) -> Result<Arc<OpenFile>> {
+        let open =
+            |url: &Url| Self::open(url.revealed().as_ref(), OpenMode::Read, self.list_for(url), None, false);
+        self.open_pinned(url, open, |file| file.identity)
+    }
+
     pub(in crate::open) fn open_raw(&self, path: &Path, writable: bool) -> Result<Arc<dyn Driver>> {
-        let rights = if writable { Access::Create } else { Access::ReadOnly };
-        let opened = driver::timed(&self.access, || Ok(Arc::new(Sec2::open(path, rights)?)))?;
-        self.stack(opened, path, Traffic::Elements)
+        let opened = match Url::parse(path) {
+            Some(url) if writable => return Err(unsupported!("{url} can only be read")),
+            Some(url) => {
+                let open = |url: &Url| open_url(url, &self.list_for(url).remote_options);
+                driver::timed(&self.access, || {
+                    Ok(self.open_pinned(&url, open, |it| it.capabilities().identity)?)
+                })?
+            }
+            None => {
+                let rights = if writable { Access::Create } else { Access::ReadOnly };
+                driver::timed(&self.access, || Ok(Arc::new(Sec2::open(path, rights)?)))?
+            }
+        };
+        self.stack(opened, &Url::shown(path), Traffic::Elements).map(|(stack, _)| stack)
     }
 }

@@ -3,7 +3,7 @@
 //! ```text
 //! ranks         rank 0 does what all would repeat
 //! trace         notes what the engine asks for
-//! gather        or, in a read-only file, read-ahead
+//! gather        or, in a read-only file, read-ahead; or, in a distant one, prefetch
 //! trace, logs   see exactly what reaches the storage
 //! driver
 //! ```
@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use h5glass_vfd::{Driver, Gather, Log, LogOptions, ReadAhead};
+use h5glass_vfd::{Driver, Gather, Log, LogOptions, Prefetch, ReadAhead};
 
 use super::{Session, logs};
 use crate::Result;
@@ -38,8 +38,11 @@ pub(super) struct Opened {
     pub took: Option<Duration>,
 }
 
+/// The top layer, and the one that hears announcements.
+type Stack = (Arc<dyn Driver>, Option<Arc<Prefetch>>);
+
 impl Session {
-    pub(super) fn stack(&self, opened: Opened, path: &Path, traffic: Traffic) -> Result<Arc<dyn Driver>> {
+    pub(super) fn stack(&self, opened: Opened, path: &Path, traffic: Traffic) -> Result<Stack> {
         let Opened { mut driver, took } = opened;
         let has_costly_requests = driver.capabilities().request_cost > 0;
         for log in logs::driver_logs(&self.access) {
@@ -50,15 +53,26 @@ impl Session {
         }
         driver = self.probe.watch(driver);
         let (is_shared, pages) = (self.writers.share_elements(), self.access.page_buffer_size);
+        let only_reads = traffic == Traffic::Elements || traffic == Traffic::Reading && !is_shared;
+        let prefetch =
+            (only_reads && Prefetch::suits(&driver.capabilities())).then(|| prefetch(driver.clone(), pages));
         driver = match traffic {
+            _ if let Some(prefetch) = &prefetch => prefetch.clone(),
             Traffic::Reading if has_costly_requests && !is_shared => Arc::new(read_ahead(driver, pages)),
             Traffic::Writing if has_costly_requests => Arc::new(gather(driver, pages, is_shared)),
             _ => driver,
         };
         driver = self.probe.count(driver);
         // Each rank reads and writes external storage for itself.
-        Ok(if traffic == Traffic::Elements { driver } else { self.writers.replicate(driver) })
+        Ok((if traffic == Traffic::Elements { driver } else { self.writers.replicate(driver) }, prefetch))
     }
+}
+
+fn prefetch(below: Arc<dyn Driver>, pages: PageBufferSize) -> Arc<Prefetch> {
+    Arc::new(match pages.buf_size {
+        0 => Prefetch::new(below),
+        capacity => Prefetch::new(below).with_capacity(capacity),
+    })
 }
 
 fn read_ahead(below: Arc<dyn Driver>, pages: PageBufferSize) -> ReadAhead {

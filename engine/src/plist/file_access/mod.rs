@@ -4,6 +4,7 @@ mod caches;
 mod drivers;
 mod policy;
 mod ranks;
+mod remote;
 mod setters;
 mod versions;
 
@@ -25,6 +26,7 @@ use parking_lot::Mutex;
 pub use policy::PathPolicy;
 #[cfg(feature = "mpio")]
 pub use ranks::MpioDriver;
+pub(crate) use remote::RemoteOption;
 pub use versions::{LibVerBounds, LibraryVersion};
 
 use super::common::{Supplied, check_no_nul};
@@ -155,6 +157,7 @@ property_list! {
     }
     appended {
         mpi_hints: (String, String);
+        remote_options: RemoteOption;
         driver_logs: DriverLog;
         cache_logs: (PathBuf, Style);
         cache_sinks: Supplied<Mutex<dyn Sink>>;

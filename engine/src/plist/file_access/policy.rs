@@ -19,15 +19,16 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PathPolicy {
-    /// Any, as in libhdf5.
+    /// Any, as in libhdf5, and any URL. Even so, a file at a URL cannot name a local one.
     Any,
-    /// Those inside this directory, once symbolic links are resolved.
+    /// Those inside this directory, once symbolic links are resolved, or below this URL.
     Within(PathBuf),
     /// None. The default for a file that has no path.
     Deny,
     /// Any HDF5 file. External storage, which can be any file of the machine, must be inside the folder of the file
     /// that names it or inside the [prefix](crate::plist::DatasetAccessBuilder::efile_prefix), once symbolic links
-    /// are resolved. A name that the program itself gave since it opened the file is exempt. The default.
+    /// are resolved. A name that the program itself gave since it opened the file is exempt. A local file may
+    /// name no URL, and a remote one only those of its own bucket or server. The default.
     StorageBeside,
 }
 
@@ -53,7 +54,7 @@ impl fmt::Display for PathPolicy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Any => f.write_str("any"),
-            Self::Within(folder) => write!(f, "within:{}", folder.display()),
+            Self::Within(folder) => write!(f, "within:{}", h5glass_vfd::Url::shown(folder).display()),
             Self::Deny => f.write_str("deny"),
             Self::StorageBeside => f.write_str("storage-beside"),
         }
