@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use ndarray::Array2;
+use ndarray::{Array2, Array3};
+
+/// The shape of a detector's frame.
+pub const FRAME: (usize, usize) = (512, 1024);
 
 /// SplitMix64.
 pub struct Random(pub u64);
@@ -83,6 +86,21 @@ impl Run {
             let smooth = 280.0 + 20.0 * (x / 200.0).sin() * (y / 150.0).cos() + 5.0 * ((x + y) / 37.0).sin();
             let value = smooth + noise * (random.below(1 << 20) as f32 / (1 << 19) as f32 - 1.0);
             if step > 0.0 { (value / step).round() * step } else { value }
+        })
+    }
+
+    /// Counts of photons: Poisson numbers whose mean falls from 8 at the top of a frame to 1.
+    pub fn frames(&self) -> Array3<u16> {
+        let mut random = Random(4);
+        Array3::from_shape_fn((self.scaled(64), FRAME.0, FRAME.1), |(_, row, _)| {
+            let (mean, mut rest) =
+                (8.0 - 7.0 * row as f32 / FRAME.0 as f32, random.below(1 << 20) as f32 / (1 << 20) as f32);
+            let (mut count, mut chance) = (0, (-mean).exp());
+            while rest > chance && count < 40 {
+                (rest, count) = (rest - chance, count + 1);
+                chance *= mean / f32::from(count);
+            }
+            count
         })
     }
 

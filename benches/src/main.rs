@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use clap::Parser;
 
 use crate::measure::{Measured, measure, try_measure};
-use crate::rows::{ROWS, Row, Timed};
+use crate::rows::{PIPELINE_ROWS, ROWS, Row, Timed};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -32,6 +32,9 @@ struct Arguments {
     /// Multiplies each workload's size.
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
+    /// Runs the rows from users' pipelines. libhdf5 needs hdf5plugin's filters in HDF5_PLUGIN_PATH.
+    #[arg(long)]
+    pipelines: bool,
     /// Leaves out all engines but h5glass and libhdf5.
     #[arg(long)]
     pair: bool,
@@ -86,7 +89,11 @@ fn main() -> Result<()> {
     }
     let is_wanted =
         |row: &Row| arguments.rows.is_empty() || arguments.rows.iter().any(|it| row.name.contains(it));
-    let rows: Vec<_> = ROWS.into_iter().filter(is_wanted).collect();
+    let rows: Vec<_> = if arguments.pipelines { &PIPELINE_ROWS[..] } else { &ROWS }
+        .iter()
+        .copied()
+        .filter(is_wanted)
+        .collect();
     if arguments.scaling {
         return scaling::report(&arguments, &rows);
     }

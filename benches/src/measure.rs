@@ -10,6 +10,10 @@ use crate::{Result, others};
 mod on_h5glass {
     use h5glass as hdf5;
     include!("workloads.rs");
+    mod pipelines {
+        use h5glass as hdf5;
+        include!("pipelines.rs");
+    }
 
     fn open(run: &Run) -> Result<File> {
         let mut builder = File::with_options();
@@ -26,6 +30,10 @@ mod on_h5glass {
 mod on_libhdf5 {
     use hdf5_metno as hdf5;
     include!("workloads.rs");
+    mod pipelines {
+        use hdf5_metno as hdf5;
+        include!("pipelines.rs");
+    }
 
     fn open(run: &Run) -> Result<File> {
         File::open(&run.path)

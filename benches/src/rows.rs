@@ -49,3 +49,31 @@ pub const ROWS: [Row; 20] = [
     row("two threads", "write_halves", "read_on_two_threads", Timed::Read, 3.5),
     row("open and close", "write_tiny", "reopen", Timed::Read, 6.0),
 ];
+
+/// From users' pipelines and bug reports.
+pub const PIPELINE_ROWS: [Row; 24] = [
+    row("Zstandard, whole", "write_zstd", "read_frames", Timed::Read, 1.5),
+    row("Zstandard, by frame", "write_zstd", "read_by_frame", Timed::Read, 1.0),
+    row("Zstandard, write", "write_zstd", "read_frames", Timed::Write, 1.5),
+    row("Blosc with Zstandard, whole", "write_blosc_zstd", "read_frames", Timed::Read, 1.5),
+    row("Blosc with Zstandard, by frame", "write_blosc_zstd", "read_by_frame", Timed::Read, 1.0),
+    row("Blosc with Zstandard, write", "write_blosc_zstd", "read_frames", Timed::Write, 1.5),
+    row("bitshuffle with LZ4, whole", "write_bitshuffle_lz4", "read_frames", Timed::Read, 1.5),
+    row("bitshuffle with LZ4, by frame", "write_bitshuffle_lz4", "read_by_frame", Timed::Read, 1.0),
+    row("bitshuffle with LZ4, write", "write_bitshuffle_lz4", "read_frames", Timed::Write, 1.5),
+    row("LZ4, whole", "write_lz4", "read_frames", Timed::Read, 1.5),
+    row("LZ4, by frame", "write_lz4", "read_by_frame", Timed::Read, 1.0),
+    row("LZ4, write", "write_lz4", "read_frames", Timed::Write, 1.5),
+    row("Blosc with LZ4, whole", "write_blosc_lz4", "read_frames", Timed::Read, 1.5),
+    row("Blosc with LZ4, by frame", "write_blosc_lz4", "read_by_frame", Timed::Read, 1.0),
+    row("Blosc with LZ4, write", "write_blosc_lz4", "read_frames", Timed::Write, 1.5),
+    row("virtual, deep chunks by frame", "write_deep_sources", "read_by_frame", Timed::Read, 1.5),
+    row("virtual, rows of a series", "write_series", "read_by_frame", Timed::Read, 1.5),
+    row("virtual, single values", "write_many_mappings", "read_single_values", Timed::Read, 3.0),
+    row("loop over chunks", "write_many_chunks", "read_chunk_infos", Timed::Read, 3.0),
+    row("loop over links", "write_links", "read_link_by_link", Timed::Read, 1.5),
+    row("loop over attributes", "write_attributes", "read_by_index", Timed::Read, 1.5),
+    row("loop of moves and names", "move_and_name", "read_names", Timed::Write, 1.5),
+    row("loop of unlinks", "unlink_a_third", "read_names", Timed::Write, 1.5),
+    row("append, deflated", "append_deflated", "read_f64", Timed::Write, 20.0),
+];

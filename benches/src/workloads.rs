@@ -82,7 +82,7 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
                 run.timed(|run| (0..run.scaled(5000)).map(|_| read(run)).collect::<Result<Vec<_>>>())?;
             Ok(digest(all.into_iter().flatten()))
         }
-        _ => Err(format!("there is no step {name}").into()),
+        _ => pipelines::step(name, run),
     }
 }
 

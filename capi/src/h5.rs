@@ -34,10 +34,14 @@ pub(crate) fn predefined() -> Predefined {
 }
 
 extern "C" fn at_exit() {
-    if CLOSES_AT_EXIT.load(Relaxed)
-        && let Ok(Err(failure)) = std::panic::catch_unwind(|| close_all(&FILE_KINDS))
-    {
-        eprintln!("h5glass: closing a file at exit failed: {}", failure.0.text);
+    if CLOSES_AT_EXIT.load(Relaxed) {
+        close_files("at exit");
+    }
+}
+
+pub(crate) fn close_files(when: &str) {
+    if let Ok(Err(failure)) = std::panic::catch_unwind(|| close_all(&FILE_KINDS)) {
+        eprintln!("h5glass: closing a file {when} failed: {}", failure.0.text);
     }
 }
 

@@ -34,6 +34,8 @@ mod h5t;
 mod h5vl;
 mod h5z;
 mod location;
+#[cfg(feature = "mpio")]
+mod mpi;
 mod tools;
 
 /// What nearly every module needs.

@@ -61,7 +61,10 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
         let copy = match (destination == "/", walk.start().loc_type()?) {
             (true, LocationType::Group) => repack::create_like(&walk.start().as_group()?, draft.path(), low),
             (true, _) => {
-                return Err(Failure::Other(format!("{} is no group, and cannot be the root", arguments.path)));
+                return Err(Failure::Other(format!(
+                    "{} is no group, and cannot be the root",
+                    arguments.path
+                )));
             }
             _ => repack::create_with_root_of(&*walk.start().file()?, draft.path(), low, 0),
         };

@@ -54,6 +54,7 @@ mod limits;
 mod object;
 mod open;
 pub mod plist;
+mod pool;
 mod ranks;
 mod recent;
 mod selection;
@@ -117,7 +118,7 @@ pub mod vfd {
         Access, Capabilities, Cause, Coherence, Comm, Core, CoreOptions, Direct, DirectOptions, Driver,
         DriverInfo, Extent, Family, FileId, Flavor, Gather, Label, Layer, Lock, Log, LogFile, LogFlags,
         LogOptions, LogStyle, Mapped, Members, Multi, MultiOptions, Notice, ReadAhead, ReadRequest, Request,
-        Sec2, Stream, Threads, WriteRequest, runs,
+        Sec2, Stream, Team, Threads, WriteRequest, runs,
     };
     #[cfg(feature = "mpio")]
     pub use h5glass_vfd::{Mpi, mpi};

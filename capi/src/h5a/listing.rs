@@ -133,7 +133,7 @@ fn iterate(
     position: &mut u64,
     mut visit: impl FnMut(Text, &H5A_info_t) -> c_int,
 ) -> Result<c_int> {
-    let all = object.attrs_bytes(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?;
+    let all = object.attr_list(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?;
     if *position > 0 && *position >= all.len() as u64 {
         return Err(failure!(
             Args,
@@ -142,7 +142,7 @@ fn iterate(
             all.len()
         ));
     }
-    for (name, info) in all.into_iter().skip(*position as usize) {
+    for (name, info) in all.range(*position as usize..).cloned() {
         let name =
             CString::new(name).map_err(|_| failure!(Attr, BadValue, "an attribute's name has a NUL"))?;
         let status = visit(name.as_c_str().into(), &info.into());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use h5glass::{Dataset, Dataspace, Datatype, Selected};
+use h5glass::{Dataset, Dataspace, Datatype, Reader, Selected, Writer};
 
 use super::Transform;
 use crate::c::Opaque;
@@ -98,17 +98,15 @@ impl Transfer {
     }
 
     fn read_as_stored(&self) -> Result<()> {
-        // SAFETY: the caller's buffer has room for the selected elements, and so has any that stands in for it.
-        unsafe {
-            h5t::read_into(&self.dataset, self.elements(), self.list, |to| {
-                self.dataset.as_reader().read_untyped(
-                    to.datatype,
-                    to.buffer,
-                    to.selected,
-                    self.in_file.as_ref(),
-                )
-            })
-        }
+        h5p::transferring(self.list, |collective| {
+            let reader = collective.into_iter().fold(self.dataset.as_reader(), Reader::transfer);
+            // SAFETY: the caller's buffer has room for the selected elements, and so has any that stands in for it.
+            unsafe {
+                h5t::read_into(&self.dataset, self.elements(), self.list, |to| {
+                    reader.read_untyped(to.datatype, to.buffer, to.selected, self.in_file.as_ref())
+                })
+            }
+        })
     }
 
     fn write(&self) -> Result<()> {
@@ -120,56 +118,35 @@ impl Transfer {
     }
 
     fn write_from(&self, elements: Elements) -> Result<()> {
-        // SAFETY: the caller's buffer has the selected elements, and so has any that stands in for it.
-        unsafe {
-            h5t::write_from(&self.dataset, elements, self.list, |from| {
-                self.dataset.as_writer().write_untyped(
-                    from.datatype,
-                    from.buffer,
-                    from.selected,
-                    self.in_file.as_ref(),
-                )
-            })
-        }
+        h5p::transferring(self.list, |collective| {
+            let writer = collective.into_iter().fold(self.dataset.as_writer(), Writer::transfer);
+            // SAFETY: the caller's buffer has the selected elements, and so has any that stands in for it.
+            unsafe {
+                h5t::write_from(&self.dataset, elements, self.list, |from| {
+                    writer.write_untyped(from.datatype, from.buffer, from.selected, self.in_file.as_ref())
+                })
+            }
+        })
     }
 }
 
-#[api(Dataset, ReadError, asynchronous)]
-fn H5Dread(id: Id, datatype: Id, in_memory: Id, in_file: Id, list: Id, buffer: Opaque) -> Result<()> {
-    Transfer::new([id, datatype, in_memory, in_file], list, buffer)?.read()
+macro_rules! directions {
+    ($($one:ident $several:ident: $minor:ident, $run:path;)+) => {$(
+        #[api(Dataset, $minor, asynchronous)]
+        fn $one(id: Id, datatype: Id, in_memory: Id, in_file: Id, list: Id, buffer: Opaque) -> Result<()> {
+            $run(&Transfer::new([id, datatype, in_memory, in_file], list, buffer)?)
+        }
+
+        #[api(Dataset, $minor, asynchronous)]
+        fn $several(
+            count: usize, ids: Array<Id>, datatypes: Array<Id>, in_memory: Array<Id>, in_file: Array<Id>, list: Id, buffers: Array<Opaque>,
+        ) -> Result<()> {
+            Transfer::several(count, [ids, datatypes, in_memory, in_file], list, buffers)?.iter().try_for_each($run)
+        }
+    )+};
 }
 
-#[api(Dataset, WriteError, asynchronous)]
-fn H5Dwrite(id: Id, datatype: Id, in_memory: Id, in_file: Id, list: Id, buffer: Opaque) -> Result<()> {
-    Transfer::new([id, datatype, in_memory, in_file], list, buffer)?.write()
-}
-
-#[api(Dataset, ReadError, asynchronous)]
-fn H5Dread_multi(
-    count: usize,
-    ids: Array<Id>,
-    datatypes: Array<Id>,
-    in_memory: Array<Id>,
-    in_file: Array<Id>,
-    list: Id,
-    buffers: Array<Opaque>,
-) -> Result<()> {
-    Transfer::several(count, [ids, datatypes, in_memory, in_file], list, buffers)?
-        .iter()
-        .try_for_each(Transfer::read)
-}
-
-#[api(Dataset, WriteError, asynchronous)]
-fn H5Dwrite_multi(
-    count: usize,
-    ids: Array<Id>,
-    datatypes: Array<Id>,
-    in_memory: Array<Id>,
-    in_file: Array<Id>,
-    list: Id,
-    buffers: Array<Opaque>,
-) -> Result<()> {
-    Transfer::several(count, [ids, datatypes, in_memory, in_file], list, buffers)?
-        .iter()
-        .try_for_each(Transfer::write)
+directions! {
+    H5Dread H5Dread_multi: ReadError, Transfer::read;
+    H5Dwrite H5Dwrite_multi: WriteError, Transfer::write;
 }

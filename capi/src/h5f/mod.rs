@@ -48,6 +48,10 @@ pub(crate) fn open_file(name: Text, flags: c_uint, access: Id) -> Result<File> {
 fn register(file: File, flags: c_uint, access: Id) -> Result<Id> {
     let access = h5p::kept_for_file(access)?;
     Opening::check_locking(&file, &access)?;
+    #[cfg(feature = "mpio")]
+    if access.driver.is_parallel() {
+        crate::mpi::close_files_at_finalize();
+    }
     Ok(Opening::new(&file, access, flags).register(file))
 }
 
@@ -123,6 +127,9 @@ fn H5Fstart_swmr_write(file: Id) -> Result<()> {
 #[api(File, NotHdf5)]
 fn H5Fis_accessible(name: Text, access: Id) -> Result<bool> {
     let path = name.path()?;
+    // Each rank can look for itself.
+    let access =
+        if h5p::read::<FileAccessValues>(access)?.driver.is_parallel() { Id::DEFAULT } else { access };
     match FileBuilder::new().set_fapl(&h5p::file_access(access, path, 0)?)?.open(path) {
         Err(error) if error.kind() == ErrorKind::Io => Err(error.into()),
         // One that is in use or damaged is an HDF5 file all the same, if it has the signature.
@@ -143,7 +150,12 @@ fn H5Fis_hdf5(name: Text) -> Result<bool> {
 
 #[api(File, CantDeleteFile)]
 fn H5Fdelete(name: Text, access: Id) -> Result<()> {
-    if !h5p::read::<FileAccessValues>(access)?.driver.is_one_file() {
+    let driver = &h5p::read::<FileAccessValues>(access)?.driver;
+    #[cfg(feature = "mpio")]
+    if let DriverChoice::Named(h5glass::plist::file_access::FileDriver::Mpio(ranks)) = driver {
+        return crate::mpi::on_first_rank(ranks, || H5Fdelete(name, Id::DEFAULT));
+    }
+    if !driver.is_one_file() {
         return Err(failure!(File, Unsupported, "only a single file on disk can be deleted"));
     }
     if H5Fis_accessible(name, access)? {

@@ -32,6 +32,7 @@ predefined! {
     H5FD_MULTI_id_g = BuiltIn("multi", 4, Some(FileDriver::Multi(MultiDriver::default()))),
     H5FD_STDIO_id_g = BuiltIn("stdio", 5, Some(FileDriver::Stdio)),
     H5FD_SPLITTER_id_g = BuiltIn("splitter", 6, None),
+    H5FD_MPIO_id_g = BuiltIn("mpio", 7, None),
     H5FD_DIRECT_id_g = BuiltIn("direct", 8, Some(FileDriver::Direct(DirectDriver::default()))),
     H5FD_ROS3_id_g = BuiltIn("ros3", 11, None),
     H5FD_ONION_id_g = BuiltIn("onion", 14, None),
@@ -45,6 +46,8 @@ pub(crate) fn id_of(driver: &FileDriver) -> Id {
         FileDriver::Multi(_) | FileDriver::Split(_) => H5FD_MULTI_id_g,
         FileDriver::Stdio => H5FD_STDIO_id_g,
         FileDriver::Direct(_) => H5FD_DIRECT_id_g,
+        #[cfg(feature = "mpio")]
+        FileDriver::Mpio(_) => H5FD_MPIO_id_g,
         _ => H5FD_SEC2_id_g,
     }
 }
@@ -52,6 +55,7 @@ pub(crate) fn id_of(driver: &FileDriver) -> Id {
 /// `None` for a program's own driver.
 pub(crate) fn built_in(id: Id) -> Result<Option<FileDriver>> {
     match ids::find::<BuiltIn>(id).as_deref() {
+        Some(_) if id == H5FD_MPIO_id_g => Err(bad_value!("only H5Pset_fapl_mpio chooses the MPI-IO driver")),
         Some(BuiltIn(name, _, None)) => {
             Err(failure!(VirtualFileLayer, Unsupported, "h5glass has no {name} driver"))
         }
@@ -128,6 +132,7 @@ initializers! {
     H5FD_multi_init H5FD_MULTI_id_g,
     H5FD_stdio_init H5FD_STDIO_id_g,
     H5FD_splitter_init H5FD_SPLITTER_id_g,
+    H5FD_mpio_init H5FD_MPIO_id_g,
     H5FD_direct_init H5FD_DIRECT_id_g,
     H5FD_ros3_init H5FD_ROS3_id_g,
     H5FD_onion_init H5FD_ONION_id_g,

@@ -1,8 +1,8 @@
 //! Links in order: by their position, one after another, and all that lie below a group.
 
-use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ffi::CString;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use h5glass::{Group, IndexType, IterationOrder, Link, LinkTarget, Location, LocationType};
 use rustc_hash::FxHashSet;
@@ -19,35 +19,8 @@ numbered!(IterationOrder, "order" {
     0 => IterationOrder::Increasing, 1 => IterationOrder::Decreasing, 2 => IterationOrder::Native,
 });
 
-/// A group's file, address and generation, and the index and order that it was listed in.
-type Key = ([u64; 3], [c_int; 2]);
-
-/// Programs loop over a group by position, and over its members inside that loop.
-const KEPT_LISTINGS: usize = 8;
-
-type Listings = RefCell<Vec<(Key, Rc<[Link]>)>>;
-
-thread_local! {
-    static RECENT: Listings = const { RefCell::new(Vec::new()) };
-}
-
-fn listing(group: &Group, sorting @ [index, order]: [c_int; 2]) -> Result<Rc<[Link]>> {
-    let key = ([group.file_number(), group.token().address(), group.generation()], sorting);
-    let take = |recent: &Listings| {
-        let at = recent.borrow().iter().position(|(known, _)| *known == key)?;
-        Some(recent.borrow_mut().remove(at).1)
-    };
-    let links = match RECENT.try_with(take).ok().flatten() {
-        Some(links) => links,
-        None => group.stored_links(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?.into(),
-    };
-    let _ = RECENT.try_with(|recent| {
-        let mut recent = recent.borrow_mut();
-        recent.retain(|(known, _)| known.0[0] != key.0[0] || known.0[2] == key.0[2]);
-        recent.truncate(KEPT_LISTINGS - 1);
-        recent.insert(0, (key, links.clone()));
-    });
-    Ok(links)
+fn listing(group: &Group, [index, order]: [c_int; 2]) -> Result<Arc<VecDeque<Link>>> {
+    Ok(group.link_list(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?)
 }
 
 /// The arguments by which the `_by_idx` functions name a link.
@@ -90,7 +63,7 @@ pub(crate) fn iterate(
         return Err(failure!(Args, BadValue, "the group has no link at {position}"));
     }
     let id = Lent(location::register(Location::clone(group))?);
-    for link in &links[*position as usize..] {
+    for link in links.range(*position as usize..) {
         *position += 1;
         if let stop @ 1.. = called(with_text(&link.name, |name| visit(id.0, name, link))?)? {
             return Ok(stop);

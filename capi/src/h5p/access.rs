@@ -30,6 +30,7 @@ section! {
         file_flags: c_uint = INHERITED_FLAGS,
         before_external: BeforeExternal = None,
         context: Opaque = Opaque::NULL,
+        reads_metadata_together: bool = false,
     }
 }
 

@@ -48,6 +48,10 @@ impl DriverChoice {
         )
     }
 
+    pub fn is_parallel(&self) -> bool {
+        matches!(self, Self::Named(driver) if h5fd::id_of(driver) == h5fd::H5FD_MPIO_id_g)
+    }
+
     pub fn id(&self) -> Id {
         match self {
             Self::Own(driver) => driver.id,

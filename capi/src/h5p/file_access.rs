@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use h5glass::plist::file_access::{ChunkCache, FileCloseDegree, LibraryVersion, MetadataCacheConfig};
+use h5glass::plist::file_access::{
+    ChunkCache, FileCloseDegree, FileDriver, LibraryVersion, MetadataCacheConfig,
+};
 use h5glass::plist::{FileAccess, FileAccessBuilder};
 
 use super::cache::H5AC_cache_image_config_t;
@@ -63,6 +65,10 @@ section! {
         relaxed_checks: u64 = 0,
         family_offset: u64 = 0,
         multi_type: c_int = 0,
+        /// The MPI-IO driver with the communicator that was given last, whether or not it is chosen.
+        ranks: Option<FileDriver> = None,
+        reads_metadata_together: bool = false,
+        writes_metadata_together: bool = false,
     }
 }
 
@@ -92,6 +98,7 @@ impl FileAccessValues {
         let (mut builder, ChunkCache { nslots, nbytes, w0 }) = (FileAccess::build(), self.chunk_cache);
         builder
             .libver_bounds(Numbered::from_c(self.low)?, Numbered::from_c(self.high)?)
+            .lenient_ranks(true)
             .file_locking(self.uses_locks)
             .alignment(self.threshold, self.alignment)
             .meta_block_size(self.metadata_block)
@@ -121,7 +128,12 @@ pub(crate) fn file_access(id: Id, path: &Path, flags: c_uint) -> Result<FileAcce
 
 /// The values that an open file keeps, for `H5Fget_access_plist`. As in libhdf5, an image is not among them.
 pub(crate) fn kept_for_file(id: Id) -> Result<FileAccessValues> {
-    Ok(FileAccessValues { image: None, image_callbacks: None, ..Arc::unwrap_or_clone(read(id)?) })
+    let mut values =
+        FileAccessValues { image: None, image_callbacks: None, ..Arc::unwrap_or_clone(read(id)?) };
+    if values.driver.is_parallel() && values.close_degree == FileCloseDegree::Default.to_c() {
+        values.close_degree = FileCloseDegree::Semi.to_c();
+    }
+    Ok(values)
 }
 
 impl FileAccessValues {

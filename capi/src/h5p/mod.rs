@@ -15,6 +15,7 @@ mod file_access;
 mod file_create;
 mod object_create;
 mod own_properties;
+mod parallel;
 mod pipeline;
 mod transfer;
 
@@ -32,6 +33,7 @@ pub(crate) use self::file_access::{FileAccessValues, file_access, format_version
 pub(crate) use self::file_create::{file_create, of_file_create};
 pub(crate) use self::object_create::*;
 use self::own_properties::Properties;
+pub(crate) use self::parallel::transferring;
 pub(crate) use self::transfer::Transfer;
 use crate::prelude::*;
 
@@ -158,7 +160,7 @@ fn change<S: Section, R>(id: Id, change: impl FnOnce(&mut S) -> Result<R>) -> Re
 }
 
 /// Changes a copy of the values, and keeps that if it passes the section's check.
-fn replace<S: Section>(id: Id, change: impl FnOnce(&mut S) -> Result<()>) -> Result<()> {
+pub(crate) fn replace<S: Section>(id: Id, change: impl FnOnce(&mut S) -> Result<()>) -> Result<()> {
     let list = check(id, S::class())?.ok_or_else(|| bad_value!("H5P_DEFAULT cannot be changed"))?;
     let mut section = S::clone(&list.section());
     change(&mut section)?;

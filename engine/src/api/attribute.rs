@@ -1,7 +1,7 @@
 //! Attributes, and the calls on an object that reach them.
 
-use std::rc::Rc;
-use std::sync::{Arc, Weak};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use ndarray::ArrayView;
 
@@ -10,12 +10,12 @@ use super::info::encoding;
 use super::iteration::text;
 use super::site::Role;
 use super::translate;
-use crate::format::Address;
+use crate::format::message::MessageType;
 use crate::object::{self, Header, attribute};
 use crate::open::{Need, OpenAttribute, OpenFile};
 use crate::plist::{AttributeCreate, CharEncoding};
 use crate::ranks::Arguments;
-use crate::recent::Recent;
+use crate::store::Named;
 use crate::values::Values;
 use crate::{
     AttrInfo, AttributeBuilder, AttributeBuilderEmpty, Container, Conversion, Datatype, Extents, H5Type,
@@ -172,11 +172,16 @@ impl Location {
     }
 }
 
-/// A file, an object, the generation of the file's structures, and an order.
-type ListingKey = (Weak<OpenFile>, (Address, u64, IndexType, IterationOrder));
+impl Named for Vec<u8> {
+    fn name(&self) -> &[u8] {
+        self
+    }
+}
 
-thread_local! {
-    static LISTINGS: Recent<ListingKey, Rc<Vec<Vec<u8>>>> = const { Recent::new() };
+impl Named for (Vec<u8>, AttrInfo) {
+    fn name(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
@@ -245,17 +250,11 @@ impl Location {
         iteration_order: IterationOrder,
         index: u64,
     ) -> Result<Vec<u8>> {
-        let (file, address) = (self.site().file(), self.node().address);
         let list = |header: &Header| {
-            let key = (address, header.scope.generation(), index_type, iteration_order);
-            let known =
-                Recent::find(&LISTINGS, |(other, rest)| other.as_ptr() == Arc::as_ptr(file) && *rest == key);
-            if let Some(names) = known.filter(|_| !header.scope.is_swmr_reader()) {
-                return Ok(names);
-            }
-            let names = Rc::new(sorted_names(file, header, index_type, iteration_order)?);
-            Recent::keep(&LISTINGS, (Arc::downgrade(file), key), Rc::clone(&names));
-            Ok(names)
+            let sorting = [index_type as u8, iteration_order as u8];
+            header.scope.listing(MessageType::ATTRIBUTE, sorting, || {
+                sorted_names(self.site().file(), header, index_type, iteration_order)
+            })
         };
         self.call("attr_by_index", || {
             let names = self.node().with_header(list)?;
@@ -302,15 +301,19 @@ impl Location {
         })
     }
 
-    /// Like [`attrs`](Self::attrs), with the names as stored.
-    pub fn attrs_bytes(
+    /// Like [`attrs`](Self::attrs), with the names as stored. The list is shared, and made again only after an
+    /// attribute is added.
+    pub fn attr_list(
         &self,
         index_type: IndexType,
         iteration_order: IterationOrder,
-    ) -> Result<Vec<(Vec<u8>, AttrInfo)>> {
+    ) -> Result<Arc<VecDeque<(Vec<u8>, AttrInfo)>>> {
         let list = |header: &Header| {
-            let names = sorted_names(self.site().file(), header, index_type, iteration_order)?.into_iter();
-            names.map(|name| info_of(header, &name).map(|info| (name, info))).collect()
+            header.scope.listing(MessageType::ATTRIBUTE, [index_type as u8, iteration_order as u8], || {
+                let names =
+                    sorted_names(self.site().file(), header, index_type, iteration_order)?.into_iter();
+                names.map(|name| info_of(header, &name).map(|info| (name, info))).collect()
+            })
         };
         self.call("attrs", || self.node().with_header(list))
     }
@@ -322,9 +325,9 @@ impl Location {
         iteration_order: IterationOrder,
     ) -> Result<Vec<(String, AttrInfo)>> {
         Ok(self
-            .attrs_bytes(index_type, iteration_order)?
-            .into_iter()
-            .map(|(name, info)| (text(name), info))
+            .attr_list(index_type, iteration_order)?
+            .iter()
+            .map(|(name, info)| (text(name.clone()), *info))
             .collect())
     }
 
@@ -365,6 +368,6 @@ impl Location {
     where
         F: FnMut(&str, AttrInfo) -> Result<Option<B>>,
     {
-        cursor.visit(self.attrs_bytes(cursor.index_type(), cursor.iteration_order())?, op)
+        cursor.visit(&*self.attr_list(cursor.index_type(), cursor.iteration_order())?, |(_, info)| *info, op)
     }
 }

@@ -33,11 +33,6 @@ impl Location {
         self.site().trail.opening
     }
 
-    /// A number that stays the same for as long as no link, attribute or other structure of the file changes.
-    pub fn generation(&self) -> u64 {
-        self.site().file().store.generation()
-    }
-
     /// A trail for an object that is reached from this one without a path.
     pub(super) fn nameless(&self) -> Trail {
         Trail::nameless(self.opening())

@@ -1,6 +1,9 @@
 //! The orders in which links and attributes are visited.
 
+use std::collections::VecDeque;
+
 use crate::Result;
+use crate::store::Named;
 
 /// What links or attributes are sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,14 +65,15 @@ impl IterationCursor {
     }
 
     /// Visits a snapshot of sorted items, so that `visit` may use the file freely.
-    pub(super) fn visit<Info, B>(
+    pub(super) fn visit<T: Named, Info, B>(
         self,
-        items: impl IntoIterator<Item = (Vec<u8>, Info)>,
+        items: &VecDeque<T>,
+        info_of: impl Fn(&T) -> Info,
         mut visit: impl FnMut(&str, Info) -> Result<Option<B>>,
     ) -> Result<Option<(B, Self)>> {
-        let rest = items.into_iter().skip(usize::try_from(self.passed).unwrap_or(usize::MAX));
-        for ((name, info), count) in rest.zip(1..) {
-            if let Some(found) = visit(&String::from_utf8_lossy(&name), info)? {
+        let rest = items.range(self.passed.min(items.len() as u64) as usize..);
+        for (item, count) in rest.zip(1..) {
+            if let Some(found) = visit(&String::from_utf8_lossy(item.name()), info_of(item))? {
                 return Ok(Some((found, self.skip(count))));
             }
         }

@@ -1,12 +1,18 @@
 //! A group's links: making, moving, removing and listing them.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use super::info::encoding;
 use super::iteration::text;
 use crate::format::link::{self, Target};
-use crate::object::{Ordered, group};
+use crate::format::message::MessageType;
+use crate::object::{Header, Ordered, group};
+use crate::open::{Need, OpenFile};
 use crate::plist::common::check_no_nul;
 use crate::plist::{LinkCreate, link_create};
 use crate::ranks::Arguments;
+use crate::store::Named;
 use crate::{
     Group, IndexType, IterationCursor, IterationOrder, Link, LinkInfo, LinkTarget, LinkType, Location,
     LocationToken, Result,
@@ -29,6 +35,42 @@ impl From<link::Link> for Link {
         };
         Self { name: link.name, info, target }
     }
+}
+
+impl Named for Link {
+    fn name(&self) -> &[u8] {
+        &self.name
+    }
+}
+
+fn sorted(
+    file: &OpenFile,
+    header: &Header,
+    index_type: IndexType,
+    iteration_order: IterationOrder,
+) -> Result<Vec<Link>> {
+    if index_type == IndexType::CreationOrder && group::spec(header)?.link_order == Ordered::No {
+        return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
+    }
+    file.foresee(Need::Links, header.scope.owner)?;
+    let mut links = Vec::new();
+    group::for_each(header, &mut |link| {
+        if let Target::Hard(object) = link.target {
+            file.listed(object);
+            header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
+        }
+        links.push(Link::from(link));
+        Ok(())
+    })?;
+    match (index_type, iteration_order) {
+        (IndexType::Name, IterationOrder::Native) => group::sort_natively(header, &mut links, Link::name)?,
+        (IndexType::Name, _) => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
+        (IndexType::CreationOrder, _) => links.sort_by_key(|link| link.info.creation_order),
+    }
+    if iteration_order == IterationOrder::Decreasing {
+        links.reverse();
+    }
+    Ok(links)
 }
 
 /// Changing links.
@@ -160,39 +202,24 @@ impl Group {
 
     /// All that is stored of every link.
     pub fn stored_links(&self, index_type: IndexType, iteration_order: IterationOrder) -> Result<Vec<Link>> {
-        let mut links = Vec::new();
         self.call("links", || {
-            self.node().with_header(|header| {
-                if index_type == IndexType::CreationOrder && group::spec(header)?.link_order == Ordered::No {
-                    return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
-                }
-                let file = self.site().file();
-                file.foresee(crate::open::Need::Links, header.scope.owner)?;
-                group::for_each(header, &mut |link| {
-                    if let Target::Hard(object) = link.target {
-                        file.listed(object);
-                        header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
-                    }
-                    links.push(Link::from(link));
-                    Ok(())
-                })?;
-                match (index_type, iteration_order) {
-                    (IndexType::Name, IterationOrder::Native) => {
-                        group::sort_natively(header, &mut links, |link| &link.name)
-                    }
-                    _ => Ok(()),
-                }
+            self.node().with_header(|header| sorted(self.site().file(), header, index_type, iteration_order))
+        })
+    }
+
+    /// The same as a shared list, which is made again only after a link is added. It suits loops over positions.
+    pub fn link_list(
+        &self,
+        index_type: IndexType,
+        iteration_order: IterationOrder,
+    ) -> Result<Arc<VecDeque<Link>>> {
+        let list = |header: &Header| {
+            let sorting = [index_type as u8, iteration_order as u8];
+            header.scope.listing(MessageType::LINK, sorting, || {
+                sorted(self.site().file(), header, index_type, iteration_order)
             })
-        })?;
-        match index_type {
-            IndexType::Name if iteration_order == IterationOrder::Native => {}
-            IndexType::Name => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
-            IndexType::CreationOrder => links.sort_by_key(|link| link.info.creation_order),
-        }
-        if iteration_order == IterationOrder::Decreasing {
-            links.reverse();
-        }
-        Ok(links)
+        };
+        self.call("links", || self.node().with_header(list))
     }
 
     /// Every link's name, kind and marks.
@@ -266,8 +293,7 @@ impl Group {
     where
         F: FnMut(&str, LinkInfo) -> Result<Option<B>>,
     {
-        let links = self.stored_links(cursor.index_type(), cursor.iteration_order())?;
-        cursor.visit(links.into_iter().map(|link| (link.name, link.info)), op)
+        cursor.visit(&*self.link_list(cursor.index_type(), cursor.iteration_order())?, |link| link.info, op)
     }
 }
 

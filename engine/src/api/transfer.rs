@@ -6,15 +6,20 @@ use h5glass_observe::Transfer;
 
 use super::content::Content;
 use super::site::Role;
-use crate::data::Sharing;
+use crate::data::{Sharing, Source};
 use crate::dataset::{MpioActualTransferMode as Mode, MpioNoCollectiveCause as Cause, MpioTransferMode};
 use crate::format::Region;
 use crate::open::Collective;
 use crate::plist::DatasetTransfer;
-use crate::ranks::{self, Arguments, Needs};
+use crate::ranks::{self, Arguments, Needs, Peers};
 use crate::{Container, Conversion, Location, Result};
 
 impl Container {
+    #[inline]
+    fn peers(&self) -> Option<&Peers> {
+        self.site().file().store.writers().peers()
+    }
+
     /// How the ranks share it, if it is in a parallel file and no collective call is under way.
     #[inline]
     pub(super) fn sharing(&self) -> Option<Sharing> {
@@ -31,7 +36,9 @@ impl Container {
         if (list.is_none() && sharing.is_none()) || matches!(self.site().role, Role::Attribute(_)) {
             return false;
         }
-        let wanted = list.is_some_and(|list| list.mpio() == MpioTransferMode::Collective);
+        let is_sole = |peers: &Peers| peers.is_lenient && peers.size() == 1;
+        let wanted = list.is_some_and(|list| list.mpio() == MpioTransferMode::Collective)
+            || (sharing == Some(Sharing::Filtered) && self.peers().is_some_and(is_sole));
         let fell_back =
             |why| (Mode::NoCollective, Cause::NotContiguousOrChunkedDataset, Transfer::FellBack(why));
         let (mode, cause, traced) = match sharing.filter(|_| wanted) {
@@ -61,9 +68,15 @@ impl Container {
         limit: Conversion,
         checked: Result<(Content, &Region)>,
     ) -> Result<()> {
-        let (file, is_collective) = (self.site().file(), self.announce(list, Some(sharing)));
-        let own_share =
-            file.store.writers().peers().filter(|_| is_collective || sharing != Sharing::Replicated);
+        let (file, mut is_collective) = (self.site().file(), self.announce(list, Some(sharing)));
+        if let Some(peers) = self.peers().filter(|peers| peers.is_lenient) {
+            if let Role::Attribute(attribute) = &self.site().role {
+                let hold = |source: Source, _: &_| self.node().hold_attribute(peers, attribute, source);
+                return checked?.0.as_source(self.stored_type(), limit, hold);
+            }
+            is_collective |= sharing == Sharing::Replicated;
+        }
+        let own_share = self.peers().filter(|_| is_collective || sharing != Sharing::Replicated);
         let arguments = |arguments: &mut Arguments| {
             self.site().add_to(arguments);
             if let (None, Ok((content, region))) = (own_share, &checked) {
@@ -77,14 +90,25 @@ impl Container {
         };
         let needs =
             if !is_collective || checked.as_ref().is_ok_and(is_plain) { Needs::Nothing } else { Needs::Vote };
-        let call =
-            Collective { objection: checked.as_ref().err(), needs, ..Collective::new("write", &arguments) };
+        let call = Collective {
+            objection: checked.as_ref().err(),
+            needs,
+            may_part: true,
+            ..Collective::new("write", &arguments)
+        };
         file.together_if(is_collective || own_share.is_none(), call, || {
             let (content, region) = checked.clone()?;
             let Some(peers) = own_share else { return self.write_alike(content, limit, region) };
-            content.as_source(self.stored_type(), limit, |source, memory| {
-                self.node().dataset()?.write_share(peers, &[(region, source)], memory, is_collective)
-            })
+            let write = |together| {
+                content.as_source(self.stored_type(), limit, |source, memory| {
+                    self.node().dataset()?.write_share(peers, &[(region, source)], memory, together)
+                })
+            };
+            if is_collective && !peers.are_apart() {
+                return write(true);
+            }
+            let _own = is_collective.then(|| peers.take_role(ranks::Role::Own));
+            peers.in_turn(true, || write(false))
         })
     }
 
@@ -98,12 +122,16 @@ impl Container {
         self.call("read", || {
             let file = self.site().file();
             let is_collective = self.announce(list, self.sharing());
-            let peers = file.store.writers().peers().filter(|_| is_collective);
+            let Some(peers) = self.peers() else { return read() };
             let object = |arguments: &mut Arguments| self.site().add_to(arguments);
-            file.together_if(is_collective, Collective::new("read", &object), || {
-                let _own = peers.map(|peers| peers.take_role(ranks::Role::Own));
-                read()
-            })
+            file.together_if(
+                is_collective,
+                Collective { may_part: true, ..Collective::new("read", &object) },
+                || {
+                    let _own = is_collective.then(|| peers.take_role(ranks::Role::Own));
+                    peers.in_turn(false, read)
+                },
+            )
         })
     }
 }

@@ -204,7 +204,7 @@ impl<'a> Sink<'a> {
     }
 
     #[inline]
-    fn put(self, memory: u64, stored: &[u8], count: u64, heap: &mut GlobalHeap) -> Result<()> {
+    fn put(self, memory: u64, stored: &[u8], count: u64, heap: &mut dyn HeapReader) -> Result<()> {
         let size = self.plan.memory_size();
         // SAFETY: the elements are in the buffer, and no other thread has them.
         unsafe {
@@ -265,7 +265,11 @@ impl<'a> Sink<'a> {
                 Ok(())
             });
         }
-        self.put(0, stored, self.memory.count, &mut GlobalHeap::new(scope))
+        self.take_all_from(stored, &mut GlobalHeap::new(scope))
+    }
+
+    pub(super) fn take_all_from(self, stored: &[u8], heap: &mut dyn HeapReader) -> Result<()> {
+        self.put(0, stored, self.memory.count, heap)
     }
 
     pub(super) fn take_part(self, part: &Part, container: &[u8], worker: &mut Worker) -> Result<()> {

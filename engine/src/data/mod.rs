@@ -28,4 +28,4 @@ pub(crate) use listed::Listed;
 pub(crate) use memory::{Sink, Source};
 pub(crate) use placement::{Memory, Placement};
 pub(crate) use plan::{coords_in, for_each_in};
-pub(crate) use shares::{GivenChunk, Sharing};
+pub(crate) use shares::{GivenChunk, Parcel, Sharing};

@@ -1,19 +1,99 @@
 //! The bit shuffle: bit 0 of all elements, then bit 1, and so on.
 
+use super::buffer::grow;
 use super::shuffle::{Direction, rearrange};
 use crate::Result;
 
-/// Transposes each 8 bytes as a square of bits.
-fn transpose_squares(bytes: &mut [u8]) {
-    for square in bytes.as_chunks_mut().0 {
-        let mut word = u64::from_le_bytes(*square);
-        for (shift, mask) in
-            [(7, 0x00aa_00aa_00aa_00aa), (14, 0x0000_cccc_0000_cccc), (28, 0x0000_0000_f0f0_f0f0)]
-        {
-            let differences = (word ^ word >> shift) & mask;
-            word ^= differences ^ differences << shift;
+/// Transposes 8 bytes as a square of bits.
+fn transposed(square: [u8; 8]) -> [u8; 8] {
+    let mut word = u64::from_le_bytes(square);
+    for (shift, mask) in
+        [(7, 0x00aa_00aa_00aa_00aa), (14, 0x0000_cccc_0000_cccc), (28, 0x0000_0000_f0f0_f0f0)]
+    {
+        let differences = (word ^ word >> shift) & mask;
+        word ^= differences ^ differences << shift;
+    }
+    word.to_le_bytes()
+}
+
+/// Sixteen squares at a time, with a row of each in one register.
+#[cfg(target_arch = "x86_64")]
+mod vectors {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::Direction;
+
+    type Rows = [__m128i; 8];
+
+    /// Swaps the bits of `mask` in the row that is `APART` further on with those `APART` higher in the row before.
+    #[target_feature(enable = "sse2")]
+    fn swap_bits<const APART: i32>(rows: &mut Rows, mask: i8) {
+        for low in (0..8).filter(|row| row & APART as usize == 0) {
+            let high = low + APART as usize;
+            let differences = _mm_xor_si128(_mm_srli_epi64::<APART>(rows[low]), rows[high]);
+            let differences = _mm_and_si128(differences, _mm_set1_epi8(mask));
+            rows[high] = _mm_xor_si128(rows[high], differences);
+            rows[low] = _mm_xor_si128(rows[low], _mm_slli_epi64::<APART>(differences));
         }
-        *square = word.to_le_bytes();
+    }
+
+    #[target_feature(enable = "sse2")]
+    fn transposed(mut rows: Rows) -> Rows {
+        swap_bits::<1>(&mut rows, 0x55);
+        swap_bits::<2>(&mut rows, 0x33);
+        swap_bits::<4>(&mut rows, 0x0f);
+        rows
+    }
+
+    /// Interleaves the halves of the 128 bytes. Three of these turn rows into squares, and four more turn them back.
+    #[target_feature(enable = "sse2")]
+    fn riffled(rows: Rows) -> Rows {
+        std::array::from_fn(|at| match at % 2 {
+            0 => _mm_unpacklo_epi8(rows[at / 2], rows[at / 2 + 4]),
+            _ => _mm_unpackhi_epi8(rows[at / 2], rows[at / 2 + 4]),
+        })
+    }
+
+    /// Does most of [`rearrange_plane`](super::rearrange_plane), and returns for how many squares.
+    #[target_feature(enable = "sse2")]
+    pub fn rearrange(from: &[u8], direction: Direction, to: &mut [u8]) -> usize {
+        let squares = from.len() / 8;
+        if direction == Direction::ToPlanes {
+            for (index, bytes) in from.as_chunks::<128>().0.iter().enumerate() {
+                let rows = transposed(riffled(riffled(riffled(riffled(cast(*bytes))))));
+                for (bit, row) in rows.into_iter().enumerate() {
+                    to[bit * squares + 16 * index..][..16].copy_from_slice(&cast::<_, [u8; 16]>(row));
+                }
+            }
+        } else {
+            for (index, bytes) in to.as_chunks_mut::<128>().0.iter_mut().enumerate() {
+                let row =
+                    |bit: usize| bytemuck::pod_read_unaligned(&from[bit * squares + 16 * index..][..16]);
+                *bytes = cast(riffled(riffled(riffled(transposed(std::array::from_fn(row))))));
+            }
+        }
+        squares / 16 * 16
+    }
+}
+
+/// Between one byte of each element and the eight planes of its bits.
+fn rearrange_plane(from: &[u8], direction: Direction, to: &mut [u8]) {
+    let done = std::cfg_select! {
+        // SAFETY: every x86-64 processor has SSE2.
+        target_arch = "x86_64" => unsafe { vectors::rearrange(from, direction, to) },
+        _ => 0,
+    };
+    let squares = from.len() / 8;
+    for square in done..squares {
+        if direction == Direction::ToPlanes {
+            let rows = transposed(from.as_chunks().0[square]);
+            (0..8).for_each(|bit| to[bit * squares + square] = rows[bit]);
+        } else {
+            to.as_chunks_mut().0[square] =
+                transposed(std::array::from_fn(|bit| from[bit * squares + square]));
+        }
     }
 }
 
@@ -27,18 +107,20 @@ pub(super) fn rearrange_bits(
 ) -> Result<()> {
     let count = input.len() / size / 8 * 8;
     let (groups, rest) = input.split_at(count * size);
+    let rearrange_planes = |from: &[u8], to: &mut [u8]| {
+        from.chunks(count)
+            .zip(to.chunks_mut(count))
+            .for_each(|(from, to)| rearrange_plane(from, direction, to));
+    };
     scratch.clear();
     match direction {
         _ if count == 0 => {}
         Direction::ToPlanes => {
             rearrange(groups, size, direction, scratch)?;
-            transpose_squares(scratch);
-            scratch.chunks(count).try_for_each(|plane| rearrange(plane, 8, direction, out))?;
+            rearrange_planes(scratch, grow(out, groups.len())?);
         }
         Direction::ToElements => {
-            scratch.reserve(groups.len());
-            groups.chunks(count).try_for_each(|plane| rearrange(plane, 8, direction, scratch))?;
-            transpose_squares(scratch);
+            rearrange_planes(groups, grow(scratch, groups.len())?);
             rearrange(scratch, size, direction, out)?;
         }
     }

@@ -1,7 +1,7 @@
 //! Filter 32008: blocks of elements are bit-shuffled, and then compressed with LZ4, Zstandard or nothing.
 
 use super::bit_planes::rearrange_bits;
-use super::blocks::{exactly, with_len_prefix};
+use super::blocks::{decode_blocks, exactly, spread, with_len_prefix};
 use super::buffer::{claimed_len, reserve};
 use super::codec::to_param;
 use super::shuffle::Direction;
@@ -57,9 +57,11 @@ impl Settings {
     fn shuffle_only(&self, input: &[u8], direction: Direction, out: &mut Vec<u8>) -> Result<()> {
         self.blocked_len(input.len())?;
         reserve(out, input.len())?;
-        let mut scratch = Vec::new();
-        let mut blocks = input.chunks(self.block_len()?);
-        blocks.try_for_each(|block| rearrange_bits(block, self.size, direction, &mut scratch, out))
+        let block_len = self.block_len()?;
+        spread(input.len(), block_len, out, |range, out| {
+            let (mut blocks, mut scratch) = (input[range].chunks(block_len), Vec::new());
+            blocks.try_for_each(|block| rearrange_bits(block, self.size, direction, &mut scratch, out))
+        })
     }
 }
 
@@ -83,16 +85,13 @@ impl Codec for Bitshuffle {
         settings.block_count = u32::from_be_bytes(stream.array()?) as usize / settings.size;
         let (block_len, blocked_len) = (settings.block_len()?, settings.blocked_len(len)?);
         reserve(out, len)?;
-        let (mut planes, mut scratch) = (Vec::new(), Vec::new());
-        while out.len() < blocked_len {
-            let wanted = block_len.min(blocked_len - out.len());
-            let stored_len = u32::from_be_bytes(stream.array()?) as usize;
-            let block = stream.take(stored_len)?;
+        let decode = |block: &[u8], wanted, (planes, scratch): &mut (Vec<u8>, Vec<u8>), out: &mut Vec<u8>| {
             planes.clear();
-            exactly(wanted, &mut planes, |planes| decompress(block, wanted, planes))?;
-            rearrange_bits(&planes, settings.size, Direction::ToElements, &mut scratch, out)?;
-        }
-        out.extend_from_slice(stream.take(len - blocked_len)?);
+            exactly(wanted, planes, |planes| decompress(block, wanted, planes))?;
+            rearrange_bits(planes, settings.size, Direction::ToElements, scratch, out)
+        };
+        let mut rest = decode_blocks(stream.rest(), (blocked_len, block_len), out, decode)?;
+        out.extend_from_slice(rest.take(len - blocked_len)?);
         Ok(Decoded::Output)
     }
 
@@ -106,15 +105,17 @@ impl Codec for Bitshuffle {
         reserve(out, input.len() + input.len() / 8 + 64)?;
         out.extend((input.len() as u64).to_be_bytes());
         out.extend(to_param(block_len, "a block's size")?.to_be_bytes());
-        let (mut planes, mut scratch) = (Vec::new(), Vec::new());
-        for block in blocks.chunks(block_len) {
-            planes.clear();
-            rearrange_bits(block, settings.size, Direction::ToPlanes, &mut scratch, &mut planes)?;
-            with_len_prefix(u32::to_be_bytes, out, |out| match compressor {
-                LZ4 => lz4::compress(&planes, out),
-                _ => zstd::compress(&planes, settings.level, out),
-            })?;
-        }
+        spread(blocks.len(), block_len, out, |range, out| {
+            let (mut planes, mut scratch) = (Vec::new(), Vec::new());
+            blocks[range].chunks(block_len).try_for_each(|block| {
+                planes.clear();
+                rearrange_bits(block, settings.size, Direction::ToPlanes, &mut scratch, &mut planes)?;
+                with_len_prefix(u32::to_be_bytes, out, |out| match compressor {
+                    LZ4 => lz4::compress(&planes, out),
+                    _ => zstd::compress(&planes, settings.level, out),
+                })
+            })
+        })?;
         out.extend_from_slice(rest);
         Ok(Encoded::Output)
     }

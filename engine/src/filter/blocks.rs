@@ -1,7 +1,79 @@
 //! What the filters that cut a chunk into separately compressed blocks have in common.
 
+use std::ops::Range;
+
+use parking_lot::Mutex;
+
+use super::buffer::{recycle, reserve, spare};
 use super::codec::to_param;
 use crate::Result;
+use crate::format::Decoder;
+use crate::pool::Helpers;
+
+/// A thread is worth waking for this many bytes.
+const LEAST_SHARE: usize = 128 << 10;
+
+/// Has `append` do the blocks of `len` bytes in all, as one range of bytes or as several on as many threads.
+pub(super) fn spread(
+    len: usize,
+    block_len: usize,
+    out: &mut Vec<u8>,
+    append: impl Fn(Range<usize>, &mut Vec<u8>) -> Result<()> + Sync,
+) -> Result<()> {
+    let count = len.div_ceil(block_len);
+    let Some(helpers) = Helpers::for_filter(count.min(len / LEAST_SHARE).saturating_sub(1)) else {
+        return append(0..len, out);
+    };
+    let share = count.div_ceil(helpers.count + 1) * block_len;
+    let with_buffer = |start: usize| {
+        let buffer = if start == 0 { std::mem::take(out) } else { spare(share) };
+        (start..len.min(start + share), Mutex::new(buffer))
+    };
+    let shares = Vec::from_iter((0..len).step_by(share).map(with_buffer));
+    let fill = |(range, buffer): &(Range<usize>, Mutex<Vec<u8>>), (): &mut ()| {
+        let buffer = &mut *buffer.lock();
+        reserve(buffer, range.len()).and_then(|()| append(range.clone(), buffer))
+    };
+    helpers.map(&shares, || (), fill, || ())?;
+    let mut buffers = shares.into_iter().map(|(_, buffer)| buffer.into_inner());
+    *out = buffers.next().unwrap_or_default();
+    for buffer in buffers {
+        out.extend_from_slice(&buffer);
+        recycle(buffer);
+    }
+    Ok(())
+}
+
+/// Takes the next block, which follows its length.
+fn next_block<'a>(stream: &mut Decoder<'a>) -> Result<&'a [u8]> {
+    let len = u32::from_be_bytes(stream.array()?);
+    stream.take(len as usize)
+}
+
+/// Has `decode` append each block that [`next_block`] finds in `stored`, given its decoded length and a state of the
+/// thread's. Returns what follows them.
+pub(super) fn decode_blocks<'a, State: Default>(
+    stored: &'a [u8],
+    (len, block_len): (usize, usize),
+    out: &mut Vec<u8>,
+    decode: impl Fn(&[u8], usize, &mut State, &mut Vec<u8>) -> Result<()> + Sync,
+) -> Result<Decoder<'a>> {
+    if block_len == 0 {
+        return Err(corrupt!("its blocks have no size"));
+    }
+    let after = |bytes: usize| {
+        let mut stream = Decoder::new(stored);
+        (0..bytes.div_ceil(block_len)).try_for_each(|_| next_block(&mut stream).map(drop)).map(|()| stream)
+    };
+    let rest = after(len)?;
+    spread(len, block_len, out, |range, out| {
+        let (mut stream, mut state) = (after(range.start)?, State::default());
+        range.step_by(block_len).try_for_each(|start| {
+            decode(next_block(&mut stream)?, block_len.min(len - start), &mut state, out)
+        })
+    })?;
+    Ok(rest)
+}
 
 /// Appends what `write` does, after its length.
 pub(super) fn with_len_prefix(

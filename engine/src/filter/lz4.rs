@@ -1,6 +1,6 @@
 //! Filter 32004: LZ4 blocks, after the chunk's size and the block size.
 
-use super::blocks::{exactly, or_stored, with_len_prefix};
+use super::blocks::{decode_blocks, exactly, or_stored, spread, with_len_prefix};
 use super::buffer::{claimed_len, grow, reserve};
 use super::{Codec, Decoded, Encoded};
 use crate::Result;
@@ -47,16 +47,13 @@ impl Codec for Lz4 {
         let len = claimed_len(u64::from_be_bytes(stream.array()?), limit)?;
         let block_len = u32::from_be_bytes(stream.array()?) as usize;
         reserve(out, len)?;
-        while out.len() < len {
-            let wanted = block_len.min(len - out.len());
-            let stored_len = u32::from_be_bytes(stream.array()?) as usize;
-            let block = stream.take(stored_len)?;
-            if stored_len == wanted {
+        decode_blocks(stream.rest(), (len, block_len), out, |block, wanted, (): &mut (), out| {
+            if block.len() == wanted {
                 out.extend_from_slice(block);
-            } else {
-                exactly(wanted, out, |out| decompress(block, wanted, out))?;
+                return Ok(());
             }
-        }
+            exactly(wanted, out, |out| decompress(block, wanted, out))
+        })?;
         Ok(Decoded::Output)
     }
 
@@ -65,9 +62,10 @@ impl Codec for Lz4 {
         reserve(out, 12 + input.len() + 4 * input.len().div_ceil(block_len) + block_len / 8 + 32)?;
         out.extend((input.len() as u64).to_be_bytes());
         out.extend((block_len as u32).to_be_bytes());
-        for block in input.chunks(block_len) {
-            with_len_prefix(u32::to_be_bytes, out, |out| or_stored(block, out, compress))?;
-        }
+        spread(input.len(), block_len, out, |range, out| {
+            let write = |block| with_len_prefix(u32::to_be_bytes, out, |out| or_stored(block, out, compress));
+            input[range].chunks(block_len).try_for_each(write)
+        })?;
         Ok(Encoded::Output)
     }
 

@@ -127,7 +127,7 @@ pub(super) fn compress(dialect: Dialect, input: &[u8], out: &mut Vec<u8>) -> Res
     Ok(())
 }
 
-fn common_len(earlier: &[u8], later: &[u8]) -> usize {
+pub(super) fn common_len(earlier: &[u8], later: &[u8]) -> usize {
     let words = earlier.as_chunks::<8>().0.iter().zip(later.as_chunks::<8>().0);
     let start = 8 * words.take_while(|(a, b)| a == b).count();
     start + earlier[start..].iter().zip(&later[start..]).take_while(|(a, b)| a == b).count()

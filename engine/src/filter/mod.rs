@@ -21,6 +21,8 @@ mod deflate;
 mod fletcher32;
 #[cfg(feature = "lz4")]
 mod lz4;
+#[cfg(feature = "blosc-codec")]
+mod lz4hc;
 #[cfg(any(feature = "lzf-codec", feature = "blosc-codec"))]
 mod lz77;
 #[cfg(feature = "lzf-codec")]

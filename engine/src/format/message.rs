@@ -7,7 +7,7 @@ use binrw::{BinRead, BinWrite};
 use super::{Address, Decoder, Encoder, Length, Sizes};
 use crate::Result;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct MessageType(pub u16);
 
 impl MessageType {

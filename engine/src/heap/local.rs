@@ -4,7 +4,7 @@ use crate::Result;
 use crate::format::local_heap::{END_OF_FREE_LIST, LocalHeapHeader};
 use crate::format::{Address, Block, BlockShape, Decoder, Encoder, Length, Seal, Structure};
 use crate::index::btree2::NodeVisitor;
-use crate::store::{Kind, Ref, Scope};
+use crate::store::{Gap, Gaps, Kind, Ref, Scope};
 
 /// The segment is cached in pages of this size, so that a huge group costs no more than a small one.
 const PAGE_LEN: u64 = 8192;
@@ -17,21 +17,13 @@ pub(crate) struct LocalHeap<'a> {
     last_page: std::cell::RefCell<Option<(u64, Ref<Block>)>>,
 }
 
-/// A block of the free list. Its first bytes hold `next` and `len`.
-#[derive(Clone, Copy)]
-struct FreeBlock {
-    start: u64,
-    len: u64,
-    next: u64,
-}
-
 impl<'a> LocalHeap<'a> {
     /// A heap with room for about `len` bytes, whose first string is the empty one.
     pub fn create(scope: Scope<'a>, len: u64) -> Result<Self> {
         let header =
             LocalHeapHeader { len: Length(0), first_free: Length(END_OF_FREE_LIST), data: Address::NONE };
         let mut heap = Self::open(scope, scope.create(Kind::LocalHeapHeader, header)?)?;
-        heap.grow(len.next_multiple_of(8).max(8) + heap.min_free_len())?;
+        heap.grow(&mut Gaps::default(), len.next_multiple_of(8).max(8) + heap.min_free_len())?;
         heap.insert(b"").map(|_| heap)
     }
 
@@ -112,12 +104,12 @@ impl<'a> LocalHeap<'a> {
         (2 * self.scope.sizes().length() as u64).next_multiple_of(8)
     }
 
-    fn free_blocks(&self) -> impl Iterator<Item = Result<FreeBlock>> {
-        let (mut start, mut total) = (self.header.first_free.0, 0u64);
+    fn free_blocks(&self) -> impl Iterator<Item = Result<Gap>> {
+        let (mut start, mut previous, mut total) = (self.header.first_free.0, None, 0u64);
         std::iter::from_fn(move || {
-            let block = (start != END_OF_FREE_LIST).then(|| self.free_block(start, &mut total))?;
-            start = block.as_ref().map_or(END_OF_FREE_LIST, |block| block.next);
-            Some(block)
+            let gap = (start != END_OF_FREE_LIST).then(|| self.free_block(start, previous, &mut total))?;
+            (previous, start) = (Some(start), gap.as_ref().map_or(END_OF_FREE_LIST, |gap| gap.next));
+            Some(gap)
         })
     }
 
@@ -126,7 +118,7 @@ impl<'a> LocalHeap<'a> {
     }
 
     /// A `total` beyond the heap's length means that the list has a cycle.
-    fn free_block(&self, start: u64, total: &mut u64) -> Result<FreeBlock> {
+    fn free_block(&self, start: u64, previous: Option<u64>, total: &mut u64) -> Result<Gap> {
         self.check_segment()?;
         let (sizes, mut bytes) = (self.scope.sizes(), Vec::new());
         self.scan(start, |page| {
@@ -134,93 +126,115 @@ impl<'a> LocalHeap<'a> {
             (bytes.len() >= 2 * sizes.length()).then_some(())
         })?;
         let mut fields = Decoder::new(&bytes);
-        let block = FreeBlock { start, next: fields.length(sizes)?, len: fields.length(sizes)? };
-        *total = total.saturating_add(block.len);
-        if block.len == 0 || *total > self.header.len.0 || block.len > self.header.len.0 - start {
+        let gap = Gap { start, previous, next: fields.length(sizes)?, len: fields.length(sizes)? };
+        *total = total.saturating_add(gap.len);
+        if gap.len == 0 || *total > self.header.len.0 || gap.len > self.header.len.0 - start {
             return Err(corrupt!("the free list of the local heap at {} is impossible", self.address));
         }
-        Ok(block)
+        Ok(gap)
     }
 
-    fn write_free_block(&self, block: FreeBlock) -> Result<()> {
+    fn with_gaps<R>(&mut self, edit: impl FnOnce(&mut Self, &mut Gaps) -> Result<R>) -> Result<R> {
+        let known = self.scope.known_gaps().take(self.address);
+        let (is_known, mut gaps) = (known.is_some(), known.unwrap_or_default());
+        if !is_known {
+            self.free_blocks().try_for_each(|gap| gap.map(|gap| gaps.insert(gap)))?;
+        }
+        edit(self, &mut gaps).inspect(|_| self.scope.known_gaps().keep(self.address, gaps))
+    }
+
+    /// A free block starts with the offset of the next, and its own length.
+    fn write_gap(&self, gaps: &mut Gaps, gap: Gap) -> Result<()> {
+        gaps.insert(gap);
         self.write(
-            block.start,
-            Vec::new().length(block.next, self.scope.sizes()).length(block.len, self.scope.sizes()),
+            gap.start,
+            Vec::new().length(gap.next, self.scope.sizes()).length(gap.len, self.scope.sizes()),
         )
     }
 
     /// Makes `next` follow `previous`, or head the list.
-    fn relink(&mut self, previous: Option<FreeBlock>, next: u64) -> Result<()> {
-        if let Some(previous) = previous {
-            return self.write_free_block(FreeBlock { next, ..previous });
+    fn relink(&mut self, gaps: &mut Gaps, previous: Option<u64>, next: u64) -> Result<()> {
+        if let Some(gap) = gaps.starting_at(next) {
+            gaps.insert(Gap { previous, ..gap });
+        }
+        if let Some(previous) = previous.and_then(|start| gaps.starting_at(start)) {
+            return self.write_gap(gaps, Gap { next, ..previous });
         }
         self.header.first_free = Length(next);
         *self.scope.modify(Kind::LocalHeapHeader, self.address, ())? = self.header;
         Ok(())
     }
 
-    /// Removes the first free block that `wanted` accepts from the list.
-    fn take_free_block(&mut self, wanted: impl Fn(FreeBlock) -> bool) -> Result<Option<FreeBlock>> {
-        let (mut previous, mut found) = (None, None);
-        for block in self.free_blocks() {
-            let block = block?;
-            if wanted(block) {
-                found = Some(block);
-                break;
-            }
-            previous = Some(block);
-        }
-        found.map(|block| self.relink(previous, block.next).map(|()| block)).transpose()
+    fn take_gap(&mut self, gaps: &mut Gaps, gap: Gap) -> Result<()> {
+        gaps.remove(gap.start);
+        self.relink(gaps, gap.previous, gap.next)
     }
 
     /// A block too short for the list's fields is lost.
-    fn push_free_block(&mut self, start: u64, len: u64) -> Result<()> {
+    fn push_gap(&mut self, gaps: &mut Gaps, start: u64, len: u64) -> Result<()> {
         if len < self.min_free_len() {
             return Ok(());
         }
-        self.write_free_block(FreeBlock { start, len, next: self.header.first_free.0 })?;
-        self.relink(None, start)
+        let next = self.header.first_free.0;
+        gaps.insert(Gap { start, len, previous: None, next });
+        self.relink(gaps, Some(start), next)?;
+        self.relink(gaps, None, start)
     }
 
     pub fn insert(&mut self, text: &[u8]) -> Result<u64> {
-        let (len, min_free) = ((text.len() as u64 + 1).next_multiple_of(8), self.min_free_len());
-        let block = loop {
-            match self.take_free_block(|block| block.len == len || block.len >= len + min_free)? {
-                Some(block) => break block,
-                None => self.grow(self.header.len.0.max(len + min_free))?,
+        let len = (text.len() as u64 + 1).next_multiple_of(8);
+        let start = self.with_gaps(|heap, gaps| heap.allocate(gaps, len))?;
+        self.write(start, text.to_vec().zeros(len as usize - text.len())).map(|()| start)
+    }
+
+    fn allocate(&mut self, gaps: &mut Gaps, len: u64) -> Result<u64> {
+        let (scope, divisible) = (self.scope, len + self.min_free_len());
+        let (exact, longer) =
+            (gaps.shortest_from(len).filter(|gap| gap.len == len), gaps.shortest_from(divisible));
+        match (exact, longer) {
+            // Cutting from a block's end leaves the list as it is, so the commit can write the name on its own.
+            (_, Some(gap)) if gap.len.is_multiple_of(8) && scope.must_copy(self.header.data, 1) => {
+                self.write_gap(gaps, Gap { len: gap.len - len, ..gap }).map(|()| gap.start + gap.len - len)
             }
-        };
-        self.push_free_block(block.start + len, block.len - len)?;
-        self.write(block.start, text.to_vec().zeros(len as usize - text.len())).map(|()| block.start)
+            (Some(gap), _) | (_, Some(gap)) => {
+                scope.tie(self.header.data);
+                self.take_gap(gaps, gap)?;
+                self.push_gap(gaps, gap.start + len, gap.len - len).map(|()| gap.start)
+            }
+            (None, None) => {
+                self.grow(gaps, self.header.len.0.max(divisible)).and_then(|()| self.allocate(gaps, len))
+            }
+        }
     }
 
     pub fn remove(&mut self, offset: u64) -> Result<()> {
         let len = (self.string(offset)?.len() as u64 + 1).next_multiple_of(8);
-        let (start, len) = self.merge_with_free(offset, len)?;
-        // Leaving as much room as is in use keeps the next insert from growing it again.
-        let kept = 2 * start.next_multiple_of(8) + self.min_free_len();
-        if start + len == self.header.len.0 && kept <= self.header.len.0 / 2 {
-            self.move_segment(kept)?;
-            return self.push_free_block(start, kept - start);
-        }
-        self.push_free_block(start, len)
+        self.with_gaps(|heap, gaps| {
+            let (start, len) = heap.merge_with_free(gaps, offset, len)?;
+            // Leaving as much room as is in use keeps the next insert from growing it again.
+            let kept = 2 * start.next_multiple_of(8) + heap.min_free_len();
+            if start + len == heap.header.len.0 && kept <= heap.header.len.0 / 2 {
+                heap.move_segment(kept)?;
+                return heap.push_gap(gaps, start, kept - start);
+            }
+            heap.push_gap(gaps, start, len)
+        })
     }
 
     /// Takes the free neighbours of a range off the list, and returns the range that they make with it.
-    fn merge_with_free(&mut self, mut start: u64, mut len: u64) -> Result<(u64, u64)> {
-        while let Some(block) =
-            self.take_free_block(|it| it.start + it.len == start || it.start == start + len)?
-        {
-            (start, len) = (start.min(block.start), len + block.len);
+    fn merge_with_free(&mut self, gaps: &mut Gaps, mut start: u64, mut len: u64) -> Result<(u64, u64)> {
+        while let Some(gap) = gaps.ending_at(start).or_else(|| gaps.starting_at(start + len)) {
+            self.take_gap(gaps, gap)?;
+            (start, len) = (start.min(gap.start), len + gap.len);
         }
         Ok((start, len))
     }
 
-    fn grow(&mut self, more: u64) -> Result<()> {
+    fn grow(&mut self, gaps: &mut Gaps, more: u64) -> Result<()> {
         let old_len = self.header.len.0;
         self.move_segment(old_len.saturating_add(more))?;
-        let (start, len) = self.merge_with_free(old_len, more)?;
-        self.push_free_block(start, len)
+        let (start, len) = self.merge_with_free(gaps, old_len, more)?;
+        self.push_gap(gaps, start, len)
     }
 
     /// Moves the segment to a space of `len` bytes. The caller stores the header, with the free list.
@@ -259,6 +273,7 @@ impl<'a> LocalHeap<'a> {
     }
 
     pub fn delete(self) -> Result<()> {
+        self.scope.known_gaps().take(self.address);
         self.walk(&mut |kind, address, len| self.scope.delete(kind, address, len))
     }
 }

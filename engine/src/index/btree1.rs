@@ -2,7 +2,7 @@
 
 use super::Visited;
 use crate::Result;
-use crate::format::btree1::{Node, NodeShape};
+use crate::format::btree1::{Indexes, Node, NodeShape};
 use crate::format::{Address, Structure};
 use crate::store::{Kind, Mut, Ref, Scope};
 
@@ -142,10 +142,11 @@ impl<'a> Tree<'a> {
             None => change(&mut node, index)?,
         }
 
-        // An entry at the end can be written before the count that covers it. Others move their neighbours.
-        let has_grown_at_end =
-            node.children.len() > count && node.children[..count].last().copied() == last_child;
-        if node.children.len() != count && !has_grown_at_end || node.children.len() > self.shape.capacity {
+        // A node of names is short enough to be written at once. In others, only an entry at the end can be written
+        // before the count that covers it.
+        let has_only_gained = node.children.len() > count
+            && (self.shape.indexes == Indexes::Names || node.children[..count].last().copied() == last_child);
+        if node.children.len() != count && !has_only_gained || node.children.len() > self.shape.capacity {
             self.scope.tie(self.root);
         }
 

@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 use crate::Result;
 use crate::format::btree1::{Indexes, Node, NodeShape};
 use crate::format::link::{Link, Target};
+use crate::format::message::MessageType;
 use crate::format::symbol_table::{Scratch, SymbolEntry, SymbolNode, SymbolTable};
 use crate::format::{Address, Encoder, Structure, uint};
 use crate::heap::LocalHeap;
@@ -136,6 +137,7 @@ impl<'a> Symbols<'a> {
 
     /// Adds a hard or soft link whose name is not taken.
     pub fn insert(&self, link: &Link<&[u8]>) -> Result<()> {
+        self.scope.forget_listings(MessageType::LINK);
         let name = self.heap.borrow_mut().insert(link.name)?;
         let entry = match &link.target {
             Target::Hard(header) => SymbolEntry { name, header: *header, scratch: Scratch::Empty },
@@ -152,6 +154,12 @@ impl<'a> Symbols<'a> {
             if node.children.is_empty() {
                 node.insert(0, &vec![0; node.shape.key_len], create(Vec::new())?);
             }
+            // A leaf that splits is copied, so that the one write to the node switches to both halves.
+            let is_full = self.leaf(node.children[index])?.entries.len() >= self.capacity();
+            if is_full && self.scope.must_copy(node.children[index], 1) {
+                let entries = self.leaf(node.children[index])?.entries.clone();
+                self.delete_leaf(std::mem::replace(&mut node.children[index], create(entries)?))?;
+            }
             let mut leaf = self.modify(node.children[index])?;
             let (Ok(at) | Err(at)) = self.position(link.name, &leaf)?;
             leaf.entries.insert(at, entry);
@@ -166,6 +174,7 @@ impl<'a> Symbols<'a> {
 
     /// Removes a link that exists.
     pub fn remove(&self, name: &[u8]) -> Result<()> {
+        self.scope.strike_from_listings(MessageType::LINK, name);
         let mut removed = None;
         self.tree.edit(&mut |node| self.locate(name, node), &mut |node, index| {
             let Some(&address) = node.children.get(index) else { return Ok(()) };

@@ -139,6 +139,7 @@ impl Table {
         name: &[u8],
         message: MessageRef,
     ) -> Result<()> {
+        header.scope.forget_listings(self.item_type());
         let Some(info) = info else { return header.add(message) };
         if info.is_dense() {
             Dense::open(header.scope, self, &info)?.insert(name, message)?;
@@ -182,6 +183,7 @@ impl Table {
             dense.insert(name, message)?;
             return header.touch().map(|()| old);
         }
+        header.scope.forget_listings(self.item_type());
         let Some((slot, old)) = self.slot(header, name)? else { return Ok(None) };
         if Self::fits(header, message) {
             let old = old.to_owned();
@@ -192,6 +194,7 @@ impl Table {
     }
 
     pub fn remove(self, header: &mut Header, name: &[u8]) -> Result<Option<Message>> {
+        header.scope.strike_from_listings(self.item_type(), name);
         let (Some(info), Some(mut dense)) = (self.info(header)?, self.dense(header)?) else {
             return self
                 .slot(header, name)?
@@ -207,6 +210,7 @@ impl Table {
                 Ok(())
             })?;
             if rest.iter().all(|message| Self::fits(header, message.view())) {
+                header.scope.forget_listings(self.item_type());
                 dense.delete()?;
                 let by_order = info.by_order.map(|_| Address::NONE);
                 self.set_info(

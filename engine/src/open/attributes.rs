@@ -6,7 +6,7 @@ use super::attribute_handles::{History, OpenAttribute};
 use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::convert::{Buffer, ReadPlan, free_heap_objects};
-use crate::data::{Memory, Sink, Source};
+use crate::data::{Memory, Parcel, Sink, Source};
 use crate::format::message::Body;
 use crate::format::{Address, Type};
 use crate::heap::GlobalHeap;
@@ -21,7 +21,7 @@ impl OpenAttribute {
     }
 
     /// Fetches it anew. `set_attr` may have given it another type or shape than a plan was made for.
-    fn fetch(&self, header: &Header) -> Result<Attribute> {
+    pub(super) fn fetch(&self, header: &Header) -> Result<Attribute> {
         if self.history.lock().is_deleted {
             return Err(failure!(Attr, NotFound, "it has been deleted"));
         }
@@ -118,6 +118,10 @@ impl Node {
     /// `memory` is valid for writes of as many elements of the plan's memory type as `open` has.
     pub unsafe fn read_attribute(&self, open: &OpenAttribute, plan: &ReadPlan, memory: Memory) -> Result<()> {
         let scope = self.file.store.of(self.address);
+        if let Some(held) = self.held_attribute(open) {
+            // SAFETY: it has the elements of `open`, for which the caller has room.
+            return unsafe { Sink::fill(plan, memory, |sink| Parcel(&held).read(&scope, sink)) };
+        }
         // SAFETY: each of the three has the elements of `open`, for which the caller has room.
         let convert = |stored: &[u8]| unsafe { convert_stored(scope, plan, stored, memory) };
         let is_current = || open.generation == Some(scope.generation()) && !scope.is_swmr_reader();

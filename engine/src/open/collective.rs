@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use h5glass_vfd::Coherence;
+
 use super::OpenFile;
 use crate::data::Access;
 use crate::format::Address;
@@ -19,11 +21,13 @@ pub(crate) struct Collective<'a> {
     /// Why this rank cannot go ahead, if so.
     pub objection: Option<&'a Error>,
     pub needs: Needs,
+    /// Whether lenient ranks may give different arguments, and then each do their own.
+    pub may_part: bool,
 }
 
 impl<'a> Collective<'a> {
     pub fn new(name: &'static str, arguments: &'a dyn Fn(&mut Arguments)) -> Self {
-        Self { name, arguments, objection: None, needs: Needs::Nothing }
+        Self { name, arguments, objection: None, needs: Needs::Nothing, may_part: false }
     }
 }
 
@@ -68,7 +72,12 @@ impl OpenFile {
         }
         let turn = peers.take_role(Role::Alike);
         let ready = call.objection.cloned().map_or_else(|| self.store.check_usable(), Err);
-        let met = peers.meet(call.name, call.arguments, ready.map(|()| call.needs));
+        let met = peers.meet(
+            call.name,
+            call.arguments,
+            ready.map(|()| call.needs),
+            call.may_part && peers.is_lenient,
+        );
         match met.and_then(|()| if peers.needs() == Needs::Storing { self.store_held(peers) } else { Ok(()) })
         {
             Ok(()) => Ok(Some(turn)),
@@ -102,14 +111,19 @@ impl OpenFile {
 
     /// Stores the writes that any rank holds.
     fn store_held(self: &Arc<Self>, peers: &Peers) -> Result<()> {
+        let attributes = if peers.is_lenient { self.store_held_attributes(peers) } else { Ok(()) };
+        let holds_chunks = self.session.access.hold_filtered_writes > 0;
+        // The writes were reported as done, so losing them poisons the file.
+        attributes
+            .and_then(|()| if holds_chunks { self.store_held_chunks(peers) } else { Ok(()) })
+            .map_err(|error| self.store.poison(error))
+    }
+
+    fn store_held_chunks(self: &Arc<Self>, peers: &Peers) -> Result<()> {
         let own = words::encode(peers.held.lock().datasets().map(|address| address.0));
         let all: BTreeSet<_> = peers.gather(own)?.iter().flat_map(|bytes| words::decode(bytes)).collect();
         let store = |address| self.node(Address(address), &Access::default())?.dataset()?.store_held(peers);
-        // The writes were reported as done, so losing them poisons the file.
-        all.into_iter()
-            .try_for_each(store)
-            .and_then(|()| peers.reach(Step::Written))
-            .map_err(|error| self.store.poison(error))
+        all.into_iter().try_for_each(store).and_then(|()| peers.reach(Step::Written))
     }
 
     /// Deletes the objects that have no link, and no handle on any rank. That may orphan others.
@@ -146,6 +160,19 @@ impl OpenFile {
             })
         };
         self.store.writers().peers().map_or_else(flush, |peers| peers.flushing(flush))
+    }
+
+    /// Makes each rank's independent transfers take turns with the others', or no longer.
+    pub fn set_atomicity(self: &Arc<Self>, peers: &Peers, is_atomic: bool) -> Result<()> {
+        let arguments = |arguments: &mut Arguments| _ = arguments.add("atomic", &is_atomic);
+        let turns = self.together(Collective::new("set_atomicity", &arguments), || {
+            if is_atomic && self.store.driver().capabilities().coherence == Coherence::AfterSync {
+                return Err(unsupported!("the atomic mode needs a coherent file system"));
+            }
+            Ok(is_atomic.then(|| std::fs::File::open(&self.path)).transpose()?)
+        })?;
+        *peers.turns.lock() = turns;
+        Ok(())
     }
 
     /// The end of a collective open: what a rank alone must not be the first to need.

@@ -177,35 +177,6 @@ impl Node {
         }
     }
 
-    /// The first path of hard links to the object, depth first and by name. It is empty if there is none.
-    pub fn first_path(&self) -> Result<Vec<u8>> {
-        if self.link_count()? == 0 {
-            return Ok(Vec::new());
-        }
-        let file = &self.file;
-        let (mut pending, mut seen) = (vec![(file.root, Vec::new())], FxHashSet::default());
-        let _structure = file.store.read()?;
-        while let Some((address, path)) = pending.pop() {
-            if address == self.address {
-                return Ok(if path.is_empty() { b"/".to_vec() } else { path });
-            }
-            // A damaged object elsewhere must not hide this one.
-            let header = seen.insert(address).then(|| Header::open(file.store.of(address)).ok()).flatten();
-            let Some(header) = header.filter(|header| matches!(header.kind(), Ok(ObjectKind::Group))) else {
-                continue;
-            };
-            let first_child = pending.len();
-            group::for_each(&header, &mut |link| {
-                if let Target::Hard(child) = link.target {
-                    pending.push((child, [&path[..], b"/", &link.name].concat()));
-                }
-                Ok(())
-            })?;
-            pending[first_child..].sort_unstable_by(|a, b| b.1.cmp(&a.1));
-        }
-        Ok(Vec::new())
-    }
-
     /// Finds the group that is to hold `path`'s last name. With `intermediate`, creates missing groups.
     pub fn place<'a>(
         &self,
@@ -294,6 +265,9 @@ impl Node {
                 parent.file.check_not_inside(address, (parent.address, name), place.group.address)?;
             }
             place.take(header)?;
+            if let Target::Hard(address) = link.target {
+                parent.file.note_parent(address, place.group.address, place.name);
+            }
             let scope = header.scope;
             group::insert(
                 header,
@@ -362,7 +336,9 @@ impl Place<'_> {
             self.take(header)?;
             let counted = if let Target::Hard(address) = target { Some(address) } else { None };
             group::insert(header, Link { name: self.name, utf8: self.utf8, order: None, target })?;
-            counted.map_or(Ok(()), |address| self.group.file.add_link(address))
+            let (file, Some(address)) = (&self.group.file, counted) else { return Ok(()) };
+            file.note_first_parent(address, self.group.address, self.name);
+            file.add_link(address)
         })
     }
 }

@@ -6,11 +6,13 @@ mod collective;
 mod copy;
 mod counts;
 mod extension;
+mod held_attributes;
 mod idle;
 mod kept;
 mod ledger;
 mod links;
 mod node;
+mod paths;
 mod policy;
 mod registry;
 mod scales;
@@ -105,6 +107,7 @@ pub(crate) struct OpenFile {
     objects: Mutex<Objects>,
     scout: Mutex<Scout>,
     attribute_handles: Mutex<AttributeHandles>,
+    survey: Mutex<paths::Survey>,
     /// In a parallel file, the objects that have lost or never had their links, in the order of that.
     unlinked: Mutex<Vec<Address>>,
     /// Counts the links that were added or moved, any of which may have taken a vacant name.
@@ -151,6 +154,7 @@ impl OpenFile {
             objects: Mutex::default(),
             scout: Mutex::default(),
             attribute_handles: Mutex::default(),
+            survey: Mutex::default(),
             unlinked: Mutex::default(),
             new_links: 0.into(),
             closed: false.into(),

@@ -1,6 +1,7 @@
-//! Independent writes to filtered datasets, which wait in memory until all ranks can allocate for them.
+//! Independent writes to filtered datasets and to attributes, which wait in memory until all ranks can store them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::Result;
 use crate::format::Address;
@@ -11,17 +12,19 @@ type Pieces = BTreeMap<u64, Vec<u8>>;
 #[derive(Debug)]
 pub(crate) struct HeldWrites {
     datasets: BTreeMap<Address, Pieces>,
+    /// Packed elements, by object and name.
+    pub attributes: BTreeMap<(Address, Vec<u8>), Arc<[u8]>>,
     len: usize,
     limit: usize,
 }
 
 impl HeldWrites {
     pub fn new(limit: usize) -> Self {
-        Self { datasets: BTreeMap::new(), len: 0, limit }
+        Self { datasets: BTreeMap::new(), attributes: BTreeMap::new(), len: 0, limit }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.datasets.is_empty()
+        self.datasets.is_empty() && self.attributes.is_empty()
     }
 
     pub fn datasets(&self) -> impl Iterator<Item = Address> {

@@ -70,6 +70,8 @@ struct Call {
     failure: Option<Error>,
     /// Whether all ranks were in a call of the same name.
     is_met: bool,
+    /// Whether their arguments differed, which the call allows.
+    is_apart: bool,
     /// The most that any rank needed when they met.
     needs: Needs,
     /// The clock as all ranks see it, in seconds since 1970.
@@ -87,6 +89,10 @@ pub(crate) struct Peers {
     pub held: Mutex<HeldWrites>,
     /// The bytes in a stripe of the file, if a hint gives them.
     pub stripe: Option<u64>,
+    /// Whether the ranks may do what libhdf5 lets them.
+    pub is_lenient: bool,
+    /// In the atomic mode, the file, which each independent transfer locks.
+    pub turns: Mutex<Option<std::fs::File>>,
     /// There while rank 0 reads for the others.
     heard: Mutex<Option<Heard>>,
     /// The layer of the file's stack, if its storage needs one.
@@ -117,9 +123,9 @@ impl Drop for Turn<'_> {
 }
 
 impl Peers {
-    pub fn new(team: Team, probe: Probe, held: HeldWrites, stripe: Option<u64>) -> Self {
-        let (call, heard, publishing) = Default::default();
-        Self { team, probe, call, held: held.into(), stripe, heard, publishing }
+    pub fn new(team: Team, probe: Probe, held: HeldWrites, stripe: Option<u64>, is_lenient: bool) -> Self {
+        let (call, turns, heard, publishing) = Default::default();
+        Self { team, probe, call, held: held.into(), stripe, is_lenient, turns, heard, publishing }
     }
 
     pub fn rank(&self) -> usize {
@@ -167,6 +173,23 @@ impl Peers {
         self.call.lock().borrow().needs
     }
 
+    /// Whether the ranks are in the current call with different arguments.
+    pub fn are_apart(&self) -> bool {
+        self.call.lock().borrow().is_apart
+    }
+
+    /// Runs an independent transfer. In the atomic mode, no other rank's overlaps one that `writes`.
+    pub fn in_turn<R>(&self, writes: bool, transfer: impl FnOnce() -> Result<R>) -> Result<R> {
+        let turns = self.turns.lock();
+        let Some(file) = &*turns else {
+            drop(turns);
+            return transfer();
+        };
+        if writes { file.lock() } else { file.lock_shared() }?;
+        let result = transfer();
+        file.unlock().map_err(Error::from).and(result)
+    }
+
     /// Whether all ranks came to the latest call, whatever became of it.
     pub fn have_met(&self) -> bool {
         self.call.lock().borrow().is_met
@@ -207,8 +230,15 @@ impl Peers {
         result
     }
 
-    /// The first step. It fails unless all ranks make the same call and are `ready` for it.
-    pub fn meet(&self, name: &str, arguments: &dyn Fn(&mut Arguments), ready: Result<Needs>) -> Result<()> {
+    /// The first step. It fails unless all ranks make the same call and are `ready` for it. If they `may_part`, their
+    /// arguments may differ.
+    pub fn meet(
+        &self,
+        name: &str,
+        arguments: &dyn Fn(&mut Arguments),
+        ready: Result<Needs>,
+        may_part: bool,
+    ) -> Result<()> {
         let (named, given) = (quick_digest(name), Arguments::digest(arguments));
         let time = crate::store::seconds_since_1970().into();
         let needs = if self.held.lock().is_empty() {
@@ -228,7 +258,8 @@ impl Peers {
             if is_met && blamed != 0 {
                 return Err(self.spread(blamed, ready.err()));
             }
-            if !is_met || most_given != !least_given {
+            call.borrow_mut().is_apart = most_given != !least_given;
+            if !is_met || (self.are_apart() && !may_part) {
                 let calls = team.all_gather(Arguments::text(name, arguments).into_bytes())?;
                 return Err(failure::mismatch(&calls));
             }
@@ -289,6 +320,12 @@ impl Peers {
         let made = if self.leads() { make() } else { Ok(Vec::new()) };
         self.agree(Step::Share, made.as_ref().map(drop).map_err(Error::clone), false)?;
         self.talk(|team| Ok(team.broadcast(0, made?)?))
+    }
+
+    /// The bytes of the lowest rank that has any.
+    pub fn first_offer(&self, own: Vec<u8>) -> Result<Option<Vec<u8>>> {
+        let first = self.least((!own.is_empty()).then_some(self.rank() as u64))?;
+        first.map(|rank| self.talk(|team| Ok(team.broadcast(rank as usize, own)?))).transpose()
     }
 
     /// Runs `read`, which takes no step, on all ranks. The others are given what rank 0 has read for it.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use h5glass_cache::Cache;
 
 use super::Store;
+use super::gaps::KnownGaps;
 use super::released::Released;
 use super::roomy::RoomyCollections;
 use super::series::Series;
@@ -45,6 +46,7 @@ impl Store {
         series -> &[Series; 2] = &self.series;
         released -> &Released = &self.released;
         roomy_collections -> &RoomyCollections = &self.roomy_collections;
+        known_gaps -> &KnownGaps = &self.known_gaps;
     }
 
     /// Takes what the superblock extension says, before the store is used.

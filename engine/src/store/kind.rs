@@ -46,7 +46,8 @@ pub(super) enum Content {
 }
 
 impl Content {
-    /// A commit writes lower heights first, so that children reach the file before their parents.
+    /// A commit writes lower heights first, so that children reach the file before their parents. A symbol node
+    /// follows its parent, whose key must cover a name before that is listed.
     pub fn height(self) -> u8 {
         match self {
             Self::Structure(kind) => TRAITS[kind as usize].height,
@@ -62,10 +63,7 @@ impl Content {
         let Self::Structure(kind) = self else { return self != Self::Unknown };
         !matches!(
             kind,
-            SymbolNode
-                | LocalHeapHeader
-                | LocalHeapData
-                | BTree2Internal
+            BTree2Internal
                 | BTree2Leaf
                 | FractalHeapIndirect
                 | FreeSpaceList
@@ -90,7 +88,7 @@ const fn traits(kind: Kind, name: &'static str, flavor: Flavor, height: u8) -> T
 
 const TRAITS: [Traits; 27] = [
     traits(Kind::BTree1, "v1 B-tree", Flavor::BTree, 4),
-    traits(Kind::SymbolNode, "Symbol table node", Flavor::BTree, 3),
+    traits(Kind::SymbolNode, "Symbol table node", Flavor::BTree, 5),
     traits(Kind::LocalHeapHeader, "local heap prefix", Flavor::LHeap, 2),
     traits(Kind::LocalHeapData, "local heap datablock", Flavor::LHeap, 1),
     traits(Kind::GlobalHeap, "global heap", Flavor::GHeap, 0),

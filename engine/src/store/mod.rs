@@ -10,7 +10,9 @@ mod commit;
 mod device;
 mod facts;
 mod free_list;
+mod gaps;
 mod kind;
+mod listings;
 mod lock;
 mod mark;
 mod note;
@@ -40,7 +42,9 @@ use parking_lot::Mutex;
 pub(crate) use self::clock::seconds_since_1970;
 use self::device::Device;
 pub(crate) use self::free_list::FreeList;
+pub(crate) use self::gaps::{Gap, Gaps};
 pub(crate) use self::kind::Kind;
+pub(crate) use self::listings::Named;
 use self::lock::{Gate, GateHold, Hold, NestingLock};
 pub(crate) use self::open::find_superblock;
 pub(crate) use self::scope::{Mut, Overwrite, Ref, Scope};
@@ -66,6 +70,8 @@ pub(crate) struct Store {
     /// Whether opening found a redo record.
     recovered: bool,
     roomy_collections: roomy::RoomyCollections,
+    known_gaps: gaps::KnownGaps,
+    listings: listings::Listings,
     released: released::Released,
     /// Of groups, and of datasets.
     series: [series::Series; 2],
@@ -324,7 +330,7 @@ impl Store {
     }
 
     /// Whether the space was allocated since the last commit.
-    fn is_fresh(&self, address: Address, len: u64) -> bool {
+    pub fn is_fresh(&self, address: Address, len: u64) -> bool {
         self.device.is_fresh(&self.device.uncommitted.read(), &(address.0..address.plus(len).0))
     }
 

@@ -72,6 +72,8 @@ impl Store {
             is_new: false,
             recovered: false,
             roomy_collections: Default::default(),
+            known_gaps: Default::default(),
+            listings: Default::default(),
             released: Default::default(),
             series: Default::default(),
             swmr_write: false.into(),

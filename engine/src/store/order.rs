@@ -9,6 +9,7 @@ use std::ops::Range;
 use h5glass_vfd::Label;
 
 use super::kind::{Content, Kind};
+use crate::format::btree1::Indexes;
 use crate::format::btree2::RecordType;
 
 /// Changes this far apart in one structure become separate patches.
@@ -62,11 +63,17 @@ impl Change {
             .map_or(0..0, |(first, last)| first..last + 1)
     }
 
-    /// A node of a version 1 B-tree has no checksum, so new entries can precede their count.
+    /// A node of a chunk B-tree has no checksum, so new entries can precede their count. Neither has a local heap, in
+    /// which a new name and the block that it was cut from may be far apart.
     fn writes(&self, is_ordered: bool) -> impl Iterator<Item = Write<'_>> {
-        let is_node = is_ordered && self.content == Content::Structure(Kind::BTree1);
-        let split = if is_node { NODE_PREFIX_LEN } else { 0 };
-        let parts = [split..self.new.len(), 0..split].map(|part| self.changed_within(part));
+        let len = self.new.len();
+        let parts = match self.content {
+            Content::Structure(Kind::BTree1) if is_ordered && self.new[4] == Indexes::Chunks as u8 => {
+                [NODE_PREFIX_LEN..len, 0..NODE_PREFIX_LEN].map(|part| self.changed_within(part)).into()
+            }
+            Content::Structure(Kind::LocalHeapData) if is_ordered => self.differences(),
+            _ => vec![self.changed_within(0..len)],
+        };
         parts.into_iter().filter(|part| !part.is_empty()).map(|part| Write {
             address: self.address + part.start as u64,
             bytes: &self.new[part],

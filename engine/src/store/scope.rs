@@ -231,6 +231,7 @@ impl<'a> Scope<'a> {
     pub fn forget_owned(self) -> Result<()> {
         let _hold = self.structure.exclusive();
         self.note_change();
+        self.forget_all_listings();
         self.driver().notice(Notice::Changed);
         if self.settings.swmr_read {
             self.device.follow_record()?;

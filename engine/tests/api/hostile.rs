@@ -32,10 +32,10 @@ fn a_local_heap_with_a_false_length_is_not_copied() -> Result<()> {
 #[test]
 fn an_empty_free_block_that_follows_itself_ends_the_search() -> Result<()> {
     let file = earliest()?;
-    file.link_hard("/", "name")?;
+    file.create_group("g")?.link_hard("/", "name")?;
     // The name takes bytes 8 to 16 of the heap, and the free block comes next.
     let (file, _dir) = patched(&file, b"name", &[(8, &16_u64.to_le_bytes()), (16, &[0; 8])])?;
-    assert_fails!(file.unlink("name"), "free list");
+    assert_fails!(file.unlink("g/name"), "free list");
     Ok(())
 }
 

@@ -10,6 +10,7 @@ mod groups;
 mod hostile;
 mod limits;
 mod lists;
+mod loops;
 mod mapped;
 mod selections;
 mod stale;

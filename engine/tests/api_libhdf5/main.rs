@@ -1,5 +1,7 @@
 //! The parts of the API whose bytes only libhdf5 can judge: sets of files, scales and encoded dataspaces.
 
+mod sizes;
+
 use std::path::Path;
 use std::process::Command;
 
@@ -9,8 +11,12 @@ use ndarray::{arr2, s};
 
 /// Runs a function of `scripts/api.py`, and returns what it prints.
 fn libhdf5(function: &str, path: &Path, rest: &[&str]) -> String {
+    run_script("api.py", function, path, rest)
+}
+
+fn run_script(name: &str, function: &str, path: &Path, rest: &[&str]) -> String {
     let python = std::env::var_os("H5GLASS_PYTHON").expect("H5GLASS_PYTHON names a Python with h5py");
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts/api.py");
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").join(name);
     let output =
         Command::new(python).arg(script).arg(function).arg(path).args(rest).output().expect("Python runs");
     assert!(output.status.success(), "{function} {rest:?}: {}", String::from_utf8_lossy(&output.stderr));

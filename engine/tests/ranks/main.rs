@@ -5,6 +5,7 @@
 mod calls;
 mod faults;
 mod job;
+mod lenient;
 #[cfg(feature = "libhdf5-tests")]
 mod libhdf5;
 mod mistakes;

@@ -23,7 +23,9 @@ fn run(job: &str, size: usize, folder: &Path) {
 }
 
 fn jobs() -> impl Iterator<Item = &'static (&'static str, fn(Rank))> {
-    [calls::JOBS, mistakes::JOBS, faults::JOBS, own::JOBS, storage::JOBS].into_iter().flatten()
+    [calls::JOBS, mistakes::JOBS, faults::JOBS, crate::lenient::JOBS, own::JOBS, storage::JOBS]
+        .into_iter()
+        .flatten()
 }
 
 #[test]

@@ -5,7 +5,7 @@ use ndarray::ArrayView;
 use super::{Chunk, DatasetType, Layered, Maybe, chunking};
 use crate::api::content::Elements;
 use crate::api::dataset::NewDataset;
-use crate::filters::{Blosc, BloscShuffle, Filter, H5Z_filter_t, SZip, ScaleOffset};
+use crate::filters::{BitshuffleCompressor, Blosc, BloscShuffle, Filter, H5Z_filter_t, SZip, ScaleOffset};
 use crate::plist::dataset_access::VirtualView;
 use crate::plist::dataset_create::{self, AllocTime, AttrCreationOrder, ChunkOpts, FillTime, Layout};
 use crate::plist::filters::Step;
@@ -249,6 +249,9 @@ macro_rules! dataset_options {
             nbit();
             scale_offset(mode: ScaleOffset);
             lzf();
+            zstd(level: i8);
+            lz4();
+            bitshuffle(compressor: BitshuffleCompressor);
             blosc(complib: Blosc, clevel: u8, shuffle: impl Into<BloscShuffle>);
             blosc_blosclz(clevel: u8, shuffle: impl Into<BloscShuffle>);
             blosc_lz4(clevel: u8, shuffle: impl Into<BloscShuffle>);

@@ -17,7 +17,7 @@ use crate::object::Header;
 use crate::open::{self, Collective, OpenFile, Session};
 use crate::plist::file_access::{self, FileCloseDegree};
 use crate::plist::{FileAccess, FileCreate, FileCreateBuilder};
-use crate::ranks::{Arguments, digest};
+use crate::ranks::{Arguments, Peers, digest};
 use crate::{FileBuilder, FreeSection, Group, Location, OpenMode, Result};
 
 /// An open HDF5 file. It dereferences to its root [`Group`].
@@ -51,6 +51,10 @@ pub struct Recovery {
 
 fn subject(path: &Path) -> String {
     if path.as_os_str().is_empty() { "the file".to_owned() } else { Url::shown(path).display().to_string() }
+}
+
+fn peers_of(file: &OpenFile) -> Result<&Peers> {
+    file.store.writers().peers().ok_or_else(|| invalid!("it is not a parallel file"))
 }
 
 impl File {
@@ -195,6 +199,11 @@ impl File {
             || {
                 let session = &file.session;
                 if let Some(peers) = file.store.writers().peers() {
+                    let is_last =
+                        is_only_clone && session.has_one_file_handle() && session.object_handles() == 0;
+                    if peers.is_lenient && !is_last {
+                        return Ok(());
+                    }
                     session.mark_shut();
                     return file.close_together(peers);
                 }
@@ -215,6 +224,16 @@ impl File {
                 OpenFile::close(file)
             },
         )
+    }
+
+    /// In the atomic mode of a parallel file, a rank sees all or none of another's independent write. All ranks call it.
+    pub fn set_atomicity(&self, is_atomic: bool) -> Result<()> {
+        self.file_call("set_atomicity", |file| file.set_atomicity(peers_of(file)?, is_atomic))
+    }
+
+    /// Whether a parallel file is in that mode.
+    pub fn atomicity(&self) -> Result<bool> {
+        self.file_call("atomicity", |file| Ok(peers_of(file)?.turns.lock().is_some()))
     }
 
     /// Lets SWMR readers open the file while it is written. It needs a low version bound from 1.10.

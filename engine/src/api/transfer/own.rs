@@ -21,10 +21,6 @@ impl Container {
         self.site().file().together(Collective { needs: Needs::Vote, ..Collective::new(name, &object) }, body)
     }
 
-    fn peers(&self) -> Option<&Peers> {
-        self.site().file().store.writers().peers()
-    }
-
     /// Checks that each view fits its selection, and that all can be stored.
     fn with_sources<T: H5Type, D: ndarray::Dimension>(
         &self,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
@@ -14,6 +15,26 @@ use crate::store::Overwrite;
 
 /// What an entry costs beyond its bytes, so that tiny chunks do not fill memory unseen.
 const ENTRY_OVERHEAD: usize = 128;
+
+/// How much memory all datasets of the process may together have beyond their budgets.
+const MOST_OVERDRAWN: usize = 1 << 30;
+static OVERDRAWN: AtomicUsize = AtomicUsize::new(0);
+
+/// Room for one filtered chunk that is larger than the cache, which each small transfer would otherwise filter anew.
+struct Overdraft(usize);
+
+impl Overdraft {
+    fn of(len: usize) -> Option<Self> {
+        let add = |total: usize| total.checked_add(len).filter(|&total| total <= MOST_OVERDRAWN);
+        OVERDRAWN.fetch_update(Relaxed, Relaxed, add).ok().map(|_| Self(len))
+    }
+}
+
+impl Drop for Overdraft {
+    fn drop(&mut self) {
+        OVERDRAWN.fetch_sub(self.0, Relaxed);
+    }
+}
 
 pub(super) struct CachedChunk {
     pub bytes: Arc<Vec<u8>>,
@@ -41,6 +62,8 @@ impl CachedChunk {
 pub(super) struct ChunkCache {
     entries: LruCache<Dims, CachedChunk, FxBuildHasher>,
     budget: usize,
+    may_overdraw: bool,
+    overdraft: Option<Overdraft>,
 }
 
 impl super::Chunks {
@@ -52,8 +75,14 @@ impl super::Chunks {
 }
 
 impl ChunkCache {
-    pub fn new(budget: usize) -> Self {
-        Self { entries: LruCache::unbounded_with_hasher(FxBuildHasher), budget }
+    pub fn new(budget: usize, is_filtered: bool) -> Self {
+        let may_overdraw = is_filtered && budget > 0;
+        Self {
+            entries: LruCache::unbounded_with_hasher(FxBuildHasher),
+            budget,
+            may_overdraw,
+            overdraft: None,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -65,8 +94,12 @@ impl ChunkCache {
     }
 
     /// How many chunks of `len` bytes it may hold.
-    pub fn capacity(&self, len: u64) -> usize {
-        self.budget / (len as usize).max(ENTRY_OVERHEAD)
+    pub fn capacity(&mut self, len: u64) -> usize {
+        let fitting = self.budget / (len as usize).max(ENTRY_OVERHEAD);
+        if fitting == 0 && self.may_overdraw && self.overdraft.is_none() {
+            self.overdraft = Overdraft::of(len as usize);
+        }
+        fitting + usize::from(self.overdraft.is_some())
     }
 
     #[inline]

@@ -38,6 +38,8 @@ const FILTER_COST: u64 = 16;
 /// A fixed array with more elements would mostly be wasted address space.
 const MAX_FIXED_CHUNKS: u64 = 1 << 36;
 
+const FIXED_ARRAY: IndexKind = IndexKind::FixedArray { page_bits: 10 };
+
 pub(super) struct Chunks {
     index: ChunkIndex,
     listing: Mutex<Option<raw::Listing>>,
@@ -86,7 +88,7 @@ pub(super) fn choose(
         _ if release < Release::V110 => IndexKind::BTree1,
         0 if space.dims == space.max && *dims == *space.dims => IndexKind::Single(filtered.then_some((0, 0))),
         0 if !filtered && allocate == Allocate::AtCreation && grid != Some(0) => IndexKind::Implicit,
-        0 if fits_array => IndexKind::FixedArray { page_bits: 10 },
+        0 if fits_array => FIXED_ARRAY,
         // libhdf5 does not recognise an unlimited dimension in a narrower field, and then refuses the array.
         1 if store.sizes().length >= 8 => IndexKind::ExtensibleArray(Growth::DEFAULT),
         _ => IndexKind::BTree2 { node_len: 2048, split_percent: 100, merge_percent: 40 },
@@ -132,7 +134,7 @@ impl Chunks {
             unwritable: missing.map(|stage| {
                 unsupported!("filter {} ({}) cannot be written", stage.id, crate::object::quoted(&stage.name))
             }),
-            cache: ChunkCache::new(access.cache_bytes).into(),
+            cache: ChunkCache::new(access.cache_bytes, !stages.is_empty()).into(),
             edges_are_clean: false,
         })
     }
@@ -172,6 +174,10 @@ impl Chunks {
         self.index
             .chunk_len
             .saturating_mul(chunks as u64 * if self.chain.is_some() { FILTER_COST } else { 1 })
+    }
+
+    fn with_helpers<R>(&self, scope: Scope, filter: impl FnOnce() -> R) -> R {
+        crate::pool::allowing(super::threads::most_helpers(scope, self.cost(1)), filter)
     }
 
     /// The filters that `chunk` is stored with while the dataset has the shape `dims`.
@@ -243,7 +249,7 @@ impl Chunks {
         let Some(chain) = &self.chain else { return Ok(image) };
         let mut phase = scope.phase(Phase::Decode);
         phase.count(self.index.chunk_len, stored.len);
-        chain.decode(image, stored.mask, self.index.chunk_len as usize)
+        self.with_helpers(scope, || chain.decode(image, stored.mask, self.index.chunk_len as usize))
     }
 
     /// As in libhdf5, the space that an implicit index has beyond the shape `dims` does not count.

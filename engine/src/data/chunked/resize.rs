@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use h5glass_vfd::Cause;
+use h5glass_vfd::{Cause, Flavor};
 
 use super::super::convert::free_heap_objects;
 use super::super::plan::{for_each_in, offset_in};
@@ -14,8 +14,9 @@ use super::{Chunks, StoredChunk};
 use crate::format::dataspace::product;
 use crate::format::fill::Allocate;
 use crate::format::layout::IndexKind;
-use crate::format::{Dims, Space};
+use crate::format::{Address, Dims, Space};
 use crate::heap::GlobalHeap;
+use crate::ranks::{Peers, Role, Step};
 use crate::store::{Overwrite, Scope};
 use crate::{Result, limits};
 
@@ -95,11 +96,77 @@ impl Chunks {
             self.reshape_edges(dataset, space, dims, may_be_stale)?;
             self.edges_are_clean = true;
         }
+        if let Some(peers) = writers.peers().filter(|_| dataset.is_written_in_place()) {
+            self.move_edges(dataset, peers, &space.dims, dims)
+                .map_err(|error| dataset.scope.poison(error))?;
+        }
         if allocates {
             self.allocate_all(dataset, dims, Some(&space.dims))
                 .map_err(|error| dataset.scope.poison(error))?;
         }
         Ok(())
+    }
+
+    /// Ranks write straight to the storage. So that a crash leaves nothing beyond the shape of the last commit, the
+    /// chunks of that commit which growing from `old` to `dims` opens up move first. The ranks share the copying.
+    fn move_edges(&mut self, dataset: DatasetRef, peers: &Peers, old: &[u64], dims: &[u64]) -> Result<()> {
+        let (scope, len) = (dataset.scope, self.index.chunk_len);
+        if dims.iter().zip(old).all(|(new, old)| new <= old) {
+            return Ok(());
+        }
+        if self.is_implicit() {
+            self.list_chunks_in_array(scope, old, dims)?;
+        }
+        let kept_grid = self.grid(&dims.iter().zip(old).map(|(new, old)| *new.min(old)).collect::<Dims>());
+        let closed = |axis: usize| {
+            if dims[axis] > old[axis] { old[axis] / self.shape()[axis] } else { kept_grid[axis] }
+        };
+        let mut edges =
+            self.stored_in(scope, &between(&Dims::from_iter((0..dims.len()).map(closed)), &kept_grid))?;
+        edges.retain(|(_, stored)| !scope.is_fresh(stored.address, len));
+        if edges.is_empty() {
+            return Ok(());
+        }
+        let moves = self.edit_index(scope, |this| {
+            let moved = |(chunk, stored): &(Dims, StoredChunk)| {
+                let address = scope.allocate(len, Flavor::Draw)?;
+                this.index.set(scope, chunk, Some(StoredChunk { address, ..*stored }))?;
+                Ok((stored.address, address))
+            };
+            edges.iter().map(moved).collect::<Result<Vec<_>>>()
+        })?;
+        scope.count_all_as_written();
+        // Rank 0 may have written metadata to space that was then freed for these chunks.
+        peers.reach(Step::Written)?;
+        let own = peers.take_role(Role::Own);
+        for &(from, to) in moves.iter().skip(peers.rank()).step_by(peers.size()) {
+            let bytes = scope.read_raw_vec(from, len, Cause::ReadModifyWrite)?;
+            scope.write_raw(to, &bytes, Cause::ReadModifyWrite, Overwrite::InPlace)?;
+        }
+        drop(own);
+        peers.reach(Step::Written)?;
+        scope.edit(|| moves.iter().try_for_each(|&(from, _)| scope.free(from, len, Flavor::Draw)))
+    }
+
+    /// Gives up an implicit index, whose chunks cannot move, and the space of those that are not in both shapes.
+    fn list_chunks_in_array(&mut self, scope: Scope, old: &[u64], dims: &[u64]) -> Result<()> {
+        let mut all = Vec::new();
+        let mut note = |chunk: &[u64], stored| {
+            all.push((Dims::from_slice(chunk), stored));
+            Ok(())
+        };
+        self.index.walk(scope, &mut note, &mut |_, _, _| Ok(()))?;
+        scope.tie(scope.owner);
+        self.edit_index(scope, |this| {
+            (this.index.chunking.index, this.index.chunking.address) = (super::FIXED_ARRAY, Address::NONE);
+            all.into_iter().try_for_each(|(chunk, stored)| {
+                let is_inside = |dims: &[u64]| this.origin(&chunk).iter().zip(dims).all(|(at, dim)| at < dim);
+                match is_inside(old) && is_inside(dims) {
+                    true => this.index.set(scope, &chunk, Some(stored)),
+                    false => scope.free(stored.address, stored.len, Flavor::Draw),
+                }
+            })
+        })
     }
 
     /// Drops the chunks that fall outside `dims`, and erases what falls outside in those that stay.

@@ -200,7 +200,9 @@ impl Chunks {
         match self.chain_for(chunk, dims) {
             Some(chain) => {
                 let mut phase = scope.phase(Phase::Encode);
-                let encoded = chain.encode(bytes).map_err(|error| self.blame(chunk, error))?;
+                let encoded = self
+                    .with_helpers(scope, || chain.encode(bytes))
+                    .map_err(|error| self.blame(chunk, error))?;
                 phase.count(bytes.len() as u64, encoded.0.len() as u64);
                 Ok(encoded)
             }

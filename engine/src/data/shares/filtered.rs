@@ -96,7 +96,7 @@ impl Writing<'_> {
             }
         }
         let received = self.peers.exchange(parcels.into_iter().collect())?;
-        let (assemblies, mut bytes) = (assemble(&received, size), Vec::new());
+        let (assemblies, mut bytes) = (assemble(&received, (0, &[]), size), Vec::new());
         let owned = round.iter().filter(|it| it.owner == self.peers.rank());
         let encode = |&Assignment { number, .. }: &Assignment| {
             let chunk = self.grid.block(number);
@@ -108,7 +108,7 @@ impl Writing<'_> {
                     }
                     packer.source.give_part(part, &mut bytes, &mut worker)?;
                 }
-                (_, Some(assembly)) => bytes = self.merged(&chunk, assembly)?,
+                (_, Some(assembly)) => bytes = self.merged(&chunk, assembly, &mut worker)?,
                 _ => return Err(failure!(Internal, Mpi, "no rank sent the elements of chunk {number}")),
             }
             self.chunks.encode(scope, &chunk, &bytes, &self.grid.dims)
@@ -117,8 +117,8 @@ impl Writing<'_> {
     }
 
     /// The chunk's old elements, as far as any are left, under the new ones.
-    fn merged(&self, chunk: &[u64], assembly: &Assembly) -> Result<Vec<u8>> {
-        let (scope, keeps_some) = (self.dataset.scope, assembly.extent().1 < self.grid.count_inside(chunk));
+    fn merged(&self, chunk: &[u64], assembly: &Assembly, worker: &mut Worker) -> Result<Vec<u8>> {
+        let (scope, keeps_some) = (self.dataset.scope, assembly.extent()?.1 < self.grid.count_inside(chunk));
         let stored = if keeps_some { self.chunks.look_up(scope, chunk)? } else { None };
         self.dataset.touched(chunk, if stored.is_some() { ChunkUse::Modify } else { ChunkUse::Direct });
         let mut bytes = match stored {
@@ -127,8 +127,7 @@ impl Writing<'_> {
             }
             None => self.chunks.new_chunk(scope, &self.dataset)?,
         };
-        assembly.apply(&mut bytes, 0);
-        Ok(bytes)
+        assembly.apply(&mut bytes, 0, worker).map(|()| bytes)
     }
 
     /// Enters all of the round's chunks in the index, and writes this rank's.

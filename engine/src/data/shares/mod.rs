@@ -6,6 +6,7 @@ mod piece;
 mod replicated;
 mod stored;
 mod strips;
+mod travelling;
 mod unfiltered;
 mod values;
 
@@ -15,6 +16,7 @@ pub(super) use self::fill::Filling;
 use self::filtered::{Share, Writing};
 use self::piece::Packer;
 pub(crate) use self::stored::GivenChunk;
+pub(crate) use self::travelling::Parcel;
 use super::dataset::{State, Storage};
 use super::memory::{Source, Worker};
 use super::plan::{Part, Plan, coords_in, offset_in};

@@ -1,9 +1,11 @@
 //! The elements that one rank has for one block, packed for the rank that owns the block.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Span};
+use super::Fragment;
 use crate::Result;
 use crate::limits::reserve;
 
@@ -49,10 +51,11 @@ impl<'a> Packer<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::data) struct Piece<'a> {
-    mask: &'a [u8],
-    /// Each span, followed by its elements.
-    spans: &'a [u8],
+enum Piece<'a> {
+    /// Each of the spans is followed by its elements.
+    Packed { mask: &'a [u8], spans: &'a [u8] },
+    /// The owner's own, still in the program's memory.
+    Own(&'a Fragment<'a>),
 }
 
 fn take_words<const N: usize>(bytes: &mut &[u8]) -> Option<[u64; N]> {
@@ -60,62 +63,87 @@ fn take_words<const N: usize>(bytes: &mut &[u8]) -> Option<[u64; N]> {
     Some(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
 }
 
-impl<'a> Piece<'a> {
-    /// The pieces in `parcel`, each with the number of its block.
-    pub fn all_in(mut parcel: &'a [u8]) -> impl Iterator<Item = (u64, Self)> {
-        std::iter::from_fn(move || {
-            let [number, mask_len, len] = take_words(&mut parcel)?;
-            let mask = parcel.split_off(..mask_len as usize)?;
-            Some((number, Self { mask, spans: parcel.split_off(..len as usize)? }))
-        })
-    }
+/// The pieces in `parcel`, each with the number of its block.
+fn unpack(mut parcel: &[u8]) -> impl Iterator<Item = (u64, Piece<'_>)> {
+    std::iter::from_fn(move || {
+        let [number, mask_len, len] = take_words(&mut parcel)?;
+        let mask = parcel.split_off(..mask_len as usize)?;
+        Some((number, Piece::Packed { mask, spans: parcel.split_off(..len as usize)? }))
+    })
+}
 
-    /// Each span, with its elements of `size` bytes.
-    fn spans(mut self, size: usize) -> impl Iterator<Item = (Span, &'a [u8])> {
-        std::iter::from_fn(move || {
-            let [file, len, count, stride] = take_words(&mut self.spans)?;
-            let elements = self.spans.split_off(..(len * count) as usize * size)?;
-            Some((Span { file, memory: 0, len, count, stride }, elements))
-        })
-    }
+/// Each span of a packed piece, with its elements of `size` bytes.
+fn spans_in(mut spans: &[u8], size: usize) -> impl Iterator<Item = (Span, &[u8])> {
+    std::iter::from_fn(move || {
+        let [file, len, count, stride] = take_words(&mut spans)?;
+        let elements = spans.split_off(..(len * count) as usize * size)?;
+        Some((Span { file, memory: 0, len, count, stride }, elements))
+    })
 }
 
 /// All that the ranks write to one block. Where pieces overlap, the later counts.
 pub(in crate::data) struct Assembly<'a> {
-    pub pieces: Vec<Piece<'a>>,
-    pub element_len: usize,
+    pieces: Vec<Piece<'a>>,
+    element_len: usize,
 }
 
 impl Assembly<'_> {
-    /// The range of elements that holds all the pieces, and how many in it they replace whole.
-    pub fn extent(&self) -> (Range<u64>, u64) {
-        let all = self.pieces.iter().flat_map(|piece| piece.spans(self.element_len));
-        let bounds = all.map(|(span, _)| span.file..span.end());
-        let bounds = bounds.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
-        let mut replaced = vec![0; (bounds.end - bounds.start).div_ceil(64) as usize];
-        for piece in self.pieces.iter().filter(|piece| piece.mask.is_empty()) {
-            for (span, _) in piece.spans(self.element_len) {
-                span.pieces().for_each(|run| set_bits(&mut replaced, run.file - bounds.start, run.len));
+    /// Visits each span, with whether it replaces its elements whole.
+    fn for_each_span(&self, mut visit: impl FnMut(Span, bool)) -> Result<()> {
+        for piece in &self.pieces {
+            match piece {
+                Piece::Packed { mask, spans } => {
+                    spans_in(spans, self.element_len).for_each(|(span, _)| visit(span, mask.is_empty()))
+                }
+                Piece::Own(Fragment { part, packer, .. }) => part.for_each_span(&mut |span| {
+                    visit(span, packer.mask.is_empty());
+                    Ok(())
+                })?,
             }
         }
-        (bounds, replaced.iter().map(|bits| u64::from(bits.count_ones())).sum())
+        Ok(())
+    }
+
+    /// The range of elements that holds all the pieces, and how many in it they replace whole.
+    pub fn extent(&self) -> Result<(Range<u64>, u64)> {
+        let (mut start, mut end) = (u64::MAX, 0);
+        self.for_each_span(|span, _| (start, end) = (start.min(span.file), end.max(span.end())))?;
+        let start = start.min(end);
+        let mut replaced = vec![0; (end - start).div_ceil(64) as usize];
+        self.for_each_span(|span, is_whole| {
+            span.pieces()
+                .filter(|_| is_whole)
+                .for_each(|run| set_bits(&mut replaced, run.file - start, run.len))
+        })?;
+        Ok((start..end, replaced.iter().map(|bits| u64::from(bits.count_ones())).sum()))
     }
 
     /// Puts the pieces into `container`, whose first element is number `first`.
-    pub fn apply(&self, container: &mut [u8], first: u64) {
-        let size = self.element_len;
+    pub fn apply(&self, container: &mut [u8], first: u64, worker: &mut Worker) -> Result<()> {
         for piece in &self.pieces {
-            for (span, elements) in piece.spans(size) {
-                for (at, run) in span.pieces().zip(elements.chunks_exact(span.len as usize * size)) {
-                    let place = &mut container[(at.file - first) as usize * size..][..run.len()];
-                    if piece.mask.is_empty() {
-                        place.copy_from_slice(run);
-                        continue;
-                    }
-                    let bytes = place.iter_mut().zip(run).zip(piece.mask.iter().cycle());
-                    bytes.filter(|(_, is_set)| **is_set != 0).for_each(|((old, new), _)| *old = *new);
+            match piece {
+                Piece::Packed { mask, spans } => {
+                    spans_in(spans, self.element_len).for_each(|span| self.put(span, mask, container, first))
+                }
+                Piece::Own(Fragment { part, packer: Packer { source, .. }, .. }) => {
+                    let _phase = source.converting(worker.heap.scope, || part.count());
+                    part.for_each_span(&mut |span| source.give(span, container, first, worker))?
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn put(&self, (span, elements): (Span, &[u8]), mask: &[u8], container: &mut [u8], first: u64) {
+        let size = self.element_len;
+        for (at, run) in span.pieces().zip(elements.chunks_exact(span.len as usize * size)) {
+            let place = &mut container[(at.file - first) as usize * size..][..run.len()];
+            if mask.is_empty() {
+                place.copy_from_slice(run);
+                continue;
+            }
+            let bytes = place.iter_mut().zip(run).zip(mask.iter().cycle());
+            bytes.filter(|(_, is_set)| **is_set != 0).for_each(|((old, new), _)| *old = *new);
         }
     }
 }
@@ -129,13 +157,18 @@ fn set_bits(words: &mut [u64], mut first: u64, count: u64) {
     }
 }
 
-/// Sorts the pieces of `parcels` by their block.
-pub(in crate::data) fn assemble(
-    parcels: &[(usize, Vec<u8>)],
+/// Sorts by their block the pieces of `parcels`, and those that this `rank` has kept for itself.
+pub(super) fn assemble<'a>(
+    parcels: &'a [(usize, Vec<u8>)],
+    (rank, own): (usize, &[&'a [Fragment<'a>]]),
     element_len: usize,
-) -> std::collections::BTreeMap<u64, Assembly<'_>> {
-    let mut blocks = std::collections::BTreeMap::new();
-    for (number, piece) in parcels.iter().flat_map(|(_, parcel)| Piece::all_in(parcel)) {
+) -> BTreeMap<u64, Assembly<'a>> {
+    let (before, after) = parcels.split_at(parcels.partition_point(|(sender, _)| *sender < rank));
+    let [before, after] =
+        [before, after].map(|parcels| parcels.iter().flat_map(|(_, parcel)| unpack(parcel)));
+    let own = own.iter().copied().flatten().map(|fragment| (fragment.number, Piece::Own(fragment)));
+    let mut blocks = BTreeMap::new();
+    for (number, piece) in before.chain(own).chain(after) {
         blocks.entry(number).or_insert(Assembly { pieces: Vec::new(), element_len }).pieces.push(piece);
     }
     blocks

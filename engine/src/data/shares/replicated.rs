@@ -4,55 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::super::DatasetRef;
-use super::super::convert::{Buffer, HeapReader, HeapWriter, zeroed};
+use super::super::convert::{Buffer, zeroed};
 use super::super::memory::Source;
 use super::super::transfer::plan_of;
+use super::travelling::{TravellingHeap, garbled};
 use crate::Result;
 use crate::format::datatype::{Class, Member};
-use crate::format::{Address, Axis, Bounds, HeapId, Region, Sizes, Type};
+use crate::format::{Axis, Region, Type};
 use crate::ranks::{Peers, digest, words};
-use crate::store::Store;
-
-/// The heap objects of elements that are on their way between ranks.
-struct TravellingHeap<'a, Object> {
-    store: &'a Store,
-    objects: Vec<Object>,
-}
-
-impl<Object: AsRef<[u8]>> HeapReader for TravellingHeap<'_, Object> {
-    fn sizes(&self) -> Sizes {
-        self.store.sizes()
-    }
-
-    fn object(&mut self, id: HeapId) -> Result<&[u8]> {
-        self.objects.get((id.index as usize).wrapping_sub(1)).map(AsRef::as_ref).ok_or_else(garbled)
-    }
-
-    fn home(&self) -> Option<Arc<[u8]>> {
-        self.store.home().clone()
-    }
-}
-
-impl HeapWriter for TravellingHeap<'_, Vec<u8>> {
-    fn bounds(&self) -> Bounds {
-        self.store.bounds()
-    }
-
-    fn insert(&mut self, bytes: &[u8]) -> Result<HeapId> {
-        self.objects.push(bytes.into());
-        let index =
-            self.objects.len().try_into().map_err(|_| over_limit!("a rank writes over 2^32 values"))?;
-        Ok(HeapId { collection: Address(1), index })
-    }
-
-    fn remove(&mut self, _: HeapId) -> Result<()> {
-        Ok(())
-    }
-}
-
-fn garbled() -> crate::Error {
-    failure!(Internal, Mpi, "a rank has sent elements that cannot be understood")
-}
 
 /// `stored` without the members that `memory` lacks, which a write leaves as they are.
 fn written_part(stored: &Type, memory: &Type) -> Type {

@@ -62,6 +62,12 @@ impl Rota {
     fn round(&self, number: u64) -> u64 {
         (number - self.first) % self.blocks_per_owner / self.blocks_per_round
     }
+
+    /// Those of `blocks`, which are sorted by their rounds, that come in `round`.
+    fn blocks_in<'b, 'f>(&self, round: u64, blocks: &'b [&'f [Fragment<'f>]]) -> &'b [&'f [Fragment<'f>]] {
+        let before = |round: u64| blocks.partition_point(|block| self.round(block[0].number) < round);
+        &blocks[before(round)..before(round + 1)]
+    }
 }
 
 enum Layout<'a> {
@@ -193,27 +199,46 @@ impl<'a> Blocks<'a> {
 
     /// Sends `blocks` to their owners, each of which writes a block in one request.
     fn write_by_owners(&self, peers: &Peers, rota: &Rota, mut blocks: Vec<&[Fragment]>) -> Result<()> {
-        let (mut worker, mut window) = (Worker::new(self.dataset.scope), Vec::new());
+        let (scope, mut window) = (self.dataset.scope, Vec::new());
         let round_of = |block: &[Fragment]| rota.round(block[0].number);
         blocks.sort_by_key(|block| round_of(block));
-        let mut rest = blocks.into_iter().peekable();
-        while let Some(round) = peers.least(rest.peek().map(|block| round_of(block)))? {
-            let mut parcels = BTreeMap::<usize, Vec<u8>>::new();
-            while let Some(block) = rest.next_if(|block| round_of(block) == round) {
-                let parcel = parcels.entry(rota.owner(block[0].number)).or_default();
-                block.iter().try_for_each(|it| it.packer.pack(it.number, &it.part, parcel, &mut worker))?;
+        let (own, foreign): (Vec<_>, Vec<_>) =
+            blocks.iter().partition(|it| rota.owner(it[0].number) == peers.rank());
+        let mut rounds = blocks.iter().map(|block| round_of(block)).peekable();
+        let pack = |round: Option<u64>| {
+            let (mut parcels, mut worker) = (BTreeMap::<usize, Vec<u8>>::new(), Worker::new(scope));
+            for it in round.map_or(&[][..], |round| rota.blocks_in(round, &foreign)).iter().copied().flatten()
+            {
+                it.packer.pack(
+                    it.number,
+                    &it.part,
+                    parcels.entry(rota.owner(it.number)).or_default(),
+                    &mut worker,
+                )?;
             }
-            let received = peers.exchange(parcels.into_iter().collect())?;
-            for (number, assembly) in assemble(&received, self.dataset.ty.size) {
+            Ok::<_, crate::Error>(Vec::from_iter(parcels))
+        };
+        let mut next = peers.least(rounds.peek().copied())?;
+        let mut parcels = pack(next)?;
+        while let Some(round) = next {
+            while rounds.next_if_eq(&round).is_some() {}
+            next = peers.least(rounds.peek().copied())?;
+            let received = peers.exchange(parcels)?;
+            // Writers of one file wait for each other, so half of them prepare the next round first.
+            let early = peers.rank().is_multiple_of(2).then(|| pack(next)).transpose()?;
+            let own = (peers.rank(), rota.blocks_in(round, &own));
+            for (number, assembly) in assemble(&received, own, self.dataset.ty.size) {
                 self.write_assembled(number, &assembly, &mut window)?;
             }
+            drop(received);
+            parcels = early.map_or_else(|| pack(next), Ok)?;
         }
         Ok(())
     }
 
     fn write_assembled(&self, number: u64, assembly: &Assembly, window: &mut Vec<u8>) -> Result<()> {
         let (scope, container, (range, replaced)) =
-            (self.dataset.scope, self.placed(number)?, assembly.extent());
+            (self.dataset.scope, self.placed(number)?, assembly.extent()?);
         let (start, end) = (range.start * self.element_len(), range.end * self.element_len());
         if replaced == range.end - range.start {
             window.resize((end - start) as usize, 0);
@@ -221,7 +246,7 @@ impl<'a> Blocks<'a> {
             window.clear();
             scope.read_raw_onto(container.plus(start), end - start, window, Cause::ReadModifyWrite)?;
         }
-        assembly.apply(window, range.start);
+        assembly.apply(window, range.start, &mut Worker::new(scope))?;
         let own = self.bytes(number);
         let own = own.start.max(start)..own.end.min(end);
         let bytes = &window[(own.start - start) as usize..(own.end - start) as usize];

@@ -3,16 +3,17 @@
 use crate::Result;
 use crate::filter::buffer::grow;
 use crate::filter::lz77::{self, Dialect};
-use crate::filter::{deflate, lz4, zstd};
+use crate::filter::{deflate, lz4, lz4hc, zstd};
 
-/// A format of streams, with its number in the header of a Blosc chunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Compressor {
-    BloscLz = 0,
-    Lz4 = 1,
-    Snappy = 2,
-    Zlib = 3,
-    Zstd = 4,
+    BloscLz,
+    Lz4,
+    /// A slower way to write the format of LZ4.
+    Lz4Hc,
+    Snappy,
+    Zlib,
+    Zstd,
 }
 
 impl Compressor {
@@ -21,10 +22,14 @@ impl Compressor {
         known.copied().ok_or_else(|| unsupported!("the chunk needs a Blosc codec plugin"))
     }
 
-    /// The filter's parameter counts LZ4HC apart, which is a slower way to write the LZ4 format.
+    /// The number of its format in the header of a chunk.
+    pub fn format(self) -> u8 {
+        self as u8 - u8::from(self as u8 >= Self::Lz4Hc as u8)
+    }
+
     pub fn from_param(code: u32) -> Result<Self> {
         let known =
-            [Self::BloscLz, Self::Lz4, Self::Lz4, Self::Snappy, Self::Zlib, Self::Zstd].get(code as usize);
+            [Self::BloscLz, Self::Lz4, Self::Lz4Hc, Self::Snappy, Self::Zlib, Self::Zstd].get(code as usize);
         known.copied().ok_or_else(|| invalid!("there is no compressor {code}"))
     }
 
@@ -33,6 +38,7 @@ impl Compressor {
         match self {
             Self::BloscLz => lz77::compress(Dialect::BloscLz, input, out),
             Self::Lz4 => lz4::compress(input, out),
+            Self::Lz4Hc => lz4hc::compress(input, level, out),
             Self::Snappy => with_room(snap::raw::max_compress_len(input.len()), out, |room| {
                 snap::raw::Encoder::new().compress(input, room).map_err(|error| invalid!("{error}"))
             }),
@@ -48,7 +54,7 @@ impl Compressor {
     pub fn decompress(self, input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
         match self {
             Self::BloscLz => with_room(limit, out, |room| lz77::decompress(Dialect::BloscLz, input, room)),
-            Self::Lz4 => lz4::decompress(input, limit, out),
+            Self::Lz4 | Self::Lz4Hc => lz4::decompress(input, limit, out),
             Self::Snappy => with_room(limit, out, |room| {
                 snap::raw::Decoder::new().decompress(input, room).map_err(|error| corrupt!("{error}"))
             }),

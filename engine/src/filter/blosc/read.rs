@@ -1,10 +1,12 @@
 //! Reading a Blosc chunk, of either generation.
 
+use std::ops::Range;
+
 use super::compressor::Compressor;
 use super::{Flags, HEADER_LEN, VERSION, can_split};
 use crate::Result;
 use crate::filter::bit_planes::rearrange_bits;
-use crate::filter::blocks::exactly;
+use crate::filter::blocks::{exactly, spread};
 use crate::filter::buffer::{claimed_len, grow, recycle, reserve, spare};
 use crate::filter::shuffle::{Direction, rearrange};
 use crate::format::Decoder;
@@ -93,8 +95,14 @@ pub(in crate::filter) fn decompress_in_frame(
         return Err(corrupt!("its blocks have no size"));
     }
     let frame_element_size = frame_element_size.filter(|&size| size > 0).unwrap_or(element_size);
-    Header { is_first_generation, flags, element_size, frame_element_size, block_len, transforms }
-        .read_blocks(chunk, body, len, out)
+    let header =
+        Header { is_first_generation, flags, element_size, frame_element_size, block_len, transforms };
+    let starts = body.rest();
+    if header.transforms.iter().any(|&(transform, _)| transform == DELTA) {
+        // Each block needs the first.
+        return header.read_blocks(chunk, starts, 0..len, out);
+    }
+    spread(len, block_len, out, |range, out| header.read_blocks(chunk, starts, range, out))
 }
 
 /// Appends `len` bytes of one value, which `stored` holds unless `kind` says what it is.
@@ -118,19 +126,14 @@ pub(in crate::filter) fn repeat_special(
 }
 
 impl Header {
-    fn read_blocks(
-        &self,
-        chunk: &[u8],
-        mut starts: Decoder<'_>,
-        len: usize,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        let first_block = out.len();
+    fn read_blocks(&self, chunk: &[u8], starts: &[u8], range: Range<usize>, out: &mut Vec<u8>) -> Result<()> {
+        let (first_block, mut starts) = (out.len(), Decoder::new(starts));
+        starts.take(range.start / self.block_len * 4)?;
         let (mut block, mut other, mut scratch) = (spare(self.block_len), Vec::new(), Vec::new());
-        for offset in (0..len).step_by(self.block_len) {
+        for offset in range.clone().step_by(self.block_len) {
             let mut streams = Decoder::new(chunk);
             streams.take(starts.u32()? as usize)?;
-            let block_len = self.block_len.min(len - offset);
+            let block_len = self.block_len.min(range.end - offset);
             if self.transforms.is_empty() {
                 self.read_streams(streams, block_len, out)?;
                 continue;

@@ -1,11 +1,14 @@
 //! Filter 1: a zlib stream.
 
 mod probe;
+mod search;
+mod stream;
 
 use std::cell::Cell;
 
-use zlib_rs::{DeflateFlush, Inflate, InflateFlush, Status};
+use zlib_rs::{Inflate, InflateFlush, Status};
 
+use self::search::Search;
 use super::buffer::reserve;
 use super::{ChunkInfo, Codec, Decoded, Encoded};
 use crate::Result;
@@ -19,9 +22,8 @@ const MAX_RATIO: usize = 1032;
 const MAX_FEED: usize = 1 << 30;
 
 thread_local! {
-    // Setting these up costs more than a small chunk does.
+    // Setting it up costs more than a small chunk does.
     static INFLATER: Cell<Option<Inflate>> = const { Cell::new(None) };
-    static DEFLATER: Cell<Option<(u32, zlib_rs::Deflate)>> = const { Cell::new(None) };
 }
 
 /// Appends the contents of a zlib stream, which must be at most `limit` bytes.
@@ -66,7 +68,8 @@ pub(super) fn deflate(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()>
         let is_last = range.end == input.len();
         if shrinks {
             let history = &input[range.start.saturating_sub(probe::WINDOW)..range.start];
-            compress(history, &input[range], level, is_last, out)?;
+            let search = Search::for_stretch(input, range.clone(), level);
+            stream::compress(history, &input[range], (level, search), is_last, out)?;
         } else {
             store(&input[range], is_last, out);
         }
@@ -87,47 +90,6 @@ fn store(mut bytes: &[u8], is_last: bool, out: &mut Vec<u8>) {
         }
         bytes = rest;
     }
-}
-
-/// Appends blocks that may refer back to `history` and that end on a byte boundary.
-fn compress(history: &[u8], bytes: &[u8], level: u32, is_last: bool, out: &mut Vec<u8>) -> Result<()> {
-    let failed = |error: zlib_rs::DeflateError| invalid!("zlib failed: {}", error.as_str());
-    // zlib-rs gives up Huffman coding at level 1, where zlib's level 1 is like its level 2.
-    let level = level.max(2);
-    let mut stream = match DEFLATER.try_with(Cell::take).ok().flatten() {
-        Some((known, mut stream)) if known == level => {
-            stream.reset();
-            stream
-        }
-        _ => zlib_rs::Deflate::new(level as i32, false, WINDOW_BITS),
-    };
-    if !history.is_empty() {
-        stream.set_dictionary(history).map_err(failed)?;
-    }
-    let mut rest = bytes;
-    loop {
-        let feed = &rest[..rest.len().min(MAX_FEED)];
-        let flush = match (feed.len() == rest.len(), is_last) {
-            (false, _) => DeflateFlush::NoFlush,
-            (true, false) => DeflateFlush::SyncFlush,
-            (true, true) => DeflateFlush::Finish,
-        };
-        // A fixed amount of space, so that the output cannot depend on the buffer's past.
-        let room = feed.len() + feed.len() / 8 + 48;
-        reserve(out, room)?;
-        let (read, written) = (stream.total_in(), stream.total_out());
-        let status =
-            stream.compress_uninit(feed, &mut out.spare_capacity_mut()[..room], flush).map_err(failed)?;
-        let written = (stream.total_out() - written) as usize;
-        // SAFETY: zlib has written this many bytes from the start of the spare capacity.
-        unsafe { out.set_len(out.len() + written) };
-        rest = &rest[(stream.total_in() - read) as usize..];
-        if status == Status::StreamEnd || (flush == DeflateFlush::SyncFlush && written < room) {
-            break;
-        }
-    }
-    let _ = DEFLATER.try_with(|slot| slot.set(Some((level, stream))));
-    Ok(())
 }
 
 fn level(params: &[u32]) -> Result<u32> {

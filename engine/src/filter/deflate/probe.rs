@@ -47,7 +47,7 @@ pub(super) fn stretches(input: &[u8]) -> Vec<(Range<usize>, bool)> {
 
 /// The starts of `count` pieces of `len` bytes: spread evenly, but jittered so that nothing regular in the
 /// data can hide between them.
-fn scatter(segment: Range<usize>, count: usize, len: usize) -> impl Iterator<Item = usize> {
+pub(super) fn scatter(segment: Range<usize>, count: usize, len: usize) -> impl Iterator<Item = usize> {
     (0..count).map(move |index| {
         let base = segment.start + index * segment.len() / count;
         let mixed = (base as u32).wrapping_mul(0x9e37_79b1);

@@ -300,6 +300,7 @@ impl<'a> Header<'a> {
 
     /// Frees the header itself. What its messages refer to is the caller's to release.
     pub fn delete(self) -> Result<()> {
+        self.scope.forget_all_listings();
         self.walk(&mut |kind, address, len| self.scope.delete(kind, address, len))
     }
 }

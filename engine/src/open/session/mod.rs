@@ -289,7 +289,7 @@ impl Session {
 
     /// The ranks, if one may hold writes that only all together can store. Dropping the file is then collective.
     fn peers_at_drop(&self) -> Option<&Peers> {
-        self.writers.peers().filter(|_| self.access.hold_filtered_writes > 0)
+        self.writers.peers().filter(|_| self.access.hold_filtered_writes > 0 || self.access.lenient_ranks)
     }
 
     /// Most files need no handles counted.
@@ -309,7 +309,10 @@ impl Session {
         }
         let is_strong = is_file && self.access.fclose_degree == FileCloseDegree::Strong;
         let is_unused = self.file_handles.load(SeqCst) == 0 && self.object_handles.load(SeqCst) == 0;
-        match self.peers_at_drop().filter(|_| file.store.is_writable() && !std::thread::panicking()) {
+        match self
+            .peers_at_drop()
+            .filter(|peers| (file.store.is_writable() || peers.is_lenient) && !std::thread::panicking())
+        {
             Some(peers) if (is_strong || is_unused) && !self.mark_shut() => file.close_together(peers),
             _ if is_strong => self.shut(file),
             _ => Ok(()),

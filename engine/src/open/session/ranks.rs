@@ -26,7 +26,7 @@ impl Session {
         let stripe = stripe(hints);
         stripe.into_iter().for_each(|bytes| probe.striped(bytes));
         let held = HeldWrites::new(list.hold_filtered_writes);
-        let peers = Arc::new(Peers::new(team, probe.clone(), held, stripe));
+        let peers = Arc::new(Peers::new(team, probe.clone(), held, stripe, list.lenient_ranks));
 
         let (_call, _turn) = (probe.call(request.call_name(), None), peers.take_role(Role::Opening));
         let ready = match request.mode {
@@ -36,7 +36,7 @@ impl Session {
         let given = std::mem::replace(&mut request.path, local);
         let arguments =
             |arguments: &mut Arguments| request.list_arguments(arguments.add("striping_unit", &stripe));
-        peers.meet("open", &arguments, ready.map(|()| Needs::Nothing))?;
+        peers.meet("open", &arguments, ready.map(|()| Needs::Nothing), false)?;
         let opened = open_driver(&request, given, &peers, hints).and_then(|driver| {
             let file = Self::start(request, driver, probe.clone(), Writers::of_ranks(peers.clone()))?;
             file.finish_opening().map(|()| file)
@@ -76,6 +76,7 @@ impl Request<'_> {
         arguments.add_debug("durability", &list.durability).add("verify_checksums", &list.verify_checksums);
         arguments.add("holds filtered writes", &(list.hold_filtered_writes > 0));
         arguments.add("all_coll_metadata_ops", &list.all_coll_metadata_ops);
+        arguments.add("lenient_ranks", &list.lenient_ranks);
         arguments.add_settings("mdc_config", &list.mdc_config.to_config());
         arguments.add_digest("creation list", crate::ranks::digest(&format!("{:?}", self.spec)));
     }

@@ -15,7 +15,9 @@ pub use storage::{AllocTime, ChunkOpts, ExternalFile, FillTime, FillValue, Layou
 
 use super::common::check_no_nul;
 pub use super::common::{AttrCreationOrder, AttrPhaseChange};
-use super::filters::{Blosc, BloscShuffle, Filter, H5Z_filter_t, SZip, ScaleOffset, Step};
+use super::filters::{
+    BitshuffleCompressor, Blosc, BloscShuffle, Filter, H5Z_filter_t, SZip, ScaleOffset, Step,
+};
 use crate::selection::MAX_RANK;
 use crate::{Dataspace, Dimension, Extents, Result, Selection};
 
@@ -203,6 +205,9 @@ impl DatasetCreateBuilder {
         nbit();
         scale_offset(mode: ScaleOffset);
         lzf();
+        zstd(level: i8);
+        lz4();
+        bitshuffle(compressor: BitshuffleCompressor);
         blosc<T>(complib: Blosc, clevel: u8, shuffle: T);
         blosc_blosclz<T>(clevel: u8, shuffle: T);
         blosc_lz4<T>(clevel: u8, shuffle: T);

@@ -146,6 +146,10 @@ property_list! {
         /// collective call stores them, and dropping the file's last handle becomes such a call.
         /// With the default, 0, such writes are refused.
         hold_filtered_writes: usize = 0, |bytes: usize| bytes;
+        /// Lets the ranks do what parallel libhdf5 forgives, where they would otherwise get an error that names it:
+        /// write an attribute alone or with different values, give one collective transfer different datasets, and close
+        /// the file before its objects. `docs/parallel.md` says what then happens.
+        lenient_ranks: bool = false, |is_lenient: bool| is_lenient;
     }
     private {
         metadata_read_attempts: Option<u32> = None;

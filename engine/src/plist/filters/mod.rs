@@ -5,7 +5,8 @@ mod raw;
 mod step;
 
 pub use options::{
-    Blosc, BloscShuffle, FieldParam, SZip, ScaleOffset, ZfpMode, blosc_get_nthreads, blosc_set_nthreads,
+    BitshuffleCompressor, Blosc, BloscShuffle, FieldParam, SZip, ScaleOffset, ZfpMode, blosc_get_nthreads,
+    blosc_set_nthreads,
 };
 pub use step::RawFilter;
 pub(crate) use step::Step;
@@ -145,6 +146,36 @@ impl Filter {
     /// LZF.
     pub fn lzf() -> Self {
         Self::optional(raw::LZF, Vec::new())
+    }
+
+    /// Zstandard, at a level from -7 to 22. The usual one is 3.
+    pub fn zstd(level: i8) -> Self {
+        Self::user(raw::ZSTD, &[i32::from(level).cast_unsigned()])
+    }
+
+    /// LZ4.
+    pub fn lz4() -> Self {
+        Self::user(raw::LZ4, &[0])
+    }
+
+    /// Bitshuffle, which regroups the elements' bits and may then compress them.
+    ///
+    /// ```
+    /// use h5glass::filters::BitshuffleCompressor;
+    ///
+    /// # let file = h5glass::File::in_memory()?;
+    /// let builder = file.new_dataset_builder().bitshuffle(BitshuffleCompressor::LZ4);
+    /// assert!(builder.with_data(&[3u16; 4096]).create("counts")?.storage_size() < 100);
+    /// # Ok::<(), h5glass::Error>(())
+    /// ```
+    pub fn bitshuffle(compressor: BitshuffleCompressor) -> Self {
+        match compressor {
+            BitshuffleCompressor::None => Self::user(raw::BITSHUFFLE, &[0, 0]),
+            BitshuffleCompressor::LZ4 => Self::user(raw::BITSHUFFLE, &[0, 2]),
+            BitshuffleCompressor::ZStd(level) => {
+                Self::user(raw::BITSHUFFLE, &[0, 3, i32::from(level).cast_unsigned()])
+            }
+        }
     }
 
     /// Blosc with any compressor, at a level from 0 to 9.

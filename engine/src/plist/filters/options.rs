@@ -39,6 +39,19 @@ pub enum Blosc {
     ZStd = 5,
 }
 
+/// What compresses the blocks of the bitshuffle filter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BitshuffleCompressor {
+    /// Nothing.
+    None,
+    /// LZ4.
+    #[default]
+    LZ4,
+    /// Zstandard, at this level.
+    ZStd(i8),
+}
+
 /// How Blosc regroups elements before it compresses them. `true` and `false` convert to `Byte` and `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum BloscShuffle {

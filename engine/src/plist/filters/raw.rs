@@ -11,7 +11,10 @@ pub(super) const NBIT: H5Z_filter_t = 5;
 pub(super) const SCALE_OFFSET: H5Z_filter_t = 6;
 pub(super) const LZF: H5Z_filter_t = 32000;
 pub(super) const BLOSC: H5Z_filter_t = 32001;
+pub(super) const LZ4: H5Z_filter_t = 32004;
+pub(super) const BITSHUFFLE: H5Z_filter_t = 32008;
 pub(super) const ZFP: H5Z_filter_t = 32013;
+pub(super) const ZSTD: H5Z_filter_t = 32015;
 
 const SZIP_ENTROPY: u32 = 4;
 const SZIP_NEIGHBOR: u32 = 32;

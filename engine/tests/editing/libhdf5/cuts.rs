@@ -104,8 +104,7 @@ fn few_of_a_loggers_writes_are_under_the_mark() -> Result<()> {
             println!(
                 "low bound {low_bound}, groups {adds_groups}: libhdf5 refuses {refused} of {count} states"
             );
-            // A symbol table's name, node and heap header change together.
-            assert!(refused * 5 < count || (low_bound, adds_groups) == (0, true));
+            assert!(refused * 20 < count);
         }
     }
     Ok(())

@@ -1,0 +1,107 @@
+//! Sorted lists of links and attributes, kept so that a loop over positions lists an object only once.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
+
+use super::Scope;
+use crate::Result;
+use crate::format::Address;
+use crate::format::message::MessageType;
+
+/// So many items are kept beside twice the longest list, which is then lost only after as much other work as it took.
+const SPARE_ITEMS: usize = 4096;
+
+pub(crate) trait Named: Clone + Send + Sync + 'static {
+    fn name(&self) -> &[u8];
+}
+
+trait AnyList: Any + Send {
+    fn remove(&mut self, name: &[u8]);
+}
+
+impl<T: Named> AnyList for Arc<VecDeque<T>> {
+    /// Loops that delete by position take from either end.
+    fn remove(&mut self, name: &[u8]) {
+        let mut from_both_ends = (0..self.len().div_ceil(2)).flat_map(|at| [at, self.len() - 1 - at]);
+        if let Some(at) = from_both_ends.find(|&at| self[at].name() == name) {
+            Arc::make_mut(self).remove(at);
+        }
+    }
+}
+
+/// The lists of one object's links or attributes, each after the way that it is sorted.
+#[derive(Default)]
+struct Lists {
+    all: Vec<([u8; 2], Box<dyn AnyList>)>,
+    weight: usize,
+}
+
+struct Kept {
+    by_object: LruCache<(Address, MessageType), Lists, FxBuildHasher>,
+    weight: usize,
+    heaviest: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Listings(OnceLock<Mutex<Kept>>);
+
+/// `items` is the type of the messages that are listed: links or attributes.
+impl Scope<'_> {
+    /// The owner's list with this `sorting`, which `make` makes unless it is known. The caller holds the structure lock.
+    pub fn listing<T: Named>(
+        self,
+        items: MessageType,
+        sorting: [u8; 2],
+        make: impl FnOnce() -> Result<Vec<T>>,
+    ) -> Result<Arc<VecDeque<T>>> {
+        let by_object = || LruCache::unbounded_with_hasher(FxBuildHasher);
+        let kept =
+            self.listings.0.get_or_init(|| Kept { by_object: by_object(), weight: 0, heaviest: 0 }.into());
+        let find = |lists: &Lists| {
+            let mut alike = lists.all.iter().filter(|(known, _)| *known == sorting);
+            alike.find_map(|(_, list)| (&**list as &dyn Any).downcast_ref().cloned())
+        };
+        if let Some(known) = kept.lock().by_object.get(&(self.owner, items)).and_then(find) {
+            return Ok(known);
+        }
+        let list = Arc::new(VecDeque::from(make()?));
+        let Kept { by_object, weight, heaviest } = &mut *kept.lock();
+        let lists = by_object.get_or_insert_mut((self.owner, items), Lists::default);
+        lists.all.push((sorting, Box::new(list.clone())));
+        lists.weight += list.len() + 1;
+        (*weight, *heaviest) = (*weight + list.len() + 1, lists.weight.max(*heaviest));
+        while *weight > 2 * *heaviest + SPARE_ITEMS
+            && let Some((_, oldest)) = by_object.pop_lru()
+        {
+            *weight -= oldest.weight;
+        }
+        Ok(list)
+    }
+
+    /// Notes that the owner has lost an item, and that the others keep their order.
+    pub fn strike_from_listings(self, items: MessageType, name: &[u8]) {
+        if let Some(kept) = self.listings.0.get()
+            && let Some(lists) = kept.lock().by_object.peek_mut(&(self.owner, items))
+        {
+            lists.all.iter_mut().for_each(|(_, list)| list.remove(name));
+        }
+    }
+
+    /// Notes any other change to the owner's items.
+    #[inline]
+    pub fn forget_listings(self, items: MessageType) {
+        if let Some(kept) = self.listings.0.get() {
+            let kept = &mut *kept.lock();
+            kept.weight -= kept.by_object.pop(&(self.owner, items)).map_or(0, |lists| lists.weight);
+        }
+    }
+
+    pub fn forget_all_listings(self) {
+        [MessageType::LINK, MessageType::ATTRIBUTE].into_iter().for_each(|items| self.forget_listings(items));
+    }
+}

@@ -1,0 +1,113 @@
+//! Loops by position or by path take work in proportion to their length, and see each change.
+
+use h5glass::plist::file_access::LibraryVersion;
+use h5glass::{File, IndexType, IterationCursor, IterationOrder, Result};
+
+const ORDER: (IndexType, IterationOrder) = (IndexType::Name, IterationOrder::Increasing);
+
+fn name(number: usize) -> String {
+    format!("a long enough name {number:05}")
+}
+
+/// Fails unless `work` fetches about as many structures for each of 100 items as for each of 1,000.
+#[track_caller]
+fn assert_linear(work: impl Fn(&File, usize) -> Result<()>) -> Result<()> {
+    for low in [LibraryVersion::Earliest, LibraryVersion::V110] {
+        let fetches = |count: usize| {
+            let file = File::with_options()
+                .with_fapl(|it| it.core_filebacked(false).libver_bounds(low, LibraryVersion::V200))
+                .create("loops")?;
+            for number in 0..count {
+                file.create_group(&name(number))?;
+                file.set_attr(&name(number), &[number])?;
+            }
+            let before = file.cache_stats().total.hits;
+            work(&file, count)?;
+            let after = file.cache_stats().total.hits;
+            assert!(h5glass::inspect::check_bytes(&file.to_bytes()?)?.problems().is_empty());
+            Ok::<_, h5glass::Error>(after - before)
+        };
+        let (few, many) = (fetches(100)?, fetches(1000)?);
+        assert!(many < 25 * few, "{low:?}: {few} and {many}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cursor_goes_on_while_other_objects_change() -> Result<()> {
+    assert_linear(|file, count| {
+        let mut cursor = IterationCursor::start(ORDER.0, ORDER.1);
+        for number in 0..count {
+            let (found, next) = file.iter_visit_from(cursor, |name, _| Ok(Some(name.to_owned())))?.unwrap();
+            assert_eq!(found, name(number));
+            assert_eq!(file.attr_by_index(ORDER.0, ORDER.1, number as u64)?.name(), found);
+            let attribute = file.iter_attrs_from(cursor, |name, _| Ok(Some(name.to_owned())))?;
+            assert_eq!(attribute.unwrap().0, found);
+            file.group(&found)?.create_group("inner")?.link_list(ORDER.0, ORDER.1)?;
+            cursor = next;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn deleting_by_position_sees_what_is_left() -> Result<()> {
+    assert_linear(|file, count| {
+        for number in 0..count {
+            let first = file.link_list(ORDER.0, ORDER.1)?[0].name.clone();
+            assert_eq!(first, name(number).as_bytes());
+            assert_eq!(file.attr_name_by_index(ORDER.0, ORDER.1, 0)?, first);
+            file.unlink_bytes(&first).and_then(|()| file.delete_attr_bytes(&first))?;
+        }
+        file.create_group("new").and_then(|_| file.set_attr("new", &[1]))?;
+        assert_eq!(file.link_list(ORDER.0, ORDER.1)?.len(), 1);
+        file.rename_attr("new", "newer")?;
+        assert_eq!(file.attr_name_by_index(ORDER.0, ORDER.1, 0)?, b"newer");
+        Ok(())
+    })
+}
+
+#[test]
+fn names_follow_moves_and_tokens() -> Result<()> {
+    assert_linear(|file, count| {
+        file.create_group("moved")?;
+        for number in 0..count {
+            let (group, path) = (file.group(&name(number))?, format!("/moved/{number}"));
+            let inner = group.create_group("inner")?.token();
+            assert_eq!(file.open_by_token(inner)?.name(), format!("/{}/inner", name(number)));
+            file.relink(&name(number), &path)?;
+            assert_eq!([group.name(), file.open_by_token(inner)?.name()], [path.clone(), path + "/inner"]);
+        }
+        let group = file.group("moved/0")?;
+        file.link_hard("moved/0", "other").and_then(|()| file.unlink("moved"))?;
+        assert_eq!(group.name(), "/other");
+        Ok(())
+    })
+}
+
+#[test]
+fn names_come_and_go_in_a_large_group() -> Result<()> {
+    assert_linear(|file, count| {
+        (0..count).step_by(2).try_for_each(|number| file.unlink(&name(number)))?;
+        file.flush()?;
+        (0..count)
+            .try_for_each(|number| file.link_soft("/", &format!("{number}{}", "x".repeat(number % 40))))?;
+        (1..count).step_by(4).try_for_each(|number| file.unlink(&name(number)))?;
+        assert_eq!(file.len() as usize, count + count / 4);
+        Ok(())
+    })
+}
+
+#[test]
+fn the_chunk_being_appended_to_stays_though_it_is_larger_than_the_cache() -> Result<()> {
+    let file = File::with_options()
+        .with_fapl(|it| it.core_filebacked(false).chunk_cache(7, 100, 0.75))
+        .create("rows")?;
+    let rows = file.new_dataset::<u32>().deflate(1).chunk(1000).shape(0..).create("rows")?;
+    let before = file.allocated_size();
+    (0..1000).try_for_each(|row| rows.append(&[row]).map(drop))?;
+    assert_eq!(file.allocated_size(), before);
+    drop(rows);
+    assert_eq!(file.dataset("rows")?.read_raw::<u32>()?, Vec::from_iter(0..1000));
+    Ok(())
+}

@@ -1,0 +1,67 @@
+"""libhdf5's side of tests/api_libhdf5/sizes.rs: common kinds of data under each compressor."""
+
+import sys
+
+import h5py
+import hdf5plugin
+import numpy as np
+
+BYTES = 1 << 18
+
+
+def kinds():
+    random = np.random.default_rng(1)
+    y, x = np.mgrid[:128, :512]
+    field = (280 + 20 * np.sin(x / 200) * np.cos(y / 150) + 0.05 * random.uniform(-1, 1, x.shape)).ravel()
+    words = [bytes(random.integers(97, 123, length, "u1")) for length in random.integers(2, 10, 3000)]
+    count = BYTES // 4
+    table = np.zeros(count, "i4,f4,i4")
+    table["f0"], table["f1"], table["f2"] = np.arange(count), random.random(count), random.integers(0, 9999, count)
+    return {f"ramp {kind}": np.arange(100_000, 100_000 + count).astype(kind) for kind in ("i4", "i8", "f4", "f8")} | {
+        "times": 1.7e9 + 0.01 * np.arange(count),
+        "constant": np.full(count, -999, "f4"),
+        "zeros": np.zeros(count, "i4"),
+        "sorted indices": np.cumsum(random.integers(1, 50, count)).astype("i4"),
+        "indices": random.integers(0, 30_000, count).astype("i4"),
+        "repeated indices": (np.arange(count) // 10).astype("i4"),
+        "periodic mask": (np.arange(BYTES) % 7 == 0).astype("u1"),
+        "sparse mask": (random.random(BYTES) < 0.02).astype("u1"),
+        "low counts": random.poisson(1, 2 * count).astype("u2"),
+        "high counts": random.poisson(100, 2 * count).astype("u2"),
+        "text": np.frombuffer(b" ".join(words[at] for at in random.zipf(1.3, count) % 3000), "u1"),
+        "names": np.array([b"cell_%07d" % at for at in range(count)], "S16"),
+        "noisy field": field.astype("f4"),
+        "rounded field": np.round(field, 2),
+        "table": table,
+    }
+
+
+def cases():
+    for kind, values in kinds().items():
+        values = values[: BYTES // values.itemsize]
+        for level in (1, 4, 6):
+            for shuffle in (False, True):
+                yield f"{kind}, deflate {level}, {shuffle}", values, {"compression": level, "shuffle": shuffle}
+        if kind.endswith("counts") or kind in ("text", "ramp i4"):
+            yield f"{kind}, zstd 3", values, hdf5plugin.Zstd(3)
+            yield f"{kind}, zstd 19", values[: len(values) // 8], hdf5plugin.Zstd(19)
+            yield f"{kind}, lz4hc", values, hdf5plugin.Blosc("lz4hc", 5)
+    # No size is asked of these. They take every level of Zstandard and LZ4HC, and the blocks that threads share.
+    random = np.random.default_rng(2)
+    for number in range(120):
+        pieces = [random.integers(0, 2 ** random.integers(1, 9), random.integers(1, 300), "u1") for _ in range(20)]
+        values = np.concatenate([pieces[at] for at in random.integers(0, 20, random.integers(1, 150))])
+        yield f"random {number}, zstd", values, hdf5plugin.Zstd(1 + number % 22)
+        yield f"random {number}, lz4hc", values, hdf5plugin.Blosc("lz4hc", 1 + number % 9, 0)
+    blocks = [hdf5plugin.Blosc("lz4", 1, 2), hdf5plugin.Blosc("zstd", 1), hdf5plugin.LZ4(50_000)]
+    for number, codec in enumerate(blocks + [hdf5plugin.Bitshuffle(0, name, 1) for name in ("none", "lz4", "zstd")]):
+        yield f"random frame {number}", random.poisson(3, 300_013).astype("u2"), codec
+
+
+if __name__ == "__main__":
+    with h5py.File(sys.argv[2], "w" if sys.argv[1] == "write" else "r") as file:
+        for name, values, storage in cases():
+            if sys.argv[1] == "write":
+                file.create_dataset(name, data=values, chunks=values.shape, **storage)
+            else:
+                assert file[name][:].tobytes() == values.tobytes(), name
