@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
         Ok(()) | Err(Failure::PipeClosed) => {}
         failure => return failure,
     }
-    let file = arguments.file.display().to_string();
+    let file = crate::walk::shown(&arguments.file);
     if found.error_count() > 0 {
         return Err(Failure::Other(format!("{file} has {}", counted(found.error_count(), "error"))));
     }

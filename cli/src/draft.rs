@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use h5glass::vfd::Url;
 use tempfile::TempPath;
 
 use crate::report::{About, Result};
@@ -16,6 +17,9 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn of(output: &'a Path) -> Result<Self> {
+        if let Some(url) = Url::parse(output) {
+            return Err("a file at a URL can only be read").about(url);
+        }
         // Through a symbolic link, it is the file at the other end that is replaced.
         let destination = fs::canonicalize(output).unwrap_or_else(|_| output.into());
         let file = draft_beside(&destination).about(output.display())?;

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
     out.flush()?;
     if !map.is_complete() {
         let cause = "not all of it could be followed, so gaps may be in use; `h5glass check` says why";
-        report.unreadable(&arguments.file.display().to_string(), cause);
+        report.unreadable(&crate::walk::shown(&arguments.file), cause);
     }
     Ok(())
 }

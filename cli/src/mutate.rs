@@ -4,8 +4,11 @@ use std::fs;
 use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
+use h5glass::vfd::Url;
+
 use crate::draft::Draft;
 use crate::report::{About, Result};
+use crate::walk::shown;
 
 /// Damage a file's structures at random, and repair its checksums.
 #[derive(clap::Args)]
@@ -41,8 +44,8 @@ pub struct FixArguments {
 
 pub fn run(Arguments { seed, input, output }: &Arguments) -> Result {
     let mut bytes = Vec::new();
-    std::io::copy(&mut open_regular(input)?, &mut bytes).about(input.display())?;
-    let changes = h5glass_fuzz::mutate(&mut bytes, *seed).about(input.display())?;
+    std::io::copy(&mut open_regular(input)?, &mut bytes).about(shown(input))?;
+    let changes = h5glass_fuzz::mutate(&mut bytes, *seed).about(shown(input))?;
     let draft = Draft::of(output)?;
     fs::write(draft.path(), bytes).about(output.display())?;
     draft.finish()?;
@@ -59,13 +62,36 @@ pub fn fix_checksums(FixArguments { input, output }: &FixArguments) -> Result {
         // The draft's name would mean nothing to the user.
         error.to_string().replace(&format!("{}: ", draft.path().display()), "")
     });
-    let count = count.about(input.display())?;
+    let count = count.about(shown(input))?;
     draft.finish()?;
     Ok(writeln!(stdout(), "Repaired {count} checksum{}.", if count == 1 { "" } else { "s" })?)
 }
 
+#[cfg(feature = "remote")]
+fn download(url: &Url) -> std::io::Result<fs::File> {
+    use std::io::Seek;
+
+    use h5glass::vfd::{Cause, Driver, Flavor, Label, Prefetch, Remote};
+    let (object, mut copy) =
+        (Prefetch::new(std::sync::Arc::new(Remote::open(url, &[])?)), tempfile::tempfile()?);
+    for at in (0..object.len()?).step_by(object.batch_len() as usize) {
+        let mut bytes = vec![0; (object.len()? - at).min(object.batch_len()) as usize];
+        object.read_at(at, &mut bytes, Label::new(Flavor::Default, None, Cause::UserData))?;
+        copy.write_all(&bytes)?;
+    }
+    copy.rewind().map(|()| copy)
+}
+
+#[cfg(not(feature = "remote"))]
+fn download(_: &Url) -> std::io::Result<fs::File> {
+    Err(std::io::Error::other("this build of h5glass cannot open a URL: it lacks the feature \"remote\""))
+}
+
 /// A device or a pipe may never end.
 fn open_regular(path: &Path) -> Result<fs::File> {
+    if let Some(url) = Url::parse(path) {
+        return download(&url).about(url);
+    }
     let opened = fs::metadata(path).and_then(|found| match found.is_file() {
         true => fs::File::open(path),
         false => Err(std::io::Error::other("it is not a regular file")),

@@ -109,7 +109,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
             _ => {}
         }
     }
-    let (len, bytes) = measure(&file, &arguments.file.display().to_string(), report)?;
+    let (len, bytes) = measure(&file, &crate::walk::shown(&arguments.file), report)?;
     drop(progress);
     let mut out = BufWriter::new(stdout().lock());
     if arguments.json {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use h5glass::file::PathPolicy;
 use h5glass::values::Reference;
-use h5glass::vfd::Stream;
+use h5glass::vfd::{Stream, Url};
 use h5glass::{
     Attribute, CommittedDatatype, Dataset, Error, ErrorKind, File, FileBuilder, Group, IndexType,
     IterationOrder, Link, LinkTarget, Location, LocationToken, LocationType, OpenMode,
@@ -36,7 +36,7 @@ impl Opening {
         options
     }
 
-    /// Opens a file to read, even beside a SWMR writer. `-` is standard input.
+    /// Opens a file to read, even beside a SWMR writer. `-` is standard input, and the library opens URLs.
     pub fn open(&self, path: &Path) -> Result<File> {
         self.open_as(path, true)
     }
@@ -68,9 +68,14 @@ fn spooled_input() -> io::Result<fs::File> {
     io::copy(&mut io::stdin().lock(), &mut spool).map(|_| spool)
 }
 
+/// An input's name for messages and output. That of a URL lacks its secrets.
+pub fn shown(path: &Path) -> String {
+    Url::shown(path).display().to_string()
+}
+
 /// A failure that names its file once.
 pub fn naming(path: &Path, error: &Error) -> Failure {
-    let (name, cause) = (path.display().to_string(), error.to_string());
+    let (name, cause) = (shown(path), error.to_string());
     Failure::Other(if cause.contains(&name) { cause } else { format!("{name}: {cause}") })
 }
 

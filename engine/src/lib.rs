@@ -122,6 +122,10 @@ pub mod vfd {
     };
     #[cfg(feature = "mpio")]
     pub use h5glass_vfd::{Mpi, mpi};
+
+    #[cfg(feature = "remote")]
+    pub use h5glass_vfd::Remote;
+    pub use h5glass_vfd::{Prefetch, Url};
 }
 
 /// Datasets, with all of their settings.

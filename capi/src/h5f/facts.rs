@@ -78,7 +78,7 @@ fn H5Fget_vfd_handle(file: Id, _access: Id, handle: Out<*const c_int>) -> Result
         *image = (bytes.as_mut_ptr().expose_provenance(), bytes);
         return handle.give((&raw const image.0).cast());
     }
-    if !opening.access.driver.is_one_file() {
+    if !opening.access.driver.is_one_file() || h5glass::vfd::Url::parse(file.file_path()).is_some() {
         return Err(failure!(File, Unsupported, "this driver has no handle"));
     }
     if opening.descriptor.get().is_none() {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use h5glass::plist::FileCreate;
 use h5glass::plist::file_create::FileSpaceStrategy;
+use h5glass::vfd::Url;
 use h5glass::{ErrorKind, File, FileBuilder, OpenMode};
 
 use crate::error::{Major, Minor};
@@ -132,8 +133,13 @@ fn H5Fis_accessible(name: Text, access: Id) -> Result<bool> {
         if h5p::read::<FileAccessValues>(access)?.driver.is_parallel() { Id::DEFAULT } else { access };
     match FileBuilder::new().set_fapl(&h5p::file_access(access, path, 0)?)?.open(path) {
         Err(error) if error.kind() == ErrorKind::Io => Err(error.into()),
+        Err(error) if error.kind() == ErrorKind::Unsupported && Url::parse(path).is_some() => {
+            Err(error.into())
+        }
         // One that is in use or damaged is an HDF5 file all the same, if it has the signature.
-        Err(error) if error.kind() == ErrorKind::InUse => Ok(has_signature(path)?),
+        Err(error) if error.kind() == ErrorKind::InUse => {
+            Ok(Url::parse(path).is_some() || has_signature(path)?)
+        }
         opened => Ok(!opened.is_err_and(|error| error.kind() == ErrorKind::NotHdf5)),
     }
 }
@@ -155,7 +161,7 @@ fn H5Fdelete(name: Text, access: Id) -> Result<()> {
     if let DriverChoice::Named(h5glass::plist::file_access::FileDriver::Mpio(ranks)) = driver {
         return crate::mpi::on_first_rank(ranks, || H5Fdelete(name, Id::DEFAULT));
     }
-    if !driver.is_one_file() {
+    if !driver.is_one_file() || Url::parse(name.path()?).is_some() {
         return Err(failure!(File, Unsupported, "only a single file on disk can be deleted"));
     }
     if H5Fis_accessible(name, access)? {

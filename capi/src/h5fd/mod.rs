@@ -34,7 +34,7 @@ predefined! {
     H5FD_SPLITTER_id_g = BuiltIn("splitter", 6, None),
     H5FD_MPIO_id_g = BuiltIn("mpio", 7, None),
     H5FD_DIRECT_id_g = BuiltIn("direct", 8, Some(FileDriver::Direct(DirectDriver::default()))),
-    H5FD_ROS3_id_g = BuiltIn("ros3", 11, None),
+    H5FD_ROS3_id_g = BuiltIn("ros3", 11, Some(FileDriver::Sec2)),
     H5FD_ONION_id_g = BuiltIn("onion", 14, None),
 }
 
@@ -106,6 +106,7 @@ fn H5FDdriver_query(driver: Id, features: Out<std::ffi::c_ulong>) -> Result<()> 
     const HAS_DESCRIPTOR_AND_SWMR: std::ffi::c_ulong = 0x80 | 0x1000;
     const MAKES_PLAIN_FILES: std::ffi::c_ulong = 0x8000;
     features.give(match built_in(driver)? {
+        Some(_) if driver == H5FD_ROS3_id_g => GATHERS,
         Some(FileDriver::Sec2 | FileDriver::Log) => GATHERS | HAS_DESCRIPTOR_AND_SWMR | MAKES_PLAIN_FILES,
         Some(FileDriver::Stdio | FileDriver::Direct(_)) => GATHERS | MAKES_PLAIN_FILES,
         Some(FileDriver::Core(_)) => GATHERS | TAKES_IMAGES,

@@ -10,6 +10,7 @@ use h5glass::plist::file_access::{
 };
 use h5glass::plist::{FileAccess, FileAccessBuilder};
 
+use super::ros3::{H5FD_ros3_fapl_t, Ros3};
 use super::{FileAccessValues, H5P_CLS_FILE_ACCESS_ID_g, read, replace};
 use crate::c::allocated_text;
 use crate::h5fd::{self, H5FD_file_image_callbacks_t, Image, ImageCallbacks, OwnDriver};
@@ -27,6 +28,7 @@ pub(crate) enum DriverChoice {
     Default,
     Named(FileDriver),
     Log(Option<String>, LogFlags),
+    Ros3(Box<Ros3>),
     Own(OwnDriver),
 }
 
@@ -36,7 +38,7 @@ impl DriverChoice {
             Self::Default => FileAccess::try_new().ok().map(|list| list.driver()),
             Self::Named(driver) => Some(driver.clone()),
             Self::Log(..) => Some(FileDriver::Log),
-            Self::Own(_) => None,
+            Self::Ros3(_) | Self::Own(_) => None,
         }
     }
 
@@ -55,6 +57,7 @@ impl DriverChoice {
     pub fn id(&self) -> Id {
         match self {
             Self::Own(driver) => driver.id,
+            Self::Ros3(_) => h5fd::H5FD_ROS3_id_g,
             _ => self.named().map_or(Id::INVALID, |driver| h5fd::id_of(&driver)),
         }
     }
@@ -86,6 +89,7 @@ impl FileAccessValues {
             (DriverChoice::Default, ..) => builder,
             (DriverChoice::Named(driver), ..) => builder.driver(driver),
             (DriverChoice::Log(file, what), ..) => builder.log_options(file.as_deref(), *what, 0),
+            (DriverChoice::Ros3(ros3), ..) => return ros3.apply(builder, path),
             (DriverChoice::Own(driver), ..) => {
                 builder.custom_driver(Arc::new(driver.open(path, flags, list)?))
             }
@@ -94,7 +98,7 @@ impl FileAccessValues {
     }
 }
 
-fn choose(list: Id, driver: DriverChoice) -> Result<()> {
+pub(super) fn choose(list: Id, driver: DriverChoice) -> Result<()> {
     replace(list, |values: &mut FileAccessValues| {
         if let DriverChoice::Named(named) = &driver {
             FileAccess::build().driver(named).finish()?;
@@ -125,6 +129,10 @@ fn check_member(list: Id) -> Result<()> {
 #[api(PropertyList, CantSet)]
 fn H5Pset_driver(list: Id, driver: Id, settings: *const c_void) -> Result<()> {
     match h5fd::built_in(driver)? {
+        // SAFETY: the caller passes what the driver expects.
+        Some(_) if driver == h5fd::H5FD_ROS3_id_g => {
+            choose(list, Ros3::choice(unsafe { settings.cast::<H5FD_ros3_fapl_t>().as_ref() })?)
+        }
         Some(named) if settings.is_null() => choose_named(list, named),
         Some(_) => Err(bad_value!("a built-in driver takes its settings from its own H5Pset_fapl_ function")),
         // SAFETY: the caller passes what its driver expects.
@@ -360,7 +368,5 @@ fn H5Pget_file_image_callbacks(list: Id, callbacks: Out<H5FD_file_image_callback
 
 unsupported! {
     "there is no such driver":
-    H5Pset_fapl_onion, H5Pget_fapl_onion, H5Pset_fapl_splitter, H5Pget_fapl_splitter, H5Pset_fapl_ros3, H5Pget_fapl_ros3,
-    H5Pset_fapl_ros3_token, H5Pget_fapl_ros3_token, H5Pset_fapl_ros3_endpoint, H5Pget_fapl_ros3_endpoint,
-    H5Pset_fapl_ros3_block_caching, H5Pget_fapl_ros3_block_caching,
+    H5Pset_fapl_onion, H5Pget_fapl_onion, H5Pset_fapl_splitter, H5Pget_fapl_splitter,
 }

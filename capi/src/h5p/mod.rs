@@ -17,6 +17,7 @@ mod object_create;
 mod own_properties;
 mod parallel;
 mod pipeline;
+mod ros3;
 mod transfer;
 
 use std::any::{Any, TypeId};

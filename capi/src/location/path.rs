@@ -1,14 +1,15 @@
 //! Following a path. The engine does it, unless mounts, a link access list or a program's own links have a say.
 
-use std::ffi::CString;
+use std::ffi::{CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
+use h5glass::vfd::Url;
 use h5glass::{ErrorKind, Group, LinkTarget, Location};
 
 use super::{Opening, get};
 use crate::error::called;
-use crate::h5p::{self, INHERITED_FLAGS, LinkAccess};
+use crate::h5p::{self, DriverChoice, INHERITED_FLAGS, LinkAccess};
 use crate::ids::Lent;
 use crate::prelude::*;
 use crate::{h5f, h5l};
@@ -70,7 +71,17 @@ impl Walk {
 
     fn open_linked(&self, group: &Group, file: &[u8], path: &[u8]) -> Result<Location> {
         let (parent, opening) = (group.file()?, Opening::of(group));
-        let inherited = || opening.as_ref().map(|it| it.access.clone()).filter(|it| it.driver.is_one_file());
+        // Keys for S3 must not go to another server.
+        let is_elsewhere =
+            |url: Url| !Url::parse(parent.file_path()).is_some_and(|own| own.has_origin_of(&url));
+        let keeps_keys = ![file, self.access.prefix.as_bytes()]
+            .into_iter()
+            .filter_map(|it| Url::parse(OsStr::from_bytes(it)))
+            .any(is_elsewhere);
+        let is_passed_on = |driver: &DriverChoice| {
+            driver.is_one_file() || keeps_keys && matches!(driver, DriverChoice::Ros3(_))
+        };
+        let inherited = || opening.as_ref().map(|it| it.access.clone()).filter(|it| is_passed_on(&it.driver));
         let list = Lent(
             self.access.file_access.as_deref().cloned().or_else(inherited).unwrap_or_default().register()?,
         );
@@ -110,7 +121,9 @@ pub(crate) fn open(from: Id, path: &[u8], list: Id) -> Result<Location> {
             let group = group_for(from, path)?;
             let object = group.object(path)?;
             if object.file_number() != group.file_number()
-                && let Some(parent) = Opening::of(&group).filter(|it| it.access.driver.is_one_file())
+                && let Some(parent) = Opening::of(&group).filter(|it| {
+                    it.access.driver.is_one_file() || matches!(it.access.driver, DriverChoice::Ros3(_))
+                })
             {
                 Opening::reach(&object.file()?, parent.access.clone(), parent.flags);
             }

@@ -137,6 +137,10 @@ impl OpenFile {
                     opened => return opened.map(Some),
                 }
             } else if self.session.url().is_some() {
+                // Under the user's own prefix it is the file that was meant, so no other may stand in for it.
+                if path != given && Some(path.as_os_str()) != given.file_name() && path.exists() {
+                    self.session.policy.check_hdf5(&path)?;
+                }
                 continue;
             }
             let allowed = self.session.policy.check_hdf5(&path);
@@ -160,7 +164,7 @@ impl OpenFile {
                 },
             }
         }
-        if self.session.url().is_some() || Url::parse(given).is_some() {
+        if Url::parse(given).is_some() || self.session.url().is_some() && given.is_relative() {
             return Ok(None);
         }
         // A name that leads where it may not is refused, whether or not anything is there.
@@ -251,7 +255,7 @@ impl OpenFile {
         let set = std::env::var_os("HDF5_EXTFILE_PREFIX").filter(|it| !it.is_empty());
         let prefix = self.expand(set.map_or_else(|| path_of(prefix), Into::into));
         let prefix = match self.home_folder() {
-            Some(folder) if self.session.url().is_some() && Url::parse(&prefix).is_none() => {
+            Some(folder) if self.session.url().is_some() && ["", "."].map(Path::new).contains(&&*prefix) => {
                 folder.into_owned()
             }
             _ => prefix,

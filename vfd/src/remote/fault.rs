@@ -27,6 +27,13 @@ pub(super) fn text_of(response: &Response, name: impl header::AsHeaderName) -> O
     response.headers().get(name)?.to_str().ok()
 }
 
+pub(super) fn unmarked() -> io::Error {
+    io::Error::other(
+        "the server sends neither ETag nor Last-Modified, so a change of the object would not show; \
+         if it never changes, set H5GLASS_REMOTE_IMMUTABLE=1",
+    )
+}
+
 impl Fault {
     pub fn lasting(kind: ErrorKind, message: impl Into<String>) -> Self {
         io::Error::new(kind, message.into()).into()

@@ -78,10 +78,7 @@ impl Remote {
         let Version { len, mark } = remote.object.version.get().cloned().unwrap_or_default();
         if mark.is_none() && len > HEAD_LEN && !remote.settings.is_immutable {
             if len > LONGEST_UNMARKED {
-                return Err(io::Error::other(
-                    "the server sends neither ETag nor Last-Modified, so a change of the object would not show; \
-                     if it never changes, set H5GLASS_REMOTE_IMMUTABLE=1",
-                ));
+                return Err(fault::unmarked());
             }
             remote.head = remote.get_start(len)?;
         }

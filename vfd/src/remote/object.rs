@@ -11,7 +11,7 @@ use std::time::Duration;
 use object_store::client::HttpRequestBody;
 use reqwest::{Response, StatusCode, header};
 
-use super::fault::{Fault, text_of};
+use super::fault::{self, Fault, text_of};
 use super::service::Service;
 use super::settings::invalid;
 use super::signer::{self, Signer};
@@ -75,6 +75,9 @@ impl Transfer<'_> {
         let (mut failures, mut silences, timeout) = (0, 0, self.service.settings.timeout);
         while self.next() < self.range.end {
             let Err(Fault { error, pause }) = self.attempt().await else { continue };
+            if self.object.version.get().is_some_and(|it| self.hides_changes(it)) {
+                self.bytes.clear();
+            }
             (failures, silences) = (failures + 1, silences + u32::from(error.kind() == ErrorKind::TimedOut));
             match pause.filter(|_| failures <= retries && silences < MOST_SILENCES) {
                 Some(least) => {
@@ -87,6 +90,11 @@ impl Transfer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether two responses could be of two versions without showing it.
+    fn hides_changes(&self, version: &Version) -> bool {
+        version.mark.is_none() && !self.service.settings.is_immutable
     }
 
     fn next(&self) -> u64 {
@@ -156,6 +164,9 @@ impl Transfer<'_> {
                 "the server sent bytes {sent:?} for a request of {:?}",
                 self.next()..self.range.end
             ));
+        }
+        if self.hides_changes(&version) && sent.end < self.range.end {
+            return Err(fault::unmarked().into());
         }
         Ok(sent)
     }

@@ -75,11 +75,12 @@ const AZURE: Cloud = Cloud {
 };
 
 /// The fields of Azure's connection string, and the variables that they stand for.
-const CONNECTION: [(&str, &str); 4] = [
+const CONNECTION: [(&str, &str); 5] = [
     ("AccountName", "AZURE_STORAGE_ACCOUNT_NAME"),
     ("AccountKey", "AZURE_STORAGE_ACCOUNT_KEY"),
     ("SharedAccessSignature", "AZURE_STORAGE_SAS_TOKEN"),
     ("BlobEndpoint", "AZURE_STORAGE_ENDPOINT"),
+    ("EndpointSuffix", "EndpointSuffix"),
 ];
 
 impl Cloud {

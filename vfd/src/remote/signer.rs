@@ -41,7 +41,10 @@ pub(super) fn address(url: &Url, settings: &Settings, region: &str) -> io::Resul
             .unwrap_or("storage.googleapis.com")),
         Scheme::Azure => match (settings.get(&["AZURE_STORAGE_ENDPOINT"]), settings.get(AZURE_ACCOUNT)) {
             (Some(endpoint), _) => at(endpoint),
-            (None, Some(account)) => at(&format!("{account}.blob.core.windows.net")),
+            (None, Some(account)) => at(&format!(
+                "{account}.blob.{}",
+                settings.get(&["EndpointSuffix"]).unwrap_or("core.windows.net")
+            )),
             (None, None) => return Err(invalid("az:// needs AZURE_STORAGE_ACCOUNT_NAME".into())),
         },
     };
@@ -120,6 +123,9 @@ impl Signer {
                     .with_container_name("any")
                     .with_retry(retry)
                     .with_client_options(client);
+                // Only a key's signature has the account in it.
+                let has_key = has(&["AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY"]);
+                let builder = if has_key { builder } else { builder.with_account("any") };
                 let builder =
                     settings.as_config().fold(builder, |it, (key, value)| it.with_config(key, value));
                 Self::Azure(builder.build()?.credentials().clone())
@@ -155,6 +161,22 @@ impl Signer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_cloud_has_its_own_address() {
+        let connection =
+            ("AZURE_STORAGE_CONNECTION_STRING", "AccountName=me;EndpointSuffix=core.chinacloudapi.cn");
+        let none = ["AWS_ENDPOINT_URL", "GOOGLE_BASE_URL", "AZURE_STORAGE_ENDPOINT"].map(|name| (name, ""));
+        for (url, expected) in [
+            ("s3://b/a 1.h5", "https://s3.eu-west-1.amazonaws.com/b/a%201.h5"),
+            ("gs://b/a.h5?generation=7", "https://storage.googleapis.com/b/a.h5?generation=7"),
+            ("az://b/a.h5", "https://me.blob.core.chinacloudapi.cn/b/a.h5"),
+        ] {
+            let url = Url::parse(url).expect("a URL");
+            let settings = Settings::new(&url, &[&none[..], &[connection]].concat()).expect("settings");
+            assert_eq!(address(&url, &settings, "eu-west-1").expect("an address").as_str(), expected);
+        }
+    }
 
     /// No request is made: only the configuration is looked at.
     #[test]

@@ -60,7 +60,12 @@ pub(super) fn available((axis, along): (usize, Axis), source: &Space) -> Result<
 
 impl Series {
     fn find(dataset: DatasetRef, mapping: &Mapping, known: Option<&Self>, depth: usize) -> Result<Self> {
-        let exists = |block| open(dataset, mapping, block, false, depth).map(|source| source.is_some());
+        // A remote file's absolute name is refused unless it is found beside the URL. Past the first, that is the end.
+        let is_moved = dataset.scope.is_distant() && mapping.file.starts_with(b"/");
+        let exists = |block| match open(dataset, mapping, block, false, depth) {
+            Err(error) if is_moved && block > 0 && error.kind() == crate::ErrorKind::Forbidden => Ok(false),
+            opened => opened.map(|source| source.is_some()),
+        };
         let mut series = match known {
             Some(known) if known.len > 0 && exists(known.len - 1)? => known.clone(),
             _ => Self::default(),

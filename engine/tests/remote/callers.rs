@@ -1,0 +1,58 @@
+//! The threads and processes that read.
+
+use h5glass::Result;
+
+use crate::server::Server;
+use crate::{counting, data, open, read, values};
+
+#[test]
+fn works_inside_an_async_runtime() -> Result<()> {
+    let url = Server::start().put("/a.h5", &counting(0));
+    let (single, many) =
+        (tokio::runtime::Builder::new_current_thread().build()?, tokio::runtime::Runtime::new()?);
+    assert_eq!(single.block_on(async { read(&url, &[]) })?, values(0));
+    assert_eq!(many.block_on(many.spawn(async move { read(&url, &[]) })).unwrap()?, values(0));
+    Ok(())
+}
+
+#[cfg(unix)]
+#[test]
+fn works_after_a_fork_on_both_sides() -> Result<()> {
+    // Another test's thread might hold a lock at the fork.
+    if std::env::var_os("ALONE").is_none() {
+        let mut alone = std::process::Command::new(std::env::current_exe()?);
+        assert!(
+            alone
+                .args(["--exact", "callers::works_after_a_fork_on_both_sides"])
+                .env("ALONE", "1")
+                .status()?
+                .success()
+        );
+        return Ok(());
+    }
+    let server = Server::start();
+    let [first, second] = [1, 2].map(|number| server.put(&format!("/{number}.h5"), &counting(number)));
+    let file = open(&first, &[])?;
+    let both_read = || [data(&file).ok(), read(&second, &[]).ok()] == [values(1), values(2)].map(Some);
+    let mut status = -1;
+    // SAFETY: the child only reads and exits, and the parent waits for it.
+    unsafe {
+        match libc::fork() {
+            0 => libc::_exit((!both_read()).into()),
+            child => libc::waitpid(child, &mut status, 0),
+        }
+    };
+    assert!(status == 0 && both_read());
+    Ok(())
+}
+
+#[test]
+fn threads_that_want_the_same_bytes_fetch_them_once() -> Result<()> {
+    let (server, bytes) = (Server::start(), counting(0));
+    let file = open(&server.put("/a.h5", &bytes), &[("H5GLASS_REMOTE_CONCURRENCY", "1")])?;
+    std::thread::scope(|threads| {
+        (0..8).for_each(|_| _ = threads.spawn(|| assert_eq!(data(&file).unwrap(), values(0))))
+    });
+    assert_eq!(server.take_traffic().1, bytes.len());
+    Ok(())
+}
