@@ -26,8 +26,17 @@ impl Function {
             h5e::clear();
         }
         let traced = || {
-            let _state = RECORDER.as_ref().map(|recorder| recorder.state(self.name));
-            body()
+            let state = RECORDER.as_ref().map(|recorder| {
+                if matches!(self.name, "H5Fopen" | "H5Fcreate" | "H5Fopen_async" | "H5Fcreate_async") {
+                    recorder.speaks(crate::abi::language_of_caller());
+                }
+                recorder.state(self.name)
+            });
+            // Programs find much out by calls that fail, but not by these.
+            let is_routine = || !matches!(self.name, "H5Dread" | "H5Dwrite" | "H5Fflush");
+            body().inspect_err(|failure| {
+                _ = state.as_ref().inspect(|it| it.fail(is_routine(), &failure.0.text))
+            })
         };
         match catch_unwind(AssertUnwindSafe(traced)) {
             Ok(Ok(value)) => value.into_c(),

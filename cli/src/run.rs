@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Write a trace for `h5glass report` into this folder
     #[arg(long, value_name = "DIR")]
     trace: Option<PathBuf>,
+    /// Keep only totals in the trace, so that it stays small however long the job runs
+    #[arg(long, requires = "trace")]
+    counters: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     command: Vec<OsString>,
@@ -95,6 +98,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     command.envs(["LD_PRELOAD", "LD_AUDIT"].map(|variable| (variable, in_front_of(variable, &library))));
     if let Some(trace) = &arguments.trace {
         command.env("H5GLASS_TRACE", std::path::absolute(trace)?);
+    }
+    if arguments.counters {
+        command.env("H5GLASS_TRACE_COUNTERS", "1");
     }
     let status = supervise(&mut command)?;
     if mark.exists() {

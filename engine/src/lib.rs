@@ -107,9 +107,9 @@ pub mod cache {
 pub mod observe {
     #[cfg(feature = "layer")]
     pub use h5glass_observe::layer;
-    pub use h5glass_observe::{Escaped, Recorder, TRACE_FILE, clog2};
     #[cfg(feature = "report")]
-    pub use h5glass_observe::{Fault, Finding, Report, Trace, analysis};
+    pub use h5glass_observe::{Change, Comparison, Fault, Finding, Report, Trace, analysis};
+    pub use h5glass_observe::{Escaped, Recorder, TRACE_FILE, clog2};
 }
 
 /// Where a file's bytes are kept: the drivers, the layers over them, and the means to write your own.

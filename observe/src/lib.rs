@@ -26,6 +26,7 @@
 pub mod analysis;
 pub mod clog2;
 mod escaped;
+mod marker;
 mod part_name;
 mod record;
 #[cfg(feature = "report")]
@@ -41,8 +42,8 @@ pub use escaped::Escaped;
 pub use record::layer;
 pub use record::{Guard, Probe, Recorder};
 #[cfg(feature = "report")]
-pub use report::Report;
-pub use schema::{ChunkUse, Phase, Transfer};
+pub use report::{Change, Comparison, Report};
+pub use schema::{ChunkUse, DatasetFacts, Elements, Language, Pattern, Phase, Selected, Transfer};
 #[cfg(feature = "report")]
 pub use trace::Trace;
 

@@ -7,7 +7,8 @@ use h5glass_vfd::Cause;
 /// The constant that marks a CLOG2 file as ours.
 pub(crate) const VERSION_NAME: &str = "h5glass_trace_version";
 /// In version 1 the I/O states were the engine's requests, and nothing showed what reached the storage.
-pub(crate) const VERSION: i32 = 2;
+/// Before version 3 no state stood for several, and only chunked datasets had a shape and selections.
+pub(crate) const VERSION: i32 = 3;
 
 /// The constants that give a trace's time 0: the high and the low half of the nanoseconds since 1970.
 pub(crate) const EPOCH_NAMES: [&str; 2] = ["h5glass_epoch_high", "h5glass_epoch_low"];
@@ -96,6 +97,113 @@ pub enum Transfer<'a> {
     FellBack(&'a str),
 }
 
+/// The interface through which a program uses HDF5, and so the one in which it gets advice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Language {
+    /// h5glass's own.
+    #[default]
+    Rust,
+    /// HDF5's C API, or what is built on it and is none of the others.
+    C,
+    /// HDF5's Fortran API.
+    Fortran,
+    /// h5py.
+    H5py,
+    /// netCDF's C API.
+    NetcdfC,
+    /// netCDF's Fortran API.
+    NetcdfFortran,
+    /// The Python module netCDF4.
+    NetcdfPython,
+}
+
+#[cfg(feature = "report")]
+impl Language {
+    /// By their number in a cargo, with their names.
+    pub(crate) const ALL: [(Self, &str); 7] = [
+        (Self::Rust, "Rust"),
+        (Self::C, "C"),
+        (Self::Fortran, "Fortran"),
+        (Self::H5py, "h5py"),
+        (Self::NetcdfC, "netCDF-C"),
+        (Self::NetcdfFortran, "netCDF-Fortran"),
+        (Self::NetcdfPython, "netCDF4-python"),
+    ];
+}
+
+/// What a dataset's elements are, as far as that changes their cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Elements {
+    /// Of a fixed size, and no plain numbers.
+    #[default]
+    Other,
+    /// Integers or floating-point numbers.
+    Numbers,
+    /// Each has its contents in a heap.
+    VariableLength,
+}
+
+/// What is known of a dataset when it is opened.
+#[derive(Clone, Copy, Debug)]
+pub struct DatasetFacts<'a> {
+    /// The stored size of an element.
+    pub element_bytes: u32,
+    /// Their kind.
+    pub elements: Elements,
+    /// The level of its compressor, or 0.
+    pub level: i16,
+    /// Its present shape.
+    pub shape: &'a [u64],
+    /// Whether [`Probe::chunked`](crate::Probe::chunked) has told of it.
+    pub is_chunked: bool,
+}
+
+/// How a program has spelled a selection.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pattern {
+    /// One box.
+    #[default]
+    Box,
+    /// A hyperslab with gaps.
+    Strided,
+    /// A list of points.
+    Points,
+    /// A union of boxes.
+    Blocks,
+}
+
+/// The part of a dataset that a call selects.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Selected {
+    /// How it is spelled.
+    pub pattern: Pattern,
+    /// The row-major offset of its first element.
+    pub first: u64,
+    /// How many points or runs of elements it lists, or 1 for a hyperslab.
+    pub pieces: u32,
+    /// How many evenly spaced series those make.
+    pub series: u32,
+    /// The same for the same elements.
+    pub digest: u64,
+    /// Bit 0 is set if the box around it starts at a multiple of its side along the last axis, bit 1 along the one before.
+    pub aligned_axes: u8,
+}
+
+/// A request is aligned if it starts at a multiple of this, unless a hint gives the size of a stripe.
+pub(crate) const BLOCK_BYTES: u64 = 4096;
+
+/// The flags of a total.
+pub(crate) mod flag {
+    /// The two lowest bits are 0, or 1 more than the number of a [`Transfer`](super::Transfer).
+    pub const TRANSFER: u16 = 3;
+    pub const COLLECTIVE_METADATA: u16 = 4;
+    pub const SEQUENTIAL: u16 = 8;
+    pub const ALIGNED: u16 = 16;
+}
+
 /// What all who record and read agree on about a state or solo event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Definition {
@@ -180,6 +288,22 @@ vocabulary! {
         AskedRead "asked read" "white" IO_FORMAT,
         /// The engine hands bytes down, which may be gathered with others.
         AskedWrite "asked write" "white" IO_FORMAT,
+        Command "command" "white" "%s",
+        Host "host" "white" "%s",
+        /// Of the files that the rank opens from now on.
+        Language "language" "white" "number=%h",
+        /// The path without links, and on a second line the type of its file system.
+        Place "place" "white" "file=%d place=%s",
+        Hint "hint" "white" "file=%d hint=%s",
+        Dataset "dataset" "white" "obj=%l file=%d el=%d is=%h lv=%h n=%l",
+        /// More about the selection.
+        Part "part" "white" "at=%l n=%d series=%d id=%l is=%h al=%h",
+        /// The current call or function returns an error.
+        Failed "failed" "white" "routine=%h why=%s",
+        /// The process went on after this. The states that end next were still open, and so many files.
+        Unfinished "unfinished" "white" "files=%d",
+        /// The thread's next event stands for so many.
+        Total "total" "white" "n=%l b=%l own=%e all=%e busy=%e fl=%h",
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod clients;
+mod language;
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 
 use self::clients::Client;
+pub(crate) use self::language::language_of_caller;
 
 /// The release whose ABI and defaults a caller expects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

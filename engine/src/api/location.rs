@@ -53,8 +53,9 @@ impl Location {
     /// Runs a public call on this object.
     #[inline]
     pub(super) fn call<R>(&self, name: &'static str, body: impl FnOnce() -> Result<R>) -> Result<R> {
-        let _call = self.0.timed(name);
+        let mut timed = self.0.timed(name);
         call(name, || self.0.describe(None), || self.enforcing(body))
+            .inspect_err(|error| error.trace(&mut timed))
     }
 
     /// Runs a public call on what `path` leads to from this object.
@@ -65,12 +66,13 @@ impl Location {
         path: &[u8],
         body: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        let _call = self.0.timed(name);
+        let mut timed = self.0.timed(name);
         call(
             name,
             || self.0.describe(Some(path)),
             || check_no_nul(path, "the name").and_then(|()| self.enforcing(body)),
         )
+        .inspect_err(|error| error.trace(&mut timed))
     }
 
     /// Runs a public call that changes the structure of this object, or of what `path` leads to from it. All ranks
@@ -90,8 +92,9 @@ impl Location {
         };
         let checked =
             || path.map_or(Ok(()), |path| check_no_nul(path, "the name")).and_then(|()| self.enforcing(body));
-        let _call = self.0.timed(name);
+        let mut timed = self.0.timed(name);
         call(name, || self.0.describe(path), || self.0.file().together(Collective::new(name, &all), checked))
+            .inspect_err(|error| error.trace(&mut timed))
     }
 
     /// Gives up the public call `name` before it has begun. In a parallel file, all ranks then fail.
@@ -239,7 +242,7 @@ impl Location {
             lists.map_err(|error| to.withdraw("copy_to", error))?;
         let subject =
             || format!("copying {} to {}", self.0.describe(None), dst_loc.0.describe(Some(dst_name)));
-        let _call = self.0.timed("copy_to");
+        let mut timed = self.0.timed("copy_to");
         let arguments = |arguments: &mut Arguments| {
             self.0.add_to(arguments.add_name("from", from.home().as_deref().unwrap_or_default()));
             dst_loc.0.add_to(arguments.add_name("to", dst_name));
@@ -248,6 +251,7 @@ impl Location {
         let place = || dst_loc.place(dst_name, &link);
         let run = || self.enforcing(|| open::copy(self.node(), dst_loc.node(), place, copy.clone()));
         call("copy_to", subject, || dst_loc.0.file().together(Collective::new("copy_to", &arguments), run))
+            .inspect_err(|error| error.trace(&mut timed))
     }
 }
 

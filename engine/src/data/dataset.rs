@@ -194,6 +194,7 @@ impl Dataset {
         {
             return Err(corrupt!("its fill value has {} bytes, and its elements {}", element.len(), ty.size));
         }
+        super::probes::trace_dataset(scope, &ty, &state, &stages);
         Ok(Self {
             uses_heap: ty.uses_heap(),
             overwrite: if ty.has_addresses() { Overwrite::AtCommit } else { Overwrite::InPlace },

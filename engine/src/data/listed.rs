@@ -58,7 +58,12 @@ impl DatasetRef<'_> {
             (0..all).step_by(step as usize).try_for_each(|start| {
                 let end = all.min(start + step);
                 let part = sink.part(&(start * per_outer..end * per_outer));
-                self.transfer(0, &|now| listed.plan(start..end, now).map(Some), Direction::Read(part))
+                let plan = |now: &_| {
+                    let plan = listed.plan(start..end, now)?;
+                    super::probes::trace_selection(self.scope, None, &plan, now);
+                    Ok(Some(plan))
+                };
+                self.transfer(0, &plan, Direction::Read(part))
             })
         };
         // SAFETY: as the caller promises.

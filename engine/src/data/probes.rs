@@ -1,13 +1,18 @@
 //! What the data path tells the trace, beyond its phases.
 
-use h5glass_observe::{ChunkUse, Guard, Phase};
+use std::hash::{Hash, Hasher};
 
+use h5glass_observe::{ChunkUse, DatasetFacts, Elements, Guard, Pattern, Phase, Selected};
+use rustc_hash::FxHasher;
+
+use super::dataset::{State, Storage};
 use super::memory::{Sink, Source};
-use super::plan::Plan;
+use super::plan::{Line, Plan, Span, coords_in, offset_in};
 use super::{Access, DatasetRef};
+use crate::format::datatype::Class;
 use crate::format::layout::Chunking;
 use crate::format::pipeline::Stage;
-use crate::format::{Dims, Space, Type};
+use crate::format::{Dims, Region, Space, Type};
 use crate::store::Scope;
 
 /// Converting fewer bytes takes less time than saying so.
@@ -44,6 +49,84 @@ pub(super) fn trace_chunked(
     }
 }
 
+#[inline]
+pub(super) fn trace_dataset(scope: Scope, ty: &Type, state: &State, stages: &[Stage]) {
+    /// Deflate and Zstandard, whose first parameter is their level.
+    const LEVELLED: [u16; 2] = [1, 32015];
+    if scope.probe().recorder().is_none() {
+        return;
+    }
+    let level =
+        stages.iter().find(|stage| LEVELLED.contains(&stage.id)).and_then(|stage| stage.params.first());
+    let facts = DatasetFacts {
+        element_bytes: ty.size as u32,
+        elements: match ty.class {
+            Class::Integer { .. } | Class::Float(_) => Elements::Numbers,
+            _ if ty.uses_heap() => Elements::VariableLength,
+            _ => Elements::Other,
+        },
+        level: level.map_or(0, |&level| level as i16),
+        shape: &state.space.dims,
+        is_chunked: matches!(state.storage, Storage::Chunked(_)),
+    };
+    scope.probe().described(scope.owner.0, facts);
+}
+
+/// A call that says nothing of its selection has selected everything.
+#[inline(always)]
+pub(super) fn trace_selection(scope: Scope, region: Option<&Region>, plan: &Plan, space: &Space) {
+    if scope.probe().recorder().is_some() && !matches!(region, Some(Region::All)) {
+        record_selection(scope, matches!(region, Some(Region::Points { .. })), plan, &space.dims);
+    }
+}
+
+#[cold]
+fn record_selection(scope: Scope, is_points: bool, plan: &Plan, dims: &[u64]) {
+    let (mut part, mut digest) =
+        (Selected { pieces: 1, series: 1, ..Selected::default() }, FxHasher::default());
+    let (start, sides): (Dims, Dims) = match plan {
+        Plan::Regular(lines) => {
+            let side = |line: &Line| line.bounds().end - line.bounds().start;
+            lines.iter().for_each(|line| (line.bounds(), line.total).hash(&mut digest));
+            if lines.iter().any(|line| side(line) > line.total) {
+                part.pattern = Pattern::Strided;
+            }
+            lines.iter().map(|line| (line.bounds().start, side(line))).unzip()
+        }
+        Plan::Runs(runs) => {
+            runs.iter().for_each(|run| (run.file, run.len).hash(&mut digest));
+            let turns = |three: &&[Span]| {
+                three[1].file.wrapping_sub(three[0].file) != three[2].file.wrapping_sub(three[1].file)
+            };
+            part.pattern = if is_points { Pattern::Points } else { Pattern::Blocks };
+            (part.pieces, part.series) =
+                (runs.len() as u32, runs.windows(3).filter(turns).count() as u32 / 2 + 1);
+            box_around(runs, dims)
+        }
+    };
+    (part.first, part.digest) = (offset_in(dims, start.iter().copied()), digest.finish());
+    part.aligned_axes = start
+        .iter()
+        .zip(&sides)
+        .fold(0, |bits, (start, &side)| bits << 1 | u8::from(start.is_multiple_of(side)));
+    scope.probe().selected(&sides, part);
+}
+
+/// The first corner and the sides of the box around the ends of the runs, or of a sample of many.
+fn box_around(runs: &[Span], dims: &[u64]) -> (Dims, Dims) {
+    const SAMPLE: usize = 1000;
+    let (mut low, mut high) = (Dims::from_slice(dims), Dims::from_elem(0, dims.len()));
+    for run in runs.iter().step_by(runs.len() / SAMPLE + 1).chain(runs.last()) {
+        for corner in [run.file, run.file + run.len - 1].map(|offset| coords_in(dims, offset)) {
+            for (axis, &at) in corner.iter().enumerate() {
+                (low[axis], high[axis]) = (low[axis].min(at), high[axis].max(at));
+            }
+        }
+    }
+    let sides = low.iter().zip(&high).map(|(low, high)| high - low + 1).collect();
+    (low, sides)
+}
+
 impl DatasetRef<'_> {
     /// `counts` are the elements that are read and written.
     #[inline(always)]
@@ -65,25 +148,6 @@ impl DatasetRef<'_> {
         {
             probe.converts(self.scope.owner.0, &self.ty, memory);
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn trace_selection(self, plan: &Plan, space: &Space) {
-        if self.scope.probe().recorder().is_some() {
-            self.record_selection(plan, space);
-        }
-    }
-
-    /// Points and irregular blocks count as single elements.
-    #[cold]
-    fn record_selection(self, plan: &Plan, space: &Space) {
-        let sides: Dims = match plan {
-            Plan::Regular(lines) => {
-                lines.iter().map(|line| line.coordinate(line.total - 1) - line.coordinate(0) + 1).collect()
-            }
-            Plan::Runs(_) => Dims::from_elem(1, space.dims.len()),
-        };
-        self.scope.probe().selected(&sides);
     }
 
     #[inline]

@@ -49,6 +49,7 @@ pub(super) type Planner<'a> = &'a dyn Fn(&Space) -> Result<Option<Plan>>;
 pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
     let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
     let plan = Plan::new(region, space)?;
+    plan.as_ref().inspect(|plan| super::probes::trace_selection(scope, Some(region), plan, space));
     match plan.as_ref().map_or(0, Plan::count) {
         selected if selected == count as u64 => Ok(plan),
         selected => Err(invalid!("the selection has {selected} elements, and the buffer {count}")),

@@ -105,6 +105,15 @@ impl Error {
         self.io_error().map(io::Error::kind)
     }
 
+    /// Tells the trace that `call` ends in this error.
+    #[cold]
+    pub(crate) fn trace(&self, call: &mut h5glass_observe::Guard<'_>) {
+        let is_routine =
+            matches!(self.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists | ErrorKind::NotHdf5)
+                || matches!(self.io_kind(), Some(io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists));
+        call.fail(is_routine, self);
+    }
+
     fn io_error(&self) -> Option<&io::Error> {
         Some(&self.frames()?.io_error.as_ref()?.0)
     }

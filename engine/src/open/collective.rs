@@ -186,7 +186,7 @@ impl OpenFile {
         if self.closed.load(Relaxed) {
             return Ok(());
         }
-        let call = self.store.probe().call("close_file", None);
+        let mut call = self.store.probe().call("close_file", None);
         let closed = self.together(Collective::new("close", &|_| ()), || {
             let _drained = self.store.drain()?;
             let committed = if self.store.is_writable() { self.last_commit() } else { Ok(()) };
@@ -194,13 +194,13 @@ impl OpenFile {
             self.store.trace_cache();
             committed.and(self.store.shut())
         });
-        let left = self.leave(peers);
+        let closed = closed.and(self.leave(peers)).inspect_err(|error| error.trace(&mut call));
         drop(call);
         if peers.have_met() {
             self.store.probe().merge(peers.team());
         }
         self.store.probe().close();
-        closed.and(left)
+        closed
     }
 
     /// Closes a parallel file without the others, and returns how that went. `None` for any other file.

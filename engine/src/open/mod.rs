@@ -282,16 +282,16 @@ impl OpenFile {
         if self.closed.swap(true, Relaxed) {
             return Ok(());
         }
-        let call = self.store.probe().call("close_file", None);
+        let mut call = self.store.probe().call("close_file", None);
         let committed = if self.store.is_writable() { self.last_commit() } else { Ok(()) };
-        let shut = self.store.shut();
+        let closed = committed.and(self.store.shut()).inspect_err(|error| error.trace(&mut call));
         // Closing the descriptor would do, but a handle or a forked child may keep that open.
         self.unlock();
         registry::forget(self.identity);
         self.store.trace_cache();
         drop(call);
         self.store.probe().close();
-        committed.and(shut)
+        closed
     }
 
     fn unlock(&self) {

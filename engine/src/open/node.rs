@@ -391,7 +391,10 @@ impl Host for Node {
             _ => self.file.find_source(file, &access.virtual_prefix, purpose)?.map(|file| open(&file)),
         };
         match opened {
-            Some(Ok(node)) => Ok(Some(Box::new(node))),
+            Some(Ok(node)) => {
+                node.file.store.probe().reached(node.address.0, path);
+                Ok(Some(Box::new(node)))
+            }
             Some(Err(error)) if !error.is_not_found() => Err(error),
             _ => Ok(None),
         }

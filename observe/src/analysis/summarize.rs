@@ -1,13 +1,16 @@
 //! Adds a trace up.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, SystemTime};
 
 use h5glass_vfd::Flavor;
 
+use super::positions::positions;
+use super::subjects;
 use super::summary::*;
 use crate::Trace;
-use crate::schema::{ChunkUse, State};
-use crate::trace::{Asked, Chunks, Io, Kind, Message, Source, Span};
+use crate::schema::State;
+use crate::trace::{Io, Kind, Source};
 
 pub(crate) fn summarize(trace: &Trace) -> Summary {
     let (source, limits) = describe(trace.source);
@@ -19,10 +22,19 @@ pub(crate) fn summarize(trace: &Trace) -> Summary {
         ranks: trace.lanes.iter().map(|lane| lane.rank).collect::<BTreeSet<_>>().len() as u64,
         threads: trace.lanes.len() as u64,
         elapsed_seconds: elapsed(trace),
+        is_incomplete: !trace.is_complete(),
+        positions: positions(trace),
+        has_only_counters: trace.counted.is_some(),
+        command: trace.command.clone(),
+        started: trace.epoch.filter(|&epoch| epoch > 0).map(date),
+        hosts: BTreeSet::from_iter(trace.hosts.values().cloned()).into_iter().collect(),
+        total: subjects::total(trace),
+        by_rank: subjects::ranks(trace),
+        files: subjects::files(trace),
+        objects: subjects::objects(trace),
+        groups: subjects::groups(trace),
         ..Summary::default()
     };
-    add_subjects(trace, &mut summary);
-    add_ranks(trace, &mut summary);
     add_states(trace, &mut summary);
     add_requests(trace, &mut summary);
     add_cache_log(trace, &mut summary);
@@ -59,6 +71,10 @@ fn describe(source: Source) -> (&'static str, Option<&'static str>) {
     }
 }
 
+fn date(epoch: i64) -> String {
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_nanos(epoch as u64)).to_string()
+}
+
 fn elapsed(trace: &Trace) -> Option<f64> {
     let (start, end) = trace.extent()?;
     (trace.source != Source::UntimedDriverLog).then_some(end - start)
@@ -74,6 +90,9 @@ impl Trace {
 
     /// The first and the last time.
     pub(crate) fn extent(&self) -> Option<(f64, f64)> {
+        if self.counted.is_some() {
+            return self.counted;
+        }
         let spans = self.spans.iter().map(|span| (span.start, span.end));
         let points = self
             .marks
@@ -84,129 +103,39 @@ impl Trace {
     }
 }
 
-impl Usage {
-    fn add(&mut self, span: &Span) {
-        self.seconds += if span.kind.is_work() { span.own } else { 0.0 };
-        match span.kind {
-            Kind::Call { read, written, .. } => {
-                self.calls += 1;
-                self.user_bytes_read = self.user_bytes_read.saturating_add(read);
-                self.user_bytes_written = self.user_bytes_written.saturating_add(written);
-            }
-            Kind::Io(Io { state: State::Read, len, .. }) => self.read.add(len, span.own),
-            Kind::Io(Io { state: State::Write, len, .. }) => self.written.add(len, span.own),
-            _ => {}
-        }
-    }
-
-    fn add_asked(&mut self, io: Io) {
-        if io.state == State::Read { &mut self.asked_read } else { &mut self.asked_written }.add(io.len, 0.0);
-    }
-}
-
-fn phase_name(span: &Span) -> Option<&'static str> {
-    match span.kind {
-        _ if !span.kind.is_work() => None,
-        Kind::Phase { state, .. } | Kind::Io(Io { state, .. }) => Some(state.definition().name),
-        _ => Some("other"),
-    }
-}
-
-fn add_subjects(trace: &Trace, summary: &mut Summary) {
-    summary.files.extend(trace.files.iter().map(|file| FileRow {
-        path: file.path.clone(),
-        opens: file.opens,
-        usage: Usage::default(),
-        metadata_cache: CacheUse::new(file.cache_hits, file.cache_misses, file.cache_capacity),
-    }));
-    summary.objects.extend(trace.objects.iter().map(|object| {
-        let (file, path) = (trace.files[object.file as usize].path.clone(), object.path.clone());
-        ObjectRow { file, path, ..object.chunks.as_deref().map(chunked_row).unwrap_or_default() }
-    }));
-    for span in &trace.spans {
-        summary.total.add(span);
-        let Some(object) = span.object.map(|object| object as usize) else { continue };
-        summary.files[trace.objects[object].file as usize].usage.add(span);
-        summary.objects[object].usage.add(span);
-        if let Some(name) = phase_name(span) {
-            *summary.objects[object].phases.entry(name).or_default() += span.own;
-        }
-    }
-    for &Asked { object, io, .. } in &trace.asked {
-        summary.total.add_asked(io);
-        summary.files[trace.objects[object as usize].file as usize].usage.add_asked(io);
-        summary.objects[object as usize].usage.add_asked(io);
-    }
-    summary.files.sort_by(|a, b| b.usage.seconds.total_cmp(&a.usage.seconds));
-    summary.objects.sort_by(|a, b| b.usage.seconds.total_cmp(&a.usage.seconds));
-}
-
-fn add_ranks(trace: &Trace, summary: &mut Summary) {
-    if trace.source != Source::H5glass || summary.ranks < 2 {
-        return;
-    }
-    let (ranks, row_of_lane) = trace.ranks();
-    let rows = &mut summary.by_rank;
-    rows.extend(ranks.iter().map(|&rank| RankRow { rank: rank.max(0) as u64, ..RankRow::default() }));
-    for span in &trace.spans {
-        let row = &mut rows[row_of_lane[span.lane as usize]];
-        row.usage.add(span);
-        if let Kind::Phase { state: State::Wait, .. } = span.kind {
-            row.wait_seconds += span.own;
-        }
-    }
-    trace.asked.iter().for_each(|asked| rows[row_of_lane[asked.lane as usize]].usage.add_asked(asked.io));
-    for Message { sent, received, bytes } in &trace.messages {
-        let seconds = (received.0 - sent.0).max(0.0);
-        rows[row_of_lane[sent.1 as usize]].sent.add(*bytes, seconds);
-        rows[row_of_lane[received.1 as usize]].received.add(*bytes, seconds);
-    }
-}
-
-fn chunked_row(chunks: &Chunks) -> ObjectRow {
-    let count = |uses: &[ChunkUse]| {
-        chunks.touches.iter().flatten().filter(|(_, how)| uses.contains(how)).count() as u64
-    };
-    ObjectRow {
-        shape: chunks.shape.clone(),
-        chunk: chunks.chunk.clone(),
-        filters: chunks.filters.iter().map(|(_, name)| name.clone()).collect(),
-        chunk_cache: CacheUse::new(
-            count(&[ChunkUse::Hit]),
-            count(&[ChunkUse::Load, ChunkUse::Modify]),
-            chunks.cache_bytes,
-        ),
-        ..ObjectRow::default()
-    }
-}
-
 fn add_states(trace: &Trace, summary: &mut Summary) {
-    let [mut phases, mut calls, mut states] = [(); 3].map(|()| BTreeMap::<&str, (u64, f64)>::new());
-    let add = |(count, sum): &mut (u64, f64), seconds| (*count, *sum) = (*count + 1, *sum + seconds);
+    let [mut phases, mut calls, mut functions, mut states] =
+        [(); 4].map(|()| BTreeMap::<&str, (u64, f64)>::new());
+    let jobs = trace.jobs();
     for span in &trace.spans {
+        let add = |(count, sum): &mut (u64, f64), seconds| {
+            (*count, *sum) = (count.saturating_add(span.count), *sum + seconds)
+        };
         let name = trace.names[span.name as usize].as_str();
         match span.kind {
             Kind::Call { .. } => add(calls.entry(name).or_default(), span.end - span.start),
+            Kind::Function => add(functions.entry(name).or_default(), span.end - span.start),
             Kind::Program => add(states.entry(name).or_default(), span.end - span.start),
             Kind::Phase { state: State::Wait, .. } => summary.wait_seconds += span.own,
             Kind::Spill => summary.spill_seconds += span.own,
             _ => {}
         }
-        if let Some(name) = phase_name(span) {
+        if let Some(name) = span.phase(&jobs) {
             add(phases.entry(name).or_default(), span.own);
         }
     }
-    [summary.phases, summary.calls, summary.states] = [phases, calls, states].map(|table| {
-        let row = |(name, (count, seconds)): (&str, _)| StateRow { name: name.into(), count, seconds };
-        let mut rows: Vec<_> = table.into_iter().map(row).collect();
-        rows.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        rows
-    });
+    [summary.phases, summary.calls, summary.functions, summary.states] = [phases, calls, functions, states]
+        .map(|table| {
+            let row = |(name, (count, seconds)): (&str, _)| StateRow { name: name.into(), count, seconds };
+            let mut rows: Vec<_> = table.into_iter().map(row).collect();
+            rows.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+            rows
+        });
     for mark in &trace.marks {
         *summary.solo_events.entry(trace.names[mark.name as usize].clone()).or_default() += 1;
     }
     for message in &trace.messages {
-        summary.messages.add(message.bytes, (message.received.0 - message.sent.0).max(0.0));
+        summary.messages.add(message.count, message.bytes, (message.received.0 - message.sent.0).max(0.0));
     }
 }
 
@@ -228,11 +157,13 @@ fn add_requests(trace: &Trace, summary: &mut Summary) {
     for span in &trace.spans {
         let Kind::Io(io @ Io { state: State::Read | State::Write, .. }) = span.kind else { continue };
         let direction = usize::from(io.state == State::Write);
-        flavors.entry(flavor_name(io.flavor)).or_default()[direction].add(io.len, span.own);
+        flavors.entry(flavor_name(io.flavor)).or_default()[direction].add(span.count, io.len, span.own);
         if let Some(cause) = io.cause {
-            causes.entry(cause.name()).or_default()[direction].add(io.len, span.own);
+            causes.entry(cause.name()).or_default()[direction].add(span.count, io.len, span.own);
         }
-        sizes.entry(io.len.next_power_of_two().ilog2()).or_default()[direction] += 1;
+        let of_size =
+            &mut sizes.entry(io.len.div_ceil(span.count).next_power_of_two().ilog2()).or_default()[direction];
+        *of_size = of_size.saturating_add(span.count);
     }
     [summary.causes, summary.flavors] = [causes, flavors].map(|table| {
         let mut rows: Vec<_> =

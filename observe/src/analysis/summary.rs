@@ -24,6 +24,18 @@ tables! {
         limits: Option<&'static str>,
         /// What was cut off or damaged.
         problems: Vec<String>,
+        /// Whether the program is still running, or was killed.
+        is_incomplete: bool,
+        /// If so, where each rank was when it last wrote its trace.
+        positions: Vec<Position>,
+        /// Whether the trace has only totals, and no timeline.
+        has_only_counters: bool,
+        /// The program and its arguments.
+        command: Option<String>,
+        /// When recording began, as in RFC 3339.
+        started: Option<String>,
+        /// The names of the machines.
+        hosts: Vec<String>,
         /// Records or lines.
         events: u64,
         /// How many ranks have events.
@@ -44,10 +56,14 @@ tables! {
         files: Vec<FileRow>,
         /// By dataset or other object.
         objects: Vec<ObjectRow>,
-        /// By phase and kind of driver request. `other` is the rest of the calls' time.
+        /// By set of objects whose files and paths differ only in their numbers.
+        groups: Vec<GroupRow>,
+        /// By phase and kind of driver request, and for the rest of the calls' time by what they do.
         phases: Vec<StateRow>,
         /// By API call.
         calls: Vec<StateRow>,
+        /// By function of the C library.
+        functions: Vec<StateRow>,
         /// By state of the program's own.
         states: Vec<StateRow>,
         /// How often each of the program's solo events happened.
@@ -94,6 +110,57 @@ tables! {
         asked_read: Traffic,
         /// The writes that the engine asked for, some of which were gathered into one.
         asked_written: Traffic,
+        /// Bytes of elements a second, over the time that the slowest thread spent reading, waiting included.
+        read_rate: Option<f64>,
+        /// The same over the rest of that time.
+        write_rate: Option<f64>,
+        /// The reads and writes of a parallel file's datasets that all ranks made together.
+        collective_calls: u64,
+        /// Those that a rank made by itself.
+        independent_calls: u64,
+        /// The requests to the storage that began where the last one in their direction ended.
+        sequential_requests: u64,
+        /// Those that began on the boundary of a stripe, or without `striping_unit` of 4 KiB.
+        aligned_requests: u64,
+        /// The bytes of the chunks that passed through filters,
+        filtered_bytes: u64,
+        /// and what those take in the file.
+        filtered_bytes_stored: u64,
+    }
+
+    /// Where a thread or rank is.
+    Position {
+        /// The rank.
+        rank: u64,
+        /// The call that it is in, or none outside the library.
+        call: Option<String>,
+        /// The phase of that call.
+        phase: Option<String>,
+        /// Whether the call waits for other ranks or threads.
+        is_waiting: bool,
+        /// Outside the library, its last call.
+        after: Option<String>,
+        /// Whether its process has ended normally.
+        has_ended: bool,
+        /// The file of that call.
+        file: Option<String>,
+        /// Its object.
+        object: Option<String>,
+        /// How long it had been there.
+        seconds: f64,
+    }
+
+    /// Several objects of one kind.
+    GroupRow {
+        /// The path of their files, with `#` for each number that differs.
+        file: String,
+        /// Their own path, likewise.
+        path: String,
+        /// How many they are.
+        members: u64,
+        /// What they cost together.
+        #[serde(flatten)]
+        usage: Usage,
     }
 
     /// How well a cache did.
@@ -112,6 +179,8 @@ tables! {
     RankRow {
         /// Its number in the whole job.
         rank: u64,
+        /// Its machine.
+        host: Option<String>,
         /// What the library did on it.
         #[serde(flatten)]
         usage: Usage,
@@ -125,8 +194,14 @@ tables! {
 
     /// One file, over all its opens.
     FileRow {
-        /// As the program gave it.
+        /// As the program first gave it.
         path: String,
+        /// The type of its file system.
+        file_system: Option<String>,
+        /// Its hints for MPI-IO, as `key=value`.
+        hints: Vec<String>,
+        /// The interface through which the program used it.
+        language: &'static str,
         /// How often it was opened.
         opens: u64,
         /// What it cost.
@@ -147,12 +222,16 @@ tables! {
         usage: Usage,
         /// Those seconds by phase.
         phases: BTreeMap<&'static str, f64>,
-        /// A chunked dataset's shape.
+        /// A dataset's shape.
         shape: Vec<u64>,
         /// The shape of its chunks.
         chunk: Vec<u64>,
         /// Its filters.
         filters: Vec<String>,
+        /// The level of its compressor.
+        level: Option<i16>,
+        /// How many times smaller its filters make a chunk.
+        compression_ratio: Option<f64>,
         /// Its chunk cache, if that was used.
         chunk_cache: Option<CacheUse>,
     }
@@ -201,8 +280,8 @@ tables! {
 }
 
 impl Traffic {
-    pub(crate) fn add(&mut self, bytes: u64, seconds: f64) {
-        self.requests += 1;
+    pub(crate) fn add(&mut self, count: u64, bytes: u64, seconds: f64) {
+        self.requests = self.requests.saturating_add(count);
         self.bytes = self.bytes.saturating_add(bytes);
         self.seconds += seconds;
     }

@@ -46,3 +46,19 @@ pub(crate) fn percent(share: f64) -> String {
 pub(crate) fn shape(sides: &[u64]) -> String {
     sides.iter().map(u64::to_string).collect::<Vec<_>>().join("×")
 }
+
+pub(crate) fn rate(bytes_per_second: f64) -> String {
+    bytes(bytes_per_second) + "/s"
+}
+
+/// Such as `0 to 2, 5`. The numbers ascend.
+pub(crate) fn numbers(numbers: &[u64]) -> String {
+    const MOST_RUNS: usize = 8;
+    let runs = numbers.chunk_by(|a, b| b - a <= 1).map(|run| match run {
+        [first, .., last] if first != last => format!("{first} to {last}"),
+        _ => run[0].to_string(),
+    });
+    let mut runs = Vec::from_iter(runs.take(MOST_RUNS + 1));
+    runs.get_mut(MOST_RUNS).into_iter().for_each(|last| *last = "and more".into());
+    runs.join(", ")
+}

@@ -28,23 +28,26 @@ pub(crate) fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record> {
 /// Blocks that can go anywhere in a file, so that several writers can each fill their own.
 pub(crate) struct Blocks {
     block_size: usize,
+    block_end: usize,
     bytes: Vec<u8>,
     /// That of the last record.
     time: f64,
 }
 
 impl Blocks {
-    pub fn new(block_size: usize) -> Self {
-        Self { block_size, bytes: Vec::new(), time: 0.0 }
+    /// With room for records of about `len` bytes in all.
+    pub fn new(block_size: usize, len: usize) -> Self {
+        Self { block_size, block_end: block_size, bytes: Vec::with_capacity(len + block_size), time: 0.0 }
     }
 
-    /// Adds an encoded record.
-    pub fn push(&mut self, record: &[u8]) {
-        if self.bytes.len() % self.block_size + record.len() + HEADER_LEN > self.block_size {
+    /// Adds a record, of which `rest` is all but the time.
+    #[inline]
+    pub fn push(&mut self, time: f64, rest: &[u8]) {
+        if self.bytes.len() + size_of::<f64>() + rest.len() + HEADER_LEN > self.block_end {
             self.close(false);
         }
-        self.time = record.first_chunk().map_or(self.time, |&time| f64::from_be_bytes(time));
-        self.bytes.extend_from_slice(record);
+        self.time = time;
+        Encoder(&mut self.bytes).bytes(&time.to_be_bytes()).bytes(rest);
     }
 
     pub fn count(&self) -> u64 {
@@ -64,6 +67,7 @@ impl Blocks {
         } else {
             end_block(&mut self.bytes, self.time)
         }
-        self.bytes.resize(self.bytes.len().next_multiple_of(self.block_size), 0);
+        self.bytes.resize(self.block_end, 0);
+        self.block_end += self.block_size;
     }
 }

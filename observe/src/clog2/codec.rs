@@ -11,21 +11,28 @@ pub(super) const LONGEST_RECORD: usize = 136;
 pub(super) const END_TIME: f64 = 1e8;
 const CONSTANT: i32 = -201;
 
+pub(super) const BARE: i32 = 5;
+pub(super) const CARGO: i32 = 6;
+pub(super) const MESSAGE: i32 = 7;
+/// By type, with 0 for the two that end a block.
+pub(super) const RECORD_LENS: [usize; 12] = [0, 0, LONGEST_RECORD, 128, 64, 32, 64, 48, 40, 72, 72, 32];
+
 impl Body {
     #[inline]
     fn type_and_len(&self) -> (i32, usize) {
-        match self {
-            Self::StateDef { .. } => (2, LONGEST_RECORD),
-            Self::EventDef { .. } => (3, 128),
-            Self::ConstDef { .. } => (4, 64),
-            Self::Bare { .. } => (5, 32),
-            Self::Cargo { .. } => (6, 64),
-            Self::Message { .. } => (7, 48),
-            Self::Collective { .. } => (8, 40),
-            Self::Communicator { .. } => (9, 72),
-            Self::SourceLocation { .. } => (10, 72),
-            Self::TimeShift { .. } => (11, 32),
-        }
+        let kind = match self {
+            Self::StateDef { .. } => 2,
+            Self::EventDef { .. } => 3,
+            Self::ConstDef { .. } => 4,
+            Self::Bare { .. } => BARE,
+            Self::Cargo { .. } => CARGO,
+            Self::Message { .. } => MESSAGE,
+            Self::Collective { .. } => 8,
+            Self::Communicator { .. } => 9,
+            Self::SourceLocation { .. } => 10,
+            Self::TimeShift { .. } => 11,
+        };
+        (kind, RECORD_LENS[kind as usize])
     }
 }
 
@@ -155,9 +162,9 @@ impl<'a> Decoder<'a> {
             },
             3 => Body::EventDef { event: self.padded_int()?, legend: self.legend()? },
             4 => Body::ConstDef { value: self.int().and(self.int())?, name: self.text::<32>()? },
-            5 => Body::Bare { event: self.padded_int()? },
-            6 => Body::Cargo { event: self.padded_int()?, cargo: Cargo(self.rest.take()?) },
-            7 => Body::Message {
+            BARE => Body::Bare { event: self.padded_int()? },
+            CARGO => Body::Cargo { event: self.padded_int()?, cargo: Cargo(self.rest.take()?) },
+            MESSAGE => Body::Message {
                 event: self.int()?,
                 communicator: self.int()?,
                 rank: self.int()?,

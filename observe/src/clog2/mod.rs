@@ -23,6 +23,7 @@
 pub(crate) mod blocks;
 mod cargo;
 mod codec;
+pub(crate) mod encoded;
 mod preamble;
 mod reader;
 mod record;

@@ -14,6 +14,7 @@ use h5glass_vfd::{Access, Driver, Lock, Sec2};
 
 use super::stream::LABEL;
 use crate::TRACE_FILE;
+use crate::marker::Marker;
 use crate::part_name::PartName;
 
 const LOCK_FILE: &str = "trace.lock";
@@ -30,6 +31,7 @@ const LAUNCHERS: [[&str; 2]; 3] = [
 pub(super) struct Folder {
     pub dir: PathBuf,
     job_lock: OnceLock<Option<Sec2>>,
+    marker: OnceLock<PathBuf>,
     has_warned: AtomicBool,
 }
 
@@ -59,7 +61,7 @@ pub(super) fn emptied(file: Sec2) -> io::Result<Sec2> {
 
 impl Folder {
     pub fn new(dir: PathBuf) -> Self {
-        Self { dir, job_lock: OnceLock::new(), has_warned: false.into() }
+        Self { dir, job_lock: OnceLock::new(), marker: OnceLock::new(), has_warned: false.into() }
     }
 
     pub fn trace(&self) -> PathBuf {
@@ -79,7 +81,27 @@ impl Folder {
                 let file = create(&path);
                 (path, file)
             }
-            file => (self.trace(), file),
+            file => {
+                self.remove_markers(|_| true);
+                self.mark_running(0);
+                (self.trace(), file)
+            }
+        }
+    }
+
+    fn mark_running(&self, rank: u32) {
+        let name = Marker { rank, process: std::process::id() }.to_string();
+        // If the folder cannot be written, the trace will say so.
+        _ = fs::File::create(self.marker.get_or_init(|| self.dir.join(name)));
+    }
+
+    pub fn mark_ended(&self) {
+        _ = self.marker.get().map(fs::remove_file);
+    }
+
+    fn remove_markers(&self, chosen: impl Fn(u32) -> bool) {
+        for marker in Marker::all_in(&self.dir).filter(|marker| chosen(marker.rank)) {
+            _ = fs::remove_file(self.dir.join(marker.to_string()));
         }
     }
 
@@ -111,6 +133,7 @@ impl Folder {
                 }
             }
         });
+        self.mark_running(rank);
     }
 
     /// The same for a process that turns out to be a rank after it has begun by itself.
@@ -141,6 +164,7 @@ impl Folder {
         if chosen(0) && open_locked(&self.trace(), Access::ReadWrite).is_ok() {
             _ = fs::remove_file(self.trace());
         }
+        self.remove_markers(&chosen);
         self.remove_parts(chosen);
     }
 

@@ -9,7 +9,7 @@ const BLOCK_BYTES: usize = 64 << 10;
 pub(super) const BLOCK_EVENTS: usize = BLOCK_BYTES / size_of::<Event>();
 
 /// A kind of state: a [`State`], or after those a name that the recorder has numbered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Site(pub u16);
 
 impl From<State> for Site {
@@ -49,6 +49,12 @@ pub(super) struct Lane {
 }
 
 impl Lane {
+    /// The end of the last spill is no news.
+    pub fn has_news(&self) -> bool {
+        let is_news = |event: &Event| !matches!(event.what, What::End(site) if site == State::Spill.into());
+        !self.full.is_empty() || self.current.iter().any(is_news)
+    }
+
     pub fn take_blocks(&mut self) -> Vec<Block> {
         let mut blocks = std::mem::take(&mut self.full);
         if self.current.capacity() > 0 {

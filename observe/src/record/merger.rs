@@ -10,6 +10,7 @@ use super::clock::Scale;
 use super::lane::{Block, Event, Site, What};
 use super::states::{Numbered, Numbering, Sites};
 use super::stream::Stream;
+use super::tally::Tally;
 use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Record, SEND, Writer};
 use crate::schema::{Definition, EPOCH_NAMES, Note, State, VERSION, VERSION_NAME};
 
@@ -36,10 +37,14 @@ pub(super) struct Merger {
     time: f64,
     /// That of the last solo event.
     note_time: f64,
+    /// That of the last record of the last checkpoint.
+    pub ended_at: f64,
+    /// With counters alone, it takes the events, and the file ends in its totals.
+    tally: Option<Tally>,
 }
 
 impl Merger {
-    pub fn start(file: Stream, epoch: i64) -> io::Result<Self> {
+    pub fn start(file: Stream, epoch: i64, only_counts: bool) -> io::Result<Self> {
         let mut merger = Self {
             writer: Writer::new(file),
             states: Vec::new(),
@@ -47,13 +52,15 @@ impl Merger {
             stacks: Vec::new(),
             time: 0.0,
             note_time: 0.0,
+            ended_at: 0.0,
+            tally: only_counts.then(Tally::default),
         };
         merger.writer.write_world(1)?;
         common_definitions(epoch).try_for_each(|body| merger.put(0, body))?;
         for &state in State::ALL {
             merger.define(state.into(), state.definition())?;
         }
-        merger.checkpoint(0.0).map(|()| merger)
+        merger.checkpoint(0.0, None).map(|()| merger)
     }
 
     /// Begins the states again that the previous file had to end at `time`.
@@ -82,6 +89,9 @@ impl Merger {
             let until = heads.peek().map_or(u64::MAX, |Reverse((time, _))| *time);
             for event in std::iter::from_fn(|| lanes[thread].next_if(|event| event.time <= until)) {
                 self.time = self.time.max(scale.seconds(event.time));
+                if self.tally.as_mut().is_some_and(Tally::is_starting) {
+                    self.put(thread, Tally::start())?;
+                }
                 self.event(thread, event, sites)?;
             }
             heads.extend(lanes[thread].peek().map(|event| Reverse((event.time, thread))));
@@ -92,22 +102,18 @@ impl Merger {
     #[inline]
     fn event(&mut self, thread: usize, event: &Event, sites: &Mutex<Sites>) -> io::Result<()> {
         match event.what {
+            What::Note(_) | What::Message { .. } if let Some(tally) = &mut self.tally => {
+                tally.add_event(thread, event);
+                Ok(())
+            }
             What::Begin(site) => self.begin(thread, site, event.cargo, sites),
             What::End(site) => self.end(thread, site, event.cargo, sites),
             What::Note(note) => {
-                // Jumpshot's converter takes two solo events of one thread and time for the same.
-                self.time = self.time.max((self.note_time + 1e-9).max(self.note_time.next_up()));
+                self.time = self.time.max(after(self.note_time));
                 self.note_time = self.time;
-                self.put(thread, Body::Cargo { event: note_event(note), cargo: event.cargo })
+                self.put(thread, note_body(note, event.cargo))
             }
-            What::Message { is_sent } => {
-                let number = |at: usize| i32::from_be_bytes(event.cargo.0.as_chunks().0[at]);
-                let event = if is_sent { SEND } else { RECEIVE };
-                self.put(
-                    thread,
-                    Body::Message { event, communicator: 0, rank: number(0), tag: 0, size: number(1) },
-                )
-            }
+            What::Message { is_sent } => self.put(thread, message_body(is_sent, event.cargo)),
         }
     }
 
@@ -120,12 +126,21 @@ impl Merger {
             state = self.define(site, definition)?;
         }
         self.stacks[thread].push(Open { site, state, cargo });
-        state.map_or(Ok(()), |state| self.put(thread, Body::Bare { event: state.start }))
+        match (state, &mut self.tally) {
+            (Some(state), Some(tally)) => tally.begin(thread, site, state, cargo, self.time),
+            (Some(state), None) => return self.put(thread, Body::Bare { event: state.start }),
+            (None, _) => {}
+        }
+        Ok(())
     }
 
     #[inline(always)]
     fn end(&mut self, thread: usize, site: Site, cargo: Cargo, sites: &Mutex<Sites>) -> io::Result<()> {
         match self.stacks[thread].pop_if(|open| open.site == site) {
+            Some(Open { state: Some(_), .. }) if let Some(tally) = &mut self.tally => {
+                tally.end(thread, cargo, self.time);
+                Ok(())
+            }
             Some(Open { state: Some(state), .. }) => self.put(thread, ending(state, cargo)),
             Some(_) => Ok(()),
             None => self.end_out_of_turn(thread, site, cargo, sites),
@@ -165,13 +180,34 @@ impl Merger {
         self.writer.write(&record(self.time, thread, body))
     }
 
-    pub fn checkpoint(&mut self, time: f64) -> io::Result<()> {
-        let mut ends = Vec::new();
-        for (thread, stack) in self.stacks.iter().enumerate() {
-            let bodies = stack.iter().rev().filter_map(|open| Some(ending(open.state?, open.cargo)));
-            ends.extend(bodies.map(|body| record(time.max(self.time), thread, body)));
+    /// All totals are written each time, which must not take longer than counting did.
+    pub fn is_worth_a_checkpoint(&self) -> bool {
+        self.tally.as_ref().is_none_or(Tally::has_enough_news)
+    }
+
+    /// Completes the file as of `time`. `open_files` is given if the process goes on.
+    pub fn checkpoint(&mut self, time: f64, open_files: Option<usize>) -> io::Result<()> {
+        let mut time = time.max(self.time);
+        let mut bodies = self.tally.as_mut().map_or(Vec::new(), |tally| tally.events(time));
+        if let Some(files) =
+            open_files.filter(|&files| files > 0 || self.stacks.iter().any(|it| !it.is_empty()))
+        {
+            bodies.push((0, note_body(Note::Unfinished, Cargo::pack().u32(files as u32).finish())));
         }
-        self.writer.checkpoint(&ends)
+        for (thread, stack) in self.stacks.iter().enumerate() {
+            bodies.extend(
+                stack.iter().rev().filter_map(|open| Some((thread, ending(open.state?, open.cargo)))),
+            );
+        }
+        let stamp = |(thread, body)| {
+            if let Body::Cargo { event: FIRST_USER_SOLO_EVENT.., .. } = body {
+                time = after(time);
+            }
+            record(time, thread, body)
+        };
+        self.writer.checkpoint(&Vec::from_iter(bodies.into_iter().map(stamp)))?;
+        self.ended_at = time;
+        Ok(())
     }
 }
 
@@ -181,9 +217,26 @@ fn record(time: f64, thread: usize, body: Body) -> Record {
 }
 
 #[inline(always)]
-fn ending(state: Numbered, cargo: Cargo) -> Body {
+pub(super) fn ending(state: Numbered, cargo: Cargo) -> Body {
     let event = state.start + 1;
     if state.has_cargo { Body::Cargo { event, cargo } } else { Body::Bare { event } }
+}
+
+/// The time for a solo event after one at `time`. Jumpshot's converter takes two of one thread and time for the same.
+#[inline(always)]
+fn after(time: f64) -> f64 {
+    (time + 1e-9).max(time.next_up())
+}
+
+#[inline(always)]
+pub(super) fn note_body(note: Note, cargo: Cargo) -> Body {
+    Body::Cargo { event: note_event(note), cargo }
+}
+
+pub(super) fn message_body(is_sent: bool, cargo: Cargo) -> Body {
+    let number = |at: usize| i32::from_be_bytes(cargo.0.as_chunks().0[at]);
+    let event = if is_sent { SEND } else { RECEIVE };
+    Body::Message { event, communicator: 0, rank: number(0), tag: 0, size: number(1) }
 }
 
 fn note_event(note: Note) -> i32 {

@@ -2,6 +2,7 @@
 
 mod clock;
 mod driver;
+mod facts;
 mod folder;
 mod lane;
 mod lane_lock;
@@ -15,8 +16,11 @@ mod probe;
 mod recorder;
 mod registry;
 mod span;
+mod spiller;
 mod states;
 mod stream;
+mod surroundings;
+mod tally;
 
 #[cfg(feature = "layer")]
 pub use layer::layer;

@@ -22,8 +22,9 @@ pub(super) struct Output {
     rank: Option<u32>,
     path: PathBuf,
     parts: u32,
-    /// A child of `fork` shares the file, and must leave it alone.
-    process: u32,
+    pub only_counts: bool,
+    /// Whether the totals have changed since they were written.
+    pub is_behind: bool,
     epoch: i64,
     /// When it was last written.
     written: Moment,
@@ -32,6 +33,16 @@ pub(super) struct Output {
     pub may_stay_in_memory: bool,
     /// Where the rank's next part may begin in the merged trace, in nanoseconds since 1970.
     pub free_from: i64,
+}
+
+/// Why the events are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
+    /// One that may come very often.
+    Routine,
+    Asked,
+    /// Nothing will be added to this file.
+    Last,
 }
 
 enum Stage {
@@ -60,25 +71,26 @@ pub(super) struct Part {
 }
 
 impl Output {
-    pub fn create(folder: Arc<Folder>, clock: &Clock) -> Self {
+    pub fn create(folder: Arc<Folder>, clock: &Clock, only_counts: bool) -> Self {
         if let Some(rank) = launched_rank() {
             folder.join_as_launched(rank);
-            return Self::of_rank(folder, clock, rank);
+            return Self::of_rank(folder, clock, rank, only_counts);
         }
         let (path, file) = folder.create_whole();
-        let mut output = Self { rank: None, path, ..Self::of_rank(folder, clock, 0) };
+        let mut output = Self { rank: None, path, ..Self::of_rank(folder, clock, 0, only_counts) };
         let started = file.and_then(|file| output.start(Arc::new(file), Place::Disk));
         output.check(started);
         output
     }
 
-    pub fn of_rank(folder: Arc<Folder>, clock: &Clock, rank: u32) -> Self {
+    pub fn of_rank(folder: Arc<Folder>, clock: &Clock, rank: u32, only_counts: bool) -> Self {
         Self {
             path: folder.part(rank, 0),
             folder,
             rank: Some(rank),
             parts: 0,
-            process: std::process::id(),
+            only_counts,
+            is_behind: false,
             epoch: clock.epoch,
             written: clock.moment(),
             stage: Stage::Between(0.0, Vec::new()),
@@ -106,17 +118,23 @@ impl Output {
     }
 
     /// Appends the blocks of each thread, and completes the file as of `now`.
-    pub fn write(&mut self, lanes: &mut [Vec<Block>], sites: &Mutex<Sites>, now: Moment) {
+    pub fn write(
+        &mut self,
+        lanes: &mut [Vec<Block>],
+        sites: &Mutex<Sites>,
+        now: Moment,
+        occasion: Occasion,
+        open_files: usize,
+    ) {
         let scale = Scale::between(mem::replace(&mut self.written, now), now);
-        if self.process == std::process::id() {
-            let result = self.begin_part(lanes, sites).and_then(|()| match &mut self.stage {
-                Stage::Writing(merger, ..) => {
-                    merger.merge(lanes, sites, scale).and_then(|()| merger.checkpoint(now.seconds))
-                }
-                Stage::Between(..) | Stage::Failed => Ok(()),
-            });
-            self.check(result);
-        }
+        let result = self.begin_part(lanes, sites).and_then(|()| {
+            let Stage::Writing(merger, ..) = &mut self.stage else { return Ok(()) };
+            merger.merge(lanes, sites, scale)?;
+            self.is_behind = occasion == Occasion::Routine && !merger.is_worth_a_checkpoint();
+            let open_files = (occasion != Occasion::Last).then_some(open_files);
+            if self.is_behind { Ok(()) } else { merger.checkpoint(now.seconds, open_files) }
+        });
+        self.check(result);
     }
 
     /// Ends the part that was last written.
@@ -129,11 +147,11 @@ impl Output {
             file: file.clone(),
             states: mem::take(&mut merger.states),
             threads: unfinished.len(),
-            end: self.written.seconds,
+            end: merger.ended_at,
             path: mem::replace(&mut self.path, path),
             place: *place,
         };
-        self.stage = Stage::Between(self.written.seconds, unfinished);
+        self.stage = Stage::Between(part.end, unfinished);
         Some(part)
     }
 
@@ -147,7 +165,13 @@ impl Output {
         };
         // A call that moved nothing is in the last part already. Its ending now would count it twice.
         for (blocks, stack) in lanes.iter_mut().zip(&mut *unfinished) {
-            let ends_call = |event: &&Event| !is_idle(event) && finish(stack, event);
+            let ends_call = |event: &&Event| match event.what {
+                What::End(site) if site == State::Spill.into() => {
+                    finish(stack, event);
+                    true
+                }
+                _ => !is_idle(event) && finish(stack, event),
+            };
             let ended = blocks.iter().take(1).flatten().take_while(ends_call).count();
             blocks.iter_mut().take(1).for_each(|block| _ = block.drain(..ended));
         }
@@ -167,7 +191,7 @@ impl Output {
     }
 
     fn start(&mut self, file: Arc<dyn Driver>, place: Place) -> io::Result<()> {
-        let merger = Merger::start(Stream::new(file.clone()), self.epoch)?;
+        let merger = Merger::start(Stream::new(file.clone()), self.epoch, self.only_counts)?;
         self.stage = Stage::Writing(Box::new(merger), file, place);
         Ok(())
     }

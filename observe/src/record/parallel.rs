@@ -34,15 +34,18 @@ impl Probe {
     ///
     /// If any rank has a recorder, all record, into the folder of the lowest such rank.
     pub fn for_rank(recorder: Option<&Recorder>, path: impl Display, team: &Team) -> io::Result<Self> {
-        let mut lowest = [recorder.map_or(0, |_| !(team.rank() as u64))];
-        team.reduce(&mut lowest, Reduction::Max)?;
-        if lowest == [0] {
+        let mut wishes = recorder.map_or([0; 2], |it| [!(team.rank() as u64), it.0.only_counts().into()]);
+        team.reduce(&mut wishes, Reduction::Max)?;
+        let [lowest, only_counts] = wishes;
+        if lowest == 0 {
             return Ok(Self::default());
         }
         let name = |recorder: &Recorder| recorder.dir().to_string_lossy().into_owned().into_bytes();
-        let dir = team.broadcast(!lowest[0] as usize, recorder.map(name).unwrap_or_default())?;
+        let dir = team.broadcast(!lowest as usize, recorder.map(name).unwrap_or_default())?;
         let recorder = recorder.filter(|recorder| name(recorder) == dir).cloned();
-        let recorder = recorder.unwrap_or_else(|| Recorder::new(&*String::from_utf8_lossy(&dir)));
+        let dir = &*String::from_utf8_lossy(&dir);
+        let start = || if only_counts == 1 { Recorder::counting(dir) } else { Recorder::new(dir) };
+        let recorder = recorder.unwrap_or_else(start);
 
         let process_rank = team.comm().process_rank();
         let rank = process_rank.unwrap_or(team.rank()) as u32;

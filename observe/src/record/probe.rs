@@ -19,11 +19,11 @@ use super::parallel::Member;
 use super::recorder::Pen;
 use super::{Recorder, TARGET};
 use crate::clog2::{Cargo, Packer};
-use crate::schema::{ChunkUse, NO_OBJECT, Note, Phase, SELECTION_AXES, State};
+use crate::schema::{NO_OBJECT, Note, Phase, State};
 
 thread_local! {
     /// The bytes that this thread's current call has read and written for the program.
-    static MOVED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+    pub(super) static MOVED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
 }
 
 /// Reports what happens to one open file, to a [`Recorder`] and to any `tracing` subscriber.
@@ -50,6 +50,7 @@ impl OpenFile {
 
     fn close(&self) {
         if !self.closed.swap(true, Relaxed) {
+            self.recorder.0.open_parallel_files.fetch_sub(self.member.is_some().into(), Relaxed);
             self.recorder.0.file_closed();
         }
     }
@@ -73,7 +74,12 @@ impl Probe {
     }
 
     pub(super) fn start(recorder: Recorder, path: impl Display, member: Option<Member>) -> Self {
-        let (number, path) = (recorder.0.file_opened(), path.to_string());
+        if !recorder.0.is_in_its_process() {
+            return Self(None);
+        }
+        let path = path.to_string();
+        let number = recorder.0.file_opened(&path);
+        recorder.0.open_parallel_files.fetch_add(member.is_some().into(), Relaxed);
         recorder.0.record(|pen| pen.note_with_text(Note::File, Cargo::pack().u32(number), &path));
         Self(Some(Arc::new(OpenFile { recorder, number, closed: false.into(), member })))
     }
@@ -81,7 +87,9 @@ impl Probe {
     /// The file, unless nothing of it is recorded, or nothing more.
     #[inline]
     pub(super) fn recording(&self) -> Option<&OpenFile> {
-        self.0.as_deref().filter(|file| !file.member.as_ref().is_some_and(Member::has_merged))
+        self.0.as_deref().filter(|file| {
+            file.recorder.0.is_in_its_process() && !file.member.as_ref().is_some_and(Member::has_merged)
+        })
     }
 
     /// Says that the file has closed, as dropping the last clone also does. After the recorder's last open
@@ -137,7 +145,14 @@ impl Probe {
             });
             (file, site)
         });
-        Active { recorded, object, is_call: true, bytes: outer, _span: entered(span) }
+        Active {
+            recorded,
+            object,
+            is_call: true,
+            spills: name == "flush",
+            bytes: outer,
+            _span: entered(span),
+        }
     }
 
     #[inline(never)]
@@ -158,7 +173,7 @@ impl Probe {
             file.recorder.0.record(|pen| pen.push(What::Begin(site), file.about(object).finish()));
             (file, site)
         });
-        Active { recorded, object, is_call: false, bytes: (0, 0), _span: entered(span) }
+        Active { recorded, object, is_call: false, spills: false, bytes: (0, 0), _span: entered(span) }
     }
 
     #[inline(always)]
@@ -173,125 +188,6 @@ impl Probe {
             cold_path();
             record(self, events);
         }
-    }
-}
-
-/// Facts that the report needs.
-impl Probe {
-    /// The current call has read and written this many more bytes of elements for the program.
-    #[inline]
-    pub fn moved(&self, read: u64, written: u64) {
-        if self.0.is_some() {
-            let before = MOVED.get();
-            MOVED.set((before.0.saturating_add(read), before.1.saturating_add(written)));
-        }
-    }
-
-    /// The driver keeps the file in memory.
-    pub fn in_memory(&self) {
-        self.note(|file, pen| {
-            _ = pen.push(What::Note(Note::InMemory), Cargo::pack().u32(file.number).finish())
-        });
-    }
-
-    /// The current call has opened or created an object.
-    #[inline]
-    pub fn opened(&self, object: u64, path: &[u8]) {
-        self.note(|file, pen| {
-            pen.note_with_text(Note::Object, file.about(Some(object)), &String::from_utf8_lossy(path));
-        });
-    }
-
-    /// A listing of `group` has a hard link to `object`.
-    #[inline]
-    pub fn listed(&self, group: u64, name: &[u8], object: u64) {
-        self.note(|file, pen| {
-            pen.note_with_text(
-                Note::Link,
-                file.about(Some(object)).u64(group),
-                &String::from_utf8_lossy(name),
-            );
-        });
-    }
-
-    /// An object is gone, and another may get its address.
-    #[inline]
-    pub fn deleted(&self, object: u64) {
-        self.note(|file, pen| _ = pen.push(What::Note(Note::Deleted), file.about(Some(object)).finish()));
-    }
-
-    /// A chunked dataset starts with an empty cache of `cache_bytes`.
-    #[inline]
-    pub fn chunked(&self, object: u64, element_bytes: u64, cache_bytes: u64) {
-        self.note(|file, pen| {
-            pen.push(
-                What::Note(Note::Chunked),
-                file.about(Some(object)).u64(element_bytes).u64(cache_bytes).finish(),
-            );
-        });
-    }
-
-    /// A chunked dataset's present shape, and that of its chunks.
-    #[inline]
-    pub fn shaped(&self, object: u64, shape: &[u64], chunk: &[u64]) {
-        self.note(|file, pen| {
-            let time = pen.now();
-            for (axis, (&dim, &chunk)) in shape.iter().zip(chunk).enumerate() {
-                let cargo = file.about(Some(object)).i16(axis as i16).u64(dim).u64(chunk).finish();
-                pen.push_at(time, What::Note(Note::Axis), cargo);
-            }
-        });
-    }
-
-    /// One filter of a dataset.
-    #[inline]
-    pub fn filtered(&self, object: u64, id: u16, name: &str) {
-        self.note(|file, pen| {
-            pen.note_with_text(Note::Filter, file.about(Some(object)).i32(id.into()), name)
-        });
-    }
-
-    /// A dataset's elements are converted, where a program with the file's type would need no conversion.
-    #[inline]
-    pub fn converts(&self, object: u64, stored: &dyn Display, in_memory: &dyn Display) {
-        if self.0.is_some() {
-            let types = format!("{stored}\n{in_memory}");
-            self.note(|file, pen| pen.note_with_text(Note::Conversion, file.about(Some(object)), &types));
-        }
-    }
-
-    /// The sides of the box around what the current call selects.
-    #[inline]
-    pub fn selected(&self, sides: &[u64]) {
-        self.note(|_, pen| {
-            let last = &sides[sides.len().saturating_sub(SELECTION_AXES)..];
-            let cargo = last
-                .iter()
-                .fold(Cargo::pack(), |cargo, &side| cargo.i32(side.try_into().unwrap_or(i32::MAX)));
-            pen.push(What::Note(Note::Selection), cargo.finish());
-        });
-    }
-
-    /// A transfer touched the chunk with these coordinates.
-    #[inline]
-    pub fn touched(&self, object: u64, chunk: &[u64], how: ChunkUse) {
-        self.note(|file, pen| {
-            let chunk = chunk
-                .iter()
-                .fold(0, |number: u64, &at| number.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(at));
-            pen.push(What::Note(Note::Chunk), file.about(Some(object)).u64(chunk).i16(how as i16).finish());
-        });
-    }
-
-    /// The metadata cache's counts since the file was opened, and its capacity in bytes.
-    #[inline]
-    pub fn cache_counted(&self, hits: u64, misses: u64, capacity: u64) {
-        self.note(|file, pen| {
-            pen.push(
-                What::Note(Note::Cache),
-                Cargo::pack().u32(file.number).u64(hits).u64(misses).u64(capacity).finish(),
-            );
-        });
     }
 }
 
@@ -313,6 +209,8 @@ struct Active<'a> {
     recorded: Option<(&'a OpenFile, Site)>,
     object: Option<u64>,
     is_call: bool,
+    /// Whether the trace is written when it ends.
+    spills: bool,
     /// A phase's own counts, or those of the call that this call interrupts.
     bytes: (u64, u64),
     _span: Option<EnteredSpan>,
@@ -326,6 +224,17 @@ impl<'a> Guard<'a> {
             ManuallyDrop::new(begin())
         });
         Self { active, _not_send: PhantomData }
+    }
+
+    /// The call fails. That is routine if programs provoke it to find something out, as with a missing name.
+    #[cold]
+    pub fn fail(&mut self, is_routine: bool, why: &dyn Display) {
+        if let Some(active) = &mut self.active
+            && let Some((file, _)) = active.recorded
+        {
+            file.recorder.0.record_failure(is_routine, why);
+            active.spills |= !is_routine;
+        }
     }
 
     /// Says how many bytes of elements a phase handled, and how many they take in the file.
@@ -358,6 +267,9 @@ impl Drop for Active<'_> {
         if let Some((file, site)) = self.recorded {
             let cargo = file.about(self.object).u64(first).u64(second).finish();
             file.recorder.0.record(|pen| pen.push(What::End(site), cargo));
+            if self.spills {
+                file.recorder.0.spill();
+            }
         }
     }
 }

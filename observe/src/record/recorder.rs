@@ -4,19 +4,21 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, OnceLock};
 
+use h5glass_vfd::Process;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::clock::Clock;
 use super::folder::Folder;
 use super::lane::{BLOCK_EVENTS, Block, Event, Lane, Site, What};
 use super::lane_lock::LaneLock;
-use super::output::{Output, Part};
-use super::registry;
+use super::output::{Occasion, Output, Part};
 use super::states::Sites;
+use super::{registry, spiller, surroundings};
 use crate::clog2::{Cargo, Packer, fitting};
 use crate::schema::{Note, State};
 
@@ -35,9 +37,11 @@ thread_local! {
 
 /// Collects timed events from any number of threads into `trace.clog2` in a folder.
 ///
-/// It buffers at most 128 blocks of 64 KiB, and spills them to the file as they fill. The file is complete
-/// after each spill, whenever the last traced HDF5 file has closed, and at exit. If it cannot be written,
-/// the recorder warns once on standard error and carries on without it.
+/// It buffers at most 128 blocks of 64 KiB, and spills them to the file as they fill. It also writes them
+/// every second, after each flush, whenever the last traced HDF5 file has closed, and at exit, and each time leaves
+/// a finished CLOG2 file. If it cannot, it warns once on standard error and carries on without the file.
+///
+/// If `H5GLASS_TRACE_COUNTERS` is `1`, the file has only totals, and does not grow with the number of calls.
 #[derive(Clone)]
 pub struct Recorder(pub(super) Arc<Shared>);
 
@@ -47,9 +51,9 @@ pub(super) struct Shared {
     pub clock: Clock,
     /// Those of the other ranks in this process, where ranks are threads.
     pub other_ranks: Mutex<BTreeMap<u32, Recorder>>,
-    this: Weak<Self>,
+    process: Process,
     /// Wakes the thread that spills.
-    spiller: OnceLock<SyncSender<()>>,
+    spiller: SyncSender<()>,
     /// By thread number. A lane that no thread holds goes to the next new thread.
     lanes: Mutex<Vec<Arc<LaneLock<Lane>>>>,
     sites: Mutex<Sites>,
@@ -59,7 +63,11 @@ pub(super) struct Shared {
     /// Locked before any of the others.
     pub output: Mutex<Output>,
     open_files: AtomicUsize,
+    pub open_parallel_files: AtomicUsize,
     next_file: AtomicU32,
+    /// With counters alone, all opens of a path have one number.
+    file_numbers: Option<Mutex<FxHashMap<String, u32>>>,
+    has_ended: AtomicBool,
 }
 
 impl Recorder {
@@ -68,7 +76,13 @@ impl Recorder {
     /// The first call for a folder replaces the trace of any earlier run. Later calls in the same process
     /// add to the same trace.
     pub fn new(dir: impl AsRef<Path>) -> Self {
-        registry::recorder_of(dir.as_ref())
+        let only_counts = std::env::var_os("H5GLASS_TRACE_COUNTERS").is_some_and(|value| value == "1");
+        registry::recorder_of(dir.as_ref(), only_counts)
+    }
+
+    /// The same with counters alone, if this is the folder's first use in the process.
+    pub fn counting(dir: impl AsRef<Path>) -> Self {
+        registry::recorder_of(dir.as_ref(), true)
     }
 
     /// The recorder of the folder that `H5GLASS_TRACE` names. The variable is read once.
@@ -85,7 +99,10 @@ impl Recorder {
 
     /// Writes all that has been recorded. States that are still open end here for now.
     pub fn flush(&self) {
-        self.0.write(&mut self.0.output.lock());
+        if !self.0.is_in_its_process() {
+            return;
+        }
+        self.0.write(&mut self.0.output.lock(), Occasion::Asked);
         self.0.other_ranks.lock().values().for_each(Self::flush);
     }
 
@@ -94,33 +111,39 @@ impl Recorder {
         if self.0.output.lock().become_rank(is_process.then_some(rank)) == rank {
             return self.clone();
         }
-        let start =
-            || Self::start_with(self.0.folder.clone(), |folder, clock| Output::of_rank(folder, clock, rank));
+        let output = |folder, clock: &Clock| Output::of_rank(folder, clock, rank, self.0.only_counts());
+        let start = || Self::start_with(self.0.folder.clone(), output);
         self.0.other_ranks.lock().entry(rank).or_insert_with(start).clone()
     }
 
-    pub(super) fn start(dir: PathBuf) -> Self {
-        Self::start_with(Arc::new(Folder::new(dir)), Output::create)
+    pub(super) fn start(dir: PathBuf, only_counts: bool) -> Self {
+        Self::start_with(Arc::new(Folder::new(dir)), |folder, clock| {
+            Output::create(folder, clock, only_counts)
+        })
     }
 
     fn start_with(folder: Arc<Folder>, output: impl FnOnce(Arc<Folder>, &Clock) -> Output) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let clock = Clock::start();
+        let output = output(folder.clone(), &clock);
         Self(Arc::new_cyclic(|this| Shared {
             id: NEXT_ID.fetch_add(1, Relaxed),
-            output: Mutex::new(output(folder.clone(), &clock)),
+            file_numbers: output.only_counts.then(Mutex::default),
+            output: Mutex::new(output),
             folder,
             clock,
             other_ranks: Mutex::default(),
-            this: this.clone(),
-            spiller: OnceLock::new(),
+            process: Process::current(),
+            spiller: spiller::start(this.clone()),
             lanes: Mutex::default(),
             sites: Mutex::default(),
             spare_blocks: Mutex::default(),
             used_blocks: 0.into(),
             full_blocks: 0.into(),
             open_files: 0.into(),
+            open_parallel_files: 0.into(),
             next_file: 0.into(),
+            has_ended: false.into(),
         }))
     }
 }
@@ -195,6 +218,16 @@ impl Pen<'_> {
 }
 
 impl Shared {
+    /// A forked child records nothing: it shares the file, and the thread that spills may have held any lock.
+    #[inline]
+    pub fn is_in_its_process(&self) -> bool {
+        self.process.is_current()
+    }
+
+    pub fn only_counts(&self) -> bool {
+        self.file_numbers.is_some()
+    }
+
     /// Records events, and spills if they took the last block.
     #[inline]
     pub fn record<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
@@ -257,29 +290,30 @@ impl Shared {
         if self.is_full() {
             self.spill_if(Self::is_full);
         } else if self.is_filling() {
-            _ = self.spiller.get_or_init(|| self.start_spiller()).try_send(());
+            _ = self.spiller.try_send(());
         }
     }
 
-    /// The thread ends with the recorder. If it cannot start, the program's threads spill by themselves.
-    fn start_spiller(&self) -> SyncSender<()> {
-        let ((wake, woken), this) = (sync_channel(1), self.this.clone());
-        let work = move || {
-            woken
-                .iter()
-                .map_while(|()| this.upgrade())
-                .filter(|this| this.is_filling())
-                .for_each(|this| this.spill_if(Self::is_filling))
-        };
-        _ = std::thread::Builder::new().name("h5glass-trace".into()).spawn(work);
-        wake
+    pub fn spill_early(&self) {
+        if self.is_filling() {
+            self.spill_if(Self::is_filling);
+        }
+    }
+
+    /// With a file open it writes even without new events, so that a call that hangs is seen to last.
+    pub fn beat(&self) {
+        let output = &mut *self.output.lock();
+        let has_news = || self.lanes.lock().iter().any(|lane| lane.lock().has_news());
+        if self.open_files.load(SeqCst) > 0 || output.is_behind || has_news() {
+            self.write(output, Occasion::Asked);
+        }
     }
 
     /// Another thread may have spilled by the time that this one has the file.
     fn spill_if(&self, is_needed: fn(&Self) -> bool) {
         self.as_spill(|output| {
             if is_needed(self) {
-                self.write(output);
+                self.write(output, Occasion::Routine);
             }
         });
     }
@@ -293,18 +327,30 @@ impl Shared {
     /// Ends the rank's present part of the trace, and returns it.
     pub fn cut(&self, output: &mut Output) -> Option<Part> {
         output.may_stay_in_memory = true;
-        self.write(output);
+        self.write(output, Occasion::Last);
         output.cut()
     }
 
-    pub fn write(&self, output: &mut Output) {
+    /// The process ends, or has no more use for the recorder.
+    pub fn end(&self, output: &mut Output) {
+        // The other ranks cannot close such a file either, as after `MPI_Abort`.
+        let is_normal = self.open_parallel_files.load(SeqCst) == 0;
+        self.has_ended.store(is_normal, Relaxed);
+        self.write(output, Occasion::Asked);
+        if is_normal {
+            self.folder.mark_ended();
+        }
+    }
+
+    fn write(&self, output: &mut Output, occasion: Occasion) {
+        let occasion = if self.has_ended.load(Relaxed) { Occasion::Last } else { occasion };
         let (mut blocks, now) = {
             let lanes = self.lanes.lock();
             let mut locked: Vec<_> = lanes.iter().map(|lane| lane.lock()).collect();
             self.full_blocks.store(0, Relaxed);
             (locked.iter_mut().map(|lane| lane.take_blocks()).collect::<Vec<_>>(), self.clock.moment())
         };
-        output.write(&mut blocks, &self.sites, now);
+        output.write(&mut blocks, &self.sites, now, occasion, self.open_files.load(SeqCst));
         let mut spare = self.spare_blocks.lock();
         for mut block in blocks.into_iter().flatten() {
             block.clear();
@@ -314,14 +360,27 @@ impl Shared {
     }
 
     /// Returns the number of this open.
-    pub fn file_opened(&self) -> u32 {
+    pub fn file_opened(&self, path: &str) -> u32 {
         self.open_files.fetch_add(1, SeqCst);
-        self.next_file.fetch_add(1, Relaxed)
+        let number = self.next_file.fetch_add(1, Relaxed);
+        if number == 0 {
+            let facts = [(Note::Command, surroundings::command()), (Note::Host, surroundings::host())];
+            self.record(|pen| {
+                facts.iter().for_each(|(note, text)| pen.note_with_text(*note, Cargo::pack(), text))
+            });
+        }
+        self.file_numbers.as_ref().map_or(number, |known| *known.lock().entry(path.into()).or_insert(number))
+    }
+
+    /// Writes what the program must not lose if it is killed next.
+    #[cold]
+    pub fn spill(&self) {
+        self.as_spill(|output| self.write(output, Occasion::Routine));
     }
 
     pub fn file_closed(&self) {
-        if self.open_files.fetch_sub(1, SeqCst) == 1 {
-            self.as_spill(|output| self.write(output));
+        if self.open_files.fetch_sub(1, SeqCst) == 1 && self.is_in_its_process() {
+            self.spill();
             self.spare_blocks.lock().truncate(IDLE_BLOCKS);
         }
     }

@@ -30,7 +30,7 @@ pub(super) fn activities(trace: &Trace) -> impl Iterator<Item = (&Span, [Activit
             Kind::Program | Kind::Spill => Activity::Outside,
             Kind::Phase { state: State::Wait, .. } => Activity::Wait,
             Kind::Io(_) => Activity::Io,
-            Kind::Call { .. } | Kind::Phase { .. } => Activity::Work,
+            Kind::Call { .. } | Kind::Function | Kind::Phase { .. } => Activity::Work,
         };
         let stack = &mut stacks[span.lane as usize];
         stack.resize(span.depth as usize, Activity::Outside);

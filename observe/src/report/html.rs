@@ -1,4 +1,4 @@
-//! The web page. All that comes from the trace is in one JSON element, and the script shows it only as text.
+//! The web page. All that comes from the trace, but for the title, is in one JSON element, which the script shows only as text.
 
 use std::io::{self, Write};
 
@@ -16,10 +16,13 @@ use crate::trace::{Io, Kind, Span};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 8] = [
     include_str!("page/common.js"),
     include_str!("page/tables.js"),
-    include_str!("page/charts.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/chart.js"),
+    include_str!("page/lanes.js"),
+    include_str!("page/offsets.js"),
     include_str!("page/heat.js"),
     include_str!("page/main.js"),
 ];
@@ -34,26 +37,37 @@ const NONE: u32 = u32::MAX;
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let (summary, findings) = (&report.summary, report.findings.iter());
     let findings = findings
-        .map(|finding| json!({"place": finding.place(), "stake": finding.stake(), "finding": finding}));
+        .map(|finding| json!({"place": finding.place(), "stake": finding.stake(), "code": Vec::from_iter(finding.call_lines()), "finding": finding}));
     let mut data = json!({
+        "title": summary.title(),
+        "incomplete": summary.incompleteness(),
+        "circumstances": summary.circumstances(),
         "overview": summary.overview(),
+        "accounting": report.accounting(),
+        "comparison": report.comparison.as_ref().map(|it| json!({"overview": it.overview(), "tables": it.tables(MOST_ROWS)})),
         "problems": summary.problems,
         "findings": summary.is_diagnosable().then(|| findings.collect::<Vec<_>>()),
         "tables": summary.tables(MOST_ROWS),
         "sizes": summary.request_sizes.iter().map(|row| json!([units::bytes(row.up_to_bytes as f64), row.reads, row.writes])).collect::<Vec<_>>(),
         "timed": summary.elapsed_seconds.is_some(),
         "hasRanks": !summary.by_rank.is_empty(),
-        "timeline": timeline(report.trace),
+        "waits": summary.wait_seconds > 0.0,
+        "timeline": (!summary.has_only_counters).then(|| timeline(report.trace)),
     });
     make_printable(&mut data);
     // With no `<` left, nothing in a name can end the element.
     let data = data.to_string().replace('<', "\\u003c");
     let script = SCRIPTS.concat();
+    let page = PAGE.replace("{title}", &entities(&printable(&summary.title())));
     write!(
         out,
-        "{PAGE}<style>\n{STYLE}</style>\n<script id=\"data\" type=\"application/json\">{data}</script>\n"
+        "{page}<style>\n{STYLE}</style>\n<script id=\"data\" type=\"application/json\">{data}</script>\n"
     )?;
     write!(out, "<script>\n\"use strict\";\n{script}</script>\n</body>\n</html>\n")
+}
+
+fn entities(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
 }
 
 fn make_printable(value: &mut Value) {
@@ -88,6 +102,7 @@ fn timeline(trace: &Trace) -> Option<Value> {
     for span in &spans {
         kinds[span.name as usize] = match span.kind {
             Kind::Call { .. } => "call",
+            Kind::Function => "function",
             Kind::Program => "program",
             Kind::Phase { .. } | Kind::Io(_) | Kind::Spill => "builtin",
         };
@@ -97,7 +112,7 @@ fn timeline(trace: &Trace) -> Option<Value> {
     let bytes = |span: &Span| match span.kind {
         Kind::Call { read, written, .. } => read + written,
         Kind::Phase { bytes, .. } | Kind::Io(Io { len: bytes, .. }) => bytes,
-        Kind::Spill | Kind::Program => 0,
+        Kind::Function | Kind::Spill | Kind::Program => 0,
     };
     let marks = trace.marks.iter().take(MOST_POINTS).map(|mark| (mark.time - origin, mark.lane, mark.name));
     let messages = trace

@@ -1,8 +1,10 @@
 //! A trace's totals and findings, for people and for programs.
 
+mod compare;
 mod heat;
 mod html;
 mod perfetto;
+mod sentences;
 mod tables;
 mod text;
 
@@ -10,7 +12,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::analysis::{self, Summary};
+pub use self::compare::{Change, Comparison};
+use crate::analysis::{self, Account, Summary};
 use crate::{Escaped, Finding, Trace};
 
 /// The version of the JSON. Members may be added without a new one.
@@ -23,8 +26,13 @@ pub struct Report<'a> {
     /// The totals.
     #[serde(flatten)]
     pub summary: Summary,
-    /// The faults, with the most costly first.
+    /// The faults: failures first, and then the most costly.
     pub findings: Vec<Finding>,
+    /// How much of the library's work was needed, and how much the findings explain.
+    pub account: Account,
+    /// What [`compare`](Self::compare) has found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
     #[serde(skip)]
     trace: &'a Trace,
 }
@@ -33,7 +41,13 @@ impl<'a> Report<'a> {
     /// Analyses a trace.
     pub fn new(trace: &'a Trace) -> Self {
         let summary = analysis::summarize(trace);
-        Self { version: JSON_VERSION, findings: analysis::find(trace, &summary), summary, trace }
+        let (findings, account) = analysis::find(trace, &summary);
+        Self { version: JSON_VERSION, findings, account, comparison: None, summary, trace }
+    }
+
+    /// Adds what changed from this run to `other`. The text then shows only that.
+    pub fn compare(&mut self, other: &Report<'_>) {
+        self.comparison = Some(Comparison::new(self, other));
     }
 
     /// Writes the totals and the findings as one JSON object. `out` should be buffered, here and below.
@@ -51,6 +65,12 @@ impl<'a> Report<'a> {
 
     /// Writes the timeline in the Trace Event format, which Perfetto and `chrome://tracing` open.
     pub fn write_perfetto(&self, mut out: impl Write) -> io::Result<()> {
+        if self.summary.has_only_counters {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "a trace with counters alone has no timeline",
+            ));
+        }
         perfetto::write(self.trace, &mut out)
     }
 

@@ -64,6 +64,7 @@ fn describe(trace: &Trace, span: &Span) -> (&'static str, Value) {
             let (flavor, cause) = (flavor_name(io.flavor), io.cause.map(|cause| cause.name()));
             ("io", json!({"address": io.address, "bytes": io.len, "flavor": flavor, "cause": cause}))
         }
+        Kind::Function => ("function", json!({})),
         Kind::Spill => ("trace", json!({})),
         Kind::Program => ("program", json!({})),
     };

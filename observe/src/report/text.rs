@@ -11,11 +11,22 @@ const WIDTH: usize = 100;
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.summary.overview().iter().try_for_each(|line| write_wrapped(f, "", line))?;
-        if !self.summary.by_rank.is_empty() {
+        if let Some(comparison) = &self.comparison {
+            comparison.overview().iter().try_for_each(|line| write_wrapped(f, "", line))?;
+            return comparison.tables(MOST_ROWS).iter().try_for_each(|table| write!(f, "\n{table}"));
+        }
+        let circumstances =
+            self.summary.circumstances().into_iter().map(|(name, value)| format!("{name}: {value}"));
+        let lines = self.summary.incompleteness().map(String::from).into_iter().chain(circumstances);
+        lines.chain(self.summary.overview()).try_for_each(|line| write_wrapped(f, "", &line))?;
+        if !self.summary.by_rank.is_empty() && !self.summary.has_only_counters {
             heat::write_maps(self.trace, f)?;
         }
         self.summary.tables(MOST_ROWS).iter().try_for_each(|table| write!(f, "\n{table}"))?;
+        if let Some(accounting) = self.accounting() {
+            writeln!(f)?;
+            write_wrapped(f, "", &accounting)?;
+        }
         if self.summary.is_diagnosable() {
             writeln!(f, "\n{}", if self.findings.is_empty() { "No findings." } else { "Findings" })?;
         }
@@ -27,7 +38,7 @@ impl Display for Report<'_> {
                 .into_iter()
                 .chain([finding.evidence.clone(), finding.advice.clone()]);
             paragraphs.into_iter().try_for_each(|text| write_wrapped(f, "    ", &text))?;
-            writeln!(f, "        {}", printable(&finding.call))?;
+            finding.call_lines().try_for_each(|line| writeln!(f, "        {}", printable(line)))?;
         }
         Ok(())
     }
@@ -49,10 +60,10 @@ impl Display for Table {
             }
             writeln!(f)?;
         }
-        match self.omitted {
-            0 => Ok(()),
-            omitted => writeln!(f, "  and {} more", count(omitted as u64)),
+        if self.omitted > 0 {
+            writeln!(f, "  and {} more", count(self.omitted as u64))?;
         }
+        if self.note.is_empty() { Ok(()) } else { write_wrapped(f, "  ", &format!("({})", self.note)) }
     }
 }
 

@@ -4,7 +4,7 @@ use h5glass_vfd::Flavor;
 use rustc_hash::FxHashMap;
 
 use super::{FileFacts, Io, Kind, Lane, Object, Source, Span, Trace};
-use crate::schema::State;
+use crate::schema::{Language, State};
 
 /// Lines that repeat what the requests say, or that the report has no use for.
 const OTHER_LINES: [&str; 9] = [
@@ -79,7 +79,16 @@ impl Parser {
                 flavor,
             )
         };
-        let io = Io { state, address, len, flavor, cause: None, open: self.opens };
+        let io = Io {
+            state,
+            address,
+            len,
+            flavor,
+            cause: None,
+            open: self.opens,
+            is_sequential: false,
+            is_aligned: false,
+        };
         self.requests.push(Logged { io, file: self.files.1, timing: timing(line) });
         Some(())
     }
@@ -99,6 +108,8 @@ impl Parser {
                 start,
                 end: time,
                 own,
+                count: 1,
+                is_unfinished: false,
                 busy: own,
                 lane: 0,
                 depth: 0,
@@ -111,7 +122,12 @@ impl Parser {
         names.sort_unstable();
         let opens = if names.is_empty() { self.opens.max(1).into() } else { 1 };
         let paths = ["(the logged file)".into()].into_iter().chain(names.into_iter().map(|(_, name)| name));
-        let files = Vec::from_iter(paths.map(|path| FileFacts { path, opens, ..FileFacts::default() }));
+        let files = Vec::from_iter(paths.map(|path| FileFacts {
+            path,
+            opens,
+            language: Language::C,
+            ..FileFacts::default()
+        }));
         let mut trace = Trace {
             source: if first.is_some() { Source::DriverLog } else { Source::UntimedDriverLog },
             events: self.lines,

@@ -6,6 +6,7 @@ mod model;
 mod subjects;
 mod timeline;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -15,6 +16,7 @@ pub(crate) use model::*;
 use self::timeline::Loader;
 use crate::TRACE_FILE;
 use crate::clog2::{Preamble, Reader};
+use crate::marker::Marker;
 use crate::part_name::PartName;
 use crate::schema::State;
 
@@ -35,6 +37,17 @@ pub struct Trace {
     pub(crate) files: Vec<FileFacts>,
     pub(crate) objects: Vec<Object>,
     pub(crate) cache_log: Vec<CacheLine>,
+    pub(crate) failures: Vec<Failure>,
+    /// The first and the last time of a trace that has only totals.
+    pub(crate) counted: Option<(f64, f64)>,
+    /// Time 0, in nanoseconds since 1970.
+    pub(crate) epoch: Option<i64>,
+    pub(crate) command: Option<String>,
+    pub(crate) hosts: BTreeMap<i32, String>,
+    /// The ranks that are running or were killed.
+    pub(crate) unended: BTreeSet<i32>,
+    /// When each rank last wrote while it went on.
+    pub(crate) last_heard: BTreeMap<i32, f64>,
 }
 
 impl Trace {
@@ -47,8 +60,12 @@ impl Trace {
             return Self::read(File::open(path)?);
         }
         let parts = PartName::all_in(path);
+        let markers = Marker::all_in(path).filter(|marker| marker.process != std::process::id());
+        let unended = BTreeSet::from_iter(markers.map(|marker| marker.rank as i32));
         let mut trace = match File::open(path.join(TRACE_FILE)) {
-            merged if !parts.is_empty() => Self::read_with_parts(merged.ok(), path, &parts),
+            merged if !parts.is_empty() || !unended.is_empty() => {
+                Self::read_with_parts(merged.ok(), path, &parts)
+            }
             Ok(file) => Self::read(file)?,
             Err(error) => {
                 let hint = "H5GLASS_TRACE=DIR makes a program record one";
@@ -56,6 +73,7 @@ impl Trace {
                 return Err(io::Error::new(error.kind(), problem));
             }
         };
+        trace.unended.extend(unended);
         trace.mention_other_processes(path);
         Ok(trace)
     }
@@ -84,10 +102,15 @@ impl Trace {
     fn take_accesses_as_asked(&mut self) {
         self.asked.extend(self.spans.iter().filter_map(|span| match (span.kind, span.object) {
             (Kind::Io(io @ Io { state: State::Read | State::Write, .. }), Some(object)) => {
-                Some(Asked { lane: span.lane, object, io })
+                Some(Asked { lane: span.lane, object, io, count: 1 })
             }
             _ => None,
         }));
+    }
+
+    /// False if the program is still running, or was killed.
+    pub fn is_complete(&self) -> bool {
+        self.unended.is_empty()
     }
 
     /// What was cut off or damaged, and so is missing.

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use h5glass_vfd::{Cause, Flavor};
-use rustc_hash::FxHashMap;
 
-use crate::schema::{ChunkUse, SELECTION_AXES, State};
+use crate::schema::{ChunkUse, Elements, Language, SELECTION_AXES, Selected, State};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Source {
@@ -32,7 +31,7 @@ impl Lane {
     }
 }
 
-/// One stay in a state.
+/// One stay in a state, or with counters alone the sum of `count`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span {
     pub start: f64,
@@ -46,6 +45,9 @@ pub(crate) struct Span {
     pub name: u32,
     pub object: Option<u32>,
     pub kind: Kind,
+    pub count: u64,
+    /// Whether it was still going on when the trace was last written.
+    pub is_unfinished: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +55,6 @@ pub(crate) enum Kind {
     Call {
         read: u64,
         written: u64,
-        opens_object: bool,
         role: Role,
     },
     Phase {
@@ -62,6 +63,8 @@ pub(crate) enum Kind {
         stored: u64,
     },
     Io(Io),
+    /// A function of the C library. Any calls inside it are the engine's part.
+    Function,
     Spill,
     /// A state of the program's own.
     Program,
@@ -96,6 +99,10 @@ pub(crate) struct Io {
     pub cause: Option<Cause>,
     /// Tells the opens of a file apart.
     pub open: u32,
+    /// Whether it starts where the last one in its direction ended,
+    pub is_sequential: bool,
+    /// and on the boundary of a stripe or block.
+    pub is_aligned: bool,
 }
 
 /// A read or write of the engine's, before any layer has absorbed it.
@@ -104,6 +111,19 @@ pub(crate) struct Asked {
     pub lane: u32,
     pub object: u32,
     pub io: Io,
+    pub count: u64,
+}
+
+/// A call that returned an error.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    pub time: f64,
+    pub seconds: f64,
+    pub lane: u32,
+    pub name: u32,
+    pub object: Option<u32>,
+    pub is_routine: bool,
+    pub why: String,
 }
 
 /// A solo event of the program's own.
@@ -120,12 +140,17 @@ pub(crate) struct Message {
     pub sent: (f64, u32),
     pub received: (f64, u32),
     pub bytes: u64,
+    pub count: u64,
 }
 
-/// All opens of one path.
+/// All opens of one file.
 #[derive(Debug, Default)]
 pub(crate) struct FileFacts {
+    /// The first by which it was opened.
     pub path: String,
+    pub language: Language,
+    pub file_system: String,
+    pub hints: Vec<String>,
     /// The most that one rank made.
     pub opens: u64,
     /// How many ranks opened it,
@@ -147,8 +172,7 @@ pub(crate) struct Object {
     pub file: u32,
     /// Empty for the structures of the file itself.
     pub path: String,
-    pub opens: u64,
-    pub chunks: Option<Box<Chunks>>,
+    pub dataset: Option<Box<Dataset>>,
     /// The stored type and the program's.
     pub conversion: Option<Box<(String, String)>>,
     /// Why a collective transfer last fell back.
@@ -157,17 +181,35 @@ pub(crate) struct Object {
 
 pub(crate) type Sides = [u32; SELECTION_AXES];
 
+/// A call that moved elements, or `count` like it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Access {
+    pub rank: i32,
+    pub is_write: bool,
+    pub count: u64,
+    pub bytes: u64,
+    /// Of the box around the selection. None for the whole dataset.
+    pub sides: Option<Sides>,
+    pub part: Option<Selected>,
+}
+
 #[derive(Debug, Default)]
-pub(crate) struct Chunks {
+pub(crate) struct Dataset {
+    /// In version 1, only chunked datasets are described, and selections only by their sides.
+    pub is_described: bool,
     pub element_bytes: u64,
+    pub elements: Elements,
+    pub level: i16,
     pub cache_bytes: u64,
     pub shape: Vec<u64>,
+    /// Empty unless it is chunked.
     pub chunk: Vec<u64>,
     pub filters: Vec<(u16, String)>,
-    /// In order. None where the chunk cache started afresh.
+    /// In order. None where the chunk cache started afresh. With counters alone there are only `uses`.
     pub touches: Vec<Option<(u64, ChunkUse)>>,
-    /// How many calls selected a box with these sides.
-    pub selections: FxHashMap<Sides, u64>,
+    /// By [`ChunkUse`].
+    pub uses: [u64; 4],
+    pub accesses: Vec<Access>,
     /// How many chunks each rank stored that others wrote to as well.
     pub shared: BTreeMap<i32, u64>,
 }

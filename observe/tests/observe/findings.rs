@@ -1,52 +1,44 @@
-use std::ops::RangeInclusive;
-use std::sync::Mutex;
+//! The rules, on traces whose times come from a fake clock.
 
-use h5glass_observe::{Fault, Finding, Report, Trace};
+use h5glass::{File, FileBuilder, Result};
+use h5glass_observe::{Fault, Finding, Language, Recorder, Report};
 use h5glass_vfd::{Comm, Threads};
 use ndarray::{Array2, s};
 
+use crate::fake_clock::retimed;
 use crate::programs::EXAMPLES;
 use crate::traced;
-
-/// Counts decide whether a fault is there, but times decide whether it matters and which comes first. A busy
-/// machine can stall any one run, while a wrong rule is wrong in all of them.
-const ATTEMPTS: usize = 40;
-
-/// The findings of the first run that is as expected.
-fn sooner_or_later(run: impl Fn() -> Vec<Finding>, is_expected: impl Fn(&[Finding]) -> bool) -> Vec<Finding> {
-    // These tests would otherwise keep each other's machine busy.
-    static TURN: Mutex<()> = Mutex::new(());
-    let (_turn, mut findings) = (TURN.lock(), run());
-    for attempt in 1..ATTEMPTS {
-        if is_expected(&findings) {
-            break;
-        }
-        println!("attempt {attempt} gave {:?}", findings.iter().map(|one| one.fault).collect::<Vec<_>>());
-        findings = run();
-    }
-    assert!(is_expected(&findings), "{findings:#?}");
-    findings
-}
 
 fn findings(name: &str, mended: bool) -> Vec<Finding> {
     let dir = tempfile::tempdir().unwrap();
     EXAMPLES.iter().find(|example| example.name == name).unwrap().trace(dir.path(), mended).unwrap();
-    // The report must not need it.
-    std::fs::remove_file(dir.path().join("example.h5")).unwrap();
-    Report::new(&Trace::load(&dir).unwrap()).findings
+    // What these examples spend on sleeping and at their barriers.
+    let pause = |rank: i32, call: &str| match (name, call, mended) {
+        ("straggler", "write", true) => 0.01,
+        ("straggler", "write", false) => [0.002, 0.002, 0.034, 0.002][rank as usize],
+        ("turns", "write", false) => 0.0105 * f64::from(rank),
+        _ => 0.0,
+    };
+    Report::new(&retimed(dir.path(), &pause)).findings
 }
 
 /// `call` is what the mended twin does.
-fn check(name: &str, fault: Fault, object: Option<&str>, call: &str, rank: Option<RangeInclusive<u64>>) {
-    let is_planted = |first: &Finding| {
-        let has_rank = rank
-            .as_ref()
-            .map_or(first.rank.is_none(), |ranks| first.rank.is_some_and(|it| ranks.contains(&it)));
-        first.fault == fault && first.object.as_deref() == object && has_rank
-    };
-    let first = &sooner_or_later(|| findings(name, false), |all| all.first().is_some_and(is_planted))[0];
+fn check(name: &str, fault: Fault, object: Option<&str>, call: &str, rank: Option<u64>) {
+    let all = findings(name, false);
+    let first = all.first().unwrap();
+    assert_eq!((first.fault, first.object.as_deref(), first.rank), (fault, object, rank), "{all:#?}");
     assert!(first.file.ends_with("example.h5") && first.call.contains(call), "{first:#?}");
-    sooner_or_later(|| findings(name, true), <[_]>::is_empty);
+    assert_eq!(findings(name, true), []);
+}
+
+fn findings_of(program: impl FnOnce(&FileBuilder, &std::path::Path) -> Result<()>) -> Vec<Finding> {
+    let dir = tempfile::tempdir().unwrap();
+    program(traced(&dir).with_fapl(|p| p.threads(1)), &dir.path().join("a.h5")).unwrap();
+    Report::new(&retimed(dir.path(), &|_, _| 0.0)).findings
+}
+
+fn faults(findings: &[Finding]) -> Vec<Fault> {
+    findings.iter().map(|finding| finding.fault).collect()
 }
 
 macro_rules! examples {
@@ -64,12 +56,12 @@ macro_rules! examples {
 }
 
 examples! {
-    chunk_shape ChunkShape Some("/field"), ".chunk([2048, 1])";
+    chunk_shape ChunkShape Some("/field"), "let block = ";
     chunk_cache ChunkCache Some("/field"), "p.chunk_cache(8191, 3 << 20, 0.75)";
     read_modify_write ReadModifyWrite Some("/field"), "p.chunk_cache(8191, 3 << 20, 0.75)";
     tiny_chunks TinyChunks Some("/series"), ".chunk(32768)";
-    tiny_writes TinyRequests Some("/table"), "p.core_filebacked(true)";
-    tiny_reads TinyRequests Some("/table"), "p.core()";
+    tiny_writes TinyRequests Some("/table"), "write_slice(&block";
+    tiny_reads TinyRequests Some("/table"), "let block = ";
     useless_filter UselessFilter Some("/keys"), ".clear_filters()";
     conversion Conversion Some("/counts"), "new_dataset::<u32>()";
     wasted_fill WastedFill Some("/frames"), ".fill_time(FillTime::Never)";
@@ -77,13 +69,26 @@ examples! {
     flush_loop FlushLoop None, "step % 1000 == 0";
     reopen_file ReopenLoop None, "File::open(";
     reopen_dataset ReopenLoop Some("/table"), "file.dataset(\"/table\")";
-    straggler Straggler Some("/energy"), "rank * items / size", 2..=2;
-    unequal_bytes UnequalBytes Some("/field"), "rank * rows / size", 0..=0;
-    shared_chunks SharedChunks Some("/field"), ".chunk([1024, 256])", 0..=0;
-    small_independent_writes SmallIndependentWrites Some("/table"), "MpioTransferMode::Collective", 0..=0;
-    collective_fallback CollectiveFallback Some("/table"), ".layout(Layout::Contiguous)", 0..=0;
-    off_stripe OffStripe Some("/frames"), "p.alignment(65536, 1048576)", 1..=1;
-    collective_metadata CollectiveMetadata Some("/probes_0"), ".shape([steps, size, count])", 0..=3;
+    across_layout AcrossLayout Some("/table"), "let block = ";
+    steps_then_series ChunkShape Some("/cube"), ".chunk([128, 128, 2])";
+    small_calls SmallCalls Some("/log"), "write_slice(&block";
+    listed_elements ListedElements Some("/field"), "read_slice(";
+    repeated_reads RepeatedReads Some("/field"), "before the loop";
+    repeated_writes RepeatedWrites Some("/history"), "start..end";
+    costly_filter CostlyFilter Some("/counts"), ".shuffle().deflate(1)";
+    variable_length VariableLength Some("/labels"), "FixedUnicode";
+    many_objects ManyObjects None, ".shape([items, count])";
+    many_files ManyFiles None, ".shape([files, count])";
+    metadata_loop MetadataLoop Some("/run"), ".shape([steps, count])";
+    read_by_every_rank ReadByEveryRank Some("/field"), "broadcast";
+    turns Turns Some("/field"), "write_slice";
+    straggler Straggler Some("/energy"), "rank * items / size", 2;
+    unequal_bytes UnequalBytes Some("/field"), "rank * rows / size", 0;
+    shared_chunks SharedChunks Some("/field"), ".chunk([1024, 256])", 0;
+    small_independent_writes SmallIndependentWrites Some("/table"), "MpioTransferMode::Collective", 0;
+    collective_fallback CollectiveFallback Some("/table"), ".layout(Layout::Contiguous)", 0;
+    off_stripe OffStripe Some("/frames"), "p.alignment(65536, 1048576)", 1;
+    collective_metadata CollectiveMetadata Some("/probes_0"), ".shape([steps, size, count])", 0;
 }
 
 #[test]
@@ -95,7 +100,7 @@ fn healthy_runs_get_no_finding() {
         &|file| {
             let dataset =
                 file.new_dataset_builder().with_data(&data).chunk([256, 256]).deflate(1).create("a")?;
-            (0..4).try_for_each(|_| dataset.read_2d::<f32>().map(drop))?;
+            dataset.read_2d::<f32>()?;
             (0..1024).try_for_each(|row| dataset.read_slice_1d::<f32, _>(s![row, ..]).map(drop))
         },
         &|file| {
@@ -103,10 +108,10 @@ fn healthy_runs_get_no_finding() {
         },
         &|file| {
             let dataset = file.new_dataset::<f64>().shape(0..).chunk(16_384).deflate(1).create("a")?;
-            (0..5000).try_for_each(|step| dataset.append(&[f64::from(step); 16]).map(drop))
+            (0..500).try_for_each(|step| dataset.append(&[f64::from(step); 1024]).map(drop))
         },
         &|file| {
-            (0..2000).try_for_each(|number| {
+            (0..500).try_for_each(|number| {
                 file.new_dataset_builder().with_data(&[1.0; 16]).create(&*format!("{number}")).map(drop)
             })
         },
@@ -127,37 +132,142 @@ fn healthy_runs_get_no_finding() {
         },
     ];
     for run in runs {
-        let findings = || {
-            let dir = tempfile::tempdir().unwrap();
-            run(&traced(&dir).create(dir.path().join("a.h5")).unwrap()).unwrap();
-            Report::new(&Trace::load(&dir).unwrap()).findings
-        };
-        sooner_or_later(findings, <[_]>::is_empty);
+        assert_eq!(findings_of(|options, path| run(&options.create(path)?)), []);
     }
+}
+
+/// Written by step and read as series, with a flush after each step if `flushes`.
+fn cube(flushes: bool) -> Finding {
+    let mut findings = findings_of(|options, path| {
+        let file = options.create(path)?;
+        let cube =
+            file.new_dataset::<u8>().shape([64, 512, 512]).chunk([1, 512, 512]).deflate(1).create("cube")?;
+        for step in 0..64 {
+            cube.write_slice(&Array2::<u8>::zeros((512, 512)), s![step, .., ..])?;
+            flushes.then(|| file.flush()).transpose()?;
+        }
+        (0..16).try_for_each(|at| cube.read_slice_1d::<u8, _>(s![.., at * 32, at]).map(drop))
+    });
+    findings.remove(0)
+}
+
+#[test]
+fn chunks_for_the_readers_must_suit_the_writer() {
+    let (free, flushed) = (cube(false), cube(true));
+    assert!(free.evidence.starts_with("Reads select boxes of 64×1×1"), "{free:#?}");
+    assert!(free.call.contains(".chunk([32, "), "{free:#?}");
+    // A chunk of several steps would be encoded again at each flush.
+    assert!(flushed.call.contains(".chunk([1, "), "{flushed:#?}");
+}
+
+#[test]
+fn a_dataset_that_is_opened_for_each_large_sample_is_not_blamed_on_its_chunks() {
+    let found = findings_of(|options, path| {
+        let samples = Array2::<u8>::zeros((64, 320 << 10));
+        File::create(path)?
+            .new_dataset_builder()
+            .with_data(&samples)
+            .chunk([16, 320 << 10])
+            .deflate(1)
+            .create("a")?;
+        let file = options.open(path)?;
+        (0..64).try_for_each(|sample| file.dataset("a")?.read_slice_1d::<u8, _>(s![sample, ..]).map(drop))
+    });
+    assert_eq!(faults(&found), [Fault::ReopenLoop]);
+}
+
+#[test]
+fn a_fault_that_many_objects_share_is_one_finding() {
+    let found = findings_of(|options, path| {
+        let file = options.create(path)?;
+        ('a'..='t').try_for_each(|name| {
+            file.new_dataset_builder().with_data(&[0_u32; 4000]).chunk(4).create(&*name.to_string()).map(drop)
+        })
+    });
+    assert_eq!((faults(&found), found[0].others), (vec![Fault::TinyChunks], 19));
+}
+
+#[test]
+fn advice_is_in_the_programs_language() {
+    for (language, call) in [
+        (Language::Rust, "new_dataset::<T>().chunk([8, 8192])"),
+        (Language::C, "H5Pset_chunk(dcpl, 2, (hsize_t[]){8, 8192})"),
+        (Language::Fortran, "call h5pset_chunk_f(dcpl, 2, [integer(hsize_t) :: 8192, 8], error)"),
+        (Language::H5py, "create_dataset(..., chunks=(8, 8192))"),
+        (Language::NetcdfC, "nc_def_var_chunking(ncid, varid, NC_CHUNKED, (size_t[]){8, 8192})"),
+        (Language::NetcdfFortran, "nf90_def_var_chunking(ncid, varid, NF90_CHUNKED, [8192, 8])"),
+        (Language::NetcdfPython, "createVariable(..., chunksizes=(8, 8192))  # nc_def_var_chunking"),
+    ] {
+        let found = findings_of(|options, path| {
+            Recorder::new(path.parent().unwrap()).speaks(language);
+            let values = Array2::<f32>::zeros((8, 8192));
+            options.create(path)?.new_dataset_builder().with_data(&values).chunk([1, 8]).create("a").map(drop)
+        });
+        assert_eq!(found[0].call, call);
+    }
+}
+
+#[test]
+fn ranks_with_different_numbers_of_calls_are_not_told_to_write_collectively() {
+    let found = findings_of(|options, path| {
+        let as_rank = |comm: Threads| {
+            let rank = comm.rank();
+            let file = options.clone().with_fapl(|p| p.communicator(comm.clone())).create(path)?;
+            let table = file.new_dataset::<f32>().shape([1000, 8]).create("a")?;
+            (0..=rank).try_for_each(|call| table.write_slice(&[1.5_f32; 1000], s![.., 4 * rank + call]))?;
+            file.close()
+        };
+        std::thread::scope(|scope| {
+            Threads::group(2).into_iter().for_each(|comm| _ = scope.spawn(|| as_rank(comm).unwrap()))
+        });
+        Ok(())
+    });
+    assert_eq!(found[0].fault, Fault::SmallIndependentWrites);
+    assert!(!found[0].call.contains("Collective") && found[0].advice.contains("different numbers of calls"));
+}
+
+#[test]
+fn much_time_without_an_explanation_is_said_to_have_none() {
+    let dir = tempfile::tempdir().unwrap();
+    traced(&dir)
+        .create(dir.path().join("a.h5"))
+        .unwrap()
+        .new_dataset_builder()
+        .with_data(&[1; 1000])
+        .create("a")
+        .unwrap();
+    // The pause falls inside the call that creates the dataset.
+    let trace = retimed(dir.path(), &|_, state| if state == "allocate" { 1.0 } else { 0.0 });
+    let report = Report::new(&trace);
+    assert!(report.findings.is_empty() && report.account.unexplained > 0.99, "{:?}", report.account);
+    assert!(
+        report
+            .to_string()
+            .replace('\n', " ")
+            .contains("no rule knows why. Look first at /a, whose time is mostly \"create objects\"")
+    );
+    assert!(!Report::new(&retimed(dir.path(), &|_, _| 0.0)).to_string().contains("no rule knows"));
 }
 
 /// What each rank does once is no loop, however many ranks there are.
 #[test]
 fn many_ranks_that_do_little_get_no_finding() {
     const RANKS: usize = 128;
-    let findings = || {
-        let dir = tempfile::tempdir().unwrap();
-        let as_rank = |comm: Threads| {
-            let rank = comm.rank();
-            let file =
-                traced(&dir).with_fapl(|p| p.communicator(comm.clone())).create(dir.path().join("a.h5"))?;
-            file.new_dataset::<u8>().shape(RANKS).create("a")?.write_slice(&[1_u8], rank..=rank)?;
-            file.flush().and_then(|()| file.close())
-        };
-        std::thread::scope(|scope| {
-            Threads::group(RANKS).into_iter().for_each(|comm| _ = scope.spawn(|| as_rank(comm).unwrap()));
-        });
-        let trace = Trace::load(&dir).unwrap();
-        let report = Report::new(&trace);
-        let rows = report.summary.by_rank.iter().map(|row| (row.rank, row.usage.user_bytes_written));
-        assert!(rows.eq((0..RANKS as u64).map(|rank| (rank, 1))));
-        assert!(report.to_string().contains("  120-127  "));
-        report.findings
+    let dir = tempfile::tempdir().unwrap();
+    let as_rank = |comm: Threads| {
+        let rank = comm.rank();
+        let file =
+            traced(&dir).with_fapl(|p| p.communicator(comm.clone())).create(dir.path().join("a.h5"))?;
+        file.new_dataset::<u8>().shape(RANKS).create("a")?.write_slice(&[1_u8], rank..=rank)?;
+        file.flush().and_then(|()| file.close())
     };
-    sooner_or_later(findings, <[_]>::is_empty);
+    std::thread::scope(|scope| {
+        Threads::group(RANKS).into_iter().for_each(|comm| _ = scope.spawn(|| as_rank(comm).unwrap()));
+    });
+    let trace = retimed(dir.path(), &|_, _| 0.0);
+    let report = Report::new(&trace);
+    let rows = report.summary.by_rank.iter().map(|row| (row.rank, row.usage.user_bytes_written));
+    assert!(rows.eq((0..RANKS as u64).map(|rank| (rank, 1))));
+    assert!(report.to_string().contains("  120-127  "));
+    assert_eq!(report.findings, []);
 }

@@ -3,7 +3,10 @@
 #![cfg(test)]
 
 mod clog2;
+mod counters;
 mod damage;
+mod fake_clock;
+mod figures;
 mod findings;
 mod libhdf5_logs;
 mod merging;
@@ -12,6 +15,7 @@ mod outputs;
 mod programs;
 mod recording;
 mod stored;
+mod survival;
 
 use std::collections::HashMap;
 use std::path::Path;

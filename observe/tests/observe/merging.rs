@@ -250,6 +250,29 @@ fn teams_that_merge_at_the_same_time_keep_each_others_events() {
 }
 
 #[test]
+fn solo_events_keep_distinct_times() {
+    let (dir, mut ranks) = (tempfile::tempdir().unwrap(), ranks(2));
+    // The second file misjudges a clock by far more than its events take, and so they pile up.
+    for slow in [0, 1] {
+        ranks
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, rank)| rank.latency = Duration::from_millis(if at == slow { 10 } else { 0 }));
+        on(&ranks, |team| {
+            let probe = open(dir.path(), team);
+            (0..500).for_each(|_| probe.shaped(96, &[1; 8], &[]));
+            close(&probe, team);
+        });
+    }
+    let records =
+        Reader::new(fs::File::open(dir.path().join(TRACE_FILE)).unwrap()).unwrap().map(Result::unwrap);
+    let solo = records.filter(|record| matches!(record.body, Body::Cargo { event: 5000.., .. }));
+    let mut moments = Vec::from_iter(solo.map(|record| (record.rank, record.time.to_bits())));
+    moments.sort_unstable();
+    assert!(moments.len() >= 16_000 && moments.windows(2).all(|pair| pair[0] != pair[1]));
+}
+
+#[test]
 fn a_process_keeps_its_rank_in_the_whole_job() {
     let dir = tempfile::tempdir().unwrap();
     on(&[Rank { process_rank: Some(2), ..ranks(1).remove(0) }], |team| {

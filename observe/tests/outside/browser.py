@@ -21,7 +21,7 @@ FLAGS = [
 
 
 class Browser:
-    def __init__(self, profile: Path, width: int = 1200, height: int = 900) -> None:
+    def __init__(self, profile: Path, width: int = 1280, height: int = 720) -> None:
         (its_input, self.commands), (self.replies, its_output) = os.pipe(), os.pipe()
         # Chromium wants the pipe as descriptors 3 and 4, so they are first moved out of that way.
         ends = [fcntl.fcntl(end, fcntl.F_DUPFD, 10) for end in (its_input, its_output)]
@@ -38,7 +38,12 @@ class Browser:
         self.session = self.send("Target.attachToTarget", targetId=target, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log", "Performance"):
             self.send(f"{domain}.enable", **({"timeDomain": "threadTicks"} if domain == "Performance" else {}))
-        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.resize(width, height)
+
+    def resize(self, width: int, height: int) -> None:
+        is_phone = width < 600
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=is_phone)
+        self.send("Emulation.setTouchEmulationEnabled", enabled=is_phone)
 
     def close(self) -> None:
         self.session = {}
@@ -90,6 +95,16 @@ class Browser:
 
     def mouse(self, kind: str, x: float, y: float, **params: object) -> None:
         self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, **params)
+        self.settle()
+
+    def tap(self, x: float, y: float) -> None:
+        self.send("Input.dispatchTouchEvent", type="touchStart", touchPoints=[{"x": x, "y": y}])
+        self.send("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.settle()
+
+    def press(self, key: str) -> None:
+        for kind in ("keyDown", "keyUp"):
+            self.send("Input.dispatchKeyEvent", type=kind, key=key)
         self.settle()
 
     def busy_seconds(self) -> float:

@@ -6,7 +6,18 @@ from programs import EXAMPLES, H5GLASS, SHARED, InFolder, report, run, workload
 
 NAMES = ["<script>", "<img src=x onerror=alert(1)>", "<!--", "<script>alert(1)<"]
 RANGE = "document.getElementById('range').textContent"
-OBJECTS = "[...document.querySelectorAll('section.wide')].pop()"
+OBJECTS = "document.querySelector('[data-title^=Datasets]')"
+# Notes each text that a canvas draws, and whether all of it is inside.
+SPY = """{
+    const fillText = CanvasRenderingContext2D.prototype.fillText;
+    window.drawn = [];
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y, ...room) {
+        const width = this.measureText(text).width, left = this.textAlign == 'right' ? x - width : x;
+        drawn.push([this.canvas.id, text, left >= 0 && left + width <= this.canvas.clientWidth && !(width > room[0])]);
+        fillText.call(this, text, x, y, ...room);
+    };
+    dispatchEvent(new Event('resize'));
+}"""
 
 
 class Page(InFolder):
@@ -29,8 +40,26 @@ class Page(InFolder):
             [...new Set(new Uint32Array(image.data.buffer))]
         }}""")
 
-    def column(self, number):
-        cells = f"{OBJECTS}.querySelectorAll('td:nth-child({number})')"
+    def box(self, name):
+        return self.browser.evaluate(f"document.getElementById('{name}').getBoundingClientRect().toJSON()")
+
+    def scroll_to(self, name, edge="center"):
+        self.browser.evaluate(f"document.getElementById('{name}').scrollIntoView({{block: '{edge}'}})")
+        self.browser.settle()
+        return self.box(name)
+
+    def choose(self, name, value):
+        self.browser.evaluate(f"{{ const m = document.getElementById('{name}'); m.value = '{value}'; m.onchange() }}")
+        self.browser.settle()
+
+    def tip(self):
+        """Its text, which must be wholly on the screen."""
+        box, (width, height) = self.box("tip"), self.browser.evaluate("[innerWidth, innerHeight]")
+        self.assertTrue(0 <= box["left"] < box["right"] <= width and 0 <= box["top"] < box["bottom"] <= height, box)
+        return self.browser.evaluate("document.getElementById('tip').innerText")
+
+    def column(self, number, table=OBJECTS):
+        cells = f"{table}.querySelectorAll('td:nth-child({number})')"
         return self.browser.evaluate(f"[...{cells}].map(cell => cell.textContent)")
 
     def test_names_are_text_and_the_table_sorts(self):
@@ -53,6 +82,7 @@ class Page(InFolder):
         for part in ("title", "object", "evidence", "call"):
             self.assertIn(finding[part], first)
         raw_data, superblock = 0xFFC4823B, 0xFF5045D6
+        self.choose("coloring", "flavor")
         self.assertLessEqual({raw_data, superblock}, set(self.colors("offsets")))
 
     def test_ranks_of_mpe(self):
@@ -72,21 +102,80 @@ class Page(InFolder):
                 return row.reduce((sum, value, at) => sum + (at % 4 == 3 ? (value - 16) / 239 : 0), 0) * 4 / row.length;
             })
         }"""
+        at_first = self.browser.evaluate(strength)
+        self.assertEqual(at_first.index(max(at_first)), 2)
         for measure, key in enumerate(("wait_seconds", "seconds")):
-            self.browser.evaluate(f"{{ const m = document.getElementById('measure'); m.value = {measure}; m.onchange() }}")
-            self.browser.settle()
+            self.choose("measure", measure)
             for shown, row in zip(self.browser.evaluate(strength), facts["by_rank"], strict=True):
                 self.assertAlmostEqual(shown, row[key] / facts["elapsed_seconds"], delta=0.02)
-        box = self.browser.evaluate("document.getElementById('heat').getBoundingClientRect().toJSON()")
+        box = self.scroll_to("heat")
         self.browser.mouse("mouseMoved", box["left"] + 600, box["top"] + 2 * 17 + 8)
         self.assertTrue(self.browser.evaluate("document.getElementById('tip').innerText").startswith("rank 2\nWork"))
+
+    def test_tooltips_by_mouse_keys_and_touch(self):
+        run(EXAMPLES / "findings", "straggler", self.folder)
+        self.show(self.folder)
+        browser, box = self.browser, self.scroll_to("heat", "end")
+        browser.mouse("mouseMoved", box["right"] - 5, box["bottom"] - 5)
+        before = self.tip()
+        browser.evaluate("document.getElementById('heat').dispatchEvent(new KeyboardEvent('keydown', {key: '+'}))")
+        browser.settle()
+        self.assertNotEqual(self.tip(), before)
+        browser.mouse("mouseMoved", 1, 1)
+        for chart in ("heat", "timeline", "offsets"):
+            browser.evaluate(f"document.getElementById('zoom-reset').click(); document.getElementById('{chart}').focus()")
+            tips = set()
+            for key in ("ArrowRight", "ArrowDown", "ArrowRight", "+"):
+                browser.press(key)
+                tips.add(self.tip())
+            self.assertGreater(len(tips), 1, chart)
+        browser.resize(360, 640)
+        box = self.scroll_to("heat")
+        browser.tap(box["right"] - 20, box["top"] + 17 + 8)
+        self.assertTrue(self.tip().startswith("rank 1\n"))
+
+    def test_nothing_is_cut_off(self):
+        run(EXAMPLES / "findings", "shared-chunks", self.folder)
+        self.show(self.folder)
+        cut = "[...document.querySelectorAll('.frame')].filter(it => it.scrollWidth > it.clientWidth).length"
+        self.assertEqual(self.browser.evaluate(cut), 0)
+        self.assertIn("findings shared-chunks", self.browser.evaluate("document.title"))
+        self.browser.resize(360, 640)
+        self.browser.evaluate(SPY)
+        self.browser.settle()
+        drawn = self.browser.evaluate("drawn")
+        self.assertEqual({chart for chart, _, _ in drawn}, {"axis", "heat", "timeline", "offsets", "offset-axis"})
+        self.assertEqual([text for _, text, fits in drawn if not fits], [])
+        self.assertEqual(self.browser.evaluate("document.documentElement.scrollWidth"), 360)
+
+    def test_chunk_shapes_sort_by_size(self):
+        with h5py.File(self.folder / "in.h5", "w") as file:
+            for side in (90, 1000, 200):
+                file.create_dataset(f"by_{side}", data=range(1000), chunks=(side,))
+        run(H5GLASS, "dump", self.folder / "in.h5", H5GLASS_TRACE=self.folder)
+        self.show(self.folder)
+        chunks = "document.querySelector('[data-title^=Chunks]')"
+        self.browser.evaluate(f"{chunks}.querySelectorAll('th')[2].click()")
+        self.assertEqual(self.column(3, chunks), ["1000", "200", "90"])
+
+    def test_the_offset_chart_tells_requests_apart(self):
+        run(EXAMPLES / "findings", "steps-then-series", self.folder)
+        self.show(self.folder)
+        read, write = 0xFFEB6325, 0xFF5045D6
+        self.assertLessEqual({read, write}, set(self.colors("offsets")))
+        self.browser.evaluate(SPY + "; document.getElementById('offsets').focus()")
+        for key in ["ArrowRight"] * 20 + ["+"] * 16:
+            self.browser.evaluate("drawn.length = 0")
+            self.browser.press(key)
+            labels = self.browser.evaluate("drawn.filter(it => it[0] == 'offsets').slice(-5).map(it => it[1])")
+            self.assertEqual(len(set(labels)), 5, labels)
 
     def test_a_million_events(self):
         workload(self.folder, 4, 32_000)
         self.assertGreater(self.show(self.folder)["events"], 1_000_000)
         browser, whole = self.browser, self.browser.evaluate(RANGE)
         loading = browser.busy_seconds()
-        box = browser.evaluate("document.getElementById('timeline').getBoundingClientRect().toJSON()")
+        box = self.scroll_to("timeline")
         x, y = box["left"] + 600, box["top"] + 12
         ranges, slowest = {whole}, 0.0
         for _ in range(20):

@@ -178,8 +178,9 @@ impl File {
     }
 
     fn file_call<R>(&self, name: &'static str, body: impl FnOnce(&Arc<OpenFile>) -> Result<R>) -> Result<R> {
-        let _call = self.open_file().store.probe().call(name, None);
+        let mut timed = self.open_file().store.probe().call(name, None);
         self.enforcing(|| call(name, || subject(&self.open_file().path), || body(self.open_file())))
+            .inspect_err(|error| error.trace(&mut timed))
     }
 
     /// Commits: after a crash, the file is at least as it is now.

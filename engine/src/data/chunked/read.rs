@@ -24,7 +24,6 @@ pub(super) struct Task<'a> {
 impl Chunks {
     pub fn read(&self, dataset: DatasetRef, space: &Space, plan: &Plan, sink: Sink) -> Result<()> {
         let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::with_capacity(4));
-        dataset.trace_selection(plan, space);
         dataset.check_no_held_writes()?;
         let uses_cache =
             (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.writers().act_alike();

@@ -46,7 +46,6 @@ impl Chunks {
             self.spend_on_allocation(&dataset, &space.dims, None)?;
             self.allocate_all(dataset, &space.dims, None)?;
         }
-        dataset.trace_selection(plan, space);
         if let Some((chunk, run)) = plan.as_run_of_chunk(self.shape())
             && let Some(cached) = self.cache.get_mut().get(&chunk)
         {

@@ -182,7 +182,6 @@ impl DatasetRef<'_> {
             let (mut patches, mut worker) = (Vec::with_capacity(boxes.len()), Worker::new(self.scope));
             for &(region, source) in boxes {
                 if let Some(plan) = plan_of(self.scope, region, &state.space, source.len())? {
-                    self.trace_selection(&plan, &state.space);
                     patches.push(Patch { plan, packer: Packer::new(source, &mut worker)? });
                 }
             }

@@ -132,9 +132,10 @@ impl Session {
         }
         let recorder = access.trace.as_ref().map(Recorder::new).or_else(Recorder::from_environment);
         let probe = Probe::new(recorder.as_ref(), path.display());
-        let _call = probe.call(request.call_name(), None);
-        let opened = kept::making_room(|| driver::open(&mut request))?;
-        Self::start(request, opened, probe.clone(), Writers::default())
+        let mut timed = probe.call(request.call_name(), None);
+        kept::making_room(|| driver::open(&mut request))
+            .and_then(|opened| Self::start(request, opened, probe.clone(), Writers::default()))
+            .inspect_err(|error| error.trace(&mut timed))
     }
 
     fn start(
@@ -171,6 +172,8 @@ impl Session {
         let storage = driver.capabilities();
         if storage.in_memory {
             session.probe.in_memory();
+        } else if session.has_path() {
+            session.probe.located(path);
         }
         let mut settings = store::Settings {
             ignore_write_flag: recovering,

@@ -25,10 +25,11 @@ impl Session {
         let probe = Probe::for_rank(recorder.as_ref(), request.path.display(), &team)?;
         let stripe = stripe(hints);
         stripe.into_iter().for_each(|bytes| probe.striped(bytes));
+        hints.iter().for_each(|(key, value)| probe.hinted(key, value));
         let held = HeldWrites::new(list.hold_filtered_writes);
         let peers = Arc::new(Peers::new(team, probe.clone(), held, stripe, list.lenient_ranks));
 
-        let (_call, _turn) = (probe.call(request.call_name(), None), peers.take_role(Role::Opening));
+        let (mut timed, _turn) = (probe.call(request.call_name(), None), peers.take_role(Role::Opening));
         let ready = match request.mode {
             OpenMode::ReadSWMR => Err(unsupported!("a parallel file cannot have a SWMR reader")),
             _ => Ok(()),
@@ -36,7 +37,8 @@ impl Session {
         let given = std::mem::replace(&mut request.path, local);
         let arguments =
             |arguments: &mut Arguments| request.list_arguments(arguments.add("striping_unit", &stripe));
-        peers.meet("open", &arguments, ready.map(|()| Needs::Nothing), false)?;
+        let met = peers.meet("open", &arguments, ready.map(|()| Needs::Nothing), false);
+        met.inspect_err(|error| error.trace(&mut timed))?;
         let opened = open_driver(&request, given, &peers, hints).and_then(|driver| {
             let file = Self::start(request, driver, probe.clone(), Writers::of_ranks(peers.clone()))?;
             file.finish_opening().map(|()| file)
@@ -46,6 +48,7 @@ impl Session {
             Ok(_) => opened,
             Err(error) => opened.and_then(|file| Err(file.store.poison(error))),
         }
+        .inspect_err(|error| error.trace(&mut timed))
     }
 }
 

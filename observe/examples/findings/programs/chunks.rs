@@ -3,17 +3,16 @@
 use h5glass::{File, Result};
 use ndarray::s;
 
-use super::{Program, Run, field};
+use super::{Program, Run, columns, field};
 
 /// Reads columns from a dataset that is chunked by rows.
 pub fn shape<'a>(run: &'a Run) -> Result<Program<'a>> {
-    let chunk = if run.mended { [2048, 1] } else { [1, 2048] };
-    let data = field(2048, 2048);
-    File::create(run.path())?.new_dataset_builder().with_data(&data).chunk(chunk).create("field")?;
-    Ok(Box::new(move || {
-        let field = run.options().open(run.path())?.dataset("field")?;
-        (0..32).try_for_each(|column| field.read_slice_1d::<f32, _>(s![.., column]).map(drop))
-    }))
+    File::create(run.path())?
+        .new_dataset_builder()
+        .with_data(&field(2048, 2048))
+        .chunk([1, 2048])
+        .create("field")?;
+    Ok(Box::new(move || columns(run, "field", 64)))
 }
 
 /// The cache that libhdf5 1.x has by default, or the one that the report asks for.

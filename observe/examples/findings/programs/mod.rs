@@ -1,6 +1,7 @@
 //! The programs. A twin differs from its planted program only by the advice that the report gives.
 
 mod chunks;
+mod excess;
 mod files;
 mod ranks;
 mod transfers;
@@ -8,7 +9,7 @@ mod transfers;
 use std::path::{Path, PathBuf};
 
 use h5glass::{File, FileBuilder, Result};
-use ndarray::Array2;
+use ndarray::{Array2, s};
 
 pub struct Run<'a> {
     pub dir: &'a Path,
@@ -39,6 +40,17 @@ pub const EXAMPLES: &[Example] = &[
     Example { name: "flush-loop", prepare: files::flush_loop },
     Example { name: "reopen-file", prepare: files::reopen_file },
     Example { name: "reopen-dataset", prepare: files::reopen_dataset },
+    Example { name: "across-layout", prepare: excess::across_layout },
+    Example { name: "steps-then-series", prepare: excess::steps_then_series },
+    Example { name: "small-calls", prepare: excess::small_calls },
+    Example { name: "listed-elements", prepare: excess::listed_elements },
+    Example { name: "repeated-reads", prepare: excess::repeated_reads },
+    Example { name: "repeated-writes", prepare: excess::repeated_writes },
+    Example { name: "costly-filter", prepare: excess::costly_filter },
+    Example { name: "variable-length", prepare: excess::variable_length },
+    Example { name: "many-objects", prepare: excess::many_objects },
+    Example { name: "many-files", prepare: excess::many_files },
+    Example { name: "metadata-loop", prepare: excess::metadata_loop },
     Example { name: "straggler", prepare: ranks::straggler },
     Example { name: "unequal-bytes", prepare: ranks::unequal_bytes },
     Example { name: "shared-chunks", prepare: ranks::shared_chunks },
@@ -46,6 +58,8 @@ pub const EXAMPLES: &[Example] = &[
     Example { name: "collective-fallback", prepare: ranks::collective_fallback },
     Example { name: "off-stripe", prepare: ranks::off_stripe },
     Example { name: "collective-metadata", prepare: ranks::collective_metadata },
+    Example { name: "read-by-every-rank", prepare: ranks::read_by_every_rank },
+    Example { name: "turns", prepare: ranks::turns },
 ];
 
 impl Example {
@@ -63,10 +77,23 @@ impl Run<'_> {
     fn options(&self) -> FileBuilder {
         let mut options = File::with_options();
         if self.traced {
-            options.fapl().trace(self.dir);
+            // One thread gives the same events in every run.
+            options.fapl().trace(self.dir).threads(1);
         }
         options
     }
+}
+
+/// Takes the first columns of a dataset one by one: from the file, or when mended from a block in memory.
+fn columns(run: &Run, name: &str, count: usize) -> Result<()> {
+    let table = run.options().open(run.path())?.dataset(name)?;
+    let block = run.mended.then(|| table.read_2d::<f32>()).transpose()?;
+    (0..count).try_for_each(|at| {
+        let column = block
+            .as_ref()
+            .map_or_else(|| table.read_slice_1d(s![.., at]), |block| Ok(block.column(at).to_owned()));
+        column.map(|column| _ = std::hint::black_box(column))
+    })
 }
 
 /// Values that compress well.

@@ -1,5 +1,6 @@
 //! Ranks that work badly together. They are threads here, and would do the same as the processes of an MPI job.
 
+use std::sync::Barrier;
 use std::time::Duration;
 
 use h5glass::dataset::{DatasetTransfer, Layout, MpioTransferMode};
@@ -150,6 +151,40 @@ pub fn collective_metadata<'a>(run: &'a Run) -> Result<Program<'a>> {
                     probes.write_slice(&[1.5; 16], s![rank, ..])
                 }
             })
+        },
+    )
+}
+
+/// Each rank reads all of a field, of which it needs a quarter.
+pub fn read_by_every_rank<'a>(run: &'a Run) -> Result<Program<'a>> {
+    let data = field(512, 2048);
+    job(
+        run,
+        |_| (),
+        move |file, rank| {
+            let (field, own) = (
+                file.new_dataset::<f32>().shape([2048, 2048]).create("field")?,
+                s![rank * 512..(rank + 1) * 512, ..],
+            );
+            field.as_writer().transfer(&collective()?).write_slice(&data, own)?;
+            if run.mended { field.read_slice_2d::<f32, _>(own) } else { field.read_2d() }.map(drop)
+        },
+    )
+}
+
+/// Each rank waits for the one before it to finish writing.
+pub fn turns<'a>(run: &'a Run) -> Result<Program<'a>> {
+    let (data, barrier) = (field(1024, 4096), Barrier::new(RANKS));
+    job(
+        run,
+        |_| (),
+        move |file, rank| {
+            let field = file.new_dataset::<f32>().shape([RANKS, 1024, 4096]).create("field")?;
+            let wait = |turns| (0..if run.mended { 0 } else { turns }).for_each(|_| _ = barrier.wait());
+            wait(rank);
+            let written = field.write_slice(&data, s![rank, .., ..]);
+            wait(RANKS - rank);
+            written
         },
     )
 }

@@ -2,17 +2,20 @@
 
 use h5glass::dataset::FillTime;
 use h5glass::{File, Result};
-use ndarray::s;
+use ndarray::{Array2, s};
 
-use super::{Program, Run, field, noise};
+use super::{Program, Run, columns, field, noise};
 
 /// Writes every eighth column of a contiguous table with long rows.
 pub fn tiny_writes<'a>(run: &'a Run) -> Result<Program<'a>> {
     Ok(Box::new(move || {
-        let mut options = run.options();
-        let file =
-            options.with_fapl(|p| if run.mended { p.core_filebacked(true) } else { p }).create(run.path())?;
-        let table = file.new_dataset::<f32>().shape([256, 2048]).create("table")?;
+        let table = run.options().create(run.path())?.new_dataset::<f32>().shape([256, 2048]);
+        let table = table.create("table")?;
+        if run.mended {
+            return table.write(&Array2::from_shape_fn((256, 2048), |(_, at)| {
+                if at % 8 == 0 { at as f32 } else { 0.0 }
+            }));
+        }
         (0..2048).step_by(8).try_for_each(|column| table.write_slice(&[column as f32; 256], s![.., column]))
     }))
 }
@@ -20,11 +23,7 @@ pub fn tiny_writes<'a>(run: &'a Run) -> Result<Program<'a>> {
 /// Reads columns from a contiguous table with long rows.
 pub fn tiny_reads<'a>(run: &'a Run) -> Result<Program<'a>> {
     File::create(run.path())?.new_dataset_builder().with_data(&field(256, 2048)).create("table")?;
-    Ok(Box::new(move || {
-        let file = run.options().with_fapl(|p| if run.mended { p.core() } else { p }).open(run.path())?;
-        let table = file.dataset("table")?;
-        (0..256).try_for_each(|column| table.read_slice_1d::<f32, _>(s![.., column]).map(drop))
-    }))
+    Ok(Box::new(move || columns(run, "table", 256)))
 }
 
 /// Compresses random numbers.
@@ -42,16 +41,15 @@ pub fn useless_filter<'a>(run: &'a Run) -> Result<Program<'a>> {
     }))
 }
 
-/// Reads counts, again and again, from a dataset that stores them as floats.
+/// Reads counts from a dataset that stores them as floats.
 pub fn conversion<'a>(run: &'a Run) -> Result<Program<'a>> {
     let file = File::create(run.path())?;
     let counts = if run.mended { file.new_dataset::<u32>() } else { file.new_dataset::<f32>() };
-    counts.shape([256, 4096]).create("counts")?.write(&field(256, 4096))?;
+    counts.shape([1024, 4096]).create("counts")?.write(&field(1024, 4096))?;
     Ok(Box::new(move || {
         let counts = run.options().open(run.path())?.dataset("counts")?;
-        (0..256).try_for_each(|step| {
-            counts.read_slice_2d::<u32, _>(s![step % 16 * 16..step % 16 * 16 + 16, ..]).map(drop)
-        })
+        (0..64)
+            .try_for_each(|step| counts.read_slice_2d::<u32, _>(s![step * 16..step * 16 + 16, ..]).map(drop))
     }))
 }
 

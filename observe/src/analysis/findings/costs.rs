@@ -4,11 +4,15 @@ use h5glass_vfd::{Cause, Flavor};
 use rustc_hash::FxHashSet;
 
 use crate::Trace;
+use crate::analysis::calls::Job;
 use crate::schema::State;
 use crate::trace::{Asked, Io, Kind, Span};
 
 /// A raw request below this many bytes is mostly the cost of a system call.
 pub(super) const TINY_REQUEST: u64 = 1024;
+
+/// Copying into memory that is new to the process may be this slow.
+const COPIED_BYTES_PER_SECOND: f64 = 5e8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sum {
@@ -20,8 +24,8 @@ pub(super) struct Sum {
 }
 
 impl Sum {
-    pub fn add(&mut self, bytes: u64, stored: u64, seconds: f64) {
-        *self = *self + Self { count: 1, bytes: bytes as f64, stored: stored as f64, seconds };
+    pub fn add(&mut self, count: u64, bytes: u64, seconds: f64) {
+        *self = *self + Self { count, bytes: bytes as f64, stored: 0.0, seconds };
     }
 
     pub fn mean_bytes(self) -> f64 {
@@ -34,7 +38,7 @@ impl std::ops::Add for Sum {
 
     fn add(self, other: Self) -> Self {
         Self {
-            count: self.count + other.count,
+            count: self.count.saturating_add(other.count),
             bytes: self.bytes + other.bytes,
             stored: self.stored + other.stored,
             seconds: self.seconds + other.seconds,
@@ -49,11 +53,13 @@ pub(super) struct Costs {
     /// Calls that read elements.
     pub reads: Sum,
     pub writes: Sum,
-    /// Calls that open an object.
-    pub opens: Sum,
-    /// Calls that open or close the file.
-    pub file_opens: Sum,
-    pub flushes: Sum,
+    /// All calls by [`Job`], with the time of what is inside them. C functions have only their own.
+    jobs: [Sum; Job::COUNT],
+    /// The time of transfers outside their phases.
+    pub copying: f64,
+    pub select: Sum,
+    /// Finding and placing chunks.
+    pub index: Sum,
     pub syncs: Sum,
     pub encode: Sum,
     pub decode: Sum,
@@ -62,6 +68,8 @@ pub(super) struct Costs {
     /// Driver requests for elements, other than fill values.
     pub raw_reads: Sum,
     pub raw_writes: Sum,
+    /// The engine's requests for elements, for reading and for writing. Those for writing include reads.
+    pub asked: [Sum; 2],
     pub tiny_reads: Sum,
     pub tiny_writes: Sum,
     pub fill: Sum,
@@ -85,51 +93,77 @@ impl Costs {
         let (mut objects, mut files) =
             (vec![Self::default(); trace.objects.len()], vec![Self::default(); trace.files.len()]);
         let (mut seen_in_open, mut seen_in_file) = (FxHashSet::default(), FxHashSet::default());
+        let jobs = trace.jobs();
         for span in &trace.spans {
             let Some(object) = span.object.map(|object| object as usize) else { continue };
-            let (name, file) = (&trace.names[span.name as usize], trace.objects[object].file as usize);
-            objects[object].add(name, span);
-            files[file].add(name, span);
+            let (job, file) = (jobs[span.name as usize], trace.objects[object].file as usize);
+            objects[object].add(job, span);
+            files[file].add(job, span);
             if matches!(span.kind, Kind::Io(io) if io.state == State::Read && is_metadata(io)) {
                 files[file].metadata_reads.seconds += span.own;
             }
         }
-        for &Asked { object, io, .. } in trace.asked.iter().filter(|asked| is_metadata(asked.io)) {
+        for &Asked { object, io, count, .. } in &trace.asked {
+            if io.flavor == Flavor::Draw
+                && !matches!(io.cause, Some(Cause::CacheMiss | Cause::Fill | Cause::Redo))
+            {
+                let is_writing = io.state == State::Write || io.cause == Some(Cause::ReadModifyWrite);
+                objects[object as usize].asked[usize::from(is_writing)].add(count, io.len, 0.0);
+            }
+            // Totals have no addresses.
+            if !is_metadata(io) || trace.counted.is_some() {
+                continue;
+            }
             let file = trace.objects[object as usize].file as usize;
             if seen_in_file.insert((file, io.address)) {
                 files[file].metadata_bytes += io.len as f64;
             }
             let is_repeated = !seen_in_open.insert((file, io.open, io.address));
             if io.state == State::Read {
-                files[file].metadata_reads.add(io.len, 0, 0.0);
+                files[file].metadata_reads.add(1, io.len, 0.0);
                 if is_repeated {
-                    files[file].metadata_rereads.add(io.len, 0, 0.0);
+                    files[file].metadata_rereads.add(1, io.len, 0.0);
                 }
             }
         }
         (objects, files)
     }
 
-    fn add(&mut self, name: &str, span: &Span) {
-        self.seconds += if span.kind.is_work() { span.own } else { 0.0 };
-        match span.kind {
-            Kind::Call { read: bytes @ 1.., .. } => self.reads.add(bytes, 0, span.busy),
-            Kind::Call { written: bytes @ 1.., .. } => self.writes.add(bytes, 0, span.busy),
-            Kind::Call { .. } if name == "flush" => self.flushes.add(0, 0, span.busy),
-            Kind::Call { .. } if matches!(name, "open_file" | "create_file" | "close_file") => {
-                self.file_opens.add(0, 0, span.busy);
+    fn add(&mut self, job: Job, span: &Span) {
+        let &Span { count, own, busy, kind, .. } = span;
+        self.seconds += if kind.is_work() { own } else { 0.0 };
+        match kind {
+            Kind::Call { read, written, .. } => {
+                self.jobs[job as usize].add(count, 0, busy);
+                if read + written > 0 {
+                    if read > 0 { &mut self.reads } else { &mut self.writes }.add(
+                        count,
+                        read + written,
+                        busy,
+                    );
+                    self.copying += own;
+                }
             }
-            Kind::Call { opens_object: true, .. } => self.opens.add(0, 0, span.busy),
-            Kind::Phase { state: State::Encode, bytes, stored } => self.encode.add(bytes, stored, span.own),
-            Kind::Phase { state: State::Decode, bytes, stored } => self.decode.add(bytes, stored, span.own),
-            Kind::Phase { state: State::Convert, bytes, .. } => self.convert.add(bytes, 0, span.own),
-            Kind::Phase { state: State::Load, .. } => self.load.add(0, 0, span.own),
-            Kind::Io(io) => self.add_request(io, span.own),
-            _ => {}
+            Kind::Function => self.jobs[job as usize].add(count, 0, own),
+            Kind::Phase { state, bytes, stored } => {
+                let sum = match state {
+                    State::Encode => &mut self.encode,
+                    State::Decode => &mut self.decode,
+                    State::Convert => &mut self.convert,
+                    State::Load => &mut self.load,
+                    State::Select => &mut self.select,
+                    State::Index | State::Allocate => &mut self.index,
+                    _ => return,
+                };
+                sum.add(count, bytes, own);
+                sum.stored += stored as f64;
+            }
+            Kind::Io(io) => self.add_request(count, io, own),
+            Kind::Spill | Kind::Program => {}
         }
     }
 
-    fn add_request(&mut self, io: Io, seconds: f64) {
+    fn add_request(&mut self, count: u64, io: Io, seconds: f64) {
         let (all, tiny) = match (io.state, io.flavor, io.cause) {
             (State::Sync, ..) => (&mut self.syncs, None),
             (State::Write, _, Some(Cause::Fill)) => (&mut self.fill, None),
@@ -142,9 +176,36 @@ impl Costs {
             (State::Write, Flavor::Draw, _) => (&mut self.raw_writes, Some(&mut self.tiny_writes)),
             _ => return,
         };
-        for sum in tiny.filter(|_| io.len < TINY_REQUEST).into_iter().chain([all]) {
-            sum.add(io.len, 0, seconds);
+        for sum in tiny.filter(|_| io.len / count < TINY_REQUEST).into_iter().chain([all]) {
+            sum.add(count, io.len, seconds);
         }
+    }
+
+    pub fn job(&self, job: Job) -> Sum {
+        self.jobs[job as usize]
+    }
+
+    pub fn calls(&self, is_write: bool) -> Sum {
+        if is_write { self.writes } else { self.reads }
+    }
+
+    /// The time of reading or of writing, on all threads. Chunks may be stored long after the call that wrote them.
+    pub fn seconds_of(&self, is_write: bool) -> f64 {
+        let parts = if is_write { self.encode + self.raw_writes } else { self.decode + self.raw_reads };
+        let calls = self.calls(is_write);
+        calls.seconds.max(if calls.count > 0 { parts.seconds } else { 0.0 })
+    }
+
+    /// The time that the elements had to cost: passing once through the filters and the storage, as fast as those
+    /// were for large requests in this run, and being copied once.
+    pub fn needed(&self) -> f64 {
+        let delivered = self.transfers().bytes;
+        let once =
+            |sum: Sum| if sum.bytes > 0.0 { sum.seconds * (delivered / sum.bytes).min(1.0) } else { 0.0 };
+        let (raw, tiny) = (self.raw_reads + self.raw_writes, self.tiny_reads + self.tiny_writes);
+        let large = Sum { bytes: raw.bytes - tiny.bytes, seconds: raw.seconds - tiny.seconds, ..raw };
+        let copy = (self.copying + self.convert.seconds).min(delivered / COPIED_BYTES_PER_SECOND);
+        (once(self.encode + self.decode) + once(large) + copy + self.syncs.seconds).min(self.seconds)
     }
 
     /// The calls that moved elements.

@@ -1,19 +1,24 @@
 //! Faults in how a file is cached, flushed and opened.
 
+use std::collections::BTreeMap;
+
 use super::costs::Costs;
-use super::{Fault, Suspicion, size_in_code};
+use super::{Blame, Fault, Ledger, Suspicion};
+use crate::analysis::calls::Job;
+use crate::analysis::like_name;
 use crate::analysis::units::{bytes, count, percent};
-use crate::trace::{FileFacts, Object};
+use crate::schema::Language;
+use crate::trace::FileFacts;
 
 const LEAST_REREADS: u64 = 500;
 /// The most that a metadata cache may be given.
 const LARGEST_CACHE: f64 = (128 << 20) as f64;
 /// From this many times on, a flush or an open is in a loop.
-const LOOP: u64 = 100;
-/// A flush or an open that serves more bytes than this is worth its cost.
+pub(super) const LOOP: u64 = 50;
+/// A flush that serves more bytes than this is worth its cost.
 const WORTHWHILE_BYTES: f64 = 262_144.0;
 
-pub(super) fn metadata_cache(file: &FileFacts, costs: &Costs, is_ours: bool) -> Option<Suspicion> {
+pub(super) fn metadata_cache(file: &FileFacts, costs: &Costs) -> Option<Suspicion> {
     let (again, all) = (costs.metadata_rereads, costs.metadata_reads);
     let (needed, capacity) = (costs.metadata_bytes, file.cache_capacity as f64);
     // Reading everything twice is cheaper than keeping it.
@@ -33,38 +38,31 @@ pub(super) fn metadata_cache(file: &FileFacts, costs: &Costs, is_ours: bool) -> 
     );
     evidence +=
         &if capacity > 0.0 { format!(", and the cache holds {}.", bytes(capacity)) } else { ".".into() };
-    let size = size_in_code((1.5 * needed).min(LARGEST_CACHE));
     Some(Suspicion {
         fault: Fault::MetadataCache,
         evidence,
         seconds: share * (all + costs.load + costs.evictions).seconds,
         advice: "Give the cache room for all of them.".into(),
-        call: match is_ours {
-            true => format!(
-                "File::with_options().with_fapl(|p| p.mdc_config(&MetadataCacheConfig::fixed({size})))"
-            ),
-            false => format!(
-                "config.set_initial_size = 1; config.initial_size = config.min_size = config.max_size = {size}; H5Pset_mdc_config(fapl, &config)"
-            ),
-        },
+        call: file.language.metadata_cache((1.5 * needed).min(LARGEST_CACHE)),
     })
 }
 
 pub(super) fn flush_loop(file: &FileFacts, costs: &Costs) -> Option<Suspicion> {
-    let flushes = costs.flushes;
+    let flushes = costs.job(Job::Flush);
     let (times, between) = (flushes.count / file.ranks.max(1), costs.writes.bytes / flushes.count as f64);
-    if times < LOOP || between > WORTHWHILE_BYTES {
+    if times < 2 * LOOP || between > WORTHWHILE_BYTES {
         return None;
     }
     let every = (WORTHWHILE_BYTES * 4.0 / between.max(1.0)).clamp(10.0, 1000.0).log10().round();
-    let (advice, call) = match costs.syncs.seconds > flushes.seconds / 2.0 {
+    let (advice, call) = match costs.syncs.seconds > flushes.seconds / 2.0 && file.language == Language::Rust
+    {
         true => (
             "Flush less often, or do not wait for the disk: the file then survives a killed process but not a loss of power.",
             "File::with_options().with_fapl(|p| p.durability(Durability::Process))".into(),
         ),
         false => (
             "Flush less often. A killed writer leaves a good file either way, as of the last flush.",
-            format!("if step % {} == 0 {{ file.flush()? }}", 10_f64.powf(every)),
+            file.language.flush_every(10_f64.powf(every)),
         ),
     };
     let evidence =
@@ -78,9 +76,19 @@ pub(super) fn flush_loop(file: &FileFacts, costs: &Costs) -> Option<Suspicion> {
     })
 }
 
-pub(super) fn file_reopened(file: &FileFacts, costs: &Costs) -> Option<Suspicion> {
-    let each = costs.transfers().bytes / (file.opens * file.ranks.max(1)) as f64;
-    if file.opens < LOOP || each > WORTHWHILE_BYTES || costs.file_opens.count == 0 {
+/// The time of opening and closing the file, and of finding its objects again.
+fn upkeep(costs: &Costs) -> f64 {
+    let calls = [Job::File, Job::Open, Job::Describe, Job::Function, Job::Links, Job::Attributes]
+        .map(|job| costs.job(job).seconds);
+    // Closing also stores the elements that are still in memory.
+    calls.iter().sum::<f64>().min(costs.seconds - costs.needed())
+}
+
+/// `reloads` is the time of decoding chunks that the last open had cached.
+pub(super) fn reopened(file: &FileFacts, costs: &Costs, reloads: f64) -> Option<Suspicion> {
+    let each = costs.transfers().bytes / (file.opens as f64 * file.ranks.max(1) as f64);
+    let is_worthwhile = each > 4.0 * WORTHWHILE_BYTES && reloads == 0.0;
+    if file.opens < LOOP || is_worthwhile || costs.job(Job::File).count == 0 {
         return None;
     }
     Some(Suspicion {
@@ -90,43 +98,69 @@ pub(super) fn file_reopened(file: &FileFacts, costs: &Costs) -> Option<Suspicion
             count(file.opens),
             bytes(each)
         ),
-        seconds: (costs.file_opens + costs.opens).seconds + repeated_filtering(costs),
+        seconds: (upkeep(costs) + reloads).min(costs.seconds),
         advice: "Open the file and its datasets once, before the loop, and keep their handles.".into(),
-        call: format!(
-            "let file = File::{}({:?})?;",
-            if costs.writes.count > 0 { "open_rw" } else { "open" },
-            file.path
-        ),
+        call: file.language.open_file(&file.path, costs.writes.count > 0),
     })
 }
 
-pub(super) fn object_reopened(object: &Object, costs: &Costs, file: &FileFacts) -> Option<Suspicion> {
-    let transfers = costs.transfers();
-    let each = transfers.bytes / object.opens as f64;
-    let opens = object.opens / file.ranks.max(1);
-    if opens < LOOP || opens < 4 * file.opens || transfers.count == 0 || each > WORTHWHILE_BYTES {
+/// Files whose names differ only in their numbers.
+pub(super) fn many(ledger: &Ledger) -> Vec<Blame> {
+    let mut series = BTreeMap::<_, Vec<_>>::new();
+    for (number, file) in ledger.trace.files.iter().enumerate().filter(|(_, file)| !file.in_memory) {
+        series.entry(like_name(&file.path)).or_default().push(number);
+    }
+    let ranks = ledger.trace.ranks().0.len() as u64;
+    let blame = |numbers: Vec<usize>| {
+        Some(Blame {
+            file: Some(numbers[0]),
+            object: None,
+            rank: None,
+            suspicion: small_files(ledger, &numbers, ranks)?,
+        })
+    };
+    series.into_values().filter_map(blame).collect()
+}
+
+fn small_files(ledger: &Ledger, numbers: &[usize], ranks: u64) -> Option<Suspicion> {
+    /// A rank with this many files has one for each step.
+    const STEPS: u64 = 8;
+    let (first, files) = (&ledger.trace.files[numbers[0]], numbers.len() as u64);
+    let sum = |measure: fn(&Costs) -> f64| {
+        numbers.iter().map(|&number| measure(&ledger.files[number])).sum::<f64>()
+    };
+    let each = sum(|costs| costs.transfers().bytes) / files as f64;
+    let is_by_rank = ranks > 1 && first.ranks == 1 && files >= STEPS * ranks;
+    // What files cost is mostly paid by a parallel file system's servers, so ranks get less leeway.
+    let is_small = if is_by_rank {
+        each <= 16.0 * WORTHWHILE_BYTES
+    } else {
+        files >= 2 * LOOP && each <= WORTHWHILE_BYTES
+    };
+    if !is_small || each == 0.0 {
         return None;
     }
-    let lost_cache = if object.chunks.is_some() { " Its chunk cache goes with its last handle." } else { "" };
+    let (who, advice, call) = match is_by_rank {
+        true => (
+            format!(", {} for each of {} ranks,", count(files / ranks), count(ranks)),
+            "Have the ranks share one file, with the steps and the ranks along axes of its datasets.",
+            first.language.shared_file(),
+        ),
+        false => (
+            String::new(),
+            "Keep them in one file, along an axis of its datasets.",
+            first.language.one_dataset(&["files", "count"]),
+        ),
+    };
     Some(Suspicion {
-        fault: Fault::ReopenLoop,
+        fault: Fault::ManyFiles,
         evidence: format!(
-            "It was opened {} times, to move {} on average.{lost_cache}",
-            count(opens),
+            "{} files with names like this one{who} have {} of elements each. Each costs an open, a close and structures of its own.",
+            count(files),
             bytes(each)
         ),
-        seconds: costs.opens.seconds + repeated_filtering(costs),
-        advice: "Open it once, before the loop, and keep the handle.".into(),
-        call: format!("let dataset = file.dataset({:?})?;", object.path),
+        seconds: sum(|costs| costs.seconds - costs.needed()),
+        advice: advice.into(),
+        call,
     })
-}
-
-/// The time for chunks, as far as they hold more bytes than the program moved.
-fn repeated_filtering(costs: &Costs) -> f64 {
-    let filtered = (costs.decode + costs.encode).bytes;
-    if filtered > 0.0 {
-        costs.chunk_seconds() * (1.0 - costs.transfers().bytes / filtered).max(0.0)
-    } else {
-        0.0
-    }
 }

@@ -1,74 +1,43 @@
-//! The faults that a trace can show.
+//! Why a run took longer than its elements had to.
 //!
-//! Whether a fault is present follows from counts of bytes, chunks and calls, which are the same in every
-//! run. Times only say whether it matters.
+//! Each object's time and bytes are compared with what was delivered to the program, and the rules explain the
+//! excess. Whether a fault is present follows from counts, which are the same in every run. Times say how much
+//! it matters. What no rule explains is reported as such.
 
 mod chunks;
 mod costs;
+mod fault;
 mod files;
+mod habits;
+mod layout;
+mod objects;
 mod ranks;
+mod repeats;
 mod reuse;
 mod shapes;
+mod spelling;
 mod transfers;
+mod trouble;
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use self::costs::Costs;
-use super::Summary;
+pub use self::fault::Fault;
+use super::units::{count, seconds};
+use super::{Summary, like_name};
 use crate::Trace;
-use crate::trace::Source;
+use crate::trace::{Dataset, FileFacts, Object};
 
 /// A fault must put this share of the library's time at stake,
-const LEAST_SHARE: f64 = 0.1;
+const LEAST_SHARE: f64 = 0.15;
 /// this share of the whole run,
-const LEAST_SHARE_OF_RUN: f64 = 0.01;
+const LEAST_SHARE_OF_RUN: f64 = 0.02;
 /// and this many seconds.
-const LEAST_SECONDS: f64 = 0.001;
+const LEAST_SECONDS: f64 = 0.003;
 /// Even a program that has nothing wrong moves no more bytes than this in a second.
 const BYTES_PER_SECOND: f64 = 2e9;
-
-/// A kind of fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Fault {
-    /// The chunks' shape is at odds with the access.
-    ChunkShape,
-    /// The chunk cache is too small, so chunks are decoded again.
-    ChunkCache,
-    /// Filtered chunks are read, changed and written again and again.
-    ReadModifyWrite,
-    /// The chunks are so small that their upkeep dominates.
-    TinyChunks,
-    /// Elements move in very small driver requests.
-    TinyRequests,
-    /// A filter costs much and saves little.
-    UselessFilter,
-    /// Type conversion dominates.
-    Conversion,
-    /// Fill values are written and then overwritten.
-    WastedFill,
-    /// The metadata cache is too small, so structures are read again.
-    MetadataCache,
-    /// The file is flushed in a loop.
-    FlushLoop,
-    /// A file or an object is opened in a loop.
-    ReopenLoop,
-    /// The ranks keep waiting for one of them.
-    Straggler,
-    /// One rank moves far more than its share of the bytes.
-    UnequalBytes,
-    /// Several ranks write to the same filtered chunks, and have to exchange them.
-    SharedChunks,
-    /// Ranks write many small pieces, each by itself.
-    SmallIndependentWrites,
-    /// A collective transfer was done independently.
-    CollectiveFallback,
-    /// Ranks write to the same stripes of the file system.
-    OffStripe,
-    /// The time goes into changes of structure, in which all ranks take part.
-    CollectiveMetadata,
-}
 
 /// A fault that cost a run time, and how to mend it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -84,6 +53,8 @@ pub struct Finding {
     pub object: Option<String>,
     /// The rank that it concerns most, for a fault among ranks.
     pub rank: Option<u64>,
+    /// How many more objects or files have the same fault. Their time is included.
+    pub others: u64,
     /// The counts that show it.
     pub evidence: String,
     /// The time at stake, summed over threads.
@@ -92,8 +63,22 @@ pub struct Finding {
     pub share: f64,
     /// What to do.
     pub advice: String,
-    /// The call that does it.
+    /// The code that does it, in the program's language. It is empty if there is none to give.
     pub call: String,
+}
+
+/// The library's work in three parts, in seconds summed over threads.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Account {
+    /// What the elements that the program read and wrote had to cost.
+    pub needed: f64,
+    /// What the findings explain.
+    pub explained: f64,
+    /// The rest.
+    pub unexplained: f64,
+    /// If that is much, the file and the path of the object that has most of it.
+    pub mostly_in: Option<(String, String)>,
 }
 
 /// A finding that has yet to be weighed.
@@ -105,101 +90,200 @@ struct Suspicion {
     call: String,
 }
 
-impl Fault {
-    fn title(self) -> &'static str {
-        match self {
-            Self::ChunkShape => "The chunk shape is at odds with the access",
-            Self::ChunkCache => "The chunk cache is too small",
-            Self::ReadModifyWrite => "Filtered chunks are rewritten again and again",
-            Self::TinyChunks => "The chunks are tiny",
-            Self::TinyRequests => "Data moves in tiny requests",
-            Self::UselessFilter => "A filter costs much and saves little",
-            Self::Conversion => "Type conversion dominates",
-            Self::WastedFill => "Fill values are written and then overwritten",
-            Self::MetadataCache => "The metadata cache thrashes",
-            Self::FlushLoop => "The file is flushed in a loop",
-            Self::ReopenLoop => "It is opened in a loop",
-            Self::Straggler => "The other ranks wait for this one",
-            Self::UnequalBytes => "One rank moves far more than its share",
-            Self::SharedChunks => "Ranks write to the same chunks",
-            Self::SmallIndependentWrites => "Ranks make many small independent writes",
-            Self::CollectiveFallback => "A collective transfer fell back to independent ones",
-            Self::OffStripe => "Writes are off the stripe boundaries",
-            Self::CollectiveMetadata => "The time goes into collective metadata",
+/// A suspicion, and whom it falls on.
+struct Blame {
+    file: Option<usize>,
+    object: Option<usize>,
+    rank: Option<i32>,
+    suspicion: Suspicion,
+}
+
+/// A trace with the costs of each of its objects and files.
+struct Ledger<'a> {
+    trace: &'a Trace,
+    objects: Vec<Costs>,
+    files: Vec<Costs>,
+}
+
+/// What the rules on one dataset look at.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    object: &'a Object,
+    dataset: &'a Dataset,
+    costs: &'a Costs,
+    file: &'a FileFacts,
+    file_costs: &'a Costs,
+}
+
+impl Ledger<'_> {
+    fn case(&self, number: usize) -> Option<Case<'_>> {
+        let object = &self.trace.objects[number];
+        let (file, file_costs) = (&self.trace.files[object.file as usize], &self.files[object.file as usize]);
+        Some(Case {
+            object,
+            dataset: object.dataset.as_deref()?,
+            costs: &self.objects[number],
+            file,
+            file_costs,
+        })
+    }
+
+    fn blame_object(&self, object: usize, suspicion: Suspicion) -> Blame {
+        Blame {
+            file: Some(self.trace.objects[object].file as usize),
+            object: Some(object),
+            rank: None,
+            suspicion,
         }
+    }
+
+    /// Every rule is called from here.
+    fn blames(&self) -> Vec<Blame> {
+        let mut blames = ranks::examine(self.trace);
+        // The seconds that each file's chunks cost because it was opened again.
+        let mut reloads = vec![0.0; self.files.len()];
+        for (number, (object, costs)) in self.trace.objects.iter().zip(&self.objects).enumerate() {
+            let suspicions = match self.case(number) {
+                Some(case) => examine_dataset(case, &mut reloads[object.file as usize]),
+                None => Vec::from_iter(transfers::tiny_requests_of_log(self.trace, costs)),
+            };
+            blames.extend(suspicions.into_iter().map(|suspicion| self.blame_object(number, suspicion)));
+        }
+        for (number, (file, costs)) in self.trace.files.iter().zip(&self.files).enumerate() {
+            let suspicions = [
+                files::metadata_cache(file, costs),
+                files::flush_loop(file, costs),
+                files::reopened(file, costs, reloads[number]),
+            ];
+            let blame = |suspicion| Blame { file: Some(number), object: None, rank: None, suspicion };
+            blames.extend(suspicions.into_iter().flatten().map(blame));
+        }
+        let structure = objects::examine(self, &blames);
+        blames.extend(structure.into_iter().chain(files::many(self)));
+        blames
     }
 }
 
-/// The findings, with the most costly first.
-pub(crate) fn find(trace: &Trace, summary: &Summary) -> Vec<Finding> {
-    let (of_objects, of_files) = Costs::of(trace);
-    let total = summary.total.seconds;
+fn examine_dataset(case: Case, file_reloads: &mut f64) -> Vec<Suspicion> {
+    if case.costs.transfers().count == 0 {
+        return Vec::new();
+    }
+    let reloads = chunks::reloads(case);
+    let reopened = repeats::reopened(case, reloads.seconds);
+    if reopened.is_none() {
+        *file_reloads += reloads.seconds;
+    }
+    let mut suspicions = Vec::from_iter(reopened);
+    for is_write in [false, true].into_iter().filter(|&is_write| case.costs.calls(is_write).count > 0) {
+        // Each of these would explain the symptoms of the next.
+        let access = transfers::listed(case, is_write)
+            .or_else(|| if reloads.is_the_cause { None } else { layout::examine(case, is_write) })
+            .or_else(|| transfers::small_calls(case, is_write));
+        suspicions.extend(access.into_iter().chain(repeats::examine(case, is_write)));
+    }
+    let others = [
+        chunks::tiny(case),
+        transfers::useless_filter(case).or_else(|| transfers::costly_filter(case)),
+        transfers::variable_length(case).or_else(|| transfers::conversion(case)),
+        transfers::wasted_fill(case),
+    ];
+    suspicions.extend(others.into_iter().flatten());
+    suspicions
+}
+
+/// The findings, with failures first and then the most costly, and what they leave unexplained.
+pub(crate) fn find(trace: &Trace, summary: &Summary) -> (Vec<Finding>, Account) {
+    let (objects, files) = Costs::of(trace);
+    let (ledger, work) = (Ledger { trace, objects, files }, summary.total.seconds);
+    let has_teams = trace.files.iter().any(|file| file.team > 1);
+    let total = if has_teams { work + summary.wait_seconds } else { work };
     let least = match summary.elapsed_seconds {
-        Some(elapsed) => LEAST_SECONDS.max(LEAST_SHARE * total).max(LEAST_SHARE_OF_RUN * elapsed),
+        Some(elapsed) => LEAST_SECONDS.max(LEAST_SHARE * work).max(LEAST_SHARE_OF_RUN * elapsed),
         None => 0.0,
     };
-    let is_ours = trace.source == Source::H5glass;
-    let has_teams = trace.files.iter().any(|file| file.team > 1);
-    let total = if has_teams { total + summary.wait_seconds } else { total };
-    let mut findings = Vec::new();
-    let mut weigh = |file: usize,
-                     object: Option<&str>,
-                     rank: Option<i32>,
-                     Suspicion { fault, evidence, seconds, advice, call }| {
-        if seconds >= least {
-            let (file, object) =
-                (trace.files[file].path.clone(), object.filter(|path| !path.is_empty()).map(String::from));
-            let share = if total > 0.0 { (seconds / total).min(1.0) } else { 0.0 };
-            findings.push(Finding {
-                fault,
-                title: fault.title(),
-                file,
-                object,
-                rank: rank.map(|rank| rank.max(0) as u64),
-                evidence,
-                seconds,
-                share,
-                advice,
-                call,
-            });
+    let (trouble, mut blames) = (trouble::examine(trace, summary), ledger.blames());
+    if !trouble.is_empty() {
+        // Ranks that have failed or stopped only seem to be slow or idle.
+        blames.retain(|blame| {
+            !matches!(blame.suspicion.fault, Fault::Straggler | Fault::UnequalBytes | Fault::Turns)
+        });
+    }
+    let mut weighed = Vec::from_iter(
+        join_like(trace, blames, least).into_iter().filter(|it| it.0.suspicion.seconds >= least),
+    );
+    weighed.sort_by(|a, b| b.0.suspicion.seconds.total_cmp(&a.0.suspicion.seconds));
+    let account = account(&ledger, work, weighed.iter().map(|(blame, _)| blame));
+    let finding = |(Blame { file, object, rank, suspicion }, others): (Blame, u64)| {
+        let Suspicion { fault, evidence, seconds, advice, call } = suspicion;
+        Finding {
+            fault,
+            title: fault.title(),
+            file: file.map(|file| trace.files[file].path.clone()).unwrap_or_default(),
+            object: object.map(|object| trace.objects[object].path.clone()).filter(|path| !path.is_empty()),
+            rank: rank.map(|rank| rank.max(0) as u64),
+            others,
+            evidence,
+            seconds,
+            share: if total > 0.0 { (seconds / total).min(1.0) } else { 0.0 },
+            advice,
+            call,
         }
     };
-    for (object, costs) in trace.objects.iter().zip(&of_objects).filter(|(_, costs)| costs.seconds >= least) {
-        let file = &trace.files[object.file as usize];
-        let reopened = files::object_reopened(object, costs, file);
-        let is_parallel_write = file.team > 1 && costs.tiny_writes.count >= costs.tiny_reads.count;
-        // Each of these would explain the symptoms of the next.
-        let access = reopened.or_else(|| chunks::examine(object, costs)).or_else(|| {
-            transfers::tiny_requests(object, file, costs, is_ours)
-                .filter(|_| !file.in_memory && !is_parallel_write)
-        });
-        let others = [
-            transfers::useless_filter(object, costs),
-            transfers::conversion(object, costs),
-            transfers::wasted_fill(costs),
-        ];
-        for suspicion in others.into_iter().chain([access]).flatten() {
-            weigh(object.file as usize, Some(&object.path), None, suspicion);
-        }
-    }
-    for (number, (file, costs)) in trace.files.iter().zip(&of_files).enumerate() {
-        let suspicions = [
-            files::metadata_cache(file, costs, is_ours),
-            files::flush_loop(file, costs),
-            files::file_reopened(file, costs),
-        ];
-        suspicions.into_iter().flatten().for_each(|suspicion| weigh(number, None, None, suspicion));
-    }
-    for ranks::Blame { file, object, rank, suspicion } in ranks::examine(trace) {
-        weigh(file, object.map(|object| trace.objects[object].path.as_str()), Some(rank), suspicion);
-    }
-    findings.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    findings
+    (trouble.into_iter().map(|blame| (blame, 0)).chain(weighed).map(finding).collect(), account)
 }
 
-/// A size in bytes as a program would spell it, rounded up.
-fn size_in_code(bytes: f64) -> String {
-    format!("{} << 20", (bytes / f64::from(1 << 20)).ceil().max(1.0))
+/// Many objects may share a fault of which none has much. Each joins the largest with a like name, or if it is
+/// too small to stand alone the largest of all. Returns how many joined each.
+fn join_like(trace: &Trace, mut blames: Vec<Blame>, least: f64) -> Vec<(Blame, u64)> {
+    blames.sort_by(|a, b| b.suspicion.seconds.total_cmp(&a.suspicion.seconds));
+    let (mut joined, mut by_name, mut by_fault) =
+        (Vec::<(Blame, u64, f64)>::new(), BTreeMap::new(), BTreeMap::new());
+    for blame in blames {
+        let Suspicion { fault, seconds, .. } = blame.suspicion;
+        let name = blame.object.map(|object| like_name(&trace.objects[object].path));
+        let largest = *by_fault.entry(fault).or_insert(joined.len());
+        let at =
+            *by_name.entry((fault, name)).or_insert(if seconds < least { largest } else { joined.len() });
+        match joined.get_mut(at) {
+            // Reading and writing one object are not two objects.
+            Some((first, ..)) if (first.file, first.object) == (blame.file, blame.object) => {
+                joined.push((blame, 0, 0.0))
+            }
+            Some((_, others, more)) => (*others, *more) = (*others + 1, *more + seconds),
+            None => joined.push((blame, 0, 0.0)),
+        }
+    }
+    let finish = |(mut blame, others, more): (Blame, u64, f64)| {
+        if others > 0 {
+            let kind = if blame.object.is_some() { "objects" } else { "files" };
+            blame.suspicion.evidence +=
+                &format!(" Other {kind} with this fault: {}, with {}.", count(others), seconds(more));
+            blame.suspicion.seconds += more;
+        }
+        (blame, others)
+    };
+    joined.into_iter().map(finish).collect()
+}
+
+fn account<'a>(ledger: &Ledger, work: f64, blames: impl Iterator<Item = &'a Blame>) -> Account {
+    /// Less time than this is not worth a search,
+    const NOTABLE_SECONDS: f64 = 0.05;
+    /// and neither is a smaller share of the work.
+    const NOTABLE_SHARE: f64 = 0.4;
+    let mut excess = Vec::from_iter(ledger.objects.iter().map(|costs| costs.seconds - costs.needed()));
+    let mut explained = 0.0;
+    for Blame { object, suspicion, .. } in blames.filter(|blame| !blame.suspicion.fault.is_waiting()) {
+        explained += suspicion.seconds;
+        object.iter().for_each(|&object| excess[object] -= suspicion.seconds);
+    }
+    let explained = explained.min(work);
+    let needed = ledger.objects.iter().map(Costs::needed).sum::<f64>().min(work - explained);
+    let unexplained = (work - explained - needed).max(0.0);
+    let most = excess.iter().zip(&ledger.trace.objects).max_by(|a, b| a.0.total_cmp(b.0));
+    let most = most.filter(|_| unexplained >= NOTABLE_SECONDS.max(NOTABLE_SHARE * work));
+    let mostly_in =
+        most.map(|(_, object)| (ledger.trace.files[object.file as usize].path.clone(), object.path.clone()));
+    Account { needed, explained, unexplained, mostly_in }
 }
 
 /// The part of `seconds` that moving `bytes` does not account for.

@@ -1,56 +1,71 @@
 //! The chunk shapes that findings suggest.
 
-use crate::schema::SELECTION_AXES;
-use crate::trace::Chunks;
+use std::collections::BTreeSet;
+
+use super::habits::Habit;
+use crate::trace::Dataset;
 
 /// Smaller chunks cost more in upkeep than their fit saves.
 const LEAST_FITTED_BYTES: f64 = 8192.0;
-/// What to grow tiny chunks to, and the most that a fitted chunk has.
-pub(super) const AMPLE_BYTES: f64 = 262_144.0;
+/// What to grow tiny chunks to.
+const AMPLE_BYTES: f64 = 262_144.0;
 const MOST_FITTED_BYTES: f64 = 1_048_576.0;
 
 pub(super) fn volume(sides: &[u64]) -> f64 {
     sides.iter().map(|&side| side as f64).product()
 }
 
-/// The call that sets a chunk shape.
-pub(super) fn chunk_call(sides: &[u64]) -> String {
-    let list = sides.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
-    match sides.len() {
-        1 => format!("new_dataset::<T>().chunk({list})"),
-        _ => format!("new_dataset::<T>().chunk([{list}])"),
-    }
-}
-
-impl Chunks {
+impl Dataset {
     pub(super) fn bytes_of(&self, sides: &[u64]) -> f64 {
         volume(sides) * self.element_bytes as f64
     }
 
-    /// The box that most calls selected.
-    pub(super) fn usual_selection(&self) -> Option<Vec<u64>> {
-        let (sides, _) = self.selections.iter().max_by_key(|&(sides, count)| (count, sides))?;
-        let recorded = sides.iter().take(self.chunk.len()).map(|&side| u64::from(side).max(1));
-        let unrecorded = self.chunk.iter().copied().take(self.chunk.len().saturating_sub(sides.len()));
-        Some(unrecorded.chain(recorded).collect())
+    /// The bytes of all its elements, or of its largest transfer if it has shrunk or grown unseen.
+    pub(super) fn size(&self) -> f64 {
+        let largest = self.accesses.iter().map(|access| access.bytes / access.count).max();
+        self.bytes_of(&self.shape).max(largest.unwrap_or(0) as f64)
     }
 
-    /// Whether `selection` runs through many chunks along one axis, and takes a sliver of each along another.
-    pub(super) fn is_crosswise(&self, selection: &[u64]) -> bool {
-        let axes = || selection.iter().zip(&self.chunk);
-        axes().any(|(&side, &chunk)| side / 4 >= chunk) && axes().any(|(&side, &chunk)| chunk / 4 >= side)
+    /// The box that most reads or writes selected.
+    pub(super) fn usual_box(&self, is_write: bool) -> Option<Vec<u64>> {
+        self.habits(is_write).into_iter().next().map(|habit| habit.sides)
     }
 
-    /// A chunk shape that `selection` uses as much of as a sensible size allows.
-    pub(super) fn fitted_to(&self, selection: &[u64]) -> Vec<u64> {
-        let mut sides = selection.to_vec();
-        while self.bytes_of(&sides) > MOST_FITTED_BYTES
-            && let Some(longest) = sides.iter_mut().filter(|side| **side > 1).max()
-        {
-            *longest = longest.div_ceil(2);
-        }
-        self.grow(&mut sides, &self.shape, LEAST_FITTED_BYTES);
-        sides
+    /// The chunk shape of a sensible size that has the least finite `cost`. It tries all sides of two axes at a time.
+    pub(super) fn cheapest_chunk(
+        &self,
+        habits: &[Habit],
+        cost: impl Fn(&[u64]) -> f64,
+    ) -> Option<(Vec<u64>, f64)> {
+        let options = Vec::from_iter(self.shape.iter().enumerate().map(|(axis, &dim)| {
+            let powers = (0..21).map(|bits| 1 << bits).filter(|&side| side < dim);
+            BTreeSet::from_iter(
+                powers.chain([dim.max(1)]).chain(habits.iter().map(|habit| habit.sides[axis])),
+            )
+        }));
+        let sensible = LEAST_FITTED_BYTES.min(self.size())..=4.0 * MOST_FITTED_BYTES;
+        let cost = |sides: &[u64]| {
+            if sensible.contains(&self.bytes_of(sides)) { cost(sides) } else { f64::INFINITY }
+        };
+        let pairs = (0..options.len()).flat_map(|first| (0..=first).map(move |second| (first, second)));
+        let improve = |start: &Habit| {
+            let mut best = (start.sides.clone(), cost(&start.sides));
+            for (first, second) in pairs.clone().chain(pairs.clone()) {
+                let mut sides = best.0.clone();
+                for (&one, &other) in
+                    options[first].iter().flat_map(|one| options[second].iter().map(move |it| (one, it)))
+                {
+                    (sides[first], sides[second]) = (one, other);
+                    if let found = cost(&sides)
+                        && found < best.1
+                    {
+                        best = (sides.clone(), found);
+                    }
+                }
+            }
+            best
+        };
+        habits.iter().map(improve).filter(|(_, cost)| cost.is_finite()).min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// Another chunk shape of a sensible size that divides every box that a call selected.
@@ -60,11 +75,9 @@ impl Chunks {
                 std::iter::successors(Some((a, b)), |&(a, b): &(u64, u64)| Some((b, a.checked_rem(b)?)));
             steps.last().map_or(a, |(a, _)| a)
         };
-        let mut sides = self.usual_selection()?;
-        let recorded = sides.len().min(SELECTION_AXES);
-        for selection in self.selections.keys().filter(|sides| !sides[..recorded].contains(&0)) {
-            let both = sides.iter_mut().rev().zip(selection[..recorded].iter().rev());
-            both.for_each(|(side, &other)| *side = gcd(*side, other.into()));
+        let mut sides = self.usual_box(true)?;
+        for access in self.accesses(true) {
+            sides.iter_mut().zip(self.sides(access)).for_each(|(side, other)| *side = gcd(*side, other));
         }
         let most = self.bytes_of(&self.chunk).max(MOST_FITTED_BYTES);
         while self.bytes_of(&sides) > most
@@ -100,15 +113,5 @@ impl Chunks {
         {
             *side = side.saturating_mul(2).min(limit);
         }
-    }
-
-    /// The bytes of the chunks of shape `chunk` that cover `selection`.
-    pub(super) fn bytes_to_cover(&self, selection: &[u64], chunk: &[u64]) -> f64 {
-        let rounded: Vec<_> = selection
-            .iter()
-            .zip(chunk)
-            .map(|(side, chunk)| side.div_ceil(*chunk).saturating_mul(*chunk))
-            .collect();
-        self.bytes_of(&rounded)
     }
 }

@@ -1,83 +1,168 @@
 //! Faults on the way between a dataset's elements and the driver.
 
-use super::costs::Costs;
-use super::shapes::AMPLE_BYTES;
-use super::{Fault, Suspicion, overhead};
-use crate::analysis::units::{bytes, count, percent};
-use crate::trace::{FileFacts, Object};
+use super::costs::{Costs, Sum};
+use super::{Case, Fault, Suspicion, overhead};
+use crate::Trace;
+use crate::analysis::calls::Job;
+use crate::analysis::units::{bytes, count, percent, rate, seconds};
+use crate::schema::{Elements, Language, Pattern};
+use crate::trace::{Access, Source};
 
-const LEAST_TINY_REQUESTS: u64 = 1000;
+/// So many small calls or requests are a loop.
+const MANY: u64 = 1000;
+/// A call for fewer bytes costs more than they do. That is unavoidable for picks at random, unless they are tiny.
+const SMALL_CALL: f64 = 1024.0;
+const TINY_CALL: f64 = 256.0;
 /// Less data than this is not worth a change.
 const LEAST_BYTES: f64 = 1_048_576.0;
-/// Conversion dominates from this share of a dataset's time on.
+/// A phase dominates from this share of a dataset's time on.
 const DOMINANT: f64 = 0.4;
 /// A filter that leaves more than this share of the bytes saves little.
 const POOR_RATIO: f64 = 0.9;
+const DEFLATE: u16 = 1;
+const SHUFFLE: u16 = 2;
+const BZIP2: u16 = 307;
+const ZSTANDARD: u16 = 32015;
 /// Shuffle, Fletcher-32 and the quantisers, which are not there to make chunks smaller.
-const NOT_COMPRESSORS: [u16; 5] = [2, 3, 32022, 32023, 37373];
+const NOT_COMPRESSORS: [u16; 5] = [SHUFFLE, 3, 32022, 32023, 37373];
+/// The bytes that shuffle and deflate at level 1 encode in a second, at least.
+const QUICK_RATE: f64 = 1e8;
 
-pub(super) fn tiny_requests(
-    object: &Object,
-    file: &FileFacts,
-    costs: &Costs,
-    is_ours: bool,
-) -> Option<Suspicion> {
-    let (tiny, all) = (costs.tiny_reads + costs.tiny_writes, costs.raw_reads + costs.raw_writes);
-    // A filtered chunk is one request however well it compresses.
-    let is_filtered = object.chunks.as_ref().is_some_and(|chunks| !chunks.filters.is_empty());
-    if tiny.count < LEAST_TINY_REQUESTS || tiny.count * 2 < all.count || is_filtered {
-        return None;
-    }
-    let is_writing = costs.tiny_writes.count >= costs.tiny_reads.count;
-    let is_scattered = tiny.count > 2 * costs.transfers().count;
-    let (advice, call) = match (is_ours, is_writing) {
-        (false, _) => (
-            "Move more elements in each call, or let libhdf5 gather neighbouring ones.",
-            "H5Pset_sieve_buf_size(fapl, 1 << 20)".into(),
-        ),
-        (true, _) if file.team > 1 => (
-            "Give each rank longer runs of elements: split the dataset along its first axis.",
-            "dataset.read_slice(s![first_row..end_row, ..])".into(),
-        ),
-        (true, true) if object.chunks.is_none() && !is_scattered => (
-            "Write more elements in each call, or create the dataset with chunks, whose cache gathers small writes.",
-            format!("new_dataset::<T>().chunk_min_kb({})", AMPLE_BYTES / 1024.0),
-        ),
-        (true, true) => (
-            "Write longer runs of elements, or keep the file in memory until it closes.",
-            "File::with_options().with_fapl(|p| p.core_filebacked(true))".into(),
-        ),
-        (true, false) => (
-            "Read longer runs of elements, or load the file into memory when it opens.",
-            "File::with_options().with_fapl(|p| p.core())".into(),
-        ),
-    };
-    let evidence = format!(
-        "{} driver requests for elements had {} on average, and moved {} in all.",
-        count(tiny.count),
-        bytes(tiny.mean_bytes()),
-        bytes(tiny.bytes)
-    );
-    Some(Suspicion {
+pub(super) fn tiny_requests(tiny: Sum, language: Language, is_write: bool) -> Suspicion {
+    Suspicion {
         fault: Fault::TinyRequests,
-        evidence,
+        evidence: format!(
+            "{} driver requests for elements had {} on average, and moved {} in all.",
+            count(tiny.count),
+            bytes(tiny.mean_bytes()),
+            bytes(tiny.bytes)
+        ),
         seconds: overhead(tiny.seconds, tiny.bytes),
-        advice: advice.into(),
-        call,
+        advice: "Move longer runs of elements in each call.".into(),
+        call: language.block(is_write),
+    }
+}
+
+/// A log of libhdf5's has no calls.
+pub(super) fn tiny_requests_of_log(trace: &Trace, costs: &Costs) -> Option<Suspicion> {
+    let (tiny, all) = (costs.tiny_reads + costs.tiny_writes, costs.raw_reads + costs.raw_writes);
+    (trace.source != Source::H5glass && tiny.count >= MANY.max(all.count / 2)).then(|| Suspicion {
+        advice: "Move more elements in each call, or let libhdf5 gather neighbouring ones.".into(),
+        call: "H5Pset_sieve_buf_size(fapl, 1 << 20)".into(),
+        ..tiny_requests(tiny, Language::C, false)
     })
 }
 
-pub(super) fn useless_filter(object: &Object, costs: &Costs) -> Option<Suspicion> {
-    let filters = &object.chunks.as_ref()?.filters;
-    let compressors: Vec<_> = filters
-        .iter()
-        .filter(|(id, _)| !NOT_COMPRESSORS.contains(id))
-        .map(|(_, name)| name.as_str())
-        .collect();
+pub(super) fn small_calls(Case { dataset, costs, file, .. }: Case, is_write: bool) -> Option<Suspicion> {
+    let calls = costs.calls(is_write);
+    let small = if calls.count >= 10 * MANY { 4.0 * SMALL_CALL } else { SMALL_CALL };
+    if calls.count < MANY
+        || calls.mean_bytes() > small
+        || (is_write && file.team > 1 && costs.tiny_writes.count >= MANY)
+    {
+        return None;
+    }
+    if calls.bytes < dataset.size() / 2.0 && calls.mean_bytes() > TINY_CALL {
+        return None;
+    }
+    let (resizes, share) = (costs.job(Job::Resize), calls.count as f64 / costs.transfers().count as f64);
+    let around =
+        [Job::Describe, Job::Function, Job::Select].map(|job| costs.job(job).seconds).iter().sum::<f64>();
+    let filters = if is_write { costs.encode } else { costs.decode };
+    let time = (calls.seconds - filters.seconds).max(costs.copying * share)
+        + around * share
+        + if is_write { resizes.seconds } else { 0.0 };
+    let resized = match is_write && resizes.count >= MANY {
+        true => format!(" The dataset was resized {} times.", count(resizes.count)),
+        false => String::new(),
+    };
+    Some(Suspicion {
+        fault: Fault::SmallCalls,
+        evidence: format!(
+            "{} calls {} {} each on average, and took {} each.{resized}",
+            count(calls.count),
+            if is_write { "wrote" } else { "read" },
+            bytes(calls.mean_bytes()),
+            seconds(time / calls.count as f64),
+        ),
+        seconds: overhead(time, calls.bytes),
+        advice: match is_write {
+            true => "Gather the elements in memory, and write 64 KiB or more in each call.",
+            false => "Read 64 KiB or more in each call, and pick the elements from that in memory.",
+        }
+        .into(),
+        call: file.language.block(is_write),
+    })
+}
+
+/// Selections that are spelled out piece by piece.
+pub(super) fn listed(Case { dataset, costs, file, .. }: Case, is_write: bool) -> Option<Suspicion> {
+    /// Pieces are regular if each evenly spaced series has so many,
+    const SERIES: f64 = 8.0;
+    /// and dense if the box around them has no more than this many times their bytes.
+    const SPARSEST: f64 = 64.0;
+    let is_listed = |access: &&Access| {
+        access.part.is_some_and(|it| matches!(it.pattern, Pattern::Points | Pattern::Blocks))
+    };
+    let sum = |measure: &dyn Fn(&Access) -> f64| {
+        dataset.accesses(is_write).filter(is_listed).map(|it| it.count as f64 * measure(it)).sum::<f64>()
+    };
+    let (calls, built) = (costs.calls(is_write), costs.job(Job::Select));
+    let pieces = sum(&|it| it.part.map_or(0.0, |part| part.pieces.into()));
+    let is_by_piece = pieces >= 10.0 * MANY as f64
+        && pieces >= 16.0 * calls.count as f64
+        && calls.bytes < TINY_CALL * pieces;
+    // A union of many boxes may come out as one.
+    let is_built_slowly = built.count >= MANY.max(costs.transfers().count.saturating_mul(50))
+        && built.seconds >= DOMINANT * costs.seconds;
+    let is_regular = pieces >= SERIES * sum(&|it| it.part.map_or(0.0, |part| part.series.into()));
+    let is_dense = sum(&|it| dataset.bytes_of(&dataset.sides(it))) <= SPARSEST * calls.bytes;
+    if !(is_built_slowly || (is_by_piece && (is_regular || is_dense))) {
+        return None;
+    }
+    let filters = if is_write { costs.encode } else { costs.decode };
+    let advice = match (is_regular, is_write) {
+        (true, _) => "They lie in regular runs: select those as one box or strided hyperslab.",
+        (false, false) => "Read the box around them, and pick them from that in memory.",
+        (false, true) => "Read the box around them, change them in memory, and write it back.",
+    };
+    Some(Suspicion {
+        fault: Fault::ListedElements,
+        evidence: format!(
+            "{} calls listed {} points or blocks, to move {}.",
+            count(calls.count),
+            count(if is_by_piece { pieces as u64 } else { built.count }),
+            bytes(calls.bytes),
+        ),
+        seconds: overhead(
+            (calls.seconds - filters.seconds).max(costs.select.seconds) + built.seconds,
+            calls.bytes,
+        ),
+        advice: advice.into(),
+        call: file.language.block(is_write),
+    })
+}
+
+fn filter_names<'a>(filters: impl Iterator<Item = &'a (u16, String)>) -> String {
+    filters.map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" and ")
+}
+
+pub(super) fn useless_filter(Case { dataset, costs, file, .. }: Case) -> Option<Suspicion> {
+    let compressors = filter_names(dataset.filters.iter().filter(|(id, _)| !NOT_COMPRESSORS.contains(id)));
     let filtered = costs.encode + costs.decode;
     if compressors.is_empty() || filtered.bytes < LEAST_BYTES || filtered.stored < POOR_RATIO * filtered.bytes
     {
         return None;
+    }
+    let mut advice = format!("Create the dataset without {compressors}.");
+    if dataset.elements == Elements::Numbers
+        && dataset.element_bytes > 1
+        && dataset.filters.iter().all(|it| it.0 != SHUFFLE)
+    {
+        advice += &format!(
+            " If its values are smooth, they may shrink after a shuffle: {}.",
+            file.language.quick_filter()
+        );
     }
     Some(Suspicion {
         fault: Fault::UselessFilter,
@@ -85,22 +170,69 @@ pub(super) fn useless_filter(object: &Object, costs: &Costs) -> Option<Suspicion
             "{} of chunks take {} after {}, which saves {}.",
             bytes(filtered.bytes),
             bytes(filtered.stored),
-            filters.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" and "),
+            filter_names(dataset.filters.iter()),
             percent((1.0 - filtered.stored / filtered.bytes).max(0.0))
         ),
-        seconds: filtered.seconds,
-        advice: format!("Create the dataset without {}.", compressors.join(" and ")),
-        call: "new_dataset::<T>().clear_filters()".into(),
+        // The rules on layout have the time of chunks that are filtered again.
+        seconds: filtered.seconds * (costs.transfers().bytes / filtered.bytes).min(1.0),
+        advice,
+        call: file.language.no_filter(),
     })
 }
 
-pub(super) fn conversion(object: &Object, costs: &Costs) -> Option<Suspicion> {
-    let (stored, in_memory) = object.conversion.as_deref()?;
-    let share = costs.convert.seconds / costs.seconds;
-    if costs.convert.bytes < LEAST_BYTES || share < DOMINANT {
+pub(super) fn costly_filter(Case { dataset, costs, file, .. }: Case) -> Option<Suspicion> {
+    let (encode, has) = (costs.encode, |id| dataset.filters.iter().any(|filter| filter.0 == id));
+    let lacks_shuffle = !has(SHUFFLE) && dataset.elements == Elements::Numbers && dataset.element_bytes > 1;
+    // Usual levels are blamed only where they crawl.
+    let tolerated = match dataset.level {
+        7.. if has(DEFLATE) => 2.0,
+        4.. if has(DEFLATE) && lacks_shuffle => 12.0,
+        13.. if has(ZSTANDARD) => 2.0,
+        _ if has(BZIP2) => 2.0,
+        _ => return None,
+    };
+    let slowness = encode.seconds * QUICK_RATE / encode.bytes;
+    if encode.bytes < LEAST_BYTES || slowness < tolerated {
         return None;
     }
     Some(Suspicion {
+        fault: Fault::CostlyFilter,
+        evidence: format!(
+            "{}{}{} encoded {} at {}, to {} of its size.",
+            filter_names(dataset.filters.iter()),
+            if dataset.level > 0 { format!(" at level {}", dataset.level) } else { String::new() },
+            if lacks_shuffle { ", without shuffle," } else { "" },
+            bytes(encode.bytes),
+            rate(encode.bytes / encode.seconds),
+            percent(encode.stored / encode.bytes),
+        ),
+        seconds: encode.seconds * (1.0 - 1.0 / slowness) * (costs.writes.bytes / encode.bytes).min(1.0),
+        advice:
+            "Use a low level, after a shuffle. On numbers that is many times faster, for about the same size."
+                .into(),
+        call: file.language.quick_filter(),
+    })
+}
+
+pub(super) fn variable_length(Case { dataset, costs, file, .. }: Case) -> Option<Suspicion> {
+    const MANY_ELEMENTS: f64 = 1e5;
+    let (calls, elements) =
+        (costs.transfers(), costs.transfers().bytes / dataset.element_bytes.max(1) as f64);
+    // The rule on small calls has those.
+    let is_bulk = elements >= MANY_ELEMENTS && calls.mean_bytes() > SMALL_CALL;
+    (dataset.elements == Elements::VariableLength && is_bulk).then(|| Suspicion {
+        fault: Fault::VariableLength,
+        evidence: format!("{} elements of variable length took {} each.", count(elements as u64), seconds(calls.seconds / elements)),
+        seconds: overhead(calls.seconds + costs.job(Job::Function).seconds, calls.bytes),
+        advice: "Give strings a fixed length, or join the elements end to end, with their offsets in a second dataset.".into(),
+        call: file.language.fixed_length(),
+    })
+}
+
+pub(super) fn conversion(Case { object, costs, file, .. }: Case) -> Option<Suspicion> {
+    let (stored, in_memory) = object.conversion.as_deref()?;
+    let share = costs.convert.seconds / costs.seconds;
+    (costs.convert.bytes >= LEAST_BYTES && share >= DOMINANT).then(|| Suspicion {
         fault: Fault::Conversion,
         evidence: format!(
             "The file has {stored} and the program {in_memory}. Converting {} took {} of the dataset's time.",
@@ -111,25 +243,14 @@ pub(super) fn conversion(object: &Object, costs: &Costs) -> Option<Suspicion> {
         advice:
             "Create the dataset with the type that the program uses, or use the stored type in the program."
                 .into(),
-        call: format!("new_dataset::<{}>()", rust_type(in_memory)),
+        call: file.language.stored_as(in_memory),
     })
 }
 
-/// The Rust name of a plain number such as `float32`, and otherwise `T`.
-fn rust_type(name: &str) -> String {
-    let shorten = |(long, short): (&str, &str)| {
-        name.strip_prefix(long).filter(|bits| bits.parse::<u8>().is_ok()).map(|bits| format!("{short}{bits}"))
-    };
-    [("float", "f"), ("int", "i"), ("uint", "u")].into_iter().find_map(shorten).unwrap_or_else(|| "T".into())
-}
-
-pub(super) fn wasted_fill(costs: &Costs) -> Option<Suspicion> {
+pub(super) fn wasted_fill(Case { costs, file, .. }: Case) -> Option<Suspicion> {
     let Costs { fill, writes, raw_writes, .. } = *costs;
     // Without fill values, whatever the program does not write would read differently.
-    if fill.bytes < LEAST_BYTES || writes.bytes.min(raw_writes.bytes) < 0.9 * fill.bytes {
-        return None;
-    }
-    Some(Suspicion {
+    (fill.bytes >= LEAST_BYTES && writes.bytes.min(raw_writes.bytes) >= 0.9 * fill.bytes).then(|| Suspicion {
         fault: Fault::WastedFill,
         evidence: format!(
             "{} of fill values were written, and then {} of the program's own.",
@@ -138,6 +259,6 @@ pub(super) fn wasted_fill(costs: &Costs) -> Option<Suspicion> {
         ),
         seconds: fill.seconds,
         advice: "If the program writes every element, create the dataset without filling it.".into(),
-        call: "new_dataset::<T>().fill_time(FillTime::Never)".into(),
+        call: file.language.no_fill(),
     })
 }

@@ -44,25 +44,41 @@ pub(super) struct Correction {
     /// The seconds that the common clock gains for each of the rank's.
     drift: f64,
     latest: i64,
+    latest_solo: i64,
     ceiling: i64,
 }
 
 impl Correction {
-    /// For a part that ends at the rank's time `end`. Its times will be from `free_from` on, which moves past them.
-    pub fn reserve(from: ClockReading, to: ClockReading, end: f64, free_from: &mut i64) -> Self {
+    /// For a part that ends at the rank's time `end`, and has no more than so many solo events. Its times will be
+    /// from `free_from` on, which moves past them.
+    pub fn reserve(
+        from: ClockReading,
+        to: ClockReading,
+        end: f64,
+        solo_events: u64,
+        free_from: &mut i64,
+    ) -> Self {
         let span = (to.local - from.local).max(1e-9);
         let drift = to.common.saturating_sub(from.common) as f64 / 1e9 / span - 1.0;
-        let unbounded = Self { from, span, drift, latest: *free_from, ceiling: i64::MAX };
+        let unbounded =
+            Self { from, span, drift, latest: *free_from, latest_solo: i64::MIN, ceiling: i64::MAX };
         let ceiling = unbounded.common(end).max(*free_from);
-        *free_from = ceiling.saturating_add(GAP);
+        *free_from = ceiling.saturating_add_unsigned(solo_events).saturating_add(GAP);
         Self { ceiling, ..unbounded }
     }
 
-    pub fn apply(&mut self, local: f64) -> i64 {
-        self.latest = self.common(local).clamp(self.latest, self.ceiling);
+    /// No two solo events get the same time, since Jumpshot's converter would take them for one.
+    #[inline]
+    pub fn apply(&mut self, local: f64, is_solo: bool) -> i64 {
+        self.latest = self.common(local).min(self.ceiling).max(self.latest);
+        if is_solo {
+            self.latest = self.latest.max(self.latest_solo.saturating_add(1));
+            self.latest_solo = self.latest;
+        }
         self.latest
     }
 
+    #[inline]
     fn common(&self, local: f64) -> i64 {
         let since = local - self.from.local;
         self.from.common.saturating_add(nanoseconds(since + since.clamp(0.0, self.span) * self.drift))

@@ -11,17 +11,20 @@ mod target;
 use std::io;
 
 use h5glass_vfd::{Reduction, Team};
-use rustc_hash::FxHashMap;
 
 pub(super) use self::clocks::ClockReading;
 use self::clocks::Correction;
-use self::sort::{Item, Key};
-use self::target::Target;
+use self::sort::{Key, items};
+use self::target::{BLOCK, Target, offset, read_block};
 use super::output::Part;
 use super::parallel::Member;
 use super::recorder::Shared;
 use super::stream::Stream;
-use crate::clog2::{Body, FIRST_USER_SOLO_EVENT, Reader, Record};
+use crate::clog2::encoded::Encoded;
+use crate::clog2::{Body, Reader, Record};
+
+/// In a block.
+const MOST_SOLO_EVENTS: u64 = BLOCK as u64 / 64;
 
 /// Why a merge stops. All ranks stop together, and one of them has the error.
 enum Stop {
@@ -58,9 +61,12 @@ pub(super) fn merge(recorder: &Shared, member: &Member, team: &Team) {
     let (part, correction) = {
         let mut output = recorder.output.lock();
         let part = recorder.cut(&mut output);
-        let end = part.as_ref().map_or(0.0, |part| part.end);
-        let reserve =
-            |at_close| Correction::reserve(member.clock_at_open, at_close, end, &mut output.free_from);
+        let (end, records) = part
+            .as_ref()
+            .map_or((0.0, 0), |part| (part.end, blocks_of(part).unwrap_or(0) * MOST_SOLO_EVENTS));
+        let reserve = |at_close| {
+            Correction::reserve(member.clock_at_open, at_close, end, records, &mut output.free_from)
+        };
         (part, at_close.map(reserve))
     };
     let merged =
@@ -84,16 +90,12 @@ fn merge_part(
     mut correction: Correction,
 ) -> Result<(), Stop> {
     let rank = member.ranks[team.rank()];
-    let (reader, opened) = match part.map(|part| Reader::new(Stream::new(part.file.clone()))).transpose() {
-        Ok(reader) => (reader, Ok(())),
-        Err(error) => (None, Err(error)),
-    };
-    let mut events =
-        reader.into_iter().flatten().filter(|record| record.as_ref().map_or(true, is_event)).peekable();
-    let first = events.peek().map(|first| correction.apply(first.as_ref().map_or(0.0, |first| first.time)));
+    let found = part.map(|part| Ok((first_time(part)?, blocks_of(part)?))).transpose();
+    let (first, blocks) = found.as_ref().ok().copied().flatten().unwrap_or_default();
+    let first = first.map(|time| correction.apply(time, false));
     let facts =
         [first.map_or(0, |time| !(time as u64)), part.map_or(0, |part| part.threads as u64), rank.into()];
-    let ((), [earliest, threads, highest_rank]) = agree(team, opened, facts)?;
+    let ((), [earliest, threads, highest_rank]) = agree(team, found.map(drop), facts)?;
     if earliest == 0 {
         return Ok(());
     }
@@ -102,29 +104,31 @@ fn merge_part(
     let mut target = Target::claim(team, &recorder.folder, member.ranks[0], earliest)?;
     let states = part.map_or(&[][..], |part| &part.states);
     let numbers = target.make_room(team, earliest, highest_rank as u32, threads as u32, states)?;
-    let own = events.zip(0..).filter_map(|(record, number)| {
-        let to_item = |record: Record| {
-            let key = Key::of_new(correction.apply(record.time), team.rank(), number);
-            Some(Item {
-                key,
-                record: Record { rank: rank as i32, body: renumber(record.body, &numbers)?, ..record },
-            })
-        };
-        record.map(to_item).transpose()
-    });
-    target.add(team, rank, own)
+    let mut count = 0;
+    let mut key = |record: &mut Encoded| {
+        if let Some(event) = record.state_event() {
+            // The trace may have no number left for a state.
+            record.set_event(numbers.get(&(event & !1))? | (event & 1));
+        }
+        record.is_event().then(|| {
+            record.set_rank(rank as i32);
+            count += 1;
+            Key::of_new(correction.apply(record.time(), record.is_solo()), team.rank(), count)
+        })
+    };
+    let blocks = (0..blocks).map_while(|block| Some(read_block(&*part?.file, offset(block))));
+    target.add(team, rank, blocks.flat_map(|bytes| items(bytes, &mut key)))
+}
+
+fn blocks_of(part: &Part) -> io::Result<u64> {
+    Ok(part.file.len()?.saturating_sub(offset(0)) / BLOCK as u64)
+}
+
+fn first_time(part: &Part) -> io::Result<Option<f64>> {
+    let mut records = Reader::new(Stream::new(part.file.clone()))?;
+    Ok(records.find(|record| record.as_ref().map_or(true, is_event)).transpose()?.map(|first| first.time))
 }
 
 fn is_event(record: &Record) -> bool {
     matches!(record.body, Body::Bare { .. } | Body::Cargo { .. } | Body::Message { .. })
-}
-
-/// None for a state that the trace has no number left for.
-fn renumber(mut body: Body, starts: &FxHashMap<i32, i32>) -> Option<Body> {
-    if let Body::Bare { event } | Body::Cargo { event, .. } = &mut body
-        && *event < FIRST_USER_SOLO_EVENT
-    {
-        *event = starts.get(&(*event & !1))? | (*event & 1);
-    }
-    Some(body)
 }

@@ -6,19 +6,22 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::rc::Rc;
 
 use h5glass_vfd::{Reduction, Team};
 
 use super::target::BLOCK;
 use super::{Stop, agree};
-use crate::clog2::Record;
 use crate::clog2::blocks::Blocks;
+use crate::clog2::encoded::{Encoded, record_len};
 
-/// The most records that a rank puts into a round.
-const ROUND: usize = 32 << 10;
+/// The most records that a rank puts into a round. So few stay in the processor's cache.
+const ROUND: usize = 8 << 10;
 /// Each writer leaves half a block empty on average, so a round has no more writers than it has such shares.
 const LEAST_SHARE: u64 = 4 << 10;
 const SAMPLES_PER_WRITER: u64 = 16;
+/// A record starts with its time.
+const TIME_LEN: usize = size_of::<f64>();
 
 /// Orders all records. Those of one time keep the order of their source: header, old trace, then rank by rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,8 +59,39 @@ impl Key {
 
 pub(super) struct Item {
     pub key: Key,
-    /// Its time is ignored.
-    pub record: Record,
+    /// Its record is at `at` in there. That record's time is ignored.
+    block: Rc<Vec<u8>>,
+    at: u32,
+    len: u32,
+}
+
+/// The records at the start of `block` to which `key` gives a key. It may change them.
+pub(super) fn items(block: io::Result<Vec<u8>>, mut key: impl FnMut(&mut Encoded) -> Option<Key>) -> Items {
+    let (mut block, error) = block.map_or_else(|error| (Vec::new(), Some(error)), |block| (block, None));
+    let (mut places, mut at) = (Vec::with_capacity(block.len() / 32), 0);
+    while let Some(mut record) = Encoded::first(&mut block[at..]) {
+        places.extend(key(&mut record).map(|key| (key, at as u32, record.len() as u32)));
+        at += record.len();
+    }
+    Items { block: Rc::new(block), places: places.into_iter(), error }
+}
+
+pub(super) struct Items {
+    block: Rc<Vec<u8>>,
+    places: std::vec::IntoIter<(Key, u32, u32)>,
+    error: Option<io::Error>,
+}
+
+impl Iterator for Items {
+    type Item = io::Result<Item>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.places.next() {
+            Some((key, at, len)) => Some(Ok(Item { key, block: self.block.clone(), at, len })),
+            None => self.error.take().map(Err),
+        }
+    }
 }
 
 /// Merges two ordered sources into one.
@@ -81,7 +115,7 @@ pub(super) fn sort(
     mut next_block: u64,
     mut write: impl FnMut(u64, &[u8]) -> io::Result<()>,
 ) -> Result<u64, Stop> {
-    let (mut queue, mut written) = (VecDeque::new(), Ok(()));
+    let (mut queue, mut written) = (VecDeque::with_capacity(ROUND + 1), Ok(()));
     loop {
         // One more than a round's worth shows where this rank's later records begin.
         let room = ROUND + 1 - queue.len();
@@ -89,7 +123,9 @@ pub(super) fn sort(
         let limit = least(team, written.and(filled), queue.get(ROUND).map_or(Key::LAST, |item| item.key))?;
         let count = queue.partition_point(|item| item.key < limit);
         let splitters = choose_splitters(team, &queue.make_contiguous()[..count])?;
-        let blocks = pack(&team.exchange(deal(queue.drain(..count), &splitters, team.size(), epoch))?);
+        let blocks =
+            pack(&team.exchange(deal(&queue.make_contiguous()[..count], &splitters, team.size()))?, epoch);
+        queue.drain(..count);
 
         let (before, mut all) = (team.exclusive_sum(blocks.count())?, [blocks.count()]);
         team.reduce(&mut all, Reduction::Sum)?;
@@ -135,41 +171,36 @@ fn scramble(number: u64) -> u64 {
     mix(mix(number)) >> 16
 }
 
-/// One message for each writer that gets any: for each record its key, its length and its bytes.
-fn deal(
-    items: impl Iterator<Item = Item>,
-    splitters: &[Key],
-    ranks: usize,
-    epoch: i64,
-) -> Vec<(usize, Vec<u8>)> {
-    let (mut messages, mut writer) = (Vec::<(usize, Vec<u8>)>::new(), 0);
-    for Item { key, record } in items {
-        writer += splitters[writer..].iter().take_while(|&&splitter| splitter <= key).count();
-        let rank = writer * ranks / (splitters.len() + 1);
-        let (_, bytes) = match messages.last_mut() {
-            Some(last) if last.0 == rank => last,
-            _ => messages.push_mut((rank, Vec::new())),
-        };
-        bytes.extend(key.to_bytes());
-        bytes.push(record.encoded_len() as u8);
-        Record { time: key.time.saturating_sub(epoch as u64) as f64 / 1e9, ..record }.encode(bytes);
-    }
-    messages
+/// One message for each writer that gets any. It has the records, each with its key in place of its time.
+fn deal(mut items: &[Item], splitters: &[Key], ranks: usize) -> Vec<(usize, Vec<u8>)> {
+    let message = |(writer, end): (usize, &Key)| {
+        let share = items.split_off(..items.partition_point(|item| item.key < *end))?;
+        let mut bytes = Vec::with_capacity(share.iter().map(|item| item.len as usize + Key::LEN).sum());
+        for Item { key, block, at, len } in share {
+            bytes.extend_from_slice(&key.to_bytes());
+            bytes.extend_from_slice(&block[*at as usize..][TIME_LEN..*len as usize]);
+        }
+        (!share.is_empty()).then_some((writer * ranks / (splitters.len() + 1), bytes))
+    };
+    splitters.iter().chain([&Key::LAST]).enumerate().filter_map(message).collect()
 }
 
-fn pack(messages: &[(usize, Vec<u8>)]) -> Blocks {
-    let mut records = Vec::new();
+fn pack(messages: &[(usize, Vec<u8>)], epoch: i64) -> Blocks {
+    let all = messages.iter().map(|(_, bytes)| bytes.len()).sum();
+    let mut records = Vec::with_capacity(all / 48);
     for mut rest in messages.iter().map(|(_, bytes)| &bytes[..]) {
-        while let Some((&key, [len, after @ ..])) = rest.split_first_chunk()
-            && let Some((record, others)) = after.split_at_checked(usize::from(*len))
+        while let Some((&key, after)) = rest.split_first_chunk()
+            && let Some(len) = record_len(&rest[Key::LEN - TIME_LEN..])
         {
-            records.push((Key::from_bytes(key), record));
-            rest = others;
+            records.push((Key::from_bytes(key), &after[..len - TIME_LEN]));
+            rest = &after[len - TIME_LEN..];
         }
     }
     // The stable sort is the one that makes use of each sender's order.
     records.sort_by_key(|&(key, _)| key);
-    let mut blocks = Blocks::new(BLOCK);
-    records.iter().for_each(|(_, record)| blocks.push(record));
+    let mut blocks = Blocks::new(BLOCK, all);
+    for (key, rest) in records {
+        blocks.push(key.time.saturating_sub(epoch as u64) as i64 as f64 / 1e9, rest);
+    }
     blocks
 }

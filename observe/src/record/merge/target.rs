@@ -9,8 +9,8 @@ use h5glass_vfd::{Access, Core, Driver, Lock, Sec2, Team};
 use rustc_hash::FxHashMap;
 
 use super::header::{Header, decode_states, encode_states};
-use super::sort::{Item, Key, interleave, sort};
-use super::{Stop, agree, is_event};
+use super::sort::{Item, Items, Key, interleave, items, sort};
+use super::{Stop, agree};
 use crate::clog2::{Communicator, Legend, Preamble, Reader, Record, blocks};
 use crate::record::folder::Folder;
 use crate::record::output::create;
@@ -43,12 +43,17 @@ pub(super) struct Target<'a> {
     first_block: u64,
 }
 
-fn offset(block: u64) -> u64 {
+pub(super) fn offset(block: u64) -> u64 {
     Preamble::LEN as u64 + block * BLOCK as u64
 }
 
-fn since_1970(record: &Record, epoch: i64) -> i64 {
-    epoch.saturating_add((record.time * 1e9).round() as i64)
+fn since_1970(time: f64, epoch: i64) -> i64 {
+    epoch.saturating_add((time * 1e9).round() as i64)
+}
+
+pub(super) fn read_block(file: &dyn Driver, at: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; BLOCK];
+    file.read_at(at, &mut bytes, LABEL).map(|()| bytes)
 }
 
 impl<'a> Target<'a> {
@@ -117,7 +122,7 @@ impl<'a> Target<'a> {
             let (middle, mut bytes) = (self.first_block.midpoint(end), [0; 256]);
             file.read_at(offset(middle), &mut bytes, LABEL)?;
             match Record::decode(&bytes)
-                .is_some_and(|first| since_1970(&first, self.old.header.epoch) <= earliest)
+                .is_some_and(|first| since_1970(first.time, self.old.header.epoch) <= earliest)
             {
                 true => self.first_block = middle,
                 false => end = middle,
@@ -159,18 +164,13 @@ impl<'a> Target<'a> {
         let share: Vec<_> =
             (self.first_block..self.old.blocks).skip(team.rank()).step_by(team.size()).collect();
         let (copy, []) = agree(team, self.copy_blocks(team, rank, &share), [])?;
-        let read_copy = |at: usize| {
-            let mut bytes = vec![0; BLOCK];
-            copy.read_at((at * BLOCK) as u64, &mut bytes, LABEL).map(|()| bytes)
-        };
-        let old = share.iter().enumerate().flat_map(|(at, &block)| match read_copy(at) {
-            Ok(bytes) => self.old_items(block, &bytes).map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        });
-        let epoch = self.new.header.epoch;
-        let header = (team.rank() == 0 && self.first_block == 0).then(|| self.new.header.records());
-        let header = header.into_iter().flatten().zip(0..);
-        let header = header.map(|(record, number)| Ok(Item { key: Key::of_header(epoch, number), record }));
+        let read_copy = |at: usize| read_block(&*copy, (at * BLOCK) as u64);
+        let old = share.iter().enumerate().flat_map(|(at, &block)| self.old_items(block, read_copy(at)));
+        let (epoch, mut header, mut numbers) = (self.new.header.epoch, Vec::new(), 0..);
+        if team.rank() == 0 && self.first_block == 0 {
+            self.new.header.records().for_each(|record| record.encode(&mut header));
+        }
+        let header = items(Ok(header), |_| Some(Key::of_header(epoch, numbers.next()?)));
 
         let write = |block, bytes: &[u8]| self.file(team)?.write_at(offset(block), bytes, LABEL);
         let result = sort(team, header.chain(interleave(old, events)), epoch, self.first_block, write)
@@ -200,19 +200,17 @@ impl<'a> Target<'a> {
             _ = std::fs::remove_file(path);
         }
         for (at, &block) in blocks.iter().enumerate() {
-            let mut bytes = vec![0; BLOCK];
-            self.file(team)?.read_at(offset(block), &mut bytes, LABEL)?;
+            let bytes = read_block(&**self.file(team)?, offset(block))?;
             copy.write_at((at * BLOCK) as u64, &bytes, LABEL)?;
         }
         Ok(copy)
     }
 
-    fn old_items(&self, block: u64, bytes: &[u8]) -> impl Iterator<Item = Item> {
-        let kept =
-            blocks::records(bytes).zip(0..).filter(|(record, _)| self.first_block > 0 || is_event(record));
-        kept.map(move |(record, number)| Item {
-            key: Key::of_old(since_1970(&record, self.old.header.epoch), block, number),
-            record,
+    fn old_items(&self, block: u64, bytes: io::Result<Vec<u8>>) -> Items {
+        let mut numbers = 0..;
+        items(bytes, |record| {
+            let key = Key::of_old(since_1970(record.time(), self.old.header.epoch), block, numbers.next()?);
+            (self.first_block > 0 || record.is_event()).then_some(key)
         })
     }
 

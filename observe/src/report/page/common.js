@@ -14,6 +14,19 @@ function swatch(color) {
   return node;
 }
 
+function showLegend(id, entries) {
+  byId(id).replaceChildren(...[...entries].map(([name, color]) => element("span", "", swatch(color), name)));
+}
+
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const shortened = (text, room) => (text.length <= room ? text : `${text.slice(0, room - 1)}…`);
+
+// Scrolls the page until the height `y` of an element can be seen.
+function keepInView(node, y) {
+  const top = node.getBoundingClientRect().top + y;
+  scrollBy(0, top - clamp(top, 40, innerHeight - 40));
+}
+
 const formatCount = (count) => count.toLocaleString("en-US");
 
 function formatBytes(bytes) {
@@ -44,4 +57,7 @@ const STATE_COLORS = new Map(Object.entries({
   "wait": "#c3c9d0", "CLOG_Buffer_write2disk": "#7a1f1f",
 }));
 const CALL_COLOR = "#5b8fc7";
+const FUNCTION_COLOR = "#a9c4e2";
+const DIRECTION_COLORS = { "I/O read": "#2563eb", "I/O write": "#d64550" };
+const RANK_COLORS = ["#2563eb", "#f28e2b", "#2e9e5b", "#d64550", "#9467bd", "#8c564b", "#e377c2", "#17becf"];
 const FLAVOR_COLORS = ["#8a939e", "#d64550", "#9467bd", "#3b82c4", "#17becf", "#2e9e5b", "#f28e2b"];

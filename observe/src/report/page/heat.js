@@ -1,9 +1,10 @@
 
-// Each measure has the activities that count for it, as bits, and its colour.
+// Each measure has the activities that count for it, as bits from "outside the library" up, and its colour.
 const MEASURES = [
   ["Waiting for other ranks", 0b1000, [217, 119, 6]],
   ["Working in the library", 0b0110, [37, 99, 235]],
   ["Reading and writing", 0b0100, [214, 69, 80]],
+  ["Not waiting: in the program or the library", 0b0111, [109, 40, 217]],
 ];
 
 // A row for each rank, the stronger the more of the time it spent on the chosen measure.
@@ -11,9 +12,9 @@ class Heat extends Chart {
   static HEIGHT = 256;
   static CELL = 4;
 
-  constructor(timeline) {
+  constructor(timeline, hasWaiting) {
     super(timeline, "heat");
-    const ranks = [...new Set(timeline.lanes.map(([rank]) => rank))].sort((a, b) => a - b);
+    const { ranks } = timeline;
     const perRow = Math.ceil(ranks.length / Heat.HEIGHT);
     const rowOf = new Map(ranks.map((rank, place) => [rank, Math.floor(place / perRow)]));
     this.rows = Array.from({ length: Math.ceil(ranks.length / perRow) }, (_, row) =>
@@ -24,6 +25,8 @@ class Heat extends Chart {
     }
     this.rowHeight = Math.min(ROW, Math.floor(Heat.HEIGHT / this.rows.length));
     MEASURES.forEach(([name], number) => byId("measure").add(new Option(name, number)));
+    // The rank that the others wait for is then the darkest.
+    byId("measure").value = hasWaiting ? 3 : 1;
     byId("measure").onchange = () => timeline.redraw();
   }
 
@@ -43,7 +46,7 @@ class Heat extends Chart {
         cells[right | 0] += sign * (right % 1);
       }
     }
-    let level = 0;
+    let level = (counted & 1) * ranks.length;
     return cells.map((cell, column) => Math.max(0, Math.min(1, (cell + (level += steps[column])) / ranks.length)));
   }
 
@@ -61,24 +64,36 @@ class Heat extends Chart {
         image.data.set([...color, 16 + 239 * row.shares[column]], 4 * (number * columns + column));
       }
       if (number % labelEvery === 0 && number + labelEvery <= this.rows.length) {
-        context.fillText(Heat.name(row.ranks), 0, number * this.rowHeight + Math.max(6, this.rowHeight / 2));
+        const texts = [Heat.name(row.ranks), `${row.ranks[0]}–${row.ranks.at(-1)}`];
+        this.label(context, texts, number * this.rowHeight + Math.max(6, this.rowHeight / 2));
       }
     });
     const layer = new OffscreenCanvas(columns, this.rows.length);
     layer.getContext("2d").putImageData(image, 0, 0);
     context.imageSmoothingEnabled = false;
-    context.drawImage(layer, GUTTER, 0, columns * Heat.CELL, this.rows.length * this.rowHeight);
+    context.drawImage(layer, this.gutter, 0, columns * Heat.CELL, this.rows.length * this.rowHeight);
     for (let number = 1; this.rowHeight > 7 && number <= this.rows.length; number++) {
-      context.clearRect(GUTTER, number * this.rowHeight - 1, this.width, 1);
+      context.clearRect(this.gutter, number * this.rowHeight - 1, this.width, 1);
     }
     byId("heat-scale").style.background = `linear-gradient(to right, rgba(${color}, 0.06), rgb(${color}))`;
   }
 
+  step(across, down) {
+    const [column, row] = this.chosen ?? [0, 0];
+    this.chosen = [clamp(column + 4 * across, 0, Math.ceil(this.width / Heat.CELL) - 1), clamp(row + down, 0, this.rows.length - 1)];
+    keepInView(this.canvas, this.chosenTip().y);
+  }
+
+  chosenTip() {
+    const [x, y] = [this.gutter + (this.chosen[0] + 0.5) * Heat.CELL, (this.chosen[1] + 0.5) * this.rowHeight];
+    return { x, y, text: this.tipAt(x, y) };
+  }
+
   tipAt(x, y) {
     const row = this.rows[Math.floor(y / this.rowHeight)];
-    const share = row?.shares?.[Math.floor((x - GUTTER) / Heat.CELL)];
+    const share = row?.shares?.[Math.floor((x - this.gutter) / Heat.CELL)];
     if (share === undefined) return "";
-    return `${Heat.name(row.ranks)}\n${MEASURES[byId("measure").value][0]}: ${Math.round(100 * share)}% of the time`;
+    return `${Heat.name(row.ranks)}\n${MEASURES[byId("measure").value][0]}: ${Math.round(100 * share)}% of the time at ${this.timeline.format(this.timeOf(x), this.timeline.span / 200)}`;
   }
 }
 

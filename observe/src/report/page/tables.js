@@ -1,34 +1,42 @@
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
 
-function showFindings(findings) {
+function showFindings(findings, accounting) {
   const section = byId("findings");
   section.hidden = false;
   if (findings.length === 0) section.append(element("p", "", "None. No known fault cost this run a notable part of its time."));
-  for (const { place, stake, finding } of findings) {
+  for (const { place, stake, code, finding } of findings) {
     section.append(element("article", "",
       element("h3", "", `${finding.title}: `, element("code", "", place)),
       element("p", "stake", stake ?? ""),
       element("p", "", `${finding.evidence} ${finding.advice}`),
-      element("code", "", finding.call)));
+      ...code.map((line) => element("code", "", line))));
   }
+  if (accounting) section.append(element("p", "hint", accounting));
+}
+
+function showComparison({ overview, tables }) {
+  byId("first-tables").append(element("section", "wide", element("h2", "", "Comparison"), ...overview.map((line) => element("p", "", line))));
+  tables.forEach((table) => showTable(table, byId("first-tables")));
 }
 
 function showSizes(sizes) {
   byId("sizes").hidden = false;
+  const most = 2 * Math.ceil(roundStep(Math.max(1, ...sizes.flatMap((row) => row.slice(1)))) / 2);
   for (const [column, title, state] of [[1, "Reads", "I/O read"], [2, "Writes", "I/O write"]]) {
-    const most = Math.max(1, ...sizes.map((row) => row[column]));
     const rows = sizes.map((row) => {
       const bar = swatch(STATE_COLORS.get(state));
       bar.style.width = row[column] ? `max(2px, ${100 * row[column] / most}%)` : "0";
       return element("div", "", element("span", "", `≤ ${row[0]}`), bar, element("span", "", formatCount(row[column])));
     });
-    byId("sizes").lastElementChild.append(element("div", "histogram", element("h3", "", title), ...rows));
+    const scale = element("span", "scale", ...[0, most / 2, most].map((count) => element("span", "", formatCount(count))));
+    const heading = element("div", "heading", element("span", "", "Size"), scale, element("span", "", "Requests"));
+    byId("sizes").lastElementChild.append(element("div", "histogram", element("h3", "", title), heading, ...rows));
   }
 }
 
 // A cell is its text and, if it is a number, its value.
-function showTable({ title, columns, rows, omitted }) {
+function showTable({ title, note, columns, rows, omitted }, parent) {
   const isNumber = (column) => rows[0][column][1] !== null;
   const alignment = (column) => (isNumber(column) ? "number" : "");
   const body = element("tbody");
@@ -60,8 +68,12 @@ function showTable({ title, columns, rows, omitted }) {
   more.onclick = () => { shown += MORE_ROWS; fill(); };
   fill();
   const table = element("table", "", element("thead", "", element("tr", "", ...headers)), body);
-  const isWide = ["File", "Object"].includes(columns[0]);
-  const section = element("section", isWide ? "wide" : "", element("h2", "", title), table, more);
+  const isWide = columns.length > 6 || ["File", "Object", "Dataset", "Rank", "Setting", "Finding"].includes(columns[0]);
+  const frame = element("div", "frame", table);
+  const sideways = element("p", "hint", "Scroll sideways for more columns →");
+  new ResizeObserver(() => { sideways.hidden = frame.scrollWidth <= frame.clientWidth; frame.tabIndex = sideways.hidden ? -1 : 0; }).observe(frame);
+  const section = element("section", isWide ? "wide" : "", element("h2", "", title), element("p", "hint", note), sideways, frame, more);
+  section.dataset.title = title;
   if (omitted) section.append(element("p", "hint", `${formatCount(omitted)} rows with less time are only in the JSON report.`));
-  byId("tables").append(section);
+  parent.append(section);
 }

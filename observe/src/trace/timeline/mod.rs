@@ -1,18 +1,19 @@
 //! Pairs the events of a CLOG2 file into spans.
 
 mod notes;
+mod spans;
 
 use std::collections::VecDeque;
 use std::io::Read;
 
-use h5glass_vfd::Flavor;
 use rustc_hash::FxHashMap;
 
+use self::spans::{Frame, Total};
 use super::subjects::Subjects;
-use super::{Io, Kind, Lane, Mark, Message, Role, Sides, Source, Span, Trace};
+use super::{Lane, Mark, Message, Source, Trace};
 use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Reader, Record, SEND, Unpacker};
 use crate::schema::{
-    CALL_FORMAT, CAUSES, Definition, EPOCH_NAMES, Note, State, VERSION, VERSION_NAME, take_epoch_half,
+    CALL_FORMAT, Definition, EPOCH_NAMES, Language, Note, State, VERSION, VERSION_NAME, take_epoch_half,
 };
 
 /// More would only repeat that the file is badly damaged.
@@ -22,10 +23,12 @@ const DEEPEST: usize = 256;
 /// Larger counts of bytes come only from damage, and would overflow their sums.
 const MOST_BYTES: u64 = 1 << 44;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Class {
     Call,
+    Function,
     Known(State),
+    #[default]
     Program,
 }
 
@@ -37,24 +40,15 @@ enum Meaning {
     Mark { name: u32 },
 }
 
-/// A state that has begun.
-struct Frame {
-    event: i32,
-    name: u32,
-    class: Class,
-    start: f64,
-    inner: f64,
-    inner_busy: f64,
-    /// The slot of the last object that was opened in it, and how many were.
-    opened: Option<(u32, u32)>,
-    selection: Option<Sides>,
-    role: Role,
-}
-
 #[derive(Default)]
 struct Thread {
     stack: Vec<Frame>,
     text: Vec<u8>,
+    /// What its next event stands for.
+    total: Option<Total>,
+    /// The spans of C functions that wait for the next call, to count for its object.
+    preparing: Vec<usize>,
+    last_slot: Option<u32>,
 }
 
 #[derive(Default)]
@@ -73,8 +67,7 @@ pub(super) struct Loader {
     errors: usize,
     files_read: usize,
     version: i32,
-    /// Time 0, in nanoseconds since 1970.
-    epoch: Option<i64>,
+    languages: FxHashMap<i32, Language>,
 }
 
 impl Loader {
@@ -92,7 +85,7 @@ impl Loader {
                     if let Body::ConstDef { name, value } = &record.body {
                         take_epoch_half(&mut epoch, name, *value);
                         if name == EPOCH_NAMES[1] {
-                            shift = epoch.saturating_sub(*self.epoch.get_or_insert(epoch)) as f64 / 1e9;
+                            shift = epoch.saturating_sub(*self.trace.epoch.get_or_insert(epoch)) as f64 / 1e9;
                         }
                     }
                     self.take(Record {
@@ -159,6 +152,7 @@ impl Loader {
         let class = match State::ALL.iter().find(|state| self.is_ours(state.definition(), legend)) {
             Some(&state) => Class::Known(state),
             None if self.trace.source == Source::H5glass && legend.format == CALL_FORMAT => Class::Call,
+            None if self.trace.source == Source::H5glass && is_function(&legend.name) => Class::Function,
             None => Class::Program,
         };
         let name = self.name_of(start, &legend.name);
@@ -206,100 +200,18 @@ impl Loader {
         let lane = self.lane(record);
         self.time = record.time;
         let meaning = self.meaning(event);
-        let stack = &mut self.threads[lane as usize].stack;
+        let Thread { stack, total, .. } = &mut self.threads[lane as usize];
+        let total = total.take();
         match meaning {
             Meaning::Start { .. } if stack.len() >= DEEPEST => self.unpaired += 1,
-            Meaning::Start { name, class } => {
-                let start = record.time;
-                stack.push(Frame {
-                    event,
-                    name,
-                    class,
-                    start,
-                    inner: 0.0,
-                    inner_busy: 0.0,
-                    opened: None,
-                    selection: None,
-                    role: Role::Local,
-                });
-            }
+            Meaning::Start { name, class } => stack.push(Frame::new(event, name, class, record.time, total)),
             Meaning::End { start } => match stack.iter().rposition(|frame| frame.event == start) {
                 Some(depth) => self.end(lane, depth, cargo),
                 None => self.unpaired += 1,
             },
-            Meaning::Note(note) => _ = self.note(lane, note, &cargo.unwrap_or_default()),
+            Meaning::Note(note) => _ = self.note(lane, note, &cargo.unwrap_or_default(), total),
             Meaning::Mark { name } => self.trace.marks.push(Mark { time: record.time, lane, name }),
         }
-    }
-
-    fn end(&mut self, lane: u32, depth: usize, cargo: Option<Cargo>) {
-        let stack = &mut self.threads[lane as usize].stack;
-        // MPE lets states overlap. Ours nest, so the ends of the inner ones were lost.
-        if self.trace.source == Source::H5glass {
-            self.unpaired += stack.drain(depth + 1..).len() as u64;
-        }
-        let frame = stack.remove(depth);
-        let (kind, object) = self.describe(lane, &frame, cargo);
-        let duration = (self.time - frame.start).max(0.0);
-        let own = (duration - frame.inner).max(0.0);
-        let busy = frame.inner_busy + if kind.is_work() { own } else { 0.0 };
-        if let Some(parent) = self.threads[lane as usize].stack[..depth].last_mut() {
-            parent.inner += duration;
-            parent.inner_busy += busy;
-        }
-        let (start, name, depth) = (frame.start, frame.name, depth as u32);
-        self.trace.spans.push(Span {
-            start,
-            end: start + duration,
-            own,
-            busy,
-            lane,
-            depth,
-            name,
-            object,
-            kind,
-        });
-    }
-
-    fn describe(&mut self, lane: u32, frame: &Frame, cargo: Option<Cargo>) -> (Kind, Option<u32>) {
-        let described = cargo.and_then(|cargo| self.decode(lane, frame, &cargo));
-        described.map(|(kind, slot)| (kind, Some(slot))).unwrap_or(match frame.class {
-            Class::Call => (Kind::Call { read: 0, written: 0, opens_object: false, role: frame.role }, None),
-            Class::Known(State::Spill) => (Kind::Spill, None),
-            Class::Known(state) => (Kind::Phase { state, bytes: 0, stored: 0 }, None),
-            Class::Program => (Kind::Program, None),
-        })
-    }
-
-    fn decode(&mut self, lane: u32, frame: &Frame, cargo: &Cargo) -> Option<(Kind, u32)> {
-        if matches!(frame.class, Class::Program | Class::Known(State::Spill)) {
-            return None;
-        }
-        let mut rest = Unpacker(&cargo.0);
-        let (open, address) = self.subject(lane, &mut rest)?;
-        let mut slot = self.subjects.slot(open, address);
-        let (first, second) = (u64::from_be_bytes(rest.take()?), bytes(&mut rest)?);
-        let kind = match frame.class {
-            Class::Known(state @ (State::Read | State::Write | State::Truncate | State::Sync)) => {
-                Kind::Io(io(state, open, (first, second), &mut rest)?)
-            }
-            Class::Known(state) => Kind::Phase { state, bytes: plausible(first), stored: second },
-            _ => {
-                // A call that opens one object is that object's, and not its parent's.
-                let opened = frame.opened.filter(|&(_, count)| count == 1);
-                slot = opened.map_or(slot, |(opened, _)| opened);
-                if let Some(sides) = frame.selection {
-                    *self.subjects.chunks(slot).selections.entry(sides).or_default() += 1;
-                }
-                Kind::Call {
-                    read: plausible(first),
-                    written: second,
-                    opens_object: opened.is_some(),
-                    role: frame.role,
-                }
-            }
-        };
-        Some((kind, slot))
     }
 
     /// The open and the address that a cargo starts with.
@@ -316,10 +228,22 @@ impl Loader {
         let here = (record.time, self.lane(record));
         let rank = self.trace.lanes[here.1 as usize].rank;
         let (other, from, to) = if event == SEND { (RECEIVE, rank, peer) } else { (SEND, peer, rank) };
+        if let Some(Total { count, bytes, .. }) = self.threads[here.1 as usize].total.take() {
+            // Without times there is nothing to pair.
+            let lanes =
+                [from, to].map(|rank| self.lane(&Record { rank, ..Record::new(0.0, Body::Bare { event }) }));
+            let [sent, received] = lanes.map(|lane| (record.time, lane));
+            return self.trace.messages.extend((event == SEND).then_some(Message {
+                sent,
+                received,
+                bytes,
+                count,
+            }));
+        }
         match self.in_flight.get_mut(&[other, from, to, tag]).and_then(VecDeque::pop_front) {
             Some(there) => {
                 let (sent, received) = if event == SEND { (here, there) } else { (there, here) };
-                self.trace.messages.push(Message { sent, received, bytes: size.max(0) as u64 });
+                self.trace.messages.push(Message { sent, received, bytes: size.max(0) as u64, count: 1 });
             }
             None => self.in_flight.entry([event, from, to, tag]).or_default().push_back(here),
         }
@@ -350,6 +274,9 @@ impl Loader {
         for span in &mut trace.spans {
             span.object = span.object.map(|slot| object_of_slot[slot as usize]);
         }
+        for failure in &mut trace.failures {
+            failure.object = failure.object.map(|slot| object_of_slot[slot as usize]);
+        }
         trace.asked.iter_mut().for_each(|asked| asked.object = object_of_slot[asked.object as usize]);
         if self.version == 1 {
             trace.take_accesses_as_asked();
@@ -358,10 +285,9 @@ impl Loader {
     }
 }
 
-/// `rest` is what follows the address and the length in a cargo.
-fn io(state: State, open: u32, (address, len): (u64, u64), rest: &mut Unpacker<'_>) -> Option<Io> {
-    let flavor = Flavor::ALL.get(small(rest)?).copied().unwrap_or_default();
-    Some(Io { state, address, len, flavor, cause: CAUSES.get(small(rest)?).copied(), open })
+/// Those that call the program back are left to count as the program's.
+fn is_function(name: &str) -> bool {
+    name.starts_with("H5") && !["iter", "visit", "walk"].iter().any(|part| name.contains(part))
 }
 
 fn placeholder(event: i32) -> String {

@@ -18,7 +18,7 @@ pub(super) fn unequal_bytes(file: &Shared) -> Option<Blame> {
     let objects: Vec<_> = file.spans.iter().map(|(&object, spans)| (object, moved(spans))).collect();
     let mut all = ByRank::default();
     for (&rank, sum) in objects.iter().flat_map(|(_, sums)| &sums.0) {
-        all.add(rank, sum.bytes as u64, sum.seconds);
+        all.add(rank, sum.count, sum.bytes as u64, sum.seconds);
     }
     let (ranks, total, (rank, most)) =
         (file.facts.team as f64, all.total().bytes, all.most(|sum| sum.bytes)?);
@@ -44,7 +44,7 @@ pub(super) fn unequal_bytes(file: &Shared) -> Option<Blame> {
         // Every rank would be done this much sooner.
         seconds: most.seconds * (1.0 - mean / most.bytes) * ranks,
         advice: "Give each rank a selection of the same size, and do not gather the elements on one.".into(),
-        call: "dataset.write_slice(&part, s![rank * rows / size..(rank + 1) * rows / size, ..])".into(),
+        call: file.facts.language.even_split("rows"),
     };
     Some(file.blame(*object, rank, suspicion))
 }

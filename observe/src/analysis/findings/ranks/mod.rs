@@ -4,26 +4,19 @@ mod balance;
 mod straggler;
 mod stripes;
 mod together;
+mod turns;
 
 use std::collections::BTreeMap;
 
 use h5glass_vfd::Flavor;
 
-use super::Suspicion;
 use super::costs::Sum;
+use super::{Blame, Suspicion};
 use crate::Trace;
 use crate::schema::State;
 use crate::trace::{FileFacts, Io, Kind, Role, Span};
 
-/// A suspicion, and whom it falls on.
-pub(super) struct Blame {
-    pub file: usize,
-    pub object: Option<usize>,
-    pub rank: i32,
-    pub suspicion: Suspicion,
-}
-
-/// All that the ranks did with one parallel file.
+/// All that the ranks did with one file.
 struct Shared<'a> {
     trace: &'a Trace,
     number: usize,
@@ -37,8 +30,8 @@ struct Shared<'a> {
 struct ByRank(BTreeMap<i32, Sum>);
 
 impl ByRank {
-    fn add(&mut self, rank: i32, bytes: u64, seconds: f64) {
-        self.0.entry(rank).or_default().add(bytes, 0, seconds);
+    fn add(&mut self, rank: i32, count: u64, bytes: u64, seconds: f64) {
+        self.0.entry(rank).or_default().add(count, bytes, seconds);
     }
 
     fn total(&self) -> Sum {
@@ -53,10 +46,6 @@ impl ByRank {
 }
 
 impl Span {
-    fn duration(&self) -> f64 {
-        self.end - self.start
-    }
-
     /// A call's role, and the bytes of elements that it moved.
     fn role(&self) -> Option<(Role, u64)> {
         let Kind::Call { role, read, written, .. } = self.kind else { return None };
@@ -80,18 +69,20 @@ impl Shared<'_> {
     fn sum(&self, spans: &[&Span], measure: impl Fn(&Span) -> Option<(u64, f64)>) -> ByRank {
         let mut sums = ByRank::default();
         for span in spans {
-            measure(span).into_iter().for_each(|(bytes, seconds)| sums.add(self.rank(span), bytes, seconds));
+            measure(span)
+                .into_iter()
+                .for_each(|(bytes, seconds)| sums.add(self.rank(span), span.count, bytes, seconds));
         }
         sums
     }
 
     fn blame(&self, object: usize, rank: i32, suspicion: Suspicion) -> Blame {
-        Blame { file: self.number, object: Some(object), rank, suspicion }
+        Blame { file: Some(self.number), object: Some(object), rank: Some(rank), suspicion }
     }
 }
 
 pub(super) fn examine(trace: &Trace) -> Vec<Blame> {
-    let parallel = trace.files.iter().enumerate().filter(|(_, facts)| facts.team > 1);
+    let parallel = trace.files.iter().enumerate().filter(|(_, facts)| facts.team > 1 || facts.ranks > 1);
     let mut files: BTreeMap<_, _> = parallel
         .map(|(number, facts)| (number, Shared { trace, number, facts, spans: BTreeMap::new() }))
         .collect();
@@ -107,14 +98,20 @@ pub(super) fn examine(trace: &Trace) -> Vec<Blame> {
     }
     let (mut meetings, mut blames) = (straggler::meetings(trace), Vec::new());
     for file in files.values() {
+        let has_timeline = trace.counted.is_none();
+        let turns = has_timeline.then(|| turns::examine(file)).flatten();
+        if file.facts.team <= 1 {
+            blames.extend(turns);
+            continue;
+        }
         let unequal = balance::unequal_bytes(file);
-        let overloaded = unequal.as_ref().map(|blame| blame.rank);
-        blames.extend(straggler::examine(
-            file,
-            &meetings.remove(&file.number).unwrap_or_default(),
-            overloaded,
-        ));
-        blames.extend(unequal.into_iter().chain(together::metadata(file)).chain(stripes::examine(file)));
+        if has_timeline {
+            let (meetings, overloaded) =
+                (meetings.remove(&file.number), unequal.as_ref().and_then(|blame| blame.rank));
+            blames.extend(turns.or_else(|| straggler::examine(file, &meetings?, overloaded)));
+            blames.extend(stripes::examine(file));
+        }
+        blames.extend(unequal.into_iter().chain(together::metadata(file)));
         for (&object, spans) in &file.spans {
             let checks = [together::shared_chunks, together::small_writes, together::fallback];
             blames.extend(checks.iter().filter_map(|check| check(file, object, spans)));

@@ -121,9 +121,9 @@ pub(super) fn examine(file: &Shared, meetings: &Meetings, overloaded: Option<i32
         evidence,
         seconds: worst.lost.values().sum(),
         advice: format!(
-            "{cure} With MpioTransferMode::Independent, the others wait only at the next change of structure."
+            "{cure} With independent transfers, the others wait only at the next change of structure."
         ),
-        call: "let own = rank * items / size..(rank + 1) * items / size;".into(),
+        call: file.facts.language.even_split("items"),
     };
     let (object, _) = worst.lost.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
     Some(file.blame((*object)? as usize, rank, suspicion))

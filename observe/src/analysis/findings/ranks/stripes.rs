@@ -64,7 +64,7 @@ pub(super) fn examine(file: &Shared) -> Option<Blame> {
         }
     };
     let threshold = (stripe / SHORTEST).max(1);
-    let call = format!("File::with_options().with_fapl(|p| p.alignment({threshold}, {stripe}))");
+    let call = file.facts.language.alignment(threshold, stripe);
     let suspicion =
         Suspicion { fault: Fault::OffStripe, evidence, seconds: off.seconds, advice: advice.into(), call };
     Some(file.blame(object, rank, suspicion))

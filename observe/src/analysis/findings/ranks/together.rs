@@ -1,8 +1,7 @@
 //! What ranks do together that costs too much, and what they do alone that they should do together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::shapes::chunk_call;
 use super::super::{Fault, Suspicion, overhead};
 use super::{Blame, Shared};
 use crate::analysis::units::{bytes, count, percent, plural, seconds, shape};
@@ -21,7 +20,7 @@ const LOOP: u64 = 100;
 const WORTHWHILE_BYTES: f64 = 262_144.0;
 
 pub(super) fn shared_chunks(file: &Shared, object: usize, spans: &[&Span]) -> Option<Blame> {
-    let chunks = file.trace.objects[object].chunks.as_deref().filter(|chunks| !chunks.chunk.is_empty())?;
+    let chunks = file.trace.objects[object].dataset.as_deref().filter(|chunks| !chunks.chunk.is_empty())?;
     let (&rank, &most) = chunks.shared.iter().rev().max_by_key(|&(_, &count)| count)?;
     let shared = chunks.shared.values().fold(0, |sum: u64, &count| sum.saturating_add(count));
     let writes = file.sum(spans, |span| match span.kind {
@@ -39,20 +38,23 @@ pub(super) fn shared_chunks(file: &Shared, object: usize, spans: &[&Span]) -> Op
         .iter()
         .filter(|span| matches!(span.kind, Kind::Io(_) | Kind::Phase { state: State::Encode, .. }));
     let seconds = (writes.seconds - needed.map(|span| span.own).sum::<f64>()) * share;
-    let selection = shape(&chunks.usual_selection()?);
+    let language = file.facts.language;
+    let selection = shape(&language.axes(&chunks.usual_box(true)?));
     let evidence = format!(
         "{} chunks with {} of the bytes were written by several ranks, which had to send their elements to one owner. \
          Rank {rank} owned {}. Ranks select boxes of {selection}, and chunks are {}.",
         count(shared),
         percent(share),
         count(most),
-        shape(&chunks.chunk),
+        shape(&language.axes(&chunks.chunk)),
     );
     let (advice, call) = match chunks.dividing_selections() {
-        Some(sides) => ("Create the dataset with chunks that divide each rank's box.", chunk_call(&sides)),
+        Some(sides) => {
+            ("Create the dataset with chunks that divide each rank's box.", language.chunk(&sides))
+        }
         None => (
             "Split the dataset among the ranks at the boundaries of its chunks.",
-            format!("let start = (rank * rows / size).next_multiple_of({});", chunks.chunk[0]),
+            language.split_at_multiple(chunks.chunk[0]),
         ),
     };
     let suspicion = Suspicion { fault: Fault::SharedChunks, evidence, seconds, advice: advice.into(), call };
@@ -64,13 +66,17 @@ pub(super) fn small_writes(file: &Shared, object: usize, spans: &[&Span]) -> Opt
         Kind::Call { written: written @ 1.., role: Role::Independent, .. } => Some((written, span.busy)),
         _ => None,
     });
+    // All ranks must make each collective call.
+    let is_in_step = calls.0.len() as u64 == file.facts.team
+        && calls.0.values().map(|sum| sum.count).collect::<BTreeSet<_>>().len() == 1;
     let calls = calls.total();
-    let ranks = file
-        .sum(spans, |span| span.raw_write().filter(|io| io.len < SMALL_WRITE).map(|io| (io.len, span.own)));
+    let ranks = file.sum(spans, |span| {
+        span.raw_write().filter(|io| io.len / span.count < SMALL_WRITE).map(|io| (io.len, span.own))
+    });
     let (small, (rank, most)) = (ranks.total(), ranks.most(|sum| sum.count as f64)?);
     // A filtered chunk is one request however well it compresses.
     let is_filtered =
-        file.trace.objects[object].chunks.as_ref().is_some_and(|chunks| !chunks.filters.is_empty());
+        file.trace.objects[object].dataset.as_ref().is_some_and(|chunks| !chunks.filters.is_empty());
     if small.count < LEAST_SMALL_WRITES || calls.bytes < small.bytes / 2.0 || is_filtered {
         return None;
     }
@@ -81,10 +87,18 @@ pub(super) fn small_writes(file: &Shared, object: usize, spans: &[&Span]) -> Opt
         bytes(small.mean_bytes()),
         count(most.count),
     );
-    let advice = match small.count > 2 * calls.count {
-        true => "Write collectively, so that the ranks join their pieces into long requests.",
-        false => {
-            "Gather each rank's elements into one call. If the ranks' elements alternate, make it collective."
+    let (language, is_scattered) = (file.facts.language, small.count / 2 > calls.count);
+    let (advice, call) = match (is_scattered, is_in_step) {
+        (true, true) => (
+            "Write collectively, so that the ranks join their pieces into long requests.",
+            language.collective(),
+        ),
+        (true, false) => (
+            "Give each rank whole rows. The ranks make different numbers of calls, so those cannot be collective as they are.",
+            language.even_split("rows"),
+        ),
+        (false, _) => {
+            ("Gather each rank's elements in memory, and write them in one call.", language.block(true))
         }
     };
     let suspicion = Suspicion {
@@ -92,7 +106,7 @@ pub(super) fn small_writes(file: &Shared, object: usize, spans: &[&Span]) -> Opt
         evidence,
         seconds: overhead(calls.seconds, calls.bytes),
         advice: advice.into(),
-        call: "dataset.as_writer().transfer(&DatasetTransfer::build().mpio(MpioTransferMode::Collective).finish()?)".into(),
+        call,
     };
     Some(file.blame(object, rank, suspicion))
 }
@@ -102,11 +116,15 @@ pub(super) fn fallback(file: &Shared, object: usize, spans: &[&Span]) -> Option<
     let ranks =
         file.sum(spans, |span| span.role().filter(|it| it.0 == Role::FellBack).map(|it| (it.1, span.busy)));
     let (calls, (rank, most)) = (ranks.total(), ranks.most(|sum| sum.bytes)?);
-    let requests = spans.iter().filter(|span| matches!(span.kind, Kind::Io(_))).count();
+    let requests = spans
+        .iter()
+        .filter(|span| matches!(span.kind, Kind::Io(_)))
+        .map(|span| span.count)
+        .fold(0, u64::saturating_add);
     let evidence = format!(
         "The dataset has {reason}, so each rank moved its part of {} by itself, with {} in all. Rank {rank} moved {}.",
         bytes(calls.bytes),
-        plural(requests as u64, "request"),
+        plural(requests, "request"),
         bytes(most.bytes),
     );
     let suspicion = Suspicion {
@@ -115,7 +133,7 @@ pub(super) fn fallback(file: &Shared, object: usize, spans: &[&Span]) -> Option<
         seconds: overhead(calls.seconds, calls.bytes),
         advice: "Keep its elements in the file itself, contiguous or in chunks, with a type of fixed size."
             .into(),
-        call: "new_dataset::<T>().layout(Layout::Contiguous)".into(),
+        call: file.facts.language.contiguous(),
     };
     Some(file.blame(object, rank, suspicion))
 }
@@ -137,8 +155,9 @@ pub(super) fn metadata(file: &Shared) -> Option<Blame> {
     let mut kinds = BTreeMap::<_, (u64, BTreeMap<_, u64>)>::new();
     for span in &changes {
         let (count, objects) = kinds.entry(name(span)).or_default();
-        *count += 1;
-        *objects.entry(span.object).or_default() += 1;
+        *count = count.saturating_add(span.count);
+        let own = objects.entry(span.object).or_default();
+        *own = own.saturating_add(span.count);
     }
     let (&usual, (usual_count, objects)) = kinds.iter().max_by_key(|(_, (count, _))| count)?;
     let (&object, _) = objects.iter().rev().max_by_key(|&(_, count)| count)?;
@@ -153,12 +172,13 @@ pub(super) fn metadata(file: &Shared) -> Option<Blame> {
         seconds(most.seconds),
     );
     let (advice, call) = match usual {
-        "resize" => {
-            ("Grow the dataset in large steps, and shrink it to fit at the end.", "dataset.resize(2 * rows)")
-        }
+        "resize" => (
+            "Grow the dataset in large steps, and shrink it to fit at the end.",
+            file.facts.language.grow_ahead(),
+        ),
         _ => (
             "Keep the steps or the ranks along an axis of one dataset, in place of an object or an attribute for each.",
-            "new_dataset::<T>().shape([steps, size, count])",
+            file.facts.language.one_dataset(&["steps", "size", "count"]),
         ),
     };
     let suspicion = Suspicion {
@@ -166,7 +186,7 @@ pub(super) fn metadata(file: &Shared) -> Option<Blame> {
         evidence,
         seconds: all.seconds,
         advice: advice.into(),
-        call: call.into(),
+        call,
     };
     Some(file.blame(object? as usize, rank, suspicion))
 }
