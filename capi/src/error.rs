@@ -65,13 +65,22 @@ pub(crate) fn called(status: c_int) -> Result<c_int> {
     if status < 0 { Err(Failure::of_callback(status)) } else { Ok(status) }
 }
 
+/// A server's refusals get the numbers of the system's.
+fn errno(error: &std::io::Error) -> Option<i32> {
+    error.raw_os_error().or(match error.kind() {
+        std::io::ErrorKind::NotFound => Some(libc::ENOENT),
+        std::io::ErrorKind::PermissionDenied => Some(libc::EACCES),
+        _ => None,
+    })
+}
+
 impl From<h5glass::Error> for Failure {
     #[cold]
     fn from(error: h5glass::Error) -> Self {
         let stack = error.stack();
         let codes =
             stack.and_then(|stack| stack.major_codes().next_back().zip(stack.minor_codes().next_back()));
-        let system = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
+        let system = error.source().and_then(|cause| errno(cause.downcast_ref()?));
         // h5py looks for these words, and raises `FileNotFoundError` and its like.
         let text = system.map_or_else(|| error.to_string(), |number| format!("{error}, errno = {number}"));
         Self::new(codes.unwrap_or((Major::Args, Minor::BadValue)), text)

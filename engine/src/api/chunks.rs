@@ -38,12 +38,12 @@ impl Dataset {
 
     /// The number of stored chunks. It is an error if the layout is not chunked.
     pub fn stored_chunk_count(&self) -> Result<usize> {
-        Ok(self.call("chunks", || self.node().dataset()?.remembered_chunks())?.len())
+        Ok(self.call("chunks", || self.node().dataset_to_walk()?.remembered_chunks())?.len())
     }
 
     /// One of the [`stored_chunks`](Self::stored_chunks). The index is walked again only after the file changes.
     pub fn nth_stored_chunk(&self, index: usize) -> Result<Option<ChunkInfo>> {
-        let chunks = self.call("chunks", || self.node().dataset()?.remembered_chunks())?;
+        let chunks = self.call("chunks", || self.node().dataset_to_walk()?.remembered_chunks())?;
         Ok(chunks.get(index).map(|(first, chunk)| self.describe_chunk(first, *chunk)))
     }
 
@@ -55,7 +55,7 @@ impl Dataset {
 
     /// Every stored chunk. It is an error if the layout is not chunked.
     pub fn stored_chunks(&self) -> Result<Vec<ChunkInfo>> {
-        let chunks = self.call("chunks", || self.node().dataset()?.chunks())?;
+        let chunks = self.call("chunks", || self.node().dataset_to_walk()?.chunks())?;
         Ok(chunks.iter().map(|(first, chunk)| self.describe_chunk(first, *chunk)).collect())
     }
 

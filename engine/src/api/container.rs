@@ -95,7 +95,7 @@ impl Container {
     pub fn storage_size(&self) -> u64 {
         let size = self.call("storage_size", || match &self.site().role {
             Role::Attribute(attribute) => attribute.space.byte_len(attribute.ty.size),
-            _ => self.node().dataset()?.storage_size(),
+            _ => self.node().dataset_to_walk()?.storage_size(),
         });
         size.unwrap_or(0)
     }

@@ -130,6 +130,9 @@ impl Node {
             return scope.check_usable().and_then(|()| convert(&open.data));
         }
         let _hold = scope.read()?;
+        if self.file.store.is_distant() && open.ty.has_addresses() {
+            self.file.foresee(super::Need::HeapValues, self.address)?;
+        }
         if is_current() {
             return convert(&open.data);
         }

@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::OpenFile;
+use super::{Node, OpenFile};
 use crate::Result;
+use crate::data::{Access, Dataset, DatasetRef};
 use crate::format::Address;
 use crate::format::link::Target;
-use crate::object::{Header, ObjectKind, attribute, group};
+use crate::object::{Attribute, Header, ObjectKind, attribute, group};
 
 /// How many objects are fetched together the first time, the second, and from then on.
 const WIDTHS: [usize; 3] = [32, 512, 2048];
@@ -27,13 +28,17 @@ pub(crate) enum Need {
     Header,
     Links,
     Attributes,
+    /// What its attributes keep in the global heap, such as strings.
+    HeapValues,
+    /// The whole of its index of chunks.
+    Index,
 }
 
 #[derive(Default)]
 pub(super) struct Scout {
     known: FxHashSet<Address>,
     /// For each need, the objects that it has not been fetched for, and how often it has for others.
-    waiting: [(BTreeSet<Address>, usize); 3],
+    waiting: [(BTreeSet<Address>, usize); 5],
 }
 
 impl Scout {
@@ -43,7 +48,9 @@ impl Scout {
         if !waiting.contains(&first) {
             return Vec::new();
         }
-        let width = WIDTHS[(*turns).min(WIDTHS.len() - 1)];
+        // An index can be large, so others are fetched only once the program has shown a habit.
+        let turn = if matches!(need, Need::Index) { turns.checked_sub(1) } else { Some(*turns) };
+        let width = turn.map_or(1, |turn| WIDTHS[turn.min(WIDTHS.len() - 1)]);
         let taken = Vec::from_iter(waiting.range(first..).chain(waiting.range(..first)).take(width).copied());
         taken.iter().for_each(|address| _ = waiting.remove(address));
         *turns += 1;
@@ -52,6 +59,19 @@ impl Scout {
 
     fn add(&mut self, need: Need, address: Address) {
         self.waiting[need as usize].0.insert(address);
+    }
+}
+
+impl Node {
+    /// The dataset, for a caller who will go through all of its chunks.
+    #[inline]
+    pub fn dataset_to_walk(&self) -> Result<DatasetRef<'_>> {
+        let dataset = self.dataset()?;
+        if self.file.store.is_distant() {
+            let _hold = dataset.scope.read()?;
+            self.file.fetch_alike(Need::Index, self.address)?;
+        }
+        Ok(dataset)
     }
 }
 
@@ -85,8 +105,11 @@ impl OpenFile {
                 Need::Header => {
                     let (kind, mut scout) = (header.kind()?, self.scout.lock());
                     scout.add(Need::Attributes, address);
-                    if kind == ObjectKind::Group {
-                        scout.add(Need::Links, address);
+                    scout.add(Need::HeapValues, address);
+                    match kind {
+                        ObjectKind::Group => scout.add(Need::Links, address),
+                        ObjectKind::Dataset => scout.add(Need::Index, address),
+                        ObjectKind::Datatype => {}
                     }
                     Ok(())
                 }
@@ -98,6 +121,13 @@ impl OpenFile {
                     if links < MOST_GUESSED_LINKS { Ok(()) } else { Err(over_limit!("the group is large")) }
                 }),
                 Need::Attributes => attribute::list(&header).map(drop),
+                Need::HeapValues => attribute::list(&header)?.iter().try_for_each(|listed| {
+                    let Attribute { ty, data, .. } = attribute::get(&header, &listed.name)?;
+                    // One that has to wait must not hold up the next.
+                    let _ = ty.has_addresses().then(|| self.decode(&ty, &data));
+                    Ok(())
+                }),
+                Need::Index => Dataset::open(&header, &Access::default())?.walk_index(header.scope),
             }
         };
         self.store.rehearse(&objects, step)

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use h5glass::file::LibraryVersion;
 use h5glass::types::VarLenUnicode;
 use h5glass::vfd::{Capabilities, Cause, Core, Driver, Extent, Flavor, Label, ReadRequest, runs};
-use h5glass::{File, Group, Result};
+use h5glass::{Dataset, File, Group, Result};
 use h5glass_vfd::Prefetch;
 use ndarray::{Array2, s};
 use proptest::prelude::*;
@@ -117,6 +117,36 @@ fn a_large_group_is_listed_in_few_rounds() -> Result<()> {
         let cost = cost_of(&bytes, |file| walk(file).map(|count| assert_eq!(count, 5000)))?;
         assert!(cost.rounds <= 20, "{cost:?}");
     }
+    Ok(())
+}
+
+#[test]
+fn the_strings_and_indexes_of_listed_objects_come_together() -> Result<()> {
+    let note = |number: usize| format!("{number:3000}").parse::<VarLenUnicode>().unwrap();
+    let bytes = written(FORMATS[0], |file| {
+        (0..200).try_for_each(|number| {
+            let builder = file.new_dataset_builder().with_data(&[7_i64; 10_000]).chunk(100);
+            let dataset = builder.create(&*format!("{number:03}"))?;
+            dataset.new_attr::<VarLenUnicode>().create("note")?.write_scalar(&note(number))
+        })
+    })?;
+    let with_each = |visit: &dyn Fn(usize, Dataset) -> Result<()>| {
+        let each = |file: &File| {
+            file.member_names()?
+                .iter()
+                .enumerate()
+                .try_for_each(|(number, name)| visit(number, file.dataset(name)?))
+        };
+        cost_of(&bytes, each)
+    };
+    let notes = with_each(&|number, dataset| {
+        dataset.attr("note")?.read_scalar::<VarLenUnicode>().map(|it| assert_eq!(it, note(number)))
+    })?;
+    let sizes = with_each(&|_, dataset| {
+        assert_eq!(dataset.storage_size(), 80_000);
+        Ok(())
+    })?;
+    assert!(notes.rounds <= 30 && sizes.rounds <= 40, "{notes:?} {sizes:?}");
     Ok(())
 }
 

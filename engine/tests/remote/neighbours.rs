@@ -1,8 +1,8 @@
 //! Remote files that name others, and local ones that name URLs.
 
 use h5glass::file::PathPolicy;
-use h5glass::plist::{DatasetAccess, DatasetCreate};
-use h5glass::{Dataspace, File, Result};
+use h5glass::plist::{DatasetAccess, DatasetCreate, LinkCreate};
+use h5glass::{Dataspace, Datatype, File, Result};
 
 use crate::server::{Response, Server};
 use crate::{COUNT, assert_fails, counting, data, image, open, values};
@@ -86,6 +86,41 @@ fn a_remote_file_never_leads_to_a_local_one() -> Result<()> {
     Ok(())
 }
 
+/// Sources 0 to 39 follow one another, but for 20, which is missing. Then 40 and 41 overlap some and each other.
+#[test]
+fn sources_are_read_side_by_side_and_the_last_still_wins() -> Result<()> {
+    const ROW: usize = 1000;
+    let starts = Vec::from_iter((0..40).map(|number| number * ROW).chain([5500, 5900]));
+    let (server, mut expected) = (Server::start(), vec![-1; 40 * ROW]);
+    for (number, &start) in starts.iter().enumerate().filter(|(number, _)| *number != 20) {
+        let row = Vec::from_iter((number * ROW..).take(ROW).map(|it| it as i32));
+        let source = image(|file| file.new_dataset_builder().with_data(&row).create("data").map(drop));
+        server.put(&format!("/{number}.h5"), &source);
+        expected[start..][..ROW].copy_from_slice(&row);
+    }
+    let joined = image(|file| {
+        let mut joined = file.new_dataset::<i32>().shape(40 * ROW).fill_value(-1);
+        for (number, &start) in starts.iter().enumerate() {
+            joined =
+                joined.virtual_map(&format!("{number}.h5"), "data", ROW, .., 40 * ROW, start..start + ROW);
+        }
+        joined.create("data").map(drop)
+    });
+    let url = server.put("/main.h5", &joined);
+    let file = open(&url, &[])?;
+    server.meddle(|request, response| response.awaits = if request.target == "/0.h5" { 8 } else { 0 });
+    assert!(data(&file)? == expected);
+    let strided = file.dataset("data")?.read_slice_1d::<i64, _>(ndarray::s![3..;7])?;
+    assert!(strided.into_iter().eq(expected[3..].iter().step_by(7).map(|&it| i64::from(it))));
+
+    drop(file);
+    server.meddle(|request, response| {
+        response.status = if request.target.contains('7') { 403 } else { response.status }
+    });
+    assert_fails!(data(&open(&url, &[])?), "/7.h5", "403");
+    Ok(())
+}
+
 #[test]
 fn a_series_ends_at_its_first_missing_source() -> Result<()> {
     let server = Server::start();
@@ -95,12 +130,8 @@ fn a_series_ends_at_its_first_missing_source() -> Result<()> {
             let rows = Dataspace::try_new((0.., LEN))?.select_unlimited((0.., ..), 0)?;
             let mut list = DatasetCreate::build();
             list.virtual_map_spaces(pattern, "data", &Dataspace::try_new(LEN)?, &rows);
-            file.new_dataset::<i32>()
-                .set_dcpl(&list.finish()?)
-                .shape((0.., LEN))
-                .no_chunk()
-                .create("data")
-                .map(drop)
+            let joined = file.create_dataset_exact(&Datatype::from_type::<i32>()?, (0.., LEN), &list.finish()?)?;
+            file.link_object(&joined, b"data", &LinkCreate::try_new()?)
         });
         assert!(data(&open(&server.put("/main.h5", &bytes), &[])?)? == [0, 1, 2].map(values).concat());
     }

@@ -32,6 +32,8 @@ pub struct Response {
     pub cut_at: Option<usize>,
     /// Nothing is sent, and the connection stays open.
     pub is_silent: bool,
+    /// It is held back until the server has had so many requests.
+    pub awaits: usize,
 }
 
 impl Response {
@@ -125,8 +127,11 @@ impl Server {
             let field =
                 |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.into()));
             let headers = lines.by_ref().map_while(field).collect();
-            let Response { status, headers, body, cut_at, is_silent } =
+            let Response { status, headers, body, cut_at, is_silent, awaits } =
                 self.state.lock().unwrap().answer(Request { target, headers });
+            while self.state.lock().unwrap().requests.len() < awaits {
+                thread::sleep(std::time::Duration::from_millis(1));
+            }
             if is_silent {
                 continue;
             }

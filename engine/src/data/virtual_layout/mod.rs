@@ -1,5 +1,6 @@
 //! The virtual layout: a dataset whose elements are those of other datasets.
 
+mod distant;
 mod extent;
 mod index;
 mod ranked;

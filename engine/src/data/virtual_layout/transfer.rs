@@ -24,18 +24,18 @@ const BATCH_LEN: usize = 1 << 16;
 const MAX_STAGED_LEN: u64 = 16 << 20;
 
 /// One pass over the mappings that a plan touches.
-struct Pass<'a> {
-    mappings: &'a Mappings,
-    dataset: DatasetRef<'a>,
-    extent: &'a Extent,
-    dims: &'a [u64],
+pub(super) struct Pass<'a> {
+    pub mappings: &'a Mappings,
+    pub dataset: DatasetRef<'a>,
+    pub extent: &'a Extent,
+    pub dims: &'a [u64],
     /// `None` only notes what is mapped.
-    direction: Option<Direction<'a>>,
-    depth: usize,
+    pub direction: Option<Direction<'a>>,
+    pub depth: usize,
     /// The elements in memory that some source has.
-    mapped: Vec<Range<u64>>,
+    pub mapped: Vec<Range<u64>>,
     /// What it takes to tell whether the dataset still has the elements for which a growing source had none.
-    doubt: Look,
+    pub doubt: Look,
 }
 
 /// An open source, and its shape when the pass came to it.
@@ -113,7 +113,11 @@ impl Pass<'_> {
         let runs = match plan {
             Plan::Regular(lines) => {
                 let bounds: Bounds = lines.iter().map(|line| line.bounds()).collect();
-                return self.touched(&bounds)?.into_iter().try_for_each(|source| self.through(source, plan));
+                let sources = self.touched(&bounds)?;
+                if sources.len() > 1 && self.may_go_side_by_side() {
+                    return self.through_all(&sources, plan);
+                }
+                return sources.into_iter().try_for_each(|source| self.through(source, plan));
             }
             Plan::Runs(runs) => runs,
         };
@@ -148,7 +152,7 @@ impl Pass<'_> {
     }
 
     /// The places of a source's elements, as far as the dataset reaches.
-    fn target(&self, number: usize, block: u64) -> Result<Ranked> {
+    pub(super) fn target(&self, number: usize, block: u64) -> Result<Ranked> {
         let region = &self.mappings.stored[number].target;
         let mut target = Ranked::new(region, self.dims)?;
         if let (Some((axis, along)), Ranked::Regular(lines)) = (unlimited(region), &mut target) {
@@ -162,7 +166,7 @@ impl Pass<'_> {
     }
 
     /// What `plan` may have in common with `target`. `None` if that is nothing.
-    fn part<'a>(plan: &'a Plan, dims: &'a [u64], target: &Ranked) -> Result<Option<Part<'a>>> {
+    pub(super) fn part<'a>(plan: &'a Plan, dims: &'a [u64], target: &Ranked) -> Result<Option<Part<'a>>> {
         if target.count() == 0 {
             return Ok(None);
         }
@@ -178,7 +182,7 @@ impl Pass<'_> {
         Ok(is_needed.then_some(part))
     }
 
-    fn through(&mut self, (number, block): (usize, u64), plan: &Plan) -> Result<()> {
+    pub(super) fn through(&mut self, (number, block): (usize, u64), plan: &Plan) -> Result<()> {
         let (mapping, mut target) = (&self.mappings.stored[number], self.target(number, block)?);
         // A source that is not needed is not opened, and so cannot make the transfer fail.
         let Some(mut part) = Self::part(plan, self.dims, &target)? else { return Ok(()) };
