@@ -130,7 +130,8 @@ fn a_series_ends_at_its_first_missing_source() -> Result<()> {
             let rows = Dataspace::try_new((0.., LEN))?.select_unlimited((0.., ..), 0)?;
             let mut list = DatasetCreate::build();
             list.virtual_map_spaces(pattern, "data", &Dataspace::try_new(LEN)?, &rows);
-            let joined = file.create_dataset_exact(&Datatype::from_type::<i32>()?, (0.., LEN), &list.finish()?)?;
+            let joined =
+                file.create_dataset_exact(&Datatype::from_type::<i32>()?, (0.., LEN), &list.finish()?)?;
             file.link_object(&joined, b"data", &LinkCreate::try_new()?)
         });
         assert!(data(&open(&server.put("/main.h5", &bytes), &[])?)? == [0, 1, 2].map(values).concat());

@@ -20,10 +20,14 @@ fn command_of(words: impl Iterator<Item = String>) -> String {
             word.starts_with('-') && !word.contains('=') && is_secret(&word),
         );
         let word = without_secrets(&word);
-        let word = match word.split_once(['=', ':']) {
+        // A word may be a whole script, with a key among its arguments.
+        let mut before_signs = word.match_indices(['=', ':']).map(|(at, _)| &word[..at]);
+        let ends_in_secret =
+            |text: &&str| text.trim_end().rsplit([' ', '=', ':']).next().is_some_and(is_secret);
+        let word = match before_signs.find(ends_in_secret) {
             _ if is_hidden => "…".into(),
-            Some((name, _)) if is_secret(name) => format!("{name}=…"),
-            _ => word,
+            Some(name) => format!("{name}=…"),
+            None => word,
         };
         if word.is_empty() || word.contains(char::is_whitespace) { format!("{word:?}") } else { word }
     };
@@ -71,10 +75,19 @@ mod tests {
 
     #[test]
     fn options_lose_their_secrets() {
-        let words = ["run", "--token", "t", "--API_KEY=k", "Authorization: Bearer b", "-n", "a b"];
+        let words = [
+            "run",
+            "--token",
+            "t",
+            "--API_KEY=k",
+            "Authorization: Bearer b",
+            "-n",
+            "a b",
+            "f(a=1,secret_key=k)",
+        ];
         assert_eq!(
             command_of(words.map(String::from).into_iter()),
-            r#"run --token … --API_KEY=… Authorization=… -n "a b""#
+            r#"run --token … --API_KEY=… Authorization=… -n "a b" f(a=1,secret_key=…"#
         );
     }
 

@@ -55,6 +55,8 @@ faults! {
     ManyFiles "The data is spread over many small files",
     MetadataLoop "The time goes into metadata calls in a loop",
     Turns "The ranks take turns",
+    RoundTrips "The time goes into round trips to remote storage",
+    RemoteExcess "Far more is fetched from remote storage than is used",
 }
 
 impl Fault {

@@ -12,6 +12,7 @@ mod habits;
 mod layout;
 mod objects;
 mod ranks;
+mod remote;
 mod repeats;
 mod reuse;
 mod shapes;
@@ -159,7 +160,7 @@ impl Ledger<'_> {
             blames.extend(suspicions.into_iter().flatten().map(blame));
         }
         let structure = objects::examine(self, &blames);
-        blames.extend(structure.into_iter().chain(files::many(self)));
+        blames.extend(structure.into_iter().chain(files::many(self)).chain(remote::examine(self)));
         blames
     }
 }
