@@ -113,7 +113,7 @@ def dataset_for_each_sample(mended: bool) -> None:
 
 @case("reopen_loop", stored(1000, 4096))
 def file_for_each_row(mended: bool) -> None:
-    for rows in [range(1000)] if mended else [[row] for row in range(1000)]:
+    for rows in [range(1000)] if mended else [range(row, row + 1) for row in range(1000)]:
         with h5py.File("a.h5") as file:
             table = file["x"]
             for row in rows:
@@ -124,7 +124,7 @@ def file_for_each_row(mended: bool) -> None:
 def steps_then_series(mended: bool) -> None:
     frames = field(256, 128, 128)
     with h5py.File("a.h5", "w") as file:
-        cube = file.create_dataset("x", frames.shape, "f4", chunks=(128, 4, 4) if mended else (1, 128, 128), **PACKED)
+        cube = file.create_dataset("x", frames.shape, "f4", chunks=(128, 128, 2) if mended else (1, 128, 128), **PACKED)
         for step, frame in enumerate(frames):
             cube[step] = frame
     with h5py.File("a.h5") as file:

@@ -302,6 +302,8 @@ vocabulary! {
         Failed "failed" "white" "routine=%h why=%s",
         /// The process went on after this. The states that end next were still open, and so many files.
         Unfinished "unfinished" "white" "files=%d",
+        /// So many of the bytes that the current call reads are in members that the program does not take.
+        LeftOut "left out" "white" "obj=%l file=%d bytes=%l",
         /// The thread's next event stands for so many.
         Total "total" "white" "n=%l b=%l own=%e all=%e busy=%e fl=%h",
     }

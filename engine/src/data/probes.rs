@@ -141,6 +141,14 @@ impl DatasetRef<'_> {
         let probe = self.scope.probe();
         let [read, written] = [counts.0, counts.1].map(|count| count.saturating_mul(self.ty.size) as u64);
         probe.moved(read, written);
+        if read >= NOTABLE_CONVERSION
+            && let (Class::Compound(stored), Class::Compound(wanted)) = (&self.ty.class, &memory.class)
+            && wanted.len() < stored.len()
+        {
+            let is_unused = |name| wanted.iter().all(|member| &member.name != name);
+            let unused = stored.iter().filter(|member| is_unused(&member.name)).map(|member| member.ty.size);
+            probe.left_out(self.scope.owner.0, (counts.0 * unused.sum::<usize>()) as u64);
+        }
         if !is_copy
             && read.max(written) >= NOTABLE_CONVERSION
             && !self.ty.has_addresses()

@@ -128,6 +128,13 @@ impl Probe {
         }
     }
 
+    /// So many of the bytes that the current call reads are in members of a compound that the program does not take.
+    pub fn left_out(&self, object: u64, bytes: u64) {
+        self.note(|file, pen| {
+            _ = pen.push(What::Note(Note::LeftOut), file.about(Some(object)).u64(bytes).finish())
+        });
+    }
+
     /// The current call selects a part of its dataset, in a box with these sides.
     #[inline]
     pub fn selected(&self, sides: &[u64], part: Selected) {

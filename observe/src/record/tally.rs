@@ -224,11 +224,11 @@ impl Tally {
                 self.add(key(with_numbers(cargo.0, [0, size_class(len)])), [0, len], Sample::Note(note));
                 return;
             }
-            Note::Chunk | Note::Shared => {
+            Note::Chunk | Note::Shared | Note::LeftOut => {
                 let mut kind = cargo.0;
                 kind[FIRST..SECOND].fill(0);
-                let shared = if note == Note::Shared { number(&cargo, FIRST) } else { 0 };
-                self.add(key(kind), [shared, 0], Sample::Note(note));
+                let amount = if note == Note::Chunk { 0 } else { number(&cargo, FIRST) };
+                self.add(key(kind), [amount, 0], Sample::Note(note));
                 return;
             }
             Note::Selection | Note::Part => {

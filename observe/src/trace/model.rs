@@ -175,6 +175,8 @@ pub(crate) struct Object {
     pub dataset: Option<Box<Dataset>>,
     /// The stored type and the program's.
     pub conversion: Option<Box<(String, String)>>,
+    /// Of the elements that were read, the bytes in members that the program did not take.
+    pub left_out_bytes: u64,
     /// Why a collective transfer last fell back.
     pub fallback: Option<Box<str>>,
 }

@@ -187,6 +187,7 @@ impl Subjects {
 
 fn absorb(object: &mut Object, later: Object) {
     object.conversion = later.conversion.or(object.conversion.take());
+    object.left_out_bytes = object.left_out_bytes.saturating_add(later.left_out_bytes);
     object.fallback = later.fallback.or(object.fallback.take());
     let Some(mut later) = later.dataset else { return };
     if let Some(mut earlier) = object.dataset.take() {

@@ -26,7 +26,13 @@ fn findings(name: &str, mended: bool) -> Vec<Finding> {
 fn check(name: &str, fault: Fault, object: Option<&str>, call: &str, rank: Option<u64>) {
     let all = findings(name, false);
     let first = all.first().unwrap();
-    assert_eq!((first.fault, first.object.as_deref(), first.rank), (fault, object, rank), "{all:#?}");
+    // Any of several like objects may be the one that is named.
+    let stem = |path: &str| path.trim_end_matches(|it: char| it.is_ascii_digit()).to_owned();
+    assert_eq!(
+        (first.fault, first.object.as_deref().map(stem), first.rank),
+        (fault, object.map(stem), rank),
+        "{all:#?}"
+    );
     assert!(first.file.ends_with("example.h5") && first.call.contains(call), "{first:#?}");
     assert_eq!(findings(name, true), []);
 }
@@ -77,6 +83,8 @@ examples! {
     repeated_writes RepeatedWrites Some("/history"), "start..end";
     costly_filter CostlyFilter Some("/counts"), ".shuffle().deflate(1)";
     variable_length VariableLength Some("/labels"), "FixedUnicode";
+    unused_members UnusedMembers Some("/particles"), ".shape([records])";
+    oversized_chunks OversizedChunks Some("/series_0"), ".chunk(500)";
     many_objects ManyObjects None, ".shape([items, count])";
     many_files ManyFiles None, ".shape([files, count])";
     metadata_loop MetadataLoop Some("/run"), ".shape([steps, count])";
@@ -174,6 +182,19 @@ fn a_dataset_that_is_opened_for_each_large_sample_is_not_blamed_on_its_chunks() 
         (0..64).try_for_each(|sample| file.dataset("a")?.read_slice_1d::<u8, _>(s![sample, ..]).map(drop))
     });
     assert_eq!(faults(&found), [Fault::ReopenLoop]);
+}
+
+#[test]
+fn a_file_that_is_saved_anew_repeats_only_if_it_grows() {
+    for (grows, expected) in [(true, &[Fault::RepeatedWrites][..]), (false, &[])] {
+        let found = findings_of(|options, path| {
+            (1..=30).try_for_each(|step| {
+                let values = vec![1_u8; if grows { step << 17 } else { 1 << 21 }];
+                options.create(path)?.new_dataset_builder().with_data(&values).create("a").map(drop)
+            })
+        });
+        assert_eq!(faults(&found), expected);
+    }
 }
 
 #[test]

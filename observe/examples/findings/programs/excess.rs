@@ -1,7 +1,7 @@
 //! Programs that do far more than their elements need.
 
 use h5glass::types::{FixedUnicode, VarLenUnicode};
-use h5glass::{File, Result, Selection};
+use h5glass::{File, H5Type, Result, Selection};
 use ndarray::{Array2, s};
 
 use super::{Program, Run, columns, field, noise};
@@ -78,6 +78,45 @@ pub fn costly_filter<'a>(run: &'a Run) -> Result<Program<'a>> {
     Ok(Box::new(move || {
         let counts = run.options().create(run.path())?.new_dataset_builder().with_data(&data).chunk(1 << 16);
         if run.mended { counts.shuffle().deflate(1) } else { counts.deflate(9) }.create("counts").map(drop)
+    }))
+}
+
+/// Takes the mass alone from the records of particles.
+pub fn unused_members<'a>(run: &'a Run) -> Result<Program<'a>> {
+    #[derive(H5Type, Clone)]
+    #[repr(C)]
+    struct Particle {
+        mass: f64,
+        state: [f64; 31],
+    }
+    #[derive(H5Type)]
+    #[repr(C)]
+    struct Mass {
+        mass: f64,
+    }
+    const COUNT: usize = 1 << 17;
+    let file = File::create(run.path())?;
+    file.new_dataset_builder()
+        .with_data(&vec![Particle { mass: 1.5, state: [0.5; 31] }; COUNT])
+        .create("particles")?;
+    file.new_dataset_builder().with_data(&vec![1.5; COUNT]).create("mass")?;
+    Ok(Box::new(move || {
+        let file = run.options().open(run.path())?;
+        match run.mended {
+            true => file.dataset("mass")?.read_raw::<f64>().map(drop),
+            false => file.dataset("particles")?.read_raw::<Mass>().map(drop),
+        }
+    }))
+}
+
+/// Gives short series that may grow the chunks of a long one.
+pub fn oversized_chunks<'a>(run: &'a Run) -> Result<Program<'a>> {
+    Ok(Box::new(move || {
+        let file = run.options().create(run.path())?;
+        (0..40).try_for_each(|number| {
+            let series = file.new_dataset::<f64>().shape(500..).chunk(if run.mended { 500 } else { 1 << 17 });
+            series.create(&*format!("series_{number}"))?.write(&[1.5; 500])
+        })
     }))
 }
 

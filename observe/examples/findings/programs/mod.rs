@@ -48,6 +48,8 @@ pub const EXAMPLES: &[Example] = &[
     Example { name: "repeated-writes", prepare: excess::repeated_writes },
     Example { name: "costly-filter", prepare: excess::costly_filter },
     Example { name: "variable-length", prepare: excess::variable_length },
+    Example { name: "unused-members", prepare: excess::unused_members },
+    Example { name: "oversized-chunks", prepare: excess::oversized_chunks },
     Example { name: "many-objects", prepare: excess::many_objects },
     Example { name: "many-files", prepare: excess::many_files },
     Example { name: "metadata-loop", prepare: excess::metadata_loop },

@@ -93,3 +93,28 @@ pub(super) fn tiny(Case { dataset, costs, file, .. }: Case) -> Option<Suspicion>
         call: file.language.chunk(&larger),
     })
 }
+
+/// A chunk is stored whole, however little of it the dataset covers.
+pub(super) fn oversized(Case { dataset, costs, file, .. }: Case) -> Option<Suspicion> {
+    const LEAST_BYTES: f64 = 262_144.0;
+    const PADDING: f64 = 8.0;
+    let (chunk_bytes, size) = (dataset.bytes_of(&dataset.chunk), dataset.size().max(costs.writes.bytes));
+    let handled = (costs.encode + costs.decode).bytes.max((costs.raw_writes + costs.fill).bytes);
+    if dataset.chunk.is_empty() || chunk_bytes.min(handled) < LEAST_BYTES.max(PADDING * size) {
+        return None;
+    }
+    let fitted =
+        Vec::from_iter(dataset.chunk.iter().zip(&dataset.shape).map(|(&side, &dim)| side.min(dim).max(1)));
+    Some(Suspicion {
+        fault: Fault::OversizedChunks,
+        evidence: format!(
+            "The dataset has {}, and a chunk of {} has {}.",
+            bytes(size),
+            shape(&file.language.axes(&dataset.chunk)),
+            bytes(chunk_bytes)
+        ),
+        seconds: (costs.chunk_seconds() + costs.fill.seconds + costs.copying) * (1.0 - size / chunk_bytes),
+        advice: "Unless it is going to grow that much, create it with chunks of its own size.".into(),
+        call: file.language.chunk(&fitted),
+    })
+}

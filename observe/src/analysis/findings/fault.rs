@@ -51,6 +51,8 @@ faults! {
     ReadByEveryRank "Every rank reads the same elements",
     CostlyFilter "Compression is far slower than it need be",
     VariableLength "Each element is stored by itself in a heap",
+    UnusedMembers "Wide records are read for a few of their members",
+    OversizedChunks "The chunks are far larger than the dataset",
     ManyObjects "The data is spread over many tiny objects",
     ManyFiles "The data is spread over many small files",
     MetadataLoop "The time goes into metadata calls in a loop",

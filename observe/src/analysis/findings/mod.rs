@@ -183,9 +183,11 @@ fn examine_dataset(case: Case, file_reloads: &mut f64) -> Vec<Suspicion> {
         suspicions.extend(access.into_iter().chain(repeats::examine(case, is_write)));
     }
     let others = [
-        chunks::tiny(case),
+        chunks::tiny(case).or_else(|| chunks::oversized(case)),
         transfers::useless_filter(case).or_else(|| transfers::costly_filter(case)),
-        transfers::variable_length(case).or_else(|| transfers::conversion(case)),
+        transfers::variable_length(case)
+            .or_else(|| transfers::unused_members(case))
+            .or_else(|| transfers::conversion(case)),
         transfers::wasted_fill(case),
     ];
     suspicions.extend(others.into_iter().flatten());

@@ -55,6 +55,13 @@ fn distinct<'a>(case: Case, accesses: impl Iterator<Item = &'a Access>) -> f64 {
     (unknown + seen.values().sum::<f64>()).min(case.dataset.size())
 }
 
+/// Each call has more than the one before, from the first element on, as when a history is saved whole.
+fn is_growing(accesses: &[&Access]) -> bool {
+    let is_from_start = |access: &Access| access.count == 1 && access.part.is_none_or(|part| part.first == 0);
+    accesses.windows(2).all(|pair| pair[0].bytes < pair[1].bytes && is_from_start(pair[1]))
+        && accesses.first().zip(accesses.last()).is_some_and(|(first, last)| first.bytes <= last.bytes / 4)
+}
+
 pub(super) fn examine(case: Case, is_write: bool) -> Option<Suspicion> {
     let (calls, ranks) = (case.costs.calls(is_write), case.file.ranks.max(1));
     if !case.dataset.is_described || calls.count < 2 {
@@ -66,6 +73,7 @@ pub(super) fn examine(case: Case, is_write: bool) -> Option<Suspicion> {
     let (times, on_all) = (calls.bytes / on_each, distinct(case, case.dataset.accesses(is_write)));
     // Reading back each version of what was written, and saving each version, repeat nothing.
     let versions = match is_write {
+        true if by_rank.values().all(|own| is_growing(own)) => 1.0,
         true => (case.file_costs.job(Job::Flush).count / ranks).max(case.file.opens) as f64,
         false => case.costs.writes.bytes / on_all,
     };

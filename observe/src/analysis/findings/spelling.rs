@@ -241,15 +241,16 @@ impl Language {
     /// One dataset with an axis for what were separate objects.
     pub(super) fn one_dataset(self, axes: &[&str]) -> String {
         let (rank, all) = (axes.len(), axes.join(", "));
+        let comma = if rank == 1 { "," } else { "" };
         let reversed = Vec::from_iter(axes.iter().rev().copied()).join(", ");
         self.pick([
             &format!("new_dataset::<T>().shape([{all}])"),
             &format!("H5Screate_simple({rank}, (hsize_t[]){{{all}}}, NULL)"),
             &format!("call h5screate_simple_f({rank}, [{reversed}], space, error)"),
-            &format!("create_dataset(name, shape=({all}), ...)"),
+            &format!("create_dataset(name, shape=({all}{comma}), ...)"),
             &format!("nc_def_var(ncid, name, type, {rank}, (int[]){{{all}}}, &varid)"),
             &format!("nf90_def_var(ncid, name, type, [{reversed}], varid)"),
-            &format!("createVariable(name, dtype, ({all}))"),
+            &format!("createVariable(name, dtype, ({all}{comma}))"),
         ])
     }
 

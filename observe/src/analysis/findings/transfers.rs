@@ -229,6 +229,30 @@ pub(super) fn variable_length(Case { dataset, costs, file, .. }: Case) -> Option
     })
 }
 
+pub(super) fn unused_members(case: Case) -> Option<Suspicion> {
+    const MOST_USED: f64 = 0.15;
+    let (read, Case { object, dataset, costs, file, .. }) = (case.costs.reads.bytes, case);
+    let used = read - object.left_out_bytes as f64;
+    if read < LEAST_BYTES || used > MOST_USED * read {
+        return None;
+    }
+    // The rule on repeated reads has the time of all passes but one.
+    let once = costs.seconds_of(false) * (dataset.size() / read).min(1.0);
+    Some(Suspicion {
+        fault: Fault::UnusedMembers,
+        evidence: format!(
+            "The program took {} out of {} of records, each of {}.",
+            bytes(used),
+            bytes(read),
+            bytes(dataset.element_bytes as f64)
+        ),
+        seconds: once * (1.0 - used / dataset.size().min(read)).max(0.0),
+        advice: "Store each member as a dataset of its own, so that it can be read without the others."
+            .into(),
+        call: file.language.one_dataset(&["records"]),
+    })
+}
+
 pub(super) fn conversion(Case { object, costs, file, .. }: Case) -> Option<Suspicion> {
     let (stored, in_memory) = object.conversion.as_deref()?;
     let share = costs.convert.seconds / costs.seconds;

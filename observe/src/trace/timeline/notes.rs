@@ -137,6 +137,7 @@ impl Loader {
             | Note::Conversion
             | Note::Chunk
             | Note::Transfer
+            | Note::LeftOut
             | Note::Shared => {
                 let (open, address) = self.subject(lane, rest)?;
                 let slot = self.subjects.slot(open, address);
@@ -186,6 +187,10 @@ impl Loader {
             Note::Filter => {
                 let filter = (u32::from_be_bytes(rest.take()?) as u16, self.text(lane, rest)?);
                 self.subjects.dataset(slot).filters.push(filter);
+            }
+            Note::LeftOut => {
+                let all = &mut self.subjects.facts(slot).left_out_bytes;
+                *all = all.saturating_add(bytes(rest)?);
             }
             Note::Conversion => {
                 let types = self.text(lane, rest)?;
