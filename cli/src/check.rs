@@ -8,7 +8,7 @@ use h5glass::inspect::{self, Inspector, Problem};
 use serde_json::json;
 
 use crate::map::write_list;
-use crate::report::{Failure, Report, Result};
+use crate::report::{Failure, Report, Result, SALVAGE_HINT};
 use crate::text::Escaped;
 
 /// Validate every structure of a file, and decode its chunks.
@@ -49,7 +49,10 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
     }
     let file = crate::walk::shown(&arguments.file);
     if found.error_count() > 0 {
-        return Err(Failure::Other(format!("{file} has {}", counted(found.error_count(), "error"))));
+        return Err(Failure::Other(format!(
+            "{file} has {}; {SALVAGE_HINT}",
+            counted(found.error_count(), "error")
+        )));
     }
     if !found.is_complete() {
         report.unreadable(&file, "not all of it could be checked");

@@ -14,6 +14,7 @@ mod export;
 mod generate;
 mod ls;
 mod map;
+mod minimize;
 mod mutate;
 mod progress;
 mod recover;
@@ -21,6 +22,7 @@ mod repack;
 mod report;
 #[cfg(target_os = "linux")]
 mod run;
+mod salvage;
 mod slab;
 mod slice;
 mod stat;
@@ -28,6 +30,7 @@ mod text;
 mod tiling;
 mod trace_report;
 mod walk;
+mod whole;
 
 use std::process::ExitCode;
 
@@ -70,8 +73,10 @@ enum Command {
     Map(map::Arguments),
     Check(check::Arguments),
     Mutate(mutate::Arguments),
+    Minimize(minimize::Arguments),
     FixChecksums(mutate::FixArguments),
     Recover(recover::Arguments),
+    Salvage(salvage::Arguments),
     Report(trace_report::Arguments),
     Generate(generate::Arguments),
 }
@@ -99,8 +104,10 @@ fn main() -> ExitCode {
         Command::Map(arguments) => map::run(&arguments, &mut report),
         Command::Check(arguments) => check::run(&arguments, &mut report),
         Command::Mutate(arguments) => mutate::run(&arguments),
+        Command::Minimize(arguments) => minimize::run(&arguments),
         Command::FixChecksums(arguments) => mutate::fix_checksums(&arguments),
         Command::Recover(arguments) => recover::run(&arguments),
+        Command::Salvage(arguments) => salvage::run(&arguments, &mut report),
         Command::Generate(arguments) => generate::run(&arguments),
         Command::Report(arguments) => trace_report::run(&arguments, &mut report),
     };

@@ -49,19 +49,47 @@ impl<T, E: Display> About<T> for Result<T, E> {
 #[derive(Default)]
 pub struct Report {
     is_partial: bool,
+    is_damaged: bool,
+    /// Each warning with its path, if they are not printed.
+    held: Option<Vec<(String, String)>>,
 }
 
+/// Ends a message about a damaged file.
+pub const SALVAGE_HINT: &str = "`h5glass salvage IN OUT` copies what it still holds into a new file";
+
 impl Report {
+    /// One whose warnings wait for [`take_warnings`](Self::take_warnings).
+    pub fn holding_warnings() -> Self {
+        Self { held: Some(Vec::new()), ..Self::default() }
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<(String, String)> {
+        self.held.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn set_partial(&mut self) {
+        self.is_partial = true;
+    }
+
+    /// Like [`unreadable`](Self::unreadable), and notes whether the cause is damage.
+    pub fn failed(&mut self, path: &str, error: &h5glass::Error) {
+        self.is_damaged |= error.kind() == h5glass::ErrorKind::Corrupt;
+        self.unreadable(path, error);
+    }
+
     /// Warns about a part of the file that cannot be read. The cause is left to name it, if it does.
     pub fn unreadable(&mut self, path: &str, cause: impl Display) {
         self.is_partial = true;
         let cause = cause.to_string();
+        if let Some(held) = &mut self.held {
+            return held.push((path.into(), cause));
+        }
         warn(&if path.len() > 1 && cause.contains(path) { cause } else { format!("{path}: {cause}") });
     }
 
     /// The value, or a warning.
     pub fn readable<T>(&mut self, path: &str, result: h5glass::Result<T>) -> Option<T> {
-        result.map_err(|error| self.unreadable(path, error)).ok()
+        result.map_err(|error| self.failed(path, &error)).ok()
     }
 
     /// Warns of each source of a virtual dataset that cannot be found.
@@ -85,6 +113,9 @@ impl Report {
             Err(Failure::Other(message)) => (1, Some(message)),
             Err(Failure::Usage(message)) => (2, Some(message)),
         };
+        if self.is_damaged {
+            say("note", &format!("the file is damaged; {SALVAGE_HINT}"));
+        }
         message.inspect(|message| say("error", message));
         ExitCode::from(status)
     }

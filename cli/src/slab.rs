@@ -115,6 +115,16 @@ impl Slab {
         Self(self.0.iter().zip(&piece.0).map(span).collect())
     }
 
+    /// The box cut across its first axis that has more than one index.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let axis = self.0.iter().position(|span| span.count > 1)?;
+        let ([mut first, mut second], Span { start, step, count }) =
+            ([self.clone(), self.clone()], self.0[axis]);
+        first.0[axis].count = count / 2;
+        second.0[axis] = Span { start: start + count / 2 * step, step, count: count - count / 2 };
+        Some([first, second])
+    }
+
     /// The parts of a box that lie in one chunk each.
     pub fn cut_along(&self, chunk: &[usize]) -> Vec<Self> {
         let ends = Vec::from_iter(self.0.iter().map(|span| span.start + span.count));

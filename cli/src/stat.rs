@@ -105,7 +105,7 @@ pub fn run(arguments: &Arguments, report: &mut Report) -> Result {
             Found::Object(Node::Dataset(dataset)) => {
                 rows.extend(report.readable(&entry.path, Row::of(&entry.path, &dataset)));
             }
-            Found::Unreadable(error) => report.unreadable(&entry.path, error),
+            Found::Unreadable(error) => report.failed(&entry.path, &error),
             _ => {}
         }
     }

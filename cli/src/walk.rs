@@ -14,7 +14,7 @@ use h5glass::{
     IterationOrder, Link, LinkTarget, Location, LocationToken, LocationType, OpenMode,
 };
 
-use crate::report::{About, Failure, Result};
+use crate::report::{About, Failure, Result, SALVAGE_HINT};
 
 /// The options of the commands that may follow a file to others.
 #[derive(clap::Args)]
@@ -76,7 +76,16 @@ pub fn shown(path: &Path) -> String {
 /// A failure that names its file once.
 pub fn naming(path: &Path, error: &Error) -> Failure {
     let (name, cause) = (shown(path), error.to_string());
-    Failure::Other(if cause.contains(&name) { cause } else { format!("{name}: {cause}") })
+    let message = if cause.contains(&name) { cause } else { format!("{name}: {cause}") };
+    Failure::Other(match error.kind() {
+        _ if message.contains("h5glass salvage") => message,
+        ErrorKind::Corrupt => format!("{message}; {SALVAGE_HINT}"),
+        // Any other reason names the format that it has.
+        ErrorKind::NotHdf5 if message.ends_with("not found") => {
+            format!("{message}; if it was one, {SALVAGE_HINT}")
+        }
+        _ => message,
+    })
 }
 
 /// An open object of any kind.
@@ -168,7 +177,10 @@ impl Walk {
     /// A walk over the object at `path` and all below it, with each group's names in byte order.
     pub fn from(file: &File, path: &str) -> Result<Self> {
         let path = normalized(path);
-        Ok(Self::at(file.object(path.as_bytes()).about(file.filename())?, path))
+        Ok(Self::at(
+            file.object(path.as_bytes()).map_err(|error| naming(Path::new(&file.filename()), &error))?,
+            path,
+        ))
     }
 
     fn at(start: Location, path: String) -> Self {

@@ -36,7 +36,7 @@ impl<W: Write> Dump<'_, W> {
                 .field("target", &*lossy(path))?,
             Found::Link(_) => self.field("kind", "userlink")?,
             Found::Unreadable(error) => {
-                self.report.unreadable(path, error);
+                self.report.failed(path, error);
                 self.field("kind", "unreadable")?.field("error", &*error.to_string())?
             }
         };
@@ -92,7 +92,7 @@ impl<W: Write> Dump<'_, W> {
     }
 
     fn error(&mut self, path: &str, error: &h5glass::Error) -> Result<&mut Self> {
-        self.report.unreadable(path, error);
+        self.report.failed(path, error);
         self.json(json!({ "error": error.to_string() }))
     }
 

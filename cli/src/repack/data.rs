@@ -1,8 +1,8 @@
 //! Copies a dataset's values.
 
-use h5glass::Dataset;
 use h5glass::dataset::ChunkInfo;
 use h5glass::filters::{self, Filter};
+use h5glass::{Dataset, ErrorKind};
 
 use super::objects::Repack;
 use super::storage::Transfer;
@@ -20,7 +20,7 @@ struct Pass<'a> {
     unit: &'a [usize],
 }
 
-impl Repack<'_> {
+impl Repack<'_, '_> {
     pub(super) fn copy_data(
         &mut self,
         path: &str,
@@ -37,6 +37,7 @@ impl Repack<'_> {
         }
         self.report.absent_sources(path, original);
         let parts = self.report.readable(path, tiling::stored_parts(original)).unwrap_or(Some(Vec::new()));
+        let parts = parts.or_else(|| Some(vec![self.marks.as_ref()?.rows_before_the_cut(original)?]));
         let (parts, budget) = (parts.as_deref(), slab::budget(&original.dtype()?));
         if let Some(unit) = &tiling::common_unit(original, copy, budget) {
             return self.copy_values(&Pass { path, from: original, to: copy, unit }, parts);
@@ -60,7 +61,7 @@ impl Repack<'_> {
                     None => vec![piece.clone()],
                 };
                 for part in parts {
-                    if let Some(error) = self.copy_piece(pass, &part)?.filter(|_| !has_warned) {
+                    if let Some(error) = self.copy_readable(pass, part)?.filter(|_| !has_warned) {
                         self.warn_of_unwritten(pass.path, &error);
                         has_warned = true;
                     }
@@ -70,6 +71,23 @@ impl Repack<'_> {
             self.progress.show(pass.path, done, total);
         }
         Ok(())
+    }
+
+    /// Like `copy_piece`. In a rescued file, where single elements may lack their heaps, it halves what it cannot read.
+    fn copy_readable(&mut self, pass: &Pass, part: Slab) -> Result<Option<h5glass::Error>> {
+        let (mut waiting, mut first_error) = (vec![part], None);
+        while let Some(part) = waiting.pop() {
+            let Some(error) = self.copy_piece(pass, &part)? else { continue };
+            let is_halved =
+                error.kind() == ErrorKind::Corrupt && pass.from.dtype()?.definition().has_addresses();
+            match (&mut self.marks, part.halves().filter(|_| is_halved)) {
+                (Some(_), Some([first, second])) => waiting.extend([second, first]),
+                (Some(marks), None) => marks.add_unread(&part),
+                (None, _) => {}
+            }
+            first_error = first_error.or(Some(error));
+        }
+        Ok(first_error)
     }
 
     fn warn_of_unwritten(&mut self, path: &str, error: &h5glass::Error) {
@@ -107,6 +125,9 @@ impl Repack<'_> {
                 }
                 _ => Ok(found),
             });
+            if let (Err(_), Some(marks)) = (&read, &mut self.marks) {
+                marks.add_unread(&Slab::chunk(offset, &chunk, &shape));
+            }
             match read {
                 Ok(Some((bytes, mask))) => copy.write_chunk(offset, &bytes, mask).about(path)?,
                 Err(error) if !std::mem::replace(&mut has_warned, true) => {

@@ -19,7 +19,8 @@ use super::rules::Rules;
 use super::storage::{self, Transfer};
 use crate::draft;
 use crate::progress::Progress;
-use crate::report::{self, About, Report, Result};
+use crate::report::{self, About, Failure, Report, Result};
+use crate::salvage::Marks;
 use crate::text::{Quoted, listed};
 use crate::walk::{self, Entry, Found, NamedAttribute, Node, Targets, Walk};
 
@@ -44,10 +45,12 @@ pub struct Options<'a> {
     pub folder: &'a Path,
 }
 
-pub struct Repack<'a> {
+pub struct Repack<'a, 's> {
     source: &'a File,
     copy: &'a File,
     pub(super) options: Options<'a>,
+    /// There if the source is a rescued file, in which any object may turn out to be unreadable.
+    pub(super) marks: Option<&'a mut Marks<'s>>,
     /// Whether all of the source is copied, to the same paths.
     is_whole: bool,
     /// How many references of the current object lead to what is not copied.
@@ -65,13 +68,14 @@ pub struct Repack<'a> {
     targets: Option<Targets>,
 }
 
-impl<'a> Repack<'a> {
+impl<'a, 's> Repack<'a, 's> {
     pub fn new(source: &'a File, copy: &'a File, options: Options<'a>, report: &'a mut Report) -> Self {
         let (copies, early, waiting, fill_chain, targets) = Default::default();
         Self {
             source,
             copy,
             options,
+            marks: None,
             is_whole: false,
             strays: 0,
             names_by_place: None,
@@ -83,6 +87,10 @@ impl<'a> Repack<'a> {
             fill_chain,
             targets,
         }
+    }
+
+    pub fn marking(self, marks: &'a mut Marks<'s>) -> Self {
+        Self { marks: Some(marks), ..self }
     }
 
     /// Gives the root of the copy all that the group has at which `walk` starts.
@@ -142,11 +150,17 @@ impl<'a> Repack<'a> {
         let settings = LinkCreate::build().char_encoding(link.info.char_encoding).finish()?;
         match (found, &link.target) {
             (Found::Unreadable(error), _) => {
-                self.report.unreadable(&path, error);
+                self.report.failed(&path, &error);
                 Ok(())
             }
             (Found::Object(original), LinkTarget::Hard(token)) if !self.copies.contains_key(token) => {
-                let (copy, transfer) = self.create(&path, &original)?;
+                let (copy, transfer) = match self.create(&path, &original) {
+                    Err(Failure::Other(cause)) if self.marks.is_some() => {
+                        self.report.unreadable(&path, cause);
+                        return Ok(());
+                    }
+                    created => created?,
+                };
                 parent.link_object(copy.location(), &link.name, &settings).about(&path)?;
                 if !holds_references(&original) {
                     return self.fill(&path, &original, &copy, transfer);
@@ -154,6 +168,7 @@ impl<'a> Repack<'a> {
                 self.waiting.push(Contents { path, original: *token, transfer });
                 Ok(())
             }
+            (_, LinkTarget::Hard(token)) if !self.copies.contains_key(token) => Ok(()),
             (_, LinkTarget::Hard(token)) => parent
                 .link_object(&self.copy.open_by_token(self.copies[token])?, &link.name, &settings)
                 .about(path),
@@ -264,7 +279,7 @@ impl<'a> Repack<'a> {
             Some(&copy) => Some(reference.with_token(copy)),
             None if is_in_place => Some(reference),
             None => {
-                self.strays += usize::from(!self.is_whole);
+                self.strays += usize::from(!self.is_whole || self.marks.is_some());
                 None
             }
         };
@@ -300,7 +315,11 @@ impl<'a> Repack<'a> {
                 format_args!("references to objects that are not copied are unset: {count}"),
             );
         }
-        Ok(())
+        let marked = self
+            .marks
+            .as_mut()
+            .map(|marks| marks.mark(path, original.location(), copy.location(), self.report));
+        marked.unwrap_or(Ok(())).about(path)
     }
 
     fn copy_attribute(&mut self, path: &str, name: &[u8], original: &Attribute, owner: &Location) -> Result {

@@ -6,10 +6,12 @@ mod bad_input;
 mod diff;
 mod dump;
 mod everyday;
+mod fuzzing;
 mod inspect;
 mod neighbours;
 mod recover;
 mod repack;
+mod salvage;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -128,6 +130,8 @@ fn every_help_page_has_an_example() {
         "map",
         "check",
         "mutate",
+        "minimize",
+        "salvage",
         "fix-checksums",
     ] {
         assert!(Folder::new().ok(&format!("{command} --help")).contains("\n  h5glass "), "{command}");

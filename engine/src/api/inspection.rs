@@ -1,7 +1,14 @@
 //! Where inspecting meets open files.
 
-use crate::inspect::{Inspector, Map};
+use crate::inspect::{Inspector, Map, Salvage};
 use crate::{File, Result};
+
+impl Salvage {
+    /// Opens what was rescued, for reading. Objects have the [tokens](crate::Location::token) that they had.
+    pub fn open(&self) -> Result<File> {
+        File::with_options().with_fapl(|list| list.custom_driver(self.view.clone())).open(&self.path)
+    }
+}
 
 impl Inspector {
     /// Like [`map`](Self::map), for what the storage of an open file holds, whatever its driver.

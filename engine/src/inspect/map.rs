@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::paths::Paths;
 use super::{Checksum, Kind};
-use crate::format::Sizes;
+use crate::format::{Address, Sizes};
 
 /// A range of bytes, and what it holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub struct Map {
     pub(super) overlaps: Vec<Overlap>,
     pub(super) paths: Paths,
     pub(super) is_complete: bool,
+    /// Where a pointer has led to no sound structure.
+    pub(super) unreadable: Vec<Address>,
 }
 
 impl Map {
@@ -89,7 +91,19 @@ impl Map {
         let (mut regions, messages, inner_checksums, overlaps, paths): (Vec<_>, _, _, _, _) =
             Default::default();
         regions.extend((base > 0).then(|| Region::new(Kind::UserBlock, 0..base, None)));
-        Self { file_len, base, sizes, regions, messages, inner_checksums, overlaps, paths, is_complete: true }
+        let (is_complete, unreadable) = (true, Vec::new());
+        Self {
+            file_len,
+            base,
+            sizes,
+            regions,
+            messages,
+            inner_checksums,
+            overlaps,
+            paths,
+            is_complete,
+            unreadable,
+        }
     }
 
     /// Sorts the regions, and adds the gaps and overlaps. `end` is what the superblock records.

@@ -1,6 +1,7 @@
-//! What the bytes of a file are ([`map`]), and whether they keep the format's rules ([`check`]).
+//! What the bytes of a file are ([`map`]), and whether they keep the format's rules ([`check`]). [`salvage()`]
+//! rescues what a damaged one still holds.
 //!
-//! Both go as far as they can in a damaged file, and take time and memory in proportion to its length
+//! The first two go as far as they can in a damaged file, and take time and memory in proportion to its length
 //! whatever it holds. They open no other file, take no lock and change nothing. All offsets count from
 //! the file's first byte. The kinds of region are in [`Kind`], and the problems in [`Code`].
 //!
@@ -60,7 +61,9 @@ mod kind;
 mod map;
 mod paths;
 mod report;
+mod salvage;
 mod survey;
+mod taken;
 
 use std::path::Path;
 
@@ -70,6 +73,7 @@ pub use self::inspector::Inspector;
 pub use self::kind::Kind;
 pub use self::map::{HeaderMessage, Map, Overlap, Region};
 pub use self::report::{Problem, Report};
+pub use self::salvage::{Loss, Salvage, salvage};
 use crate::Result;
 
 /// Maps a file on disk. Of its raw data, only references and variable-length elements are read.

@@ -154,7 +154,7 @@ impl Store {
             return Err(failure!(
                 File,
                 Truncated,
-                "the file is truncated: it has {len} of its {expected} bytes"
+                "the file is truncated: it has {len} of its {expected} bytes; `h5glass salvage` rescues what is left"
             ));
         }
         Ok(())
@@ -172,7 +172,7 @@ impl Store {
             return Err(failure!(
                 File,
                 FileOpen,
-                "the file is already open for {}write; if that writer has died, `h5glass recover` clears its mark",
+                "the file is already open for {}write; if that writer has died, `h5glass recover` clears its mark, and `h5glass salvage` checks what it left",
                 if status.contains(Status::SWMR_WRITE) { "SWMR " } else { "" }
             ));
         }

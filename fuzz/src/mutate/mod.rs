@@ -1,7 +1,6 @@
 //! Damage that a reader does not notice at once: aimed at a file's structures, with the checksums repaired.
 
 mod field;
-mod random;
 mod retarget;
 mod splice;
 mod target;
@@ -14,8 +13,8 @@ use std::ops::Range;
 use h5glass::Result;
 use h5glass::inspect::{self, Kind, Map};
 
-use self::random::Random;
 use crate::checksums::{self, Repairable};
+use crate::random::Random;
 
 /// How often to try again when a change leaves the file as it was.
 const ATTEMPTS: usize = 16;

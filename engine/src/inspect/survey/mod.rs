@@ -224,6 +224,9 @@ impl<'a> Survey<'a> {
         }
         self.errors += u64::from(is_refusal || code.severity() == Severity::Error);
         self.refusals += u64::from(is_refusal);
+        if matches!(code, Code::BadStructure | Code::BadChecksum) && !self.unlinked.is_current {
+            self.map.unreadable.extend(at.get());
+        }
         if self.is_checking() {
             let at = at.get().or(self.owner.get()).unwrap_or(Address(0));
             let is_excused = self.unlinked.is_current && code.severity() == Severity::Error;

@@ -3,8 +3,7 @@
 //! Some writers keep most of their objects that way. But a reference may also lead to what is left of a
 //! deleted object, so nothing that is found here is an error, and nothing displaces what links lead to.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
@@ -12,6 +11,7 @@ use super::{READ_COST, Survey};
 use crate::format::Address;
 use crate::format::message::MessageType;
 use crate::inspect::Code;
+use crate::inspect::taken::Taken;
 
 #[derive(Default)]
 pub(super) struct Unlinked {
@@ -20,25 +20,6 @@ pub(super) struct Unlinked {
     seen: FxHashSet<Address>,
     /// Each with the object that first referred to it, and the place of that reference.
     waiting: VecDeque<(Address, Address, Address)>,
-}
-
-/// Disjoint ranges: their ends by their starts.
-struct Taken(BTreeMap<u64, u64>);
-
-impl Taken {
-    fn meets(&self, range: &Range<u64>) -> bool {
-        self.0.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
-    }
-
-    fn add(&mut self, mut range: Range<u64>) {
-        while let Some((&start, &end)) =
-            self.0.range(..=range.end).next_back().filter(|it| *it.1 >= range.start)
-        {
-            self.0.remove(&start);
-            range = range.start.min(start)..range.end.max(end);
-        }
-        self.0.insert(range.start, range.end);
-    }
 }
 
 impl Survey<'_> {
@@ -66,7 +47,7 @@ impl Survey<'_> {
         if self.unlinked.waiting.is_empty() {
             return;
         }
-        let mut taken = Taken(BTreeMap::new());
+        let mut taken = Taken::default();
         self.map.regions.iter().for_each(|region| taken.add(region.range()));
         while let Some((address, referrer, at)) = self.unlinked.waiting.pop_front() {
             let refusals = self.refusals;

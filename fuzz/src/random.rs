@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// SplitMix64, which is good from any seed.
-pub(super) struct Random(u64);
+pub(crate) struct Random(u64);
 
 impl Random {
     pub fn new(seed: u64) -> Self {
