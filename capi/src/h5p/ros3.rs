@@ -15,8 +15,8 @@ const VERSION: i32 = 1;
 const LONGEST_TOKEN: usize = 4096;
 /// `HDF5_ROS3_VFD_DEFAULT_BLOCK_SIZE`.
 const BLOCK_LEN: usize = 16777216;
-/// `HDF5_ROS3_VFD_DEFAULT_BLOCK_CACHE_SIZE`.
-const CACHE_LEN: usize = 134217728;
+/// What libhdf5 2.2 reports, although its header says twice as much.
+const CACHE_LEN: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 #[repr(C)]

@@ -12,7 +12,7 @@ int main(void) {
     CHECK(H5Pget_fapl_ros3(list, &found) < 0 && H5Pset_fapl_ros3_token(list, "token") < 0);
     CHECK(H5Pset_fapl_ros3(list, &given) >= 0 && H5Pget_driver(list) == H5FD_ROS3);
     CHECK(H5Pget_fapl_ros3_block_caching(list, &block, &cache, &keeps_first) >= 0);
-    CHECK(block == HDF5_ROS3_VFD_DEFAULT_BLOCK_SIZE && cache == HDF5_ROS3_VFD_DEFAULT_BLOCK_CACHE_SIZE && keeps_first);
+    CHECK(block == HDF5_ROS3_VFD_DEFAULT_BLOCK_SIZE && cache == 64 << 20 && keeps_first);
     CHECK(H5Pset_fapl_ros3_token(list, "a long token") >= 0 && H5Pset_fapl_ros3_endpoint(list, "place") >= 0);
     CHECK(H5Pset_fapl_ros3_block_caching(list, 1024, 4096, false) >= 0);
 

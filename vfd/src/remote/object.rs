@@ -108,7 +108,10 @@ impl Transfer<'_> {
             && !text_of(&response, header::CONNECTION).is_some_and(|it| it.eq_ignore_ascii_case("close"));
         let (start, expected) = (self.next(), sent.end - sent.start);
         self.bytes.reserve_exact((self.range.end - start) as usize);
-        while expected > 0 {
+        if expected == 0 {
+            return Ok(());
+        }
+        loop {
             match response.chunk().await {
                 Ok(Some(chunk)) if chunk.len() as u64 <= sent.end - self.next() => {
                     self.bytes.extend_from_slice(&chunk)
@@ -122,11 +125,10 @@ impl Transfer<'_> {
                 Err(error) if error.is_timeout() => {
                     return Err(Fault::of_transport(error, self.service.settings.timeout));
                 }
-                _ if self.next() == sent.end => break,
+                _ if self.next() == sent.end => return Ok(()),
                 _ => return Err(Fault::cut_off(self.next() - start, expected)),
             }
         }
-        Ok(())
     }
 
     /// Makes sure that the body is the next bytes of the version that was opened, and returns their range.
