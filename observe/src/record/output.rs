@@ -165,15 +165,17 @@ impl Output {
         };
         // A call that moved nothing is in the last part already. Its ending now would count it twice.
         for (blocks, stack) in lanes.iter_mut().zip(&mut *unfinished) {
-            let ends_call = |event: &&Event| match event.what {
-                What::End(site) if site == State::Spill.into() => {
-                    finish(stack, event);
-                    true
+            let mut is_winding_up = true;
+            let stays = |event: &Event| {
+                if matches!(event.what, What::Begin(site) | What::End(site) if site == State::Spill.into()) {
+                    return true;
                 }
-                _ => !is_idle(event) && finish(stack, event),
+                is_winding_up = is_winding_up && !is_idle(event) && finish(stack, event);
+                !is_winding_up
             };
-            let ended = blocks.iter().take(1).flatten().take_while(ends_call).count();
-            blocks.iter_mut().take(1).for_each(|block| _ = block.drain(..ended));
+            if let Some(block) = blocks.first_mut() {
+                block.retain(stays);
+            }
         }
         if lanes.iter().flatten().flatten().all(is_idle) {
             for (blocks, stack) in lanes.iter().zip(unfinished) {

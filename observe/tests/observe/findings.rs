@@ -103,7 +103,16 @@ examples! {
 fn healthy_runs_get_no_finding() {
     let data = Array2::from_shape_fn((1024, 1024), |(row, column)| ((row + column) % 50) as f32);
     type Run<'a> = &'a dyn Fn(&h5glass::File) -> h5glass::Result<()>;
-    let runs: [Run; 7] = [
+    let runs: [Run; 8] = [
+        &|file| {
+            let frames = file.new_dataset::<u8>().shape([2000, 16_384]).create("frames")?;
+            let logs =
+                ["a", "b", "c"].map(|name| file.new_dataset::<f64>().shape(0..).chunk(1024).create(name));
+            (0..2000).try_for_each(|step| {
+                logs.iter().try_for_each(|log| log.clone()?.append(&[1.5]).map(drop))?;
+                frames.write_slice(&[1_u8; 16_384], s![step, ..])
+            })
+        },
         &|file| file.new_dataset_builder().with_data(&data).create("a")?.read_2d::<f32>().map(drop),
         &|file| {
             let dataset =

@@ -250,6 +250,22 @@ fn teams_that_merge_at_the_same_time_keep_each_others_events() {
 }
 
 #[test]
+fn a_merge_is_not_the_work_of_the_function_around_it() {
+    let (dir, mut ranks) = (tempfile::tempdir().unwrap(), ranks(2));
+    ranks[1].latency = Duration::from_millis(20);
+    let recorder = Recorder::new(&dir);
+    on(&ranks, |team| {
+        let probe = open(dir.path(), team);
+        let _function = (team.rank() == 0).then(|| recorder.state("H5Fclose"));
+        close(&probe, team);
+        drop(open(dir.path(), team));
+    });
+    recorder.flush();
+    // Rank 0 waits for five or more of the other's messages.
+    assert!(summary(&dir).spill_seconds >= 0.1);
+}
+
+#[test]
 fn solo_events_keep_distinct_times() {
     let (dir, mut ranks) = (tempfile::tempdir().unwrap(), ranks(2));
     // The second file misjudges a clock by far more than its events take, and so they pile up.

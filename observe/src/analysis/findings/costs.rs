@@ -53,6 +53,8 @@ pub(super) struct Costs {
     /// Calls that read elements.
     pub reads: Sum,
     pub writes: Sum,
+    /// How many of those two kinds moved 16 KiB or more.
+    pub large_calls: [u64; 2],
     /// All calls by [`Job`], with the time of what is inside them. C functions have only their own.
     jobs: [Sum; Job::COUNT],
     /// The time of transfers outside their phases.
@@ -142,6 +144,12 @@ impl Costs {
                         busy,
                     );
                     self.copying += own;
+                    let large = &mut self.large_calls[usize::from(read == 0)];
+                    *large = large.saturating_add(if read + written >= count.saturating_mul(16 << 10) {
+                        count
+                    } else {
+                        0
+                    });
                 }
             }
             Kind::Function => self.jobs[job as usize].add(count, 0, own),

@@ -53,7 +53,10 @@ pub(super) fn tiny_requests_of_log(trace: &Trace, costs: &Costs) -> Option<Suspi
     })
 }
 
-pub(super) fn small_calls(Case { dataset, costs, file, .. }: Case, is_write: bool) -> Option<Suspicion> {
+pub(super) fn small_calls(
+    Case { dataset, costs, file, file_costs, .. }: Case,
+    is_write: bool,
+) -> Option<Suspicion> {
     let calls = costs.calls(is_write);
     let small = if calls.count >= 10 * MANY { 4.0 * SMALL_CALL } else { SMALL_CALL };
     if calls.count < MANY
@@ -63,6 +66,11 @@ pub(super) fn small_calls(Case { dataset, costs, file, .. }: Case, is_write: boo
         return None;
     }
     if calls.bytes < dataset.size() / 2.0 && calls.mean_bytes() > TINY_CALL {
+        return None;
+    }
+    // A time or a label beside each large frame is part of that frame.
+    let frames = file_costs.large_calls[usize::from(is_write)] as f64;
+    if frames >= 0.9 * calls.count as f64 && file_costs.calls(is_write).count as f64 <= 5.0 * frames {
         return None;
     }
     let (resizes, share) = (costs.job(Job::Resize), calls.count as f64 / costs.transfers().count as f64);
@@ -113,7 +121,9 @@ pub(super) fn listed(Case { dataset, costs, file, .. }: Case, is_write: bool) ->
         && pieces >= 16.0 * calls.count as f64
         && calls.bytes < TINY_CALL * pieces;
     // A union of many boxes may come out as one.
-    let is_built_slowly = built.count >= MANY.max(costs.transfers().count.saturating_mul(50))
+    let parts = |is_write| dataset.accesses(is_write).filter(|it| it.part.is_some()).count();
+    let is_built_slowly = parts(is_write) >= parts(!is_write).max(1)
+        && built.count >= MANY.max(costs.transfers().count.saturating_mul(50))
         && built.seconds >= DOMINANT * costs.seconds;
     let is_regular = pieces >= SERIES * sum(&|it| it.part.map_or(0.0, |part| part.series.into()));
     let is_dense = sum(&|it| dataset.bytes_of(&dataset.sides(it))) <= SPARSEST * calls.bytes;

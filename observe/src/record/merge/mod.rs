@@ -16,12 +16,14 @@ pub(super) use self::clocks::ClockReading;
 use self::clocks::Correction;
 use self::sort::{Key, items};
 use self::target::{BLOCK, Target, offset, read_block};
+use super::lane::What;
 use super::output::Part;
 use super::parallel::Member;
 use super::recorder::Shared;
 use super::stream::Stream;
 use crate::clog2::encoded::Encoded;
-use crate::clog2::{Body, Reader, Record};
+use crate::clog2::{Body, Cargo, Reader, Record};
+use crate::schema::State;
 
 /// In a block.
 const MOST_SOLO_EVENTS: u64 = BLOCK as u64 / 64;
@@ -69,8 +71,14 @@ pub(super) fn merge(recorder: &Shared, member: &Member, team: &Team) {
         };
         (part, at_close.map(reserve))
     };
+    let started = recorder.clock.ticks();
     let merged =
         correction.map_err(Stop::Team).and_then(|it| merge_part(recorder, member, team, part.as_ref(), it));
+    // The time would otherwise count as the work of the C function that closes the file.
+    recorder.record(|pen| {
+        pen.push_at(started, What::Begin(State::Spill.into()), Cargo::default());
+        pen.push(What::End(State::Spill.into()), Cargo::default());
+    });
     let warning = match merged {
         Ok(()) => return part.map_or((), Part::discard),
         Err(Stop::Here(error)) => Some(error),

@@ -87,6 +87,9 @@ pub(super) fn small_writes(file: &Shared, object: usize, spans: &[&Span]) -> Opt
         bytes(small.mean_bytes()),
         count(most.count),
     );
+    // A C program also builds a selection for each call.
+    let around: f64 =
+        spans.iter().filter(|span| matches!(span.kind, Kind::Function)).map(|span| span.own).sum();
     let (language, is_scattered) = (file.facts.language, small.count / 2 > calls.count);
     let (advice, call) = match (is_scattered, is_in_step) {
         (true, true) => (
@@ -104,7 +107,7 @@ pub(super) fn small_writes(file: &Shared, object: usize, spans: &[&Span]) -> Opt
     let suspicion = Suspicion {
         fault: Fault::SmallIndependentWrites,
         evidence,
-        seconds: overhead(calls.seconds, calls.bytes),
+        seconds: overhead(calls.seconds + around, calls.bytes),
         advice: advice.into(),
         call,
     };
