@@ -127,7 +127,7 @@ impl Output {
         open_files: usize,
     ) {
         let scale = Scale::between(mem::replace(&mut self.written, now), now);
-        let result = self.begin_part(lanes, sites).and_then(|()| {
+        let result = self.begin_part(lanes, sites, scale).and_then(|()| {
             let Stage::Writing(merger, ..) = &mut self.stage else { return Ok(()) };
             merger.merge(lanes, sites, scale)?;
             self.is_behind = occasion == Occasion::Routine && !merger.is_worth_a_checkpoint();
@@ -156,7 +156,7 @@ impl Output {
     }
 
     /// Begins a part, unless the events only wind up what the last one had to cut short.
-    fn begin_part(&mut self, lanes: &mut [Vec<Block>], sites: &Mutex<Sites>) -> io::Result<()> {
+    fn begin_part(&mut self, lanes: &mut [Vec<Block>], sites: &Mutex<Sites>, scale: Scale) -> io::Result<()> {
         let Stage::Between(time, unfinished) = &mut self.stage else { return Ok(()) };
         let is_idle = |event: &Event| match event.what {
             What::Begin(site) => site == State::Spill.into(),
@@ -178,6 +178,11 @@ impl Output {
             }
         }
         if lanes.iter().flatten().flatten().all(is_idle) {
+            // The merge's own state is dropped here, so the states around it go on only after it.
+            let ends_spill =
+                |event: &&Event| matches!(event.what, What::End(site) if site == State::Spill.into());
+            let ends = lanes.iter().flatten().flatten().filter(ends_spill);
+            *time = ends.map(|event| scale.seconds(event.time)).fold(*time, f64::max);
             for (blocks, stack) in lanes.iter().zip(unfinished) {
                 blocks.iter().flatten().for_each(|event| _ = finish(stack, event));
             }

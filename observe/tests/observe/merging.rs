@@ -253,16 +253,20 @@ fn teams_that_merge_at_the_same_time_keep_each_others_events() {
 fn a_merge_is_not_the_work_of_the_function_around_it() {
     let (dir, mut ranks) = (tempfile::tempdir().unwrap(), ranks(2));
     ranks[1].latency = Duration::from_millis(20);
-    let recorder = Recorder::new(&dir);
+    let (recorder, whole) = (Recorder::new(&dir), std::sync::OnceLock::new());
     on(&ranks, |team| {
-        let probe = open(dir.path(), team);
-        let _function = (team.rank() == 0).then(|| recorder.state("H5Fclose"));
+        let (probe, started) = (open(dir.path(), team), std::time::Instant::now());
+        let function = (team.rank() == 0).then(|| recorder.state("H5Fclose"));
         close(&probe, team);
-        drop(open(dir.path(), team));
+        if let Some(function) = function {
+            drop((function, recorder.state("H5close")));
+            whole.set(started.elapsed().as_secs_f64()).unwrap();
+        }
     });
     recorder.flush();
-    // Rank 0 waits for five or more of the other's messages.
-    assert!(summary(&dir).spill_seconds >= 0.1);
+    let row = summary(&dir).functions.into_iter().find(|row| row.name == "H5Fclose").unwrap();
+    // In the merge, rank 0 waits for five or more of the other's messages.
+    assert!(row.seconds <= whole.get().unwrap() - 0.1, "{row:?} of {whole:?}");
 }
 
 #[test]

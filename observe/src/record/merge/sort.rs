@@ -18,7 +18,7 @@ use crate::clog2::encoded::{Encoded, record_len};
 /// The most records that a rank puts into a round. So few stay in the processor's cache.
 const ROUND: usize = 8 << 10;
 /// Each writer leaves half a block empty on average, so a round has no more writers than it has such shares.
-const LEAST_SHARE: u64 = 4 << 10;
+const LEAST_SHARE: u64 = 2 << 10;
 const SAMPLES_PER_WRITER: u64 = 16;
 /// A record starts with its time.
 const TIME_LEN: usize = size_of::<f64>();
