@@ -129,8 +129,8 @@ fn check_member(list: Id) -> Result<()> {
 #[api(PropertyList, CantSet)]
 fn H5Pset_driver(list: Id, driver: Id, settings: *const c_void) -> Result<()> {
     match h5fd::built_in(driver)? {
-        // SAFETY: the caller passes what the driver expects.
         Some(_) if driver == h5fd::H5FD_ROS3_id_g => {
+            // SAFETY: the caller passes what the driver expects.
             choose(list, Ros3::choice(unsafe { settings.cast::<H5FD_ros3_fapl_t>().as_ref() })?)
         }
         Some(named) if settings.is_null() => choose_named(list, named),

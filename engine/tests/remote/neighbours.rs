@@ -15,7 +15,7 @@ fn naming(name: &str) -> Vec<u8> {
         let dataset = || file.new_dataset::<i32>().shape(LEN);
         dataset()
             .fill_value(-1)
-            .virtual_map(&name.replace('%', "%%"), "data", LEN, .., LEN, ..)
+            .virtual_map(name.replace('%', "%%"), "data", LEN, .., LEN, ..)
             .create("virtual")?;
         dataset().external(&format!("{name}.raw"), 0, 4 * LEN).create("stored")?;
         file.link_external(name, "data", "link")
@@ -102,7 +102,7 @@ fn sources_are_read_side_by_side_and_the_last_still_wins() -> Result<()> {
         let mut joined = file.new_dataset::<i32>().shape(40 * ROW).fill_value(-1);
         for (number, &start) in starts.iter().enumerate() {
             joined =
-                joined.virtual_map(&format!("{number}.h5"), "data", ROW, .., 40 * ROW, start..start + ROW);
+                joined.virtual_map(format!("{number}.h5"), "data", ROW, .., 40 * ROW, start..start + ROW);
         }
         joined.create("data").map(drop)
     });
