@@ -32,9 +32,8 @@ impl Job {
             "read_string" | "read_strings" | "write_strings" => Self::Transfer,
             "resize" => Self::Resize,
             "create_dataset" | "create_group" | "commit_datatype" => Self::Create,
-            "dataset" | "group" | "open" | "committed_datatype" | "open_by_token" | "dereference" => {
-                Self::Open
-            }
+            "dataset" | "group" | "object" | "open" | "committed_datatype" | "open_by_token"
+            | "dereference" => Self::Open,
             "drop" => Self::Close,
             "space" | "dtype" | "datatype" | "create_plist" | "storage_size" | "name" | "file" => {
                 Self::Describe

@@ -187,8 +187,10 @@ fn a_dataset_that_is_opened_for_each_large_sample_is_not_blamed_on_its_chunks() 
             .chunk([16, 320 << 10])
             .deflate(1)
             .create("a")?;
-        let file = options.open(path)?;
-        (0..64).try_for_each(|sample| file.dataset("a")?.read_slice_1d::<u8, _>(s![sample, ..]).map(drop))
+        let file = options.clone().with_fapl(|p| p.chunk_cache(521, 1 << 20, 0.75)).open(path)?;
+        (0..64).try_for_each(|sample| {
+            file.object("a")?.as_dataset()?.read_slice_1d::<u8, _>(s![sample, ..]).map(drop)
+        })
     });
     assert_eq!(faults(&found), [Fault::ReopenLoop]);
 }

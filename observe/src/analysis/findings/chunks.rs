@@ -46,7 +46,9 @@ pub(super) fn reloads(Case { dataset, costs, file, .. }: Case) -> Reloads {
         return Reloads::default();
     }
     let joined = Vec::from_iter(dataset.touches.iter().copied().filter(Option::is_some));
-    let room = (dataset.cache_bytes as f64 / dataset.bytes_of(&dataset.chunk)) as u64;
+    // A cache that is not switched off keeps one chunk, however large.
+    let fitting = (dataset.cache_bytes as f64 / dataset.bytes_of(&dataset.chunk)) as u64;
+    let room = fitting.max(dataset.cache_bytes.min(1));
     let kinds = [ChunkUse::Load, ChunkUse::Modify];
     let saved =
         kinds.map(|miss| needed_capacities(&joined, miss).partition_point(|&needed| needed <= room) as f64);

@@ -28,7 +28,8 @@ pub(super) fn reopened(Case { object, dataset, costs, file, .. }: Case, reloads:
     }
     let upkeep =
         [Job::Open, Job::Describe, Job::Function].map(|job| costs.job(job).seconds).iter().sum::<f64>();
-    Some(Suspicion {
+    // Opening is harmless beside a transfer that takes much longer.
+    (upkeep + reloads >= costs.seconds / 4.0).then(|| Suspicion {
         fault: Fault::ReopenLoop,
         evidence,
         seconds: (upkeep + reloads).min(costs.seconds),
