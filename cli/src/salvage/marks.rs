@@ -1,5 +1,6 @@
 //! The attributes that say what a rescued object lacks.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use h5glass::inspect::Salvage;
@@ -8,6 +9,7 @@ use ndarray::Array3;
 
 use crate::report::Report;
 use crate::slab::Slab;
+use crate::text::Quoted;
 
 const MISSING: &str = "salvage_missing";
 const NOTE: &str = "salvage_note";
@@ -37,7 +39,7 @@ impl<'a> Marks<'a> {
         let ends_all = |(range, span): (&Range<u64>, &crate::slab::Span)| range.end == span.count as u64;
         (last.iter().zip(&rows.0).all(ends_all) && last.iter().skip(1).all(|range| range.start == 0))
             .then_some(())?;
-        rows.0.first_mut()?.count = last[0].start as usize;
+        rows.0.first_mut()?.count = last.first()?.start as usize;
         Some(rows)
     }
 
@@ -65,6 +67,7 @@ impl<'a> Marks<'a> {
         let loss = self.salvage.loss(original.token()).cloned().unwrap_or_default();
         let (mut notes, mut missing) = (loss.notes, loss.missing);
         missing.append(&mut self.unread);
+        notes.extend(self.notes_on_sources(original));
         for (subject, warning) in report.take_warnings() {
             if subject == path { notes.push(warning) } else { self.add_warning(subject, warning) }
         }
@@ -86,6 +89,23 @@ impl<'a> Marks<'a> {
         copy.set_attr_str(NOTE, &lines.join("\n"))?;
         self.records.push(Record { path: path.into(), notes, missing });
         Ok(())
+    }
+
+    /// A virtual dataset has no loss of its own, but shows that of its sources in the same file.
+    fn notes_on_sources(&self, object: &Location) -> Vec<String> {
+        let sources = object.as_dataset().and_then(|it| it.dcpl()).map(|it| it.virtual_sources());
+        let own = sources.unwrap_or_default().into_iter().filter(|it| it.file == b".").map(|it| it.dataset);
+        let note = |name: Vec<u8>| {
+            let trouble = match object.file().and_then(|file| file.object(&name)) {
+                Ok(source) if self.salvage.loss(source.token())?.missing.is_empty() => return None,
+                Ok(_) => "lacks values",
+                // That is the pattern of a series, and no name.
+                Err(_) if name.contains(&b'%') => return None,
+                Err(_) => "is not there",
+            };
+            Some(format!("its source {} {trouble}", Quoted(&name)))
+        };
+        BTreeSet::from_iter(own).into_iter().filter_map(note).collect()
     }
 
     fn add_warning(&mut self, path: String, warning: String) {

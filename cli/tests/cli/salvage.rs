@@ -202,6 +202,68 @@ fn values_that_were_erased_with_a_heap_are_marked() -> Result<()> {
 }
 
 #[test]
+fn a_virtual_dataset_says_that_its_source_lacks_values() -> Result<()> {
+    let (folder, _) = with_file(true)?;
+    let (file, shape) = (File::open_rw(folder.path("good.h5"))?, (ROWS, 16));
+    let builder = file.new_dataset::<u32>().shape(shape);
+    builder.virtual_map(".", "/run/frames", shape, .., shape, ..).create("view")?;
+    file.close()?;
+    let good = fs::read(folder.path("good.h5"))?;
+    assert!(!salvaged(&folder, &good).dataset("view")?.attr_exists("salvage_note")?);
+    for (kind, trouble) in [(Kind::ExtensibleData, "lacks values"), (Kind::ObjectHeader, "is not there")] {
+        let file = salvaged(&folder, &erased(&good, places(&good, kind, "/run/frames").remove(0)));
+        assert!(file.dataset("view")?.attr("salvage_note")?.read_string()?.contains(trouble));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_cut_at_any_place_leaves_right_values_or_marks() -> Result<()> {
+    let (folder, mut options) = (Folder::new(), File::with_options());
+    let file = options.with_fapl(|list| list.libver_earliest()).create(folder.path("good.h5"))?;
+    let scalar = file.new_dataset::<u64>().create("scalar")?;
+    let group = file.create_group("empty")?;
+    for number in 0..6 {
+        group.set_attr(&number.to_string(), &[u64::MAX; 40])?;
+        file.flush()?;
+    }
+    scalar.write_scalar(&u64::MAX)?;
+    drop((scalar, group));
+    file.close()?;
+    let good = fs::read(folder.path("good.h5"))?;
+    for len in (1000..good.len()).step_by(199).chain([good.len() - 3]) {
+        let file = salvaged(&folder, &good[..len]);
+        if let Ok(group) = file.group("empty") {
+            let found = Vec::from_iter((0..6).filter_map(|it| group.attr(&it.to_string()).ok()));
+            assert!(found.iter().all(|it| it.read_raw::<u64>().unwrap() == [u64::MAX; 40]), "{len}");
+            assert!(found.len() == 6 || group.attr_exists("salvage_note")?, "{len}");
+        }
+        if let Ok(scalar) = file.dataset("scalar") {
+            assert_ne!(scalar.read_scalar::<u64>()? == u64::MAX, scalar.attr_exists("salvage_missing")?);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn padding_and_sources_in_other_files_are_no_damage() -> Result<()> {
+    let (folder, shape) = (with_file(true)?.0, (ROWS, 16));
+    let file = folder.create("main.h5");
+    let rows = h5glass::Dataspace::try_new((0.., 16))?.select_unlimited((0.., ..), 0)?;
+    let builder = file.new_dataset::<u32>().shape((0.., 16));
+    builder
+        .with_dcpl(|list| list.virtual_map_spaces("good.h5", "/run/frames", &rows, &rows))
+        .create("view")?;
+    file.new_dataset::<u8>().shape(shape).chunk((9, 9)).create("unwritten")?;
+    file.close()?;
+    fs::write(folder.path("main.h5"), [fs::read(folder.path("main.h5"))?, vec![0; 6]].concat())?;
+    assert_eq!(folder.open("main.h5").dataset("view")?.shape(), [ROWS, 16]);
+    folder.ok("salvage main.h5 out.h5");
+    assert_eq!(rescued_rows(&folder.open("out.h5"), "view")?, ROWS);
+    Ok(())
+}
+
+#[test]
 fn mutants_end_in_a_valid_file_or_in_an_error() {
     let (folder, mut rescued) = (Folder::new(), 0);
     for seed in 0..60 {

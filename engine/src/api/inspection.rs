@@ -1,12 +1,16 @@
 //! Where inspecting meets open files.
 
+use crate::file::PathPolicy;
 use crate::inspect::{Inspector, Map, Salvage};
 use crate::{File, Result};
 
 impl Salvage {
     /// Opens what was rescued, for reading. Objects have the [tokens](crate::Location::token) that they had.
     pub fn open(&self) -> Result<File> {
-        File::with_options().with_fapl(|list| list.custom_driver(self.view.clone())).open(&self.path)
+        let mut options = File::with_options();
+        // It may name what the file at its path may. The shape of a virtual dataset can depend on its sources.
+        options.fapl().custom_driver(self.view.clone()).path_policy(PathPolicy::StorageBeside);
+        options.open(&self.path)
     }
 }
 

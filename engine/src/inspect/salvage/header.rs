@@ -54,6 +54,8 @@ impl Reader<'_> {
             let taken = extent.and_then(|Extent { address, len }| {
                 let image = self.image::<HeaderChunk>(address, ChunkPlace::Continuation(framing, len.0));
                 image
+                    // Zeros pass for empty messages, and their number may happen to be right.
+                    .filter(|image| image.len() < 16 || image.iter().any(|&byte| byte != 0))
                     .and_then(|image| self.take_messages(&mut reading, address, &image, false))
                     .or_else(|| self.lost(address))
             });

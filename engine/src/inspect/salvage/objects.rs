@@ -307,8 +307,9 @@ impl<'a> Rescue<'a> {
     fn place_orphans(&mut self) {
         self.drop_dangling_links();
         let root = self.root;
+        // Only what was invented may go: a link to any other would lead to its damaged header.
         self.objects.retain(|&address, it| {
-            it.header.room > 0 || address == root || it.group().is_none_or(|it| !it.links.is_empty())
+            address.0 >> 63 == 0 || address == root || it.group().is_none_or(|it| !it.links.is_empty())
         });
         if !self.objects.contains_key(&root) {
             self.root =

@@ -19,6 +19,8 @@ use crate::store::{Settings, Store, find_superblock};
 const SAMPLE: usize = 64;
 /// Where the extension is, if there is one, after a superblock with addresses of 8 bytes.
 const USUAL_EXTENSION: Address = Address(48);
+/// Old releases left a few bytes after the end of files that they had closed.
+const MOST_PADDING: u64 = 16;
 
 pub(super) struct Origin {
     pub store: Store,
@@ -128,7 +130,9 @@ impl Origin {
         // A redo record is a whole commit, and releases before 1.8 left other flags in files that they had closed.
         !self.is_guessed
             && !self.store.was_recovered()
-            && (status == Status::WRITE || self.is_swmr() || self.store.end() > end)
+            && (status == Status::WRITE
+                || self.is_swmr()
+                || self.store.end().saturating_sub(end) > MOST_PADDING)
     }
 
     /// Such a writer uses no freed space again.

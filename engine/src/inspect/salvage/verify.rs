@@ -230,7 +230,13 @@ impl Reader<'_> {
     ) {
         let (recorded, sides) =
             (dataset.space.dims.clone(), dataset.chunking().map(|it| it.dims.clone()).unwrap_or_default());
-        (0..recorded.len()).for_each(|axis| self.grow(dataset, axis, &sides));
+        let within = dataset.chunks.iter().filter(|chunk| dataset.is_within(chunk, &recorded)).count();
+        let cells = Dims::from_iter(recorded.iter().zip(&sides).map(|(dim, side)| dim.div_ceil(*side)));
+        // Early writers numbered the chunks of some arrays otherwise, so that they seem to lie beyond the shape
+        // and leave holes within it.
+        if is_unfinished || product(&cells) == Some(within as u64) {
+            (0..recorded.len()).for_each(|axis| self.grow(dataset, axis, &sides));
+        }
         if product(&dataset.space.dims)
             .and_then(|count| count.checked_mul(2 * dataset.ty.size as u64))
             .is_none()
@@ -238,12 +244,13 @@ impl Reader<'_> {
             dataset.space.dims = recorded.clone();
         }
         let (shape, mut chunks) = (dataset.space.dims.clone(), std::mem::take(&mut dataset.chunks));
-        chunks.retain(|chunk| dataset.is_within(chunk, &shape));
+        let beyond = chunks.extract_if(.., |chunk| !dataset.is_within(chunk, &shape)).count();
         dataset.chunks = chunks;
         let notes = [
             (dataset.is_unreadable, "the part of its header that is lost may have named filters".into()),
             (dataset.had_gaps && !dataset.has_gaps, "its index of chunks is rebuilt".into()),
             (dataset.had_gaps && dataset.has_gaps, "a part of its index of chunks is lost".into()),
+            (beyond > 0, format!("chunks that its index lists beyond its shape are left out: {beyond}")),
             (shape != recorded, format!("it recorded the shape {recorded:?}, and has chunks for {shape:?}")),
         ];
         loss.notes.extend(notes.into_iter().filter_map(|(applies, note)| applies.then_some(note)));
