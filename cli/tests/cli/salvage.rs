@@ -264,6 +264,24 @@ fn padding_and_sources_in_other_files_are_no_damage() -> Result<()> {
 }
 
 #[test]
+fn an_empty_group_at_the_start_is_not_taken_for_a_lost_root() -> Result<()> {
+    let (folder, good) = with_file(true)?;
+    let empty =
+        File::with_options().with_fapl(|list| list.libver_latest()).create(folder.path("empty.h5"))?;
+    empty.close()?;
+    let (empty, root) =
+        (fs::read(folder.path("empty.h5"))?, places(&good, Kind::ObjectHeader, "/").remove(0));
+    let header = &empty[places(&empty, Kind::ObjectHeader, "/").remove(0)];
+    let mut bad = erased(&good, root.clone());
+    bad[root][..header.len()].copy_from_slice(header);
+    // The superblock's pointer to the root now leads into the middle of that header.
+    bad[36] += 9;
+    h5glass_fuzz::fix_checksums(&mut bad)?;
+    assert!(salvaged(&folder, &bad).group("lost+found")?.groups()?.iter().any(|group| group.len() == 40));
+    Ok(())
+}
+
+#[test]
 fn mutants_end_in_a_valid_file_or_in_an_error() {
     let (folder, mut rescued) = (Folder::new(), 0);
     for seed in 0..60 {

@@ -224,7 +224,9 @@ impl<'a> Rescue<'a> {
 
     fn first_group(&self) -> Option<Address> {
         let (&address, object) = self.objects.first_key_value()?;
-        let is_old = object.group()?.symbols.is_some();
+        // Some releases gave the superblock's extension, which comes first, the messages of an empty group.
+        let group = object.group().filter(|group| !group.links.is_empty() || self.objects.len() == 1)?;
+        let is_old = group.symbols.is_some();
         (address.0 < ROOT_BEFORE[usize::from(!is_old)]).then_some(address)
     }
 
