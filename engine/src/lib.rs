@@ -115,10 +115,10 @@ pub mod observe {
 /// Where a file's bytes are kept: the drivers, the layers over them, and the means to write your own.
 pub mod vfd {
     pub use h5glass_vfd::{
-        Access, Capabilities, Cause, Coherence, Comm, Core, CoreOptions, Direct, DirectOptions, Driver,
-        DriverInfo, Extent, Family, FileId, Flavor, Gather, Label, Layer, Lock, Log, LogFile, LogFlags,
-        LogOptions, LogStyle, Mapped, Members, Multi, MultiOptions, Notice, ReadAhead, ReadRequest, Request,
-        Sec2, Stream, Team, Threads, WriteRequest, runs,
+        Access, BufferCounter, BufferStats, Capabilities, Cause, Coherence, Comm, Core, CoreOptions, Direct,
+        DirectOptions, Driver, DriverInfo, Extent, Family, FileId, Flavor, Gather, Label, Layer, Lock, Log,
+        LogFile, LogFlags, LogOptions, LogStyle, Mapped, Members, Multi, MultiOptions, Notice, ReadAhead,
+        ReadRequest, Request, Sec2, Stream, Team, Threads, WriteRequest, runs,
     };
     #[cfg(feature = "mpio")]
     pub use h5glass_vfd::{Mpi, mpi};

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use crate::{Driver, Flavor, Label, Layer, Process, ReadRequest, Request, WriteRequest};
+use crate::{BufferCounter, Driver, Flavor, Label, Layer, Process, ReadRequest, Request, WriteRequest};
 
 /// Each read is compared with so many writes at most.
 const MOST_WRITES: usize = 1024;
@@ -40,6 +40,7 @@ pub struct Gather {
     longest_write: usize,
     capacity: usize,
     holds_raw_data: bool,
+    counter: BufferCounter,
     owner: Process,
     waiting: Mutex<Waiting>,
     /// While no write waits and none is lost, other I/O takes no lock.
@@ -74,6 +75,7 @@ impl Gather {
             longest_write: 2 * cost,
             capacity: 64 * cost,
             holds_raw_data: true,
+            counter: BufferCounter::default(),
             owner: Process::current(),
             waiting: Mutex::default(),
             is_in_use: false.into(),
@@ -88,6 +90,11 @@ impl Gather {
     /// Lets raw data pass at once, for a file in which other processes look for it.
     pub fn only_metadata(self) -> Self {
         Self { holds_raw_data: false, ..self }
+    }
+
+    /// Counts what it does.
+    pub fn with_counter(self, counter: BufferCounter) -> Self {
+        Self { counter, ..self }
     }
 
     fn holds(&self, request: &WriteRequest<'_>) -> bool {
@@ -116,6 +123,7 @@ impl Gather {
             return Err(io::Error::other("these bytes were not flushed when this process was forked"));
         }
         let Waiting { writes, bytes, failure, .. } = waiting;
+        self.counter.add(|it| &mut it.evictions, writes.iter().map(|write| write.label));
         writes.sort_by_key(|write| write.at.start);
         if writes.windows(2).any(|pair| pair[0].at.end > pair[1].at.start) {
             writes.sort_by_key(|write| write.offset);
@@ -166,14 +174,17 @@ impl Layer for Gather {
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         self.send_if(|waiting| batch.iter().any(|request| waiting.meets(request)))?;
+        self.counter.add(|it| &mut it.bypasses, batch.iter().map(|request| request.extent().label));
         self.below.read_batch(batch)
     }
 
     fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
         if !batch.iter().all(|request| self.holds(request)) {
             self.send_if(|waiting| batch.iter().any(|request| !request.may_wait || waiting.meets(request)))?;
+            self.counter.add(|it| &mut it.bypasses, batch.iter().map(|request| request.label));
             return self.below.write_batch(batch);
         }
+        self.counter.add(|it| &mut it.hits, batch.iter().map(|request| request.label));
         let mut waiting = self.waiting.lock();
         waiting.check()?;
         for request in batch.iter().filter(|request| !request.buf.is_empty()) {

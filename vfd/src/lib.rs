@@ -24,6 +24,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod buffer_stats;
 mod comm;
 mod direct;
 mod driver;
@@ -47,6 +48,7 @@ mod sec2;
 mod stream;
 mod url;
 
+pub use buffer_stats::{BufferCounter, BufferStats};
 pub use comm::{Comm, Reduction, Team, Threads, Traffic};
 #[cfg(feature = "mpio")]
 pub use comm::{Mpi, MpiCopies, mpi_hints};

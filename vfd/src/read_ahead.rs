@@ -6,7 +6,9 @@ use std::{fmt, io};
 
 use parking_lot::Mutex;
 
-use crate::{Cause, Driver, Extent, Flavor, Layer, Notice, ReadRequest, Request, WriteRequest};
+use crate::{
+    BufferCounter, Cause, Driver, Extent, Flavor, Layer, Notice, ReadRequest, Request, WriteRequest,
+};
 
 const DEFAULT_CAPACITY: usize = 32 << 20;
 
@@ -48,6 +50,7 @@ pub struct ReadAhead {
     /// A power of two. A page has one place that it can be in.
     places: usize,
     keeps_raw_data: bool,
+    counter: BufferCounter,
     /// The storage's length when last asked, or 0. No page reaches past it.
     known_len: AtomicU64,
     first: [Mutex<Page>; FIRST_PLACES],
@@ -63,6 +66,7 @@ impl ReadAhead {
             page_bits,
             places: DEFAULT_CAPACITY >> page_bits,
             keeps_raw_data: false,
+            counter: BufferCounter::default(),
             known_len: 0.into(),
             first: Default::default(),
             shelves: OnceLock::new(),
@@ -78,6 +82,16 @@ impl ReadAhead {
     /// Treats raw data as it does metadata, at the risk of missing another process's changes.
     pub fn with_raw_data(self) -> Self {
         Self { keeps_raw_data: true, ..self }
+    }
+
+    /// Counts what it does.
+    pub fn with_counter(self, counter: BufferCounter) -> Self {
+        Self { counter, ..self }
+    }
+
+    fn pass_on(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        self.counter.add(|it| &mut it.bypasses, batch.iter().map(|request| request.extent().label));
+        self.below.read_batch(batch)
     }
 
     #[inline]
@@ -107,7 +121,7 @@ impl ReadAhead {
             known => known,
         };
         if extent.end() > len {
-            return self.below.read_batch(std::slice::from_ref(request));
+            return self.pass_on(std::slice::from_ref(request));
         }
         while !request.is_filled() {
             let number = request.next_address() >> self.page_bits;
@@ -116,6 +130,8 @@ impl ReadAhead {
                 (request.next_address() - start) as usize..(extent.end() - start).min(page_len) as usize;
             let page = &mut *self.place_of(number).lock();
             if page.number != number || page.bytes.len() < wanted.end {
+                self.counter.add(|it| &mut it.misses, [extent.label]);
+                self.counter.add(|it| &mut it.evictions, (!page.bytes.is_empty()).then_some(extent.label));
                 page.number = number;
                 page.bytes.clear();
                 self.below.read_onto(
@@ -124,6 +140,8 @@ impl ReadAhead {
                     &mut page.bytes,
                     extent.label,
                 )?;
+            } else {
+                self.counter.add(|it| &mut it.hits, [extent.label]);
             }
             request.put(&page.bytes[wanted]);
         }
@@ -146,12 +164,12 @@ impl Layer for ReadAhead {
         let serves = |request: &ReadRequest<'_>| self.serves(request.extent());
         match batch {
             [only] if serves(only) => return self.serve(only),
-            _ if !batch.iter().any(serves) => return self.below.read_batch(batch),
+            _ if !batch.iter().any(serves) => return self.pass_on(batch),
             _ => {}
         }
         batch.chunk_by(|a, b| serves(a) == serves(b)).try_for_each(|alike| match serves(&alike[0]) {
             true => alike.iter().try_for_each(|request| self.serve(request)),
-            false => self.below.read_batch(alike),
+            false => self.pass_on(alike),
         })
     }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use h5glass::plist::file_access::FileDriver;
 
 use super::get;
+use crate::error::Failure;
 use crate::h5o::H5_ih_info_t;
 use crate::h5p::{DriverChoice, H5AC_cache_config_t};
 use crate::location::{self, OpenFile};
@@ -203,7 +204,30 @@ fn H5Fset_dset_no_attrs_hint(file: Id, hint: bool) -> Result<()> {
     get(file).map(|open| open.opening.expects_no_attributes.store(hint, Relaxed))
 }
 
-unsupported! {
-    "these are not counted; a trace shows the reads":
-    H5Fget_metadata_read_retry_info, H5Fget_page_buffering_stats, H5Freset_page_buffering_stats, H5Fget_mdc_image_info,
+fn no_page_buffer() -> Failure {
+    failure!(File, BadValue, "only a local file that was opened with a page buffer counts its pages")
 }
+
+#[api(File, CantGet)]
+fn H5Fget_page_buffering_stats(
+    file: Id,
+    accesses: Out<[c_uint; 2]>,
+    hits: Out<[c_uint; 2]>,
+    misses: Out<[c_uint; 2]>,
+    evictions: Out<[c_uint; 2]>,
+    bypasses: Out<[c_uint; 2]>,
+) -> Result<()> {
+    let stats = get(file)?.file.page_buffer_stats().ok_or_else(no_page_buffer)?;
+    let both = [0, 1].map(|at| stats.hits[at] + stats.misses[at]);
+    let counts = [both, stats.hits, stats.misses, stats.evictions, stats.bypasses];
+    let mut outs = [accesses, hits, misses, evictions, bypasses].into_iter().zip(counts);
+    outs.try_for_each(|(out, counts)| out.give(counts.map(|count| count.try_into().unwrap_or(c_uint::MAX))))
+}
+
+#[api(File, CantSet)]
+fn H5Freset_page_buffering_stats(file: Id) -> Result<()> {
+    get(file)?.file.take_page_buffer_stats().map(drop).ok_or_else(no_page_buffer)
+}
+
+unsupported! { "this is not counted; a trace shows the reads": H5Fget_metadata_read_retry_info }
+unsupported! { "`h5glass map` shows the image": H5Fget_mdc_image_info }

@@ -5,6 +5,8 @@ use super::lz77::common_len;
 use crate::Result;
 
 const MIN_MATCH: usize = 4;
+/// The bytes that announce a match.
+const SEQUENCE_COST: usize = 3;
 const MAX_DISTANCE: usize = 0xffff;
 /// The format ends in so many literals,
 const LITERAL_TAIL: usize = 5;
@@ -87,15 +89,15 @@ pub(super) fn compress(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()
     while at + MATCHLESS_TAIL <= input.len() {
         let mut next = chains.longest(at, at, MIN_MATCH - 1);
         at += 1;
-        while let Some(Match { at: start, distance, len }) = next {
-            // A longer match may start inside this one, which then ends there.
-            next = chains.longest(start + len - 2, start, len);
-            let len = next.map_or(len, |next| next.at - start);
-            if len >= MIN_MATCH {
-                write_literals(&input[written..start], len - MIN_MATCH, out);
-                out.extend((distance as u16).to_le_bytes());
-                write_excess(len - MIN_MATCH, out);
-                (at, written) = (start + len, start + len);
+        while let Some(found) = next {
+            let (start, end) = (found.at.max(written), found.at + found.len);
+            // A longer match may start inside this one. If it does so at once, literals cost less than this one.
+            next = chains.longest(end - 2, found.at, found.len);
+            if next.is_none_or(|next| next.at >= start + SEQUENCE_COST) {
+                write_literals(&input[written..start], end - start - MIN_MATCH, out);
+                out.extend((found.distance as u16).to_le_bytes());
+                write_excess(end - start - MIN_MATCH, out);
+                (at, written) = (end, end);
             }
         }
     }

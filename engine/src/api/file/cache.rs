@@ -1,11 +1,25 @@
-//! Watching and sizing a file's metadata cache.
+//! Watching and sizing a file's metadata cache and page buffer.
 
 use h5glass_cache::{Cache, Dump, Sink, SinkId, Stats};
+use h5glass_vfd::BufferStats;
 
 use super::File;
 use crate::Result;
 use crate::open::JsonLog;
 use crate::plist::file_access::MetadataCacheConfig;
+
+/// The page buffer. Only a local file with [`page_buffer_size`](crate::plist::FileAccessBuilder::page_buffer_size) counts.
+impl File {
+    /// What it has done so far.
+    pub fn page_buffer_stats(&self) -> Option<BufferStats> {
+        self.site().session().buffer_counter.stats()
+    }
+
+    /// The same, after which the counts start again.
+    pub fn take_page_buffer_stats(&self) -> Option<BufferStats> {
+        self.site().session().buffer_counter.take()
+    }
+}
 
 /// The metadata cache.
 impl File {

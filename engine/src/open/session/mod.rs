@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::{Access, FileId, Url};
+use h5glass_vfd::{Access, BufferCounter, FileId, Url};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
@@ -57,6 +57,7 @@ pub(crate) struct Session {
     /// For datasets that are opened without a list.
     pub dataset_access: data::Access,
     pub json_log: Mutex<JsonLog>,
+    pub buffer_counter: BufferCounter,
     pub(super) policy: Policy,
     /// The version in which each remote object that it names was first read.
     pinned: Mutex<FxHashMap<Url, FileId>>,
@@ -157,6 +158,10 @@ impl Session {
             writers,
             probe,
             dataset_access: data::Access { cache_bytes: access.chunk_cache.nbytes, ..Default::default() },
+            buffer_counter: match access.page_buffer_size.buf_size {
+                1.. if policy.url.is_none() => BufferCounter::started(),
+                _ => BufferCounter::default(),
+            },
             access,
             policy,
             pinned: Mutex::default(),

@@ -58,8 +58,12 @@ impl Session {
             (only_reads && Prefetch::suits(&driver.capabilities())).then(|| prefetch(driver.clone(), pages));
         driver = match traffic {
             _ if let Some(prefetch) = &prefetch => prefetch.clone(),
-            Traffic::Reading if has_costly_requests && !is_shared => Arc::new(read_ahead(driver, pages)),
-            Traffic::Writing if has_costly_requests => Arc::new(gather(driver, pages, is_shared)),
+            Traffic::Reading if has_costly_requests && !is_shared => {
+                Arc::new(read_ahead(driver, pages).with_counter(self.buffer_counter.clone()))
+            }
+            Traffic::Writing if has_costly_requests => {
+                Arc::new(gather(driver, pages, is_shared).with_counter(self.buffer_counter.clone()))
+            }
             _ => driver,
         };
         driver = self.probe.count(driver);
