@@ -18,8 +18,9 @@ pub(super) fn with_memory<R>(
     transfer: impl FnOnce(Memory) -> Result<R>,
 ) -> Result<R> {
     let Some(selected) = selected else { return transfer(Memory::dense(buffer, count)) };
-    if selected.selection_size() != count {
-        let in_memory = selected.selection_size();
+    if let in_memory = selected.selection_size()
+        && in_memory != count
+    {
         return Err(invalid!("{in_memory} elements are selected in memory, and {count} in the file"));
     }
     if matches!(selected.region(), Region::All) {

@@ -24,6 +24,7 @@ mod vectors {
     use bytemuck::cast;
 
     use super::Direction;
+    use crate::filter::transpose::riffled;
 
     type Rows = [__m128i; 8];
 
@@ -47,22 +48,13 @@ mod vectors {
         rows
     }
 
-    /// Interleaves the halves of the 128 bytes. Three of these turn rows into squares, and four more turn them back.
-    #[target_feature(enable = "sse2")]
-    fn riffled(rows: Rows) -> Rows {
-        std::array::from_fn(|at| match at % 2 {
-            0 => _mm_unpacklo_epi8(rows[at / 2], rows[at / 2 + 4]),
-            _ => _mm_unpackhi_epi8(rows[at / 2], rows[at / 2 + 4]),
-        })
-    }
-
     /// Does most of [`rearrange_plane`](super::rearrange_plane), and returns for how many squares.
     #[target_feature(enable = "sse2")]
     pub fn rearrange(from: &[u8], direction: Direction, to: &mut [u8]) -> usize {
         let squares = from.len() / 8;
         if direction == Direction::ToPlanes {
             for (index, bytes) in from.as_chunks::<128>().0.iter().enumerate() {
-                let rows = transposed(riffled(riffled(riffled(riffled(cast(*bytes))))));
+                let rows = transposed(cast(riffled::<8>(cast(*bytes), 4)));
                 for (bit, row) in rows.into_iter().enumerate() {
                     to[bit * squares + 16 * index..][..16].copy_from_slice(&cast::<_, [u8; 16]>(row));
                 }
@@ -71,7 +63,7 @@ mod vectors {
             for (index, bytes) in to.as_chunks_mut::<128>().0.iter_mut().enumerate() {
                 let row =
                     |bit: usize| bytemuck::pod_read_unaligned(&from[bit * squares + 16 * index..][..16]);
-                *bytes = cast(riffled(riffled(riffled(transposed(std::array::from_fn(row))))));
+                *bytes = cast(riffled::<8>(cast(transposed(std::array::from_fn(row))), 3));
             }
         }
         squares / 16 * 16

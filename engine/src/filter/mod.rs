@@ -37,6 +37,7 @@ mod shuffle;
 mod szip;
 #[cfg(test)]
 mod tests;
+mod transpose;
 #[cfg(feature = "zstd")]
 mod vbz;
 #[cfg(feature = "zfp-codec")]

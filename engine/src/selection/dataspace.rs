@@ -145,7 +145,11 @@ impl Dataspace {
 
     /// The number of selected elements, or 0 if the selection is unlimited.
     pub fn selection_size(&self) -> usize {
-        if self.is_null() { 0 } else { self.0.region.count(&self.stored_shape().dims).map_or(0, index) }
+        match &self.0.region {
+            _ if self.is_null() => 0,
+            Region::All => self.0.region.count(&self.stored_shape().dims).map_or(0, index),
+            region => region.count(&[]).map_or(0, index),
+        }
     }
 
     /// The same shape with another selection.

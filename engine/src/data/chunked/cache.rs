@@ -10,11 +10,14 @@ use rustc_hash::FxBuildHasher;
 use super::super::memory::{Source, Worker};
 use super::super::plan::Span;
 use crate::Result;
-use crate::format::Dims;
+use crate::format::{Address, Dims};
 use crate::store::Overwrite;
 
 /// What an entry costs beyond its bytes, so that tiny chunks do not fill memory unseen.
 const ENTRY_OVERHEAD: usize = 128;
+
+/// How many chunks' partial reads are added up at a time.
+const MOST_RENTS: usize = 256;
 
 /// How much memory all datasets of the process may together have beyond their budgets.
 const MOST_OVERDRAWN: usize = 1 << 30;
@@ -64,6 +67,8 @@ pub(super) struct ChunkCache {
     budget: usize,
     may_overdraw: bool,
     overdraft: Option<Overdraft>,
+    /// For some unfiltered chunks that were lately read in part, the address and what those reads have cost.
+    rents: Vec<(Address, u64)>,
 }
 
 impl super::Chunks {
@@ -82,6 +87,7 @@ impl ChunkCache {
             budget,
             may_overdraw,
             overdraft: None,
+            rents: Vec::new(),
         }
     }
 
@@ -137,6 +143,20 @@ impl ChunkCache {
             }
         }
         self.insert(chunk.clone(), CachedChunk::clean(bytes));
+    }
+
+    /// Notes a read of part of an unfiltered chunk of `len` bytes. Returns whether such reads have now cost so much
+    /// that the chunk is better read whole and kept.
+    pub fn is_worth_keeping(&mut self, address: Address, len: u64, cost: u64) -> bool {
+        if self.rents.is_empty() {
+            self.rents = vec![(Address::NONE, 0); self.capacity(len).min(MOST_RENTS)];
+        }
+        let Some(slot) = (address.0 / len).checked_rem(self.rents.len() as u64) else { return false };
+        let rent = &mut self.rents[slot as usize];
+        let paid = if rent.0 == address { rent.1 } else { 0 };
+        let is_due = paid > len;
+        *rent = (address, if is_due { 0 } else { paid + cost });
+        is_due
     }
 
     /// Marks all chunks clean, and returns those that were not, in row-major order.

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use h5glass_observe::{ChunkUse, Phase};
+use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
 use super::super::memory::{Sink, Worker};
 use super::super::plan::{Part, Plan};
 use super::super::reads::{self, Reads};
-use super::super::sieve::InFile;
+use super::super::sieve::{InFile, MAX_GAP};
 use super::super::{DatasetRef, threads};
 use super::ahead::DISTANT_BATCH;
 use super::{Chunks, StoredChunk};
@@ -107,13 +108,16 @@ impl Chunks {
             };
             let blame = |error| self.blame(chunk, error);
             if self.chain_for(chunk, &space.dims).is_none() {
-                // Only the bytes that are wanted are read, so there is nothing worth caching.
-                if scope.check_range(stored.address, self.index.chunk_len).is_ok() {
-                    reads.add(stored.address.0, part, worker)?;
-                } else {
+                if scope.check_range(stored.address, self.index.chunk_len).is_err() {
                     // The wanted bytes may be there all the same. If not, the error names the chunk.
                     reads::read(&InFile { address: stored.address, ..file }, part, sink, worker)
                         .map_err(blame)?;
+                } else if self.is_read_often(dataset, space, part, stored) {
+                    let bytes = self.load(scope, chunk, stored, &space.dims, Cause::UserData)?;
+                    sink.take_part(part, &bytes, worker)?;
+                    self.cache.lock().offer(chunk, Arc::new(bytes));
+                } else {
+                    reads.add(stored.address.0, part, worker)?;
                 }
                 continue;
             }
@@ -130,6 +134,24 @@ impl Chunks {
         }
         reads.send(worker)?;
         if filtered.is_empty() { Ok(()) } else { self.read_filtered(space, &filtered, sink, worker) }
+    }
+
+    /// Whether an unfiltered chunk should now be cached. Until then, only the bytes that are wanted are read.
+    #[inline]
+    fn is_read_often(&self, dataset: DatasetRef, space: &Space, part: &Part, stored: StoredChunk) -> bool {
+        let (scope, len) = (dataset.scope, self.index.chunk_len);
+        let stays_as_it_is =
+            !scope.is_writable() && !scope.is_swmr_reader() && scope.writers().may_act_alone();
+        if !stays_as_it_is
+            || scope.is_distant()
+            || part.covers(&space.dims)
+            || scope.lend_raw(stored.address).is_some()
+        {
+            return false;
+        }
+        let pitch = self.shape().last().map_or(0, |side| side * dataset.ty.size as u64);
+        let cost = part.count() * dataset.ty.size as u64 + MAX_GAP + (part.rows() - 1) * pitch.min(MAX_GAP);
+        self.cache.lock().is_worth_keeping(stored.address, len, cost)
     }
 
     fn read_filtered(

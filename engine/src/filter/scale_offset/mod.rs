@@ -47,9 +47,17 @@ macro_rules! with_scaling {
     }};
 }
 
+/// Of a longer number, the low 8 bytes.
+#[inline(always)]
 fn load(bytes: &[u8], big_endian: bool) -> u64 {
-    let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
-    if big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+    let (mut word, len) = ([0; 8], bytes.len().min(8));
+    if big_endian {
+        word[8 - len..].copy_from_slice(&bytes[bytes.len() - len..]);
+        u64::from_be_bytes(word)
+    } else {
+        word[..len].copy_from_slice(&bytes[..len]);
+        u64::from_le_bytes(word)
+    }
 }
 
 fn all_ones(bits: u32) -> u64 {

@@ -1,0 +1,146 @@
+//! Turning elements into planes of their bytes and back, sixteen elements at a time.
+
+use std::mem::MaybeUninit;
+
+/// One register.
+pub(super) type Row = [u8; LANES];
+pub(super) const LANES: usize = 16;
+
+/// Elements are moved this many at a time, so that they stay in the fastest cache between groups of planes.
+const TILE: usize = 1024;
+
+#[inline(always)]
+fn interleaved(even: Row, odd: Row) -> [Row; 2] {
+    std::cfg_select! {
+        target_arch = "x86_64" => {
+            use std::arch::x86_64::{_mm_unpackhi_epi8, _mm_unpacklo_epi8};
+            let (even, odd) = (bytemuck::cast(even), bytemuck::cast(odd));
+            // SAFETY: every x86-64 processor has SSE2.
+            bytemuck::cast(unsafe { [_mm_unpacklo_epi8(even, odd), _mm_unpackhi_epi8(even, odd)] })
+        }
+        _ => bytemuck::cast(std::array::from_fn::<_, LANES, _>(|at| [even[at], odd[at]])),
+    }
+}
+
+/// Interleaves the halves of all the bytes, so many times. Each turn rotates the bits of a byte's place to the left.
+#[inline(always)]
+pub(super) fn riffled<const COUNT: usize>(mut rows: [Row; COUNT], turns: u32) -> [Row; COUNT] {
+    for _ in 0..turns {
+        let before = rows;
+        for at in 0..COUNT / 2 {
+            [rows[2 * at], rows[2 * at + 1]] = interleaved(before[at], before[at + COUNT / 2]);
+        }
+    }
+    rows
+}
+
+/// Calls `$kernel` for the widest group of planes that elements of `$size` bytes have, with a constant size if it can.
+macro_rules! by_width {
+    ($kernel:ident($input:expr, $size:expr, $out:expr)) => {
+        match $size {
+            2 => $kernel::<2>($input, 2, $out),
+            4 => $kernel::<4>($input, 4, $out),
+            8 => $kernel::<8>($input, 8, $out),
+            3 => $kernel::<2>($input, 3, $out),
+            size @ ..8 => $kernel::<4>($input, size, $out),
+            size => $kernel::<8>($input, size, $out),
+        }
+    };
+}
+
+/// Fills `out`, which is as long as `input`: whole elements of at least two bytes.
+pub(super) fn to_planes(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
+    by_width!(split(input, size, out));
+    let count = input.len() / size;
+    for_each_left_over(count, size, |in_elements, in_planes| _ = out[in_planes].write(input[in_elements]));
+}
+
+/// The inverse of [`to_planes`].
+pub(super) fn to_elements(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
+    by_width!(join(input, size, out));
+    let count = input.len() / size;
+    for_each_left_over(count, size, |in_elements, in_planes| _ = out[in_elements].write(input[in_planes]));
+}
+
+fn for_each_left_over(count: usize, size: usize, mut visit: impl FnMut(usize, usize)) {
+    for element in count / LANES * LANES..count {
+        (0..size).for_each(|plane| visit(element * size + plane, plane * count + element));
+    }
+}
+
+/// Visits the first element and the first plane of each piece. The last group of planes may overlap the one before.
+#[inline(always)]
+fn for_each_piece(count: usize, size: usize, width: usize, mut visit: impl FnMut(usize, usize)) {
+    let end = count / LANES * LANES;
+    for tile in (0..end).step_by(TILE) {
+        for plane in (0..size).step_by(width) {
+            for element in (tile..end.min(tile + TILE)).step_by(LANES) {
+                visit(element, plane.min(size - width));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn split<const WIDTH: usize>(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
+    let count = input.len() / size;
+    for_each_piece(
+        count,
+        size,
+        WIDTH,
+        #[inline(always)]
+        |element, plane| {
+            let (elements, mut rows) = (&input[element * size..][..LANES * size], [[0; LANES]; WIDTH]);
+            if size == WIDTH {
+                rows.as_flattened_mut().copy_from_slice(elements);
+            } else {
+                for (lane, bytes) in rows.as_flattened_mut().as_chunks_mut::<WIDTH>().0.iter_mut().enumerate()
+                {
+                    bytes.copy_from_slice(&elements[lane * size + plane..][..WIDTH]);
+                }
+            }
+            for (at, row) in riffled(rows, LANES.ilog2()).iter().enumerate() {
+                out[(plane + at) * count + element..][..LANES].write_copy_of_slice(row);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn join<const WIDTH: usize>(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
+    let count = input.len() / size;
+    for_each_piece(
+        count,
+        size,
+        WIDTH,
+        #[inline(always)]
+        |element, plane| {
+            let mut rows = [[0; LANES]; WIDTH];
+            for (at, row) in rows.iter_mut().enumerate() {
+                row.copy_from_slice(&input[(plane + at) * count + element..][..LANES]);
+            }
+            let (elements, rows) = (&mut out[element * size..][..LANES * size], riffled(rows, WIDTH.ilog2()));
+            if size == WIDTH {
+                elements.write_copy_of_slice(rows.as_flattened());
+            } else {
+                for (lane, bytes) in rows.as_flattened().as_chunks::<WIDTH>().0.iter().enumerate() {
+                    elements[lane * size + plane..][..WIDTH].write_copy_of_slice(bytes);
+                }
+            }
+        },
+    );
+}
+
+#[test]
+fn each_byte_goes_to_its_plane_and_back() {
+    use super::shuffle::{Direction, rearrange};
+
+    for (size, count) in (2..40).flat_map(|size| [1, 15, 16, 17, TILE + 35].map(|count| (size, count))) {
+        let elements = Vec::from_iter((0..size * count).map(|at| (at.wrapping_mul(0x9e37_79b1) >> 13) as u8));
+        let (mut planes, mut again) = (Vec::new(), Vec::new());
+        rearrange(&elements, size, Direction::ToPlanes, &mut planes).unwrap();
+        rearrange(&planes, size, Direction::ToElements, &mut again).unwrap();
+        let expected = (0..size * count).map(|at| elements[at % count * size + at / count]);
+        assert!(expected.eq(planes) && again == elements, "{count} of {size} bytes");
+    }
+}
