@@ -186,7 +186,7 @@ fn H5Fget_intent(file: Id, flags: Out<c_uint>) -> Result<()> {
 #[api(File, CantGet)]
 fn H5Fget_create_plist(file: Id) -> Result<Id> {
     let file = &get(file)?.file;
-    h5p::of_file_create(&file.create_plist()?, &h5glass::Group::create_plist(file)?)
+    h5p::of_file_create(&file.create_plist()?, &h5glass::Group::create_plist(file)?, file.superblock()?.0)
 }
 
 #[api(File, CantGet)]

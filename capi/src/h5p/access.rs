@@ -72,6 +72,7 @@ section! {
         virtual_prefix: String = String::new(),
         view: c_int = 1,
         gap: u64 = 0,
+        has_spatial_tree: bool = true,
         /// For `H5DOappend`, which gets them from the dataset's list.
         append_flush: (Vec<u64>, AfterAppend, Opaque) = (Vec::new(), None, Opaque::NULL),
     }
@@ -80,6 +81,7 @@ section! {
 accessors! { DatasetAccessValues:
     H5Pset_virtual_view H5Pget_virtual_view(view: c_int) if (0..=1).contains(&view);
     H5Pset_virtual_printf_gap H5Pget_virtual_printf_gap(gap: u64) if gap != u64::MAX;
+    H5Pset_virtual_spatial_tree H5Pget_virtual_spatial_tree(has_spatial_tree: bool);
 }
 
 text_accessors! { DatasetAccessValues:

@@ -55,14 +55,12 @@ section! {
         fill_type: Option<Datatype> = None,
         mappings: Vec<Mapping> = Vec::new(),
         expects_no_attributes: bool = false,
-        has_spatial_tree: bool = true,
     }
 }
 
 accessors! { DatasetValues:
     H5Pset_fill_time H5Pget_fill_time(fill_time: c_int) if (0..=2).contains(&fill_time);
     H5Pset_dset_no_attrs_hint H5Pget_dset_no_attrs_hint(expects_no_attributes: bool);
-    H5Pset_virtual_spatial_tree H5Pget_virtual_spatial_tree(has_spatial_tree: bool);
 }
 
 /// The list for a new dataset, once the program's own filters have completed their parameters for it.

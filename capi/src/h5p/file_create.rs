@@ -30,6 +30,8 @@ section! {
         strategy: c_int = FREE_LISTS,
         persists: bool = false,
         threshold: u64 = 1,
+        /// Only in a list that comes from a file.
+        superblock_version: c_uint = 0,
     }
 }
 
@@ -84,7 +86,7 @@ pub(crate) fn file_create(id: Id) -> Result<FileCreate> {
 }
 
 /// `root` is the root group's list.
-pub(crate) fn of_file_create(list: &FileCreate, root: &GroupCreate) -> Result<Id> {
+pub(crate) fn of_file_create(list: &FileCreate, root: &GroupCreate, superblock_version: u8) -> Result<Id> {
     let (sizes, ranks, phase) = (list.sizes(), list.sym_k(), list.shared_mesg_phase_change());
     let (strategy, persists, threshold) = match list.file_space_strategy() {
         FileSpaceStrategy::FreeSpaceManager { paged, persist, threshold } => {
@@ -111,6 +113,7 @@ pub(crate) fn of_file_create(list: &FileCreate, root: &GroupCreate) -> Result<Id
         strategy,
         persists,
         threshold,
+        superblock_version: superblock_version.into(),
     };
     Ok(ids::register(List::of(H5P_CLS_FILE_CREATE_ID_g)?.with_group(root).with(values)))
 }
@@ -230,7 +233,7 @@ fn H5Pget_file_space(list: Id, strategy: Out<c_uint>, threshold: Out<u64>) -> Re
     Ok(())
 }
 
-/// libhdf5 too gives 0 for each, whatever file the list is from.
+/// All but the superblock have only one version.
 #[api(PropertyList, CantGet)]
 fn H5Pget_version(
     list: Id,
@@ -239,6 +242,7 @@ fn H5Pget_version(
     table: Out<c_uint>,
     shared: Out<c_uint>,
 ) -> Result<()> {
-    read::<FileValues>(list)
-        .map(|_| [superblock, free_list, table, shared].iter().for_each(|version| version.set(0)))
+    superblock.set(read::<FileValues>(list)?.superblock_version);
+    [free_list, table, shared].iter().for_each(|version| version.set(0));
+    Ok(())
 }
