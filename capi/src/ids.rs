@@ -130,6 +130,15 @@ pub(crate) fn get<T: Held>(id: Id) -> Result<Arc<T>> {
     find(id).ok_or_else(|| not_a(id, T::what()))
 }
 
+/// Like [`get`], and quicker. `look` runs under the table's lock, so it must neither wait for long nor use ids.
+#[inline]
+pub(crate) fn peek<T: Held, R>(id: Id, look: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+    let shelf = shelf(id.kind()).read();
+    let found = shelf.get(&id).and_then(|entry| (&*entry.object as &dyn Any).downcast_ref()).map(look);
+    drop(shelf);
+    found.unwrap_or_else(|| Err(not_a(id, T::what())))
+}
+
 #[cold]
 pub(crate) fn not_a(id: Id, what: &str) -> crate::error::Failure {
     bad_type!(
@@ -184,7 +193,7 @@ pub(crate) fn release(id: Id) -> Result<c_int> {
 
 /// What each `H5?close` does.
 pub(crate) fn close<T: Held>(id: Id) -> Result<()> {
-    get::<T>(id).map(drop).and_then(|()| release(id)).map(drop)
+    peek(id, |_: &T| Ok(())).and_then(|()| release(id)).map(drop)
 }
 
 /// Makes an id invalid, however many references it has, and leaves closing to the caller.

@@ -22,7 +22,7 @@ const PARTLY_ALLOCATED: c_int = 1;
 const ALLOCATED: c_int = 2;
 
 pub(crate) fn get(id: Id) -> Result<Dataset> {
-    Ok(ids::get::<OpenDataset>(id)?.dataset.clone())
+    ids::peek(id, |open: &OpenDataset| Ok(open.dataset.clone()))
 }
 
 fn access_values(list: Id) -> Result<Option<Arc<DatasetAccessValues>>> {

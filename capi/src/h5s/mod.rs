@@ -8,7 +8,7 @@ mod select;
 use std::sync::Arc;
 
 use h5glass::{Dataspace, SetOperation};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::extent::sizes;
 use crate::prelude::*;
@@ -72,8 +72,21 @@ fn with<R>(id: Id, apply: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
     apply(&mut space.0.lock())
 }
 
+/// The dataspace, if getting it takes no work.
+#[inline]
+fn at_hand(id: Id) -> Result<Option<Dataspace>> {
+    let is_ready =
+        |state: &MutexGuard<State>| matches!(state.pending, Pending::Nothing) && state.offset.is_empty();
+    ids::peek(id, |space: &Space| {
+        Ok(space.0.try_lock().filter(is_ready).map(|state| state.dataspace.clone()))
+    })
+}
+
 /// The dataspace, with its selection moved by its offset.
 pub(crate) fn get(id: Id) -> Result<Dataspace> {
+    if let Some(dataspace) = at_hand(id)? {
+        return Ok(dataspace);
+    }
     with(id, |state| {
         state.settle()?;
         Ok(if state.offset.is_empty() {

@@ -44,7 +44,8 @@ impl State {
             let [stride, block] = [stride, block].map(|given| given.map_or(1, |given| given[axis]));
             Pattern { start: start[axis], stride, count: count[axis], block }
         };
-        let axes = SmallVec::<[_; 4]>::from_iter((0..start.len()).map(pattern));
+        let mut axes = SmallVec::<[_; 4]>::new();
+        (0..start.len()).for_each(|axis| axes.push(pattern(axis)));
         self.apply(operation, self.dataspace.select_pattern(&axes)?)
     }
 

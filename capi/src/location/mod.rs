@@ -5,7 +5,7 @@ mod path;
 
 use std::sync::Arc;
 
-use h5glass::{Dataset, Group, Location, LocationType};
+use h5glass::{Dataset, Group, IdType, Location, LocationType};
 
 pub(crate) use self::opening::{OpenFile, Opening, file_id_of};
 pub(crate) use self::path::{open, parent};
@@ -71,7 +71,8 @@ pub(crate) fn register_dataset(dataset: Dataset, access: Option<Arc<DatasetAcces
 pub(crate) fn register(object: Location) -> Result<Id> {
     Ok(match object.loc_type()? {
         LocationType::Group => {
-            let group = if object.as_file().is_ok() { object.owner()? } else { object }.as_group()?;
+            let group =
+                if object.id_type() == IdType::H5I_FILE { object.owner()? } else { object }.as_group()?;
             ids::register(OpenGroup { _opening: Opening::of(&group), group })
         }
         LocationType::Dataset => register_dataset(object.as_dataset()?, None),

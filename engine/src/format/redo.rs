@@ -49,8 +49,15 @@ pub(crate) fn decode(body: &[u8], trailer: Trailer) -> Result<Option<Vec<Patch>>
 }
 
 /// A record that is being made.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Record(Vec<u8>);
+
+impl Default for Record {
+    /// With room for that of a usual append.
+    fn default() -> Self {
+        Self(Vec::with_capacity(1000))
+    }
+}
 
 impl Record {
     /// Adds a [`Patch`].

@@ -2,6 +2,8 @@
 
 use std::borrow::Borrow;
 
+use smallvec::SmallVec;
+
 use super::bands::{Rule, Set};
 use super::{Dataspace, Pattern, Selection};
 use crate::Result;
@@ -44,7 +46,11 @@ impl Dataspace {
             return Err(unsupported!("only one count or block of a selection can be unlimited"));
         }
         let is_empty = axes.iter().any(|axis| axis.is_empty());
-        Ok(self.with_region(if is_empty { Region::None } else { Region::Regular(axes.into()) }))
+        Ok(self.with_region(if is_empty {
+            Region::None
+        } else {
+            Region::Regular(SmallVec::from_slice(axes))
+        }))
     }
 
     /// Selects points in the order given, by one coordinate for each axis of each.

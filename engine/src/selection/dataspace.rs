@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Deref;
 
+use smallvec::SmallVec;
+
 use super::{Extent, Extents, Hyperslab, Ix, MAX_RANK, Selection, index};
 use crate::format::{Axis, Bounds, Decoder, Dims, Encoder, Region, Space, UNLIMITED};
 use crate::handle::{Body, Handle};
@@ -77,6 +79,7 @@ impl Dataspace {
             Region::All => {
                 Region::Regular(self.0.extents.iter().map(|it| Axis::run(0, it.dim as u64)).collect())
             }
+            Region::Regular(axes) => Region::Regular(SmallVec::from_slice(axes)),
             region => region.clone(),
         }
     }
@@ -147,7 +150,7 @@ impl Dataspace {
     pub fn selection_size(&self) -> usize {
         match &self.0.region {
             _ if self.is_null() => 0,
-            Region::All => self.0.region.count(&self.stored_shape().dims).map_or(0, index),
+            Region::All => Some(self.size()).filter(|&size| size < usize::MAX).unwrap_or(0),
             region => region.count(&[]).map_or(0, index),
         }
     }

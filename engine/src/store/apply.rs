@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use h5glass_vfd::{Cause, Flavor, Label};
+use smallvec::SmallVec;
 
 use super::device::Device;
 use super::mark;
@@ -25,14 +26,14 @@ pub(super) struct Superblocks<'a> {
 /// Changes the superblock of a file.
 struct Bracket<'a> {
     device: &'a Device,
-    current: Vec<u8>,
+    current: SmallVec<[u8; 128]>,
     label: Label,
 }
 
 impl Bracket<'_> {
     /// Makes the file hold `image`, with `version` in place of its own.
     fn show(&mut self, image: &[u8], version: u8) -> Result<()> {
-        let mut image = image.to_vec();
+        let mut image = SmallVec::from_slice(image);
         image[mark::AT] = version;
         if image != self.current {
             self.device.write_through(0, &image, self.label)?;
@@ -52,7 +53,8 @@ impl Device {
         syncs: bool,
     ) -> Result<()> {
         let Superblocks { found, during, after, label } = superblocks;
-        let mut superblock = Bracket { device: self, current: found.unwrap_or_default().to_vec(), label };
+        let mut superblock =
+            Bracket { device: self, current: SmallVec::from_slice(found.unwrap_or_default()), label };
         let (plain, with_mark) = (after[mark::AT], during[mark::AT]);
         let mut rest = writes;
         if let Some(marked) = marked {

@@ -55,7 +55,15 @@ impl Change {
     /// From the first to the last byte of `range` that changes.
     fn changed_within(&self, range: Range<usize>) -> Range<usize> {
         let Some(old) = &self.old else { return range };
-        let differs = |at: &usize| old[*at] != self.new[*at];
+        let (old_words, new_words) =
+            (old[range.clone()].as_chunks::<8>().0, self.new[range.clone()].as_chunks::<8>().0);
+        let start =
+            range.start + 8 * old_words.iter().zip(new_words).take_while(|(old, new)| old == new).count();
+        let (old_words, new_words) =
+            (old[start..range.end].as_rchunks::<8>().1, self.new[start..range.end].as_rchunks::<8>().1);
+        let end =
+            range.end - 8 * old_words.iter().zip(new_words).rev().take_while(|(old, new)| old == new).count();
+        let (range, differs) = (start..end, |at: &usize| old[*at] != self.new[*at]);
         range
             .clone()
             .find(differs)

@@ -24,14 +24,22 @@ pub(super) struct Task<'a> {
 
 impl Chunks {
     pub fn read(&self, dataset: DatasetRef, space: &Space, plan: &Plan, sink: Sink) -> Result<()> {
-        let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::with_capacity(4));
+        let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::new());
         dataset.check_no_held_writes()?;
         let uses_cache =
             (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.writers().act_alike();
+        let cached = |chunk: &Dims| uses_cache.then(|| Some(self.cache.lock().get(chunk)?.bytes.clone()))?;
+        if uses_cache
+            && let Some((chunk, run)) = plan.as_run_of_chunk(self.shape())
+            && let Some(bytes) = cached(&chunk)
+        {
+            dataset.touched(&chunk, ChunkUse::Hit);
+            let _phase = sink.converting(dataset.scope, || run.len);
+            return sink.take(run, &bytes, 0, &mut worker);
+        }
         let most = if dataset.scope.is_distant() { DISTANT_BATCH } else { super::BATCH.0 };
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {
-            let cached = uses_cache.then(|| self.cache.lock().get(chunk).map(|cached| cached.bytes.clone()));
-            if let Some(bytes) = cached.flatten() {
+            if let Some(bytes) = cached(chunk) {
                 dataset.touched(chunk, ChunkUse::Hit);
                 return sink.take_part(&part, &bytes, &mut worker);
             }
@@ -53,9 +61,12 @@ impl Chunks {
         sink: Sink,
         worker: &mut Worker,
     ) -> Result<()> {
+        if tasks.is_empty() {
+            return Ok(());
+        }
         limits::spend(tasks.len() as u64)?;
         let (scope, mut cost) = (dataset.scope, 0u64);
-        let hold = (scope.read()?, (!tasks.is_empty()).then(|| scope.phase(Phase::Index)));
+        let hold = (scope.read()?, scope.phase(Phase::Index));
         scope.rehearse(tasks, |task| self.index.get(scope, &task.chunk).map(drop))?;
         for task in tasks.iter_mut() {
             task.stored = self.index.get(scope, &task.chunk)?;
