@@ -184,6 +184,8 @@ impl Named for (Vec<u8>, AttrInfo) {
     }
 }
 
+type NamedInfo = (Vec<u8>, AttrInfo);
+
 fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
     let found = attribute::get(header, name)?;
     let creation_order = found.order.map(u32::from);
@@ -307,7 +309,7 @@ impl Location {
         &self,
         index_type: IndexType,
         iteration_order: IterationOrder,
-    ) -> Result<Arc<VecDeque<(Vec<u8>, AttrInfo)>>> {
+    ) -> Result<Arc<VecDeque<NamedInfo>>> {
         let list = |header: &Header| {
             header.scope.listing(MessageType::ATTRIBUTE, [index_type as u8, iteration_order as u8], || {
                 let names =
