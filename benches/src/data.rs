@@ -121,3 +121,20 @@ pub fn digest<T: Into<f64>>(values: impl IntoIterator<Item = T>) -> u64 {
 pub fn digest_words(words: &[impl AsRef<str>]) -> u64 {
     digest(words.iter().flat_map(|word| word.as_ref().bytes().chain([0])))
 }
+
+/// Makes a virtual dataset that stacks the files `0.h5`, `1.h5` and so on. hdf5-metno cannot say that.
+pub fn map_series(path: &std::path::Path, shape: [usize; 3]) -> h5glass::Result<()> {
+    use h5glass::{Dataspace, Extent, Hyperslab, SliceOrIndex};
+
+    let whole = (Extent::resizable(0), shape[1], shape[2]);
+    let blocks = SliceOrIndex::Unlimited { start: 0, step: shape[0], block: shape[0] };
+    let blocks = Hyperslab::from(vec![blocks, (..).into(), (..).into()]);
+    let (source, places) =
+        (Dataspace::try_new(shape)?, Dataspace::try_new(whole)?.select_unlimited(blocks, 0)?);
+    let list = h5glass::plist::DatasetCreate::build()
+        .virtual_map_spaces("%b.h5", "data", &source, &places)
+        .finish()?;
+    let file = h5glass::File::create(path)?;
+    file.new_dataset::<u16>().set_dcpl(&list).shape(whole).create("data")?;
+    file.close()
+}

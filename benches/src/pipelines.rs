@@ -1,9 +1,7 @@
 // Workloads from users' pipelines and bug reports. Like `workloads.rs`, this is compiled once for each engine.
 
 use hdf5::plist::file_access::LibraryVersion;
-use hdf5::{
-    Dataset, Extent, File, Hyperslab, IndexType, IterationCursor, IterationOrder, Result, SliceOrIndex,
-};
+use hdf5::{Dataset, File, IndexType, IterationCursor, IterationOrder, Result};
 use ndarray::{Array2, Array3, ArrayView1, s};
 
 use super::open;
@@ -83,14 +81,9 @@ fn write_deep_sources(run: &Run) -> Result<u64> {
 }
 
 fn write_series(run: &Run) -> Result<u64> {
-    let (shape, file) = ([4, 1, 256], File::create(&run.path)?);
+    let shape = [4, 1, 256];
     (0..run.scaled(1000)).try_for_each(|number| write_source(run, number, shape, None).map(drop))?;
-    let whole = (Extent::resizable(0), 1, 256);
-    let blocks = SliceOrIndex::Unlimited { start: 0, step: 4, block: 4 }.set_blocksize(4)?;
-    let all = |count| SliceOrIndex::SliceCount { start: 0, step: 1, count, block: 1 };
-    let mut builder = file.new_dataset::<u16>().shape(whole).no_chunk();
-    builder.virtual_map("%b.h5", "data", shape, .., whole, Hyperslab::from(vec![blocks, all(1), all(256)]));
-    builder.create("data").map(|_| 0)
+    crate::data::map_series(&run.path, shape).map(|()| 0).map_err(|error| error.to_string().into())
 }
 
 fn write_many_mappings(run: &Run) -> Result<u64> {
