@@ -75,7 +75,7 @@ fn write_deep_sources(run: &Run) -> Result<u64> {
     let mut builder = file.new_dataset::<u16>().shape(whole);
     for number in 0..4 {
         let (name, place) = (write_source(run, number, shape, Some([32, 128, 128]))?, number * depth);
-        builder.virtual_map(name, "data", shape, .., whole, s![place..place + depth, .., ..]);
+        builder = builder.virtual_map(name, "data", shape, .., whole, (place..place + depth, .., ..));
     }
     builder.create("data").map(|_| 0)
 }
@@ -92,13 +92,13 @@ fn write_many_mappings(run: &Run) -> Result<u64> {
     let (name, mut builder) = (write_source(run, 0, shape, None)?, file.new_dataset::<u16>().shape(whole));
     for row in 0..count {
         let from = row * 7 % count;
-        builder.virtual_map(
+        builder = builder.virtual_map(
             &name,
             "data",
             shape,
-            s![from..from + 1, .., ..],
+            (from..from + 1, .., ..),
             whole,
-            s![row..row + 1, .., ..],
+            (row..row + 1, .., ..),
         );
     }
     builder.create("data").map(|_| 0)
