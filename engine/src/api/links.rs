@@ -135,7 +135,14 @@ impl Group {
             link.add_to(arguments);
         };
         self.change("link_hard", Some(name), &arguments, || {
-            self.site().file().call(|| self.place(name, link)?.link_to(object.node()))
+            self.site().file().call(|| self.place(name, link)?.link_to(object.node()))?;
+            // An object that was created without a name gets its first here.
+            let (probe, address) = (self.site().file().store.probe(), object.node().address.0);
+            match name.starts_with(b"/") {
+                true => probe.reached(address, name),
+                false => probe.listed(self.node().address.0, name, address),
+            }
+            Ok(())
         })
     }
 

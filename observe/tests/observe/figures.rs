@@ -74,6 +74,21 @@ fn a_dataset_is_one_row_however_it_was_reached() {
 }
 
 #[test]
+fn an_object_without_a_name_gets_that_of_its_first_link() {
+    let dir = tempfile::tempdir().unwrap();
+    let file = traced(&dir).create(dir.path().join("a.h5")).unwrap();
+    let (group, list) = (file.create_group("event").unwrap(), h5glass::plist::LinkCreate::try_new().unwrap());
+    for name in ["hits", "/tracks"] {
+        let dataset = group.new_dataset_builder().with_data(&[1_u8; 100]).create(None).unwrap();
+        group.link_object(&dataset, name, &list).unwrap();
+    }
+    drop((group, file));
+    let written = summary(&dir).objects.into_iter().filter(|row| row.usage.user_bytes_written > 0);
+    let paths = std::collections::BTreeSet::from_iter(written.map(|row| row.path));
+    assert_eq!(Vec::from_iter(paths), ["/event/hits", "/tracks"]);
+}
+
+#[test]
 fn a_file_that_is_created_again_has_other_objects_at_its_addresses() {
     let dir = tempfile::tempdir().unwrap();
     for name in ["old", "new"] {

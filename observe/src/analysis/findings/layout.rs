@@ -4,7 +4,7 @@ use super::chunks::{cache_advice, cure_by_cache};
 use super::habits::Habit;
 use super::{Case, Fault, Suspicion, overhead};
 use crate::analysis::calls::Job;
-use crate::analysis::units::{bytes, count, shape};
+use crate::analysis::units::{bytes, count, plural, shape};
 use crate::schema::{ChunkUse, SELECTION_AXES};
 
 /// Passing this many times the delivered bytes through filters is a fault,
@@ -135,9 +135,9 @@ impl Flow<'_> {
             false => (
                 fault,
                 format!(
-                    "{layout} To read {}, {} calls decoded a chunk {} times: {}, {waste:.0} times as much.",
+                    "{layout} To read {}, {} decoded a chunk {} times: {}, {waste:.0} times as much.",
                     bytes(delivered),
-                    count(costs.reads.count),
+                    plural(costs.reads.count, "call"),
                     count(misses),
                     bytes(handled),
                 ),

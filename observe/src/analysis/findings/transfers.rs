@@ -4,7 +4,7 @@ use super::costs::{Costs, Sum};
 use super::{Case, Fault, Suspicion, overhead};
 use crate::Trace;
 use crate::analysis::calls::Job;
-use crate::analysis::units::{bytes, count, percent, rate, seconds};
+use crate::analysis::units::{bytes, count, percent, plural, rate, seconds};
 use crate::schema::{Elements, Language, Pattern};
 use crate::trace::{Access, Source};
 
@@ -139,8 +139,8 @@ pub(super) fn listed(Case { dataset, costs, file, .. }: Case, is_write: bool) ->
     Some(Suspicion {
         fault: Fault::ListedElements,
         evidence: format!(
-            "{} calls listed {} points or blocks, to move {}.",
-            count(calls.count),
+            "{} listed {} points or blocks, to move {}.",
+            plural(calls.count, "call"),
             count(if is_by_piece { pieces as u64 } else { built.count }),
             bytes(calls.bytes),
         ),
