@@ -50,6 +50,26 @@ fn ranks_get_bandwidths_counts_and_shares() {
 }
 
 #[test]
+fn small_collective_writes_are_small_calls() {
+    let dir = tempfile::tempdir().unwrap();
+    let as_rank = |comm: Threads| {
+        let (rank, mut options) = (comm.rank(), traced(&dir));
+        options.fapl().communicator(comm);
+        let file = options.create(dir.path().join("a.h5"))?;
+        let cells = file.new_dataset::<f64>().shape([2, 4000, 8]).create("cells")?;
+        let together = DatasetTransfer::build().mpio(MpioTransferMode::Collective).finish()?;
+        let writer = cells.as_writer().transfer(&together);
+        (0..4000).try_for_each(|cell| writer.write_slice(&[1.5; 8], s![rank, cell, ..]))?;
+        file.close()
+    };
+    std::thread::scope(|scope| {
+        Threads::group(2).into_iter().for_each(|comm| _ = scope.spawn(|| as_rank(comm).unwrap()))
+    });
+    let findings = Report::new(&retimed(dir.path(), &|_, _| 0.0)).findings;
+    assert_eq!(findings.first().map(|finding| finding.fault), Some(Fault::SmallCalls));
+}
+
+#[test]
 fn a_dataset_is_one_row_however_it_was_reached() {
     let dir = tempfile::tempdir().unwrap();
     let (path, other) = (dir.path().join("a.h5"), dir.path().join("b.h5"));

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use crate::Trace;
 use crate::analysis::calls::Job;
 use crate::schema::State;
-use crate::trace::{Asked, Io, Kind, Span};
+use crate::trace::{Asked, Io, Kind, Role, Span};
 
 /// A raw request below this many bytes is mostly the cost of a system call.
 pub(super) const TINY_REQUEST: u64 = 1024;
@@ -74,6 +74,8 @@ pub(super) struct Costs {
     pub asked: [Sum; 2],
     pub tiny_reads: Sum,
     pub tiny_writes: Sum,
+    /// The calls in which a rank of a parallel file writes by itself.
+    pub independent_writes: Sum,
     pub fill: Sum,
     /// Those that the engine asked for, with the time of those that reached the storage.
     pub metadata_reads: Sum,
@@ -135,8 +137,11 @@ impl Costs {
         let &Span { count, own, busy, kind, .. } = span;
         self.seconds += if kind.is_work() { own } else { 0.0 };
         match kind {
-            Kind::Call { read, written, .. } => {
+            Kind::Call { read, written, role, .. } => {
                 self.jobs[job as usize].add(count, 0, busy);
+                if written > 0 && role == Role::Independent {
+                    self.independent_writes.add(count, written, busy);
+                }
                 if read + written > 0 {
                     if read > 0 { &mut self.reads } else { &mut self.writes }.add(
                         count,

@@ -59,10 +59,8 @@ pub(super) fn small_calls(
 ) -> Option<Suspicion> {
     let calls = costs.calls(is_write);
     let small = if calls.count >= 10 * MANY { 4.0 * SMALL_CALL } else { SMALL_CALL };
-    if calls.count < MANY
-        || calls.mean_bytes() > small
-        || (is_write && file.team > 1 && costs.tiny_writes.count >= MANY)
-    {
+    let has_own_rule = costs.tiny_writes.count >= MANY && costs.independent_writes.count >= calls.count / 2;
+    if calls.count < MANY || calls.mean_bytes() > small || (is_write && has_own_rule) {
         return None;
     }
     if calls.bytes < dataset.size() / 2.0 && calls.mean_bytes() > TINY_CALL {
