@@ -184,7 +184,7 @@ class Page(InFolder):
             slowest = max(slowest, browser.busy_seconds() - before)
             ranges.add(browser.evaluate(RANGE))
         browser.mouse("mouseMoved", x, y)
-        self.assertTrue(browser.evaluate("document.getElementById('tip').innerText").startswith("run, "))
+        self.assertRegex(self.tip(), "^run, ")
         browser.mouse("mousePressed", x, y, button="left", clickCount=1)
         browser.mouse("mouseMoved", x - 200, y, button="left")
         browser.mouse("mouseReleased", x - 200, y, button="left", clickCount=1)
