@@ -7,15 +7,16 @@ const BZIP2: u16 = 307;
 const ZSTD: u16 = 32015;
 
 #[test]
-fn a_frame_gets_no_larger_window_than_its_chunk_needs() -> Result<()> {
+fn a_frame_gets_no_larger_window_than_its_chunk_needs() {
     for descriptor in 0..=u8::MAX {
         // One last block, of five raw bytes.
         let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0, descriptor, 5 << 3 | 1, 0, 0][..], b"small"].concat();
         let mut out = Vec::new();
-        built_in(ZSTD).unwrap().decode(&[], &frame, 5, &mut out)?;
-        assert_eq!(out, b"small");
+        let decoded = built_in(ZSTD).unwrap().decode(&[], &frame, 5, &mut out).ok().map(|_| out);
+        // libzstd too refuses a window of 4 GiB.
+        let window_bits = 10 + (descriptor >> 3);
+        assert_eq!(decoded, (window_bits < 32).then(|| b"small".to_vec()), "{descriptor}");
     }
-    Ok(())
 }
 
 #[test]
