@@ -315,6 +315,10 @@ fn a_failed_write_is_reported_and_leaves_a_flushed_state() {
         let (first, total) = (whole.moments[0].events, whole.disk.state().events.len());
         for number in first..total {
             let run = Run::new(settings, Crash::PowerFailure, choices, folder.path(), Some(number - first));
+            // Only the whole run looks for unlinked objects. With a tiny cache, that can cost it a write more.
+            if run.disk.state().events.len() <= number {
+                continue;
+            }
             let error = run.result.clone().expect_err("a call or close reports the failure");
             assert_eq!(error.io_kind(), Some(std::io::ErrorKind::TimedOut), "{error}");
             let (bytes, last_flush) =
