@@ -56,21 +56,19 @@ fn sorted(
     let mut links = Vec::new();
     group::for_each(header, &mut |link| {
         if let Target::Hard(object) = link.target {
-            file.listed(object);
             header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
         }
-        links.push(Link::from(link));
+        links.push(link);
         Ok(())
     })?;
-    match (index_type, iteration_order) {
-        (IndexType::Name, IterationOrder::Native) => group::sort_natively(header, &mut links, Link::name)?,
-        (IndexType::Name, _) => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
-        (IndexType::CreationOrder, _) => links.sort_by_key(|link| link.info.creation_order),
-    }
-    if iteration_order == IterationOrder::Decreasing {
-        links.reverse();
-    }
-    Ok(links)
+    let sorting = group::Sorting {
+        by_creation: index_type == IndexType::CreationOrder,
+        is_native: iteration_order == IterationOrder::Native,
+        is_reversed: iteration_order == IterationOrder::Decreasing,
+    };
+    sorting.apply(header, &mut links)?;
+    file.listed(header.scope.owner, sorting, &links);
+    Ok(links.into_iter().map(Link::from).collect())
 }
 
 /// Changing links.

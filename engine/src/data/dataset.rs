@@ -53,6 +53,9 @@ impl Default for Access {
 pub(crate) trait Host: Sync {
     fn as_dataset(&self) -> Result<DatasetRef<'_>>;
 
+    /// Hears that all of the dataset has been read from distant storage.
+    fn was_read_whole(&self) {}
+
     /// Opens a source of a virtual dataset. `None` if it does not exist.
     fn open_source(
         &self,

@@ -69,7 +69,11 @@ impl DatasetRef<'_> {
             self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
         };
         // SAFETY: as the caller promises.
-        unsafe { Sink::fill(conversion, memory, read) }
+        unsafe { Sink::fill(conversion, memory, read) }?;
+        if self.scope.is_distant() && count as u64 == { self.state.read().space.count() } {
+            self.host.was_read_whole();
+        }
+        Ok(())
     }
 
     /// Writes the elements of `region`. `memory` is their type.

@@ -137,8 +137,30 @@ pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()
     }
 }
 
+/// The order of a listing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Sorting {
+    pub by_creation: bool,
+    pub is_native: bool,
+    pub is_reversed: bool,
+}
+
+impl Sorting {
+    pub fn apply(self, header: &Header, links: &mut [Link]) -> Result<()> {
+        match self {
+            Self { by_creation: true, .. } => links.sort_by_key(|link| link.order),
+            Self { is_native: true, .. } => sort_natively(header, links, |link| &link.name)?,
+            _ => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
+        }
+        if self.is_reversed {
+            links.reverse();
+        }
+        Ok(())
+    }
+}
+
 /// Puts what [`for_each`] gave into libhdf5's native order.
-pub(crate) fn sort_natively<T>(header: &Header, links: &mut [T], name: impl Fn(&T) -> &[u8]) -> Result<()> {
+fn sort_natively<T>(header: &Header, links: &mut [T], name: impl Fn(&T) -> &[u8]) -> Result<()> {
     Table::Links.sort_as_indexed(header, links, name)
 }
 

@@ -20,6 +20,7 @@ mod scout;
 mod search;
 mod session;
 mod sweep;
+mod tour;
 
 use std::io::Write;
 use std::ops::Range;

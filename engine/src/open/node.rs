@@ -377,6 +377,10 @@ impl Host for Node {
         self.dataset()
     }
 
+    fn was_read_whole(&self) {
+        self.file.fetch_what_follows(self.address);
+    }
+
     fn open_source(
         &self,
         file: &[u8],

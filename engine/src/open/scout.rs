@@ -8,11 +8,13 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use super::tour::Tour;
 use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::{Access, Dataset, DatasetRef};
 use crate::format::Address;
-use crate::format::link::Target;
+use crate::format::link::{Link, Target};
+use crate::object::group::Sorting;
 use crate::object::{Attribute, Header, ObjectKind, attribute, group};
 
 /// How many objects are fetched together the first time, the second, and from then on.
@@ -39,6 +41,9 @@ pub(super) struct Scout {
     known: FxHashSet<Address>,
     /// For each need, the objects that it has not been fetched for, and how often it has for others.
     waiting: [(BTreeSet<Address>, usize); 5],
+    /// That of the program's last listing.
+    sorting: Sorting,
+    pub tour: Tour,
 }
 
 impl Scout {
@@ -55,6 +60,17 @@ impl Scout {
         taken.iter().for_each(|address| _ = waiting.remove(address));
         *turns += 1;
         taken
+    }
+
+    fn add_members(&mut self, group: Address, links: &[Link]) {
+        let object = |link: &Link| if let Target::Hard(object) = link.target { Some(object) } else { None };
+        let members = Vec::from_iter(links.iter().filter_map(object));
+        if self.known.len() >= MOST_KNOWN {
+            *self = Self::default();
+        }
+        let new = members.iter().filter(|&&member| self.known.insert(member));
+        self.waiting[Need::Header as usize].0.extend(new);
+        self.tour.set_members(group, members);
     }
 
     fn add(&mut self, need: Need, address: Address) {
@@ -76,18 +92,26 @@ impl Node {
 }
 
 impl OpenFile {
-    /// Notes an object that a listing has shown.
+    /// Notes the objects that a listing has shown, in its order.
     #[inline]
-    pub fn listed(&self, address: Address) {
+    pub fn listed(&self, group: Address, sorting: Sorting, links: &[Link]) {
         if self.store.is_distant() {
             let scout = &mut *self.scout.lock();
-            if scout.known.len() == MOST_KNOWN {
-                *scout = Scout::default();
-            }
-            if scout.known.insert(address) {
-                scout.add(Need::Header, address);
-            }
+            scout.add_members(group, links);
+            scout.sorting = sorting;
         }
+    }
+
+    /// Lists a group as the program would.
+    fn list_on_a_guess(&self, header: &Header) -> Result<()> {
+        let (sorting, mut links) = (self.scout.lock().sorting, Vec::new());
+        let listed = group::for_each(header, &mut |link| {
+            links.push(link);
+            if links.len() < MOST_GUESSED_LINKS { Ok(()) } else { Err(over_limit!("the group is large")) }
+        });
+        sorting.apply(header, &mut links)?;
+        self.scout.lock().add_members(header.scope.owner, &links);
+        listed
     }
 
     /// Says what is about to be read of an object. The caller holds the structure lock.
@@ -100,7 +124,7 @@ impl OpenFile {
     fn fetch_alike(&self, need: Need, first: Address) -> Result<()> {
         let objects = self.scout.lock().take(need, first);
         let step = |&address: &Address| {
-            let (header, mut links) = (Header::open(self.store.of(address))?, 0);
+            let header = Header::open(self.store.of(address))?;
             match need {
                 Need::Header => {
                     let (kind, mut scout) = (header.kind()?, self.scout.lock());
@@ -108,18 +132,15 @@ impl OpenFile {
                     scout.add(Need::HeapValues, address);
                     match kind {
                         ObjectKind::Group => scout.add(Need::Links, address),
-                        ObjectKind::Dataset => scout.add(Need::Index, address),
+                        ObjectKind::Dataset => {
+                            scout.add(Need::Index, address);
+                            scout.tour.datasets.insert(address);
+                        }
                         ObjectKind::Datatype => {}
                     }
                     Ok(())
                 }
-                Need::Links => group::for_each(&header, &mut |link| {
-                    if let Target::Hard(member) = link.target {
-                        self.listed(member);
-                    }
-                    links += 1;
-                    if links < MOST_GUESSED_LINKS { Ok(()) } else { Err(over_limit!("the group is large")) }
-                }),
+                Need::Links => self.list_on_a_guess(&header),
                 Need::Attributes => attribute::list(&header).map(drop),
                 Need::HeapValues => attribute::list(&header)?.iter().try_for_each(|listed| {
                     let Attribute { ty, data, .. } = attribute::get(&header, &listed.name)?;

@@ -94,13 +94,24 @@ impl Scope<'_> {
     #[inline]
     pub fn announce(self, flavor: Flavor, extents: impl IntoIterator<Item = (Address, u64)>) {
         if let Some(prefetch) = &self.device.prefetch {
-            let cause = if flavor == Flavor::Draw { Cause::UserData } else { Cause::CacheMiss };
-            let label = Label::new(flavor, self.owner.get().map(|owner| owner.0), cause);
-            prefetch.announce(extents.into_iter().map(|(at, len)| Extent {
-                at: at.plus(self.base()).0,
-                len,
-                label,
-            }));
+            prefetch.announce(extents.into_iter().map(|place| self.extent(flavor, place)));
+        }
+    }
+
+    /// Starts to fetch bytes that will be read next, and does not wait for them.
+    pub fn fetch_ahead(self, extents: Vec<Extent>) {
+        if let Some(prefetch) = self.device.prefetch.as_ref().filter(|_| !extents.is_empty()) {
+            prefetch.fetch_ahead(extents);
+        }
+    }
+
+    /// Bytes of the owner, as the storage knows them.
+    pub fn extent(self, flavor: Flavor, (at, len): (Address, u64)) -> Extent {
+        let cause = if flavor == Flavor::Draw { Cause::UserData } else { Cause::CacheMiss };
+        Extent {
+            at: at.plus(self.base()).0,
+            len,
+            label: Label::new(flavor, self.owner.get().map(|it| it.0), cause),
         }
     }
 }

@@ -17,6 +17,8 @@ const FORMATS: [LibraryVersion; 2] = [LibraryVersion::Earliest, LibraryVersion::
 #[derive(Clone, Copy, Debug, Default)]
 struct Cost {
     rounds: usize,
+    /// The rounds that the program's own thread made.
+    waits: usize,
     bytes: u64,
     longest_batch: u64,
 }
@@ -32,7 +34,9 @@ impl Driver for Far {
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         let (cost, bytes) =
             (&mut *self.1.lock().unwrap(), runs(batch).map(|run| Extent::of_run(run).len).sum());
-        cost.rounds += runs(batch).count().div_ceil(CONCURRENCY);
+        let rounds = runs(batch).count().div_ceil(CONCURRENCY);
+        cost.rounds += rounds;
+        cost.waits += if std::thread::current().name() == Some("h5glass-ahead") { 0 } else { rounds };
         (cost.bytes, cost.longest_batch) = (cost.bytes + bytes, cost.longest_batch.max(bytes));
         self.0.read_batch(batch)
     }
@@ -68,7 +72,7 @@ fn cost_of(bytes: &[u8], read: impl FnOnce(&File) -> Result<()>) -> Result<Cost>
     let (driver, mut options) =
         (Arc::new(Far(Core::from_bytes(bytes.into()), Mutex::default())), File::with_options());
     options.fapl().custom_driver(driver.clone()).threads(1);
-    read(&options.open("")?).map(|()| *driver.1.lock().unwrap())
+    options.open("").and_then(|file| read(&file)).map(|()| *driver.1.lock().unwrap())
 }
 
 /// Opens each object and lists its attributes, and returns how many there are.
@@ -105,6 +109,54 @@ fn a_tree_is_listed_level_by_level_and_read_in_growing_rounds() -> Result<()> {
         })?;
         assert!(all.rounds <= 40 && all.bytes < size + size / 10, "{all:?}");
     }
+    Ok(())
+}
+
+/// Reads the datasets that `is_wanted` picks by name, in the order of the listings, and returns their bytes.
+fn read_listed(group: &Group, is_wanted: fn(&str) -> bool) -> Result<u64> {
+    let visit = |name: &String| match group.group(name) {
+        Ok(group) => read_listed(&group, is_wanted),
+        Err(_) if !is_wanted(name) => Ok(0),
+        Err(_) => group.dataset(name)?.read_raw::<i32>().map(|values| {
+            assert!(values == vec![name[1..].parse::<i32>().unwrap(); values.len()]);
+            4 * values.len() as u64
+        }),
+    };
+    group.member_names()?.iter().map(visit).sum()
+}
+
+#[test]
+fn datasets_travel_ahead_in_the_order_of_the_listings() -> Result<()> {
+    for (format, is_chunked) in [(FORMATS[0], false), (FORMATS[1], true)] {
+        let bytes = written(format, |file| {
+            (0..240).map(|number| number * 97 % 240).try_for_each(|number| {
+                let values = vec![number % 12; 25_000];
+                let builder = file.new_dataset_builder().with_data(&values);
+                let builder = if is_chunked { builder.chunk(5000).fletcher32() } else { builder };
+                builder.create(&*format!("g{}/d{}", number / 12, number % 12)).map(drop)
+            })
+        })?;
+        let all = cost_of(&bytes, |file| read_listed(file, |_| true).map(|it| assert_eq!(it, 24_000_000)))?;
+        assert!(all.waits <= 30 && all.rounds <= 50 && all.bytes < 27_000_000, "{all:?}");
+        let is_wanted = |name: &str| ["d4", "d5"].contains(&name);
+        let some = cost_of(&bytes, |file| read_listed(file, is_wanted).map(|it| assert_eq!(it, 4_000_000)))?;
+        assert!(some.bytes < 8_000_000, "{some:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn frames_travel_ahead_of_a_program_that_reads_them_in_turn() -> Result<()> {
+    let values = Array2::from_shape_fn((200, 25_000), |(frame, _)| frame as i32);
+    let bytes =
+        written(FORMATS[0], |file| file.new_dataset_builder().with_data(&values).create("data").map(drop))?;
+    let cost = cost_of(&bytes, |file| {
+        let dataset = file.dataset("data")?;
+        (0..100).try_for_each(|frame| {
+            dataset.read_slice_1d::<i32, _>(s![frame, ..]).map(|it| assert_eq!(it, values.row(frame)))
+        })
+    })?;
+    assert!(cost.waits <= 6 && cost.bytes < 15_200_000, "{cost:?}");
     Ok(())
 }
 
@@ -209,16 +261,16 @@ proptest! {
     /// The least capacity makes blocks merge, split and leave all the time.
     #[test]
     fn prefetching_changes_no_byte(
-        steps in prop::collection::vec((any::<bool>(), prop::collection::vec((0..5_100_000_u64, 0..22_u32, any::<u64>()), 1..8)), 1..30),
+        steps in prop::collection::vec((0..4, prop::collection::vec((0..5_100_000_u64, 0..22_u32, any::<u64>()), 1..8)), 1..30),
     ) {
         static STORED: std::sync::LazyLock<Vec<u8>> =
             std::sync::LazyLock::new(|| (0..1_250_000_u32).flat_map(|it| it.wrapping_mul(0x9e37_79b9).to_le_bytes()).collect());
         let file = Prefetch::new(Arc::new(Far(Core::from_bytes(STORED.clone()), Mutex::default()))).with_capacity(0);
-        for (is_read, places) in steps {
+        for (action, places) in steps {
             let label = |len: u64| Label::new([Flavor::Draw, Flavor::OHdr][len as usize % 2], None, Cause::UserData);
             let extents = places.iter().map(|&(at, bits, len)| Extent { at, len: len % (1 << bits), label: label(len) });
-            if !is_read {
-                file.announce(extents);
+            if action < 2 {
+                if action == 0 { file.announce(extents) } else { file.fetch_ahead(extents) }
                 continue;
             }
             let mut read = Vec::from_iter(extents.map(|extent| (extent, vec![1; extent.len as usize])));

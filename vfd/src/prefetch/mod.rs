@@ -1,11 +1,12 @@
 //! The layer that reads distant storage in few round trips.
 
+mod background;
 mod held;
 mod plan;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::{fmt, io};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -18,21 +19,55 @@ const LEAST_CAPACITY: u64 = 2 << 20;
 /// Later announcements are ignored.
 const MOST_ANNOUNCED: usize = 1 << 16;
 
+/// Requests that are under way together.
+struct Round {
+    process: Process,
+    requests: Arc<[Extent]>,
+    /// There if it runs in the background, until a reader waits for it.
+    arrival: Option<mpsc::Receiver<Vec<Vec<u8>>>>,
+}
+
 #[derive(Default)]
 struct State {
     held: Held,
     announced: BTreeMap<u64, Extent>,
-    /// The requests of each round that is under way. A forked child must not wait for its parent's.
-    under_way: Vec<(Process, Arc<[Extent]>)>,
+    under_way: Vec<Round>,
+    /// The latest guess, and what is left of those before it. A read in there shows that they are right.
+    stream: Option<Range<u64>>,
     /// How many bytes may be fetched on a guess.
     credit: i64,
+}
+
+impl State {
+    /// A forked child must not wait for its parent's rounds, whose channels are not even safe to drop.
+    fn disown_inherited(&mut self) {
+        self.under_way.extract_if(.., |round| !round.process.is_current()).for_each(std::mem::forget);
+    }
+
+    /// The round that must end before `requests` start: one that shares a byte, or the oldest if all exceed `room`.
+    fn obstacle(&mut self, requests: &[Extent], room: u64) -> Option<usize> {
+        self.disown_inherited();
+        let meets = |other: &Extent| {
+            let first = requests.partition_point(|own| own.end() <= other.at);
+            requests.get(first).is_some_and(|own| own.at < other.end())
+        };
+        let others = self.under_way.iter().flat_map(|round| round.requests.iter());
+        let is_crowded = others.map(|other| other.len).sum::<u64>() > room;
+        self.under_way.iter().position(|round| round.requests.iter().any(meets)).or(is_crowded.then_some(0))
+    }
+}
+
+fn fetch(storage: &Arc<dyn Driver>, requests: &[Extent]) -> io::Result<Vec<Vec<u8>>> {
+    let mut blocks = Vec::from_iter(requests.iter().map(|request| vec![0; request.len as usize]));
+    let batch = requests.iter().zip(&mut blocks).map(|(it, bytes)| ReadRequest::new(it.at, bytes, it.label));
+    storage.fill(&Vec::from_iter(batch)).map(|()| blocks)
 }
 
 /// A layer for read-only storage whose requests are slow, and can be made side by side.
 ///
 /// A read that misses starts a round of requests: for the batch that it is in, and for all that was
-/// [announced](Self::announce). Near ranges merge, and long ones are split. When a program goes through the file, the
-/// round also fetches what follows. Such guesses waste at most half as many bytes as were read.
+/// [announced](Self::announce). Near ranges merge, and long ones are split. When a program goes through the file, what
+/// follows is fetched while it works. Such guesses waste at most half as many bytes as were read.
 ///
 /// ```
 /// use h5glass_vfd::{Cause, Core, Driver, Extent, Flavor, Label, Prefetch};
@@ -132,8 +167,8 @@ impl Prefetch {
             state.credit.saturating_add(change).clamp(-(self.capacity as i64), self.capacity as i64);
     }
 
-    /// Fetches at least the next byte of the first of `lacking`, and returns how many it has. If other threads' rounds
-    /// are in the way, it only waits for one of them.
+    /// Fetches at least the next byte of the first of `lacking`, and returns how many it has. If other rounds are in
+    /// the way, it only waits for one of them.
     fn round(
         &self,
         state: &mut MutexGuard<'_, State>,
@@ -146,40 +181,41 @@ impl Prefetch {
             ..request.extent()
         };
         let plan = self.plan(state, lacking.iter().map(rest), len);
-        let meets = |other: &Extent| {
-            let first = plan.requests.partition_point(|own| own.end() <= other.at);
-            plan.requests.get(first).is_some_and(|own| own.at < other.end())
-        };
-        state.under_way.retain(|(process, _)| process.is_current());
-        let others = || state.under_way.iter().flat_map(|(_, requests)| requests.iter());
-        if others().any(meets) || others().map(|other| other.len).sum::<u64>() > self.batch_len() {
-            self.round_ended.wait(state);
+        if let Some(other) = state.obstacle(&plan.requests, self.batch_len()) {
+            if !self.take_in(state, other) {
+                self.round_ended.wait(state);
+            }
             return Ok(None);
         }
         (0..plan.settled).for_each(|_| _ = state.announced.pop_first());
         self.add_credit(state, -(plan.charge as i64));
         let requests = Arc::<[Extent]>::from(plan.requests);
-        state.under_way.push((Process::current(), requests.clone()));
+        state.stream = plan.guess.or(state.stream.clone());
+        state.under_way.push(Round {
+            process: Process::current(),
+            requests: requests.clone(),
+            arrival: None,
+        });
         // Others wait for this round, so it must end even if the driver panics.
-        let fetch = std::panic::AssertUnwindSafe(|| self.fetch(&requests));
-        let fetched = MutexGuard::unlocked(state, || std::panic::catch_unwind(fetch));
-        state.under_way.retain(|(_, other)| !Arc::ptr_eq(other, &requests));
-        self.round_ended.notify_all();
-        let blocks = fetched.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        requests.iter().zip(blocks).for_each(|(request, bytes)| state.held.insert(request.at, bytes));
+        let fetch = std::panic::AssertUnwindSafe(|| fetch(&self.below, &requests));
+        let mut fetched = MutexGuard::unlocked(state, || std::panic::catch_unwind(fetch));
+        let blocks = if let Ok(Ok(blocks)) = &mut fetched { std::mem::take(blocks) } else { Vec::new() };
+        self.end_round(state, &requests, blocks);
+        fetched.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(Some(requests.iter().map(|request| request.len).sum()))
     }
 
-    fn fetch(&self, requests: &[Extent]) -> io::Result<Vec<Vec<u8>>> {
-        let mut blocks = Vec::from_iter(requests.iter().map(|request| vec![0; request.len as usize]));
-        let batch =
-            requests.iter().zip(&mut blocks).map(|(it, bytes)| ReadRequest::new(it.at, bytes, it.label));
-        self.below.fill(&Vec::from_iter(batch)).map(|()| blocks)
+    /// A round that has failed has no blocks.
+    fn end_round(&self, state: &mut State, requests: &Arc<[Extent]>, blocks: Vec<Vec<u8>>) {
+        state.under_way.retain(|other| !Arc::ptr_eq(&other.requests, requests));
+        requests.iter().zip(blocks).for_each(|(request, bytes)| state.held.insert(request.at, bytes));
+        self.round_ended.notify_all();
     }
 
     fn forget(&self) {
-        let state = &mut *self.state.lock();
-        (state.held, state.announced) = Default::default();
+        let mut state = self.state.lock();
+        self.take_all_in(&mut state);
+        (state.held, state.announced, state.stream) = Default::default();
     }
 }
 
@@ -191,7 +227,7 @@ impl Layer for Prefetch {
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         let (len, mut lacking) = (self.below.len()?, Vec::from_iter(batch));
         lacking.sort_by_key(|request| request.next_address());
-        let mut state = self.state.lock();
+        let (last, mut state) = (lacking.last().map(|request| request.extent()), self.state.lock());
         loop {
             lacking.retain(|request| {
                 let served = state.held.serve(request);
@@ -203,6 +239,7 @@ impl Layer for Prefetch {
             });
             state.held.shrink_to(self.capacity);
             if lacking.is_empty() {
+                last.inspect(|&last| self.follow(&mut state, last));
                 return Ok(());
             }
             self.round(&mut state, &lacking, len)?;

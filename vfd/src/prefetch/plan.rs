@@ -17,6 +17,8 @@ pub(super) struct Plan {
     pub settled: usize,
     /// What it takes from the credit.
     pub charge: u64,
+    /// What it fetches since the program seems to go through the file.
+    pub guess: Option<Range<u64>>,
 }
 
 fn common(range: &Range<u64>, within: &Range<u64>, label: Label) -> Extent {
@@ -26,6 +28,12 @@ fn common(range: &Range<u64>, within: &Range<u64>, label: Label) -> Extent {
 
 fn total(extents: &[Extent]) -> u64 {
     extents.iter().map(|extent| extent.len).sum()
+}
+
+/// The length of `part`, with the gap that joins it to the last of `wanted`.
+fn added_by(part: Extent, wanted: &[Extent], max_gap: u64) -> u64 {
+    let joined = wanted.last().map(Extent::end).filter(|&end| end.abs_diff(part.at) <= max_gap);
+    part.end().saturating_sub(joined.unwrap_or(part.at))
 }
 
 impl Prefetch {
@@ -51,8 +59,7 @@ impl Prefetch {
             };
             for hole in state.held.holes(range.clone()) {
                 let part = common(&padded, &hole, extent.label);
-                let joined = wanted.last().map(Extent::end).filter(|&end| end.abs_diff(part.at) <= max_gap);
-                room = room.saturating_sub(part.end().saturating_sub(joined.unwrap_or(part.at)));
+                room = room.saturating_sub(added_by(part, &wanted, max_gap));
                 needed += common(&range, &hole, extent.label).len;
                 wanted.push(part);
             }
@@ -61,6 +68,7 @@ impl Prefetch {
         let mut requests = merged(wanted, max_gap);
         // A round that is this full gains nothing from guesses, so it earns none.
         let mut charge = if needed >= wave / 2 { Self::credit_for(needed) } else { needed };
+        let mut guess = None;
         // A program that has used the bytes before these is going through the file.
         if let Some(&Extent { at, label, .. }) =
             requests.first().filter(|_| needed < wave / 2 && state.credit > 0)
@@ -71,10 +79,28 @@ impl Prefetch {
             requests.extend(state.held.holes(ahead.clone()).map(|hole| common(&ahead, &hole, label)));
             requests = merged(requests, max_gap);
             charge += total(&requests) - before;
+            guess = Some(ahead);
         }
+        Plan { requests: self.side_by_side(requests), settled: taken.saturating_sub(demands), charge, guess }
+    }
+
+    /// The requests for the start of `extents`, as far as they are not held.
+    pub(super) fn plan_ahead(&self, state: &State, extents: &[Extent], len: u64) -> Vec<Extent> {
+        let (mut wanted, mut room, max_gap) = (Vec::<Extent>::new(), self.batch_len(), self.request_cost / 2);
+        for extent in extents {
+            let range = extent.at.min(len)..extent.end().min(extent.at.saturating_add(room)).min(len);
+            for hole in state.held.holes(range.clone()) {
+                let part = common(&range, &hole, extent.label);
+                room = room.saturating_sub(added_by(part, &wanted, max_gap));
+                wanted.push(part);
+            }
+        }
+        self.side_by_side(merged(wanted, max_gap))
+    }
+
+    fn side_by_side(&self, requests: Vec<Extent>) -> Vec<Extent> {
         let piece_len = (total(&requests) / self.concurrency as u64).max(SHORTEST_PIECE);
-        let requests = requests.into_iter().flat_map(|whole| pieces(whole, piece_len)).collect();
-        Plan { requests, settled: taken.saturating_sub(demands), charge }
+        requests.into_iter().flat_map(|whole| pieces(whole, piece_len)).collect()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Reading chunks from distant storage, in rounds that do not depend on the number of threads.
 
-use h5glass_vfd::Flavor;
+use h5glass_vfd::{Extent, Flavor};
 
+use super::Chunks;
 use super::read::Task;
-use super::{Chunks, StoredChunk};
 use crate::Result;
 use crate::data::dataset::{Dataset, Storage};
 use crate::store::Scope;
@@ -19,11 +19,32 @@ impl Dataset {
             _ => Ok(()),
         }
     }
+
+    /// Where its elements are in the file, up to `most` bytes of them.
+    pub fn stored_extents(&self, scope: Scope, most: u64) -> Result<Vec<Extent>> {
+        let (state, mut extents, mut room) = (self.state.read(), Vec::new(), most);
+        let mut add = |address, len: u64| {
+            extents.push(scope.extent(Flavor::Draw, (address, len.min(room))));
+            room = room.saturating_sub(len.max(1));
+            if room > 0 && extents.len() < DISTANT_BATCH { Ok(()) } else { Err(over_limit!("it has enough")) }
+        };
+        // An error only ends the list.
+        let _ = match &state.storage {
+            Storage::Contiguous(address) if address.get().is_some() => {
+                add(*address, state.space.byte_len(self.ty.size)?)
+            }
+            Storage::Chunked(chunks) => {
+                chunks.index.walk(scope, &mut |_, chunk| add(chunk.address, chunk.len), &mut |_, _, _| Ok(()))
+            }
+            _ => Ok(()),
+        };
+        Ok(extents)
+    }
 }
 
 impl Chunks {
-    /// Fetches the filtered chunks of `tasks` a round at a time, and lets `decode` have each round's. Unfiltered ones
-    /// are fetched by the batch that reads their selected parts.
+    /// Fetches the filtered chunks of `tasks` a round at a time, and lets `decode` have each round's while the next
+    /// travels. Unfiltered ones are fetched by the batch that reads their selected parts.
     pub(super) fn fetch_in_rounds(
         scope: Scope,
         tasks: &[Task],
@@ -36,11 +57,17 @@ impl Chunks {
             sum = if fits { sum } else { 0 };
             fits
         };
-        tasks.chunk_by(fit_together).try_for_each(|round| {
-            let stored = round.iter().filter_map(|task| task.stored);
-            scope.announce(Flavor::Draw, stored.map(|StoredChunk { address, len, .. }| (address, len)));
+        let places = |round: &[Task]| {
+            Vec::from_iter(round.iter().filter_map(|task| task.stored).map(|it| (it.address, it.len)))
+        };
+        let mut rounds = tasks.chunk_by(fit_together).peekable();
+        while let Some(round) = rounds.next() {
+            scope.announce(Flavor::Draw, places(round));
             scope.fetch_announced()?;
-            decode(round)
-        })
+            let next = rounds.peek().into_iter().flat_map(|next| places(next));
+            scope.fetch_ahead(next.map(|place| scope.extent(Flavor::Draw, place)).collect());
+            decode(round)?;
+        }
+        Ok(())
     }
 }
