@@ -298,6 +298,11 @@ impl Peers {
         self.talk(|team| Ok(team.reduce(values, Reduction::Max)?))
     }
 
+    /// The largest number of a lower rank, or 0. It must follow a step at once.
+    pub fn most_below(&self, own: u64) -> Result<u64> {
+        self.talk(|team| Ok(team.exclusive_max(own)?))
+    }
+
     /// Waits for all ranks to reach `step`.
     pub fn reach(&self, step: Step) -> Result<()> {
         self.agree(step, Ok(()), false).map(drop)

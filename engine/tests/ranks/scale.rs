@@ -110,7 +110,7 @@ fn what_a_rank_sends_and_holds_follows_the_formulas() {
             [2 * l, 114 * l],
             [3 * l, 159 * l],
             [9 * l, 333 * l + 48 * (p - 1)],
-            [9 * l + 1, 397 * l + 1109],
+            [10 * l + 1, 426 * l + 1109],
             [2 * l, 114 * l],
         ];
         assert_eq!(costs.map(|[messages, bytes, _]| [messages, bytes]), expected, "{size} ranks");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use h5glass::File;
@@ -310,5 +311,31 @@ fn each_stripe_is_written_once_and_by_one_rank() {
             }
         }
         assert!(writes.iter().filter(|writes| !writes.is_empty()).count() == size);
+    }
+}
+
+#[test]
+fn ranks_whose_blocks_follow_one_another_send_no_elements() {
+    for chunk in [None, Some((64, 1024))] {
+        on_threads_in(tempfile::tempdir().unwrap().path(), 3, |mut rank| {
+            let seen = spy_on(&mut rank);
+            let file = rank.builder().create(rank.path()).unwrap();
+            let builder = file.new_dataset::<u32>().shape((3 * 512, 1024)).fill_value(7_u32);
+            let dataset = chunk.map_or(builder.clone(), |chunk| builder.chunk(chunk)).create("data").unwrap();
+            let top = 512 * rank.number + 10;
+            let tile = Array2::from_elem((100, 50), rank.number as u32);
+            seen();
+            let sent = rank.comm.sent[1].load(Relaxed);
+            dataset
+                .as_writer()
+                .transfer(&collective())
+                .write_slice(&tile, s![top..top + 100, 30..80])
+                .unwrap();
+            assert!(seen()[1].len() <= 2 && rank.comm.sent[1].load(Relaxed) - sent < 1000);
+            let is_in_tile = |y: usize, x| (10..110).contains(&(y % 512)) && (30..80).contains(&x);
+            let value = |(y, x)| if is_in_tile(y, x) { y as u32 / 512 } else { 7 };
+            assert!(dataset.read_2d::<u32>().unwrap() == Array2::from_shape_fn((3 * 512, 1024), value));
+            file.close().unwrap();
+        });
     }
 }

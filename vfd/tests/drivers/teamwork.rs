@@ -31,6 +31,7 @@ pub fn collectives(comm: &dyn Comm) {
     team.reduce(&mut maxima, Reduction::Max).unwrap();
     assert_eq!((sums, maxima), ([n * (n - 1) / 2, n, n.wrapping_neg()], [n - 1, n]));
     assert_eq!(team.exclusive_sum(r + 1).unwrap(), r * (r + 1) / 2);
+    assert_eq!(team.exclusive_max(r % 3 + 1).unwrap(), r.min(3));
     for root in [0, size / 2, size - 1] {
         assert_eq!(team.broadcast(root, letter(rank, 1)).unwrap(), letter(root, 1));
     }

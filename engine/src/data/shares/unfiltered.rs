@@ -226,14 +226,21 @@ impl<'a> Blocks<'a> {
             let received = peers.exchange(parcels)?;
             // Writers of one file wait for each other, so half of them prepare the next round first.
             let early = peers.rank().is_multiple_of(2).then(|| pack(next)).transpose()?;
-            let own = (peers.rank(), rota.blocks_in(round, &own));
-            for (number, assembly) in assemble(&received, own, self.dataset.ty.size) {
-                self.write_assembled(number, &assembly, &mut window)?;
-            }
+            self.write_as_owner(&received, (peers.rank(), rota.blocks_in(round, &own)), &mut window)?;
             drop(received);
             parcels = early.map_or_else(|| pack(next), Ok)?;
         }
         Ok(())
+    }
+
+    fn write_as_owner(
+        &self,
+        received: &[(usize, Vec<u8>)],
+        own: (usize, &[&[Fragment]]),
+        window: &mut Vec<u8>,
+    ) -> Result<()> {
+        let blocks = assemble(received, own, self.dataset.ty.size);
+        blocks.iter().try_for_each(|(&number, assembly)| self.write_assembled(number, assembly, window))
     }
 
     fn write_assembled(&self, number: u64, assembly: &Assembly, window: &mut Vec<u8>) -> Result<()> {
@@ -264,11 +271,15 @@ impl<'a> Blocks<'a> {
         // Ranks that set different members of the same elements must take turns too.
         let needs_owners = patches.iter().any(|it| it.packer.source.plan.needs_background())
             || self.are_scattered(&blocks)?;
+        let reach =
+            blocks.first().zip(blocks.last()).map(|(first, last)| first[0].number..last[0].number + 1);
         let (whole, partial): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|block| self.is_whole(block));
         let (first, last) = (partial.first(), partial.last());
         let (first, last) = (first.map_or(u64::MAX, |it| it[0].number), last.map_or(0, |it| it[0].number));
-        let mut votes = [lacks_space.into(), needs_owners.into(), !first, last];
+        let mut votes = [lacks_space.into(), needs_owners.into(), 0, !first, last];
         if peers.any(lacks_space || needs_owners)? {
+            let taken = peers.most_below(reach.as_ref().map_or(0, |reach| reach.end))?;
+            votes[2] = reach.is_some_and(|reach| reach.start < taken).into();
             peers.most(&mut votes)?;
         }
         let _own = peers.take_role(Role::Own);
@@ -278,7 +289,12 @@ impl<'a> Blocks<'a> {
                 self.write_directly(fragments.iter())?
             }
             [_, 0, ..] => self.write_patches(patches)?,
-            [_, _, not_first, last] => {
+            // The ranks' blocks follow one another, so each rank is the owner of its own.
+            [_, _, 0, ..] => {
+                self.write_directly(whole.into_iter().flatten())?;
+                self.write_as_owner(&[], (peers.rank(), &partial), &mut Vec::new())?;
+            }
+            [.., not_first, last] => {
                 // Whole blocks go first, so that no owner reads one while it is written.
                 self.write_directly(whole.into_iter().flatten())?;
                 let rota = Rota::new(!not_first, last, self.block_len(), peers.size());

@@ -90,12 +90,13 @@ pub(super) fn all_gather(post: &mut Post, bytes: Vec<u8>) -> io::Result<Vec<Vec<
     Ok(behind)
 }
 
-pub(super) fn exclusive_sum(post: &mut Post, value: u64) -> io::Result<u64> {
-    let mut below = 0_u64;
+/// Combines the values of the lower ranks, starting from 0.
+pub(super) fn scan(post: &mut Post, value: u64, combine: fn(u64, u64) -> u64) -> io::Result<u64> {
+    let mut below = 0;
     for round @ (_, distance) in post.distances() {
-        let theirs = one_number(shift(post, round, pack(&[below.wrapping_add(value)]))?)?;
+        let theirs = one_number(shift(post, round, pack(&[combine(below, value)]))?)?;
         if distance <= post.rank {
-            below = below.wrapping_add(theirs);
+            below = combine(below, theirs);
         }
     }
     Ok(below)

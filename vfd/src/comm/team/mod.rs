@@ -105,7 +105,12 @@ impl Team {
 
     /// Returns the sum of the lower ranks' values, which wraps around.
     pub fn exclusive_sum(&self, value: u64) -> io::Result<u64> {
-        self.post.lock().run(Operation::Scan, |post| algorithms::exclusive_sum(post, value))
+        self.post.lock().run(Operation::Scan, |post| algorithms::scan(post, value, u64::wrapping_add))
+    }
+
+    /// Returns the largest of the lower ranks' values, or 0.
+    pub fn exclusive_max(&self, value: u64) -> io::Result<u64> {
+        self.post.lock().run(Operation::Scan, |post| algorithms::scan(post, value, u64::max))
     }
 
     /// Sends each message to its rank, which may be this one, and returns those for this rank with their senders.
