@@ -214,27 +214,24 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// Like [`take`](Self::take), for a direct buffer.
+    /// Takes elements from `container`, whose first is number `first`.
     #[inline]
-    pub fn copy(self, Rectangle { rows, memory_stride }: Rectangle, container: &[u8], first: u64) {
-        assert!(self.is_direct());
-        let size = self.plan.file_size();
+    pub fn take(self, rectangle: Rectangle, container: &[u8], first: u64, worker: &mut Worker) -> Result<()> {
+        if !self.is_direct() {
+            return rectangle.for_each_span(|span| self.convert(span, container, first, worker));
+        }
+        let (Rectangle { rows, memory_stride }, size) = (rectangle, self.plan.file_size());
         let [piece, stride, step] = [rows.len, rows.stride, memory_stride].map(|count| count as usize * size);
-        let from = &container[bytes_of(rows, first, size)];
-        let to = self.at(rows.memory, (rows.count - 1) * memory_stride + rows.len);
+        let (from, to) =
+            (&container[bytes_of(rows, first, size)], self.at(rows.memory, rectangle.memory_len()));
         // SAFETY: both ranges were just checked, and no other thread has these elements.
         unsafe {
             copy_pieces((from.as_ptr(), stride as isize), (to, step as isize), piece, rows.count as usize)
         };
+        Ok(())
     }
 
-    /// Takes a span from `container`, whose first element is number `first`.
-    #[inline]
-    pub fn take(self, span: Span, container: &[u8], first: u64, worker: &mut Worker) -> Result<()> {
-        if self.is_direct() {
-            self.copy(Rectangle { rows: span, memory_stride: span.len }, container, first);
-            return Ok(());
-        }
+    fn convert(self, span: Span, container: &[u8], first: u64, worker: &mut Worker) -> Result<()> {
         let size = self.plan.file_size();
         let (piece, stride) = (span.len as usize * size, span.stride as usize * size);
         for strip in strips(span, size) {
@@ -274,7 +271,7 @@ impl<'a> Sink<'a> {
 
     pub(super) fn take_part(self, part: &Part, container: &[u8], worker: &mut Worker) -> Result<()> {
         let _phase = self.converting(worker.heap.scope, || part.count());
-        part.for_each_span(&mut |span| self.take(span, container, 0, worker))
+        part.for_each_rectangle(|rectangle| self.take(rectangle, container, 0, worker))
     }
 
     /// Gives every element of `part` the stored value `element`, or zero.
@@ -407,8 +404,8 @@ impl<'a> Source<'a> {
         }
         // A byte that is set comes out the same whatever was there before.
         let [mut low, mut high] = [0, u8::MAX].map(|old| vec![old; self.plan.file_size()]);
-        self.give(Span::run(0, 0, 1), &mut low, 0, worker)?;
-        self.give(Span::run(0, 0, 1), &mut high, 0, worker)?;
+        self.give(Span::run(0, 0, 1).into(), &mut low, 0, worker)?;
+        self.give(Span::run(0, 0, 1).into(), &mut high, 0, worker)?;
         Ok(low.iter().zip(high).map(|(low, high)| u8::from(*low == high)).collect())
     }
 
@@ -421,25 +418,32 @@ impl<'a> Source<'a> {
         Some(unsafe { std::slice::from_raw_parts(first, run.len as usize * size) })
     }
 
-    /// Puts a span into `container`, whose first element is number `first`.
+    /// Puts elements into `container`, whose first is number `first`.
     #[inline]
-    pub fn give(self, span: Span, container: &mut [u8], first: u64, worker: &mut Worker) -> Result<()> {
+    pub fn give(
+        self,
+        rectangle: Rectangle,
+        container: &mut [u8],
+        first: u64,
+        worker: &mut Worker,
+    ) -> Result<()> {
+        if !self.is_direct() {
+            return rectangle.for_each_span(|span| self.convert_span(span, container, first, worker));
+        }
+        let (Rectangle { rows, memory_stride }, size) = (rectangle, self.plan.file_size());
+        let [piece, stride, step] = [rows.len, rows.stride, memory_stride].map(|count| count as usize * size);
+        let (from, to) =
+            (self.at(rows.memory, rectangle.memory_len()), &mut container[bytes_of(rows, first, size)]);
+        // SAFETY: both ranges were just checked.
+        unsafe {
+            copy_pieces((from, step as isize), (to.as_mut_ptr(), stride as isize), piece, rows.count as usize)
+        };
+        Ok(())
+    }
+
+    fn convert_span(self, span: Span, container: &mut [u8], first: u64, worker: &mut Worker) -> Result<()> {
         let size = self.plan.file_size();
         let (piece, stride) = (span.len as usize * size, span.stride as usize * size);
-        if self.is_direct() {
-            let (from, to) =
-                (self.at(span.memory, span.len * span.count), &mut container[bytes_of(span, first, size)]);
-            // SAFETY: both ranges were just checked.
-            unsafe {
-                copy_pieces(
-                    (from, piece as isize),
-                    (to.as_mut_ptr(), stride as isize),
-                    piece,
-                    span.count as usize,
-                )
-            };
-            return Ok(());
-        }
         for strip in strips(span, size) {
             let (stored, pieces) = (&mut container[bytes_of(strip, first, size)], strip.count as usize);
             let count = strip.len as usize * pieces;
@@ -480,6 +484,6 @@ impl<'a> Source<'a> {
 
     pub(super) fn give_part(self, part: &Part, container: &mut [u8], worker: &mut Worker) -> Result<()> {
         let _phase = self.converting(worker.heap.scope, || part.count());
-        part.for_each_span(&mut |span| self.give(span, container, 0, worker))
+        part.for_each_rectangle(|rectangle| self.give(rectangle, container, 0, worker))
     }
 }

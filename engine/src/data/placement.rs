@@ -22,12 +22,15 @@ pub(super) unsafe fn copy_pieces(from: (*const u8, isize), to: (*mut u8, isize),
             from.0.offset(at * from.1).copy_to_nonoverlapping(to.0.offset(at * to.1), len)
         });
     };
-    // A constant length turns each copy into one move.
+    // A constant length turns each copy into a few moves.
     match len {
         1 => copy(1),
         2 => copy(2),
         4 => copy(4),
         8 => copy(8),
+        16 => copy(16),
+        32 => copy(32),
+        64 => copy(64),
         _ => copy(len),
     }
 }

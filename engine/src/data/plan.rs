@@ -118,6 +118,32 @@ pub(crate) struct Rectangle {
     pub memory_stride: u64,
 }
 
+impl From<Span> for Rectangle {
+    #[inline]
+    fn from(rows: Span) -> Self {
+        Self { rows, memory_stride: rows.len }
+    }
+}
+
+impl Rectangle {
+    #[inline]
+    pub fn for_each_span(self, mut visit: impl FnMut(Span) -> Result<()>) -> Result<()> {
+        let Self { rows, memory_stride } = self;
+        if memory_stride == rows.len {
+            return visit(rows);
+        }
+        (0..rows.count).try_for_each(|row| {
+            visit(Span::run(rows.file + row * rows.stride, rows.memory + row * memory_stride, rows.len))
+        })
+    }
+
+    /// How many elements of memory lie from its first to its last.
+    #[inline]
+    pub fn memory_len(self) -> u64 {
+        (self.rows.count - 1) * self.memory_stride + self.rows.len
+    }
+}
+
 /// The elements of a dataset that a transfer concerns.
 #[derive(Debug)]
 pub(crate) enum Plan {
@@ -347,6 +373,20 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// If it is all of its container, the first of the equal runs that it has in memory.
+    pub fn first_run_of_whole(&self) -> Option<Span> {
+        let Self::Regular { lines, places, shape, .. } = self else { return None };
+        let (mut memory, mut len) = (0, 1);
+        for ((line, places), &side) in lines.iter().zip(places).zip(*shape) {
+            if places.end - places.start != side {
+                return None;
+            }
+            memory = memory * line.total + places.start;
+            len = if line.total == side { len * side } else { side };
+        }
+        Some(Span::run(0, memory, len))
+    }
+
     /// Its one run, if it is all of its container and all of its plan.
     #[inline]
     pub fn as_whole_container(&self) -> Option<Span> {
@@ -423,9 +463,14 @@ impl<'a> Part<'a> {
     /// Visits its spans in the container's order.
     #[inline]
     pub fn for_each_span(&self, visit: &mut dyn FnMut(Span) -> Result<()>) -> Result<()> {
+        self.for_each_rectangle(|rectangle| rectangle.for_each_span(&mut *visit))
+    }
+
+    /// The same in fewer pieces, for a caller that can skip in memory too.
+    pub fn for_each_rectangle(&self, mut visit: impl FnMut(Rectangle) -> Result<()>) -> Result<()> {
         let (lines, places, origin, shape) = match self {
-            Self::Runs(runs) => return runs.iter().try_for_each(|&run| visit(run)),
-            Self::Regular { places, .. } if places.is_empty() => return visit(Span::run(0, 0, 1)),
+            Self::Runs(runs) => return runs.iter().try_for_each(|&run| visit(run.into())),
+            Self::Regular { places, .. } if places.is_empty() => return visit(Span::run(0, 0, 1).into()),
             Self::Regular { lines, places, origin, shape } => (lines, places, origin, shape),
         };
         // Trailing dimensions that are whole both here and in memory make one longer element.
@@ -440,19 +485,18 @@ impl<'a> Part<'a> {
                 ((file + inside) * shape[axis + 1], (memory + rank) * lines[axis + 1].total)
             })
         };
-        // Successive rows that each have one run, as those of a column or a window do, make one span.
-        if let Some(above) = axis.checked_sub(1)
-            && along == (0..line.total)
-            && (1..shape[axis]).contains(&line.total)
-            && line.total <= line.block
-            && lines[above].total <= lines[above].block
-            && places[above].end - places[above].start > 1
+        let taken = |axis: usize| places[axis].end - places[axis].start;
+        let is_run = |axis: usize| taken(axis) > 0 && taken(axis) <= lines[axis].run_from(places[axis].start);
+        // Successive rows that each have one run, as those of a column or a window do.
+        if let Some(above) =
+            axis.checked_sub(1).filter(|&above| taken(above) > 1 && is_run(above) && is_run(axis))
         {
-            let (count, stride) = (places[above].end - places[above].start, shape[axis] * unit);
+            let (len, count, stride) = (taken(axis) * unit, taken(above), shape[axis] * unit);
             return for_each_in(&places[..above], &mut |outer| {
                 let (file, memory) = start_of(&mut outer.iter().copied().chain([places[above].start]));
-                let file = (file + line.start - origin[axis]) * unit;
-                visit(Span { file, memory: memory * unit, len: line.total * unit, count, stride })
+                let file = (file + line.coordinate(along.start) - origin[axis]) * unit;
+                let rows = Span { file, memory: (memory + along.start) * unit, len, count, stride };
+                visit(Rectangle { rows, memory_stride: line.total * unit })
             });
         }
         for_each_in(&places[..axis], &mut |outer| {
@@ -469,7 +513,7 @@ impl<'a> Part<'a> {
                     (span.count, span.stride) = ((along.end - rank) / len, line.stride * unit);
                 }
                 rank += len * span.count;
-                visit(span)?;
+                visit(span.into())?;
             }
             Ok(())
         })

@@ -24,10 +24,8 @@ const SCATTER_LEN: u64 = 1 << 10;
 enum Target {
     /// Straight to the caller's buffer.
     Run(Span),
-    /// Through the window, to these rows.
-    Rows(Rectangle),
-    /// Through the window, to these of the batch's spans.
-    Spans(Range<usize>),
+    /// Through the window, to these of the batch's rectangles.
+    Window(Range<usize>),
 }
 
 struct Read {
@@ -42,7 +40,7 @@ pub(super) struct Reads<'a> {
     stored: &'a dyn Stored,
     sink: Sink<'a>,
     reads: SmallVec<[Read; 4]>,
-    spans: SmallVec<[Span; 4]>,
+    rectangles: SmallVec<[Rectangle; 2]>,
     /// The bytes of those that go through the window.
     window_len: u64,
 }
@@ -64,10 +62,15 @@ fn fit_one_window(rows: Span, size: u64) -> bool {
         && (rows.end() - rows.file) * size <= WINDOW_LEN
 }
 
+/// Whether a container of `count` elements, which memory has in runs like `run`, is best moved whole through a window.
+pub(super) fn is_tile(run: Span, count: u64, size: u64) -> bool {
+    run.len < count && run.len * size < SCATTER_LEN && count * size <= WINDOW_LEN
+}
+
 impl<'a> Reads<'a> {
     #[inline]
     pub fn new(stored: &'a dyn Stored, sink: Sink<'a>) -> Self {
-        Self { stored, sink, reads: SmallVec::new(), spans: SmallVec::new(), window_len: 0 }
+        Self { stored, sink, reads: SmallVec::new(), rectangles: SmallVec::new(), window_len: 0 }
     }
 
     /// Adds `part` of the container that starts at `start`.
@@ -81,9 +84,7 @@ impl<'a> Reads<'a> {
         }
         if is_copy && let Some(rectangle @ Rectangle { rows, memory_stride }) = part.as_rectangle() {
             if fit_one_window(rows, size) {
-                let elements = rows.file..rows.end();
-                self.make_room(&elements, worker)?;
-                return self.push(start, elements, Target::Rows(rectangle), worker);
+                return self.add_window(start, rows.file..rows.end(), &[rectangle], worker);
             }
             let gap = (rows.stride - rows.len) * size;
             let is_scattered = gap == 0 && memory_stride > rows.len && rows.len * size >= SCATTER_LEN;
@@ -94,16 +95,21 @@ impl<'a> Reads<'a> {
                 return (0..rows.count).try_for_each(|number| self.add_run(start, row(number), worker));
             }
         }
+        if part.first_run_of_whole().is_some_and(|run| is_tile(run, part.count(), size)) {
+            let mut rectangles = SmallVec::<[_; 16]>::new();
+            part.for_each_rectangle(|rectangle| {
+                rectangles.push(rectangle);
+                Ok(())
+            })?;
+            return self.add_window(start, 0..part.count(), &rectangles, worker);
+        }
         for_each_request(part, size, is_copy, MAX_GAP, &mut |request| {
             let (elements, spans) = (request.range.clone(), &request.spans);
             let are_long = (elements.end - elements.start) * size >= SCATTER_LEN * spans.len() as u64;
             if is_copy && (spans.len() == 1 || are_long) && request.is_unbroken() {
                 return spans.iter().try_for_each(|&run| self.add_run(start, run, worker));
             }
-            self.make_room(&elements, worker)?;
-            let own = self.spans.len()..self.spans.len() + spans.len();
-            self.spans.extend_from_slice(spans);
-            self.push(start, elements, Target::Spans(own), worker)
+            self.add_window(start, elements, spans, worker)
         })
     }
 
@@ -117,14 +123,22 @@ impl<'a> Reads<'a> {
         (elements.end - elements.start) * self.sink.plan.file_size() as u64
     }
 
-    /// Gives `elements` a place in the window.
+    /// Gives `elements` a place in the window, from where they go to `targets`.
     #[inline]
-    fn make_room(&mut self, elements: &Range<u64>, worker: &mut Worker) -> Result<()> {
-        if self.window_len + self.len_of(elements) > worker.heap.scope.batch_len() {
+    fn add_window(
+        &mut self,
+        start: u64,
+        elements: Range<u64>,
+        targets: &[impl Copy + Into<Rectangle>],
+        worker: &mut Worker,
+    ) -> Result<()> {
+        if self.window_len + self.len_of(&elements) > worker.heap.scope.batch_len() {
             self.send(worker)?;
         }
-        self.window_len += self.len_of(elements);
-        Ok(())
+        self.window_len += self.len_of(&elements);
+        let own = self.rectangles.len()..self.rectangles.len() + targets.len();
+        self.rectangles.extend(targets.iter().map(|&target| target.into()));
+        self.push(start, elements, Target::Window(own), worker)
     }
 
     #[inline]
@@ -142,24 +156,17 @@ impl<'a> Reads<'a> {
         let mut window = std::mem::take(&mut worker.window);
         self.fetch(&mut window)?;
         let mut rest = &window[..];
-        for Read { elements, target, .. } in
-            self.reads.iter().filter(|it| !matches!(it.target, Target::Run(_)))
-        {
+        for Read { elements, target, .. } in &self.reads {
+            let Target::Window(own) = target else { continue };
             let bytes;
             (bytes, rest) = rest.split_at(self.len_of(elements) as usize);
-            match target {
-                Target::Run(_) => {}
-                Target::Rows(rectangle) => self.sink.copy(*rectangle, bytes, elements.start),
-                Target::Spans(own) => {
-                    let spans = &self.spans[own.clone()];
-                    let count = || spans.iter().map(|span| span.len * span.count).sum();
-                    let _phase = self.sink.converting(worker.heap.scope, count);
-                    spans.iter().try_for_each(|&span| self.sink.take(span, bytes, elements.start, worker))?;
-                }
-            }
+            let rectangles = &self.rectangles[own.clone()];
+            let count = || rectangles.iter().map(|it| it.rows.len * it.rows.count).sum();
+            let _phase = self.sink.converting(worker.heap.scope, count);
+            rectangles.iter().try_for_each(|&it| self.sink.take(it, bytes, elements.start, worker))?;
         }
         self.reads.clear();
-        self.spans.clear();
+        self.rectangles.clear();
         (self.window_len, worker.window) = (0, window);
         Ok(())
     }
@@ -168,7 +175,7 @@ impl<'a> Reads<'a> {
     #[inline]
     fn fetch(&self, window: &mut Vec<u8>) -> Result<()> {
         window.clear();
-        if let [Read { at, target: Target::Rows(_) | Target::Spans(_), .. }] = self.reads[..] {
+        if let [Read { at, target: Target::Window(_), .. }] = self.reads[..] {
             return self.stored.read_onto(at, self.window_len, window, Cause::UserData);
         }
         let len = reserve(window, self.window_len)?;

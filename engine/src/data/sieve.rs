@@ -192,7 +192,7 @@ pub(super) fn write(
                 |run: Span| ((run.file - start) * size) as usize..((run.end() - start) * size) as usize;
             request.spans.iter().flat_map(|span| span.pieces()).for_each(|run| window[bytes(run)].fill(0));
         }
-        request.spans.iter().try_for_each(|&span| source.give(span, &mut window, start, worker))?;
+        request.spans.iter().try_for_each(|&span| source.give(span.into(), &mut window, start, worker))?;
         drop(phase);
         if mask.is_empty() {
             stored.write(start * size, &window, Cause::UserData)

@@ -63,6 +63,16 @@ impl Chain {
         Self { links: stages.iter().take(MAX_STAGES).map(link).collect() }
     }
 
+    /// Whether it compresses, with filters that are known to keep every bit and to take any bytes.
+    pub fn only_compresses(&self) -> bool {
+        const COMPRESSORS: [u16; 7] = [1, 307, 32000, 32001, 32004, 32008, 32015];
+        const OTHERS: [u16; 2] = [2, 3];
+        let ids = || self.links.iter().map(|(stage, _)| &stage.id);
+        self.links.iter().all(|(_, codec)| matches!(codec, Some(Found::BuiltIn(_))))
+            && ids().all(|id| COMPRESSORS.contains(id) || OTHERS.contains(id))
+            && ids().any(|id| COMPRESSORS.contains(id))
+    }
+
     /// Undoes the filters whose bit in `mask` is clear, and returns exactly `decoded_len` bytes.
     pub fn decode(&self, stored: Vec<u8>, mask: u32, decoded_len: usize) -> Result<Vec<u8>> {
         self.decode_any(Cow::Owned(stored), mask, decoded_len).map(Cow::into_owned)

@@ -1,4 +1,6 @@
 //! Filter 32004: LZ4 blocks, after the chunk's size and the block size.
+//!
+//! Both crates are safe Rust. One encodes as small as liblz4, and the other decodes up to ten times as fast.
 
 use super::blocks::{decode_blocks, exactly, or_stored, spread, with_len_prefix};
 use super::buffer::{claimed_len, grow, reserve};
@@ -23,7 +25,7 @@ pub(super) fn compress(input: &[u8], out: &mut Vec<u8>) -> Result<()> {
 pub(super) fn decompress(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
     let start = out.len();
     let len =
-        lz4_flex::block::decompress_into(input, grow(out, limit)?).map_err(|error| corrupt!("{error}"))?;
+        lz4rip_decode::decompress_into(input, grow(out, limit)?).map_err(|error| corrupt!("{error}"))?;
     out.truncate(start + len);
     Ok(())
 }

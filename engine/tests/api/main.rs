@@ -6,6 +6,7 @@ mod drivers;
 mod environment;
 mod errors;
 mod files;
+mod frames;
 mod groups;
 mod hostile;
 mod limits;

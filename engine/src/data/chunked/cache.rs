@@ -8,7 +8,7 @@ use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
 use super::super::memory::{Source, Worker};
-use super::super::plan::Span;
+use super::super::plan::Rectangle;
 use crate::Result;
 use crate::format::{Address, Dims};
 use crate::store::Overwrite;
@@ -44,21 +44,33 @@ pub(super) struct CachedChunk {
     /// The bytes that the file does not have yet.
     pub dirty: Option<Range<usize>>,
     pub overwrite: Overwrite,
+    /// How many bytes have been written to it since it was clean. With as many as it has, it is likely to be finished.
+    pub written: usize,
 }
 
 impl CachedChunk {
     pub fn clean(bytes: Arc<Vec<u8>>) -> Self {
-        Self { bytes, dirty: None, overwrite: Overwrite::InPlace }
+        Self { bytes, dirty: None, overwrite: Overwrite::InPlace, written: 0 }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.written >= self.bytes.len()
+    }
+
+    /// Marks it clean, and returns it as it was.
+    fn take_changes(&mut self) -> Self {
+        std::mem::replace(self, Self::clean(self.bytes.clone()))
     }
 
     #[inline]
-    pub fn change(&mut self, span: Span, source: Source, worker: &mut Worker) -> Result<()> {
-        let size = source.plan.file_size();
+    pub fn change(&mut self, rectangle: Rectangle, source: Source, worker: &mut Worker) -> Result<()> {
+        let (span, size) = (rectangle.rows, source.plan.file_size());
+        self.written = self.written.saturating_add((span.len * span.count) as usize * size);
         let range = span.file as usize * size..span.end() as usize * size;
         self.dirty = Some(
             self.dirty.take().map_or(range.clone(), |old| old.start.min(range.start)..old.end.max(range.end)),
         );
-        source.give(span, Arc::make_mut(&mut self.bytes).as_mut_slice(), 0, worker)
+        source.give(rectangle, Arc::make_mut(&mut self.bytes).as_mut_slice(), 0, worker)
     }
 }
 
@@ -154,18 +166,21 @@ impl ChunkCache {
         let Some(slot) = (address.0 / len).checked_rem(self.rents.len() as u64) else { return false };
         let rent = &mut self.rents[slot as usize];
         let paid = if rent.0 == address { rent.1 } else { 0 };
-        let is_due = paid > len;
+        let is_due = paid > 0 && paid + cost > len;
         *rent = (address, if is_due { 0 } else { paid + cost });
         is_due
+    }
+
+    /// Marks those of the `most` oldest chunks clean that are finished, and returns them.
+    pub fn take_finished(&mut self, most: usize) -> impl Iterator<Item = (Dims, CachedChunk)> {
+        let finished = self.entries.iter_mut().rev().take(most).filter(|(_, cached)| cached.is_finished());
+        finished.map(|(chunk, cached)| (chunk.clone(), cached.take_changes()))
     }
 
     /// Marks all chunks clean, and returns those that were not, in row-major order.
     pub fn take_dirty(&mut self) -> Vec<(Dims, CachedChunk)> {
         let take = |(chunk, cached): (&Dims, &mut CachedChunk)| {
-            cached
-                .dirty
-                .is_some()
-                .then(|| (chunk.clone(), std::mem::replace(cached, CachedChunk::clean(cached.bytes.clone()))))
+            cached.dirty.is_some().then(|| (chunk.clone(), cached.take_changes()))
         };
         let mut dirty: Vec<_> = self.entries.iter_mut().filter_map(take).collect();
         dirty.sort_unstable_by(|a, b| a.0.cmp(&b.0));

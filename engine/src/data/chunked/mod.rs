@@ -50,6 +50,8 @@ pub(super) struct Chunks {
     /// Whether edge chunks are known to hold the fill value beyond the dataset's shape. A writer that
     /// died may have left elements there.
     edges_are_clean: bool,
+    /// Whether a call has written whole chunks.
+    has_written_whole: bool,
 }
 
 /// Checks a chunk shape, and chooses the index and layout version that libhdf5 would.
@@ -136,6 +138,7 @@ impl Chunks {
             }),
             cache: ChunkCache::new(access.cache_bytes, !stages.is_empty()).into(),
             edges_are_clean: false,
+            has_written_whole: false,
         })
     }
 

@@ -35,7 +35,7 @@ impl Chunks {
         {
             dataset.touched(&chunk, ChunkUse::Hit);
             let _phase = sink.converting(dataset.scope, || run.len);
-            return sink.take(run, &bytes, 0, &mut worker);
+            return sink.take(run.into(), &bytes, 0, &mut worker);
         }
         let most = if dataset.scope.is_distant() { DISTANT_BATCH } else { super::BATCH.0 };
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {

@@ -217,8 +217,8 @@ impl Chunks {
                 if erased || self.chain_for(&chunk, old).is_some() != self.chain_for(&chunk, dims).is_some() {
                     let cached = CachedChunk {
                         dirty: Some(0..bytes.len()),
-                        bytes: Arc::new(bytes),
                         overwrite: Overwrite::AtCommit,
+                        ..CachedChunk::clean(Arc::new(bytes))
                     };
                     self.keep(scope, &dataset, dims, &chunk, cached)?;
                 }

@@ -9,10 +9,11 @@ use h5glass_vfd::{Cause, Flavor};
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Plan};
 use super::super::sieve::{self, InFile, Old};
-use super::super::{Dataset, DatasetRef, threads};
+use super::super::{Dataset, DatasetRef, reads, threads};
 use super::cache::CachedChunk;
 use super::{Chunks, StoredChunk};
 use crate::Result;
+use crate::filter::Chain;
 use crate::format::fill::Allocate;
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
@@ -23,6 +24,9 @@ use crate::store::{Overwrite, Scope};
 
 /// A filtered chunk's bytes, and the filters that it skipped.
 pub(in crate::data) type Encoded = (Vec<u8>, u32);
+
+/// So many chunks of one call keep the cores busy by themselves.
+const FEW_CHUNKS: u64 = 64;
 
 fn worker(scope: Scope) -> Worker {
     let mut worker = Worker::new(scope);
@@ -52,12 +56,13 @@ impl Chunks {
             dataset.touched(&chunk, ChunkUse::Hit);
             dataset.dirty.store(true, Relaxed);
             let _phase = source.converting(dataset.scope, || run.len);
-            return cached.change(run, source, &mut worker(dataset.scope));
+            return cached.change(run.into(), source, &mut worker(dataset.scope));
         }
         let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
-        let is_large =
-            plan.count().saturating_mul(dataset.ty.size as u64) > dataset.access.cache_bytes as u64;
+        let len = plan.count().saturating_mul(dataset.ty.size as u64);
+        let is_large = len > dataset.access.cache_bytes as u64;
+        let collects = self.collects_whole_chunks(dataset, len);
         let limits =
             if is_large || !dataset.scope.writers().may_act_alone() { &space.dims } else { &space.max };
         plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
@@ -71,6 +76,12 @@ impl Chunks {
                 return self.write_part(dataset, &space.dims, chunk, &part, source, old);
             }
             dataset.touched(chunk, ChunkUse::Direct);
+            if collects {
+                let mut cached = CachedChunk::clean(Arc::new(self.new_chunk(dataset.scope, &dataset)?));
+                Self::change(dataset, &mut cached, &part, source)?;
+                cached.written = usize::MAX;
+                return self.keep(dataset.scope, &dataset, &space.dims, chunk, cached);
+            }
             whole.push((chunk.clone(), part));
             if whole.len() == self.batch_len() {
                 self.write_whole(dataset, &space.dims, &std::mem::take(&mut whole), source)
@@ -81,11 +92,22 @@ impl Chunks {
         if whole.is_empty() { Ok(()) } else { self.write_whole(dataset, &space.dims, &whole, source) }
     }
 
+    /// Whether the whole chunks of a call that writes `len` bytes wait in the cache, so that the cores can compress
+    /// those of several calls together. Those of the first call do not, which may be the only one.
+    fn collects_whole_chunks(&mut self, dataset: DatasetRef, len: u64) -> bool {
+        self.has_written_whole
+            && len.max(self.index.chunk_len) <= dataset.access.cache_bytes as u64 / 2
+            && len / self.index.chunk_len < FEW_CHUNKS
+            && !dataset.uses_heap
+            && self.chain.as_ref().is_some_and(Chain::only_compresses)
+            && self.defers_writes(dataset.scope)
+    }
+
     #[inline]
     fn change(dataset: DatasetRef, cached: &mut CachedChunk, part: &Part, source: Source) -> Result<()> {
         let mut worker = worker(dataset.scope);
         let _phase = source.converting(dataset.scope, || part.count());
-        part.for_each_span(&mut |span| cached.change(span, source, &mut worker))
+        part.for_each_rectangle(|rectangle| cached.change(rectangle, source, &mut worker))
     }
 
     fn write_part(
@@ -129,7 +151,8 @@ impl Chunks {
         dataset.new_elements(scope, self.index.chunk_len / dataset.ty.size as u64, &mut bytes).map(|()| bytes)
     }
 
-    /// Puts a changed chunk into the cache, and writes the one that must go for it.
+    /// Puts a changed chunk into the cache, and writes the one that must go for it. If that is finished, the others that
+    /// are go through the filters with it.
     pub(super) fn keep(
         &mut self,
         scope: Scope,
@@ -145,12 +168,14 @@ impl Chunks {
         } else {
             Some((chunk.clone(), cached))
         };
-        let evicted = evicted.filter(|(_, cached)| cached.dirty.is_some());
+        let mut batch = Vec::from_iter(evicted.filter(|(_, cached)| cached.dirty.is_some()));
+        let Some((_, oldest)) = batch.first() else { return Ok(()) };
+        if oldest.is_finished() && self.chain.is_some() {
+            let most = self.batch_len() - 1;
+            batch.extend(self.cache.get_mut().take_finished(most));
+        }
         // An evicted chunk holds writes that were reported as done, so losing it poisons the file.
-        evicted.map_or(Ok(()), |evicted| {
-            self.write_back(scope, dataset, dims, &[evicted], Cause::Eviction)
-                .map_err(|error| scope.poison(error))
-        })
+        self.write_back(scope, dataset, dims, &batch, Cause::Eviction).map_err(|error| scope.poison(error))
     }
 
     fn write_whole(
@@ -162,6 +187,7 @@ impl Chunks {
     ) -> Result<()> {
         let (scope, len, cost) = (dataset.scope, self.index.chunk_len, self.cost(chunks.len()));
         let count = len / dataset.ty.size as u64;
+        self.has_written_whole = true;
         let gather = |part: &Part, worker: &mut Worker| {
             let mut bytes = std::mem::take(&mut worker.window);
             if bytes.len() as u64 != len || part.count() < count {
@@ -171,6 +197,13 @@ impl Chunks {
         };
         if self.chain.is_some() {
             let encoded = threads::map(scope, chunks, cost, |(chunk, part), worker| {
+                if let Some(bytes) = part
+                    .first_run_of_whole()
+                    .filter(|run| run.len == count)
+                    .and_then(|run| source.direct(run))
+                {
+                    return self.encode(scope, chunk, bytes, dims);
+                }
                 worker.window = gather(part, worker)?;
                 self.encode(scope, chunk, &worker.window, dims)
             })?;
@@ -186,7 +219,8 @@ impl Chunks {
         let written = threads::map(scope, &tasks, cost, |((chunk, part), (stored, _)), worker| {
             let overwrite = self.overwrite(scope, &dataset, chunk, dims);
             let stored = InFile { scope, address: stored.address, overwrite };
-            if part.count() == count {
+            let is_tile = |run| source.is_direct() && reads::is_tile(run, count, dataset.ty.size as u64);
+            if part.first_run_of_whole().is_some_and(|run| !is_tile(run)) {
                 return sieve::write(&stored, part, source, Old::Ignored, worker);
             }
             worker.window = gather(part, worker)?;

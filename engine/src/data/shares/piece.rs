@@ -42,7 +42,7 @@ impl<'a> Packer<'a> {
                 return Ok(());
             }
             out.resize(start + run.len as usize * size, 0);
-            self.source.give(run, &mut out[start..], 0, worker)
+            self.source.give(run.into(), &mut out[start..], 0, worker)
         })?;
         let len = (out.len() - first_span) as u64;
         out[len_at..len_at + 8].copy_from_slice(&len.to_le_bytes());
@@ -127,7 +127,7 @@ impl Assembly<'_> {
                 }
                 Piece::Own(Fragment { part, packer: Packer { source, .. }, .. }) => {
                     let _phase = source.converting(worker.heap.scope, || part.count());
-                    part.for_each_span(&mut |span| source.give(span, container, first, worker))?
+                    part.for_each_rectangle(|rectangle| source.give(rectangle, container, first, worker))?
                 }
             }
         }

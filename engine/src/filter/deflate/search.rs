@@ -41,12 +41,12 @@ impl Search {
                 continue;
             }
             pieces += 1;
-            let earlier = || {
-                input[start.saturating_sub(LONGEST_PERIOD)..start + PIECE_LEN - 1].windows(PIECE_LEN).rev()
-            };
-            if earlier().any(|other| other[..8] == piece[..8] && other == piece) {
+            let earlier = &input[start.saturating_sub(LONGEST_PERIOD)..start + PIECE_LEN - 1];
+            if memchr::memmem::find(earlier, piece).is_some() {
                 periodic += 1;
-            } else if earlier()
+            } else if earlier
+                .windows(PIECE_LEN)
+                .rev()
                 .position(|other| are_alike(other, piece))
                 .is_some_and(|at| at >= LONGEST_NUMBER)
             {

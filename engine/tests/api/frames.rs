@@ -1,0 +1,45 @@
+//! Compressed chunks that come in many small calls, and wait in the cache to be encoded together.
+
+use h5glass::{File, Result};
+use ndarray::{Array3, s};
+
+const SHAPE: (usize, usize, usize) = (90, 50, 70);
+
+/// Writes each frame in `pieces` calls, and now and then an earlier one again.
+fn written(chunk: (usize, usize, usize), pieces: usize, threads: usize) -> Result<Vec<u8>> {
+    let mut expected = Array3::from_shape_fn(SHAPE, |(frame, y, x)| (frame * 7919 + y * x) as u32);
+    let (folder, mut options) = (tempfile::tempdir()?, File::with_options());
+    options.fcpl().obj_track_times(false);
+    options.fapl().threads(threads).chunk_cache(521, 100_000, 0.75);
+    let (path, rows) = (folder.path().join("frames.h5"), SHAPE.1 / pieces);
+    let file = options.create(&path)?;
+    let frames = file.new_dataset::<u32>().shape(SHAPE).chunk(chunk).shuffle().deflate(1);
+    let frames = frames.obj_track_times(false).create("frames")?;
+    for frame in 0..SHAPE.0 {
+        for top in (0..SHAPE.1).step_by(rows) {
+            let piece = s![frame, top..top + rows, ..];
+            frames.write_slice(expected.slice(piece), piece)?;
+        }
+        let earlier = s![frame - frame % 11, .., ..];
+        if frame % 4 == 0 {
+            expected.slice_mut(earlier).map_inplace(|value| *value ^= frame as u32);
+            frames.write_slice(expected.slice(earlier), earlier)?;
+        }
+        assert!(frames.read_slice_2d::<u32, _>(earlier)? == expected.slice(earlier));
+        if frame == 40 {
+            file.flush()?;
+        }
+    }
+    drop(frames);
+    file.close()?;
+    assert!(File::open(&path)?.dataset("frames")?.read::<u32, ndarray::Ix3>()? == expected);
+    Ok(std::fs::read(path)?)
+}
+
+#[test]
+fn frames_arrive_in_the_same_bytes_on_any_number_of_threads() -> Result<()> {
+    for (chunk, pieces) in [((1, 50, 70), 1), ((1, 50, 70), 5), ((1, 16, 32), 1), ((2, 25, 70), 2)] {
+        assert!(written(chunk, pieces, 1)? == written(chunk, pieces, 4)?, "{chunk:?} in {pieces} pieces");
+    }
+    Ok(())
+}
