@@ -149,9 +149,16 @@ fn dataset_row(dataset: &Dataset) -> ObjectRow {
     }
 }
 
-/// The runs of digits in a name, and the runs of other characters.
+/// The numbers in a name, and the runs of other characters.
 fn pieces(name: &str) -> impl Iterator<Item = &[u8]> {
-    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+    let mut rest = name.as_bytes();
+    std::iter::from_fn(move || {
+        let len = match rest.strip_prefix(b"0x") {
+            Some(digits) => 2 + digits.iter().take_while(|byte| byte.is_ascii_hexdigit()).count(),
+            None => rest.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).next()?.len(),
+        };
+        rest.split_off(..len)
+    })
 }
 
 fn joined<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> String {
@@ -215,4 +222,9 @@ pub(super) fn ranks(trace: &Trace) -> Vec<RankRow> {
         rows[row_of_lane[received.1 as usize]].received.add(count, bytes, seconds);
     }
     rows
+}
+
+#[test]
+fn names_that_differ_in_numbers_are_alike() {
+    assert_eq!(like_name("/run17/512x512/(object at 0x12ad0)"), "/run#/#x#/(object at #)");
 }

@@ -71,6 +71,8 @@ examples! {
     useless_filter UselessFilter Some("/keys"), ".clear_filters()";
     conversion Conversion Some("/counts"), "new_dataset::<u32>()";
     wasted_fill WastedFill Some("/frames"), ".fill_time(FillTime::Never)";
+    unused_fill UnusedFill Some("/frames"), "dataset.resize((step + 1";
+    recoded_copy RecodedCopy Some("/copy"), "source.copy_to(";
     metadata_cache MetadataCache None, "MetadataCacheConfig::fixed(1 << 20)";
     flush_loop FlushLoop None, "step % 1000 == 0";
     reopen_file ReopenLoop None, "File::open(";

@@ -36,6 +36,8 @@ pub const EXAMPLES: &[Example] = &[
     Example { name: "useless-filter", prepare: transfers::useless_filter },
     Example { name: "conversion", prepare: transfers::conversion },
     Example { name: "wasted-fill", prepare: transfers::wasted_fill },
+    Example { name: "unused-fill", prepare: transfers::unused_fill },
+    Example { name: "recoded-copy", prepare: transfers::recoded_copy },
     Example { name: "metadata-cache", prepare: files::metadata_cache },
     Example { name: "flush-loop", prepare: files::flush_loop },
     Example { name: "reopen-file", prepare: files::reopen_file },

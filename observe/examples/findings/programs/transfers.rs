@@ -1,6 +1,6 @@
 //! Needless work between a program's elements and the driver.
 
-use h5glass::dataset::FillTime;
+use h5glass::dataset::{AllocTime, FillTime};
 use h5glass::{File, Result};
 use ndarray::{Array2, s};
 
@@ -50,6 +50,35 @@ pub fn conversion<'a>(run: &'a Run) -> Result<Program<'a>> {
         let counts = run.options().open(run.path())?.dataset("counts")?;
         (0..64)
             .try_for_each(|step| counts.read_slice_2d::<u32, _>(s![step * 16..step * 16 + 16, ..]).map(drop))
+    }))
+}
+
+/// Makes room for far more frames than come.
+pub fn unused_fill<'a>(run: &'a Run) -> Result<Program<'a>> {
+    let (frame, room) = (field(512, 512), if run.mended { 0 } else { 64 });
+    Ok(Box::new(move || {
+        let frames = run.options().create(run.path())?.new_dataset::<f32>().shape((room.., 512, 512));
+        let frames = frames.chunk((1, 512, 512)).alloc_time(Some(AllocTime::Early)).fill_value(f32::NAN);
+        let frames = frames.create("frames")?;
+        (0..2).try_for_each(|step| {
+            frames.resize((room.max(step + 1), 512, 512))?;
+            frames.write_slice(&frame, s![step, .., ..])
+        })
+    }))
+}
+
+/// Copies a compressed dataset by way of its elements.
+pub fn recoded_copy<'a>(run: &'a Run) -> Result<Program<'a>> {
+    let new =
+        |file: &File| file.new_dataset::<u32>().shape((2048, 1024)).chunk((128, 1024)).shuffle().deflate(1);
+    let counts = Array2::from_shape_fn((2048, 1024), |(row, column)| (row * column % 251) as u32);
+    new(&File::create(run.path())?).create("counts")?.write(&counts)?;
+    Ok(Box::new(move || {
+        let file = run.options().open_rw(run.path())?;
+        match file.dataset("counts")? {
+            source if run.mended => source.copy_to(&file, "copy"),
+            source => new(&file).create("copy")?.write(&source.read_2d::<u32>()?),
+        }
     }))
 }
 

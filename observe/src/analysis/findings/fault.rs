@@ -59,6 +59,8 @@ faults! {
     Turns "The ranks take turns",
     RoundTrips "The time goes into round trips to remote storage",
     RemoteExcess "Far more is fetched from remote storage than is used",
+    UnusedFill "Fill values are written for elements that stay unused",
+    RecodedCopy "A dataset is copied by decoding and encoding it again",
 }
 
 impl Fault {

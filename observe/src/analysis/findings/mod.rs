@@ -5,6 +5,7 @@
 //! it matters. What no rule explains is reported as such.
 
 mod chunks;
+mod copies;
 mod costs;
 mod fault;
 mod files;
@@ -161,6 +162,7 @@ impl Ledger<'_> {
         }
         let structure = objects::examine(self, &blames);
         blames.extend(structure.into_iter().chain(files::many(self)).chain(remote::examine(self)));
+        blames.extend(copies::examine(self));
         blames
     }
 }

@@ -332,6 +332,30 @@ impl Language {
         ])
     }
 
+    pub(super) fn copy_object(self) -> String {
+        self.pick([
+            "source.copy_to(&group, name)",
+            "H5Ocopy(source_file, path, group, name, H5P_DEFAULT, H5P_DEFAULT)",
+            "call h5ocopy_f(source_file, path, group, name, error)",
+            "group.copy(source, name)",
+            "",
+            "",
+            "",
+        ])
+    }
+
+    pub(super) fn grow_by_one(self) -> String {
+        self.pick([
+            "dataset.resize((step + 1, count))",
+            "dims[0] = step + 1; H5Dset_extent(dataset, dims);",
+            "dims(rank) = step; call h5dset_extent_f(dataset, dims, error)",
+            "dataset.resize(step + 1, axis=0)",
+            "nc_def_dim(ncid, \"time\", NC_UNLIMITED, &dimid)",
+            "nf90_def_dim(ncid, \"time\", NF90_UNLIMITED, dimid)",
+            "createDimension(\"time\", None)",
+        ])
+    }
+
     pub(super) fn grow_ahead(self) -> String {
         self.pick([
             "dataset.resize(2 * rows)",

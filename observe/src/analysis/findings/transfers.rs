@@ -115,7 +115,7 @@ pub(super) fn listed(Case { dataset, costs, file, .. }: Case, is_write: bool) ->
     };
     let (calls, built) = (costs.calls(is_write), costs.job(Job::Select));
     let pieces = sum(&|it| it.part.map_or(0.0, |part| part.pieces.into()));
-    let is_by_piece = pieces >= 10.0 * MANY as f64
+    let is_by_piece = pieces >= 2.0 * MANY as f64
         && pieces >= 16.0 * calls.count as f64
         && calls.bytes < TINY_CALL * pieces;
     // A union of many boxes may come out as one.
@@ -282,15 +282,27 @@ pub(super) fn conversion(Case { object, costs, file, .. }: Case) -> Option<Suspi
 pub(super) fn wasted_fill(Case { costs, file, .. }: Case) -> Option<Suspicion> {
     let Costs { fill, writes, raw_writes, .. } = *costs;
     // Without fill values, whatever the program does not write would read differently.
-    (fill.bytes >= LEAST_BYTES && writes.bytes.min(raw_writes.bytes) >= 0.9 * fill.bytes).then(|| Suspicion {
-        fault: Fault::WastedFill,
+    let (fault, advice, call) = match writes.bytes.min(raw_writes.bytes) >= 0.9 * fill.bytes {
+        true => (
+            Fault::WastedFill,
+            "If the program writes every element, create the dataset without filling it.",
+            file.language.no_fill(),
+        ),
+        false => (
+            Fault::UnusedFill,
+            "Create the dataset with an empty, unlimited axis, and extend that as the elements come.",
+            file.language.grow_by_one(),
+        ),
+    };
+    (fill.bytes >= LEAST_BYTES && writes.count > 0).then(|| Suspicion {
+        fault,
         evidence: format!(
             "{} of fill values were written, and then {} of the program's own.",
             bytes(fill.bytes),
             bytes(writes.bytes)
         ),
         seconds: fill.seconds,
-        advice: "If the program writes every element, create the dataset without filling it.".into(),
-        call: file.language.no_fill(),
+        advice: advice.into(),
+        call,
     })
 }

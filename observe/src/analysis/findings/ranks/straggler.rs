@@ -14,6 +14,8 @@ const LEAST_DELAY: f64 = 0.05;
 const LEAST_SHARE_OF_RUN: f64 = 0.2;
 /// and for this share of all that they are held up.
 const LEAST_SHARE_OF_DELAYS: f64 = 0.7;
+/// A single delay that is shorter may be the scheduler's doing.
+const LEAST_LONE_DELAY: f64 = 0.25;
 /// Being slow in the library in fewer calls than this may be chance.
 const LEAST_SLOW_CALLS: u64 = 8;
 
@@ -57,7 +59,9 @@ struct Delays {
     calls: u64,
     /// How much longer than it the median rank waited.
     delay: f64,
-    /// The part of that which it spent outside the library.
+    /// The most in one call.
+    longest: f64,
+    /// The part of the delay which it spent outside the library.
     outside: f64,
     /// The waiting of all others, by the object of the call.
     lost: BTreeMap<Option<u32>, f64>,
@@ -90,6 +94,7 @@ pub(super) fn examine(file: &Shared, meetings: &Meetings, overloaded: Option<i32
             let outside = last.outside - median(visits().map(|visit| visit.outside), false);
             let own = delays.entry(rank).or_default();
             (own.calls, own.delay) = (own.calls + 1, own.delay + delay);
+            own.longest = own.longest.max(delay);
             own.outside += outside.max(0.0).min(delay);
             *own.lost.entry(last.span.object).or_default() +=
                 visits().map(|visit| (waited(visit) - waited(last)).min(delay)).sum::<f64>();
@@ -100,7 +105,11 @@ pub(super) fn examine(file: &Shared, meetings: &Meetings, overloaded: Option<i32
     let (open, is_outside) =
         (first[calls - 1].span.end - first[0].span.start, worst.outside >= worst.delay / 2.0);
     let least = LEAST_DELAY.max(LEAST_SHARE_OF_RUN * open).max(LEAST_SHARE_OF_DELAYS * all);
-    if worst.delay < least || (!is_outside && (overloaded == Some(rank) || worst.calls < LEAST_SLOW_CALLS)) {
+    let is_chance = worst.longest < LEAST_LONE_DELAY && worst.delay - worst.longest < LEAST_DELAY / 2.0;
+    if worst.delay < least
+        || is_chance
+        || (!is_outside && (overloaded == Some(rank) || worst.calls < LEAST_SLOW_CALLS))
+    {
         return None;
     }
     let evidence = format!(
