@@ -1,5 +1,6 @@
 """A real S3 server on loopback, and a proxy that puts it at a distance and counts. Both serve tests too."""
 
+import math
 import os
 import socket
 import socketserver
@@ -63,7 +64,7 @@ def is_up(client: Minio) -> bool:
 
 
 class Distance(socketserver.ThreadingTCPServer):
-    """Passes connections on to a port, and holds each request back for `delay` seconds."""
+    """Passes connections on to a port, and holds each request back for `delay` seconds. All share `rate` bytes a second."""
 
     daemon_threads, request_queue_size = True, 256
 
@@ -71,6 +72,7 @@ class Distance(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), Relay)
         self.port, self.target, self.delay = self.socket.getsockname()[1], target, delay
         self.lock, self.requests, self.sent = threading.Lock(), 0, 0
+        self.rate, self.busy_until = math.inf, 0.0
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def take_traffic(self) -> tuple[int, int]:
@@ -102,5 +104,8 @@ class Relay(socketserver.BaseRequestHandler):
             while count := storage.recv_into(buffer):
                 with self.server.lock:
                     self.server.sent += count
+                    self.server.busy_until = due = max(self.server.busy_until, time.monotonic()) + count / self.server.rate
+                if (early := due - time.monotonic()) > 0:
+                    time.sleep(early)
                 self.request.sendall(buffer[:count])
             self.request.shutdown(socket.SHUT_RDWR)
