@@ -1,6 +1,7 @@
 //! The table of ids, which is the library's one global. No lock of it is held across I/O or a callback.
 
 use std::any::Any;
+use std::collections::hash_map;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -194,6 +195,22 @@ pub(crate) fn release(id: Id) -> Result<c_int> {
 /// What each `H5?close` does.
 pub(crate) fn close<T: Held>(id: Id) -> Result<()> {
     peek(id, |_: &T| Ok(())).and_then(|()| release(id)).map(drop)
+}
+
+/// The same in one step, for a kind that has only `T`s, which do nothing when they close.
+pub(crate) fn close_plain<T: Held>(id: Id, kind: Kind) -> Result<()> {
+    let mut shelf = shelf(kind).write();
+    match shelf.entry(id) {
+        hash_map::Entry::Occupied(entry) if entry.get().references == 1 && !id.is_predefined() => {
+            let _object = entry.remove();
+            drop(shelf);
+            Ok(())
+        }
+        _ => {
+            drop(shelf);
+            close::<T>(id)
+        }
+    }
 }
 
 /// Makes an id invalid, however many references it has, and leaves closing to the caller.

@@ -130,7 +130,7 @@ fn H5Scopy(id: Id) -> Result<Id> {
 
 #[api(Dataspace, CantDec)]
 fn H5Sclose(id: Id) -> Result<()> {
-    ids::close::<Space>(id)
+    ids::close_plain::<Space>(id, Kind::DATASPACE)
 }
 
 #[api(Dataspace, CantEncode)]

@@ -80,10 +80,10 @@ pub(crate) unsafe fn read_into(
     list: Id,
     read: impl FnOnce(Elements) -> h5glass::Result<()>,
 ) -> Result<()> {
-    let (stored, wanted) = (source.plain_dtype(), elements.datatype.definition());
-    if stored.definition() == wanted && !wanted.has_addresses() {
+    if source.stores_as(elements.datatype) {
         return Ok(read(elements)?);
     }
+    let (stored, wanted) = (source.plain_dtype(), elements.datatype.definition());
     let (path, transfer) = (registry::find(&stored, elements.datatype)?, h5p::read::<Transfer>(list)?);
     let filled = || checked(&common(wanted, stored.definition()));
     // SAFETY: as the caller promises; the sources are valid once the engine has read them.
@@ -121,6 +121,9 @@ pub(crate) unsafe fn write_from(
     list: Id,
     write: impl FnOnce(Elements) -> h5glass::Result<()>,
 ) -> Result<()> {
+    if target.stores_as(elements.datatype) {
+        return Ok(write(elements)?);
+    }
     let (stored, given) = (target.plain_dtype(), elements.datatype);
     if stored.definition() == given.definition() {
         return Ok(write(elements)?);

@@ -1,6 +1,5 @@
 //! Copies a dataset's values.
 
-use h5glass::dataset::ChunkInfo;
 use h5glass::filters::{self, Filter};
 use h5glass::{Dataset, ErrorKind};
 
@@ -10,6 +9,9 @@ use crate::describe;
 use crate::report::{About, Result};
 use crate::slab::{self, Slab};
 use crate::tiling::{self, Stage};
+
+/// About how many bytes of stored chunks are copied at a time.
+const BATCH_LEN: u64 = 1 << 20;
 
 /// One pass over a dataset.
 struct Pass<'a> {
@@ -116,25 +118,38 @@ impl Repack<'_, '_> {
         let (shape, chunk, own) =
             (original.shape(), settings.chunk().unwrap_or_default(), settings.filters());
         let stored = self.report.readable(path, original.stored_chunks()).unwrap_or_default();
-        let mut has_warned = false;
-        for (done, ChunkInfo { offset, .. }) in stored.iter().enumerate() {
-            let read = original.read_chunk(offset).and_then(|found| match &found {
-                // The read has the last word: an edge chunk may have skipped the filters, and its error names the chunk.
-                Some((bytes, mask)) if !has_sound_checksum(bytes, *mask, &own) => {
-                    original.read_values(Slab::chunk(offset, &chunk, &shape).selection()).map(|_| found)
+        let longest = stored.iter().map(|chunk| chunk.size).max().unwrap_or(0);
+        let (mut done, mut has_warned) = (0, false);
+        for batch in stored.chunks((BATCH_LEN / longest.max(1 << 10)).max(1) as usize) {
+            let offsets = Vec::from_iter(batch.iter().map(|chunk| &chunk.offset[..]));
+            // After an error, each chunk is read by itself.
+            let mut together = original.read_chunks(&offsets).into_iter().flatten();
+            let mut sound = Vec::new();
+            for offset in offsets {
+                let read =
+                    together.next().map_or_else(|| original.read_chunk(offset), Ok).and_then(|found| {
+                        match &found {
+                            // The read has the last word: an edge chunk may have skipped the filters, and its error names the chunk.
+                            Some((bytes, mask)) if !has_sound_checksum(bytes, *mask, &own) => original
+                                .read_values(Slab::chunk(offset, &chunk, &shape).selection())
+                                .map(|_| found),
+                            _ => Ok(found),
+                        }
+                    });
+                if let (Err(_), Some(marks)) = (&read, &mut self.marks) {
+                    marks.add_unread(&Slab::chunk(offset, &chunk, &shape));
                 }
-                _ => Ok(found),
-            });
-            if let (Err(_), Some(marks)) = (&read, &mut self.marks) {
-                marks.add_unread(&Slab::chunk(offset, &chunk, &shape));
-            }
-            match read {
-                Ok(Some((bytes, mask))) => copy.write_chunk(offset, &bytes, mask).about(path)?,
-                Err(error) if !std::mem::replace(&mut has_warned, true) => {
-                    self.warn_of_unwritten(path, &error)
+                match read {
+                    Ok(Some((bytes, mask))) => sound.push((offset, bytes, mask)),
+                    Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                        self.warn_of_unwritten(path, &error)
+                    }
+                    _ => {}
                 }
-                _ => {}
             }
+            let given = sound.iter().map(|(offset, bytes, mask)| (*offset, &bytes[..], *mask));
+            copy.write_own_chunks(&Vec::from_iter(given)).about(path)?;
+            done += batch.len();
             self.progress.show(path, done, stored.len());
         }
         Ok(())

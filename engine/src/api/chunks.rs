@@ -96,6 +96,11 @@ impl Dataset {
         self.call("read_chunk", || self.node().dataset()?.read_chunk(offset))
     }
 
+    /// [`read_chunk`](Self::read_chunk) for several chunks, whose requests reach the storage together.
+    pub fn read_chunks(&self, offsets: &[&[u64]]) -> Result<Vec<Option<(Vec<u8>, u32)>>> {
+        self.call("read_chunk", || self.node().dataset()?.read_chunks(offsets))
+    }
+
     /// Stores `bytes` as the chunk whose first element is at `offset`. They have been through every filter
     /// whose bit in `filter_mask` is clear.
     pub fn write_chunk(&self, offset: &[u64], bytes: &[u8], filter_mask: u32) -> Result<()> {

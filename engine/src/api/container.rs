@@ -124,6 +124,11 @@ impl Container {
         }
     }
 
+    /// Whether the file has the elements in just the form that `datatype` has in memory.
+    pub fn stores_as(&self, datatype: &Datatype) -> bool {
+        **self.stored_type() == *datatype.definition() && !datatype.definition().has_addresses()
+    }
+
     /// The type of the elements, without opening it where it is committed.
     pub fn plain_dtype(&self) -> Datatype {
         Datatype::new(Arc::clone(self.stored_type()))

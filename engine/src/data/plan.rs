@@ -211,8 +211,11 @@ fn out_of_range(axis: usize, index: u64, dims: &[u64]) -> crate::Error {
 /// Whether `axes` are one block, which is inside `dims`.
 #[inline]
 fn is_box_in(axes: &[Axis], dims: &[u64]) -> bool {
-    let is_inside =
-        |(axis, &dim): (&Axis, &u64)| axis.count == 1 && axis.start < dim && axis.block <= dim - axis.start;
+    let is_inside = |(axis, &dim): (&Axis, &u64)| {
+        (axis.count == 1 || axis.stride == axis.block)
+            && axis.start < dim
+            && axis.count.saturating_mul(axis.block) <= dim - axis.start
+    };
     axes.len() == dims.len() && axes.iter().zip(dims).all(is_inside)
 }
 
@@ -225,7 +228,7 @@ impl Plan {
             _ if space.null => return Self::of_any(region, space),
             Region::All => space.dims.iter().for_each(|&dim| lines.push(Line::run(0, dim))),
             Region::Regular(axes) if is_box_in(axes, &space.dims) => {
-                axes.iter().for_each(|axis| lines.push(Line::run(axis.start, axis.block)));
+                axes.iter().for_each(|axis| lines.push(Line::run(axis.start, axis.count * axis.block)));
             }
             _ => return Self::of_any(region, space),
         }

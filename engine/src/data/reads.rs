@@ -88,7 +88,7 @@ impl<'a> Reads<'a> {
             }
             let gap = (rows.stride - rows.len) * size;
             let is_scattered = gap == 0 && memory_stride > rows.len && rows.len * size >= SCATTER_LEN;
-            if is_scattered || gap > MAX_GAP {
+            if is_scattered || gap > MAX_GAP || rows.count == 1 {
                 let row = |row| {
                     Span::run(rows.file + row * rows.stride, rows.memory + row * memory_stride, rows.len)
                 };

@@ -7,7 +7,7 @@ use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
 use super::memory::{Source, Worker};
-use super::plan::{Part, Span};
+use super::plan::{Part, Rectangle, Span};
 use crate::Result;
 use crate::format::Address;
 use crate::limits::reserve;
@@ -168,6 +168,11 @@ pub(super) fn write(
         return stored.write(0, bytes, Cause::UserData);
     }
     let size = source.plan.file_size() as u64;
+    if let Some(Rectangle { rows: run @ Span { count: 1, .. }, .. }) = part.as_rectangle()
+        && let Some(bytes) = source.direct(run)
+    {
+        return stored.write(run.file * size, bytes, Cause::UserData);
+    }
     let mask = if old == Old::Shared { source.mask(worker)? } else { Vec::new() };
     let mut window = std::mem::take(&mut worker.window);
     // In a parallel file, the elements in a gap may be another rank's.

@@ -23,11 +23,16 @@ pub(super) fn map<'a, T: Sync, R: Send>(
     cost: u64,
     task: impl Fn(&T, &mut Worker<'a>) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    match Helpers::up_to(most_helpers(scope, cost).min(items.len().saturating_sub(1))) {
-        Some(helpers) => helpers.map(items, || Worker::new(scope), task, || scope.phase(Phase::Wait)),
-        None => {
-            let mut worker = Worker::new(scope);
-            items.iter().map(|item| task(item, &mut worker)).collect()
+    let (mut worker, mut results) = (Worker::new(scope), Vec::with_capacity(items.len()));
+    // The threads may be helping another transfer at first.
+    while let rest @ [next, later @ ..] = &items[results.len()..] {
+        let cost = cost - cost / items.len() as u64 * results.len() as u64;
+        if let Some(helpers) = Helpers::up_to(most_helpers(scope, cost).min(later.len())) {
+            drop(worker);
+            results.extend(helpers.map(rest, || Worker::new(scope), task, || scope.phase(Phase::Wait))?);
+            break;
         }
+        results.push(task(next, &mut worker)?);
     }
+    Ok(results)
 }

@@ -204,16 +204,12 @@ impl Copier {
     fn copy_elements(&mut self, file: &Arc<OpenFile>, original: DatasetRef, copy: DatasetRef) -> Result<()> {
         let dims = copy.space()?.dims;
         match original.layout() {
-            LayoutSpec::Chunked { dims: shape, .. } => {
-                original.chunks()?.into_iter().try_for_each(|(origin, _)| {
-                    if original.ty.has_addresses() {
-                        return self.copy_box(file, (original, copy), &origin, &shape, &dims);
-                    }
-                    original
-                        .read_chunk(&origin)?
-                        .map_or(Ok(()), |(bytes, mask)| copy.write_chunk(&origin, &bytes, mask))
-                })
+            LayoutSpec::Chunked { dims: shape, .. } if original.ty.has_addresses() => {
+                let copy_chunk =
+                    |(origin, _): (Dims, _)| self.copy_box(file, (original, copy), &origin, &shape, &dims);
+                original.chunks()?.into_iter().try_for_each(copy_chunk)
             }
+            LayoutSpec::Chunked { .. } => original.copy_chunks(&original.chunks()?, copy),
             LayoutSpec::Compact | LayoutSpec::Contiguous if original.storage_size()? > 0 => {
                 let (mut shape, mut room) = (dims.clone(), SLAB_LEN / original.ty.size as u64);
                 for dim in shape.iter_mut().rev() {

@@ -1,4 +1,4 @@
-//! Compressed chunks that come in many small calls, and wait in the cache to be encoded together.
+//! Compressed chunks that come in many small calls, or as they are stored.
 
 use h5glass::{File, Result};
 use ndarray::{Array3, s};
@@ -41,5 +41,21 @@ fn frames_arrive_in_the_same_bytes_on_any_number_of_threads() -> Result<()> {
     for (chunk, pieces) in [((1, 50, 70), 1), ((1, 50, 70), 5), ((1, 16, 32), 1), ((2, 25, 70), 2)] {
         assert!(written(chunk, pieces, 1)? == written(chunk, pieces, 4)?, "{chunk:?} in {pieces} pieces");
     }
+    Ok(())
+}
+
+#[test]
+fn stored_chunks_move_in_batches_and_the_last_of_a_repeated_one_counts() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let file = File::create(folder.path().join("chunks.h5"))?;
+    let dataset = file.new_dataset::<u8>().shape(40).chunk(10).deflate(1).create("data")?;
+    let given: [(&[u64], &[u8], u32); 4] =
+        [(&[0], &[1; 10], 1), (&[20], &[2; 10], 1), (&[20], &[3; 10], 1), (&[10], &[4; 10], 1)];
+    dataset.write_own_chunks(&given)?;
+    let stored = |value: u8| Some((vec![value; 10], 1));
+    assert_eq!(dataset.read_chunks(&[&[20], &[30], &[0], &[10]])?, [stored(3), None, stored(1), stored(4)]);
+    assert!(dataset.read_chunks(&[&[0], &[5]]).is_err());
+    dataset.copy_to(&file, "copy")?;
+    assert_eq!(file.dataset("copy")?.read_raw::<u8>()?, [[1; 10], [4; 10], [3; 10], [0; 10]].concat());
     Ok(())
 }

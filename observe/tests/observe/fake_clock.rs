@@ -80,7 +80,7 @@ pub fn retimed(dir: &Path, pause: Pause) -> Trace {
                             }
                             _ => {}
                         }
-                        (0.0, false)
+                        (if name_of(*event) == "chunk" { 3e-7 } else { 0.0 }, false)
                     }
                     Body::Message { size, .. } => (f64::from(*size) / 1e9, false),
                     _ => (0.0, false),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use h5glass_observe::Phase;
 use h5glass_vfd::Cause;
 
 use super::super::convert::visit_heap_objects;
@@ -13,6 +14,9 @@ use crate::format::{Dims, HeapId};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
 use crate::{Result, limits};
+
+/// About how many bytes of chunks a copy holds at a time.
+const COPIED_LEN: u64 = 1 << 20;
 
 /// The stored chunks, as they were in one generation of the file.
 #[derive(Clone)]
@@ -165,6 +169,36 @@ impl DatasetRef<'_> {
             .transpose()
     }
 
+    pub fn read_chunks(self, origins: &[&[u64]]) -> Result<Vec<Option<(Vec<u8>, u32)>>> {
+        self.settle()?;
+        self.check_no_held_writes()?;
+        let (scope, state) = (self.scope, self.state.read());
+        let (chunks, hold) = (chunks_of(&state)?, (scope.read()?, scope.phase(Phase::Index)));
+        let wanted = origins.iter().map(|origin| chunks.starting_at(origin, &state.space.dims));
+        let wanted = wanted.collect::<Result<Vec<_>>>()?;
+        scope.rehearse(&wanted, |chunk| chunks.index.get(scope, chunk).map(drop))?;
+        let stored =
+            chunks.index.get_all(scope, wanted.iter().map(|chunk| &chunk[..])).collect::<Result<Vec<_>>>()?;
+        drop(hold);
+        let mut extents = stored.iter().flatten().map(|it| (it.address, it.len));
+        let all = extents.clone();
+        extents.try_for_each(|(address, len)| scope.check_range(address, len))?;
+        let mut images = scope.read_raw_vecs(all)?.into_iter();
+        Ok(stored.iter().map(|stored| stored.and_then(|it| Some((images.next()?, it.mask)))).collect())
+    }
+
+    /// Copies the stored bytes of `chunks` to a dataset with the same filters.
+    pub fn copy_chunks(self, chunks: &[(Dims, StoredChunk)], to: DatasetRef) -> Result<()> {
+        let longest = chunks.iter().map(|(_, stored)| stored.len).max().unwrap_or(0);
+        chunks.chunks((COPIED_LEN / longest.max(1 << 10)).max(1) as usize).try_for_each(|batch| {
+            let origins = Vec::from_iter(batch.iter().map(|(origin, _)| &origin[..]));
+            let read = self.read_chunks(&origins)?;
+            let given =
+                origins.iter().zip(&read).filter_map(|(&at, it)| it.as_ref().map(|it| (at, &it.0[..], it.1)));
+            to.write_chunks(&Vec::from_iter(given))
+        })
+    }
+
     pub fn write_chunk(self, origin: &[u64], bytes: &[u8], mask: u32) -> Result<()> {
         self.write_chunks(&[(origin, bytes, mask)])
     }
@@ -176,10 +210,16 @@ impl DatasetRef<'_> {
             let check =
                 |&(origin, bytes, _): &GivenChunk| chunks.check_given(&self, origin, bytes, &space.dims);
             let checked = given.iter().map(check).collect::<Result<Vec<_>>>()?;
-            checked.iter().zip(given).try_for_each(|(chunk, &(_, bytes, mask))| {
-                let stored = chunks.place_given(self.scope, &[(chunk, bytes.len() as u64, mask)])?[0];
-                let overwrite = chunks.overwrite(self.scope, &self, chunk, &space.dims);
-                self.scope.write_raw(stored.address, bytes, Cause::UserData, overwrite)
+            let all = Vec::from_iter(checked.iter().zip(given));
+            // A chunk that comes twice would lose its first place before that is written.
+            all.chunk_by(|one, next| one.0 < next.0).try_for_each(|distinct| {
+                let sizes =
+                    distinct.iter().map(|&(chunk, &(_, bytes, mask))| (&chunk[..], bytes.len() as u64, mask));
+                let places = chunks.place_given(self.scope, &Vec::from_iter(sizes))?;
+                distinct.iter().zip(places).try_for_each(|(&(chunk, &(_, bytes, _)), stored)| {
+                    let overwrite = chunks.overwrite(self.scope, &self, chunk, &space.dims);
+                    self.scope.write_raw(stored.address, bytes, Cause::UserData, overwrite)
+                })
             })
         })
     }

@@ -68,8 +68,10 @@ impl Chunks {
         let (scope, mut cost) = (dataset.scope, 0u64);
         let hold = (scope.read()?, scope.phase(Phase::Index));
         scope.rehearse(tasks, |task| self.index.get(scope, &task.chunk).map(drop))?;
-        for task in tasks.iter_mut() {
-            task.stored = self.index.get(scope, &task.chunk)?;
+        let found = self.index.get_all(scope, tasks.iter().map(|task| &task.chunk[..]));
+        let found = found.collect::<Result<SmallVec<[_; 4]>>>()?;
+        for (task, stored) in tasks.iter_mut().zip(found) {
+            task.stored = stored;
             let is_decoded = task.stored.is_some() && self.chain.is_some();
             dataset.touched(&task.chunk, if is_decoded { ChunkUse::Load } else { ChunkUse::Direct });
             cost = cost.saturating_add(if is_decoded {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_observe::{ChunkUse, Phase};
 use h5glass_vfd::{Cause, Flavor};
+use smallvec::SmallVec;
 
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Plan};
@@ -243,24 +244,32 @@ impl Chunks {
         }
     }
 
-    /// Gives chunks of these lengths and masks space, and says of each whether that is new. A filtered
+    /// Gives different chunks of these lengths and masks space, and says of each whether that is new. A filtered
     /// chunk always moves, so that the last commit keeps its old bytes. The caller holds the dataset's
     /// lock and keeps commits out until it has written them.
     pub fn place(&mut self, scope: Scope, chunks: &[(&[u64], u64, u32)]) -> Result<Vec<(StoredChunk, bool)>> {
         chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes()))?;
         let _phase = scope.phase(Phase::Allocate);
         self.edit_index(scope, |this| {
-            let mut place = |&(chunk, len, mask): &(&[u64], u64, u32)| {
-                let address = match this.index.get(scope, chunk)? {
-                    Some(old) if this.chain.is_none() => return Ok((old, false)),
+            let old = this
+                .index
+                .get_all(scope, chunks.iter().map(|it| it.0))
+                .collect::<Result<SmallVec<[_; 4]>>>()?;
+            let (mut places, mut entries) = (Vec::with_capacity(chunks.len()), SmallVec::<[_; 4]>::new());
+            for (&(chunk, len, mask), old) in chunks.iter().zip(old) {
+                let address = match old {
+                    Some(old) if this.chain.is_none() => {
+                        places.push((old, false));
+                        continue;
+                    }
                     Some(old) => scope.move_chunk(old.address, old.len, len.max(1))?,
                     None => scope.allocate(len.max(1), Flavor::Draw)?,
                 };
-                let stored = StoredChunk { address, len, mask };
-                let _phase = scope.phase(Phase::Index);
-                this.index.set(scope, chunk, Some(stored)).map(|()| (stored, true))
-            };
-            chunks.iter().map(&mut place).collect()
+                places.push((StoredChunk { address, len, mask }, true));
+                entries.push((chunk, StoredChunk { address, len, mask }));
+            }
+            let _phase = (!entries.is_empty()).then(|| scope.phase(Phase::Index));
+            this.index.set_all(scope, &entries).map(|()| places)
         })
     }
 

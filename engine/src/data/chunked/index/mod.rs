@@ -1,5 +1,7 @@
 //! The six chunk indexes behind one interface. A chunk is named by its place in the grid of chunks.
 
+mod bulk;
+
 use std::cmp::Ordering;
 
 use h5glass_vfd::Flavor;
@@ -176,6 +178,12 @@ impl ChunkIndex {
         StoredChunk { address, len, mask }
     }
 
+    /// The child that a search has located, if it is the chunk at `coords`.
+    fn found_in(&self, leaf: &Node, index: usize, coords: &[u64]) -> Option<StoredChunk> {
+        let is_it = compare(&coords[..coords.len() - 1], &leaf.key(index)[8..]).is_eq();
+        is_it.then(|| self.keyed(leaf.key(index), leaf.children[index]))
+    }
+
     pub fn record_form(&self, sizes: Sizes) -> (RecordType, usize) {
         let record_type = if self.filtered { RecordType::FilteredChunk } else { RecordType::Chunk };
         (record_type, self.elements(sizes).len + 8 * self.chunking.dims.len())
@@ -202,9 +210,7 @@ impl ChunkIndex {
             IndexKind::BTree1 => {
                 let coords = self.key_coords(chunk, 0);
                 let found = self.btree1(scope).find(&mut |node| locate(&coords, node))?;
-                let found = found
-                    .filter(|(node, index)| compare(&coords[..chunk.len()], &node.key(*index)[8..]).is_eq());
-                return Ok(found.map(|(node, index)| self.keyed(node.key(index), node.children[index])));
+                return Ok(found.and_then(|(leaf, index)| self.found_in(&leaf, index, &coords)));
             }
             IndexKind::FixedArray { .. } => {
                 FixedArray::open(scope, address, elements)?.get(self.number(chunk)?, decode)
@@ -278,33 +284,31 @@ impl ChunkIndex {
 
     fn set_in_btree1(&self, scope: Scope, chunk: &[u64], stored: Option<StoredChunk>) -> Result<()> {
         let coords = self.key_coords(chunk, 0);
-        self.btree1(scope).edit(&mut |node| locate(&coords, node), &mut |node, index| {
-            let was_empty = node.children.is_empty();
-            let order = if was_empty {
-                Ordering::Less
-            } else {
-                compare(&coords[..chunk.len()], &node.key(index)[8..])
-            };
-            match (stored, order) {
-                (None, Ordering::Equal) => node.remove(index),
-                (None, _) => {}
-                (Some(stored), Ordering::Equal) => {
-                    node.set_key(index, &Self::key(&coords, stored));
-                    node.children[index] = stored.address;
-                }
-                (Some(stored), _) => {
-                    node.insert(
-                        index + usize::from(order.is_gt()),
-                        &Self::key(&coords, stored),
-                        stored.address,
-                    );
-                    if was_empty || compare(&coords, &node.last_key()[8..]).is_ge() {
-                        node.set_key(node.children.len(), &Self::key(&self.key_coords(chunk, 1), ABSENT));
-                    }
-                }
-            }
+        self.btree1(scope).edit(&mut |node| locate(&coords, node), &mut |leaf, index| {
+            self.set_in_leaf(leaf, index, chunk, stored);
             Ok(())
         })
+    }
+
+    /// `index` is the child that a search has located.
+    fn set_in_leaf(&self, node: &mut Node, index: usize, chunk: &[u64], stored: Option<StoredChunk>) {
+        let (coords, was_empty) = (self.key_coords(chunk, 0), node.children.is_empty());
+        let order =
+            if was_empty { Ordering::Less } else { compare(&coords[..chunk.len()], &node.key(index)[8..]) };
+        match (stored, order) {
+            (None, Ordering::Equal) => node.remove(index),
+            (None, _) => {}
+            (Some(stored), Ordering::Equal) => {
+                node.set_key(index, &Self::key(&coords, stored));
+                node.children[index] = stored.address;
+            }
+            (Some(stored), _) => {
+                node.insert(index + usize::from(order.is_gt()), &Self::key(&coords, stored), stored.address);
+                if was_empty || compare(&coords, &node.last_key()[8..]).is_ge() {
+                    node.set_key(node.children.len(), &Self::key(&self.key_coords(chunk, 1), ABSENT));
+                }
+            }
+        }
     }
 
     /// Visits the chunks in the index's order, and its own structures after them.
