@@ -16,6 +16,7 @@ pub fn step(name: &str, run: &mut Run) -> Result<u64> {
         "write_bitshuffle_lz4" => write_frames(run, 32008, &[0, 2]),
         "write_lz4" => write_frames(run, 32004, &[0]),
         "write_blosc_lz4" => write_frames(run, 32001, &[0, 0, 0, 0, 5, 1, 1]),
+        "write_frame_by_frame" => write_frame_by_frame(run),
         "read_frames" => Ok(digest(run.timed(|run| open(run)?.dataset("data")?.read_raw::<u16>())?)),
         "read_by_frame" => run.timed(read_by_frame).map(digest),
         "write_deep_sources" => write_deep_sources(run),
@@ -48,6 +49,21 @@ fn write_frames(run: &mut Run, filter: i32, params: &[u32]) -> Result<u64> {
         let file = File::create(&run.path)?;
         let builder = file.new_dataset_builder().chunk((1, FRAME.0, FRAME.1)).add_filter(filter, params);
         builder.with_data(&frames).create("data")?;
+        file.close().map(|()| 0)
+    })
+}
+
+fn write_frame_by_frame(run: &mut Run) -> Result<u64> {
+    let frames = run.frames();
+    run.timed(|run| {
+        let file = File::create(&run.path)?;
+        let builder = file.new_dataset::<u16>().shape(frames.dim()).chunk((1, FRAME.0, FRAME.1));
+        let dataset = builder.shuffle().deflate(1).create("data")?;
+        frames
+            .outer_iter()
+            .enumerate()
+            .try_for_each(|(at, frame)| dataset.write_slice(frame, s![at, .., ..]))?;
+        drop(dataset);
         file.close().map(|()| 0)
     })
 }

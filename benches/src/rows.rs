@@ -51,7 +51,7 @@ pub const ROWS: [Row; 20] = [
 ];
 
 /// From users' pipelines and bug reports.
-pub const PIPELINE_ROWS: [Row; 24] = [
+pub const PIPELINE_ROWS: [Row; 25] = [
     row("Zstandard, whole", "write_zstd", "read_frames", Timed::Read, 1.5),
     row("Zstandard, by frame", "write_zstd", "read_by_frame", Timed::Read, 1.0),
     row("Zstandard, write", "write_zstd", "read_frames", Timed::Write, 1.5),
@@ -67,6 +67,7 @@ pub const PIPELINE_ROWS: [Row; 24] = [
     row("Blosc with LZ4, whole", "write_blosc_lz4", "read_frames", Timed::Read, 1.5),
     row("Blosc with LZ4, by frame", "write_blosc_lz4", "read_by_frame", Timed::Read, 1.0),
     row("Blosc with LZ4, write", "write_blosc_lz4", "read_frames", Timed::Write, 1.5),
+    row("deflate, written by frame", "write_frame_by_frame", "read_frames", Timed::Write, 1.5),
     row("virtual, deep chunks by frame", "write_deep_sources", "read_by_frame", Timed::Read, 1.5),
     row("virtual, rows of a series", "write_series", "read_by_frame", Timed::Read, 1.5),
     row("virtual, single values", "write_many_mappings", "read_single_values", Timed::Read, 3.0),

@@ -23,6 +23,9 @@ impl Escaped<'_> {
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(plain) = str::from_utf8(self.0).ok().filter(|text| !text.contains(Self::is_needed_for)) {
+            return f.write_str(plain);
+        }
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {
                 if Self::is_needed_for(character) {

@@ -19,6 +19,10 @@ pub(crate) use table::Table;
 
 /// A name from a file, for a message. Control characters and invalid bytes are escaped.
 pub(crate) fn quoted(name: &[u8]) -> String {
+    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !b"\\\"'".contains(byte);
+    if let Some(plain) = str::from_utf8(name).ok().filter(|_| name.iter().all(is_plain)) {
+        return ["\"", plain, "\""].concat();
+    }
     let mut text = String::from('"');
     for chunk in name.utf8_chunks() {
         text.extend(chunk.valid().chars().flat_map(char::escape_debug));

@@ -1,7 +1,10 @@
 //! A set of byte ranges that merges neighbours and finds the best fit.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Range};
+
+use rustc_hash::FxHashMap;
 
 use crate::Result;
 
@@ -11,6 +14,8 @@ pub(crate) struct FreeList {
     by_end: BTreeMap<u64, u64>,
     /// Length and start.
     by_len: BTreeSet<(u64, u64)>,
+    /// How many ranges have each length.
+    lengths: FxHashMap<u64, usize>,
     bytes: u64,
 }
 
@@ -21,8 +26,7 @@ impl FreeList {
 
     /// How many different lengths the ranges have.
     pub fn count_lengths(&self) -> usize {
-        let longer = |&&(len, _): &&(u64, u64)| self.by_len.range((len + 1, 0)..).next();
-        std::iter::successors(self.by_len.first(), longer).count()
+        self.lengths.len()
     }
 
     pub fn bytes(&self) -> u64 {
@@ -77,15 +81,26 @@ impl FreeList {
         if !range.is_empty() {
             self.by_end.insert(range.end, range.start);
             self.by_len.insert((range.end - range.start, range.start));
+            *self.lengths.entry(range.end - range.start).or_default() += 1;
             self.bytes += range.end - range.start;
         }
+    }
+
+    /// Takes a range out of all but `by_end`.
+    fn forget(&mut self, len: u64, start: u64) {
+        self.by_len.remove(&(len, start));
+        if let Entry::Occupied(count) = self.lengths.entry(len).and_modify(|count| *count -= 1)
+            && *count.get() == 0
+        {
+            count.remove();
+        }
+        self.bytes -= len;
     }
 
     /// Removes the range that ends at `end`, and returns its start.
     pub fn remove(&mut self, end: u64) -> Option<u64> {
         let start = self.by_end.remove(&end)?;
-        self.by_len.remove(&(end - start, start));
-        self.bytes -= end - start;
+        self.forget(end - start, start);
         Some(start)
     }
 
@@ -104,8 +119,7 @@ impl FreeList {
         if rest.is_empty() {
             self.by_end.remove(&rest.end);
         }
-        self.by_len.remove(&(room, start));
-        self.bytes -= room;
+        self.forget(room, start);
         self.add(start..taken);
         self.add(rest);
         Some(taken)
@@ -160,6 +174,7 @@ mod tests {
                 prop_assert!((0..64).all(|at| list.contains(at) == is_free[at as usize]));
                 let runs: Vec<_> = is_free.split(|free| !free).map(<[_]>::len).filter(|&len| len > 0).collect();
                 prop_assert_eq!((list.count(), list.ranges().count()), (runs.len(), runs.len()));
+                prop_assert_eq!(list.count_lengths(), super::BTreeSet::from_iter(&runs).len());
                 prop_assert_eq!(list.bytes(), runs.iter().sum::<usize>() as u64);
             }
         }
