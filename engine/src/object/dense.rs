@@ -1,5 +1,6 @@
 //! Dense storage of links or attributes: their messages in a fractal heap, found through B-trees.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::table::Table;
@@ -78,7 +79,10 @@ impl Items<'_> {
     fn message(&mut self, record: Record) -> Result<Message<Body>> {
         let body = match record.flags.contains(MessageFlags::SHARED) {
             true => Shared::Heap(record.id).encode(self.scope.sizes()).into(),
-            false => self.heap.read(&record.id[..self.heap.id_len()], |body| Ok(Body::from_slice(body)))?,
+            false => match self.heap.read(&record.id[..self.heap.id_len()])? {
+                Cow::Borrowed(body) => Body::from_slice(body),
+                Cow::Owned(body) => Body::from_vec(body),
+            },
         };
         Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
     }
@@ -168,6 +172,11 @@ impl<'a> Dense<'a> {
         self.by_name.count()
     }
 
+    /// Whether an item is surely longer than `len`.
+    pub fn has_item_over(&self, len: usize) -> bool {
+        self.items.heap.mean_huge_len() > len as u64
+    }
+
     pub fn find(&mut self, name: &[u8]) -> Result<Option<Message<Body>>> {
         let hash = lookup3(name, 0);
         let found = self.by_name.find(&mut |record| self.items.compare(hash, name, record), |_| Ok(()))?;
@@ -221,7 +230,8 @@ impl<'a> Dense<'a> {
         if !message.is_shared() {
             self.items.heap.remove(&record.id[..self.items.heap.id_len()])?;
         }
-        Ok(Some(message.view().to_owned()))
+        let Message { kind, flags, order, body } = message;
+        Ok(Some(Message { kind, flags, order, body: body.into_vec() }))
     }
 
     /// Visits the structures of the trees and the heap.

@@ -47,7 +47,7 @@ pub(super) fn fetch(scope: Scope, kind: MessageType, mut place: Shared) -> Resul
     }
     let Shared::Heap(id) = place else { return Err(corrupt!("a committed message points to another")) };
     let index = Index::of(scope, kind)?.ok_or_else(|| corrupt!("no index holds a shared message's type"))?;
-    index.heap()?.read(&id, |body| Ok(body.to_vec()))
+    index.heap()?.read(&id).map(Cow::into_owned)
 }
 
 /// The committed object that a message comes from, if it does.
@@ -87,16 +87,16 @@ pub(crate) fn share(scope: Scope, message: Message) -> Result<Message> {
 
 /// Notes that the header of `scope` no longer has `message`, and adds committed objects that lose a
 /// user to `unused`. Returns the real body if this was its last copy.
-pub(crate) fn release(
+pub(crate) fn release<'m>(
     scope: Scope,
-    message: MessageRef,
+    message: MessageRef<'m>,
     unused: &mut Vec<Address>,
-) -> Result<Option<Vec<u8>>> {
+) -> Result<Option<Cow<'m, [u8]>>> {
     if let Some(address) = committed(scope, message)? {
         unused.push(address);
         return Ok(None);
     }
-    let body = resolve(scope, message)?.into_owned();
+    let body = resolve(scope, message)?;
     let counted = message.flags.intersects(MessageFlags::SHARED | MessageFlags::SHAREABLE);
     let Some(mut index) = Index::of(scope, message.kind)?.filter(|_| counted) else { return Ok(Some(body)) };
     // A version 1 header pads a message, and the index knows it without.
@@ -158,7 +158,7 @@ impl<'a> Index<'a> {
 
     fn body_of(&self, record: SharedRecord) -> Result<Vec<u8>> {
         match record {
-            SharedRecord::InHeap { id, .. } => self.heap()?.read(&id, |body| Ok(body.to_vec())),
+            SharedRecord::InHeap { id, .. } => self.heap()?.read(&id).map(Cow::into_owned),
             SharedRecord::InHeader { kind, header, position, .. } => {
                 let (header, kind) = (Header::open(self.scope.store.of(header))?, MessageType(kind.into()));
                 let message = header.all(kind).nth(position.into()).or_else(|| header.find(kind));

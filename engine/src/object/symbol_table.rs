@@ -122,12 +122,14 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn count(&self) -> Result<u64> {
-        let mut count = 0;
-        self.for_each_leaf(|_, leaf| {
-            count += leaf.entries.len() as u64;
-            Ok(())
-        })?;
-        Ok(count)
+        self.scope.link_count(|| {
+            let mut count = 0;
+            self.for_each_leaf(|_, leaf| {
+                count += leaf.entries.len() as u64;
+                Ok(())
+            })?;
+            Ok(count)
+        })
     }
 
     pub fn for_each(&self, visit: &mut dyn FnMut(Link) -> Result<()>) -> Result<()> {
@@ -163,6 +165,7 @@ impl<'a> Symbols<'a> {
             let mut leaf = self.modify(node.children[index])?;
             let (Ok(at) | Err(at)) = self.position(link.name, &leaf)?;
             leaf.entries.insert(at, entry);
+            self.scope.adjust_link_count(1);
             node.set_key(index + 1, &self.key_after(&leaf));
             if leaf.entries.len() > leaf.capacity {
                 let upper = leaf.entries.split_off(self.capacity().div_ceil(2));
@@ -189,6 +192,7 @@ impl<'a> Symbols<'a> {
             self.delete_leaf(address)
         })?;
         let Some(entry) = removed else { return Ok(()) };
+        self.scope.adjust_link_count(-1);
         let mut heap = self.heap.borrow_mut();
         if let Scratch::SoftLink(offset) = entry.scratch {
             heap.remove(offset.into())?;

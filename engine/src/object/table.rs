@@ -203,7 +203,9 @@ impl Table {
                 .transpose();
         };
         let removed = dense.remove(name)?;
-        if dense.count() < self.phase(header)?.min_dense.max(1).into() {
+        if dense.count() < self.phase(header)?.min_dense.max(1).into()
+            && !dense.has_item_over(header.framing().max_body_len())
+        {
             let mut rest = Vec::new();
             dense.for_each(&mut |message| {
                 rest.push(message.to_owned());

@@ -13,7 +13,7 @@ use crate::{Result, limits};
 const BANDS_PER_STEP: u64 = 16;
 
 /// Indices along an axis, at each of which the later axes have the same set.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct Band {
     along: Range<u64>,
     section: Bands,
@@ -161,6 +161,12 @@ fn combine(first: Option<&Bands>, second: Option<&Bands>, rule: Rule) -> Result<
 /// Goes along one axis of two sets, from each edge of a band to the next.
 fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
     let (mut out, mut sides, mut at) = (room_for((first.len() + second.len()) as u64)?, [first, second], 0);
+    // Programs mostly add their blocks in order.
+    if first.last().zip(second.first()).is_some_and(|(last, next)| last.along.end < next.along.start) {
+        out.extend_from_slice(if rule(true, false) { first } else { &[] });
+        out.extend_from_slice(if rule(false, true) { second } else { &[] });
+        sides = [&[], &[]];
+    }
     let next_edge = |band: &Band, at| if band.along.start > at { band.along.start } else { band.along.end };
     while let Some(end) = sides.iter().filter_map(|bands| Some(next_edge(bands.first()?, at))).min() {
         let [a, b] = sides.map(|bands| bands.first().filter(|it| it.along.start <= at).map(|it| &it.section));

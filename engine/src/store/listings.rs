@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::num::NonZero;
 use std::sync::{Arc, OnceLock};
 
 use lru::LruCache;
@@ -15,6 +16,7 @@ use crate::format::message::MessageType;
 
 /// So many items are kept beside twice the longest list, which is then lost only after as much other work as it took.
 const SPARE_ITEMS: usize = 4096;
+const COUNTED_GROUPS: NonZero<usize> = NonZero::new(64).unwrap();
 
 pub(crate) trait Named: Clone + Send + Sync + 'static {
     fn name(&self) -> &[u8];
@@ -45,10 +47,22 @@ struct Kept {
     by_object: LruCache<(Address, MessageType), Lists, FxBuildHasher>,
     weight: usize,
     heaviest: usize,
+    /// Of the symbol tables that were counted last, which do not store their number of links.
+    link_counts: LruCache<Address, u64, FxBuildHasher>,
 }
 
 #[derive(Default)]
 pub(super) struct Listings(OnceLock<Mutex<Kept>>);
+
+impl Listings {
+    fn kept(&self) -> &Mutex<Kept> {
+        self.0.get_or_init(|| {
+            let by_object = LruCache::unbounded_with_hasher(FxBuildHasher);
+            let link_counts = LruCache::with_hasher(COUNTED_GROUPS, FxBuildHasher);
+            Kept { by_object, weight: 0, heaviest: 0, link_counts }.into()
+        })
+    }
+}
 
 /// `items` is the type of the messages that are listed: links or attributes.
 impl Scope<'_> {
@@ -59,9 +73,7 @@ impl Scope<'_> {
         sorting: [u8; 2],
         make: impl FnOnce() -> Result<Vec<T>>,
     ) -> Result<Arc<VecDeque<T>>> {
-        let by_object = || LruCache::unbounded_with_hasher(FxBuildHasher);
-        let kept =
-            self.listings.0.get_or_init(|| Kept { by_object: by_object(), weight: 0, heaviest: 0 }.into());
+        let kept = self.listings.kept();
         let find = |lists: &Lists| {
             let mut alike = lists.all.iter().filter(|(known, _)| *known == sorting);
             alike.find_map(|(_, list)| (&**list as &dyn Any).downcast_ref().cloned())
@@ -70,7 +82,7 @@ impl Scope<'_> {
             return Ok(known);
         }
         let list = Arc::new(VecDeque::from(make()?));
-        let Kept { by_object, weight, heaviest } = &mut *kept.lock();
+        let Kept { by_object, weight, heaviest, .. } = &mut *kept.lock();
         let lists = by_object.get_or_insert_mut((self.owner, items), Lists::default);
         lists.all.push((sorting, Box::new(list.clone())));
         lists.weight += list.len() + 1;
@@ -101,7 +113,24 @@ impl Scope<'_> {
         }
     }
 
+    /// How many links the owner's symbol table has, which `count` finds out unless it is known.
+    pub fn link_count(self, count: impl FnOnce() -> Result<u64>) -> Result<u64> {
+        let kept = self.listings.kept();
+        let known = kept.lock().link_counts.get(&self.owner).copied();
+        known.map_or_else(|| count().inspect(|&count| _ = kept.lock().link_counts.put(self.owner, count)), Ok)
+    }
+
+    /// Notes that the owner's symbol table has gained or lost a link.
+    pub fn adjust_link_count(self, change: i64) {
+        if let Some(kept) = self.listings.0.get()
+            && let Some(count) = kept.lock().link_counts.peek_mut(&self.owner)
+        {
+            *count = count.saturating_add_signed(change);
+        }
+    }
+
     pub fn forget_all_listings(self) {
+        self.listings.0.get().inspect(|kept| _ = kept.lock().link_counts.pop(&self.owner));
         [MessageType::LINK, MessageType::ATTRIBUTE].into_iter().for_each(|items| self.forget_listings(items));
     }
 }

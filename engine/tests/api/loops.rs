@@ -111,3 +111,24 @@ fn the_chunk_being_appended_to_stays_though_it_is_larger_than_the_cache() -> Res
     assert_eq!(file.dataset("rows")?.read_raw::<u32>()?, Vec::from_iter(0..1000));
     Ok(())
 }
+
+#[test]
+fn members_are_counted_once() -> Result<()> {
+    assert_linear(|file, count| {
+        for _ in 0..2 {
+            // The second group takes the address of the first.
+            let group = file.create_group("counted")?;
+            for number in 0..count {
+                assert_eq!(group.len() as usize, number - number / 3);
+                group.link_soft("/", &name(number))?;
+                if number % 3 == 2 {
+                    group.unlink(&name(number - 1))?;
+                }
+                assert!(group.link_soft("/", &name(number)).is_err() && group.unlink("absent").is_err());
+            }
+            drop(group);
+            file.unlink("counted")?;
+        }
+        Ok(())
+    })
+}

@@ -80,7 +80,8 @@ pub fn retimed(dir: &Path, pause: Pause) -> Trace {
                             }
                             _ => {}
                         }
-                        (if name_of(*event) == "chunk" { 3e-7 } else { 0.0 }, false)
+                        let misses_cache = name_of(*event) == "chunk" && cargo.0[21] != 0;
+                        (if misses_cache { 6e-7 } else { 0.0 }, false)
                     }
                     Body::Message { size, .. } => (f64::from(*size) / 1e9, false),
                     _ => (0.0, false),

@@ -7,6 +7,8 @@ mod huge;
 mod sections;
 mod survey;
 
+use std::borrow::Cow;
+
 use h5glass_vfd::Cause;
 
 use self::blocks::DirectBlock;
@@ -132,16 +134,16 @@ impl<'a> FractalHeap<'a> {
         }
     }
 
-    /// Shows an object to `read`.
-    pub fn read<R>(&mut self, id: &[u8], read: impl FnOnce(&[u8]) -> Result<R>) -> Result<R> {
+    /// An object's bytes, which are owned only if it is huge.
+    pub fn read<'s>(&'s mut self, id: &'s [u8]) -> Result<Cow<'s, [u8]>> {
         match self.class(id)? {
-            TINY => read(self.tiny_object(id)?),
+            TINY => self.tiny_object(id).map(Cow::Borrowed),
             HUGE => {
                 let place = self.huge_place(id)?;
                 let stored = self.scope.read_raw_vec(place.address, place.stored_len, Cause::CacheMiss)?;
                 match &self.chain {
-                    Some(chain) => read(&chain.decode(stored, place.mask, place.len as usize)?),
-                    None => read(&stored),
+                    Some(chain) => chain.decode(stored, place.mask, place.len as usize).map(Cow::Owned),
+                    None => Ok(Cow::Owned(stored)),
                 }
             }
             _ => {
@@ -151,9 +153,14 @@ impl<'a> FractalHeap<'a> {
                     _ => self.block_of(offset).and_then(|block| Ok((block, self.read_block(block)?)))?,
                 };
                 let range = self.object_range(block, offset, len)?;
-                read(&self.last_block.insert((block, bytes)).1.get()[range])
+                Ok(Cow::Borrowed(&self.last_block.insert((block, bytes)).1.get()[range]))
             }
         }
+    }
+
+    /// The mean length of the objects that have space of their own.
+    pub fn mean_huge_len(&self) -> u64 {
+        self.header.huge_bytes.0.checked_div(self.header.huge_count.0).unwrap_or(0)
     }
 
     /// Stores an object, and returns its ID.

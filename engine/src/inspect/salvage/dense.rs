@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
     fn item(&self, heap: Option<&mut FractalHeap>, record: Record, table: Table) -> Option<Message> {
         let body = match heap {
             _ if record.flags.contains(MessageFlags::SHARED) => Shared::Heap(record.id).encode(self.sizes),
-            Some(heap) => heap.read(record.id.get(..heap.id_len())?, |bytes| Ok(bytes.to_vec())).ok()?,
+            Some(heap) => heap.read(record.id.get(..heap.id_len())?).ok()?.into_owned(),
             None => return None,
         };
         Some(Message { kind: table.item_type(), flags: record.flags, order: record.order as u16, body })

@@ -108,7 +108,7 @@ impl<'a> Survey<'a> {
     pub(super) fn heap_object(&mut self, heap: &mut Heap, id: &[u8; 8], at: Address) -> Option<Vec<u8>> {
         let id = &id[..heap.inner.id_len()];
         let object = match heap.inner.read_cost(id) {
-            Ok(cost) => self.spend(cost, at).map(|()| heap.inner.read(id, |bytes| Ok(bytes.to_vec())))?,
+            Ok(cost) => self.spend(cost, at).map(|()| heap.inner.read(id).map(Vec::from))?,
             Err(error) => Err(error),
         };
         if !heap.is_whole {
