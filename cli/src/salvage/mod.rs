@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use h5glass::inspect;
 use h5glass::plist::file_access::LibraryVersion;
-use h5glass::vfd::Url;
 use serde_json::json;
 
 pub use self::marks::Marks;
@@ -47,9 +46,6 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { input, output, json }: &Arguments, report: &mut Report) -> Result {
-    if let Some(url) = Url::parse(input) {
-        return Err("salvage may read every byte more than once, so download it first").about(url);
-    }
     if draft::is_same_file(input, output) {
         return Err(Failure::Usage(format!(
             "{} is the damaged file, which must stay as it is",

@@ -1,5 +1,7 @@
 //! Where inspecting meets open files.
 
+use h5glass_vfd::Url;
+
 use crate::file::PathPolicy;
 use crate::inspect::{Inspector, Map, Salvage};
 use crate::{File, Result};
@@ -8,8 +10,10 @@ impl Salvage {
     /// Opens what was rescued, for reading. Objects have the [tokens](crate::Location::token) that they had.
     pub fn open(&self) -> Result<File> {
         let mut options = File::with_options();
-        // It may name what the file at its path may. The shape of a virtual dataset can depend on its sources.
-        options.fapl().custom_driver(self.view.clone()).path_policy(PathPolicy::StorageBeside);
+        // A local one may name what the file at its path may. The shape of a virtual dataset can depend on its sources.
+        let policy =
+            if Url::parse(&self.path).is_some() { PathPolicy::Deny } else { PathPolicy::StorageBeside };
+        options.fapl().custom_driver(self.view.clone()).path_policy(policy);
         options.open(&self.path)
     }
 }

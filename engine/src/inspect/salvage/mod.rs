@@ -28,12 +28,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use h5glass_vfd::{Access, Driver, Lock, Sec2};
+use h5glass_vfd::{Access, Driver, Lock, Prefetch, Sec2, Url};
 
 use self::objects::Rescue;
 use self::origin::Origin;
 use self::reader::Reader;
 use super::Inspector;
+use crate::open::open_url;
 use crate::{LocationToken, Result};
 
 /// What [`salvage`] has rescued. [`open`](Self::open) gives it as a file.
@@ -92,11 +93,14 @@ impl Salvage {
 /// ```
 pub fn salvage(path: impl AsRef<Path>, mut progress: impl FnMut(u64, u64)) -> Result<Salvage> {
     let path = path.as_ref();
-    rescue(path, &mut progress).map_err(|error| error.within(path.display()))
+    rescue(path, &mut progress).map_err(|error| error.within(Url::shown(path).display()))
 }
 
 fn rescue(path: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<Salvage> {
-    let driver = Arc::new(Sec2::open(path, Access::ReadOnly)?);
+    let driver: Arc<dyn Driver> = match Url::parse(path) {
+        Some(url) => Arc::new(Prefetch::new(open_url(&url, &[])?)),
+        None => Arc::new(Sec2::open(path, Access::ReadOnly)?),
+    };
     if driver.lock(Lock::Shared).is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock) {
         return Err(failure!(File, FileOpen, "a writer has locked the file"));
     }
@@ -116,5 +120,10 @@ fn rescue(path: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<Salvage> {
     }
     rescue.verify_values();
     let (patches, losses, findings) = rescue.rebuild()?;
-    Ok(Salvage { view: Arc::new(patches.over_store(origin.store)), path: path.into(), findings, losses })
+    Ok(Salvage {
+        view: Arc::new(patches.over_store(origin.store)),
+        path: Url::shown(path).into(),
+        findings,
+        losses,
+    })
 }
