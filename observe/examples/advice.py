@@ -124,7 +124,7 @@ def file_for_each_row(mended: bool) -> None:
 def steps_then_series(mended: bool) -> None:
     frames = field(256, 128, 128)
     with h5py.File("a.h5", "w") as file:
-        cube = file.create_dataset("x", frames.shape, "f4", chunks=(128, 128, 2) if mended else (1, 128, 128), **PACKED)
+        cube = file.create_dataset("x", frames.shape, "f4", chunks=(128, 128, 1) if mended else (1, 128, 128), **PACKED)
         for step, frame in enumerate(frames):
             cube[step] = frame
     with h5py.File("a.h5") as file:
@@ -145,7 +145,7 @@ def rows_from_huge_chunks(_: bool) -> None:
 def rows_through_tiles(mended: bool) -> None:
     with h5py.File("a.h5", rdcc_nbytes=(10 if mended else 1) << 20) as file:
         table = file["x"]
-        for row in range(0, 1024, 16):
+        for row in range(128):
             table[row]
 
 
