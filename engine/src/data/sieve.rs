@@ -157,7 +157,22 @@ pub(super) enum Old {
     Shared,
 }
 
+#[inline]
 pub(super) fn write(
+    stored: &dyn Stored,
+    part: &Part,
+    source: Source,
+    old: Old,
+    worker: &mut Worker,
+) -> Result<()> {
+    // In a parallel file, the elements in a gap may be another rank's.
+    let max_gap = if worker.heap.scope.writers().share_elements() { 0 } else { MAX_GAP };
+    write_across(max_gap, stored, part, source, old, worker)
+}
+
+/// Reads and writes back the gaps of up to `max_gap` bytes.
+pub(super) fn write_across(
+    max_gap: u64,
     stored: &dyn Stored,
     part: &Part,
     source: Source,
@@ -175,8 +190,6 @@ pub(super) fn write(
     }
     let mask = if old == Old::Shared { source.mask(worker)? } else { Vec::new() };
     let mut window = std::mem::take(&mut worker.window);
-    // In a parallel file, the elements in a gap may be another rank's.
-    let max_gap = if worker.heap.scope.writers().share_elements() { 0 } else { MAX_GAP };
     let result = for_each_request(part, size, source.is_direct(), max_gap, &mut |request| {
         let Range { start, end } = request.range;
         if let Some(bytes) = request.single().and_then(|run| source.direct(run)) {

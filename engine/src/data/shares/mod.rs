@@ -55,6 +55,7 @@ struct Fragment<'a> {
 }
 
 /// A dataset, cut into numbered blocks of one shape.
+#[derive(Clone)]
 struct Grid {
     dims: Dims,
     shape: Dims,

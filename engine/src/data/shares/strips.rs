@@ -13,6 +13,7 @@ const USUAL_LEN: u64 = 1 << 20;
 const MAX_LEN: u64 = 16 << 20;
 
 /// An element that lies across the edge of a strip belongs to both sides, each of which writes its own bytes.
+#[derive(Clone)]
 pub(super) struct Strips {
     /// In bytes.
     pub len: u64,

@@ -70,6 +70,7 @@ impl Rota {
     }
 }
 
+#[derive(Clone)]
 enum Layout<'a> {
     Contiguous(Address, Strips),
     Chunked(&'a Chunks, Grid),
@@ -80,6 +81,8 @@ struct Blocks<'a> {
     dataset: DatasetRef<'a>,
     dims: &'a [u64],
     layout: Layout<'a>,
+    /// Whether no other rank writes from this one's first block to its last, so that gaps can be written back.
+    are_own: bool,
 }
 
 impl<'a> Blocks<'a> {
@@ -94,7 +97,7 @@ impl<'a> Blocks<'a> {
             Storage::Contiguous(address) => strips(*address),
             _ => strips(Address::NONE),
         };
-        Self { dataset, dims, layout }
+        Self { dataset, dims, layout, are_own: false }
     }
 
     fn element_len(&self) -> u64 {
@@ -169,9 +172,10 @@ impl<'a> Blocks<'a> {
     }
 
     fn write_part(&self, address: Address, part: &Part, source: Source, worker: &mut Worker) -> Result<()> {
-        let old = if source.plan.needs_background() { Old::Shared } else { Old::Ignored };
+        let (max_gap, kept) = if self.are_own { (SHORT_REQUEST_LEN, Old::Needed) } else { (0, Old::Shared) };
+        let old = if source.plan.needs_background() { kept } else { Old::Ignored };
         let stored = InFile { scope: self.dataset.scope, address, overwrite: Overwrite::InPlace };
-        sieve::write(&stored, part, source, old, worker)
+        sieve::write_across(max_gap, &stored, part, source, old, worker)
     }
 
     fn write_directly<'p>(&self, fragments: impl Iterator<Item = &'p Fragment<'p>>) -> Result<()> {
@@ -226,21 +230,14 @@ impl<'a> Blocks<'a> {
             let received = peers.exchange(parcels)?;
             // Writers of one file wait for each other, so half of them prepare the next round first.
             let early = peers.rank().is_multiple_of(2).then(|| pack(next)).transpose()?;
-            self.write_as_owner(&received, (peers.rank(), rota.blocks_in(round, &own)), &mut window)?;
+            let own = (peers.rank(), rota.blocks_in(round, &own));
+            for (number, assembly) in assemble(&received, own, self.dataset.ty.size) {
+                self.write_assembled(number, &assembly, &mut window)?;
+            }
             drop(received);
             parcels = early.map_or_else(|| pack(next), Ok)?;
         }
         Ok(())
-    }
-
-    fn write_as_owner(
-        &self,
-        received: &[(usize, Vec<u8>)],
-        own: (usize, &[&[Fragment]]),
-        window: &mut Vec<u8>,
-    ) -> Result<()> {
-        let blocks = assemble(received, own, self.dataset.ty.size);
-        blocks.iter().try_for_each(|(&number, assembly)| self.write_assembled(number, assembly, window))
     }
 
     fn write_assembled(&self, number: u64, assembly: &Assembly, window: &mut Vec<u8>) -> Result<()> {
@@ -289,10 +286,9 @@ impl<'a> Blocks<'a> {
                 self.write_directly(fragments.iter())?
             }
             [_, 0, ..] => self.write_patches(patches)?,
-            // The ranks' blocks follow one another, so each rank is the owner of its own.
-            [_, _, 0, ..] => {
-                self.write_directly(whole.into_iter().flatten())?;
-                self.write_as_owner(&[], (peers.rank(), &partial), &mut Vec::new())?;
+            // The ranks' blocks follow one another. Stripes are better written once, by way of owners.
+            [_, _, 0, ..] if peers.stripe.is_none() => {
+                Self { are_own: true, layout: self.layout.clone(), ..*self }.write_patches(patches)?
             }
             [.., not_first, last] => {
                 // Whole blocks go first, so that no owner reads one while it is written.
