@@ -31,6 +31,7 @@ pub(super) unsafe fn copy_pieces(from: (*const u8, isize), to: (*mut u8, isize),
         16 => copy(16),
         32 => copy(32),
         64 => copy(64),
+        128 => copy(128),
         _ => copy(len),
     }
 }

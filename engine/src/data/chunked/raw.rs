@@ -177,9 +177,9 @@ impl DatasetRef<'_> {
         let wanted = origins.iter().map(|origin| chunks.starting_at(origin, &state.space.dims));
         let wanted = wanted.collect::<Result<Vec<_>>>()?;
         scope.rehearse(&wanted, |chunk| chunks.index.get(scope, chunk).map(drop))?;
-        let stored =
-            chunks.index.get_all(scope, wanted.iter().map(|chunk| &chunk[..])).collect::<Result<Vec<_>>>()?;
-        drop(hold);
+        let mut finder = chunks.index.finder(scope);
+        let stored = wanted.iter().map(|chunk| finder.get(chunk)).collect::<Result<Vec<_>>>()?;
+        drop((finder, hold));
         let mut extents = stored.iter().flatten().map(|it| (it.address, it.len));
         let all = extents.clone();
         extents.try_for_each(|(address, len)| scope.check_range(address, len))?;

@@ -68,10 +68,9 @@ impl Chunks {
         let (scope, mut cost) = (dataset.scope, 0u64);
         let hold = (scope.read()?, scope.phase(Phase::Index));
         scope.rehearse(tasks, |task| self.index.get(scope, &task.chunk).map(drop))?;
-        let found = self.index.get_all(scope, tasks.iter().map(|task| &task.chunk[..]));
-        let found = found.collect::<Result<SmallVec<[_; 4]>>>()?;
-        for (task, stored) in tasks.iter_mut().zip(found) {
-            task.stored = stored;
+        let mut finder = self.index.finder(scope);
+        for task in tasks.iter_mut() {
+            task.stored = finder.get(&task.chunk)?;
             let is_decoded = task.stored.is_some() && self.chain.is_some();
             dataset.touched(&task.chunk, if is_decoded { ChunkUse::Load } else { ChunkUse::Direct });
             cost = cost.saturating_add(if is_decoded {
@@ -80,7 +79,7 @@ impl Chunks {
                 task.part.count() * dataset.ty.size as u64
             });
         }
-        drop(hold);
+        drop((finder, hold));
         if scope.is_distant() && self.chain.is_some() {
             Self::fetch_in_rounds(scope, tasks, |round| {
                 let read = |task: &Task, worker: &mut Worker| {

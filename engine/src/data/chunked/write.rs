@@ -251,13 +251,10 @@ impl Chunks {
         chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes()))?;
         let _phase = scope.phase(Phase::Allocate);
         self.edit_index(scope, |this| {
-            let old = this
-                .index
-                .get_all(scope, chunks.iter().map(|it| it.0))
-                .collect::<Result<SmallVec<[_; 4]>>>()?;
+            let mut finder = this.index.finder(scope);
             let (mut places, mut entries) = (Vec::with_capacity(chunks.len()), SmallVec::<[_; 4]>::new());
-            for (&(chunk, len, mask), old) in chunks.iter().zip(old) {
-                let address = match old {
+            for &(chunk, len, mask) in chunks {
+                let address = match finder.get(chunk)? {
                     Some(old) if this.chain.is_none() => {
                         places.push((old, false));
                         continue;
@@ -268,6 +265,7 @@ impl Chunks {
                 places.push((StoredChunk { address, len, mask }, true));
                 entries.push((chunk, StoredChunk { address, len, mask }));
             }
+            drop(finder);
             let _phase = (!entries.is_empty()).then(|| scope.phase(Phase::Index));
             this.index.set_all(scope, &entries).map(|()| places)
         })

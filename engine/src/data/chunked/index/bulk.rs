@@ -21,30 +21,37 @@ impl Finger {
     }
 }
 
+/// Looks up chunks for a caller who holds the structure lock, and does not change the index meanwhile.
+pub(crate) struct Finder<'a> {
+    index: &'a ChunkIndex,
+    scope: Scope<'a>,
+    finger: Option<Finger>,
+}
+
+impl Finder<'_> {
+    #[inline]
+    pub fn get(&mut self, chunk: &[u64]) -> Result<Option<StoredChunk>> {
+        let Self { index, scope, .. } = *self;
+        if !matches!(index.chunking.index, IndexKind::BTree1) || index.chunking.address.is_none() {
+            return index.get(scope, chunk);
+        }
+        let coords = &index.key_coords(chunk, 0)[..];
+        if let Some(Finger { leaf, .. }) = self.finger.as_ref().filter(|finger| finger.covers(coords)) {
+            return Ok(index.found_in(leaf, locate(coords, leaf)?, coords));
+        }
+        let mut is_at_end = true;
+        let found = index.btree1(scope).find(&mut |node| {
+            locate(coords, node).inspect(|&child| is_at_end &= child + 1 == node.children.len())
+        })?;
+        let Some((leaf, child)) = found else { return Ok(None) };
+        Ok(index.found_in(&self.finger.insert(Finger { leaf, is_at_end }).leaf, child, coords))
+    }
+}
+
 impl ChunkIndex {
-    /// Looks up each chunk. The caller holds the structure lock.
-    pub fn get_all<'c>(
-        &self,
-        scope: Scope,
-        chunks: impl Iterator<Item = &'c [u64]>,
-    ) -> impl Iterator<Item = Result<Option<StoredChunk>>> {
-        let mut finger = None::<Finger>;
-        chunks.map(move |chunk| {
-            if self.chunking.index != IndexKind::BTree1 || self.chunking.address.is_none() {
-                return self.get(scope, chunk);
-            }
-            let coords = self.key_coords(chunk, 0);
-            if let Some(Finger { leaf, .. }) = finger.as_ref().filter(|finger| finger.covers(&coords)) {
-                return Ok(self.found_in(leaf, locate(&coords, leaf)?, &coords));
-            }
-            let mut is_at_end = true;
-            let found = self.btree1(scope).find(&mut |node| {
-                locate(&coords, node).inspect(|&index| is_at_end &= index + 1 == node.children.len())
-            })?;
-            Ok(found.and_then(|(leaf, index)| {
-                self.found_in(&finger.insert(Finger { leaf, is_at_end }).leaf, index, &coords)
-            }))
-        })
+    #[inline]
+    pub fn finder<'a>(&'a self, scope: Scope<'a>) -> Finder<'a> {
+        Finder { index: self, scope, finger: None }
     }
 
     /// Enters each chunk. The caller stores `chunking` if that changes.
