@@ -97,6 +97,7 @@ impl Dataset {
     }
 
     /// [`read_chunk`](Self::read_chunk) for several chunks, whose requests reach the storage together.
+    #[allow(clippy::type_complexity, reason = "each item is what `read_chunk` gives")]
     pub fn read_chunks(&self, offsets: &[&[u64]]) -> Result<Vec<Option<(Vec<u8>, u32)>>> {
         self.call("read_chunk", || self.node().dataset()?.read_chunks(offsets))
     }

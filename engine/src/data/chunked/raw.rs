@@ -8,6 +8,7 @@ use h5glass_vfd::Cause;
 use super::super::convert::visit_heap_objects;
 use super::super::dataset::{State, Storage};
 use super::super::{Dataset, DatasetRef, GivenChunk};
+use super::write::Encoded;
 use super::{Chunks, StoredChunk};
 use crate::format::layout::IndexKind;
 use crate::format::{Dims, HeapId};
@@ -169,7 +170,7 @@ impl DatasetRef<'_> {
             .transpose()
     }
 
-    pub fn read_chunks(self, origins: &[&[u64]]) -> Result<Vec<Option<(Vec<u8>, u32)>>> {
+    pub fn read_chunks(self, origins: &[&[u64]]) -> Result<Vec<Option<Encoded>>> {
         self.settle()?;
         self.check_no_held_writes()?;
         let (scope, state) = (self.scope, self.state.read());

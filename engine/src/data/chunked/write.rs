@@ -24,7 +24,7 @@ use crate::object::Header;
 use crate::store::{Overwrite, Scope};
 
 /// A filtered chunk's bytes, and the filters that it skipped.
-pub(in crate::data) type Encoded = (Vec<u8>, u32);
+pub(crate) type Encoded = (Vec<u8>, u32);
 
 /// So many chunks of one call keep the cores busy by themselves.
 const FEW_CHUNKS: u64 = 64;
