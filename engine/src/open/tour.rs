@@ -17,6 +17,8 @@ use crate::object::Header;
 
 /// A dataset counts as at least so many bytes, which bounds how many are ahead.
 const LEAST_LEN: u64 = 16 << 10;
+/// Fewer bytes are not worth a round.
+const LEAST_AHEAD: u64 = 512 << 10;
 /// A byte that was fetched in vain costs the trust that so many right ones have earned.
 const PENALTY: i64 = 4;
 /// No dataset is looked for behind more groups than this. Links may form a cycle.
@@ -70,7 +72,8 @@ impl Tour {
             return None;
         }
         self.streak = self.streak.saturating_add(len);
-        let allowed = self.streak.min(most).min(self.trust.max(0) as u64);
+        let allowed =
+            if self.trust > 0 { self.streak.min(self.trust as u64).max(LEAST_AHEAD).min(most) } else { 0 };
         let from = self.ahead.back().map_or(dataset, |last| last.0);
         (self.ahead_len <= allowed / 2).then(|| (from, allowed - self.ahead_len))
     }

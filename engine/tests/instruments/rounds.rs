@@ -161,6 +161,30 @@ fn frames_travel_ahead_of_a_program_that_reads_them_in_turn() -> Result<()> {
 }
 
 #[test]
+fn a_round_that_fails_in_the_background_is_made_again() -> Result<()> {
+    #[derive(Debug)]
+    struct Failing(Far);
+    impl h5glass::vfd::Layer for Failing {
+        fn below(&self) -> &dyn Driver {
+            &self.0
+        }
+
+        fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+            match std::thread::current().name() {
+                Some("h5glass-ahead") => Err(io::ErrorKind::ConnectionReset.into()),
+                _ => self.0.read_batch(batch),
+            }
+        }
+    }
+    let file = Prefetch::new(Arc::new(Failing(Far(Core::from_bytes(vec![7; 1 << 20]), Mutex::default()))));
+    let (label, mut bytes) = (Label::new(Flavor::Draw, None, Cause::UserData), [0; 100]);
+    file.fetch_ahead([Extent { at: 0, len: 1 << 20, label }]);
+    file.read_at(500_000, &mut bytes, label)?;
+    assert_eq!(bytes, [7; 100]);
+    Ok(())
+}
+
+#[test]
 fn a_large_group_is_listed_in_few_rounds() -> Result<()> {
     for format in FORMATS {
         let bytes = written(format, |file| {

@@ -18,6 +18,8 @@ fn works_inside_an_async_runtime() -> Result<()> {
 #[cfg(unix)]
 #[test]
 fn works_after_a_fork_on_both_sides() -> Result<()> {
+    use h5glass::vfd::{Cause, Driver, Extent, Flavor, Label, Prefetch, Remote, Url};
+
     // Another test's thread might hold a lock at the fork.
     if std::env::var_os("ALONE").is_none() {
         let mut alone = std::process::Command::new(std::env::current_exe()?);
@@ -33,7 +35,15 @@ fn works_after_a_fork_on_both_sides() -> Result<()> {
     let server = Server::start();
     let [first, second] = [1, 2].map(|number| server.put(&format!("/{number}.h5"), &counting(number)));
     let file = open(&first, &[])?;
-    let both_read = || [data(&file).ok(), read(&second, &[]).ok()] == [values(1), values(2)].map(Some);
+    // A round that travels at the fork arrives only in the parent.
+    let (stored, label) = (counting(1), Label::new(Flavor::Draw, None, Cause::UserData));
+    let ahead = Prefetch::new(std::sync::Arc::new(Remote::open(&Url::parse(&first).unwrap(), &[])?));
+    ahead.fetch_ahead([Extent { at: 0, len: stored.len() as u64, label }]);
+    let both_read = || {
+        let mut bytes = vec![0; stored.len()];
+        ahead.read_at(0, &mut bytes, label).is_ok_and(|()| bytes == stored)
+            && [data(&file).ok(), read(&second, &[]).ok()] == [values(1), values(2)].map(Some)
+    };
     let mut status = -1;
     // SAFETY: the child only reads and exits, and the parent waits for it.
     unsafe {

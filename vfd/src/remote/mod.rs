@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 use tokio::task::JoinSet;
 
 use self::object::{Object, Route, Transfer, Version};
@@ -46,13 +46,14 @@ const CONNECTION_PACE: Duration = Duration::from_millis(1);
 pub struct Remote {
     object: Arc<Object>,
     settings: Settings,
-    route: Mutex<Route>,
+    /// This and `outage` are written only when they change, since a `fork` may come while a round is under way.
+    route: RwLock<Route>,
     /// The first bytes, which came with the length.
     head: Vec<u8>,
     /// The same for one version of one object, if it is reached in the same way.
     identity: Option<FileId>,
     /// How and when the last batch failed, unless one has succeeded since.
-    outage: Mutex<Option<(io::ErrorKind, Instant)>>,
+    outage: RwLock<Option<(io::ErrorKind, Instant)>>,
 }
 
 impl Remote {
@@ -69,10 +70,10 @@ impl Remote {
         let mut remote = Self {
             object: Arc::new(Object { url: url.clone(), version: OnceLock::new() }),
             settings,
-            route: Mutex::new(Route { region, moved: None }),
+            route: RwLock::new(Route { region, moved: None }),
             head: Vec::new(),
             identity: None,
-            outage: Mutex::default(),
+            outage: RwLock::default(),
         };
         remote.head = remote.get_start(HEAD_LEN)?;
         let Version { len, mark } = remote.object.version.get().cloned().unwrap_or_default();
@@ -97,7 +98,7 @@ impl Remote {
     /// Gets the ranges side by side, and shows `take` each one's number and bytes as they come.
     fn get(&self, ranges: Vec<Range<u64>>, mut take: impl FnMut(usize, Vec<u8>)) -> io::Result<()> {
         // A program that goes on to the next object after an error must not sit through every retry again.
-        let retries = match *self.outage.lock() {
+        let retries = match *self.outage.read() {
             _ if ranges.is_empty() => return Ok(()),
             Some((io::ErrorKind::TimedOut, when)) if when.elapsed() < self.settings.timeout => {
                 return Err(io::Error::new(io::ErrorKind::TimedOut, "a request has just timed out"));
@@ -106,7 +107,7 @@ impl Remote {
             None => self.settings.retries,
         };
         let (runtime, service) = (service::runtime()?, Service::of(&self.settings)?);
-        let (route, connections) = (self.route.lock().clone(), service.connections.load(Relaxed));
+        let (route, connections) = (self.route.read().clone(), service.connections.load(Relaxed));
         // Dropping it ends the requests that are left.
         let mut tasks = JoinSet::new();
         let (sender, receiver) = mpsc::channel();
@@ -137,9 +138,13 @@ impl Remote {
         drop(sender);
         for _ in 0..tasks.len() {
             let done = receiver.recv().unwrap_or_else(|_| Err(io::Error::other("a request has panicked")));
-            *self.outage.lock() = done.as_ref().err().map(|error| (error.kind(), Instant::now()));
+            if done.is_err() || self.outage.read().is_some() {
+                *self.outage.write() = done.as_ref().err().map(|error| (error.kind(), Instant::now()));
+            }
             let (number, bytes, route) = done?;
-            *self.route.lock() = route;
+            if *self.route.read() != route {
+                *self.route.write() = route;
+            }
             take(number, bytes);
         }
         Ok(())

@@ -31,7 +31,7 @@ pub(super) struct Version {
 }
 
 /// What earlier responses have taught about the way to the object.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Route {
     pub region: String,
     /// Where a redirect led. Going there at once saves each request a round trip.
