@@ -19,7 +19,14 @@ function showLegend(id, entries) {
 }
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-const shortened = (text, room) => (text.length <= room ? text : `${text.slice(0, room - 1)}…`);
+// As much of a text as fits into `room` pixels of a canvas.
+function shortened(context, text, room) {
+  let shown = text;
+  for (let length = text.length - 1; length > 0 && context.measureText(shown).width > room; length--) {
+    shown = `${text.slice(0, length)}…`;
+  }
+  return shown;
+}
 
 // Scrolls the page until the height `y` of an element can be seen.
 function keepInView(node, y) {

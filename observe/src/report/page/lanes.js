@@ -55,7 +55,7 @@ class Lanes extends Chart {
       context.fillRect(left, top, width > 4 ? width - 0.5 : width, ROW - 1);
       if (width > 36) {
         context.fillStyle = "#10151b";
-        context.fillText(shortened(timeline.names[timeline.name[span]], (width - 6) / 6), left + 3, top + ROW / 2, width - 6);
+        context.fillText(shortened(context, timeline.names[timeline.name[span]], width - 6), left + 3, top + ROW / 2);
       }
     }
   }
