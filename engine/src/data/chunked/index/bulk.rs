@@ -65,7 +65,7 @@ impl ChunkIndex {
             let coords = self.key_coords(chunk, 0);
             self.btree1(scope).edit(&mut |node| locate(&coords, node), &mut |leaf, index| {
                 let count = leaf.children.len();
-                self.set_in_leaf(leaf, index, chunk, Some(stored));
+                self.set_in_leaf(leaf, index, (chunk, &coords), Some(stored));
                 let (mut last, grows) = (chunk, leaf.right.is_none() && leaf.children.len() > count);
                 let is_last = compare(&coords, &leaf.key(leaf.children.len() - 1)[8..]).is_eq();
                 // What follows the tree's last chunk goes into the same leaf, while that has room.
@@ -74,7 +74,12 @@ impl ChunkIndex {
                     && leaf.children.len() < leaf.shape.capacity
                     && let Some(&(next, stored)) = entries.next_if(|next| next.0 > last)
                 {
-                    self.set_in_leaf(leaf, leaf.children.len() - 1, next, Some(stored));
+                    self.set_in_leaf(
+                        leaf,
+                        leaf.children.len() - 1,
+                        (next, &self.key_coords(next, 0)),
+                        Some(stored),
+                    );
                     last = next;
                 }
                 Ok(())

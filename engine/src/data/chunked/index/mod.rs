@@ -285,26 +285,32 @@ impl ChunkIndex {
     fn set_in_btree1(&self, scope: Scope, chunk: &[u64], stored: Option<StoredChunk>) -> Result<()> {
         let coords = self.key_coords(chunk, 0);
         self.btree1(scope).edit(&mut |node| locate(&coords, node), &mut |leaf, index| {
-            self.set_in_leaf(leaf, index, chunk, stored);
+            self.set_in_leaf(leaf, index, (chunk, &coords), stored);
             Ok(())
         })
     }
 
     /// `index` is the child that a search has located.
-    fn set_in_leaf(&self, node: &mut Node, index: usize, chunk: &[u64], stored: Option<StoredChunk>) {
-        let (coords, was_empty) = (self.key_coords(chunk, 0), node.children.is_empty());
+    fn set_in_leaf(
+        &self,
+        node: &mut Node,
+        index: usize,
+        (chunk, coords): (&[u64], &[u64]),
+        stored: Option<StoredChunk>,
+    ) {
+        let was_empty = node.children.is_empty();
         let order =
             if was_empty { Ordering::Less } else { compare(&coords[..chunk.len()], &node.key(index)[8..]) };
         match (stored, order) {
             (None, Ordering::Equal) => node.remove(index),
             (None, _) => {}
             (Some(stored), Ordering::Equal) => {
-                node.set_key(index, &Self::key(&coords, stored));
+                node.set_key(index, &Self::key(coords, stored));
                 node.children[index] = stored.address;
             }
             (Some(stored), _) => {
-                node.insert(index + usize::from(order.is_gt()), &Self::key(&coords, stored), stored.address);
-                if was_empty || compare(&coords, &node.last_key()[8..]).is_ge() {
+                node.insert(index + usize::from(order.is_gt()), &Self::key(coords, stored), stored.address);
+                if was_empty || compare(coords, &node.last_key()[8..]).is_ge() {
                     node.set_key(node.children.len(), &Self::key(&self.key_coords(chunk, 1), ABSENT));
                 }
             }
