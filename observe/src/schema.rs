@@ -8,7 +8,8 @@ use h5glass_vfd::Cause;
 pub(crate) const VERSION_NAME: &str = "h5glass_trace_version";
 /// In version 1 the I/O states were the engine's requests, and nothing showed what reached the storage.
 /// Before version 3 no state stood for several, and only chunked datasets had a shape and selections.
-pub(crate) const VERSION: i32 = 3;
+/// Before version 4 a call had notes in place of [`mark`]s, and every selection two.
+pub(crate) const VERSION: i32 = 4;
 
 /// The constants that give a trace's time 0: the high and the low half of the nanoseconds since 1970.
 pub(crate) const EPOCH_NAMES: [&str; 2] = ["h5glass_epoch_high", "h5glass_epoch_low"];
@@ -27,13 +28,18 @@ pub(crate) fn take_epoch_half(epoch: &mut i64, name: &str, value: i32) {
 /// Stands for no object in a cargo.
 pub(crate) const NO_OBJECT: u64 = u64::MAX;
 
-/// A state with this format is an API call.
-pub(crate) const CALL_FORMAT: &str = "obj=%l file=%d read=%l written=%l";
+/// A state with this format is an API call. The last number has its [`mark`]s.
+pub(crate) const CALL_FORMAT: &str = "obj=%l file=%d read=%l written=%l t=%h";
+/// The same before version 4.
+#[cfg(feature = "report")]
+pub(crate) const FIRST_CALL_FORMAT: &str = "obj=%l file=%d read=%l written=%l";
 const PHASE_FORMAT: &str = "obj=%l file=%d bytes=%l stored=%l";
 const IO_FORMAT: &str = "obj=%l file=%d at=%l n=%l fl=%h why=%h";
 
 /// How many axes of a selection are recorded: the last ones.
 pub(crate) const SELECTION_AXES: usize = 8;
+/// A box with no more axes takes one note.
+pub(crate) const BOX_AXES: usize = 5;
 
 /// Causes by their number in a cargo.
 pub(crate) const CAUSES: [Cause; 8] = [
@@ -195,10 +201,15 @@ pub struct Selected {
 /// A request is aligned if it starts at a multiple of this, unless a hint gives the size of a stripe.
 pub(crate) const BLOCK_BYTES: u64 = 4096;
 
+/// What a call does among ranks.
+pub(crate) mod mark {
+    /// These bits are 0, or 1 more than the number of a [`Transfer`](super::Transfer).
+    pub const TRANSFER: u16 = 3;
+    pub const COLLECTIVE_METADATA: u16 = 4;
+}
+
 /// The flags of a total.
 pub(crate) mod flag {
-    /// The two lowest bits are 0, or 1 more than the number of a [`Transfer`](super::Transfer).
-    pub const TRANSFER: u16 = 3;
     pub const COLLECTIVE_METADATA: u16 = 4;
     pub const SEQUENTIAL: u16 = 8;
     pub const ALIGNED: u16 = 16;
@@ -280,8 +291,9 @@ vocabulary! {
         /// So many ranks have opened the file together.
         Parallel "parallel file" "white" "file=%d ranks=%d",
         Striped "striped" "white" "file=%d bytes=%l",
-        /// The current call changes the file's structure on all ranks.
+        /// [`mark::COLLECTIVE_METADATA`], for a call whose end is not in the trace.
         Collective "collective metadata" "white" "file=%d",
+        /// Why a collective transfer fell back.
         Transfer "transfer" "white" "obj=%l file=%d how=%h why=%s",
         Shared "shared chunks" "white" "obj=%l file=%d chunks=%l",
         /// The engine asks for bytes, which read-ahead may have already.
@@ -306,6 +318,8 @@ vocabulary! {
         LeftOut "left out" "white" "obj=%l file=%d bytes=%l",
         /// The thread's next event stands for so many.
         Total "total" "white" "n=%l b=%l own=%e all=%e busy=%e fl=%h",
+        /// `Selection` and `Part` in one.
+        Box "box" "white" "at=%l al=%h sides=%d %d %d %d %d",
     }
 }
 

@@ -47,7 +47,9 @@ pub(super) type Planner<'a> = &'a dyn Fn(&Space) -> Result<Option<Plan>>;
 /// The plan for `region`, which must have `count` elements.
 #[inline]
 pub(super) fn plan_of(scope: Scope, region: &Region, space: &Space, count: usize) -> Result<Option<Plan>> {
-    let _phase = (!matches!(region, Region::All)).then(|| scope.phase(h5glass_observe::Phase::Select));
+    // Any other plan takes less time than saying so.
+    let is_listed = matches!(region, Region::Points { .. } | Region::Blocks { .. });
+    let _phase = is_listed.then(|| scope.phase(h5glass_observe::Phase::Select));
     let plan = Plan::new(region, space)?;
     plan.as_ref().inspect(|plan| super::probes::trace_selection(scope, Some(region), plan, space));
     match plan.as_ref().map_or(0, Plan::count) {

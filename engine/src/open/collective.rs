@@ -67,8 +67,10 @@ impl OpenFile {
         if peers.role().is_some() || self.closed.load(Relaxed) {
             return Ok(None);
         }
-        if !matches!(call.name, "read" | "write") {
-            self.store.probe().collective_metadata();
+        match call.name {
+            "read" | "write" => {}
+            "close" => self.store.probe().collective_close(),
+            _ => self.store.probe().collective_metadata(),
         }
         let turn = peers.take_role(Role::Alike);
         let ready = call.objection.cloned().map_or_else(|| self.store.check_usable(), Err);

@@ -41,13 +41,19 @@ impl Blocks {
     }
 
     /// Adds a record, of which `rest` is all but the time.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, time: f64, rest: &[u8]) {
         if self.bytes.len() + size_of::<f64>() + rest.len() + HEADER_LEN > self.block_end {
             self.close(false);
         }
         self.time = time;
-        Encoder(&mut self.bytes).bytes(&time.to_be_bytes()).bytes(rest);
+        // Copies of a known length need no call.
+        let mut out = Encoder(&mut self.bytes);
+        match rest.len() {
+            24 => out.bytes(&time.to_be_bytes()).bytes(&rest[..24]),
+            56 => out.bytes(&time.to_be_bytes()).bytes(&rest[..56]),
+            _ => out.bytes(&time.to_be_bytes()).bytes(rest),
+        };
     }
 
     pub fn count(&self) -> u64 {
@@ -61,6 +67,7 @@ impl Blocks {
         self.bytes
     }
 
+    #[cold]
     fn close(&mut self, ends_log: bool) {
         if ends_log {
             end_log(&mut self.bytes)

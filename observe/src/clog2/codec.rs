@@ -78,7 +78,6 @@ impl Record {
     }
 
     /// Appends the record's bytes.
-    #[inline(always)]
     pub fn encode(&self, out: &mut Vec<u8>) {
         let mut out = Encoder(out);
         let kind = self.body.type_and_len().0;

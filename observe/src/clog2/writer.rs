@@ -4,7 +4,8 @@ use std::io::{self, Seek, SeekFrom, Write};
 
 use super::blocks::{encode_table, end_block, end_log};
 use super::codec::{END_TIME, HEADER_LEN};
-use super::{Body, Communicator, FIRST_USER_EVENT, FIRST_USER_SOLO_EVENT, Preamble, Record};
+use super::encoded::{HEAD_LEN, put_event};
+use super::{Body, Cargo, Communicator, FIRST_USER_EVENT, FIRST_USER_SOLO_EVENT, Preamble, Record};
 
 /// Few enough bytes to stay in the processor's cache.
 const WRITE_LEN: usize = 256 << 10;
@@ -66,10 +67,33 @@ impl<W: Write + Seek> Writer<W> {
     }
 
     /// Adds a record. It is refused if it is earlier than the one before, or its time is 10<sup>8</sup> s or more.
-    #[inline(always)]
     pub fn write(&mut self, record: &Record) -> io::Result<()> {
         self.append(record)?;
         if self.pending.len() >= WRITE_LEN { self.write_pending() } else { Ok(()) }
+    }
+
+    /// The same for an event of a thread of the world's first rank.
+    #[inline(always)]
+    pub(crate) fn write_event(
+        &mut self,
+        time: f64,
+        thread: u32,
+        event: i32,
+        cargo: Option<&Cargo>,
+    ) -> io::Result<()> {
+        if !(self.time..END_TIME).contains(&time) {
+            return Err(refusal(time, self.time));
+        }
+        self.time = time;
+        self.preamble.threads = self.preamble.threads.max(thread + 1);
+        if self.position() + (2 * HEAD_LEN + HEADER_LEN) as u64 > self.block_end {
+            self.end_block();
+            if self.pending.len() >= WRITE_LEN {
+                self.write_pending()?;
+            }
+        }
+        put_event(&mut self.pending, time, thread as i32, event, cargo);
+        Ok(())
     }
 
     /// Makes the file complete, as if it ended with the records `ending`, such as the ends of open states.
@@ -95,7 +119,6 @@ impl<W: Write + Seek> Writer<W> {
         self.offset + self.pending.len() as u64
     }
 
-    #[inline(always)]
     fn append(&mut self, record: &Record) -> io::Result<()> {
         let known_communicator = (record.communicator as usize) < self.table.len();
         if !((self.time..END_TIME).contains(&record.time)
@@ -113,7 +136,6 @@ impl<W: Write + Seek> Writer<W> {
         Ok(())
     }
 
-    #[inline(always)]
     fn count(&mut self, record: &Record) {
         let cover = |count: &mut u32, index: i32| *count = (index as u32 + 1).max(*count);
         cover(&mut self.preamble.ranks, record.rank);

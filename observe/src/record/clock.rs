@@ -9,6 +9,7 @@ pub(super) struct Clock {
     /// When that was, in nanoseconds since 1970.
     pub epoch: i64,
     uses_counter: bool,
+    first_tick: u64,
 }
 
 /// One moment on both clocks.
@@ -29,7 +30,12 @@ impl Clock {
     pub fn start() -> Self {
         let uses_counter = counter_is_reliable();
         let epoch = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as i64);
-        Self { uses_counter, epoch, started: Instant::now() }
+        Self {
+            uses_counter,
+            epoch,
+            started: Instant::now(),
+            first_tick: if uses_counter { counter() } else { 0 },
+        }
     }
 
     pub fn seconds(&self) -> f64 {
@@ -39,6 +45,12 @@ impl Clock {
     #[inline]
     pub fn ticks(&self) -> u64 {
         if self.uses_counter { counter() } else { self.started.elapsed().as_nanos() as u64 }
+    }
+
+    /// About how many ticks so many seconds have.
+    pub fn ticks_in(&self, seconds: f64) -> u64 {
+        let now = self.moment();
+        (now.ticks.wrapping_sub(self.first_tick) as f64 / now.seconds * seconds) as u64
     }
 
     /// The best of three readings, since the thread may be interrupted between the clocks.

@@ -31,7 +31,7 @@ impl Counted {
     fn note(&self, note: Note, batch: &[impl Request]) {
         // One at a time, so that a long batch lets the recorder spill.
         for extent in batch.iter().map(Request::extent).filter(|extent| extent.len > 0) {
-            self.probe.note(|file, pen| _ = pen.push(What::Note(note), cargo(file, extent)));
+            self.probe.note(|file, pen| pen.note(note, cargo(file, extent)));
         }
     }
 }

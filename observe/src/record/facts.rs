@@ -6,8 +6,8 @@ use std::path::Path;
 use super::lane::What;
 use super::probe::MOVED;
 use super::{Probe, surroundings};
-use crate::clog2::Cargo;
-use crate::schema::{ChunkUse, DatasetFacts, NO_OBJECT, Note, SELECTION_AXES, Selected};
+use crate::clog2::{Cargo, Packer};
+use crate::schema::{BOX_AXES, ChunkUse, DatasetFacts, NO_OBJECT, Note, Pattern, SELECTION_AXES, Selected};
 
 /// Facts that the report needs.
 impl Probe {
@@ -15,8 +15,9 @@ impl Probe {
     #[inline]
     pub fn moved(&self, read: u64, written: u64) {
         if self.0.is_some() {
-            let before = MOVED.get();
-            MOVED.set((before.0.saturating_add(read), before.1.saturating_add(written)));
+            MOVED.with(|moved| {
+                moved.update(|it| (it.0.saturating_add(read), it.1.saturating_add(written), it.2))
+            });
         }
     }
 
@@ -51,13 +52,14 @@ impl Probe {
     /// A dataset has been opened.
     #[inline]
     pub fn described(&self, object: u64, facts: DatasetFacts<'_>) {
-        if !facts.is_chunked && facts.shape.len() > 1 {
-            self.shaped(object, facts.shape, &[]);
-        }
         self.note(|file, pen| {
+            // The first axis follows from the others.
+            for (axis, &dim) in facts.shape.iter().enumerate().skip(1).filter(|_| !facts.is_chunked) {
+                pen.note(Note::Axis, file.about(Some(object)).i16(axis as i16).u64(dim).finish());
+            }
             let count = facts.shape.iter().fold(1, |count: u64, &dim| count.saturating_mul(dim));
             let cargo = file.about(Some(object)).u32(facts.element_bytes).i16(facts.elements as i16);
-            pen.push(What::Note(Note::Dataset), cargo.i16(facts.level).u64(count).finish());
+            pen.note(Note::Dataset, cargo.i16(facts.level).u64(count).finish());
         });
     }
 
@@ -98,15 +100,13 @@ impl Probe {
         });
     }
 
-    /// A dataset's present shape, and that of its chunks if it has any.
+    /// A chunked dataset's present shape, and that of its chunks.
     #[inline]
     pub fn shaped(&self, object: u64, shape: &[u64], chunk: &[u64]) {
         self.note(|file, pen| {
-            let time = pen.now();
-            for (axis, &dim) in shape.iter().enumerate() {
-                let chunk = chunk.get(axis).copied().unwrap_or(0);
+            for (axis, (&dim, &chunk)) in shape.iter().zip(chunk).enumerate() {
                 let cargo = file.about(Some(object)).i16(axis as i16).u64(dim).u64(chunk).finish();
-                pen.push_at(time, What::Note(Note::Axis), cargo);
+                pen.note(Note::Axis, cargo);
             }
         });
     }
@@ -139,14 +139,20 @@ impl Probe {
     #[inline]
     pub fn selected(&self, sides: &[u64], part: Selected) {
         self.note(|_, pen| {
-            let last = &sides[sides.len().saturating_sub(SELECTION_AXES)..];
-            let cargo = last
-                .iter()
-                .fold(Cargo::pack(), |cargo, &side| cargo.i32(side.try_into().unwrap_or(i32::MAX)));
-            let time = pen.push(What::Note(Note::Selection), cargo.finish());
+            let with_sides = |cargo: Packer| {
+                let last = sides[sides.len().saturating_sub(SELECTION_AXES)..].iter();
+                last.fold(cargo, |cargo, &side| cargo.i32(side.try_into().unwrap_or(i32::MAX))).finish()
+            };
+            if part.pattern == Pattern::Box && sides.len() <= BOX_AXES {
+                return pen.note(
+                    Note::Box,
+                    with_sides(Cargo::pack().u64(part.first).i16(part.aligned_axes.into())),
+                );
+            }
+            pen.note(Note::Selection, with_sides(Cargo::pack()));
             let cargo = Cargo::pack().u64(part.first).u32(part.pieces).u32(part.series).u64(part.digest);
             let cargo = cargo.i16(part.pattern as i16).i16(part.aligned_axes.into());
-            pen.push_at(time, What::Note(Note::Part), cargo.finish());
+            pen.note(Note::Part, cargo.finish());
         });
     }
 

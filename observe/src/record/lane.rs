@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::clog2::Cargo;
 use crate::schema::{Note, State};
 
-const BLOCK_BYTES: usize = 64 << 10;
+pub(super) const BLOCK_BYTES: usize = 64 << 10;
 pub(super) const BLOCK_EVENTS: usize = BLOCK_BYTES / size_of::<Event>();
 
 /// A kind of state: a [`State`], or after those a name that the recorder has numbered.
@@ -44,8 +44,8 @@ pub(super) struct Lane {
     pub full: Vec<Block>,
     /// Without capacity until the thread has an event for it.
     pub current: Block,
-    /// The sites that this thread has met, by the address and length of their names and whether they are calls.
-    pub sites: FxHashMap<(usize, usize, bool), Site>,
+    /// The sites that this thread has met, by the address of their names, and twice their length plus 1 for a call.
+    pub sites: FxHashMap<(usize, usize), Site>,
 }
 
 impl Lane {

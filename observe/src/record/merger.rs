@@ -77,29 +77,47 @@ impl Merger {
         self.stacks.iter().map(|stack| stack.iter().map(|open| (open.site, open.cargo)).collect()).collect()
     }
 
-    pub fn merge(&mut self, lanes: &[Vec<Block>], sites: &Mutex<Sites>, scale: Scale) -> io::Result<()> {
+    /// Empties the lanes, and hands each block to `done` as soon as its events are written.
+    pub fn merge(
+        &mut self,
+        lanes: &mut [Vec<Block>],
+        sites: &Mutex<Sites>,
+        scale: Scale,
+        mut done: impl FnMut(Block),
+    ) -> io::Result<()> {
         self.stacks.resize_with(lanes.len(), Vec::new);
-        let mut lanes: Vec<_> = lanes.iter().map(|blocks| blocks.iter().flatten().peekable()).collect();
-        let heads = lanes
-            .iter_mut()
-            .enumerate()
-            .filter_map(|(thread, lane)| Some(Reverse((lane.peek()?.time, thread))));
-        let mut heads: BinaryHeap<_> = heads.collect();
-        while let Some(Reverse((_, thread))) = heads.pop() {
-            let until = heads.peek().map_or(u64::MAX, |Reverse((time, _))| *time);
-            for event in std::iter::from_fn(|| lanes[thread].next_if(|event| event.time <= until)) {
-                self.time = self.time.max(scale.seconds(event.time));
+        // The time of each lane's next event, and where that is in its first block.
+        let mut heads = BinaryHeap::from_iter((0..lanes.len()).map(|thread| Reverse((0, thread, 0))));
+        while let Some(Reverse((_, thread, mut next))) = heads.pop() {
+            let until = heads.peek().map_or(u64::MAX, |Reverse((time, ..))| *time);
+            let Some(block) = lanes[thread].first() else { continue };
+            for event in block[next..].iter().take_while(|event| event.time <= until) {
+                next += 1;
+                self.advance(scale.seconds(event.time));
                 if self.tally.as_mut().is_some_and(Tally::is_starting) {
                     self.put(thread, Tally::start())?;
                 }
                 self.event(thread, event, sites)?;
             }
-            heads.extend(lanes[thread].peek().map(|event| Reverse((event.time, thread))));
+            heads.push(Reverse(match block.get(next) {
+                Some(event) => (event.time, thread, next),
+                None => {
+                    done(lanes[thread].remove(0));
+                    (0, thread, 0)
+                }
+            }));
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
+    fn advance(&mut self, time: f64) {
+        if time > self.time {
+            self.time = time;
+        }
+    }
+
+    #[inline(always)]
     fn event(&mut self, thread: usize, event: &Event, sites: &Mutex<Sites>) -> io::Result<()> {
         match event.what {
             What::Note(_) | What::Message { .. } if let Some(tally) = &mut self.tally => {
@@ -109,9 +127,9 @@ impl Merger {
             What::Begin(site) => self.begin(thread, site, event.cargo, sites),
             What::End(site) => self.end(thread, site, event.cargo, sites),
             What::Note(note) => {
-                self.time = self.time.max(after(self.note_time));
+                self.advance(after(self.note_time));
                 self.note_time = self.time;
-                self.put(thread, note_body(note, event.cargo))
+                self.writer.write_event(self.time, thread as u32, note_event(note), Some(&event.cargo))
             }
             What::Message { is_sent } => self.put(thread, message_body(is_sent, event.cargo)),
         }
@@ -128,7 +146,9 @@ impl Merger {
         self.stacks[thread].push(Open { site, state, cargo });
         match (state, &mut self.tally) {
             (Some(state), Some(tally)) => tally.begin(thread, site, state, cargo, self.time),
-            (Some(state), None) => return self.put(thread, Body::Bare { event: state.start }),
+            (Some(state), None) => {
+                return self.writer.write_event(self.time, thread as u32, state.start, None);
+            }
             (None, _) => {}
         }
         Ok(())
@@ -141,7 +161,12 @@ impl Merger {
                 tally.end(thread, cargo, self.time);
                 Ok(())
             }
-            Some(Open { state: Some(state), .. }) => self.put(thread, ending(state, cargo)),
+            Some(Open { state: Some(state), .. }) => self.writer.write_event(
+                self.time,
+                thread as u32,
+                state.start + 1,
+                state.has_cargo.then_some(&cargo),
+            ),
             Some(_) => Ok(()),
             None => self.end_out_of_turn(thread, site, cargo, sites),
         }
@@ -175,7 +200,6 @@ impl Merger {
         Ok(state)
     }
 
-    #[inline(always)]
     fn put(&mut self, thread: usize, body: Body) -> io::Result<()> {
         self.writer.write(&record(self.time, thread, body))
     }
@@ -211,12 +235,10 @@ impl Merger {
     }
 }
 
-#[inline(always)]
 fn record(time: f64, thread: usize, body: Body) -> Record {
     Record { thread: thread as i32, ..Record::new(time, body) }
 }
 
-#[inline(always)]
 pub(super) fn ending(state: Numbered, cargo: Cargo) -> Body {
     let event = state.start + 1;
     if state.has_cargo { Body::Cargo { event, cargo } } else { Body::Bare { event } }
@@ -225,10 +247,9 @@ pub(super) fn ending(state: Numbered, cargo: Cargo) -> Body {
 /// The time for a solo event after one at `time`. Jumpshot's converter takes two of one thread and time for the same.
 #[inline(always)]
 fn after(time: f64) -> f64 {
-    (time + 1e-9).max(time.next_up())
+    time + (1e-9 + time * f64::EPSILON)
 }
 
-#[inline(always)]
 pub(super) fn note_body(note: Note, cargo: Cargo) -> Body {
     Body::Cargo { event: note_event(note), cargo }
 }

@@ -11,6 +11,7 @@ mod layer;
 mod merge;
 mod merger;
 mod output;
+mod pages;
 mod parallel;
 mod probe;
 mod recorder;

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io, mem};
 
-use h5glass_vfd::{Access, Core, Driver, Sec2};
+use h5glass_vfd::{Access, Driver, Sec2};
 use parking_lot::Mutex;
 
 use super::clock::{Clock, Moment, Scale};
 use super::folder::{Folder, emptied, launched_rank};
 use super::lane::{Block, Event, Site, What};
 use super::merger::{Merger, Unfinished};
+use super::pages::Pages;
 use super::states::Sites;
 use super::stream::{LABEL, Stream};
 use crate::clog2::{Cargo, Legend};
@@ -117,7 +118,7 @@ impl Output {
             || self.folder.job_lock_was_deleted()
     }
 
-    /// Appends the blocks of each thread, and completes the file as of `now`.
+    /// Appends the blocks of each thread, and completes the file as of `now`. Returns blocks that can be used again.
     pub fn write(
         &mut self,
         lanes: &mut [Vec<Block>],
@@ -125,16 +126,20 @@ impl Output {
         now: Moment,
         occasion: Occasion,
         open_files: usize,
-    ) {
+    ) -> Vec<Block> {
+        let mut spare = Vec::new();
         let scale = Scale::between(mem::replace(&mut self.written, now), now);
         let result = self.begin_part(lanes, sites, scale).and_then(|()| {
-            let Stage::Writing(merger, ..) = &mut self.stage else { return Ok(()) };
-            merger.merge(lanes, sites, scale)?;
+            let Stage::Writing(merger, _, place) = &mut self.stage else { return Ok(()) };
+            merger
+                .merge(lanes, sites, scale, |block| spare.extend((*place == Place::Disk).then_some(block)))?;
             self.is_behind = occasion == Occasion::Routine && !merger.is_worth_a_checkpoint();
             let open_files = (occasion != Occasion::Last).then_some(open_files);
             if self.is_behind { Ok(()) } else { merger.checkpoint(now.seconds, open_files) }
         });
         self.check(result);
+        spare.extend(lanes.iter_mut().flat_map(mem::take));
+        spare
     }
 
     /// Ends the part that was last written.
@@ -190,7 +195,7 @@ impl Output {
         }
         let (time, unfinished) = (*time, mem::take(unfinished));
         match self.may_stay_in_memory {
-            true => self.start(Arc::new(Core::new()), Place::Memory)?,
+            true => self.start(Arc::new(Pages::default()), Place::Memory)?,
             false => self.start(create(&self.path)?, Place::Disk)?,
         }
         let Stage::Writing(merger, ..) = &mut self.stage else { return Ok(()) };

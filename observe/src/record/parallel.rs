@@ -8,9 +8,13 @@ use h5glass_vfd::{Reduction, Team};
 
 use super::lane::What;
 use super::merge::{self, ClockReading};
+use super::probe::MOVED;
 use super::{Probe, Recorder};
 use crate::clog2::Cargo;
-use crate::schema::{Note, Transfer};
+use crate::schema::{Note, Transfer, mark};
+
+/// The seconds that a message between processes takes even if nobody is late.
+const LATENCY: f64 = 3e-6;
 
 /// One rank's place among those that have a file open.
 #[derive(Debug)]
@@ -18,6 +22,8 @@ pub(super) struct Member {
     /// The trace's number for each of the team's ranks.
     pub ranks: Vec<u32>,
     pub clock_at_open: ClockReading,
+    /// In ticks. A shorter wait is left out, and so counts as its call's work.
+    pub shortest_wait: u64,
     has_merged: AtomicBool,
 }
 
@@ -54,6 +60,7 @@ impl Probe {
         let member = Member {
             ranks: ranks.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect(),
             clock_at_open: ClockReading::take(&recorder.0.clock, team)?,
+            shortest_wait: process_rank.map_or(0, |_| recorder.0.clock.ticks_in(LATENCY)),
             has_merged: false.into(),
         };
         let probe = Self::start(recorder, path, Some(member));
@@ -99,21 +106,34 @@ impl Probe {
 
     /// The current call changes the file's structure, on all ranks together.
     pub fn collective_metadata(&self) {
-        self.note(|file, pen| {
-            _ = pen.push(What::Note(Note::Collective), Cargo::pack().u32(file.number).finish())
-        });
+        self.mark_call(|marks| marks | mark::COLLECTIVE_METADATA);
+    }
+
+    #[inline]
+    fn mark_call(&self, change: impl FnOnce(u16) -> u16) {
+        if self.0.is_some() {
+            MOVED.with(|moved| moved.update(|(read, written, marks)| (read, written, change(marks))));
+        }
+    }
+
+    /// The same for the call that closes the file, whose end comes after the merge.
+    pub fn collective_close(&self) {
+        self.note(|file, pen| pen.note(Note::Collective, Cargo::pack().u32(file.number).finish()));
     }
 
     /// The current call reads or writes a dataset in this way.
     pub fn transferred(&self, object: u64, transfer: Transfer<'_>) {
-        self.note(|file, pen| {
-            let (how, why) = match transfer {
-                Transfer::Independent => (0, ""),
-                Transfer::Collective => (1, ""),
-                Transfer::FellBack(reason) => (2, reason),
-            };
-            pen.note_with_text(Note::Transfer, file.about(Some(object)).i16(how), why);
-        });
+        let how = match transfer {
+            Transfer::Independent => 0,
+            Transfer::Collective => 1,
+            Transfer::FellBack(why) => {
+                self.note(|file, pen| {
+                    pen.note_with_text(Note::Transfer, file.about(Some(object)).i16(2), why)
+                });
+                2
+            }
+        };
+        self.mark_call(|marks| marks & !mark::TRANSFER | (marks & mark::TRANSFER).max(how + 1));
     }
 
     /// In the current call, other ranks also wrote to `count` of the chunks that this rank stores.

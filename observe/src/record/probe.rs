@@ -22,8 +22,8 @@ use crate::clog2::{Cargo, Packer};
 use crate::schema::{NO_OBJECT, Note, Phase, State};
 
 thread_local! {
-    /// The bytes that this thread's current call has read and written for the program.
-    pub(super) static MOVED: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+    /// The bytes that this thread's current call has read and written for the program, and its marks.
+    pub(super) static MOVED: Cell<(u64, u64, u16)> = const { Cell::new((0, 0, 0)) };
 }
 
 /// Reports what happens to one open file, to a [`Recorder`] and to any `tracing` subscriber.
@@ -173,7 +173,7 @@ impl Probe {
             file.recorder.0.record(|pen| pen.push(What::Begin(site), file.about(object).finish()));
             (file, site)
         });
-        Active { recorded, object, is_call: false, spills: false, bytes: (0, 0), _span: entered(span) }
+        Active { recorded, object, is_call: false, spills: false, bytes: (0, 0, 0), _span: entered(span) }
     }
 
     #[inline(always)]
@@ -212,7 +212,7 @@ struct Active<'a> {
     /// Whether the trace is written when it ends.
     spills: bool,
     /// A phase's own counts, or those of the call that this call interrupts.
-    bytes: (u64, u64),
+    bytes: (u64, u64, u16),
     _span: Option<EnteredSpan>,
 }
 
@@ -241,7 +241,7 @@ impl<'a> Guard<'a> {
     #[inline]
     pub fn count(&mut self, bytes: u64, stored: u64) {
         if let Some(active) = self.active.as_mut().filter(|active| !active.is_call) {
-            active.bytes = (bytes, stored);
+            active.bytes = (bytes, stored, 0);
         }
     }
 }
@@ -263,10 +263,11 @@ impl Drop for Guard<'_> {
 impl Drop for Active<'_> {
     #[inline]
     fn drop(&mut self) {
-        let (first, second) = if self.is_call { MOVED.replace(self.bytes) } else { self.bytes };
+        let (first, second, marks) = if self.is_call { MOVED.replace(self.bytes) } else { self.bytes };
         if let Some((file, site)) = self.recorded {
-            let cargo = file.about(self.object).u64(first).u64(second).finish();
-            file.recorder.0.record(|pen| pen.push(What::End(site), cargo));
+            let cargo = file.about(self.object).u64(first).u64(second).i16(marks as i16).finish();
+            let member = file.member.as_ref().filter(|_| site == State::Wait.into());
+            file.recorder.0.record(|pen| pen.end(site, cargo, member.map_or(0, |it| it.shortest_wait)));
             if self.spills {
                 file.recorder.0.spill();
             }

@@ -1,9 +1,10 @@
 //! The lanes of all threads, and when they are written.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, OnceLock};
@@ -32,7 +33,17 @@ const LONGEST_TEXT: usize = 4096;
 
 thread_local! {
     /// This thread's lane in each recorder that it has used, by the recorder's id.
-    static LANES: RefCell<Vec<(u64, Arc<LaneLock<Lane>>)>> = const { RefCell::new(Vec::new()) };
+    static LANES: RefCell<Lanes> = const { RefCell::new(Lanes(Vec::new())) };
+    /// The one of those that it used last.
+    static LATEST: Cell<Option<(u64, NonNull<LaneLock<Lane>>)>> = const { Cell::new(None) };
+}
+
+struct Lanes(Vec<(u64, Arc<LaneLock<Lane>>)>);
+
+impl Drop for Lanes {
+    fn drop(&mut self) {
+        LATEST.set(None);
+    }
 }
 
 /// Collects timed events from any number of threads into `trace.clog2` in a folder.
@@ -168,14 +179,33 @@ impl Pen<'_> {
     }
 
     /// Adds an event at the present time, and returns that time.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, what: What, cargo: Cargo) -> u64 {
         let time = self.now();
         self.push_at(time, what, cargo);
         time
     }
 
-    #[inline]
+    /// Ends a state, or takes it back if it is empty and has lasted under `shortest` ticks.
+    #[inline(always)]
+    pub fn end(&mut self, site: Site, cargo: Cargo, shortest: u64) {
+        let now = self.now();
+        let is_brief = |last: &mut Event| {
+            now.wrapping_sub(last.time) < shortest && matches!(last.what, What::Begin(begun) if begun == site)
+        };
+        if shortest == 0 || self.lane.current.pop_if(is_brief).is_none() {
+            self.push_at(now, What::End(site), cargo);
+        }
+    }
+
+    /// Adds a note whose time says nothing, and so need not be read.
+    #[inline(always)]
+    pub fn note(&mut self, note: Note, cargo: Cargo) {
+        let time = self.lane.current.last().map_or_else(|| self.now(), |last| last.time);
+        self.push_at(time, What::Note(note), cargo);
+    }
+
+    #[inline(always)]
     pub fn push_at(&mut self, time: u64, what: What, cargo: Cargo) {
         if self.lane.current.len() == self.lane.current.capacity() {
             self.take_block();
@@ -196,17 +226,22 @@ impl Pen<'_> {
 
     #[inline]
     pub fn site(&mut self, name: &'static str, is_call: bool) -> Site {
-        let key = (name.as_ptr().addr(), name.len(), is_call);
-        *self.lane.sites.entry(key).or_insert_with(|| self.shared.sites.lock().number(name, is_call))
+        let key = (name.as_ptr().addr(), 2 * name.len() + usize::from(is_call));
+        self.lane.sites.get(&key).copied().unwrap_or_else(|| {
+            std::hint::cold_path();
+            *self.lane.sites.entry(key).or_insert(self.shared.sites.lock().number(name, is_call))
+        })
     }
 
     #[cold]
     fn take_block(&mut self) {
-        let mut fresh =
-            self.shared.spare_blocks.lock().pop().unwrap_or_else(|| Vec::with_capacity(BLOCK_EVENTS));
-        // The spilling thread read it last. One sweep brings it to this core faster than event after event.
-        // SAFETY: the block is empty, so all of its capacity is spare.
-        unsafe { fresh.as_mut_ptr().write_bytes(0, fresh.capacity()) };
+        let spare = self.shared.spare_blocks.lock().pop().map(|mut block| {
+            // The spilling thread read it last. One sweep brings it to this core faster than event after event.
+            // SAFETY: the block is empty, so all of its capacity is spare.
+            unsafe { block.as_mut_ptr().write_bytes(0, block.capacity()) };
+            block
+        });
+        let fresh = spare.unwrap_or_else(|| Vec::with_capacity(BLOCK_EVENTS));
         let full = std::mem::replace(&mut self.lane.current, fresh);
         if !full.is_empty() {
             self.lane.full.push(full);
@@ -229,7 +264,7 @@ impl Shared {
     }
 
     /// Records events, and spills if they took the last block.
-    #[inline]
+    #[inline(always)]
     pub fn record<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
         let (result, took_block) = self.with_pen(|pen| (events(pen), pen.took_block));
         if took_block {
@@ -239,31 +274,42 @@ impl Shared {
     }
 
     /// Times are read under the lane's lock, so whoever empties all lanes has every event up to then.
-    #[inline]
+    #[inline(always)]
     fn with_pen<R>(&self, events: impl FnOnce(&mut Pen<'_>) -> R) -> R {
-        let on = |lane: &LaneLock<Lane>| {
-            events(&mut Pen { shared: self, lane: &mut lane.lock(), took_block: false })
+        let found;
+        let lane = match LATEST.get() {
+            // SAFETY: no other recorder has this id, and a recorder keeps all of its lanes.
+            Some((id, lane)) if id == self.id => unsafe { lane.as_ref() },
+            _ => {
+                found = self.own_lane();
+                &*found
+            }
         };
-        if LANES.try_with(|_| ()).is_err() {
-            // The thread is ending, and a destructor is closing a file.
-            return on(&self.free_lane());
-        }
-        LANES.with_borrow_mut(|lanes| match lanes.iter().find(|(id, _)| *id == self.id) {
-            Some((_, lane)) => on(lane),
-            None => on(self.join(lanes)),
-        })
+        events(&mut Pen { shared: self, lane: &mut lane.lock(), took_block: false })
     }
 
     #[cold]
-    fn join<'a>(&self, lanes: &'a mut Vec<(u64, Arc<LaneLock<Lane>>)>) -> &'a LaneLock<Lane> {
+    fn own_lane(&self) -> Arc<LaneLock<Lane>> {
+        let find = |lanes: &RefCell<Lanes>| {
+            let lanes = &mut lanes.borrow_mut().0;
+            let known = lanes.iter().find(|(id, _)| *id == self.id).map(|(_, lane)| lane.clone());
+            let lane = known.unwrap_or_else(|| self.join(lanes));
+            LATEST.set(Some((self.id, NonNull::from(&*lane))));
+            lane
+        };
+        // That fails if the thread is ending, and a destructor is closing a file.
+        LANES.try_with(find).unwrap_or_else(|_| self.free_lane())
+    }
+
+    fn join(&self, lanes: &mut Vec<(u64, Arc<LaneLock<Lane>>)>) -> Arc<LaneLock<Lane>> {
         lanes.retain(|(_, lane)| Arc::strong_count(lane) > 1);
         let lane = self.free_lane();
         if let Some(name) = std::thread::current().name() {
             let mut pen = Pen { shared: self, lane: &mut lane.lock(), took_block: false };
             pen.note_with_text(Note::Thread, Cargo::pack(), name);
         }
-        lanes.push((self.id, lane));
-        &lanes[lanes.len() - 1].1
+        lanes.push((self.id, lane.clone()));
+        lane
     }
 
     #[cold]
@@ -280,8 +326,9 @@ impl Shared {
         self.used_blocks.load(Relaxed) >= BUFFERED_BLOCKS
     }
 
+    /// A rank seldom has a core to spare, and all others would wait while the thread that spills takes its own.
     fn is_filling(&self) -> bool {
-        self.full_blocks.load(Relaxed) >= EARLY_BLOCKS
+        self.full_blocks.load(Relaxed) >= EARLY_BLOCKS && self.open_parallel_files.load(Relaxed) == 0
     }
 
     /// Once all blocks are used, every thread that takes one waits here, which bounds the memory.
@@ -350,13 +397,11 @@ impl Shared {
             self.full_blocks.store(0, Relaxed);
             (locked.iter_mut().map(|lane| lane.take_blocks()).collect::<Vec<_>>(), self.clock.moment())
         };
-        output.write(&mut blocks, &self.sites, now, occasion, self.open_files.load(SeqCst));
-        let mut spare = self.spare_blocks.lock();
-        for mut block in blocks.into_iter().flatten() {
-            block.clear();
-            spare.push(block);
-            self.used_blocks.fetch_sub(1, Relaxed);
-        }
+        let taken = blocks.iter().map(Vec::len).sum();
+        let mut spare = output.write(&mut blocks, &self.sites, now, occasion, self.open_files.load(SeqCst));
+        spare.iter_mut().for_each(Vec::clear);
+        self.spare_blocks.lock().append(&mut spare);
+        self.used_blocks.fetch_sub(taken, Relaxed);
     }
 
     /// Returns the number of this open.

@@ -12,13 +12,12 @@ use crate::schema::{Language, Note};
 /// Ends its state when it is dropped, on the thread where that began.
 #[must_use = "the state ends when this is dropped"]
 #[derive(Debug)]
-pub struct Span<'a>(&'a Recorder, &'static str, PhantomData<*const ()>);
+pub struct Span<'a>(&'a Recorder, Option<Site>, PhantomData<*const ()>);
 
 impl Recorder {
     /// Begins a state that belongs to no file.
     pub fn state(&self, name: &'static str) -> Span<'_> {
-        self.record_edge(name, What::Begin);
-        Span(self, name, PhantomData)
+        Span(self, self.record_edge(name, What::Begin), PhantomData)
     }
 
     /// The files that are opened from now on are used through this interface.
@@ -30,14 +29,14 @@ impl Recorder {
         }
     }
 
-    pub(super) fn record_edge(&self, name: &'static str, edge: fn(Site) -> What) {
-        if !self.0.is_in_its_process() {
-            return;
-        }
-        self.0.record(|pen| {
-            let site = pen.site(name, false);
-            pen.push(edge(site), Cargo::default());
-        });
+    pub(super) fn record_edge(&self, name: &'static str, edge: impl Fn(Site) -> What) -> Option<Site> {
+        self.0.is_in_its_process().then(|| {
+            self.0.record(|pen| {
+                let site = pen.site(name, false);
+                pen.push(edge(site), Cargo::default());
+                site
+            })
+        })
     }
 }
 
@@ -63,6 +62,8 @@ impl Shared {
 
 impl Drop for Span<'_> {
     fn drop(&mut self) {
-        self.0.record_edge(self.1, What::End);
+        if let Some(site) = self.1.filter(|_| self.0.0.is_in_its_process()) {
+            self.0.0.record(|pen| pen.push(What::End(site), Cargo::default()));
+        }
     }
 }

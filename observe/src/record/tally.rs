@@ -231,9 +231,9 @@ impl Tally {
                 self.add(key(kind), [amount, 0], Sample::Note(note));
                 return;
             }
-            Note::Selection | Note::Part => {
+            Note::Box | Note::Selection | Note::Part => {
                 if let Some(call) = self.innermost_call(thread) {
-                    call.selection.retain(|(known, _)| *known != note);
+                    call.selection.retain(|_| note == Note::Part);
                     call.selection.push((note, cargo));
                 }
                 return;
@@ -250,13 +250,6 @@ impl Tally {
                     self.failures.push((thread, around.collect(), notes));
                 }
                 return;
-            }
-            Note::Transfer => {
-                let how = u16::from(cargo.0[FIRST + 1]) + 1;
-                _ = self.innermost_call(thread).map(|call| {
-                    call.flags = call.flags & !flag::TRANSFER | how.max(call.flags & flag::TRANSFER)
-                });
-                FIRST + 2
             }
             Note::Object => {
                 _ = self
@@ -277,7 +270,7 @@ impl Tally {
             Note::Command | Note::Host => 0,
             Note::InMemory | Note::Cache | Note::Parallel | Note::Place => 4,
             Note::Link | Note::Chunked | Note::Conversion | Note::Dataset => FIRST,
-            Note::Axis => FIRST + 2,
+            Note::Axis | Note::Transfer => FIRST + 2,
             Note::Filter => FIRST + 4,
             Note::Thread | Note::Hint => cargo.0.len(),
         };

@@ -74,6 +74,7 @@ pub fn retimed(dir: &Path, pause: Pause) -> Trace {
                     Body::Cargo { event, cargo } => {
                         match name_of(*event) {
                             "dataset" => rank.dataset.level = cargo.0[19],
+                            "box" => rank.dataset.pieces = 1.0,
                             "part" => {
                                 rank.dataset.pieces =
                                     u32::from_be_bytes(*cargo.0[8..].first_chunk().unwrap()).into()

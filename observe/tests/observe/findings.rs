@@ -268,6 +268,7 @@ fn much_time_without_an_explanation_is_said_to_have_none() {
         .unwrap()
         .new_dataset_builder()
         .with_data(&[1; 1000])
+        .chunk(1000)
         .create("a")
         .unwrap();
     // The pause falls inside the call that creates the dataset.

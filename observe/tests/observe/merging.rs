@@ -280,7 +280,7 @@ fn solo_events_keep_distinct_times() {
             .for_each(|(at, rank)| rank.latency = Duration::from_millis(if at == slow { 10 } else { 0 }));
         on(&ranks, |team| {
             let probe = open(dir.path(), team);
-            (0..500).for_each(|_| probe.shaped(96, &[1; 8], &[]));
+            (0..500).for_each(|_| probe.shaped(96, &[1; 8], &[1; 8]));
             close(&probe, team);
         });
     }

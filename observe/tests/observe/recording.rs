@@ -61,6 +61,7 @@ fn traced_bytes_are_those_that_the_driver_saw() {
                 let plain =
                     group.new_dataset::<f64>().shape([512, 512]).fill_value(1.0).create("plain").unwrap();
                 plain.write_slice(data.slice(s![..9, ..]), s![..9, ..]).unwrap();
+                plain.read_slice_1d::<f64, _>(ndarray::array![[1, 2], [3, 4]]).unwrap();
                 plain.set_attr_str("unit", "m").unwrap();
             });
         }

@@ -81,6 +81,6 @@ impl Correction {
     #[inline]
     fn common(&self, local: f64) -> i64 {
         let since = local - self.from.local;
-        self.from.common.saturating_add(nanoseconds(since + since.clamp(0.0, self.span) * self.drift))
+        self.from.common.wrapping_add(nanoseconds(since + since.max(0.0).min(self.span) * self.drift))
     }
 }

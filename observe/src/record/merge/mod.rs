@@ -5,6 +5,7 @@
 
 mod clocks;
 mod header;
+mod run;
 mod sort;
 mod target;
 
@@ -14,7 +15,7 @@ use h5glass_vfd::{Reduction, Team};
 
 pub(super) use self::clocks::ClockReading;
 use self::clocks::Correction;
-use self::sort::{Key, items};
+use self::run::{Origin, Run};
 use self::target::{BLOCK, Target, offset, read_block};
 use super::lane::What;
 use super::output::Part;
@@ -112,20 +113,21 @@ fn merge_part(
     let mut target = Target::claim(team, &recorder.folder, member.ranks[0], earliest)?;
     let states = part.map_or(&[][..], |part| &part.states);
     let numbers = target.make_room(team, earliest, highest_rank as u32, threads as u32, states)?;
-    let mut count = 0;
-    let mut key = |record: &mut Encoded| {
+    let mut time = |record: &mut Encoded| {
         if let Some(event) = record.state_event() {
             // The trace may have no number left for a state.
-            record.set_event(numbers.get(&(event & !1))? | (event & 1));
+            record.set_event((*numbers.get(event as usize / 2)?)? | (event & 1));
         }
         record.is_event().then(|| {
             record.set_rank(rank as i32);
-            count += 1;
-            Key::of_new(correction.apply(record.time(), record.is_solo()), team.rank(), count)
+            correction.apply(record.time(), record.is_solo())
         })
     };
-    let blocks = (0..blocks).map_while(|block| Some(read_block(&*part?.file, offset(block))));
-    target.add(team, rank, blocks.flat_map(|bytes| items(bytes, &mut key)))
+    let run = |block| {
+        let bytes = read_block(&*part?.file, offset(block));
+        Some(bytes.map(|bytes| Run::new(bytes, Origin::New { rank: team.rank(), block }, &mut time)))
+    };
+    target.add(team, rank, &mut (0..blocks).map_while(run))
 }
 
 fn blocks_of(part: &Part) -> io::Result<u64> {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use h5glass_vfd::{Access, Core, Driver, Lock, Sec2, Team};
-use rustc_hash::FxHashMap;
 
 use super::header::{Header, decode_states, encode_states};
-use super::sort::{Item, Items, Key, interleave, items, sort};
+use super::run::{Origin, Run};
+use super::sort::{Source, sort};
 use super::{Stop, agree};
-use crate::clog2::{Communicator, Legend, Preamble, Reader, Record, blocks};
+use crate::clog2::{Communicator, FIRST_USER_SOLO_EVENT, Legend, Preamble, Reader, Record, blocks};
 use crate::record::folder::Folder;
 use crate::record::output::create;
 use crate::record::stream::{LABEL, Stream};
@@ -132,7 +132,7 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    /// Extends the header to the new events, and returns the new start event for each of this rank's `states`.
+    /// Extends the header to the new events, and returns the new start events of this rank's `states`, by half of their old ones.
     pub fn make_room(
         &mut self,
         team: &Team,
@@ -140,7 +140,7 @@ impl<'a> Target<'a> {
         highest_rank: u32,
         threads: u32,
         states: &[(i32, Legend)],
-    ) -> io::Result<FxHashMap<i32, i32>> {
+    ) -> io::Result<Vec<Option<i32>>> {
         self.new = self.old.clone();
         self.new.threads = self.old.threads.max(threads);
         let header = &mut self.new.header;
@@ -150,30 +150,27 @@ impl<'a> Target<'a> {
         if *header != self.old.header {
             self.first_block = 0;
         }
-        Ok(numbers)
+        Ok((0..FIRST_USER_SOLO_EVENT).step_by(2).map(|start| numbers.get(&start).copied()).collect())
     }
 
     /// Sorts the ranks' events into the trace. After a failure it is as it was, if it can still be written.
-    pub fn add(
-        self,
-        team: &Team,
-        rank: u32,
-        events: impl Iterator<Item = io::Result<Item>>,
-    ) -> Result<(), Stop> {
+    pub fn add(self, team: &Team, rank: u32, events: Source<'_>) -> Result<(), Stop> {
         // Dealt out in turn, so that every rank has some of each stretch of time.
         let share: Vec<_> =
             (self.first_block..self.old.blocks).skip(team.rank()).step_by(team.size()).collect();
         let (copy, []) = agree(team, self.copy_blocks(team, rank, &share), [])?;
         let read_copy = |at: usize| read_block(&*copy, (at * BLOCK) as u64);
-        let old = share.iter().enumerate().flat_map(|(at, &block)| self.old_items(block, read_copy(at)));
-        let (epoch, mut header, mut numbers) = (self.new.header.epoch, Vec::new(), 0..);
+        let mut latest = 0;
+        let old =
+            share.iter().enumerate().map(|(at, &block)| Ok(self.old_run(block, read_copy(at)?, &mut latest)));
+        let (epoch, mut header) = (self.new.header.epoch, Vec::new());
         if team.rank() == 0 && self.first_block == 0 {
             self.new.header.records().for_each(|record| record.encode(&mut header));
         }
-        let header = items(Ok(header), |_| Some(Key::of_header(epoch, numbers.next()?)));
+        let mut known = std::iter::once(Ok(Run::new(header, Origin::Header, |_| Some(epoch)))).chain(old);
 
         let write = |block, bytes: &[u8]| self.file(team)?.write_at(offset(block), bytes, LABEL);
-        let result = sort(team, header.chain(interleave(old, events)), epoch, self.first_block, write)
+        let result = sort(team, [&mut known, events], epoch, self.first_block, write)
             .and_then(|blocks| agree(team, self.complete(team, &self.new, blocks), []));
         if result.is_err() {
             _ = share.iter().enumerate().try_for_each(|(at, &block)| write(block, &read_copy(at)?));
@@ -206,11 +203,11 @@ impl<'a> Target<'a> {
         Ok(copy)
     }
 
-    fn old_items(&self, block: u64, bytes: io::Result<Vec<u8>>) -> Items {
-        let mut numbers = 0..;
-        items(bytes, |record| {
-            let key = Key::of_old(since_1970(record.time(), self.old.header.epoch), block, numbers.next()?);
-            (self.first_block > 0 || record.is_event()).then_some(key)
+    /// No time is before the `latest`, which only damage can cause.
+    fn old_run(&self, block: u64, bytes: Vec<u8>, latest: &mut i64) -> Run {
+        Run::new(bytes, Origin::Old { block }, |record| {
+            *latest = since_1970(record.time(), self.old.header.epoch).max(*latest);
+            (self.first_block > 0 || record.is_event()).then_some(*latest)
         })
     }
 

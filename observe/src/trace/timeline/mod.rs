@@ -13,7 +13,8 @@ use super::subjects::Subjects;
 use super::{Lane, Mark, Message, Source, Trace};
 use crate::clog2::{Body, Cargo, FIRST_USER_SOLO_EVENT, Legend, RECEIVE, Reader, Record, SEND, Unpacker};
 use crate::schema::{
-    CALL_FORMAT, Definition, EPOCH_NAMES, Language, Note, State, VERSION, VERSION_NAME, take_epoch_half,
+    CALL_FORMAT, Definition, EPOCH_NAMES, FIRST_CALL_FORMAT, Language, Note, State, VERSION, VERSION_NAME,
+    take_epoch_half,
 };
 
 /// More would only repeat that the file is badly damaged.
@@ -151,7 +152,11 @@ impl Loader {
     fn define_state(&mut self, start: i32, end: i32, legend: &Legend) {
         let class = match State::ALL.iter().find(|state| self.is_ours(state.definition(), legend)) {
             Some(&state) => Class::Known(state),
-            None if self.trace.source == Source::H5glass && legend.format == CALL_FORMAT => Class::Call,
+            None if self.trace.source == Source::H5glass
+                && [CALL_FORMAT, FIRST_CALL_FORMAT].contains(&&*legend.format) =>
+            {
+                Class::Call
+            }
             None if self.trace.source == Source::H5glass && is_function(&legend.name) => Class::Function,
             None => Class::Program,
         };

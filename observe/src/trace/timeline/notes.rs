@@ -1,6 +1,10 @@
 //! The facts that our solo events carry.
 
-use super::spans::{Frame, TRANSFERS, Total, io};
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::spans::{Frame, TRANSFERS, Total, io, with_transfer};
 use super::{Class, Loader, bytes, plausible, small};
 use crate::clog2::{Cargo, Unpacker};
 use crate::schema::{ChunkUse, Elements, Language, Note, Pattern, Selected, State};
@@ -49,6 +53,20 @@ impl Loader {
                     digest: u64::from_be_bytes(rest.take()?),
                     pattern: *PATTERNS.get(small(rest)?)?,
                     aligned_axes: small(rest)? as u8,
+                });
+            }
+            Note::Box => {
+                let (first, aligned_axes) = (u64::from_be_bytes(rest.take()?), small(rest)? as u8);
+                let sides: Sides = std::array::from_fn(|_| rest.take().map_or(0, u32::from_be_bytes));
+                let (call, digest) = (self.innermost_call(lane)?, FxBuildHasher.hash_one((first, sides)));
+                call.sides = Some(sides);
+                call.part = Some(Selected {
+                    pattern: Pattern::Box,
+                    first,
+                    pieces: 1,
+                    series: 1,
+                    digest,
+                    aligned_axes,
                 });
             }
             Note::Command => {
@@ -168,8 +186,10 @@ impl Loader {
                 (dataset.is_described, dataset.element_bytes) =
                     (true, u32::from_be_bytes(rest.take()?).into());
                 (dataset.elements, dataset.level) = (*ELEMENTS.get(small(rest)?)?, small(rest)? as i16);
-                if dataset.shape.len() <= 1 && dataset.chunk.is_empty() {
-                    dataset.shape = vec![u64::from_be_bytes(rest.take()?)];
+                if dataset.chunk.is_empty() {
+                    let row = dataset.shape.iter().skip(1).fold(1, |row: u64, &dim| row.saturating_mul(dim));
+                    dataset.shape.resize(dataset.shape.len().max(1), 0);
+                    dataset.shape[0] = u64::from_be_bytes(rest.take()?) / row.max(1);
                 }
             }
             Note::Axis => {
@@ -203,9 +223,7 @@ impl Loader {
                     self.subjects.facts(slot).fallback = Some(why.into());
                 }
                 let call = self.innermost_call(lane)?;
-                if role != Role::Independent || call.role == Role::Local {
-                    call.role = role;
-                }
+                call.role = with_transfer(call.role, role);
             }
             Note::Shared => {
                 let (rank, count) = (self.trace.lanes[lane as usize].rank, bytes(rest)?);

@@ -4,10 +4,15 @@ use h5glass_vfd::Flavor;
 
 use super::{Class, Loader, bytes, plausible, small};
 use crate::clog2::{Cargo, Unpacker};
-use crate::schema::{BLOCK_BYTES, CAUSES, Selected, State, flag};
+use crate::schema::{BLOCK_BYTES, CAUSES, Selected, State, flag, mark};
 use crate::trace::{Access, Failure, Io, Kind, Role, Sides, Source, Span};
 
 pub(super) const TRANSFERS: [Role; 3] = [Role::Independent, Role::Collective, Role::FellBack];
+
+/// A call that creates a dataset and writes it independently stays collective.
+pub(super) fn with_transfer(role: Role, transfer: Role) -> Role {
+    if transfer == Role::Independent && role != Role::Local { role } else { transfer }
+}
 
 /// The events that one stands for, with counters alone.
 #[derive(Clone, Copy)]
@@ -45,11 +50,8 @@ pub(super) struct Frame {
 
 impl Frame {
     pub fn new(event: i32, name: u32, class: Class, start: f64, total: Option<Total>) -> Self {
-        let flags = total.map_or(0, |total| total.flags);
-        let role = match usize::from(flags & flag::TRANSFER).checked_sub(1).map(|how| TRANSFERS[how]) {
-            None | Some(Role::Independent) if flags & flag::COLLECTIVE_METADATA != 0 => Role::Metadata,
-            role => role.unwrap_or_default(),
-        };
+        let is_metadata = total.is_some_and(|total| total.flags & flag::COLLECTIVE_METADATA != 0);
+        let role = if is_metadata { Role::Metadata } else { Role::Local };
         Self { event, name, class, start, total, role, ..Self::default() }
     }
 
@@ -187,7 +189,14 @@ impl Loader {
                 slot = opened.map_or(slot, |(opened, _)| opened);
                 let (read, written) = (plausible(first), second);
                 self.count_call(lane, frame, (open, slot), [read, written]);
-                Kind::Call { read, written, role: frame.role }
+                let marks = u16::from_be_bytes(rest.take()?);
+                let role = if marks & mark::COLLECTIVE_METADATA != 0 { Role::Metadata } else { frame.role };
+                let transfer = usize::from(marks & mark::TRANSFER).checked_sub(1);
+                Kind::Call {
+                    read,
+                    written,
+                    role: transfer.map_or(role, |how| with_transfer(role, TRANSFERS[how])),
+                }
             }
         };
         Some((kind, slot))
