@@ -1,12 +1,9 @@
 //! Filter 32015: a Zstandard frame.
-//!
-//! No one crate will do: the encoder that matches libzstd's sizes is full of unsafe code, so it sees only our own data,
-//! and files go to a decoder that has none.
 
 use std::cell::Cell;
 
+use structured_zstd::decoding::{ContentChecksum, FrameDecoder, MAX_DECODER_WINDOW_SIZE};
 use structured_zstd::encoding::{CompressionLevel, FrameCompressor};
-use zrip_decode::context::DecompressContext;
 
 use super::buffer::{grow, recycle, reserve, spare};
 use super::{Codec, Decoded, Encoded};
@@ -20,7 +17,7 @@ const LARGEST_KEPT_ENCODER: usize = 32 << 20;
 
 thread_local! {
     // Bitshuffle has a frame for every 8 KiB.
-    static DECODER: Cell<Option<Box<DecompressContext>>> = const { Cell::new(None) };
+    static DECODER: Cell<Option<Box<FrameDecoder>>> = const { Cell::new(None) };
     static ENCODER: Cell<Option<(i32, Box<FrameCompressor>)>> = const { Cell::new(None) };
 }
 
@@ -42,11 +39,19 @@ pub(super) fn compress(input: &[u8], level: i32, out: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
+fn new_decoder() -> Result<Box<FrameDecoder>> {
+    let mut decoder = Box::new(FrameDecoder::new());
+    decoder.set_content_checksum(ContentChecksum::Verify);
+    // The output is its window, so a large one costs nothing.
+    decoder.set_max_window_size(MAX_DECODER_WINDOW_SIZE).map_err(|error| invalid!("{error}"))?;
+    Ok(decoder)
+}
+
 /// Appends the contents of the frames in `input`, which must be at most `limit` bytes.
 pub(super) fn decompress(input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<()> {
-    let mut decoder = DECODER.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    let mut decoder = DECODER.try_with(Cell::take).ok().flatten().map_or_else(new_decoder, Ok)?;
     let start = out.len();
-    let len = decoder.decompress_to_slice(input, grow(out, limit)?).map_err(|error| corrupt!("{error}"))?;
+    let len = decoder.decode_all(input, grow(out, limit)?).map_err(|error| corrupt!("{error}"))?;
     out.truncate(start + len);
     let _ = DECODER.try_with(|slot| slot.set(Some(decoder)));
     Ok(())
@@ -67,5 +72,31 @@ impl Codec for Zstd {
 
     fn encode(&self, params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
         compress(input, params.first().map_or(0, |level| level.cast_signed()), out).map(|()| Encoded::Output)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::decompress;
+
+    const STREAMED: [u8; 16] = [
+        0x28, 0xb5, 0x2f, 0xfd, // signature
+        0x04, // a checksum, and no size
+        0xa0, // a window of 1 GiB
+        0x19, 0, 0, b'a', b'b', b'c', // the last block: 3 bytes as they are
+        0x99, 0x09, 0x77, 0xad, // the checksum
+    ];
+
+    fn decoded(frames: &[u8], limit: usize) -> Option<Vec<u8>> {
+        let mut out = Vec::new();
+        decompress(frames, limit, &mut out).ok().map(|()| out)
+    }
+
+    #[test]
+    fn streamed_frames_are_joined_checked_and_bounded() {
+        assert_eq!(decoded(&STREAMED.repeat(2), 6).as_deref(), Some(&b"abcabc"[..]));
+        assert_eq!(decoded(&STREAMED, 2), None);
+        assert_eq!(decoded(&STREAMED[..14], 3), None);
+        assert_eq!(decoded(&STREAMED.map(|byte| if byte == b'b' { b'x' } else { byte }), 3), None);
     }
 }
