@@ -158,7 +158,7 @@ impl Group {
         self.change("relink", Some(name), &arguments, || {
             check_no_nul(path, "the name")?;
             let moved = || self.node().relink(name, to.place(path, list.settings())?);
-            self.site().file().call(moved).inspect(|()| self.site().session().link_removed())
+            self.site().file().call(moved).inspect(|()| self.site().note_move(name, to.site(), path))
         })
     }
 
@@ -170,7 +170,7 @@ impl Group {
     /// The same with a name that need not be UTF-8.
     pub fn unlink_bytes(&self, name: &[u8]) -> Result<()> {
         self.change("unlink", Some(name), &|_| (), || {
-            self.node().unlink(name).inspect(|()| self.site().session().link_removed())
+            self.node().unlink(name).inspect(|()| _ = self.site().session().moves.link_removed())
         })
     }
 }

@@ -49,7 +49,7 @@ impl Clone for Trail {
 
 impl Trail {
     pub fn root(session: &Session, opening: u64) -> Self {
-        Self { opening, path: Path::from_slice(b"/"), true_at: Some(session.removed_links()) }
+        Self { opening, path: Path::from_slice(b"/"), true_at: Some(session.moves.removed_links()) }
     }
 
     pub fn nameless(opening: u64) -> Self {
@@ -115,7 +115,8 @@ impl Site {
         if self.trail.path.is_empty() && !is_absolute {
             return Trail::nameless(self.trail.opening);
         }
-        let true_at = if is_absolute { Some(self.session().removed_links()) } else { self.trail.true_at };
+        let true_at =
+            if is_absolute { Some(self.session().moves.removed_links()) } else { self.trail.true_at };
         Trail {
             opening: self.trail.opening,
             path: self.join(name),
@@ -123,19 +124,20 @@ impl Site {
         }
     }
 
+    /// The link `name` from here has moved to `path` from `to`.
+    pub fn note_move(&self, name: &[u8], to: &Self, path: &[u8]) {
+        self.session().moves.link_moved(&self.join(name), &to.join(path));
+    }
+
     /// A path that leads to the object now, or nothing if none does.
     pub fn current_path(&self) -> Result<Vec<u8>> {
-        let Trail { path, true_at, .. } = &self.trail;
-        let leads_here = || {
-            let found = self.file().root().and_then(|root| root.open(path, &self.session().dataset_access));
-            found.is_ok_and(|found| {
-                found.address == self.node.address && Arc::ptr_eq(&found.file, self.file())
-            })
-        };
-        if *true_at == Some(self.session().removed_links()) || (!path.is_empty() && leads_here()) {
+        let (Trail { path, true_at, .. }, moves) = (&self.trail, &self.session().moves);
+        if *true_at == Some(moves.removed_links()) {
             return Ok(path.to_vec());
         }
-        self.node.first_path()
+        let moved = true_at.and_then(|then| moves.follow(path, then));
+        let mut guesses = moved.into_iter().chain((!path.is_empty()).then(|| path.to_vec()));
+        guesses.find(|path| self.node.is_at(path)).map_or_else(|| self.node.first_path(), Ok)
     }
 
     /// Names the object, or what `name` would lead to from it, for a message. It reads nothing.

@@ -159,6 +159,18 @@ impl Node {
         self.file.follow(at, Some(self), path, (access, Purpose::Link), 0)
     }
 
+    /// Whether `path` leads here from the root of this object's file.
+    pub fn is_at(&self, path: &[u8]) -> bool {
+        let (file, access) = (&self.file, &self.file.session.dataset_access);
+        match file.store.read().and_then(|_hold| file.descend(file.root, None, path, &mut 0)) {
+            Ok(Reached::Object(address)) => address == self.address,
+            Ok(Reached::Outside { .. }) => file
+                .follow(file.root, None, path, (access, Purpose::Link), 0)
+                .is_ok_and(|found| found.address == self.address && Arc::ptr_eq(&found.file, file)),
+            Err(_) => false,
+        }
+    }
+
     /// The last link of `path` itself. `None` if it or a group on the way does not exist.
     pub fn link(&self, path: &[u8]) -> Result<Option<Link>> {
         let (parent, name) = split_last(path)?;

@@ -141,3 +141,21 @@ fn a_copy_takes_what_the_list_says() -> Result<()> {
     assert_fails!(group.copy_to_with_props(&target, "x", None, Some(&shallow)), "link create");
     Ok(())
 }
+
+#[test]
+fn a_name_follows_the_moves_of_its_own_links() -> Result<()> {
+    let file = File::in_memory()?;
+    let (inner, namesake) = (file.create_group("run/inner")?, file.create_group("running")?);
+    file.link_hard("run/inner", "alias")?;
+    file.relink("run", "x")?;
+    file.group("x")?.relink("inner", "./y")?;
+    assert_eq!([inner.name(), namesake.name()], ["/x/y", "/running"]);
+    for number in 0..100 {
+        file.create_group("spare")?;
+        file.relink("spare", &format!("spare {number}"))?;
+    }
+    assert_eq!(file.group(&inner.name())?.loc_info()?.token, inner.loc_info()?.token);
+    file.unlink("x")?;
+    assert_eq!(inner.name(), "/alias");
+    Ok(())
+}

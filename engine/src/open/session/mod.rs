@@ -2,6 +2,7 @@
 
 mod driver;
 mod logs;
+mod moves;
 mod neighbours;
 mod ranks;
 mod remote;
@@ -62,7 +63,7 @@ pub(crate) struct Session {
     /// The version in which each remote object that it names was first read.
     pinned: Mutex<FxHashMap<Url, FileId>>,
     swmr_read: bool,
-    removed_links: AtomicU64,
+    pub moves: moves::Moves,
     file_handles: AtomicUsize,
     object_handles: AtomicUsize,
     is_shut: AtomicBool,
@@ -167,7 +168,7 @@ impl Session {
             pinned: Mutex::default(),
             json_log: Mutex::new(JsonLog::Absent),
             swmr_read: mode == OpenMode::ReadSWMR,
-            removed_links: 0.into(),
+            moves: Default::default(),
             file_handles: 0.into(),
             object_handles: 0.into(),
             is_shut: false.into(),
@@ -280,15 +281,6 @@ impl Session {
             _ if self.access.file_locking => Locking::BestEffort,
             _ => Locking::Off,
         }
-    }
-
-    /// Counts unlinks and moves, after which the path of an open object may be stale.
-    pub fn removed_links(&self) -> u64 {
-        self.removed_links.load(Acquire)
-    }
-
-    pub fn link_removed(&self) {
-        self.removed_links.fetch_add(1, AcqRel);
     }
 
     pub fn append_turn(&self, dataset: Address) -> MutexGuard<'_, ()> {
