@@ -24,6 +24,11 @@ thread_local! {
     static ALLOWED: Cell<usize> = const { Cell::new(0) };
 }
 
+/// How many helpers there are, busy or not.
+pub(crate) fn size() -> usize {
+    POOL.as_ref().map_or(0, ThreadPool::current_num_threads)
+}
+
 /// Lets the filters that `run` calls have so many helpers.
 pub(crate) fn allowing<R>(helpers: usize, run: impl FnOnce() -> R) -> R {
     struct Restore(usize);

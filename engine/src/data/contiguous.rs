@@ -25,9 +25,11 @@ impl DatasetRef<'_> {
             return sink.repeat(&part, self.fill_element(), &mut Worker::new(self.scope));
         }
         let stored = InFile { scope: self.scope, address, overwrite: self.overwrite };
-        // A row costs a request, or the gap before it. Heap objects cost more than their IDs.
+        // A row costs its gaps, and a request or the gap before it. Heap objects cost more than their IDs.
         let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
-        let cost = if part.covers_rows() { bytes } else { bytes.max(part.rows().saturating_mul(MAX_GAP)) };
+        let row = part.row_span().saturating_mul(self.ty.size as u64).max(MAX_GAP);
+        let spanned = part.rows().saturating_mul(row).min(part.count().saturating_mul(MAX_GAP));
+        let cost = if part.covers_rows() { bytes } else { bytes.max(spanned) };
         let task_len = TASK_LEN.max(self.scope.batch_len());
         if cost < task_len {
             return reads::read(&stored, &part, sink, &mut Worker::new(self.scope));
@@ -66,10 +68,11 @@ impl DatasetRef<'_> {
         if len == 0 {
             return Ok(());
         }
-        if fill && self.fill_element().is_some() {
+        let writes_fill = fill && self.fill_element().is_some();
+        if writes_fill {
             limits::spend(limits::steps_for(len))?;
         }
-        let _phase = scope.phase(h5glass_observe::Phase::Allocate);
+        let _phase = writes_fill.then(|| scope.phase(h5glass_observe::Phase::Allocate));
         *address = scope.edit(|| {
             let address = scope.allocate(len, Flavor::Draw)?;
             let layout = Layout::Contiguous { address, len: Some(len) };

@@ -434,6 +434,13 @@ impl<'a> Part<'a> {
         matches!(self, Self::Regular { places, shape, .. } if places.last().map(|it| it.end - it.start) == shape.last().copied())
     }
 
+    /// How many elements lie from the first of a row to its last.
+    pub fn row_span(&self) -> u64 {
+        let Self::Regular { lines: [.., line], places, .. } = self else { return 1 };
+        let taken = places.last().filter(|places| !places.is_empty());
+        taken.map_or(0, |places| line.coordinate(places.end - 1) - line.coordinate(places.start) + 1)
+    }
+
     /// At most how many separate rows it has.
     pub fn rows(&self) -> u64 {
         match self {

@@ -59,3 +59,24 @@ fn stored_chunks_move_in_batches_and_the_last_of_a_repeated_one_counts() -> Resu
     assert_eq!(file.dataset("copy")?.read_raw::<u8>()?, [[1; 10], [4; 10], [3; 10], [0; 10]].concat());
     Ok(())
 }
+
+#[test]
+fn a_chunk_that_is_decoded_ahead_is_the_right_one_and_fails_only_its_own_call() -> Result<()> {
+    const DAMAGED: usize = 41;
+    let values = Array3::from_shape_fn(SHAPE, |(frame, y, x)| (frame * 7919 + y * x) as u32);
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let builder = File::create(&path)?.new_dataset_builder().chunk((1, 50, 70)).deflate(1);
+    builder.with_data(&values).create("frames")?.write_own_chunks(&[(
+        &[DAMAGED as u64, 0, 0],
+        &[7; 9],
+        0,
+    )])?;
+    let frames = File::open(&path)?.dataset("frames")?;
+    let (all, jumps) = (0..SHAPE.0, (0..300).map(|call| (call / 9 * 31 + call % 9) % SHAPE.0));
+    for frame in all.clone().chain(all.clone().rev()).chain(all.skip(2).step_by(3)).chain(jumps) {
+        let part = s![frame, frame % 2.., ..];
+        let expected = (frame != DAMAGED).then(|| values.slice(part).to_owned());
+        assert!(frames.read_slice_2d::<u32, _>(part).ok() == expected, "frame {frame}");
+    }
+    Ok(())
+}

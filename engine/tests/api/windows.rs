@@ -53,3 +53,21 @@ fn a_refresh_sees_past_what_was_read_ahead() -> Result<()> {
     assert_eq!(dataset.read_raw::<u8>()?, [2]);
     Ok(())
 }
+
+#[test]
+fn chunks_that_share_a_remembered_place_are_told_apart() -> Result<()> {
+    let values = Array3::from_shape_fn(SHAPE, |(z, y, x)| (z * 100_000 + y * 1000 + x) as u64);
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    File::create(&path)?.new_dataset_builder().chunk((1, 7, 30)).with_data(&values).create("d")?;
+    // The second cache has room for the places of 16 of the 216 chunks.
+    for cache in [1 << 20, 8 << 10] {
+        let dataset =
+            File::with_options().with_fapl(|it| it.chunk_cache(1, cache, 0.0)).open(&path)?.dataset("d")?;
+        for call in 0..1500 {
+            let (y, x) = (call * 11 % 17, call * 97 % 691);
+            let window = s![call % 3, y..y + 3, x..x + 9];
+            assert!(dataset.read_slice_2d::<u64, _>(window)? == values.slice(window), "{window:?}");
+        }
+    }
+    Ok(())
+}

@@ -86,8 +86,10 @@ pub(super) struct ChunkCache {
 impl super::Chunks {
     /// The memory that its cached chunks take, which all have one length.
     pub fn cached_bytes(&self) -> usize {
+        let aside = self.streak.lock().bytes() + self.places.lock().bytes();
         let entries = &self.cache.lock().entries;
-        entries.peek_mru().map_or(0, |(_, cached)| cached.bytes.len() + ENTRY_OVERHEAD) * entries.len()
+        aside
+            + entries.peek_mru().map_or(0, |(_, cached)| cached.bytes.len() + ENTRY_OVERHEAD) * entries.len()
     }
 }
 
@@ -109,6 +111,10 @@ impl ChunkCache {
 
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    pub fn contains(&self, chunk: &Dims) -> bool {
+        self.entries.contains(chunk)
     }
 
     /// How many chunks of `len` bytes it may hold.

@@ -3,9 +3,11 @@
 mod ahead;
 mod cache;
 pub(crate) mod index;
+mod places;
 mod raw;
 mod read;
 mod resize;
+mod streak;
 mod write;
 
 use h5glass_observe::Phase;
@@ -47,6 +49,8 @@ pub(super) struct Chunks {
     /// Why chunks cannot be written, if so.
     unwritable: Option<crate::Error>,
     cache: Mutex<ChunkCache>,
+    places: Mutex<places::Places>,
+    streak: Mutex<streak::Streak>,
     /// Whether edge chunks are known to hold the fill value beyond the dataset's shape. A writer that
     /// died may have left elements there.
     edges_are_clean: bool,
@@ -137,6 +141,8 @@ impl Chunks {
                 unsupported!("filter {} ({}) cannot be written", stage.id, crate::object::quoted(&stage.name))
             }),
             cache: ChunkCache::new(access.cache_bytes, !stages.is_empty()).into(),
+            places: Mutex::default(),
+            streak: Mutex::default(),
             edges_are_clean: false,
             has_written_whole: false,
         })

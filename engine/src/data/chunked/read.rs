@@ -7,19 +7,28 @@ use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
 use super::super::memory::{Sink, Worker};
-use super::super::plan::{Part, Plan};
+use super::super::plan::{Part, Plan, offset_in};
 use super::super::reads::{self, Reads};
 use super::super::sieve::{InFile, MAX_GAP};
 use super::super::{DatasetRef, threads};
 use super::ahead::DISTANT_BATCH;
 use super::{Chunks, StoredChunk};
+use crate::format::dataspace::product;
 use crate::format::{Address, Dims, Space};
+use crate::store::Scope;
 use crate::{Result, filter, limits};
+
+/// More chunks of one call share the leaves of their index anyway.
+const FEW_CHUNKS: usize = 8;
 
 pub(super) struct Task<'a> {
     chunk: Dims,
     part: Part<'a>,
     pub stored: Option<StoredChunk>,
+}
+
+fn stays_as_it_is(scope: Scope) -> bool {
+    !scope.is_writable() && !scope.is_swmr_reader() && scope.writers().may_act_alone()
 }
 
 impl Chunks {
@@ -66,11 +75,8 @@ impl Chunks {
         }
         limits::spend(tasks.len() as u64)?;
         let (scope, mut cost) = (dataset.scope, 0u64);
-        let hold = (scope.read()?, scope.phase(Phase::Index));
-        scope.rehearse(tasks, |task| self.index.get(scope, &task.chunk).map(drop))?;
-        let mut finder = self.index.finder(scope);
-        for task in tasks.iter_mut() {
-            task.stored = finder.get(&task.chunk)?;
+        self.find_all(dataset, space, tasks)?;
+        for task in tasks.iter() {
             let is_decoded = task.stored.is_some() && self.chain.is_some();
             dataset.touched(&task.chunk, if is_decoded { ChunkUse::Load } else { ChunkUse::Direct });
             cost = cost.saturating_add(if is_decoded {
@@ -79,7 +85,6 @@ impl Chunks {
                 task.part.count() * dataset.ty.size as u64
             });
         }
-        drop((finder, hold));
         if scope.is_distant() && self.chain.is_some() {
             Self::fetch_in_rounds(scope, tasks, |round| {
                 let read = |task: &Task, worker: &mut Worker| {
@@ -87,6 +92,12 @@ impl Chunks {
                 };
                 threads::map(scope, round, self.cost(round.len()), read).map(drop)
             })?;
+        } else if let [task @ Task { chunk, stored: Some(stored), .. }] = &tasks[..]
+            && self.chain.is_some()
+            && stays_as_it_is(scope)
+            && let Some(bytes) = self.decode_in_streak(dataset, &space.dims, chunk, *stored)?
+        {
+            self.deliver(space, task, bytes, sink, worker)?;
         } else if cost <= scope.batch_len() {
             self.read_group(dataset, space, tasks, sink, worker)?;
         } else {
@@ -97,6 +108,32 @@ impl Chunks {
             })?;
         }
         tasks.clear();
+        Ok(())
+    }
+
+    #[inline]
+    fn find_all(&self, dataset: DatasetRef, space: &Space, tasks: &mut [Task]) -> Result<()> {
+        let scope = dataset.scope;
+        let _phase = scope.phase(Phase::Index);
+        let grid = (tasks.len() <= FEW_CHUNKS && stays_as_it_is(scope)).then(|| self.grid(&space.dims));
+        let numbering = grid.as_ref().and_then(|grid| Some((grid, product(grid)?)));
+        let number = |grid, task: &Task| offset_in(grid, task.chunk.iter().copied());
+        if let Some((grid, _)) = numbering {
+            let places = self.places.lock();
+            tasks.iter_mut().for_each(|task| task.stored = places.get(number(grid, task)));
+            if tasks.iter().all(|task| task.stored.is_some()) {
+                return Ok(());
+            }
+        }
+        let _hold = scope.read()?;
+        scope.rehearse(tasks, |task| self.index.get(scope, &task.chunk).map(drop))?;
+        let mut finder = self.index.finder(scope);
+        for task in tasks.iter_mut().filter(|task| task.stored.is_none()) {
+            task.stored = finder.get(&task.chunk)?;
+            if let Some(((grid, count), stored)) = numbering.zip(task.stored) {
+                self.places.lock().add(number(grid, task), stored, count, dataset.access.cache_bytes);
+            }
+        }
         Ok(())
     }
 
@@ -152,9 +189,7 @@ impl Chunks {
     #[inline]
     fn is_read_often(&self, dataset: DatasetRef, space: &Space, part: &Part, stored: StoredChunk) -> bool {
         let (scope, len) = (dataset.scope, self.index.chunk_len);
-        let stays_as_it_is =
-            !scope.is_writable() && !scope.is_swmr_reader() && scope.writers().may_act_alone();
-        if !stays_as_it_is
+        if !stays_as_it_is(scope)
             || scope.is_distant()
             || part.covers(&space.dims)
             || scope.lend_raw(stored.address).is_some()
@@ -175,13 +210,26 @@ impl Chunks {
     ) -> Result<()> {
         let scope = worker.heap.scope;
         let images = scope.read_raw_vecs(tasks.iter().map(|(_, stored)| (stored.address, stored.len)))?;
-        for (&(Task { chunk, part, .. }, stored), image) in tasks.iter().zip(images) {
-            let bytes = self.decode(scope, image, stored).map_err(|error| self.blame(chunk, error))?;
-            sink.take_part(part, &bytes, worker)?;
-            match part.covers(&space.dims) {
-                true => filter::recycle(bytes),
-                false => self.cache.lock().offer(chunk, Arc::new(bytes)),
-            }
+        for (&(task, stored), image) in tasks.iter().zip(images) {
+            let bytes = self.decode(scope, image, stored).map_err(|error| self.blame(&task.chunk, error))?;
+            self.deliver(space, task, bytes, sink, worker)?;
+        }
+        Ok(())
+    }
+
+    /// Hands over the task's part of its decoded chunk, and keeps that if some of it is left.
+    fn deliver(
+        &self,
+        space: &Space,
+        task: &Task,
+        bytes: Vec<u8>,
+        sink: Sink,
+        worker: &mut Worker,
+    ) -> Result<()> {
+        sink.take_part(&task.part, &bytes, worker)?;
+        match task.part.covers(&space.dims) {
+            true => filter::recycle(bytes),
+            false => self.cache.lock().offer(&task.chunk, Arc::new(bytes)),
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ fn between(inner: &[u64], outer: &[u64]) -> Boxes {
 }
 
 impl Chunks {
-    fn grid(&self, dims: &[u64]) -> Dims {
+    pub(super) fn grid(&self, dims: &[u64]) -> Dims {
         dims.iter().zip(self.shape()).map(|(dim, chunk)| dim.div_ceil(*chunk)).collect()
     }
 
