@@ -8,7 +8,7 @@ use h5glass_vfd::Cause;
 pub(crate) const VERSION_NAME: &str = "h5glass_trace_version";
 /// In version 1 the I/O states were the engine's requests, and nothing showed what reached the storage.
 /// Before version 3 no state stood for several, and only chunked datasets had a shape and selections.
-/// Before version 4 a call had notes in place of [`mark`]s, and every selection two.
+/// Before version 4 a call had notes in place of [`mark`]s, every selection two, and every request one.
 pub(crate) const VERSION: i32 = 4;
 
 /// The constants that give a trace's time 0: the high and the low half of the nanoseconds since 1970.
@@ -52,6 +52,9 @@ pub(crate) const CAUSES: [Cause; 8] = [
     Cause::Redo,
     Cause::Open,
 ];
+
+/// Added to the cause of an access that stands for the engine's request too, since that was just the same.
+pub(crate) const AS_ASKED: u16 = 256;
 
 /// A step of an API call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -307,7 +310,8 @@ vocabulary! {
         /// The path without links, and on a second line the type of its file system.
         Place "place" "white" "file=%d place=%s",
         Hint "hint" "white" "file=%d hint=%s",
-        Dataset "dataset" "white" "obj=%l file=%d el=%d is=%h lv=%h n=%l",
+        /// `r` is the length of a row, if it has two axes and no chunks.
+        Dataset "dataset" "white" "obj=%l f=%d el=%d is=%h l=%h n=%l r=%d",
         /// More about the selection.
         Part "part" "white" "at=%l n=%d series=%d id=%l is=%h al=%h",
         /// The current call or function returns an error.

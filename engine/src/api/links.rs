@@ -146,18 +146,22 @@ impl Group {
 
     /// Moves the link `name` to `path`.
     pub fn relink(&self, name: &str, path: &str) -> Result<()> {
-        self.move_link(name.as_bytes(), self, path.as_bytes(), &LinkCreate::try_new()?)
+        self.move_by(name.as_bytes(), self, path.as_bytes(), &link_create::Settings::default())
     }
 
     /// Moves the link `name` to `path` from the group `to`. Neither name need be UTF-8.
     pub fn move_link(&self, name: &[u8], to: &Self, path: &[u8], list: &LinkCreate) -> Result<()> {
+        self.move_by(name, to, path, list.settings())
+    }
+
+    fn move_by(&self, name: &[u8], to: &Self, path: &[u8], link: &link_create::Settings) -> Result<()> {
         let arguments = |arguments: &mut Arguments| {
             to.site().add_to(arguments.add_name("to", path));
-            list.settings().add_to(arguments);
+            link.add_to(arguments);
         };
         self.change("relink", Some(name), &arguments, || {
             check_no_nul(path, "the name")?;
-            let moved = || self.node().relink(name, to.place(path, list.settings())?);
+            let moved = || self.node().relink(name, to.place(path, link)?);
             self.site().file().call(moved).inspect(|()| self.site().note_move(name, to.site(), path))
         })
     }

@@ -20,6 +20,9 @@ const MOST_DISTANT_READS: usize = 1 << 16;
 /// Runs that follow one another in the file skip the window together, from this mean length on.
 const SCATTER_LEN: u64 = 1 << 10;
 
+/// A system call costs little beside copying so many bytes.
+const LONG_LEN: u64 = 16 << 10;
+
 /// Where the bytes of one read go.
 enum Target {
     /// Straight to the caller's buffer.
@@ -132,10 +135,13 @@ impl<'a> Reads<'a> {
         targets: &[impl Copy + Into<Rectangle>],
         worker: &mut Worker,
     ) -> Result<()> {
-        if self.window_len + self.len_of(&elements) > worker.heap.scope.batch_len() {
+        let (len, most) = (self.len_of(&elements), worker.heap.scope.batch_len());
+        // Where requests are served in turn, long ones gain more from a window that stays in the cache.
+        let goes_alone = len >= LONG_LEN && most <= WINDOW_LEN && self.window_len > 0;
+        if goes_alone || self.window_len + len > most {
             self.send(worker)?;
         }
-        self.window_len += self.len_of(&elements);
+        self.window_len += len;
         let own = self.rectangles.len()..self.rectangles.len() + targets.len();
         self.rectangles.extend(targets.iter().map(|&target| target.into()));
         self.push(start, elements, Target::Window(own), worker)

@@ -195,13 +195,14 @@ impl Table {
 
     pub fn remove(self, header: &mut Header, name: &[u8]) -> Result<Option<Message>> {
         header.scope.strike_from_listings(self.item_type(), name);
-        let (Some(info), Some(mut dense)) = (self.info(header)?, self.dense(header)?) else {
+        let Some(info) = self.dense_info(header)? else {
             return self
                 .slot(header, name)?
                 .map(|(slot, _)| slot)
                 .map(|slot| header.remove(slot))
                 .transpose();
         };
+        let mut dense = Dense::open(header.scope, self, &info)?;
         let removed = dense.remove(name)?;
         if dense.count() < self.phase(header)?.min_dense.max(1).into()
             && !dense.has_item_over(header.framing().max_body_len())

@@ -298,8 +298,10 @@ impl OpenFile {
         (from, name): (Address, &[u8]),
         destination: Address,
     ) -> Result<()> {
-        let header = Header::open(self.store.of(moved))?;
-        if destination == from || destination == self.root || header.kind()? != ObjectKind::Group {
+        if destination == from
+            || destination == self.root
+            || Header::open(self.store.of(moved))?.kind()? != ObjectKind::Group
+        {
             return Ok(());
         }
         let reaches = |start: Address| {

@@ -12,12 +12,17 @@ use super::lane::What;
 use super::probe::OpenFile;
 use super::{Probe, TARGET};
 use crate::clog2::Cargo;
-use crate::schema::{CAUSES, Note, State};
+use crate::schema::{AS_ASKED, CAUSES, Note, State};
 
 #[inline]
-fn cargo(file: &OpenFile, Extent { at, len, label }: Extent) -> Cargo {
-    let cause = CAUSES.iter().position(|&cause| cause == label.cause).map_or(-1, |at| at as i16);
-    file.about(label.object).u64(at).u64(len).i16(label.flavor as i16).i16(cause).finish()
+fn cargo(file: &OpenFile, extent: Extent) -> Cargo {
+    marked_cargo(file, extent, 0)
+}
+
+#[inline]
+fn marked_cargo(file: &OpenFile, Extent { at, len, label }: Extent, mark: u16) -> Cargo {
+    let cause = CAUSES.iter().position(|&cause| cause == label.cause).unwrap_or(CAUSES.len()) as u16;
+    file.about(label.object).u64(at).u64(len).i16(label.flavor as i16).i16((cause | mark) as i16).finish()
 }
 
 /// Notes each request, above the layers that may absorb it.
@@ -105,7 +110,13 @@ impl Watched {
         .entered();
         let Some(file) = self.probe.recording() else { return serve() };
         let (site, mut current, others) = (state.into(), cargo(file, first), Vec::from_iter(others));
-        let start = file.recorder.0.record(|pen| pen.push(What::Begin(site), current));
+        let start = file.recorder.0.record(|pen| {
+            if pen.take_back(if state == State::Read { Note::AskedRead } else { Note::AskedWrite }, &current)
+            {
+                current = marked_cargo(file, first, AS_ASKED);
+            }
+            pen.push(What::Begin(site), current)
+        });
         let result = serve();
         file.recorder.0.record(|pen| {
             let end = pen.now();

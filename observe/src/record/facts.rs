@@ -53,13 +53,15 @@ impl Probe {
     #[inline]
     pub fn described(&self, object: u64, facts: DatasetFacts<'_>) {
         self.note(|file, pen| {
+            let shape = if facts.is_chunked { &[] } else { facts.shape };
+            let row = if let [_, row] = *shape { i32::try_from(row).unwrap_or(0) } else { 0 };
             // The first axis follows from the others.
-            for (axis, &dim) in facts.shape.iter().enumerate().skip(1).filter(|_| !facts.is_chunked) {
-                pen.note(Note::Axis, file.about(Some(object)).i16(axis as i16).u64(dim).finish());
+            for (axis, &dim) in shape.iter().enumerate().skip(1).filter(|_| row == 0) {
+                pen.push(What::Note(Note::Axis), file.about(Some(object)).i16(axis as i16).u64(dim).finish());
             }
             let count = facts.shape.iter().fold(1, |count: u64, &dim| count.saturating_mul(dim));
             let cargo = file.about(Some(object)).u32(facts.element_bytes).i16(facts.elements as i16);
-            pen.note(Note::Dataset, cargo.i16(facts.level).u64(count).finish());
+            pen.push(What::Note(Note::Dataset), cargo.i16(facts.level).u64(count).i32(row).finish());
         });
     }
 

@@ -198,6 +198,14 @@ impl Pen<'_> {
         }
     }
 
+    /// Takes the last event back, if it is this note.
+    #[inline]
+    pub fn take_back(&mut self, note: Note, cargo: &Cargo) -> bool {
+        let is_it =
+            |last: &mut Event| matches!(last.what, What::Note(it) if it == note) && last.cargo == *cargo;
+        self.lane.current.pop_if(is_it).is_some()
+    }
+
     /// Adds a note whose time says nothing, and so need not be read.
     #[inline(always)]
     pub fn note(&mut self, note: Note, cargo: Cargo) {

@@ -81,8 +81,8 @@ pub fn retimed(dir: &Path, pause: Pause) -> Trace {
                             }
                             _ => {}
                         }
-                        let misses_cache = name_of(*event) == "chunk" && cargo.0[21] != 0;
-                        (if misses_cache { 6e-7 } else { 0.0 }, false)
+                        let of_chunk = if cargo.0[21] == 0 { 1e-7 } else { 6e-7 };
+                        (if name_of(*event) == "chunk" { of_chunk } else { 0.0 }, false)
                     }
                     Body::Message { size, .. } => (f64::from(*size) / 1e9, false),
                     _ => (0.0, false),

@@ -79,6 +79,7 @@ examples! {
     reopen_dataset ReopenLoop Some("/table"), "file.dataset(\"/table\")";
     across_layout AcrossLayout Some("/table"), "let block = ";
     steps_then_series ChunkShape Some("/cube"), ".chunk([128, 128, 2])";
+    cached_series AcrossLayout Some("/cube"), "let block = ";
     small_calls SmallCalls Some("/log"), "write_slice(&block";
     listed_elements ListedElements Some("/field"), "read_slice(";
     repeated_reads RepeatedReads Some("/field"), "before the loop";
@@ -258,6 +259,18 @@ fn ranks_with_different_numbers_of_calls_are_not_told_to_write_collectively() {
     });
     assert_eq!(found[0].fault, Fault::SmallIndependentWrites);
     assert!(!found[0].call.contains("Collective") && found[0].advice.contains("different numbers of calls"));
+}
+
+#[test]
+fn objects_with_one_cure_make_one_finding_that_names_them() {
+    let found = findings_of(|options, path| {
+        let (file, values) = (options.create(path)?, vec![1.5; 30_000]);
+        let create = |name| file.new_dataset_builder().with_data(&values).chunk(4).create(name).map(drop);
+        ["salt", "heat", "wind"].into_iter().try_for_each(create)
+    });
+    assert_eq!((faults(&found), found[0].others), (vec![Fault::TinyChunks], 2));
+    let said = format!("{:?} {}", found[0].object, found[0].evidence);
+    assert!(["/salt", "/heat", "/wind"].iter().all(|name| said.contains(name)), "{said}");
 }
 
 #[test]

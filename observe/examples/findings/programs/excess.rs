@@ -26,6 +26,24 @@ pub fn steps_then_series<'a>(run: &'a Run) -> Result<Program<'a>> {
     }))
 }
 
+/// Reads the series of many places from a cube whose steps all fit the cache.
+pub fn cached_series<'a>(run: &'a Run) -> Result<Program<'a>> {
+    let cube = field(256 * 32, 32).into_shape_with_order((256, 32, 32))?;
+    File::create(run.path())?
+        .new_dataset_builder()
+        .with_data(&cube)
+        .chunk([1, 32, 32])
+        .deflate(1)
+        .create("cube")?;
+    Ok(Box::new(move || {
+        let cube = run.options().open(run.path())?.dataset("cube")?;
+        if run.mended {
+            return cube.read_raw::<f32>().map(drop);
+        }
+        (0..1024).try_for_each(|at| cube.read_slice_1d::<f32, _>(s![.., at / 32, at % 32]).map(drop))
+    }))
+}
+
 /// Appends one record at a time.
 pub fn small_calls<'a>(run: &'a Run) -> Result<Program<'a>> {
     Ok(Box::new(move || {

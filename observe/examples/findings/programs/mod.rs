@@ -44,6 +44,7 @@ pub const EXAMPLES: &[Example] = &[
     Example { name: "reopen-dataset", prepare: files::reopen_dataset },
     Example { name: "across-layout", prepare: excess::across_layout },
     Example { name: "steps-then-series", prepare: excess::steps_then_series },
+    Example { name: "cached-series", prepare: excess::cached_series },
     Example { name: "small-calls", prepare: excess::small_calls },
     Example { name: "listed-elements", prepare: excess::listed_elements },
     Example { name: "repeated-reads", prepare: excess::repeated_reads },

@@ -59,6 +59,39 @@ pub(super) fn reloads(Case { dataset, costs, file, .. }: Case) -> Reloads {
     Reloads { seconds, is_the_cause: share >= 0.5 }
 }
 
+/// Calls that each take a few elements from many chunks, all of which are cached.
+pub(super) fn slivers(Case { dataset, costs, file, .. }: Case, is_write: bool) -> Option<Suspicion> {
+    const LEAST_VISITS: f64 = 10_000.0;
+    const SLIVER_BYTES: f64 = 64.0;
+    let (calls, visits) = (costs.calls(is_write), dataset.uses[ChunkUse::Hit as usize] as f64);
+    let misses: f64 = dataset.uses[1..].iter().map(|&uses| uses as f64).sum();
+    if visits < LEAST_VISITS.max(16.0 * misses).max(16.0 * costs.transfers().count as f64)
+        || costs.transfers().bytes > SLIVER_BYTES * visits
+        || calls.count <= costs.transfers().count / 2
+    {
+        return None;
+    }
+    Some(Suspicion {
+        fault: Fault::AcrossLayout,
+        evidence: format!(
+            "Calls select boxes of {}, and chunks are {}. The chunks stay cached, but {} calls came back to one {} times, \
+             for {} each time.",
+            shape(&file.language.axes(&dataset.usual_box(is_write)?)),
+            shape(&file.language.axes(&dataset.chunk)),
+            count(calls.count),
+            count(visits as u64),
+            bytes(calls.bytes / visits),
+        ),
+        seconds: overhead(costs.copying, calls.bytes),
+        advice: match is_write {
+            true => "Gather the elements in memory, and write blocks of whole chunks.",
+            false => "Read blocks of whole chunks, and pick the elements from those in memory.",
+        }
+        .into(),
+        call: file.language.block(is_write),
+    })
+}
+
 pub(super) fn tiny(Case { dataset, costs, file, .. }: Case) -> Option<Suspicion> {
     let (transfers, chunk_bytes) = (costs.transfers(), dataset.bytes_of(&dataset.chunk));
     let misses: f64 = dataset.uses[1..].iter().map(|&uses| uses as f64).sum();

@@ -181,6 +181,7 @@ fn examine_dataset(case: Case, file_reloads: &mut f64) -> Vec<Suspicion> {
         // Each of these would explain the symptoms of the next.
         let access = transfers::listed(case, is_write)
             .or_else(|| if reloads.is_the_cause { None } else { layout::examine(case, is_write) })
+            .or_else(|| chunks::slivers(case, is_write))
             .or_else(|| transfers::small_calls(case, is_write));
         suspicions.extend(access.into_iter().chain(repeats::examine(case, is_write)));
     }
@@ -237,35 +238,45 @@ pub(crate) fn find(trace: &Trace, summary: &Summary) -> (Vec<Finding>, Account) 
     (trouble.into_iter().map(|blame| (blame, 0)).chain(weighed).map(finding).collect(), account)
 }
 
-/// Many objects may share a fault of which none has much. Each joins the largest with a like name, or if it is
-/// too small to stand alone the largest of all. Returns how many joined each.
+/// Many objects may share a fault of which none has much. Each joins the largest with a like name or the same cure, or
+/// if it is too small to stand alone the largest of all. Returns how many joined each.
 fn join_like(trace: &Trace, mut blames: Vec<Blame>, least: f64) -> Vec<(Blame, u64)> {
+    const MOST_NAMED: usize = 5;
     blames.sort_by(|a, b| b.suspicion.seconds.total_cmp(&a.suspicion.seconds));
-    let (mut joined, mut by_name, mut by_fault) =
-        (Vec::<(Blame, u64, f64)>::new(), BTreeMap::new(), BTreeMap::new());
+    let mut joined = Vec::<(Blame, Vec<Blame>)>::new();
+    let (mut by_name, mut by_cure, mut by_fault) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+    let path = |blame: &Blame| blame.object.map(|object| trace.objects[object].path.as_str());
     for blame in blames {
-        let Suspicion { fault, seconds, .. } = blame.suspicion;
-        let name = blame.object.map(|object| like_name(&trace.objects[object].path));
-        let largest = *by_fault.entry(fault).or_insert(joined.len());
-        let at =
-            *by_name.entry((fault, name)).or_insert(if seconds < least { largest } else { joined.len() });
-        match joined.get_mut(at) {
-            // Reading and writing one object are not two objects.
-            Some((first, ..)) if (first.file, first.object) == (blame.file, blame.object) => {
-                joined.push((blame, 0, 0.0))
-            }
-            Some((_, others, more)) => (*others, *more) = (*others + 1, *more + seconds),
-            None => joined.push((blame, 0, 0.0)),
+        let Suspicion { fault, seconds, advice, call, .. } = &blame.suspicion;
+        let largest = *by_fault.entry(*fault).or_insert(joined.len());
+        let cure = (*fault, blame.rank, advice.clone(), call.clone());
+        let alike =
+            by_cure.get(&cure).copied().unwrap_or(if *seconds < least { largest } else { joined.len() });
+        let at = *by_name.entry((*fault, path(&blame).map(like_name))).or_insert(alike);
+        by_cure.entry(cure).or_insert(at);
+        // Reading and writing one object are not two objects.
+        match joined.get_mut(at).filter(|(first, _)| (first.file, first.object) != (blame.file, blame.object))
+        {
+            Some((_, others)) => others.push(blame),
+            None => joined.push((blame, Vec::new())),
         }
     }
-    let finish = |(mut blame, others, more): (Blame, u64, f64)| {
-        if others > 0 {
+    let finish = |(mut blame, others): (Blame, Vec<Blame>)| {
+        if !others.is_empty() {
             let kind = if blame.object.is_some() { "objects" } else { "files" };
-            blame.suspicion.evidence +=
-                &format!(" Other {kind} with this fault: {}, with {}.", count(others), seconds(more));
+            let more = others.iter().map(|other| other.suspicion.seconds).sum();
+            let own = path(&blame).map(like_name);
+            let unlike = others.iter().filter_map(path).filter(|other| Some(like_name(other)) != own);
+            let names = Vec::from_iter(unlike.take(MOST_NAMED)).join(", ");
+            let names = if names.is_empty() { names } else { format!(" Among them: {names}.") };
+            blame.suspicion.evidence += &format!(
+                " Other {kind} with this fault: {}, with {}.{names}",
+                count(others.len() as u64),
+                seconds(more)
+            );
             blame.suspicion.seconds += more;
         }
-        (blame, others)
+        (blame, others.len() as u64)
     };
     joined.into_iter().map(finish).collect()
 }

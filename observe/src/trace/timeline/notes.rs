@@ -136,7 +136,7 @@ impl Loader {
             Note::AskedRead | Note::AskedWrite => {
                 let (open, address) = self.subject(lane, rest)?;
                 let state = if note == Note::AskedRead { State::Read } else { State::Write };
-                let io = io(state, open, (u64::from_be_bytes(rest.take()?), bytes(rest)?), rest)?;
+                let (io, _) = io(state, open, (u64::from_be_bytes(rest.take()?), bytes(rest)?), rest)?;
                 self.trace.asked.push(Asked {
                     lane,
                     object: self.subjects.slot(open, address),
@@ -187,9 +187,13 @@ impl Loader {
                     (true, u32::from_be_bytes(rest.take()?).into());
                 (dataset.elements, dataset.level) = (*ELEMENTS.get(small(rest)?)?, small(rest)? as i16);
                 if dataset.chunk.is_empty() {
+                    let count = u64::from_be_bytes(rest.take()?);
+                    if let row @ 1.. = u32::from_be_bytes(rest.take()?) {
+                        dataset.shape = vec![0, row.into()];
+                    }
                     let row = dataset.shape.iter().skip(1).fold(1, |row: u64, &dim| row.saturating_mul(dim));
                     dataset.shape.resize(dataset.shape.len().max(1), 0);
-                    dataset.shape[0] = u64::from_be_bytes(rest.take()?) / row.max(1);
+                    dataset.shape[0] = count / row.max(1);
                 }
             }
             Note::Axis => {

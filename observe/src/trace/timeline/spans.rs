@@ -4,8 +4,8 @@ use h5glass_vfd::Flavor;
 
 use super::{Class, Loader, bytes, plausible, small};
 use crate::clog2::{Cargo, Unpacker};
-use crate::schema::{BLOCK_BYTES, CAUSES, Selected, State, flag, mark};
-use crate::trace::{Access, Failure, Io, Kind, Role, Sides, Source, Span};
+use crate::schema::{AS_ASKED, BLOCK_BYTES, CAUSES, Selected, State, flag, mark};
+use crate::trace::{Access, Asked, Failure, Io, Kind, Role, Sides, Source, Span};
 
 pub(super) const TRANSFERS: [Role; 3] = [Role::Independent, Role::Collective, Role::FellBack];
 
@@ -177,10 +177,13 @@ impl Loader {
         let (first, second) = (u64::from_be_bytes(rest.take()?), bytes(&mut rest)?);
         let kind = match frame.class {
             Class::Known(state @ (State::Read | State::Write)) => {
-                Kind::Io(self.placed(frame, io(state, open, (first, second), &mut rest)?))
+                let (io, is_as_asked) = io(state, open, (first, second), &mut rest)?;
+                let asked = Asked { lane, object: slot, io, count: frame.count() };
+                self.trace.asked.extend((is_as_asked && asked.count > 0).then_some(asked));
+                Kind::Io(self.placed(frame, io))
             }
             Class::Known(state @ (State::Truncate | State::Sync)) => {
-                Kind::Io(io(state, open, (first, second), &mut rest)?)
+                Kind::Io(io(state, open, (first, second), &mut rest)?.0)
             }
             Class::Known(state) => Kind::Phase { state, bytes: plausible(first), stored: second },
             _ => {
@@ -237,9 +240,16 @@ impl Loader {
     }
 }
 
-/// `rest` is what follows the address and the length in a cargo.
-pub(super) fn io(state: State, open: u32, (address, len): (u64, u64), rest: &mut Unpacker<'_>) -> Option<Io> {
+/// `rest` is what follows the address and the length in a cargo. Also says whether it is [`AS_ASKED`].
+pub(super) fn io(
+    state: State,
+    open: u32,
+    (address, len): (u64, u64),
+    rest: &mut Unpacker<'_>,
+) -> Option<(Io, bool)> {
     let flavor = Flavor::ALL.get(small(rest)?).copied().unwrap_or_default();
-    let cause = CAUSES.get(small(rest)?).copied();
-    Some(Io { state, address, len, flavor, cause, open, is_sequential: false, is_aligned: false })
+    let why = u16::from_be_bytes(rest.take()?);
+    let cause = CAUSES.get(usize::from(why & !AS_ASKED)).copied();
+    let io = Io { state, address, len, flavor, cause, open, is_sequential: false, is_aligned: false };
+    Some((io, cause.is_some() && why & AS_ASKED != 0))
 }
