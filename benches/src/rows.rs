@@ -32,12 +32,12 @@ pub const ROWS: [Row; 20] = [
     row("deflate write", "write_noisy", "read_f32", Timed::Write, 6.0),
     row("deflate write, rounded", "write_rounded", "read_f32", Timed::Write, 2.2),
     row("deflate read", "write_noisy", "read_f32", Timed::Read, 3.5),
-    row("create objects", "create_objects", "walk_objects", Timed::Write, 12.0),
-    row("walk objects", "create_objects", "walk_objects", Timed::Read, 12.0),
-    row("append", "append", "read_f64", Timed::Write, 15.0),
+    row("create objects", "create_objects", "walk_objects", Timed::Write, 15.0),
+    row("walk objects", "create_objects", "walk_objects", Timed::Read, 15.0),
+    row("append", "append", "read_f64", Timed::Write, 25.0),
     row("append and flush", "append_flushing", "read_f64", Timed::Write, 1.0),
     row("windows", "write_small_chunks", "read_windows", Timed::Read, 6.0),
-    row("columns", "write_contiguous", "read_columns", Timed::Read, 4.0),
+    row("columns", "write_contiguous", "read_columns", Timed::Read, 12.0),
     Row {
         ours: "mmap",
         ..row("columns, mmap driver", "write_contiguous", "read_columns", Timed::Read, 50.0)

@@ -31,14 +31,15 @@ impl<'a> AttributeMessage<'a> {
         Decoder::new(fields.take(len.into())?).c_string()
     }
 
-    /// A quick test, which is true of most messages that have a sound name other than `name`.
+    /// A quick test, which is true of messages that have a sound name other than `name`.
     #[inline]
     pub fn cannot_be_named(body: &[u8], name: &[u8]) -> bool {
         let [version @ 1..=3, _, low, high, ref rest @ ..] = *body else { return false };
         let start = if version == 3 { 5 } else { 4 };
         match rest.get(start..start + usize::from(u16::from_le_bytes([low, high]))) {
-            Some(field @ [first, .., 0]) => {
-                field.get(name.len()) != Some(&0) || name.first().is_some_and(|it| it != first)
+            // Names of a series differ at their ends.
+            Some(field @ [_, .., 0]) => {
+                field.get(name.len()) != Some(&0) || name.iter().zip(field).rev().any(|(a, b)| a != b)
             }
             _ => false,
         }

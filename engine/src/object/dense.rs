@@ -217,6 +217,22 @@ impl<'a> Dense<'a> {
         Ok(())
     }
 
+    /// Swaps an item for one of the same name and creation order, and returns the old one.
+    pub fn replace(&mut self, name: &[u8], message: MessageRef) -> Result<Option<Message>> {
+        let (form, hash) = (self.items.table.name_form(), lookup3(name, 0));
+        let record =
+            self.by_name.find(&mut |other| self.items.compare(hash, name, other), |it| form.decode(it))?;
+        if let Some((record, old)) = record.zip(self.items.compared.take())
+            && (record.flags, old.body.len()) == (message.flags, message.body.len())
+            && !message.is_shared()
+            && self.items.heap.overwrite(&record.id[..self.items.heap.id_len()], message.body)?
+        {
+            return Ok(Some(old.view().to_owned()));
+        }
+        let old = self.remove(name)?;
+        self.insert(name, message).map(|()| old)
+    }
+
     pub fn remove(&mut self, name: &[u8]) -> Result<Option<Message>> {
         let (table, hash) = (self.items.table, lookup3(name, 0));
         let form = table.name_form();

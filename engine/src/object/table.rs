@@ -71,15 +71,15 @@ impl Table {
     }
 
     fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, MessageRef<'h>)>> {
-        for found @ (_, message) in header.all(self.item_type()) {
-            let is_other = self == Self::Attributes
+        let is_other = |message: MessageRef| {
+            self == Self::Attributes
                 && !message.is_shared()
-                && AttributeMessage::cannot_be_named(message.body, name);
-            if !is_other && self.with_name(header.scope, message, |other| other == name)? {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
+                && AttributeMessage::cannot_be_named(message.body, name)
+        };
+        let if_named = |found @ (_, message)| {
+            self.with_name(header.scope, message, |other| (other == name).then_some(found)).transpose()
+        };
+        header.all(self.item_type()).filter(|(_, message)| !is_other(*message)).find_map(if_named).transpose()
     }
 
     pub fn count(self, header: &Header) -> Result<u64> {
@@ -179,8 +179,7 @@ impl Table {
     /// Swaps an item for one of the same name and creation order, and returns the old one.
     pub fn replace(self, header: &mut Header, name: &[u8], message: MessageRef) -> Result<Option<Message>> {
         if let Some(mut dense) = self.dense(header)? {
-            let old = dense.remove(name)?;
-            dense.insert(name, message)?;
+            let old = dense.replace(name, message)?;
             return header.touch().map(|()| old);
         }
         header.scope.forget_listings(self.item_type());

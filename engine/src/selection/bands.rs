@@ -3,7 +3,8 @@
 //! Along each axis the set is cut wherever its cross section changes. So a set has only one form, and its boxes are
 //! those that libhdf5 lists.
 
-use std::ops::Range;
+use std::iter::Peekable;
+use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use crate::format::{Axis, Region};
@@ -20,8 +21,16 @@ struct Band {
 }
 
 /// Bands in ascending order. Past the last axis there are none, which stands for the element itself.
-#[derive(Clone, PartialEq, Eq)]
-struct Bands(Rc<Vec<Band>>);
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Bands(Option<Rc<[Band]>>);
+
+impl Deref for Bands {
+    type Target = [Band];
+
+    fn deref(&self) -> &[Band] {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
 
 /// A set of elements.
 #[derive(Clone, Default)]
@@ -61,25 +70,32 @@ impl Set {
     }
 
     fn of_pattern(axes: impl DoubleEndedIterator<Item = Axis>) -> Result<Self> {
-        let mut section = Bands(Rc::default());
+        let mut section = Bands::default();
         for axis in axes.rev().map(Axis::joined) {
             if axis.is_empty() {
                 return Ok(Self(None));
+            }
+            if axis.count == 1 {
+                section =
+                    Bands(Some(Rc::new([Band { along: axis.start..axis.start + axis.block, section }])));
+                continue;
             }
             let mut bands = room_for(axis.count)?;
             let starts = (0..axis.count).map(|number| axis.start + number * axis.stride);
             bands.extend(
                 starts.map(|start| Band { along: start..start + axis.block, section: section.clone() }),
             );
-            section = Bands(bands.into());
+            section = Bands(Some(bands.into()));
         }
         Ok(Self(Some(section)))
     }
 
     /// Combines sets by an associative rule. Only those of equal weight meet, so each takes part log n times.
     pub fn reduce(sets: impl Iterator<Item = Result<Self>>, rule: Rule) -> Result<Self> {
-        let mut waiting = Vec::<Self>::new();
-        for (number, set) in (1_usize..).zip(sets) {
+        let (mut waiting, mut sets) = (Vec::<Self>::new(), sets.peekable());
+        let keeps_both = rule(true, false) && rule(false, true);
+        let next = || sets.next().map(|set| if keeps_both { set?.with_following(&mut sets) } else { set });
+        for (number, set) in (1_usize..).zip(std::iter::from_fn(next)) {
             let mut set = set?;
             for earlier in waiting.drain(waiting.len() - number.trailing_zeros() as usize..).rev() {
                 set = earlier.combine(&set, rule)?;
@@ -88,6 +104,29 @@ impl Set {
         }
         let last = waiting.pop().unwrap_or_default();
         waiting.iter().rev().try_fold(last, |later, earlier| earlier.combine(&later, rule))
+    }
+
+    /// Adds the next `sets` for as long as each lies past all before it, as programs mostly give them.
+    fn with_following(self, sets: &mut Peekable<impl Iterator<Item = Result<Self>>>) -> Result<Self> {
+        let (own, mut all) = (self.0.as_deref().unwrap_or_default(), Vec::<Band>::new());
+        while let Some(last) = all.last().or(own.last())
+            && let Some(Ok(Self(Some(next)))) = sets.peek()
+            && next.first().is_some_and(|first| first.along.start >= last.along.end)
+        {
+            limits::check_memory((all.len().max(own.len()) + next.len()) as u64, size_of::<Band>())?;
+            limits::spend(next.len() as u64 / BANDS_PER_STEP)?;
+            for band in own[..if all.is_empty() { own.len() } else { 0 }].iter().chain(&**next) {
+                match all.last_mut().filter(|last| last.section == band.section) {
+                    Some(last) if last.along.end == band.along.start => last.along.end = band.along.end,
+                    like => {
+                        let section = like.map_or(&band.section, |like| &like.section).clone();
+                        all.push(Band { along: band.along.clone(), section });
+                    }
+                }
+            }
+            sets.next();
+        }
+        Ok(Bands::of(all).map_or(self, |all| Self(Some(all))))
     }
 
     /// The sets have one rank, and the rule keeps no element that is in neither.
@@ -120,29 +159,34 @@ impl Set {
 }
 
 impl Bands {
+    /// `None` for no bands.
+    fn of(bands: Vec<Band>) -> Option<Self> {
+        (!bands.is_empty()).then(|| Self(Some(bands.into())))
+    }
+
     /// The sum over its boxes of the product of their sides' weights.
     fn weigh(&self, axes_left: usize, weight: &dyn Fn(usize, &Range<u64>) -> u64) -> Result<u64> {
-        limits::spend(self.0.len() as u64 / BANDS_PER_STEP)?;
-        self.0.iter().try_fold(u64::from(self.0.is_empty()), |sum, band| {
+        limits::spend(self.len() as u64 / BANDS_PER_STEP)?;
+        self.iter().try_fold(u64::from(self.is_empty()), |sum, band| {
             let section = band.section.weigh(axes_left - 1, weight)?;
             Ok(sum.saturating_add(section.saturating_mul(weight(axes_left, &band.along))))
         })
     }
 
     fn list(&self, axis: usize, block: &mut [u64], corners: &mut Vec<u64>) {
-        if self.0.is_empty() {
+        if self.is_empty() {
             corners.extend_from_slice(block);
         }
-        for Band { along, section } in self.0.iter() {
+        for Band { along, section } in self.iter() {
             (block[axis], block[block.len() / 2 + axis]) = (along.start, along.end - 1);
             section.list(axis + 1, block, corners);
         }
     }
 
     fn for_each_row(&self, outer: u64, dims: &[u64], visit: &mut dyn FnMut(Range<u64>)) {
-        for Band { along, section } in self.0.iter() {
+        for Band { along, section } in self.iter() {
             let offsets = outer * dims[0] + along.start..outer * dims[0] + along.end;
-            if section.0.is_empty() {
+            if section.is_empty() {
                 visit(offsets);
             } else {
                 offsets.for_each(|offset| section.for_each_row(offset, &dims[1..], visit));
@@ -153,7 +197,7 @@ impl Bands {
 
 fn combine(first: Option<&Bands>, second: Option<&Bands>, rule: Rule) -> Result<Option<Bands>> {
     match (first, second) {
-        (Some(first), Some(second)) if !first.0.is_empty() => sweep(&first.0, &second.0, rule),
+        (Some(first), Some(second)) if !first.is_empty() => sweep(first, second, rule),
         _ => Ok(first.or(second).filter(|_| rule(first.is_some(), second.is_some())).cloned()),
     }
 }
@@ -161,7 +205,6 @@ fn combine(first: Option<&Bands>, second: Option<&Bands>, rule: Rule) -> Result<
 /// Goes along one axis of two sets, from each edge of a band to the next.
 fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
     let (mut out, mut sides, mut at) = (room_for((first.len() + second.len()) as u64)?, [first, second], 0);
-    // Programs mostly add their blocks in order.
     if first.last().zip(second.first()).is_some_and(|(last, next)| last.along.end < next.along.start) {
         out.extend_from_slice(if rule(true, false) { first } else { &[] });
         out.extend_from_slice(if rule(false, true) { second } else { &[] });
@@ -180,8 +223,7 @@ fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
         sides = sides.map(|bands| &bands[usize::from(bands.first().is_some_and(|it| it.along.end == end))..]);
         at = end;
     }
-    out.shrink_to_fit();
-    Ok((!out.is_empty()).then(|| Bands(out.into())))
+    Ok(Bands::of(out))
 }
 
 #[cfg(test)]

@@ -144,7 +144,14 @@ impl Session {
             Step::Copy { from, to } => self.object(from)?.copy_to(&self.file, to),
             Step::SetAttributes { path, values } => {
                 let object = self.object(path)?;
+                // One that has room for the numbers is overwritten through a handle.
+                let with_room = |name: &str, len: usize| {
+                    object.attr(name).ok().filter(|it| it.shape() == [len] && it.plain_dtype().is::<i32>())
+                };
                 values.iter().try_for_each(|(name, value)| match value {
+                    Value::Numbers(numbers) if let Some(old) = with_room(name, numbers.len()) => {
+                        old.write(numbers)
+                    }
                     Value::Text(text) => object.set_attr_str(name, text).map(drop),
                     Value::Numbers(numbers) => object.set_attr(name, numbers).map(drop),
                     Value::Number(_) => unreachable!("attributes hold lists"),

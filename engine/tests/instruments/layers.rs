@@ -162,3 +162,27 @@ fn refresh_sees_what_was_appended_outside_swmr() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn chunks_that_are_read_whole_again_stay_if_all_fit_the_cache() -> Result<()> {
+    let (driver, values) =
+        (Arc::new(Distant { concurrency: 1, ..Distant::default() }), Vec::from_iter(0..40_000));
+    driver
+        .options()
+        .create("again")?
+        .new_dataset_builder()
+        .with_data(&values)
+        .chunk(1000)
+        .deflate(1)
+        .create("a")?;
+    for (cache, expected) in [(160_000, [true, true, false, false]), (100_000, [true; 4])] {
+        let dataset =
+            driver.options().with_fapl(|it| it.chunk_cache(1, cache, 0.0)).open("again")?.dataset("a")?;
+        let reaches_the_driver = expected.map(|_| {
+            assert!(dataset.read_raw::<i32>().unwrap() == values);
+            !driver.take_batches().is_empty()
+        });
+        assert_eq!(reaches_the_driver, expected);
+    }
+    Ok(())
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use lru::LruCache;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::super::memory::{Source, Worker};
 use super::super::plan::Rectangle;
@@ -81,6 +81,8 @@ pub(super) struct ChunkCache {
     overdraft: Option<Overdraft>,
     /// For some unfiltered chunks that were lately read in part, the address and what those reads have cost.
     rents: Vec<(Address, u64)>,
+    /// The filtered chunks that were lately read whole, and so not kept.
+    passed: FxHashSet<Address>,
 }
 
 impl super::Chunks {
@@ -102,6 +104,7 @@ impl ChunkCache {
             may_overdraw,
             overdraft: None,
             rents: Vec::new(),
+            passed: FxHashSet::default(),
         }
     }
 
@@ -175,6 +178,19 @@ impl ChunkCache {
         let is_due = paid > 0 && paid + cost > len;
         *rent = (address, if is_due { 0 } else { paid + cost });
         is_due
+    }
+
+    /// Notes that all of a chunk of `len` bytes has been read. Returns whether keeping it the last time would have paid.
+    pub fn is_back(&mut self, address: Address, len: u64) -> bool {
+        let (is_back, fitting) =
+            (self.passed.contains(&address), self.budget / (len as usize).max(ENTRY_OVERHEAD));
+        if !is_back && fitting > 0 {
+            if self.passed.len() == fitting {
+                self.passed.clear();
+            }
+            self.passed.insert(address);
+        }
+        is_back
     }
 
     /// Marks those of the `most` oldest chunks clean that are finished, and returns them.

@@ -217,7 +217,7 @@ impl Chunks {
         Ok(())
     }
 
-    /// Hands over the task's part of its decoded chunk, and keeps that if some of it is left.
+    /// Hands over the task's part of its decoded chunk, and keeps that if some of it is left or it was read before.
     fn deliver(
         &self,
         space: &Space,
@@ -227,9 +227,11 @@ impl Chunks {
         worker: &mut Worker,
     ) -> Result<()> {
         sink.take_part(&task.part, &bytes, worker)?;
-        match task.part.covers(&space.dims) {
-            true => filter::recycle(bytes),
-            false => self.cache.lock().offer(&task.chunk, Arc::new(bytes)),
+        let mut cache = self.cache.lock();
+        let is_back = |stored: StoredChunk| cache.is_back(stored.address, self.index.chunk_len);
+        match !task.part.covers(&space.dims) || task.stored.is_some_and(is_back) {
+            true => cache.offer(&task.chunk, Arc::new(bytes)),
+            false => filter::recycle(bytes),
         }
         Ok(())
     }

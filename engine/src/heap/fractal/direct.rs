@@ -87,8 +87,16 @@ impl FractalHeap<'_> {
                 None => self.add_block(len)?,
             }
         };
+        self.put_managed(offset, object)?;
+        adjust(&mut self.header.managed_count, 1);
+        adjust(&mut self.header.free_bytes, -(len as i64));
+        Ok(offset)
+    }
+
+    pub(super) fn put_managed(&mut self, offset: u64, object: &[u8]) -> Result<()> {
         let block = self.block_of(offset)?;
-        let (range, shape) = (self.object_range(block, offset, len)?, self.plain_shape(block));
+        let (range, shape) =
+            (self.object_range(block, offset, object.len() as u64)?, self.plain_shape(block));
         if self.chain.is_none() {
             self.scope.modify::<Block>(KIND, block.address, shape)?.put(range.start, object);
         } else {
@@ -98,9 +106,7 @@ impl FractalHeap<'_> {
             self.scope.delete(KIND, block.address, block.stored_len as usize)?;
             self.place_block(block, content)?;
         }
-        adjust(&mut self.header.managed_count, 1);
-        adjust(&mut self.header.free_bytes, -(len as i64));
-        Ok(offset)
+        Ok(())
     }
 
     /// Creates the first missing block that has room for `len` bytes.

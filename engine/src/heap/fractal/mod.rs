@@ -181,6 +181,16 @@ impl<'a> FractalHeap<'a> {
         self.save_header().map(|()| id)
     }
 
+    /// Puts as many other bytes in the place of an object. False if its ID would have to change for that.
+    pub fn overwrite(&mut self, id: &[u8], object: &[u8]) -> Result<bool> {
+        if self.chain.is_some() || self.class(id)? != MANAGED {
+            return Ok(false);
+        }
+        self.scope.tie(self.address);
+        self.last_block = None;
+        self.put_managed(self.managed_place(id)?.0, object).map(|()| true)
+    }
+
     pub fn remove(&mut self, id: &[u8]) -> Result<()> {
         self.scope.tie(self.address);
         self.last_block = None;
