@@ -19,7 +19,7 @@ use crate::prelude::*;
 enum Pending {
     #[default]
     Nothing,
-    Hyperslabs(SetOperation, Vec<Dataspace>),
+    Hyperslabs(Vec<(SetOperation, Vec<Dataspace>)>),
     /// The coordinates of all the points, old and new.
     Points(Vec<u64>),
 }
@@ -42,9 +42,7 @@ impl State {
     fn settle(&mut self) -> Result<&Dataspace> {
         match &self.pending {
             Pending::Nothing => {}
-            Pending::Hyperslabs(operation, others) => {
-                self.replace(self.dataspace.combine(*operation, others)?)
-            }
+            Pending::Hyperslabs(steps) => self.replace(self.dataspace.combine_in_turn(steps)?),
             Pending::Points(coordinates) => self.replace(self.dataspace.select_points(coordinates.clone())?),
         }
         Ok(&self.dataspace)

@@ -65,11 +65,13 @@ impl State {
             NOT_NEW => SetOperation::Difference,
             _ => return Err(no_such_operation(operation)),
         };
-        if let Pending::Hyperslabs(same, others) = &mut self.pending
-            && *same == operation
+        if let Pending::Hyperslabs(steps) = &mut self.pending
             && !is_unlimited(&new)
         {
-            others.push(new);
+            match steps.last_mut() {
+                Some((same, others)) if *same == operation => others.push(new),
+                _ => steps.push((operation, vec![new])),
+            }
             return Ok(());
         }
         let old = self.settle()?;
@@ -83,7 +85,7 @@ impl State {
                 let combined = old.combine(operation, [new])?;
                 self.replace(combined);
             }
-            _ => self.pending = Pending::Hyperslabs(operation, vec![new]),
+            _ => self.pending = Pending::Hyperslabs(vec![(operation, vec![new])]),
         }
         Ok(())
     }
@@ -157,7 +159,7 @@ fn combine_hyperslabs(first: &mut State, operation: c_int, second: &Dataspace) -
         return Err(no_such_operation(operation));
     }
     let has_hyperslabs = |it: &Dataspace| matches!(it.selected(), Selected::Regular(_) | Selected::Irregular);
-    let is_growing = matches!(first.pending, Pending::Hyperslabs(SetOperation::Union, _))
+    let is_growing = matches!(&first.pending, Pending::Hyperslabs(steps) if matches!(steps[..], [(SetOperation::Union, _)]))
         && has_hyperslabs(&first.dataspace);
     if !(is_growing || has_hyperslabs(first.settle()?))
         || !has_hyperslabs(second)

@@ -94,13 +94,22 @@ pub(super) fn of_run(run: Span, dims: &[u64]) -> impl Iterator<Item = (Dims, u64
 /// Sorts runs of a dataset into the chunks that they touch.
 pub(super) fn by_chunk(runs: &[Span], dims: &[u64], shape: &[u64]) -> BTreeMap<Dims, Vec<Span>> {
     let (mut chunks, last) = (BTreeMap::<Dims, Vec<Span>>::new(), dims.len() - 1);
-    for (mut start, mut memory, mut left) in runs.iter().flat_map(|&run| of_run(run, dims)) {
-        while left > 0 {
-            let len = left.min(shape[last] - start[last] % shape[last]);
-            let file = offset_in(shape, start.iter().zip(shape).map(|(at, dim)| at % dim));
-            let chunk = start.iter().zip(shape).map(|(at, dim)| at / dim).collect();
-            chunks.entry(chunk).or_default().push(Span::run(file, memory, len));
-            (start[last], memory, left) = (start[last] + len, memory + len, left - len);
+    let mut runs = runs.iter().copied().filter(|run| run.len > 0);
+    let mut next = runs.next();
+    while let Some(first) = next {
+        // Finding the chunk takes divisions, so it is done once for the runs that follow each other in one of its rows.
+        let start = coords_in(dims, first.file);
+        let before = start[last] % shape[last];
+        let row = first.file - before..first.file + (shape[last] - before).min(dims[last] - start[last]);
+        let row_in_chunk = offset_in(shape, start.iter().zip(shape).map(|(at, dim)| at % dim)) - before;
+        let parts = chunks.entry(start.iter().zip(shape).map(|(at, dim)| at / dim).collect()).or_default();
+        while let Some(run) = next.filter(|run| row.contains(&run.file)) {
+            let len = run.len.min(row.end - run.file);
+            parts.push(Span::run(row_in_chunk + (run.file - row.start), run.memory, len));
+            next = match run.len - len {
+                0 => runs.next(),
+                left => Some(Span::run(run.file + len, run.memory + len, left)),
+            };
         }
     }
     // Stable, so that the last of several writes to one point wins.

@@ -1,5 +1,7 @@
 //! The local heap: NUL-terminated strings in one segment.
 
+use std::cmp::Ordering;
+
 use crate::Result;
 use crate::format::local_heap::{END_OF_FREE_LIST, LocalHeapHeader};
 use crate::format::{Address, Block, BlockShape, Decoder, Encoder, Length, Seal, Structure};
@@ -73,6 +75,22 @@ impl<'a> LocalHeap<'a> {
             end
         })?;
         Ok(text)
+    }
+
+    /// How `text` sorts against the string at `offset`.
+    pub fn compare(&self, mut text: &[u8], offset: u64) -> Result<Ordering> {
+        self.scan(offset, |bytes| {
+            for &stored in bytes {
+                match text.split_first() {
+                    None if stored == 0 => return Some(Ordering::Equal),
+                    None => return Some(Ordering::Less),
+                    Some(_) if stored == 0 => return Some(Ordering::Greater),
+                    Some((&byte, rest)) if byte == stored => text = rest,
+                    Some((byte, _)) => return Some(byte.cmp(&stored)),
+                }
+            }
+            None
+        })
     }
 
     fn write(&self, mut offset: u64, mut bytes: &[u8]) -> Result<()> {

@@ -176,6 +176,21 @@ pub(crate) fn described<'h>(header: &'h Header, description: &[u8], len: usize) 
     Some((slot, &message.body[description.len()..][..len]))
 }
 
+/// Lets `change` alter those bytes of an attribute in dense storage. Returns whether it is there, as described.
+pub(crate) fn rewrite_dense(
+    header: &mut Header,
+    attribute: &Attribute,
+    len: usize,
+    change: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<bool> {
+    let description = &attribute.description[..];
+    TABLE.rewrite_dense(header, &attribute.name, |body| {
+        let is_it = !description.is_empty() && body.starts_with(description);
+        let elements = body.get_mut(description.len()..description.len() + len).filter(|_| is_it);
+        elements.map_or(Ok(false), |elements| change(elements).map(|()| true))
+    })
+}
+
 /// The attributes in the order of their index, or else of their messages.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
     let (mut all, mut listing) = (Vec::new(), limits::Listing::of("attributes"));
@@ -274,9 +289,6 @@ pub(crate) fn remove(
     name: &[u8],
     unused: &mut Vec<Address>,
 ) -> Result<Option<Attribute>> {
-    if !exists(header, name)? {
-        return Err(missing(name));
-    }
     let removed = TABLE.remove(header, name)?.ok_or_else(|| missing(name))?;
     release(header.scope, removed.view(), unused)
 }

@@ -71,8 +71,8 @@ struct Items<'a> {
     scope: Scope<'a>,
     table: Table,
     heap: FractalHeap<'a>,
-    /// The last message whose name was compared, which ends a successful search.
-    compared: Option<Message<Body>>,
+    /// The last message whose name was the one sought.
+    matched: Option<Message<Body>>,
 }
 
 impl Items<'_> {
@@ -100,9 +100,11 @@ impl Items<'_> {
     #[inline(never)]
     fn compare_names(&mut self, name: &[u8], record: &[u8]) -> Result<Ordering> {
         let message = self.message(self.table.name_form().decode(record)?)?;
-        let order = self.table.with_name(self.scope, message.view(), |other| name.cmp(other));
-        self.compared = Some(message);
-        order
+        let order = self.table.with_name(self.scope, message.view(), |other| name.cmp(other))?;
+        if order.is_eq() {
+            self.matched = Some(message);
+        }
+        Ok(order)
     }
 }
 
@@ -150,7 +152,7 @@ impl<'a> Dense<'a> {
         }
         let by_name = Tree::open(scope, info.by_name, form.0, form.len())?;
         Ok(Self {
-            items: Items { scope, table, heap, compared: None },
+            items: Items { scope, table, heap, matched: None },
             by_name,
             by_order: info.by_order.and_then(Address::get),
         })
@@ -180,7 +182,7 @@ impl<'a> Dense<'a> {
     pub fn find(&mut self, name: &[u8]) -> Result<Option<Message<Body>>> {
         let hash = lookup3(name, 0);
         let found = self.by_name.find(&mut |record| self.items.compare(hash, name, record), |_| Ok(()))?;
-        Ok(found.and_then(|()| self.items.compared.take()))
+        Ok(found.and_then(|()| self.items.matched.take()))
     }
 
     /// Visits the messages in the heap's order, which reads each of its blocks once.
@@ -217,20 +219,20 @@ impl<'a> Dense<'a> {
         Ok(())
     }
 
-    /// Swaps an item for one of the same name and creation order, and returns the old one.
-    pub fn replace(&mut self, name: &[u8], message: MessageRef) -> Result<Option<Message>> {
+    /// Lets `change` alter the bytes of an item that is not shared. Returns whether it is there and `change` has agreed.
+    pub fn rewrite(&mut self, name: &[u8], change: impl FnOnce(&mut [u8]) -> Result<bool>) -> Result<bool> {
         let (form, hash) = (self.items.table.name_form(), lookup3(name, 0));
         let record =
             self.by_name.find(&mut |other| self.items.compare(hash, name, other), |it| form.decode(it))?;
-        if let Some((record, old)) = record.zip(self.items.compared.take())
-            && (record.flags, old.body.len()) == (message.flags, message.body.len())
-            && !message.is_shared()
-            && self.items.heap.overwrite(&record.id[..self.items.heap.id_len()], message.body)?
-        {
-            return Ok(Some(old.view().to_owned()));
+        let Some((record, mut message)) = record.zip(self.items.matched.take()) else { return Ok(false) };
+        if message.is_shared() || !change(&mut message.body)? {
+            return Ok(false);
         }
-        let old = self.remove(name)?;
-        self.insert(name, message).map(|()| old)
+        if !self.items.heap.overwrite(&record.id[..self.items.heap.id_len()], &message.body)? {
+            self.remove(name)?;
+            self.insert(name, message.view())?;
+        }
+        Ok(true)
     }
 
     pub fn remove(&mut self, name: &[u8]) -> Result<Option<Message>> {
@@ -238,7 +240,7 @@ impl<'a> Dense<'a> {
         let form = table.name_form();
         let removed = self.by_name.remove(&mut |other| self.items.compare(hash, name, other))?;
         let Some(record) = removed.map(|record| form.decode(&record)).transpose()? else { return Ok(None) };
-        let message = self.items.message(record)?;
+        let message = self.items.matched.take().map_or_else(|| self.items.message(record), Ok)?;
         if let Some(mut tree) = self.order_tree()? {
             let order = self.order_of(message.view())?;
             tree.remove(&mut |other| Ok(order.cmp(&table.order_form().decode(other)?.order)))?;

@@ -61,7 +61,7 @@ impl<'a> Symbols<'a> {
     }
 
     fn compare(&self, name: &[u8], offset: u64) -> Result<Ordering> {
-        Ok(name.cmp(&self.heap.borrow().string(offset)?))
+        self.heap.borrow().compare(name, offset)
     }
 
     /// The first child whose right key is not before `name`, or else the last.

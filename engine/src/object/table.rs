@@ -176,10 +176,22 @@ impl Table {
             && (message.body.len() as u64) < header.scope.sizes().max_length() / 2
     }
 
+    /// See [`Dense::rewrite`]. False if storage is not dense.
+    pub fn rewrite_dense(
+        self,
+        header: &mut Header,
+        name: &[u8],
+        change: impl FnOnce(&mut [u8]) -> Result<bool>,
+    ) -> Result<bool> {
+        let is_done = self.dense(header)?.map_or(Ok(false), |mut dense| dense.rewrite(name, change))?;
+        if is_done { header.touch().map(|()| true) } else { Ok(false) }
+    }
+
     /// Swaps an item for one of the same name and creation order, and returns the old one.
     pub fn replace(self, header: &mut Header, name: &[u8], message: MessageRef) -> Result<Option<Message>> {
         if let Some(mut dense) = self.dense(header)? {
-            let old = dense.replace(name, message)?;
+            let old = dense.remove(name)?;
+            dense.insert(name, message)?;
             return header.touch().map(|()| old);
         }
         header.scope.forget_listings(self.item_type());
@@ -202,7 +214,7 @@ impl Table {
                 .transpose();
         };
         let mut dense = Dense::open(header.scope, self, &info)?;
-        let removed = dense.remove(name)?;
+        let Some(removed) = dense.remove(name)? else { return Ok(None) };
         if dense.count() < self.phase(header)?.min_dense.max(1).into()
             && !dense.has_item_over(header.framing().max_body_len())
         {
@@ -222,7 +234,7 @@ impl Table {
                 rest.iter().try_for_each(|message| header.add(message.view()))?;
             }
         }
-        header.touch().map(|()| removed)
+        header.touch().map(|()| Some(removed))
     }
 
     /// Frees dense storage, for an object that is being deleted.

@@ -16,8 +16,13 @@ use crate::store::Scope;
 impl OpenAttribute {
     /// Its elements, if the header has a message that describes it just as it was.
     fn elements_in<'h>(&self, header: &'h Header) -> Option<(Slot, &'h [u8])> {
+        attribute::described(header, &self.description, self.len_if_named_alike()?)
+    }
+
+    /// The bytes of its elements, unless it has lost its name.
+    fn len_if_named_alike(&self) -> Option<usize> {
         let History { new_name: None, is_deleted: false } = *self.history.lock() else { return None };
-        attribute::described(header, &self.description, self.space.count() as usize * self.ty.size)
+        Some(self.space.count() as usize * self.ty.size)
     }
 
     /// Fetches it anew. `set_attr` may have given it another type or shape than a plan was made for.
@@ -150,6 +155,12 @@ impl Node {
                 let mut elements = Body::from_slice(stored);
                 source.give_all(&mut elements, header.scope)?;
                 return header.patch(slot, open.description.len(), &elements);
+            }
+            let scope = header.scope;
+            if let Some(len) = open.len_if_named_alike()
+                && attribute::rewrite_dense(header, open, len, |elements| source.give_all(elements, scope))?
+            {
+                return Ok(());
             }
             let (mut changed, mut unused) = (open.fetch(header)?, Vec::new());
             source.give_all(&mut changed.data, header.scope)?;

@@ -24,6 +24,18 @@ pub enum SetOperation {
 
 /// Selecting. Unlike [`select`](Self::select), the methods that take bare numbers let a selection reach beyond
 /// the shape, as libhdf5 does. [`is_valid`](Self::is_valid) tells, and a transfer refuses it.
+impl SetOperation {
+    /// How several operands join each other, and how what they give joins the first selection.
+    fn rules(self) -> (Rule, Rule) {
+        match self {
+            Self::Union => (|a, b| a | b, |a, b| a | b),
+            Self::Intersection => (|a, b| a & b, |a, b| a & b),
+            Self::Difference => (|a, b| a | b, |a, b| a & !b),
+            Self::ExclusiveOr => (|a, b| a ^ b, |a, b| a ^ b),
+        }
+    }
+}
+
 impl Dataspace {
     /// The same shape with nothing selected.
     pub fn select_none(&self) -> Self {
@@ -104,12 +116,7 @@ impl Dataspace {
         operation: SetOperation,
         others: impl IntoIterator<Item = D>,
     ) -> Result<Self> {
-        let (among_others, with_own): (Rule, Rule) = match operation {
-            SetOperation::Union => (|a, b| a | b, |a, b| a | b),
-            SetOperation::Intersection => (|a, b| a & b, |a, b| a & b),
-            SetOperation::Difference => (|a, b| a | b, |a, b| a & !b),
-            SetOperation::ExclusiveOr => (|a, b| a ^ b, |a, b| a ^ b),
-        };
+        let (among_others, with_own) = operation.rules();
         let mut others = others.into_iter().peekable();
         let Some(first) = others.peek() else { return Ok(self.clone()) };
         let own =
@@ -121,6 +128,21 @@ impl Dataspace {
             other => other.set_as_far_as(only_removes.then_some(&reach)),
         };
         self.with_set(&own.combine(&Set::reduce(others.map(set_of), among_others)?, with_own)?)
+    }
+
+    /// Does what one call of [`combine`](Self::combine) for each step does, without listing the blocks in between.
+    /// No selection may be unlimited.
+    pub fn combine_in_turn(&self, steps: &[(SetOperation, Vec<Self>)]) -> Result<Self> {
+        let set_of = |other: &Self| match other.ndim() == self.ndim() {
+            true => other.set_as_far_as(None),
+            false => Err(invalid!("the dataspaces differ in rank")),
+        };
+        let mut own = set_of(self)?;
+        for (operation, others) in steps.iter().filter(|(_, others)| !others.is_empty()) {
+            let (among_others, with_own) = operation.rules();
+            own = own.combine(&Set::reduce(others.iter().map(set_of), among_others)?, with_own)?;
+        }
+        self.with_set(&own)
     }
 
     /// An unlimited selection has a set only if nothing matters that lies beyond another selection.

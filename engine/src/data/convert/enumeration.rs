@@ -15,6 +15,8 @@ pub(super) struct EnumMap {
     members: Vec<(u64, Variant, Option<Vec<u8>>)>,
     /// For one byte to one byte, as for bools: the result of each value, or more than 255 if it has none.
     table: Option<[u16; 256]>,
+    /// For other values of up to 8 bytes: each member's bytes in the destination, by those in the source.
+    words: FxHashMap<u64, [u8; 8]>,
     /// Whether a value without a counterpart is an error, and not all ones.
     refuses: bool,
 }
@@ -23,6 +25,11 @@ pub(super) struct EnumMap {
 #[inline]
 fn key(value: &[u8]) -> u64 {
     value.iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte))
+}
+
+#[inline]
+fn word(value: &[u8]) -> [u8; 8] {
+    std::array::from_fn(|at| value.get(at).copied().unwrap_or(0))
 }
 
 impl EnumMap {
@@ -45,7 +52,13 @@ impl EnumMap {
             }
             table
         });
-        Self { src_size, dst_size, members, table, refuses }
+        let in_words = members.iter().rev().filter(|_| src_size.max(dst_size) <= 8);
+        let words = in_words
+            .filter_map(|(_, member, value)| {
+                Some((u64::from_le_bytes(word(&member.value)), word(value.as_ref()?)))
+            })
+            .collect();
+        Self { src_size, dst_size, members, table, words, refuses }
     }
 
     #[inline]
@@ -83,6 +96,47 @@ impl EnumMap {
                 }
                 return Ok(());
             }
+            match self.src_size {
+                1 => self.run_from::<1>(run),
+                2 => self.run_from::<2>(run),
+                4 => self.run_from::<4>(run),
+                8 => self.run_from::<8>(run),
+                _ => self.run_any(run),
+            }
+        }
+    }
+
+    unsafe fn run_from<const FROM: usize>(&self, run: Run) -> Result<()> {
+        // SAFETY: as for `run`.
+        unsafe {
+            match self.dst_size {
+                1 => self.run_words::<FROM, 1>(run),
+                2 => self.run_words::<FROM, 2>(run),
+                4 => self.run_words::<FROM, 4>(run),
+                8 => self.run_words::<FROM, 8>(run),
+                _ => self.run_any(run),
+            }
+        }
+    }
+
+    unsafe fn run_words<const FROM: usize, const TO: usize>(&self, run: Run) -> Result<()> {
+        for (src, dst) in run.pairs() {
+            // SAFETY: as for `run`.
+            let value = unsafe { src.cast::<[u8; FROM]>().read() };
+            let converted = match self.words.get(&u64::from_le_bytes(word(&value))) {
+                Some(converted) => converted,
+                None if self.refuses => return Err(self.refusal(&value)),
+                None => &[0xff; 8],
+            };
+            // SAFETY: as for `run`, and `TO` is 8 at most.
+            unsafe { ptr::copy_nonoverlapping(converted.as_ptr(), dst, TO) }
+        }
+        Ok(())
+    }
+
+    unsafe fn run_any(&self, run: Run) -> Result<()> {
+        // SAFETY: as for `run`.
+        unsafe {
             for (src, dst) in run.pairs() {
                 let value = slice::from_raw_parts(src, self.src_size);
                 match self.find(value) {

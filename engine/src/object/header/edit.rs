@@ -147,10 +147,16 @@ impl<'a> Header<'a> {
     #[inline(never)]
     fn touch_version_1(&mut self) -> Result<()> {
         if let Some((slot, old)) = self.find(MessageType::MODIFIED).filter(|it| it.1.body.len() >= 8) {
-            let message = old.with_body(to_bytes(&Modified(self.scope.writers().now()), ()));
-            self.edit_chunk(slot.chunk, |chunk| chunk.messages.replace(slot.index, message.view()))?;
+            let now = to_bytes(&Modified(self.scope.writers().now()), ());
+            if old.body != &now[..] {
+                let message = old.with_body(now);
+                self.edit_chunk(slot.chunk, |chunk| chunk.messages.replace(slot.index, message.view()))?;
+            }
         }
         let others: usize = self.chunks[1..].iter().map(|(_, chunk)| chunk.stored_count()).sum();
+        if usize::from(self.prefix().message_count) == self.chunks[0].1.stored_count() + others {
+            return Ok(());
+        }
         self.edit_chunk(0, |chunk| {
             let message_count = (chunk.stored_count() + others) as u16;
             chunk.prefix = chunk.prefix.map(|prefix| Prefix { message_count, ..prefix });
