@@ -289,6 +289,10 @@ pub(crate) fn remove(
     name: &[u8],
     unused: &mut Vec<Address>,
 ) -> Result<Option<Attribute>> {
+    // A search that removes counts as a change, after which an error would stop all writing to the file.
+    if !exists(header, name)? {
+        return Err(missing(name));
+    }
     let removed = TABLE.remove(header, name)?.ok_or_else(|| missing(name))?;
     release(header.scope, removed.view(), unused)
 }

@@ -70,3 +70,20 @@ fn no_name_steers_the_terminal() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_name_that_is_missing_from_dense_storage_leaves_the_file_writable() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let file = File::with_options().with_fapl(|list| list.libver_latest()).create(&path)?;
+    for number in 0..30 {
+        file.new_attr::<u8>().create(format!("a{number}").as_str())?;
+        file.create_group(&format!("g{number}"))?;
+    }
+    assert_eq!(kind(file.delete_attr("none")), ErrorKind::NotFound);
+    assert_eq!(kind(file.unlink("none")), ErrorKind::NotFound);
+    assert_eq!(kind(file.relink("none", "other")), ErrorKind::NotFound);
+    file.attr("a7")?.write_scalar(&7u8)?;
+    file.close()?;
+    assert_eq!(File::open(&path)?.attr("a7")?.read_scalar::<u8>()?, 7);
+    Ok(())
+}

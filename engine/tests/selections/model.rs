@@ -106,6 +106,14 @@ pub fn combined(shape: &[usize], steps: &[(SetOperation, Vec<Pattern>)]) -> (Dat
         space =
             space.combine(alike[0].0, alike.iter().map(|(_, it)| space.select_pattern(it).unwrap())).unwrap();
     }
+    let nothing = space.select_none();
+    let step = |alike: &[(SetOperation, Vec<Pattern>)]| {
+        (alike[0].0, alike.iter().map(|(_, it)| nothing.select_pattern(it).unwrap()).collect())
+    };
+    let in_turn =
+        nothing.combine_in_turn(&Vec::from_iter(steps.chunk_by(|a, b| a.0 == b.0).map(step))).unwrap();
+    assert_eq!(in_turn.selection_size(), space.selection_size());
+    assert_eq!(in_turn.combine(SetOperation::ExclusiveOr, [&space]).unwrap().selection_size(), 0);
     for (operation, pattern) in steps {
         let other = offsets_of(shape, pattern);
         model = match operation {
