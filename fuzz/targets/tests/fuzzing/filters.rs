@@ -13,9 +13,9 @@ fn a_frame_gets_no_larger_window_than_its_chunk_needs() {
         let frame = [&[0x28, 0xb5, 0x2f, 0xfd, 0, descriptor, 5 << 3 | 1, 0, 0][..], b"small"].concat();
         let mut out = Vec::new();
         let decoded = built_in(ZSTD).unwrap().decode(&[], &frame, 5, &mut out).ok().map(|_| out);
-        // libzstd too refuses a window of 4 GiB.
-        let window_bits = 10 + (descriptor >> 3);
-        assert_eq!(decoded, (window_bits < 32).then(|| b"small".to_vec()), "{descriptor}");
+        // A window of 2 GiB, which is the largest that libzstd writes.
+        let largest = (31 - 10) << 3;
+        assert_eq!(decoded, (descriptor <= largest).then(|| b"small".to_vec()), "{descriptor}");
     }
 }
 
