@@ -171,7 +171,7 @@ class Page(InFolder):
             self.assertEqual(len(set(labels)), 5, labels)
 
     def test_a_million_events(self):
-        workload(self.folder, 4, 32_000)
+        workload(self.folder, 4, 44_000)
         self.assertGreater(self.show(self.folder)["events"], 1_000_000)
         browser, whole = self.browser, self.browser.evaluate(RANGE)
         loading = browser.busy_seconds()
