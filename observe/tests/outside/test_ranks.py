@@ -32,7 +32,7 @@ class Jobs(InFolder):
             self.job(ranks, 10)
 
     def test_spilled(self):
-        for states in self.job(3, 12000)["states"].values():
+        for states in self.job(3, 40000)["states"].values():
             self.assertGreater(states["CLOG_Buffer_write2disk"], 2)
 
     def test_aborted_after_spills(self):
