@@ -357,6 +357,10 @@ impl Shared {
 
     /// With a file open it writes even without new events, so that a call that hangs is seen to last.
     pub fn beat(&self) {
+        // This is how a rank's blocks mostly leave, so it shows in the trace as a spill.
+        if self.full_blocks.load(Relaxed) > 0 && self.open_parallel_files.load(Relaxed) > 0 {
+            return self.as_spill(|output| self.write(output, Occasion::Asked));
+        }
         let output = &mut *self.output.lock();
         let has_news = || self.lanes.lock().iter().any(|lane| lane.lock().has_news());
         if self.open_files.load(SeqCst) > 0 || output.is_behind || has_news() {
