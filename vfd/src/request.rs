@@ -12,6 +12,10 @@ const MOST_JOINED: usize = 1024;
 /// Bounds the copy that joins a run for a driver without vectored I/O.
 const LONGEST_JOINED: u64 = 1 << 20;
 
+const LONGEST_SHORT_READ: u64 = 1 << 10;
+/// From so many runs of short reads on, a driver may serve them at once.
+const FEWEST_SCATTERED: usize = 32;
+
 /// Some bytes of the storage, and what they are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extent {
@@ -53,6 +57,11 @@ pub trait Request {
 
     /// Whether it may share an access with its neighbours.
     fn may_join(&self) -> bool;
+
+    /// Whether it reads so little that a system call would cost more than its bytes.
+    fn is_short_read(&self) -> bool {
+        false
+    }
 }
 
 /// Cuts a batch into runs: requests that follow one another both in the batch and in the storage.
@@ -76,10 +85,18 @@ pub fn runs<R: Request>(batch: &[R]) -> impl Iterator<Item = &[R]> {
     })
 }
 
+#[inline]
+pub(crate) fn is_scattered(batch: &[impl Request]) -> bool {
+    batch.len() >= FEWEST_SCATTERED
+        && batch.iter().all(Request::is_short_read)
+        && runs(batch).nth(FEWEST_SCATTERED - 1).is_some()
+}
+
 /// Cuts a batch into the parts that a driver with this [concurrency](crate::Capabilities::concurrency) serves one
-/// after another anyway, so that an instrument can time each without changing anything.
+/// after another anyway, so that an instrument can time each without changing anything. Many scattered short reads stay
+/// together, since [`Sec2`](crate::Sec2) may serve them so.
 pub fn turns<R: Request>(batch: &[R], concurrency: usize) -> impl Iterator<Item = &[R]> {
-    let (singly, together) = if concurrency > 1 { (&batch[..0], batch) } else { (batch, &batch[..0]) };
+    let (singly, together) = if concurrency > 1 || is_scattered(batch) { (&batch[..0], batch) } else { (batch, &batch[..0]) };
     runs(singly).chain((!together.is_empty()).then_some(together))
 }
 
@@ -215,6 +232,11 @@ impl Request for ReadRequest<'_> {
     #[inline]
     fn may_join(&self) -> bool {
         true
+    }
+
+    #[inline]
+    fn is_short_read(&self) -> bool {
+        self.extent.len <= LONGEST_SHORT_READ
     }
 }
 

@@ -205,7 +205,7 @@ fn all_of<'a>(
     if buffer.is_null() {
         return Err(bad_value!("the buffer is null"));
     }
-    Ok(Elements { datatype, buffer, selected: None, count: attribute.space()?.size() })
+    Ok(Elements { datatype, buffer, selected: None, count: attribute.element_count()? })
 }
 
 #[api(Attr, ReadError, asynchronous)]

@@ -46,7 +46,7 @@ impl Transfer {
         let in_file = in_file.filter(|selected| !is_whole(selected));
         let count = match in_memory.as_ref().or(in_file.as_ref()) {
             Some(selected) => selected.selection_size(),
-            None => dataset.space()?.size(),
+            None => dataset.element_count()?,
         };
         if buffer.0.is_null() && count > 0 {
             return Err(failure!(Args, BadValue, "the buffer is null"));

@@ -103,6 +103,7 @@ impl FileAccessValues {
             .alignment(self.threshold, self.alignment)
             .meta_block_size(self.metadata_block)
             .small_data_block_size(self.raw_block)
+            .sieve_buf_size(self.sieve_size)
             .chunk_cache(nslots, nbytes, w0)
             .mdc_config(&self.metadata_cache)
             .mdc_log_options(self.cache_log.0, &self.cache_log.1, self.cache_log.2)

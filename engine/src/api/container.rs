@@ -86,6 +86,14 @@ impl Container {
         self.shape().into_iter().fold(1, usize::saturating_mul)
     }
 
+    /// How many elements there are now.
+    pub fn element_count(&self) -> Result<usize> {
+        self.call("space", || match &self.site().role {
+            Role::Attribute(attribute) => Ok(index(attribute.space.count())),
+            _ => self.node().dataset()?.with_space(|_| None, |space| Ok(index(space.count()))),
+        })
+    }
+
     /// Whether there is one element and no axis.
     pub fn is_scalar(&self) -> bool {
         self.checked_space().is_ok_and(|space| !space.null && space.dims.is_empty())

@@ -1,12 +1,14 @@
 //! The contiguous layout.
 
 use h5glass_vfd::{Cause, Flavor};
+use parking_lot::Mutex;
 
 use super::convert::free_heap_objects;
 use super::memory::{Sink, Source, Worker};
 use super::plan::Part;
 use super::shares::Filling;
-use super::sieve::{self, InFile, MAX_GAP, Old};
+use super::sieve::{self, InFile, MAX_GAP, Old, Stored};
+use super::sieve_buffer::SieveBuffer;
 use super::{Dataset, DatasetRef, reads, threads};
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
@@ -19,12 +21,26 @@ use crate::{Result, limits};
 /// About how many bytes one task of a large read has.
 const TASK_LEN: u64 = 4 << 20;
 
-impl DatasetRef<'_> {
-    pub(super) fn read_contiguous(self, address: Address, part: Part, sink: Sink) -> Result<()> {
+impl<'a> DatasetRef<'a> {
+    #[inline]
+    pub(super) fn in_file(self, address: Address) -> InFile<'a> {
+        InFile { scope: self.scope, address, overwrite: self.overwrite }
+    }
+
+    pub(super) fn read_contiguous(
+        self,
+        address: Address,
+        sieve: &Mutex<SieveBuffer>,
+        part: Part,
+        sink: Sink,
+    ) -> Result<()> {
         if address.is_none() {
             return sink.repeat(&part, self.fill_element(), &mut Worker::new(self.scope));
         }
-        let stored = InFile { scope: self.scope, address, overwrite: self.overwrite };
+        SieveBuffer::reading(sieve.lock(), &self.in_file(address), |stored| self.read_part(stored, part, sink))
+    }
+
+    fn read_part(self, stored: &dyn Stored, part: Part, sink: Sink) -> Result<()> {
         // A row costs its gaps, and a request or the gap before it. Heap objects cost more than their IDs.
         let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
         let row = part.row_span().saturating_mul(self.ty.size as u64).max(MAX_GAP);
@@ -32,10 +48,10 @@ impl DatasetRef<'_> {
         let cost = if part.covers_rows() { bytes } else { bytes.max(spanned) };
         let task_len = TASK_LEN.max(self.scope.batch_len());
         if cost < task_len {
-            return reads::read(&stored, &part, sink, &mut Worker::new(self.scope));
+            return reads::read(stored, &part, sink, &mut Worker::new(self.scope));
         }
         let tasks = part.split(cost.div_ceil(task_len).max(2));
-        threads::map(self.scope, &tasks, cost, |part, worker| reads::read(&stored, part, sink, worker))
+        threads::map(self.scope, &tasks, cost, |part, worker| reads::read(stored, part, sink, worker))
             .map(drop)
     }
 
@@ -47,10 +63,7 @@ impl DatasetRef<'_> {
         source: Source,
         mut old: Old,
     ) -> Result<()> {
-        let write = |address, old| {
-            let stored = InFile { scope: self.scope, address, overwrite: self.overwrite };
-            sieve::write(&stored, part, source, old, &mut Worker::new(self.scope))
-        };
+        let write = |address, old| sieve::write(&self.in_file(address), part, source, old, &mut Worker::new(self.scope));
         if !address.is_none() {
             return write(*address, old);
         }

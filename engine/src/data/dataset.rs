@@ -5,12 +5,14 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use h5glass_vfd::Driver;
-use parking_lot::RwLock;
+use h5glass_vfd::{Cause, Driver};
+use parking_lot::{Mutex, RwLock};
 
 use super::chunked::Chunks;
 use super::convert::free_heap_objects;
 use super::external::{self, ExternalPiece};
+use super::sieve::InFile;
+use super::sieve_buffer::SieveBuffer;
 use super::virtual_layout::{Look, Mappings, SourceName};
 use super::{DatasetSpec, LayoutSpec};
 use crate::Result;
@@ -84,7 +86,11 @@ pub(super) struct State {
     pub space: Space,
     /// Whether the header still has an older shape.
     pub resized: bool,
+    /// Whether the header still has older elements, in the compact layout.
+    pub has_new_elements: bool,
     pub storage: Storage,
+    /// For the contiguous layout.
+    pub sieve: Mutex<SieveBuffer>,
 }
 
 pub(crate) struct Dataset {
@@ -165,7 +171,7 @@ impl State {
             }
             (Layout::Virtual(id), _) => Storage::Virtual(Mappings::load(scope, id, &space)?.into()),
         };
-        Ok(Self { space, resized: false, storage })
+        Ok(Self { space, resized: false, has_new_elements: false, storage, sieve: Mutex::default() })
     }
 }
 
@@ -218,11 +224,12 @@ impl Dataset {
     /// About how much memory it takes, with its cached chunks.
     pub fn bytes_in_memory(&self) -> usize {
         const BARE: usize = 4 << 10;
-        BARE + match &self.state.read().storage {
+        let state = self.state.read();
+        BARE + match &state.storage {
             Storage::Compact(data) => data.len(),
             Storage::Chunked(chunks) => chunks.cached_bytes(),
             Storage::Virtual(mappings) => size_of_val(&mappings.stored[..]),
-            Storage::Contiguous(_) | Storage::External(_) => 0,
+            Storage::Contiguous(_) | Storage::External(_) => state.sieve.lock().len(),
         }
     }
 
@@ -230,15 +237,23 @@ impl Dataset {
         self.state.read().layout()
     }
 
-    /// Hands cached chunks and the current shape to the store.
+    /// Hands cached elements and the current shape to the store.
     pub fn flush(&self, scope: Scope) -> Result<()> {
         if !self.is_dirty() {
             return Ok(());
         }
         let state = &mut *self.state.write();
-        if let Storage::Chunked(chunks) = &mut state.storage {
-            chunks.flush(scope, self, &state.space).map_err(|error| scope.poison(error))?;
-        }
+        let stored = match &mut state.storage {
+            Storage::Chunked(chunks) => chunks.flush(scope, self, &state.space),
+            &mut Storage::Contiguous(address) => {
+                state.sieve.get_mut().write_back(&InFile { scope, address, overwrite: self.overwrite }, Cause::Flush)
+            }
+            Storage::Compact(data) if std::mem::take(&mut state.has_new_elements) => {
+                scope.edit(|| store_compact(scope, data))
+            }
+            _ => Ok(()),
+        };
+        stored.map_err(|error| scope.poison(error))?;
         if std::mem::take(&mut state.resized) {
             if let Storage::Chunked(chunks) = &state.storage {
                 scope.probe().shaped(scope.owner.0, &state.space.dims, chunks.shape());
@@ -279,6 +294,10 @@ impl State {
             Storage::Virtual(mappings) => LayoutSpec::Virtual(mappings.stored.clone()),
         }
     }
+}
+
+pub(super) fn store_compact(scope: Scope, data: &[u8]) -> Result<()> {
+    Header::open(scope)?.set(MessageType::LAYOUT, &Layout::Compact(data.to_vec()).encode(scope.sizes()))
 }
 
 fn store_shape(header: &mut Header, space: &Space) -> Result<()> {

@@ -265,6 +265,18 @@ impl<'a> Sink<'a> {
         self.take_all_from(stored, &mut GlobalHeap::new(scope))
     }
 
+    /// The same for a dataset, whose conversions the trace shows.
+    #[inline]
+    pub(super) fn take_run(self, stored: &[u8], scope: Scope) -> Result<()> {
+        let _phase = self.converting(scope, || self.memory.count);
+        self.take_all(&stored[..self.len() * self.plan.file_size()], scope)
+    }
+
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        self.memory.len()
+    }
+
     pub(super) fn take_all_from(self, stored: &[u8], heap: &mut dyn HeapReader) -> Result<()> {
         self.put(0, stored, self.memory.count, heap)
     }
@@ -472,6 +484,7 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn give_all(self, stored: &mut [u8], scope: Scope) -> Result<()> {
         let all = Span::run(0, 0, self.memory.count);
         match self.direct(all) {
@@ -480,6 +493,13 @@ impl<'a> Source<'a> {
             None => self.convert(0, self.len(), stored, &mut GlobalHeap::new(scope))?,
         }
         Ok(())
+    }
+
+    /// The same for a dataset, whose conversions the trace shows. The elements own no heap objects.
+    #[inline]
+    pub(super) fn give_run(self, stored: &mut [u8], scope: Scope) -> Result<()> {
+        let _phase = self.converting(scope, || self.memory.count);
+        self.give_all(&mut stored[..self.len() * self.plan.file_size()], scope)
     }
 
     pub(super) fn give_part(self, part: &Part, container: &mut [u8], worker: &mut Worker) -> Result<()> {

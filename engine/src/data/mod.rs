@@ -16,6 +16,8 @@ mod reads;
 mod rows;
 mod shares;
 mod sieve;
+mod sieve_buffer;
+mod small;
 mod threads;
 mod transfer;
 mod virtual_layout;

@@ -306,22 +306,6 @@ impl Plan {
         }
     }
 
-    /// Its chunk and its place in that, if it is one run of elements in one chunk, as a row is.
-    #[inline]
-    pub fn as_run_of_chunk(&self, shape: &[u64]) -> Option<(Dims, Span)> {
-        let Self::Regular(lines) = self else { return None };
-        let (mut chunk, mut first, mut len) = (Dims::new(), 0, 1);
-        for (line, &side) in lines.iter().zip(shape) {
-            let inside = line.start % side;
-            if line.total > line.block || line.total > side - inside || (len > 1 && line.total < side) {
-                return None;
-            }
-            chunk.push(line.start / side);
-            (first, len) = (first * side + inside, len * line.total);
-        }
-        Some((chunk, Span::run(first, 0, len)))
-    }
-
     /// Visits the chunks that the plan touches, in row-major order, by their place in the grid.
     #[inline]
     pub fn for_each_chunk<'a>(

@@ -81,6 +81,13 @@ pub(super) fn trace_selection(scope: Scope, region: Option<&Region>, plan: &Plan
 }
 
 #[cold]
+fn record_region(scope: Scope, region: &Region, space: &Space) {
+    if let Ok(Some(plan)) = Plan::new(region, space) {
+        trace_selection(scope, Some(region), &plan, space);
+    }
+}
+
+#[cold]
 fn record_selection(scope: Scope, is_points: bool, plan: &Plan, dims: &[u64]) {
     let (mut part, mut digest) =
         (Selected { pieces: 1, series: 1, ..Selected::default() }, FxHasher::default());
@@ -155,6 +162,14 @@ impl DatasetRef<'_> {
             && !self.ty.same_as(memory)
         {
             probe.converts(self.scope.owner.0, &self.ty, memory);
+        }
+    }
+
+    /// Tells the selection of a transfer that needs no plan.
+    #[inline(always)]
+    pub(super) fn trace_region(self, region: &Region, space: &Space) {
+        if self.scope.probe().recorder().is_some() {
+            record_region(self.scope, region, space);
         }
     }
 

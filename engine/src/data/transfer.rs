@@ -4,17 +4,14 @@ use std::ops::Range;
 
 use super::DatasetRef;
 use super::convert::ReadPlan;
-use super::dataset::{State, Storage};
+use super::dataset::{State, Storage, store_compact};
 use super::external::External;
 use super::memory::{Sink, Source, Worker};
 use super::placement::Memory;
 use super::plan::Plan;
 use super::sieve::{self, Old};
 use crate::Result;
-use crate::format::layout::Layout;
-use crate::format::message::MessageType;
 use crate::format::{Region, Space, Type};
-use crate::object::Header;
 use crate::store::Scope;
 
 #[derive(Clone, Copy)]
@@ -68,7 +65,11 @@ impl DatasetRef<'_> {
         self.scope.check_usable()?;
         self.trace_transfer((count, 0), conversion.is_copy(), conversion.memory_type());
         let read = |sink: Sink| {
-            self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
+            assert_eq!(sink.plan.file_size(), self.ty.size, "the conversion is for another type");
+            let small = self.is_alone().then(|| self.read_small(&self.state.read(), region, sink)).flatten();
+            small.unwrap_or_else(|| {
+                self.transfer(0, &|space| plan_of(self.scope, region, space, count), Direction::Read(sink))
+            })
         };
         // SAFETY: as the caller promises.
         unsafe { Sink::fill(conversion, memory, read) }?;
@@ -81,11 +82,24 @@ impl DatasetRef<'_> {
     /// Writes the elements of `region`. `memory` is their type.
     pub fn write(self, region: &Region, source: Source, memory: &Type) -> Result<()> {
         self.trace_transfer((0, source.len()), source.plan.is_copy(), memory);
-        self.transfer(
-            0,
-            &|space| plan_of(self.scope, region, space, source.len()),
-            Direction::Write(source, memory),
-        )
+        assert_eq!(source.plan.file_size(), self.ty.size, "the conversion is for another type");
+        let mut is_done = false;
+        if self.is_alone() && !self.uses_heap {
+            self.host.call(&mut || {
+                let state = &mut *self.state.write();
+                let small = self.scope.poisoning_on_panic(|| self.write_small(state, region, source));
+                is_done = small.is_some();
+                small.unwrap_or(Ok(()))
+            })?;
+        }
+        let plan = |space: &Space| plan_of(self.scope, region, space, source.len());
+        if is_done { Ok(()) } else { self.transfer(0, &plan, Direction::Write(source, memory)) }
+    }
+
+    /// Whether no other rank shares it, so that what this one has in memory can stand for the file.
+    #[inline]
+    fn is_alone(self) -> bool {
+        self.scope.writers().may_act_alone()
     }
 
     /// `plan` is given the shape under the dataset's lock, so that no resize comes between.
@@ -129,7 +143,7 @@ impl DatasetRef<'_> {
         let (whole, worker) = (|| plan.within(&state.space.dims, None), &mut Worker::new(self.scope));
         match &state.storage {
             Storage::Compact(data) => sink.take_part(&whole(), data, worker),
-            Storage::Contiguous(address) => self.read_contiguous(*address, whole(), sink),
+            Storage::Contiguous(address) => self.read_contiguous(*address, &state.sieve, whole(), sink),
             Storage::External(pieces) => {
                 super::reads::read(&External::new(self, pieces, false), &whole(), sink, worker)
             }
@@ -149,10 +163,10 @@ impl DatasetRef<'_> {
         match &mut state.storage {
             Storage::Compact(data) => scope.edit(|| {
                 source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
-                Header::open(scope)?
-                    .set(MessageType::LAYOUT, &Layout::Compact(data.clone()).encode(scope.sizes()))
+                store_compact(scope, data)
             }),
             Storage::Contiguous(address) => {
+                state.sieve.get_mut().give_up(&self.in_file(*address))?;
                 self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)
             }
             // The files may hold the heap IDs of another HDF5 file, or of an earlier one of this name.

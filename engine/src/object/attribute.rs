@@ -142,7 +142,7 @@ pub(crate) fn count(header: &Header) -> Result<u64> {
 }
 
 pub(crate) fn exists(header: &Header, name: &[u8]) -> Result<bool> {
-    Ok(TABLE.find(header, name, |_| Ok(()))?.is_some())
+    TABLE.contains(header, name)
 }
 
 pub(crate) fn list_one(header: &Header, name: &[u8]) -> Result<Option<Listed>> {

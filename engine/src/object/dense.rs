@@ -13,6 +13,9 @@ use crate::heap::{FractalHeap, HeapShape};
 use crate::index::btree2::{NodeVisitor, Sizing, Tree};
 use crate::store::Scope;
 
+/// More bytes than any message has before its name, with the name's padding.
+const BEFORE_NAME: u64 = 32;
+
 /// What the two trees know of an item. Not every kind of record has every field.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Record {
@@ -71,7 +74,7 @@ struct Items<'a> {
     scope: Scope<'a>,
     table: Table,
     heap: FractalHeap<'a>,
-    /// The last message whose name was the one sought.
+    /// The last message whose name was the one sought, unless only its start was read.
     matched: Option<Message<Body>>,
 }
 
@@ -87,6 +90,11 @@ impl Items<'_> {
         Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
     }
 
+    /// The message of the record that a search has just found.
+    fn found(&mut self, record: Record) -> Result<Message<Body>> {
+        self.matched.take().map_or_else(|| self.message(record), Ok)
+    }
+
     /// Records sort by the name's hash, then by the name.
     #[inline(always)]
     fn compare(&mut self, hash: u32, name: &[u8], record: &[u8]) -> Result<Ordering> {
@@ -99,7 +107,15 @@ impl Items<'_> {
 
     #[inline(never)]
     fn compare_names(&mut self, name: &[u8], record: &[u8]) -> Result<Ordering> {
-        let message = self.message(self.table.name_form().decode(record)?)?;
+        let record = self.table.name_form().decode(record)?;
+        if !record.flags.contains(MessageFlags::SHARED)
+            && let Some(start) = self.heap.read_start(&record.id[..self.heap.id_len()], name.len() as u64 + BEFORE_NAME)?
+            && let start = Message::new(self.table.item_type(), &start[..])
+            && let Ok(order) = self.table.with_name(self.scope, start, |other| name.cmp(other))
+        {
+            return Ok(order);
+        }
+        let message = self.message(record)?;
         let order = self.table.with_name(self.scope, message.view(), |other| name.cmp(other))?;
         if order.is_eq() {
             self.matched = Some(message);
@@ -179,10 +195,14 @@ impl<'a> Dense<'a> {
         self.items.heap.mean_huge_len() > len as u64
     }
 
+    pub fn record_of(&mut self, name: &[u8]) -> Result<Option<Record>> {
+        let (form, hash) = (self.items.table.name_form(), lookup3(name, 0));
+        self.by_name.find(&mut |record| self.items.compare(hash, name, record), |record| form.decode(record))
+    }
+
+    #[inline]
     pub fn find(&mut self, name: &[u8]) -> Result<Option<Message<Body>>> {
-        let hash = lookup3(name, 0);
-        let found = self.by_name.find(&mut |record| self.items.compare(hash, name, record), |_| Ok(()))?;
-        Ok(found.and_then(|()| self.items.matched.take()))
+        self.record_of(name)?.map(|record| self.items.found(record)).transpose()
     }
 
     /// Visits the messages in the heap's order, which reads each of its blocks once.
@@ -221,10 +241,8 @@ impl<'a> Dense<'a> {
 
     /// Lets `change` alter the bytes of an item that is not shared. Returns whether it is there and `change` has agreed.
     pub fn rewrite(&mut self, name: &[u8], change: impl FnOnce(&mut [u8]) -> Result<bool>) -> Result<bool> {
-        let (form, hash) = (self.items.table.name_form(), lookup3(name, 0));
-        let record =
-            self.by_name.find(&mut |other| self.items.compare(hash, name, other), |it| form.decode(it))?;
-        let Some((record, mut message)) = record.zip(self.items.matched.take()) else { return Ok(false) };
+        let Some(record) = self.record_of(name)? else { return Ok(false) };
+        let mut message = self.items.found(record)?;
         if message.is_shared() || !change(&mut message.body)? {
             return Ok(false);
         }
@@ -240,7 +258,7 @@ impl<'a> Dense<'a> {
         let form = table.name_form();
         let removed = self.by_name.remove(&mut |other| self.items.compare(hash, name, other))?;
         let Some(record) = removed.map(|record| form.decode(&record)).transpose()? else { return Ok(None) };
-        let message = self.items.matched.take().map_or_else(|| self.items.message(record), Ok)?;
+        let message = self.items.found(record)?;
         if let Some(mut tree) = self.order_tree()? {
             let order = self.order_of(message.view())?;
             tree.remove(&mut |other| Ok(order.cmp(&table.order_form().decode(other)?.order)))?;

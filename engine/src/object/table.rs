@@ -71,21 +71,30 @@ impl Table {
     }
 
     fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, MessageRef<'h>)>> {
-        let is_other = |message: MessageRef| {
-            self == Self::Attributes
-                && !message.is_shared()
-                && AttributeMessage::cannot_be_named(message.body, name)
-        };
-        let if_named = |found @ (_, message)| {
-            self.with_name(header.scope, message, |other| (other == name).then_some(found)).transpose()
-        };
-        header.all(self.item_type()).filter(|(_, message)| !is_other(*message)).find_map(if_named).transpose()
+        let mut failure = None;
+        let found = header.find_where(self.item_type(), |message| {
+            let is_other =
+                self == Self::Attributes && !message.is_shared() && AttributeMessage::cannot_be_named(message.body, name);
+            !is_other
+                && self.with_name(header.scope, message, |other| other == name).unwrap_or_else(|error| {
+                    failure = Some(error);
+                    true
+                })
+        });
+        failure.map_or(Ok(found), Err)
     }
 
     pub fn count(self, header: &Header) -> Result<u64> {
         Ok(self
             .dense(header)?
             .map_or_else(|| header.all(self.item_type()).count() as u64, |dense| dense.count()))
+    }
+
+    pub fn contains(self, header: &Header, name: &[u8]) -> Result<bool> {
+        Ok(match self.dense_info(header)? {
+            Some(info) => Dense::open(header.scope, self, &info)?.record_of(name)?.is_some(),
+            None => self.slot(header, name)?.is_some(),
+        })
     }
 
     pub fn find<R>(

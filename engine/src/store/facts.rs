@@ -38,6 +38,7 @@ impl Store {
         syncs -> bool = self.settings.syncs;
         verifies_checksums -> bool = self.settings.verify_checksums;
         threads -> usize = self.settings.threads;
+        sieve_len -> u64 = self.settings.sieve_len;
         limits -> &Limits = &self.settings.limits;
         codecs -> &Registry = &self.settings.codecs;
         home -> &Option<Arc<[u8]>> = &self.settings.home;

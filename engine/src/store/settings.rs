@@ -28,6 +28,8 @@ pub(crate) struct Settings {
     pub in_memory: bool,
     /// Whether the driver may have bytes to lend.
     pub lends: bool,
+    /// The most bytes that a contiguous dataset keeps for small transfers.
+    pub sieve_len: u64,
     /// The layer that hears what will be needed, if the storage is distant.
     pub prefetch: Option<std::sync::Arc<h5glass_vfd::Prefetch>>,
     pub codecs: Registry,
@@ -54,6 +56,7 @@ impl Default for Settings {
             limits: Default::default(),
             in_memory: false,
             lends: false,
+            sieve_len: 0,
             prefetch: None,
             codecs: Registry::default(),
             probe: Default::default(),

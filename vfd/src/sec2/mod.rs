@@ -3,6 +3,8 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod os;
+#[cfg(target_os = "linux")]
+mod scattered;
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io;
@@ -13,12 +15,16 @@ use parking_lot::Mutex;
 use crate::{Access, Capabilities, Driver, FileId, Label, Lock, ReadRequest, Request, WriteRequest, runs};
 
 /// An ordinary file, with one positional system call for each [run](runs) and no buffer.
+///
+/// On Linux, a read-only one that keeps getting batches of many short reads serves up to 1,024 of them in one call.
 #[derive(Debug)]
 pub struct Sec2 {
     file: File,
     identity: FileId,
     is_writable: bool,
     new_name: NewName,
+    #[cfg(target_os = "linux")]
+    scattered: scattered::ScatteredReads,
 }
 
 impl Sec2 {
@@ -34,7 +40,14 @@ impl Sec2 {
     pub(crate) fn open_with(path: &Path, access: Access, options: &OpenOptions) -> io::Result<Self> {
         let file = options.open(path)?;
         let (identity, new_name) = (os::identity(&file)?, NewName::of(path, access)?);
-        Ok(Self { file, identity, is_writable: access != Access::ReadOnly, new_name })
+        Ok(Self {
+            file,
+            identity,
+            is_writable: access != Access::ReadOnly,
+            new_name,
+            #[cfg(target_os = "linux")]
+            scattered: Default::default(),
+        })
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -98,6 +111,13 @@ impl Driver for Sec2 {
     }
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        if !self.is_writable && crate::request::is_scattered(batch) {
+            self.scattered.try_fill(&self.file, batch);
+            if batch.iter().all(ReadRequest::is_filled) {
+                return Ok(());
+            }
+        }
         for run in runs(batch) {
             match is_reachable(run) {
                 true => os::read_run(&self.file, run)?,
@@ -135,6 +155,13 @@ impl Driver for Sec2 {
             }
             error => error,
         })
+    }
+
+    #[cfg(target_os = "linux")]
+    fn notice(&self, notice: crate::Notice) {
+        if notice == crate::Notice::Changed {
+            self.scattered.forget();
+        }
     }
 
     fn capabilities(&self) -> Capabilities<'_> {

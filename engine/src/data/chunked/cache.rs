@@ -8,7 +8,7 @@ use lru::LruCache;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::super::memory::{Source, Worker};
-use super::super::plan::Rectangle;
+use super::super::plan::{Rectangle, Span};
 use crate::Result;
 use crate::format::{Address, Dims};
 use crate::store::Overwrite;
@@ -39,7 +39,7 @@ impl Drop for Overdraft {
     }
 }
 
-pub(super) struct CachedChunk {
+pub(in crate::data) struct CachedChunk {
     pub bytes: Arc<Vec<u8>>,
     /// The bytes that the file does not have yet.
     pub dirty: Option<Range<usize>>,
@@ -64,13 +64,24 @@ impl CachedChunk {
 
     #[inline]
     pub fn change(&mut self, rectangle: Rectangle, source: Source, worker: &mut Worker) -> Result<()> {
-        let (span, size) = (rectangle.rows, source.plan.file_size());
+        self.mark(rectangle.rows, source.plan.file_size());
+        source.give(rectangle, Arc::make_mut(&mut self.bytes).as_mut_slice(), 0, worker)
+    }
+
+    /// Its bytes from the start of `run` on, whose elements the caller changes.
+    #[inline]
+    pub fn changing(&mut self, run: Span, size: usize) -> &mut [u8] {
+        self.mark(run, size);
+        &mut Arc::make_mut(&mut self.bytes)[run.file as usize * size..]
+    }
+
+    #[inline]
+    fn mark(&mut self, span: Span, size: usize) {
         self.written = self.written.saturating_add((span.len * span.count) as usize * size);
         let range = span.file as usize * size..span.end() as usize * size;
         self.dirty = Some(
             self.dirty.take().map_or(range.clone(), |old| old.start.min(range.start)..old.end.max(range.end)),
         );
-        source.give(rectangle, Arc::make_mut(&mut self.bytes).as_mut_slice(), 0, worker)
     }
 }
 
@@ -79,13 +90,23 @@ pub(super) struct ChunkCache {
     budget: usize,
     may_overdraw: bool,
     overdraft: Option<Overdraft>,
-    /// For some unfiltered chunks that were lately read in part, the address and what those reads have cost.
+    /// For some unfiltered chunks that were lately used in part, the address and what those transfers have cost.
     rents: Vec<(Address, u64)>,
     /// The filtered chunks that were lately read whole, and so not kept.
     passed: FxHashSet<Address>,
 }
 
 impl super::Chunks {
+    #[inline]
+    pub fn cached(&self, chunk: &Dims) -> Option<Arc<Vec<u8>>> {
+        Some(self.cache.lock().get(chunk)?.bytes.clone())
+    }
+
+    #[inline]
+    pub fn cached_to_change(&mut self, chunk: &Dims) -> Option<&mut CachedChunk> {
+        self.cache.get_mut().get(chunk).filter(|_| self.unwritable.is_none())
+    }
+
     /// The memory that its cached chunks take, which all have one length.
     pub fn cached_bytes(&self) -> usize {
         let aside = self.streak.lock().bytes() + self.places.lock().bytes();
@@ -151,6 +172,23 @@ impl ChunkCache {
         if self.entries.len() > self.capacity(len) { self.entries.pop_lru() } else { None }
     }
 
+    /// Takes out the least recently used chunk, if it is finished and not the only one.
+    pub fn pop_finished(&mut self) -> Option<(Dims, CachedChunk)> {
+        let is_finished = self.entries.len() > 1 && self.entries.peek_lru()?.1.is_finished();
+        is_finished.then(|| self.entries.pop_lru())?
+    }
+
+    /// Forgets the chunks that are not inside `grid`, with any changes.
+    pub fn drop_outside(&mut self, grid: &[u64]) {
+        let is_outside = |chunk: &&Dims| chunk.iter().zip(grid).any(|(at, count)| at >= count);
+        let outside = Vec::from_iter(self.chunks().filter(is_outside).cloned());
+        outside.iter().for_each(|chunk| _ = self.entries.pop(chunk));
+    }
+
+    pub fn chunks(&self) -> impl Iterator<Item = &Dims> {
+        self.entries.iter().map(|(chunk, _)| chunk)
+    }
+
     /// Keeps a chunk that was just read. A reader may not write, so only clean chunks give way to it.
     pub fn offer(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>) {
         if self.entries.contains(chunk) {
@@ -166,7 +204,7 @@ impl ChunkCache {
         self.insert(chunk.clone(), CachedChunk::clean(bytes));
     }
 
-    /// Notes a read of part of an unfiltered chunk of `len` bytes. Returns whether such reads have now cost so much
+    /// Notes a transfer of part of an unfiltered chunk of `len` bytes. Returns whether those have now cost so much
     /// that the chunk is better read whole and kept.
     pub fn is_worth_keeping(&mut self, address: Address, len: u64, cost: u64) -> bool {
         if self.rents.is_empty() {

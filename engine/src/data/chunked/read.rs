@@ -37,15 +37,7 @@ impl Chunks {
         dataset.check_no_held_writes()?;
         let uses_cache =
             (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.writers().act_alike();
-        let cached = |chunk: &Dims| uses_cache.then(|| Some(self.cache.lock().get(chunk)?.bytes.clone()))?;
-        if uses_cache
-            && let Some((chunk, run)) = plan.as_run_of_chunk(self.shape())
-            && let Some(bytes) = cached(&chunk)
-        {
-            dataset.touched(&chunk, ChunkUse::Hit);
-            let _phase = sink.converting(dataset.scope, || run.len);
-            return sink.take(run.into(), &bytes, 0, &mut worker);
-        }
+        let cached = |chunk: &Dims| uses_cache.then(|| self.cached(chunk))?;
         let most = if dataset.scope.is_distant() { DISTANT_BATCH } else { super::BATCH.0 };
         plan.for_each_chunk(&space.dims, self.shape(), &mut |chunk, part| {
             if let Some(bytes) = cached(chunk) {
@@ -189,7 +181,9 @@ impl Chunks {
     #[inline]
     fn is_read_often(&self, dataset: DatasetRef, space: &Space, part: &Part, stored: StoredChunk) -> bool {
         let (scope, len) = (dataset.scope, self.index.chunk_len);
-        if !stays_as_it_is(scope)
+        if scope.is_swmr_reader()
+            || scope.writers().share_elements()
+            || scope.is_in_memory()
             || scope.is_distant()
             || part.covers(&space.dims)
             || scope.lend_raw(stored.address).is_some()

@@ -38,6 +38,10 @@ fn between(inner: &[u64], outer: &[u64]) -> Boxes {
     (0..outer.len()).filter(|&axis| inner[axis] < outer[axis]).map(slab).collect()
 }
 
+fn is_in(boxes: &Boxes, chunk: &[u64]) -> bool {
+    boxes.iter().any(|ranges| ranges.iter().zip(chunk).all(|(range, at)| range.contains(at)))
+}
+
 impl Chunks {
     pub(super) fn grid(&self, dims: &[u64]) -> Dims {
         dims.iter().zip(self.shape()).map(|(dim, chunk)| dim.div_ceil(*chunk)).collect()
@@ -61,9 +65,7 @@ impl Chunks {
             let mut listing = limits::Listing::of("chunks");
             let mut note = |chunk: &[u64], stored| {
                 listing.add(size_of::<(Dims, StoredChunk)>())?;
-                let inside =
-                    boxes.iter().any(|ranges| ranges.iter().zip(chunk).all(|(range, at)| range.contains(at)));
-                found.extend(inside.then(|| (chunk.into(), stored)));
+                found.extend(is_in(boxes, chunk).then(|| (chunk.into(), stored)));
                 Ok(())
             };
             self.index.walk(scope, &mut note, &mut |_, _, _| Ok(()))?;
@@ -94,7 +96,7 @@ impl Chunks {
             !self.edges_are_clean && self.chain.is_none() && dataset.overwrite == Overwrite::InPlace;
         if shrinks || may_be_stale || (self.index.chunking.raw_edges && self.chain.is_some()) {
             self.reshape_edges(dataset, space, dims, may_be_stale)?;
-            self.edges_are_clean = true;
+            (self.edges_are_clean, self.has_shrunk) = (true, self.has_shrunk || shrinks);
         }
         if let Some(peers) = writers.peers().filter(|_| dataset.is_written_in_place()) {
             self.move_edges(dataset, peers, &space.dims, dims)
@@ -178,7 +180,10 @@ impl Chunks {
         all_edges: bool,
     ) -> Result<()> {
         let (scope, old) = (dataset.scope, &space.dims[..]);
-        self.flush(scope, &dataset, space).map_err(|error| scope.poison(error))?;
+        // Only the chunks as they are now say which heap objects go with them.
+        if dataset.uses_heap {
+            self.flush(scope, &dataset, space).map_err(|error| scope.poison(error))?;
+        }
         let kept: Dims = dims.iter().zip(old).map(|(new, old)| *new.min(old)).collect();
         let kept_grid = self.grid(&kept);
         let whole_grid = |axis: usize| {
@@ -188,42 +193,45 @@ impl Chunks {
                 kept_grid[axis]
             }
         };
-        let edges =
-            self.stored_in(scope, &between(&(0..dims.len()).map(whole_grid).collect::<Dims>(), &kept_grid))?;
+        let along_edges = between(&(0..dims.len()).map(whole_grid).collect::<Dims>(), &kept_grid);
+        let cached_edges =
+            Vec::from_iter(self.cache.get_mut().chunks().filter(|chunk| is_in(&along_edges, chunk)).cloned());
+        let mut edges = self.stored_in(scope, &along_edges)?;
+        edges.retain(|(chunk, _)| !self.cache.get_mut().contains(chunk));
         let dropped = if self.is_implicit() {
             Vec::new()
         } else {
             self.stored_in(scope, &between(&kept_grid, &self.grid(old)))?
         };
         // A chunk that cannot be decoded or encoded must stop the call before anything has changed.
-        if self.chain.is_some() && !edges.is_empty() {
+        if self.chain.is_some() && edges.len() + cached_edges.len() > 0 {
             self.unwritable.clone().map_or(Ok(()), Err)?;
             edges.iter().try_for_each(|(chunk, stored)| {
                 self.load(scope, chunk, *stored, old, Cause::ReadModifyWrite).map(drop)
             })?;
         }
+        let trim = |this: &mut Self, chunk: &Dims, mut cached: CachedChunk| {
+            let erased = this.erase_outside(dataset, chunk, &kept, Arc::make_mut(&mut cached.bytes).as_mut_slice())?;
+            if erased || this.chain_for(chunk, old).is_some() != this.chain_for(chunk, dims).is_some() {
+                (cached.dirty, cached.overwrite) = (Some(0..cached.bytes.len()), Overwrite::AtCommit);
+            }
+            if cached.dirty.is_some() { this.keep(scope, &dataset, dims, chunk, cached) } else { Ok(()) }
+        };
         let change = || -> Result<()> {
+            self.cache.get_mut().drop_outside(&kept_grid);
             self.edit_index(scope, |this| {
                 dropped.iter().try_for_each(|(chunk, stored)| {
-                    this.cache.get_mut().remove(chunk);
                     this.free_chunk(scope, &dataset, chunk, *stored, old)?;
                     this.index.set(scope, chunk, None)
                 })
             })?;
-            for (chunk, stored) in edges {
-                self.cache.get_mut().remove(&chunk);
-                let mut bytes = self.load(scope, &chunk, stored, old, Cause::ReadModifyWrite)?;
-                let erased = self.erase_outside(dataset, &chunk, &kept, &mut bytes)?;
-                if erased || self.chain_for(&chunk, old).is_some() != self.chain_for(&chunk, dims).is_some() {
-                    let cached = CachedChunk {
-                        dirty: Some(0..bytes.len()),
-                        overwrite: Overwrite::AtCommit,
-                        ..CachedChunk::clean(Arc::new(bytes))
-                    };
-                    self.keep(scope, &dataset, dims, &chunk, cached)?;
-                }
-            }
-            Ok(())
+            // All come out first, or making room for one could store another as it was.
+            let taken = cached_edges.iter().filter_map(|chunk| Some((chunk, self.cache.get_mut().remove(chunk)?)));
+            Vec::from_iter(taken).into_iter().try_for_each(|(chunk, cached)| trim(self, chunk, cached))?;
+            edges.into_iter().try_for_each(|(chunk, stored)| {
+                let bytes = self.load(scope, &chunk, stored, old, Cause::ReadModifyWrite)?;
+                trim(self, &chunk, CachedChunk::clean(Arc::new(bytes)))
+            })
         };
         change().map_err(|error| scope.poison(error))
     }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Plan};
-use super::super::sieve::{self, InFile, Old};
+use super::super::sieve::{self, InFile, MAX_GAP, Old};
 use super::super::{Dataset, DatasetRef, reads, threads};
 use super::cache::CachedChunk;
 use super::{Chunks, StoredChunk};
@@ -18,7 +18,7 @@ use crate::filter::Chain;
 use crate::format::fill::Allocate;
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
-use crate::format::{Dims, Space};
+use crate::format::{Address, Dims, Space};
 use crate::heap::GlobalHeap;
 use crate::object::Header;
 use crate::store::{Overwrite, Scope};
@@ -28,6 +28,8 @@ pub(crate) type Encoded = (Vec<u8>, u32);
 
 /// So many chunks of one call keep the cores busy by themselves.
 const FEW_CHUNKS: u64 = 64;
+/// From this length on, new memory for a chunk costs more than storing it by itself does.
+const LONG_CHUNK: u64 = 16 << 10;
 
 fn worker(scope: Scope) -> Worker {
     let mut worker = Worker::new(scope);
@@ -50,14 +52,6 @@ impl Chunks {
         {
             self.spend_on_allocation(&dataset, &space.dims, None)?;
             self.allocate_all(dataset, &space.dims, None)?;
-        }
-        if let Some((chunk, run)) = plan.as_run_of_chunk(self.shape())
-            && let Some(cached) = self.cache.get_mut().get(&chunk)
-        {
-            dataset.touched(&chunk, ChunkUse::Hit);
-            dataset.dirty.store(true, Relaxed);
-            let _phase = source.converting(dataset.scope, || run.len);
-            return cached.change(run.into(), source, &mut worker(dataset.scope));
         }
         let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
@@ -94,13 +88,14 @@ impl Chunks {
     }
 
     /// Whether the whole chunks of a call that writes `len` bytes wait in the cache, so that the cores can compress
-    /// those of several calls together. Those of the first call do not, which may be the only one.
+    /// those of several calls together. Those of the first call do not, which may be the only one. In a dataset that
+    /// shrinks, they may never have to be stored.
     fn collects_whole_chunks(&mut self, dataset: DatasetRef, len: u64) -> bool {
-        self.has_written_whole
+        (self.has_shrunk || self.has_written_whole && self.chain.is_some())
             && len.max(self.index.chunk_len) <= dataset.access.cache_bytes as u64 / 2
             && len / self.index.chunk_len < FEW_CHUNKS
             && !dataset.uses_heap
-            && self.chain.as_ref().is_some_and(Chain::only_compresses)
+            && self.chain.as_ref().is_none_or(Chain::only_compresses)
             && self.defers_writes(dataset.scope)
     }
 
@@ -131,12 +126,12 @@ impl Chunks {
             })?;
         }
         let bytes = match stored {
-            Some(StoredChunk { address, .. }) if self.chain.is_none() => {
+            Some(StoredChunk { address, .. }) if self.chain.is_none() && !self.is_written_often(scope, address) => {
                 let stored =
                     InFile { scope, address, overwrite: self.overwrite(scope, &dataset, chunk, dims) };
                 return sieve::write(&stored, part, source, old, &mut worker(scope));
             }
-            Some(stored) if old == Old::Needed || !part.covers(dims) => {
+            Some(stored) if old == Old::Needed || !part.covers(dims) || self.chain.is_none() => {
                 self.load(scope, chunk, stored, dims, Cause::ReadModifyWrite)?
             }
             _ => self.new_chunk(scope, &dataset)?,
@@ -144,6 +139,15 @@ impl Chunks {
         let mut cached = CachedChunk::clean(Arc::new(bytes));
         Self::change(dataset, &mut cached, part, source)?;
         self.keep(scope, &dataset, dims, chunk, cached)
+    }
+
+    /// Whether an unfiltered chunk should now be cached. Until then, each write goes to its own bytes.
+    fn is_written_often(&mut self, scope: Scope, address: Address) -> bool {
+        let len = self.index.chunk_len;
+        self.defers_writes(scope)
+            && !scope.is_in_memory()
+            && scope.check_range(address, len).is_ok()
+            && self.cache.get_mut().is_worth_keeping(address, len, MAX_GAP)
     }
 
     pub fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
@@ -164,8 +168,10 @@ impl Chunks {
     ) -> Result<()> {
         let evicted = if self.defers_writes(scope) {
             dataset.dirty.store(true, Relaxed);
-            self.cache.get_mut().insert(chunk.clone(), cached);
-            self.cache.get_mut().pop_excess(self.index.chunk_len)
+            let (cache, len) = (self.cache.get_mut(), self.index.chunk_len);
+            let gains_by_waiting = self.chain.is_some() || self.has_shrunk || len < LONG_CHUNK;
+            cache.insert(chunk.clone(), cached);
+            cache.pop_excess(len).or_else(|| (!gains_by_waiting).then(|| cache.pop_finished())?)
         } else {
             Some((chunk.clone(), cached))
         };

@@ -120,6 +120,15 @@ impl<'a> FractalHeap<'a> {
         Ok(())
     }
 
+    /// False if the last commit has the old bytes, which it must keep.
+    pub(super) fn overwrite_huge(&self, id: &[u8], object: &[u8]) -> Result<bool> {
+        let HugePlace { address, stored_len, .. } = self.huge_place(id)?;
+        if !self.scope.is_fresh(address, stored_len) {
+            return Ok(false);
+        }
+        self.scope.write_raw(address, object, Cause::UserData, Overwrite::InPlace).map(|()| true)
+    }
+
     pub(super) fn remove_huge(&mut self, id: &[u8]) -> Result<()> {
         let (key, mut tree) = (self.id_key(id)?, self.huge_tree()?.ok_or_else(|| self.missing())?);
         let record = tree.remove(&mut |record| Ok(key.cmp(&self.record_key(record))))?;

@@ -158,6 +158,16 @@ impl<'a> FractalHeap<'a> {
         }
     }
 
+    /// Up to `len` bytes from the start of an object, if that spares reading the rest.
+    #[inline]
+    pub fn read_start(&self, id: &[u8], len: u64) -> Result<Option<Vec<u8>>> {
+        if self.class(id)? != HUGE || self.chain.is_some() {
+            return Ok(None);
+        }
+        let place = self.huge_place(id)?;
+        self.scope.read_raw_vec(place.address, place.stored_len.min(len), Cause::CacheMiss).map(Some)
+    }
+
     /// The mean length of the objects that have space of their own.
     pub fn mean_huge_len(&self) -> u64 {
         self.header.huge_bytes.0.checked_div(self.header.huge_count.0).unwrap_or(0)
@@ -183,8 +193,10 @@ impl<'a> FractalHeap<'a> {
 
     /// Puts as many other bytes in the place of an object. False if its ID would have to change for that.
     pub fn overwrite(&mut self, id: &[u8], object: &[u8]) -> Result<bool> {
-        if self.chain.is_some() || self.class(id)? != MANAGED {
-            return Ok(false);
+        match self.class(id)? {
+            MANAGED if self.chain.is_none() => {}
+            HUGE if self.chain.is_none() => return self.overwrite_huge(id, object),
+            _ => return Ok(false),
         }
         self.scope.tie(self.address);
         self.last_block = None;

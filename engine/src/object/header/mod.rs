@@ -249,7 +249,7 @@ impl<'a> Header<'a> {
     pub fn find_where(
         &self,
         kind: MessageType,
-        is_wanted: impl Fn(MessageRef) -> bool,
+        mut is_wanted: impl FnMut(MessageRef) -> bool,
     ) -> Option<(Slot, MessageRef<'_>)> {
         for (chunk, (_, content)) in self.chunks.iter().enumerate() {
             if let Some((index, message)) = content.messages.of_type(kind).find(|(_, it)| is_wanted(*it)) {

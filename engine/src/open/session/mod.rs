@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::{Access, BufferCounter, FileId, Url};
+use h5glass_vfd::{Access, BufferCounter, FileId, Prefetch, Url};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
@@ -187,6 +187,9 @@ impl Session {
             lends: storage.request_cost == 0 && traffic == Traffic::Reading,
             ..session.store_settings()
         };
+        if storage.request_cost > 0 && traffic != Traffic::Following && !Prefetch::suits(&storage) {
+            settings.sieve_len = session.access.sieve_buf_size as u64;
+        }
         // MPI may forbid other threads, and the ranks have the cores.
         if storage.caller_thread_only || session.writers.rank().is_some() {
             settings.threads = 1;
@@ -264,6 +267,7 @@ impl Session {
             limits: list.limits,
             in_memory: false,
             lends: false,
+            sieve_len: 0,
             prefetch: None,
             probe: self.probe.clone(),
             codecs,
