@@ -96,7 +96,8 @@ pub(crate) fn is_scattered(batch: &[impl Request]) -> bool {
 /// after another anyway, so that an instrument can time each without changing anything. Many scattered short reads stay
 /// together, since [`Sec2`](crate::Sec2) may serve them so.
 pub fn turns<R: Request>(batch: &[R], concurrency: usize) -> impl Iterator<Item = &[R]> {
-    let (singly, together) = if concurrency > 1 || is_scattered(batch) { (&batch[..0], batch) } else { (batch, &batch[..0]) };
+    let (singly, together) =
+        if concurrency > 1 || is_scattered(batch) { (&batch[..0], batch) } else { (batch, &batch[..0]) };
     runs(singly).chain((!together.is_empty()).then_some(together))
 }
 

@@ -73,8 +73,12 @@ pub(crate) fn H5Lmove(from: Id, name: Text, to: Id, new_name: Text, list: Id, ac
     let ((from, to), list) = (either(from, to)?, h5p::link_create(list)?);
     let (source, name) = location::parent(from, name.name("name")?, access)?;
     let (destination, rest) = location::parent(to, new_name.name("new name")?, access)?;
+    let stays_in_file = source.file_number() == destination.file_number();
+    if stays_in_file && !has_own_classes() {
+        return Ok(source.move_link(name, &destination, rest, &list)?);
+    }
     let link = source.link(name)?;
-    if source.file_number() == destination.file_number() || matches!(link.target, LinkTarget::Hard(_)) {
+    if stays_in_file || matches!(link.target, LinkTarget::Hard(_)) {
         source.move_link(name, &destination, rest, &list)?;
     } else {
         destination.create_link(rest, &link.target, &list).and_then(|()| source.unlink_bytes(name))?;

@@ -187,9 +187,11 @@ impl Named for (Vec<u8>, AttrInfo) {
 type NamedInfo = (Vec<u8>, AttrInfo);
 
 fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
-    let found = attribute::get(header, name)?;
-    let creation_order = found.order.map(u32::from);
-    Ok(AttrInfo { creation_order, char_encoding: encoding(found.utf8), data_size: found.data.len() as u64 })
+    attribute::get_with(header, name, |found, elements| AttrInfo {
+        creation_order: found.order.map(u32::from),
+        char_encoding: encoding(found.utf8),
+        data_size: elements.len() as u64,
+    })
 }
 
 /// An object that does not track creation order gives the order of storage for it, as in libhdf5.

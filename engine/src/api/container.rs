@@ -88,10 +88,11 @@ impl Container {
 
     /// How many elements there are now.
     pub fn element_count(&self) -> Result<usize> {
-        self.call("space", || match &self.site().role {
-            Role::Attribute(attribute) => Ok(index(attribute.space.count())),
-            _ => self.node().dataset()?.with_space(|_| None, |space| Ok(index(space.count()))),
-        })
+        let count = |space: &Space| Ok(index(space.count()));
+        match &self.site().role {
+            Role::Attribute(attribute) => count(&attribute.space),
+            _ => self.call("space", || self.node().dataset()?.with_space(|_| None, count)),
+        }
     }
 
     /// Whether there is one element and no axis.

@@ -37,12 +37,18 @@ pub(super) fn with_memory<R>(
 impl Container {
     /// Like [`want`](Self::want), for the selection of a dataspace. The transfer checks that it is inside the shape.
     pub(super) fn want_selected(&self, selected: Option<&Dataspace>, out: &mut Wanted) -> Result<()> {
-        let Some(selected) = selected else { return self.want(None, None, out) };
-        if matches!(self.site().role, Role::Attribute(_)) {
-            return Err(rejected!("an attribute is read and written whole, not by slices"));
-        }
-        let region = selected.pinned_region();
-        let count = region.count(&[]).map(index).filter(|&count| count < usize::MAX);
+        let (count, region) = match (selected, &self.site().role) {
+            (None, Role::Attribute(attribute)) => (Some(attribute.space.count()), Region::All),
+            (_, Role::Attribute(_)) => {
+                return Err(rejected!("an attribute is read and written whole, not by slices"));
+            }
+            (None, _) => return self.want(None, None, out),
+            (Some(selected), _) => {
+                let region = selected.pinned_region();
+                (region.count(&[]), region)
+            }
+        };
+        let count = count.map(index).filter(|&count| count < usize::MAX);
         out.count = count.ok_or_else(|| invalid!("an unlimited selection cannot be read or written"))?;
         out.selected.shape.push(out.count);
         out.selected.region = region;

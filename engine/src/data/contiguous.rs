@@ -37,7 +37,9 @@ impl<'a> DatasetRef<'a> {
         if address.is_none() {
             return sink.repeat(&part, self.fill_element(), &mut Worker::new(self.scope));
         }
-        SieveBuffer::reading(sieve.lock(), &self.in_file(address), |stored| self.read_part(stored, part, sink))
+        SieveBuffer::reading(sieve.lock(), &self.in_file(address), |stored| {
+            self.read_part(stored, part, sink)
+        })
     }
 
     fn read_part(self, stored: &dyn Stored, part: Part, sink: Sink) -> Result<()> {
@@ -63,7 +65,9 @@ impl<'a> DatasetRef<'a> {
         source: Source,
         mut old: Old,
     ) -> Result<()> {
-        let write = |address, old| sieve::write(&self.in_file(address), part, source, old, &mut Worker::new(self.scope));
+        let write = |address, old| {
+            sieve::write(&self.in_file(address), part, source, old, &mut Worker::new(self.scope))
+        };
         if !address.is_none() {
             return write(*address, old);
         }

@@ -245,9 +245,10 @@ impl Dataset {
         let state = &mut *self.state.write();
         let stored = match &mut state.storage {
             Storage::Chunked(chunks) => chunks.flush(scope, self, &state.space),
-            &mut Storage::Contiguous(address) => {
-                state.sieve.get_mut().write_back(&InFile { scope, address, overwrite: self.overwrite }, Cause::Flush)
-            }
+            &mut Storage::Contiguous(address) => state
+                .sieve
+                .get_mut()
+                .write_back(&InFile { scope, address, overwrite: self.overwrite }, Cause::Flush),
             Storage::Compact(data) if std::mem::take(&mut state.has_new_elements) => {
                 scope.edit(|| store_compact(scope, data))
             }

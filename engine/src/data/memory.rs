@@ -286,6 +286,18 @@ impl<'a> Sink<'a> {
         part.for_each_rectangle(|rectangle| self.take(rectangle, container, 0, worker))
     }
 
+    /// The same from a container that is still shuffled, which spares a copy. It must be [direct](Self::is_direct).
+    pub(super) fn take_planes(self, part: &Part, planes: &[u8]) -> Result<()> {
+        part.for_each_span(&mut |span| {
+            span.pieces().try_for_each(|run| {
+                self.read_directly(run, |room| {
+                    crate::filter::some_elements(planes, self.plan.file_size(), run.file as usize, room);
+                    Ok(())
+                })
+            })
+        })
+    }
+
     /// Gives every element of `part` the stored value `element`, or zero.
     pub fn repeat(self, part: &Part, element: Option<&[u8]>, worker: &mut Worker) -> Result<()> {
         let size = self.plan.file_size();

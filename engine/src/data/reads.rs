@@ -12,8 +12,8 @@ use super::sieve::{MAX_GAP, Stored, WINDOW_LEN, for_each_request};
 use crate::Result;
 use crate::limits::reserve;
 
-/// The most reads in one batch.
-const MOST_READS: usize = 1024;
+/// The most reads in one batch. The lists for more would make the allocator fetch and return pages for each batch.
+const MOST_READS: usize = 512;
 /// The same for distant storage, where each batch costs a round trip.
 const MOST_DISTANT_READS: usize = 1 << 16;
 

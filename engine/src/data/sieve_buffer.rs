@@ -1,4 +1,6 @@
 //! A stretch of a contiguous dataset in memory, so that small transfers which keep close together need no request each.
+//!
+//! Only a file that this process has locked for writing has it. In any other, it could go out of date.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -14,7 +16,7 @@ const PATIENCE: u32 = 2;
 /// The first filling. Each further one in a streak is twice as long, so that about half of what is read is used.
 const FIRST_LEN: u64 = 8 << 10;
 
-/// All its ranges are of the dataset's bytes, and have whole elements.
+/// All its ranges are of the dataset's bytes.
 #[derive(Default)]
 pub(super) struct SieveBuffer {
     start: u64,
@@ -31,7 +33,6 @@ pub(super) struct SieveBuffer {
 pub(super) struct Bounds {
     pub capacity: u64,
     pub dataset_len: u64,
-    pub element_len: u64,
 }
 
 impl SieveBuffer {
@@ -62,17 +63,21 @@ impl SieveBuffer {
     /// Notes a transfer that the buffer cannot serve, and moves it there if that is likely to pay. It stays while it is
     /// dirty, since a reader may not write.
     pub fn follow(&mut self, wanted: &Range<u64>, bounds: Bounds, file: &InFile) -> Result<()> {
+        // Copying a longer one twice costs more than its own request.
+        if wanted.end - wanted.start > bounds.capacity / 8 {
+            return Ok(());
+        }
         let (last, has_room_for_all) = (&self.last, bounds.dataset_len <= bounds.capacity);
         let gap = wanted.start.saturating_sub(last.end).max(last.start.saturating_sub(wanted.end));
-        // Who reads one place over and over may be waiting for another process to change it.
-        let is_watching = wanted == last && !file.scope.is_writable();
-        let is_near = !last.is_empty() && !is_watching && (gap <= MAX_GAP || has_room_for_all);
+        let is_near = !last.is_empty() && (gap <= MAX_GAP || has_room_for_all);
         let goes_back = wanted.start < last.start;
         (self.streak, self.last) = (if is_near { self.streak.saturating_add(1) } else { 0 }, wanted.clone());
-        let Some(earlier) = self.streak.checked_sub(PATIENCE).filter(|_| self.dirty.is_none()) else { return Ok(()) };
+        let Some(earlier) = self.streak.checked_sub(PATIENCE).filter(|_| self.dirty.is_none()) else {
+            return Ok(());
+        };
 
         let len = FIRST_LEN.max(2 * (wanted.end - wanted.start)).saturating_mul(1 << earlier.min(32));
-        let len = len.min(bounds.capacity) / bounds.element_len * bounds.element_len;
+        let len = len.min(bounds.capacity);
         self.last = match (has_room_for_all, goes_back) {
             (true, _) => 0..bounds.dataset_len,
             (_, true) => wanted.end.saturating_sub(len)..wanted.end,
@@ -113,7 +118,8 @@ impl SieveBuffer {
 
     /// Gives `bytes`, which the file has at `at`, the changes that it lacks.
     fn patch(&self, at: u64, bytes: &mut [MaybeUninit<u8>]) {
-        let shared = self.dirty.as_ref().map(|dirty| dirty.start.max(at)..dirty.end.min(at + bytes.len() as u64));
+        let shared =
+            self.dirty.as_ref().map(|dirty| dirty.start.max(at)..dirty.end.min(at + bytes.len() as u64));
         if let Some(shared) = shared.filter(|shared| !shared.is_empty()) {
             let newer = self.get(&shared).expect("a dirty buffer does not move");
             bytes[(shared.start - at) as usize..][..newer.len()].write_copy_of_slice(newer);

@@ -17,10 +17,19 @@ use crate::Result;
 use crate::format::{Dims, Region, Space};
 use crate::store::Overwrite;
 
+/// The bytes of a contiguous dataset from which on a plan costs next to nothing, and may bring in other threads.
+const LONGEST_STRETCH: u64 = 32 << 10;
+
 /// The place of `region` in its container, if it is one run of `count` elements in one container of `shape`.
 /// `note` hears that container's coordinates in their grid.
 #[inline(always)]
-fn run_of(region: &Region, count: usize, space: &Space, shape: &[u64], mut note: impl FnMut(u64)) -> Option<Span> {
+fn run_of(
+    region: &Region,
+    count: usize,
+    space: &Space,
+    shape: &[u64],
+    mut note: impl FnMut(u64),
+) -> Option<Span> {
     if space.null || region.rank().is_some_and(|rank| rank != shape.len()) {
         return None;
     }
@@ -60,15 +69,18 @@ impl<'a> DatasetRef<'a> {
     fn stretch_of(self, state: &State, region: &Region, count: usize) -> Option<Stretch<'a>> {
         let (Storage::Contiguous(address), space) = (&state.storage, &state.space) else { return None };
         let (capacity, element_len) = (self.scope.sieve_len(), self.ty.size as u64);
-        // Copying a longer one twice costs more than its own request. Addresses change only with what they point to.
-        if count as u64 > capacity / 8 / element_len || self.overwrite != Overwrite::InPlace {
+        // Addresses change only together with what they point to.
+        if (count as u64).saturating_mul(element_len) > LONGEST_STRETCH
+            || self.overwrite != Overwrite::InPlace
+            || self.scope.lends()
+        {
             return None;
         }
         let run = run_of(region, count, space, &space.dims, drop)?;
         Some(Stretch {
             run,
             bytes: run.file * element_len..(run.file + run.len) * element_len,
-            bounds: Bounds { capacity, dataset_len: space.count() * element_len, element_len },
+            bounds: Bounds { capacity, dataset_len: space.count() * element_len },
             file: self.in_file(address.get()?),
         })
     }
@@ -119,7 +131,12 @@ impl<'a> DatasetRef<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn write_small(self, state: &mut State, region: &Region, source: Source) -> Option<Result<()>> {
+    pub(super) fn write_small(
+        self,
+        state: &mut State,
+        region: &Region,
+        source: Source,
+    ) -> Option<Result<()>> {
         let (count, space) = (source.len(), &state.space);
         let room = match &mut state.storage {
             Storage::Chunked(chunks) => {

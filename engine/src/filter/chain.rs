@@ -73,6 +73,15 @@ impl Chain {
             && ids().any(|id| COMPRESSORS.contains(id))
     }
 
+    /// Whether decoding ends with joining the byte planes of elements of `size` bytes. A caller that sets the lowest
+    /// bit of `mask` gets the planes.
+    pub fn ends_in_planes(&self, mask: u32, size: usize) -> bool {
+        let is_shuffle = |stage: &Stage| stage.id == 2 && stage.params == [size as u32];
+        matches!(self.links.first(), Some((stage, Some(Found::BuiltIn(_)))) if is_shuffle(stage))
+            && mask & 1 == 0
+            && size > 1
+    }
+
     /// Undoes the filters whose bit in `mask` is clear, and returns exactly `decoded_len` bytes.
     pub fn decode(&self, stored: Vec<u8>, mask: u32, decoded_len: usize) -> Result<Vec<u8>> {
         self.decode_any(Cow::Owned(stored), mask, decoded_len).map(Cow::into_owned)

@@ -50,6 +50,7 @@ pub(crate) use chain::{Chain, prepare};
 pub use codec::{ChunkInfo, Codec, CodecSource, Decoded, ElementClass, Encoded};
 pub(crate) use registry::Registry;
 pub use registry::built_in;
+pub(crate) use transpose::some_elements;
 
 /// Whether this build can read chunks with a filter without anyone registering it.
 pub(crate) fn is_built_in(id: u16) -> bool {

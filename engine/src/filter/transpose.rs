@@ -52,19 +52,28 @@ macro_rules! by_width {
 pub(super) fn to_planes(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
     by_width!(split(input, size, out));
     let count = input.len() / size;
-    for_each_left_over(count, size, |in_elements, in_planes| _ = out[in_planes].write(input[in_elements]));
+    for_each_left_over(count, size, count, |in_elements, in_planes| {
+        _ = out[in_planes].write(input[in_elements])
+    });
 }
 
 /// The inverse of [`to_planes`].
 pub(super) fn to_elements(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
-    by_width!(join(input, size, out));
-    let count = input.len() / size;
-    for_each_left_over(count, size, |in_elements, in_planes| _ = out[in_elements].write(input[in_planes]));
+    some_elements(input, size, 0, out);
 }
 
-fn for_each_left_over(count: usize, size: usize, mut visit: impl FnMut(usize, usize)) {
+/// Fills `out` with whole elements, from number `first` on.
+pub(crate) fn some_elements(planes: &[u8], size: usize, first: usize, out: &mut [MaybeUninit<u8>]) {
+    let (input, pitch) = (&planes[first..], planes.len() / size);
+    by_width!(join((input, pitch), size, out));
+    for_each_left_over(out.len() / size, size, pitch, |in_elements, in_planes| {
+        _ = out[in_elements].write(input[in_planes])
+    });
+}
+
+fn for_each_left_over(count: usize, size: usize, pitch: usize, mut visit: impl FnMut(usize, usize)) {
     for element in count / LANES * LANES..count {
-        (0..size).for_each(|plane| visit(element * size + plane, plane * count + element));
+        (0..size).for_each(|plane| visit(element * size + plane, plane * pitch + element));
     }
 }
 
@@ -107,17 +116,16 @@ fn split<const WIDTH: usize>(input: &[u8], size: usize, out: &mut [MaybeUninit<u
 }
 
 #[inline(always)]
-fn join<const WIDTH: usize>(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
-    let count = input.len() / size;
+fn join<const WIDTH: usize>((input, pitch): (&[u8], usize), size: usize, out: &mut [MaybeUninit<u8>]) {
     for_each_piece(
-        count,
+        out.len() / size,
         size,
         WIDTH,
         #[inline(always)]
         |element, plane| {
             let mut rows = [[0; LANES]; WIDTH];
             for (at, row) in rows.iter_mut().enumerate() {
-                row.copy_from_slice(&input[(plane + at) * count + element..][..LANES]);
+                row.copy_from_slice(&input[(plane + at) * pitch + element..][..LANES]);
             }
             let (elements, rows) = (&mut out[element * size..][..LANES * size], riffled(rows, WIDTH.ilog2()));
             if size == WIDTH {

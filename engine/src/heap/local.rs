@@ -164,10 +164,8 @@ impl<'a> LocalHeap<'a> {
     /// A free block starts with the offset of the next, and its own length.
     fn write_gap(&self, gaps: &mut Gaps, gap: Gap) -> Result<()> {
         gaps.insert(gap);
-        self.write(
-            gap.start,
-            Vec::new().length(gap.next, self.scope.sizes()).length(gap.len, self.scope.sizes()),
-        )
+        let sizes = self.scope.sizes();
+        self.write(gap.start, Vec::with_capacity(32).length(gap.next, sizes).length(gap.len, sizes))
     }
 
     /// Makes `next` follow `previous`, or head the list.
@@ -214,10 +212,17 @@ impl<'a> LocalHeap<'a> {
             (_, Some(gap)) if gap.len.is_multiple_of(8) && scope.must_copy(self.header.data, 1) => {
                 self.write_gap(gaps, Gap { len: gap.len - len, ..gap }).map(|()| gap.start + gap.len - len)
             }
-            (Some(gap), _) | (_, Some(gap)) => {
+            (Some(gap), _) => {
                 scope.tie(self.header.data);
-                self.take_gap(gaps, gap)?;
-                self.push_gap(gaps, gap.start + len, gap.len - len).map(|()| gap.start)
+                self.take_gap(gaps, gap).map(|()| gap.start)
+            }
+            (_, Some(gap)) => {
+                let rest = Gap { start: gap.start + len, len: gap.len - len, ..gap };
+                scope.tie(self.header.data);
+                gaps.remove(gap.start);
+                gaps.insert(rest);
+                self.relink(gaps, Some(rest.start), rest.next)?;
+                self.relink(gaps, rest.previous, rest.start).map(|()| gap.start)
             }
             (None, None) => {
                 self.grow(gaps, self.header.len.0.max(divisible)).and_then(|()| self.allocate(gaps, len))

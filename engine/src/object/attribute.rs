@@ -76,8 +76,9 @@ impl Attribute {
         Self { name: name.into(), utf8: false, order: None, ty, committed: None, space, data, description }
     }
 
+    /// Its elements, which may be many, stay in `body`.
     #[inline(always)]
-    fn decode(scope: Scope, body: &[u8], order: Option<u16>) -> Result<Self> {
+    fn decode<'b>(scope: Scope, body: &'b [u8], order: Option<u16>) -> Result<(Self, &'b [u8])> {
         let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;
         let ty = Type::decode_shared(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes())?;
         let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes())?;
@@ -88,16 +89,10 @@ impl Attribute {
         let (len, description) = (space.byte_len(ty.size)?, description_in(scope, body, data.len()));
         let data =
             data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))?;
-        Ok(Self {
-            name: name.to_vec(),
-            utf8,
-            order,
-            ty,
-            committed,
-            space,
-            data: Body::from_slice(data),
-            description,
-        })
+        Ok((
+            Self { name: name.to_vec(), utf8, order, ty, committed, space, data: Body::new(), description },
+            data,
+        ))
     }
 
     pub fn encode(&self, scope: Scope) -> Result<Message> {
@@ -150,15 +145,20 @@ pub(crate) fn list_one(header: &Header, name: &[u8]) -> Result<Option<Listed>> {
 }
 
 pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
-    get_with(header, name, |attribute| attribute)
+    get_with(header, name, |attribute, elements| Attribute { data: Body::from_slice(elements), ..attribute })
 }
 
-/// An attribute is large, so `keep` gets it before it is passed up.
+/// Lends `keep` an attribute without its `data`, and the elements.
 #[inline]
-pub(crate) fn get_with<R>(header: &Header, name: &[u8], keep: impl FnOnce(Attribute) -> R) -> Result<R> {
+pub(crate) fn get_with<R>(
+    header: &Header,
+    name: &[u8],
+    keep: impl FnOnce(Attribute, &[u8]) -> R,
+) -> Result<R> {
     let decode = |message: MessageRef| {
-        Attribute::decode(header.scope, &shared::resolve(header.scope, message)?, order_in(header, message))
-            .map(keep)
+        let body = shared::resolve(header.scope, message)?;
+        let (attribute, elements) = Attribute::decode(header.scope, &body, order_in(header, message))?;
+        Ok(keep(attribute, elements))
     };
     let found = TABLE
         .find(header, name, decode)
@@ -256,11 +256,14 @@ pub(crate) fn insert(header: &mut Header, attribute: &Attribute, mut message: Me
     TABLE.insert_by(stored, header, &attribute.name, attribute.shared(header.scope, message)?.view())
 }
 
-/// Lets go of what a removed message shared. Returns the attribute if this was its last copy, so that
-/// the caller can free the heap objects that its elements own.
+/// Lets go of what a removed message shared. Returns the attribute if this was its last copy and its
+/// elements own heap objects, which the caller frees.
 fn release(scope: Scope, message: MessageRef, unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
     let Some(body) = shared::release(scope, message, unused)? else { return Ok(None) };
-    let (stored, attribute) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, None).ok());
+    let (stored, decoded) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, None).ok());
+    let owner = decoded.filter(|(attribute, _)| attribute.ty.uses_heap());
+    let attribute =
+        owner.map(|(attribute, elements)| Attribute { data: Body::from_slice(elements), ..attribute });
     for (kind, part) in [(MessageType::DATATYPE, stored.datatype), (MessageType::DATASPACE, stored.dataspace)]
     {
         if part.shared {
@@ -283,7 +286,7 @@ pub(crate) fn replace(header: &mut Header, attribute: &Attribute, unused: &mut V
     release(scope, old.ok_or_else(|| missing(&attribute.name))?.view(), unused).map(drop)
 }
 
-/// Removes an attribute, and returns it if it was the last copy.
+/// Removes an attribute, and returns it if it was the last copy and owns heap objects.
 pub(crate) fn remove(
     header: &mut Header,
     name: &[u8],
@@ -306,7 +309,7 @@ pub(crate) fn tidy(header: &mut Header) -> Result<()> {
     Ok(())
 }
 
-/// Frees the attributes of an object that is being deleted, showing each last copy to `visit`.
+/// Frees the attributes of an object that is being deleted, showing `visit` each last copy that owns heap objects.
 pub(crate) fn delete_all(
     header: &Header,
     unused: &mut Vec<Address>,

@@ -109,7 +109,8 @@ impl Items<'_> {
     fn compare_names(&mut self, name: &[u8], record: &[u8]) -> Result<Ordering> {
         let record = self.table.name_form().decode(record)?;
         if !record.flags.contains(MessageFlags::SHARED)
-            && let Some(start) = self.heap.read_start(&record.id[..self.heap.id_len()], name.len() as u64 + BEFORE_NAME)?
+            && let Some(start) =
+                self.heap.read_start(&record.id[..self.heap.id_len()], name.len() as u64 + BEFORE_NAME)?
             && let start = Message::new(self.table.item_type(), &start[..])
             && let Ok(order) = self.table.with_name(self.scope, start, |other| name.cmp(other))
         {

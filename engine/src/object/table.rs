@@ -73,8 +73,9 @@ impl Table {
     fn slot<'h>(self, header: &'h Header, name: &[u8]) -> Result<Option<(Slot, MessageRef<'h>)>> {
         let mut failure = None;
         let found = header.find_where(self.item_type(), |message| {
-            let is_other =
-                self == Self::Attributes && !message.is_shared() && AttributeMessage::cannot_be_named(message.body, name);
+            let is_other = self == Self::Attributes
+                && !message.is_shared()
+                && AttributeMessage::cannot_be_named(message.body, name);
             !is_other
                 && self.with_name(header.scope, message, |other| other == name).unwrap_or_else(|error| {
                     failure = Some(error);

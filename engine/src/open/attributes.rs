@@ -27,14 +27,20 @@ impl OpenAttribute {
 
     /// Fetches it anew. `set_attr` may have given it another type or shape than a plan was made for.
     pub(super) fn fetch(&self, header: &Header) -> Result<Attribute> {
+        self.fetch_with(header, |found, elements| Ok(Attribute { data: Body::from_slice(elements), ..found }))
+    }
+
+    fn fetch_with<R>(&self, header: &Header, read: impl FnOnce(Attribute, &[u8]) -> Result<R>) -> Result<R> {
         if self.history.lock().is_deleted {
             return Err(failure!(Attr, NotFound, "it has been deleted"));
         }
-        let (found, count) = (attribute::get(header, &self.current_name())?, self.space.count());
-        if found.ty != self.ty || found.space.count() != count {
-            return Err(invalid!("it no longer has {count} elements of the expected type"));
-        }
-        Ok(found)
+        let count = self.space.count();
+        attribute::get_with(header, &self.current_name(), |found, elements| {
+            if found.ty != self.ty || found.space.count() != count {
+                return Err(invalid!("it no longer has {count} elements of the expected type"));
+            }
+            read(found, elements)
+        })?
     }
 }
 
@@ -109,11 +115,11 @@ impl Node {
     /// Fetches an attribute for a handle to it.
     pub fn open_attribute(&self, name: &[u8]) -> Result<Arc<OpenAttribute>> {
         self.with_header(|header| {
-            attribute::get_with(header, name, |mut attribute| {
-                let generation = (!attribute.data.spilled()).then(|| header.scope.generation());
-                if generation.is_none() {
-                    attribute.data = Body::new();
-                }
+            attribute::get_with(header, name, |mut attribute, elements| {
+                let generation = (elements.len() <= attribute.data.inline_size()).then(|| {
+                    attribute.data.extend_from_slice(elements);
+                    header.scope.generation()
+                });
                 self.attribute_handle(attribute, generation)
             })
         })
@@ -144,7 +150,7 @@ impl Node {
         let header = self.header()?;
         match open.elements_in(&header) {
             Some((_, stored)) => convert(stored),
-            None => convert(&open.fetch(&header)?.data),
+            None => open.fetch_with(&header, |_, stored| convert(stored)),
         }
     }
 

@@ -38,7 +38,9 @@ impl Store {
         syncs -> bool = self.settings.syncs;
         verifies_checksums -> bool = self.settings.verify_checksums;
         threads -> usize = self.settings.threads;
-        sieve_len -> u64 = self.settings.sieve_len;
+        lends -> bool = self.settings.lends;
+        keeps_elements -> bool = self.settings.keeps_elements;
+        sieve_len -> u64 = if self.settings.keeps_elements { self.settings.sieve_len } else { 0 };
         limits -> &Limits = &self.settings.limits;
         codecs -> &Registry = &self.settings.codecs;
         home -> &Option<Arc<[u8]>> = &self.settings.home;

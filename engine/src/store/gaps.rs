@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::format::Address;
 
-/// A shorter list is read again for each edit.
+/// A shorter list is kept only until another heap is edited.
 const SHORTEST_KEPT: usize = 8;
 
 /// A free block of a local heap, with its neighbours in the list.
@@ -28,9 +28,11 @@ pub(crate) struct Gaps {
 impl Gaps {
     /// It replaces one with the same start.
     pub fn insert(&mut self, gap: Gap) {
-        self.remove(gap.start);
-        self.by_start.insert(gap.start, gap);
-        self.by_len.insert((gap.len, gap.start));
+        let old_len = self.by_start.insert(gap.start, gap).map(|old| old.len);
+        if old_len != Some(gap.len) {
+            old_len.map(|len| self.by_len.remove(&(len, gap.start)));
+            self.by_len.insert((gap.len, gap.start));
+        }
     }
 
     pub fn remove(&mut self, start: u64) {
@@ -52,16 +54,22 @@ impl Gaps {
 
 /// By the address of the heap.
 #[derive(Default)]
-pub(crate) struct KnownGaps(Mutex<FxHashMap<Address, Gaps>>);
+pub(crate) struct KnownGaps {
+    long: Mutex<FxHashMap<Address, Gaps>>,
+    short: Mutex<Option<(Address, Gaps)>>,
+}
 
 impl KnownGaps {
     pub fn take(&self, heap: Address) -> Option<Gaps> {
-        self.0.lock().remove(&heap)
+        let short = self.short.lock().take_if(|(known, _)| *known == heap);
+        short.map(|(_, gaps)| gaps).or_else(|| self.long.lock().remove(&heap))
     }
 
     pub fn keep(&self, heap: Address, gaps: Gaps) {
         if gaps.by_start.len() >= SHORTEST_KEPT {
-            self.0.lock().insert(heap, gaps);
+            self.long.lock().insert(heap, gaps);
+        } else {
+            *self.short.lock() = Some((heap, gaps));
         }
     }
 }

@@ -28,7 +28,9 @@ pub(crate) struct Settings {
     pub in_memory: bool,
     /// Whether the driver may have bytes to lend.
     pub lends: bool,
-    /// The most bytes that a contiguous dataset keeps for small transfers.
+    /// Whether requests are costly and a lock keeps other writers out, so that unfiltered elements may stay in memory.
+    pub keeps_elements: bool,
+    /// The most bytes of those that a contiguous dataset keeps.
     pub sieve_len: u64,
     /// The layer that hears what will be needed, if the storage is distant.
     pub prefetch: Option<std::sync::Arc<h5glass_vfd::Prefetch>>,
@@ -56,6 +58,7 @@ impl Default for Settings {
             limits: Default::default(),
             in_memory: false,
             lends: false,
+            keeps_elements: false,
             sieve_len: 0,
             prefetch: None,
             codecs: Registry::default(),

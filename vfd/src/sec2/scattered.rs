@@ -36,7 +36,8 @@ impl ScatteredReads {
     /// Fills the requests, or leaves some or all of them to the caller.
     pub fn try_fill(&self, file: &File, batch: &[ReadRequest<'_>]) {
         let extents = batch.iter().map(Request::extent);
-        let (start, end) = extents.fold((u64::MAX, 0), |(start, end), it| (start.min(it.at), end.max(it.end())));
+        let (start, end) =
+            extents.fold((u64::MAX, 0), |(start, end), it| (start.min(it.at), end.max(it.end())));
         let state = self.0.read();
         let copied = match &state.map {
             _ if state.has_failed => return,
@@ -67,7 +68,10 @@ impl State {
         };
         let Range { start, end } = self.reached;
         if end - start <= LONGEST_MAP.min(self.missed.saturating_mul(MAPPED_PER_READ)) {
-            self.map = map(file, start..end).map(|map| (start, map));
+            // The next column starts and ends a little further on, and a new map would have to set up all pages again.
+            let margin = (end - start) / 8;
+            let range = start.saturating_sub(margin)..end.saturating_add(margin);
+            self.map = map(file, range.clone()).map(|map| (range.start, map));
             (self.missed, self.has_failed) = (0, self.map.is_none());
         }
     }

@@ -8,6 +8,7 @@ mod raw;
 mod read;
 mod resize;
 mod streak;
+mod whole;
 mod write;
 
 use h5glass_observe::Phase;

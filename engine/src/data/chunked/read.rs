@@ -20,6 +20,8 @@ use crate::{Result, filter, limits};
 
 /// More chunks of one call share the leaves of their index anyway.
 const FEW_CHUNKS: usize = 8;
+/// Shorter rows are unshuffled quicker all at once, and then copied.
+const LONG_ROW: u64 = 128;
 
 pub(super) struct Task<'a> {
     chunk: Dims,
@@ -89,7 +91,7 @@ impl Chunks {
             && stays_as_it_is(scope)
             && let Some(bytes) = self.decode_in_streak(dataset, &space.dims, chunk, *stored)?
         {
-            self.deliver(space, task, bytes, sink, worker)?;
+            self.deliver(task, bytes, self.is_wanted_again(space, task), sink, worker)?;
         } else if cost <= scope.batch_len() {
             self.read_group(dataset, space, tasks, sink, worker)?;
         } else {
@@ -181,9 +183,7 @@ impl Chunks {
     #[inline]
     fn is_read_often(&self, dataset: DatasetRef, space: &Space, part: &Part, stored: StoredChunk) -> bool {
         let (scope, len) = (dataset.scope, self.index.chunk_len);
-        if scope.is_swmr_reader()
-            || scope.writers().share_elements()
-            || scope.is_in_memory()
+        if !(stays_as_it_is(scope) || scope.keeps_elements())
             || scope.is_distant()
             || part.covers(&space.dims)
             || scope.lend_raw(stored.address).is_some()
@@ -205,26 +205,41 @@ impl Chunks {
         let scope = worker.heap.scope;
         let images = scope.read_raw_vecs(tasks.iter().map(|(_, stored)| (stored.address, stored.len)))?;
         for (&(task, stored), image) in tasks.iter().zip(images) {
+            let (keeps, size) = (self.is_wanted_again(space, task), sink.plan.file_size());
+            let joins_in_place = !keeps
+                && sink.is_direct()
+                && self.shape().last().is_some_and(|&side| side >= LONG_ROW)
+                && self.chain.as_ref().is_some_and(|chain| chain.ends_in_planes(stored.mask, size));
+            let stored = StoredChunk { mask: stored.mask | u32::from(joins_in_place), ..stored };
             let bytes = self.decode(scope, image, stored).map_err(|error| self.blame(&task.chunk, error))?;
-            self.deliver(space, task, bytes, sink, worker)?;
+            if joins_in_place {
+                sink.take_planes(&task.part, &bytes)?;
+                filter::recycle(bytes);
+            } else {
+                self.deliver(task, bytes, keeps, sink, worker)?;
+            }
         }
         Ok(())
     }
 
-    /// Hands over the task's part of its decoded chunk, and keeps that if some of it is left or it was read before.
+    /// Whether some of a filtered chunk is left after the task, or it was read before.
+    fn is_wanted_again(&self, space: &Space, task: &Task) -> bool {
+        let is_back = |stored: StoredChunk| self.cache.lock().is_back(stored.address, self.index.chunk_len);
+        !task.part.covers(&space.dims) || task.stored.is_some_and(is_back)
+    }
+
+    /// Hands over the task's part of its decoded chunk.
     fn deliver(
         &self,
-        space: &Space,
         task: &Task,
         bytes: Vec<u8>,
+        keeps: bool,
         sink: Sink,
         worker: &mut Worker,
     ) -> Result<()> {
         sink.take_part(&task.part, &bytes, worker)?;
-        let mut cache = self.cache.lock();
-        let is_back = |stored: StoredChunk| cache.is_back(stored.address, self.index.chunk_len);
-        match !task.part.covers(&space.dims) || task.stored.is_some_and(is_back) {
-            true => cache.offer(&task.chunk, Arc::new(bytes)),
+        match keeps {
+            true => self.cache.lock().offer(&task.chunk, Arc::new(bytes)),
             false => filter::recycle(bytes),
         }
         Ok(())

@@ -73,7 +73,20 @@ impl Chunks {
         Ok(found)
     }
 
+    #[inline]
     pub fn resize(&mut self, dataset: DatasetRef, space: &Space, dims: &[u64]) -> Result<()> {
+        let grows_freely = self.edges_are_clean
+            && dataset.fill.allocate != Allocate::AtCreation
+            && !self.index.chunking.raw_edges
+            && !self.is_implicit()
+            && dataset.scope.writers().may_act_alone();
+        if grows_freely && dims.iter().zip(&space.dims).all(|(new, old)| new >= old) {
+            return Ok(());
+        }
+        self.change_chunks_for(dataset, space, dims)
+    }
+
+    fn change_chunks_for(&mut self, dataset: DatasetRef, space: &Space, dims: &[u64]) -> Result<()> {
         self.forget_if_shared(dataset.scope);
         let writers = dataset.scope.writers();
         // A rank that has opened the dataset again knows less than one that has kept it open.
@@ -211,7 +224,8 @@ impl Chunks {
             })?;
         }
         let trim = |this: &mut Self, chunk: &Dims, mut cached: CachedChunk| {
-            let erased = this.erase_outside(dataset, chunk, &kept, Arc::make_mut(&mut cached.bytes).as_mut_slice())?;
+            let erased =
+                this.erase_outside(dataset, chunk, &kept, Arc::make_mut(&mut cached.bytes).as_mut_slice())?;
             if erased || this.chain_for(chunk, old).is_some() != this.chain_for(chunk, dims).is_some() {
                 (cached.dirty, cached.overwrite) = (Some(0..cached.bytes.len()), Overwrite::AtCommit);
             }
@@ -226,7 +240,8 @@ impl Chunks {
                 })
             })?;
             // All come out first, or making room for one could store another as it was.
-            let taken = cached_edges.iter().filter_map(|chunk| Some((chunk, self.cache.get_mut().remove(chunk)?)));
+            let taken =
+                cached_edges.iter().filter_map(|chunk| Some((chunk, self.cache.get_mut().remove(chunk)?)));
             Vec::from_iter(taken).into_iter().try_for_each(|(chunk, cached)| trim(self, chunk, cached))?;
             edges.into_iter().try_for_each(|(chunk, stored)| {
                 let bytes = self.load(scope, &chunk, stored, old, Cause::ReadModifyWrite)?;

@@ -1,4 +1,4 @@
-//! Writing to chunks: whole ones in bulk, and parts of others in place or through the cache.
+//! Writing to chunks: sorting a call into whole ones and parts, and writing those in place or through the cache.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Plan};
 use super::super::sieve::{self, InFile, MAX_GAP, Old};
-use super::super::{Dataset, DatasetRef, reads, threads};
+use super::super::{Dataset, DatasetRef, threads};
 use super::cache::CachedChunk;
+use super::whole::Outbox;
 use super::{Chunks, StoredChunk};
 use crate::Result;
 use crate::filter::Chain;
@@ -53,14 +54,14 @@ impl Chunks {
             self.spend_on_allocation(&dataset, &space.dims, None)?;
             self.allocate_all(dataset, &space.dims, None)?;
         }
-        let (shape, mut whole) = (Dims::from_slice(self.shape()), Vec::new());
+        let (shape, mut whole, outbox) = (Dims::from_slice(self.shape()), Vec::new(), Outbox::default());
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
         let len = plan.count().saturating_mul(dataset.ty.size as u64);
         let is_large = len > dataset.access.cache_bytes as u64;
         let collects = self.collects_whole_chunks(dataset, len);
         let limits =
             if is_large || !dataset.scope.writers().may_act_alone() { &space.dims } else { &space.max };
-        plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
+        let sorted = plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
             if let Some(cached) = self.cache.get_mut().get(chunk) {
                 dataset.touched(chunk, ChunkUse::Hit);
                 dataset.dirty.store(true, Relaxed);
@@ -78,13 +79,17 @@ impl Chunks {
                 return self.keep(dataset.scope, &dataset, &space.dims, chunk, cached);
             }
             whole.push((chunk.clone(), part));
-            if whole.len() == self.batch_len() {
-                self.write_whole(dataset, &space.dims, &std::mem::take(&mut whole), source)
+            if whole.len() == self.whole_batch_len() {
+                self.write_whole(dataset, &space.dims, &std::mem::take(&mut whole), source, &outbox)
             } else {
                 Ok(())
             }
-        })?;
-        if whole.is_empty() { Ok(()) } else { self.write_whole(dataset, &space.dims, &whole, source) }
+        });
+        let written = match sorted {
+            Ok(()) if !whole.is_empty() => self.write_whole(dataset, &space.dims, &whole, source, &outbox),
+            sorted => sorted,
+        };
+        written.and(outbox.send(dataset.scope))
     }
 
     /// Whether the whole chunks of a call that writes `len` bytes wait in the cache, so that the cores can compress
@@ -126,7 +131,9 @@ impl Chunks {
             })?;
         }
         let bytes = match stored {
-            Some(StoredChunk { address, .. }) if self.chain.is_none() && !self.is_written_often(scope, address) => {
+            Some(StoredChunk { address, .. })
+                if self.chain.is_none() && !self.is_written_often(scope, address) =>
+            {
                 let stored =
                     InFile { scope, address, overwrite: self.overwrite(scope, &dataset, chunk, dims) };
                 return sieve::write(&stored, part, source, old, &mut worker(scope));
@@ -144,8 +151,8 @@ impl Chunks {
     /// Whether an unfiltered chunk should now be cached. Until then, each write goes to its own bytes.
     fn is_written_often(&mut self, scope: Scope, address: Address) -> bool {
         let len = self.index.chunk_len;
-        self.defers_writes(scope)
-            && !scope.is_in_memory()
+        scope.keeps_elements()
+            && self.defers_writes(scope)
             && scope.check_range(address, len).is_ok()
             && self.cache.get_mut().is_worth_keeping(address, len, MAX_GAP)
     }
@@ -183,57 +190,6 @@ impl Chunks {
         }
         // An evicted chunk holds writes that were reported as done, so losing it poisons the file.
         self.write_back(scope, dataset, dims, &batch, Cause::Eviction).map_err(|error| scope.poison(error))
-    }
-
-    fn write_whole(
-        &mut self,
-        dataset: DatasetRef,
-        dims: &[u64],
-        chunks: &[(Dims, Part)],
-        source: Source,
-    ) -> Result<()> {
-        let (scope, len, cost) = (dataset.scope, self.index.chunk_len, self.cost(chunks.len()));
-        let count = len / dataset.ty.size as u64;
-        self.has_written_whole = true;
-        let gather = |part: &Part, worker: &mut Worker| {
-            let mut bytes = std::mem::take(&mut worker.window);
-            if bytes.len() as u64 != len || part.count() < count {
-                dataset.new_elements(scope, count, &mut bytes)?;
-            }
-            source.give_part(part, &mut bytes, worker).map(|()| bytes)
-        };
-        if self.chain.is_some() {
-            let encoded = threads::map(scope, chunks, cost, |(chunk, part), worker| {
-                if let Some(bytes) = part
-                    .first_run_of_whole()
-                    .filter(|run| run.len == count)
-                    .and_then(|run| source.direct(run))
-                {
-                    return self.encode(scope, chunk, bytes, dims);
-                }
-                worker.window = gather(part, worker)?;
-                self.encode(scope, chunk, &worker.window, dims)
-            })?;
-            return self.store_encoded(
-                scope,
-                chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect(),
-                Cause::UserData,
-            );
-        }
-        let places =
-            self.place(scope, &chunks.iter().map(|(chunk, _)| (&chunk[..], len, 0)).collect::<Vec<_>>())?;
-        let tasks: Vec<_> = chunks.iter().zip(places).collect();
-        let written = threads::map(scope, &tasks, cost, |((chunk, part), (stored, _)), worker| {
-            let overwrite = self.overwrite(scope, &dataset, chunk, dims);
-            let stored = InFile { scope, address: stored.address, overwrite };
-            let is_tile = |run| source.is_direct() && reads::is_tile(run, count, dataset.ty.size as u64);
-            if part.first_run_of_whole().is_some_and(|run| !is_tile(run)) {
-                return sieve::write(&stored, part, source, Old::Ignored, worker);
-            }
-            worker.window = gather(part, worker)?;
-            scope.write_raw(stored.address, &worker.window, Cause::UserData, stored.overwrite)
-        });
-        written.map(drop).map_err(|error| scope.poison(error))
     }
 
     pub fn encode(&self, scope: Scope, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use h5glass_observe::{Probe, Recorder};
-use h5glass_vfd::{Access, BufferCounter, FileId, Prefetch, Url};
+use h5glass_vfd::{Access, BufferCounter, FileId, Url};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
@@ -175,7 +175,7 @@ impl Session {
             scale_turn: Mutex::default(),
             appends: Default::default(),
         });
-        let storage = driver.capabilities();
+        let (storage, locking) = (driver.capabilities(), session.locking());
         if storage.in_memory {
             session.probe.in_memory();
         } else if session.has_path() {
@@ -185,11 +185,11 @@ impl Session {
             ignore_write_flag: recovering,
             in_memory: storage.in_memory,
             lends: storage.request_cost == 0 && traffic == Traffic::Reading,
+            keeps_elements: storage.request_cost > 0
+                && traffic == Traffic::Writing
+                && locking != Locking::Off,
             ..session.store_settings()
         };
-        if storage.request_cost > 0 && traffic != Traffic::Following && !Prefetch::suits(&storage) {
-            settings.sieve_len = session.access.sieve_buf_size as u64;
-        }
         // MPI may forbid other threads, and the ranks have the cores.
         if storage.caller_thread_only || session.writers.rank().is_some() {
             settings.threads = 1;
@@ -200,7 +200,7 @@ impl Session {
             driver,
             path: path.to_owned(),
             settings,
-            locking: session.locking(),
+            locking,
             session: session.clone(),
             equip: &|driver| {
                 let (stack, prefetch) = session.stack(Opened { driver, took }, path, traffic)?;
@@ -267,7 +267,8 @@ impl Session {
             limits: list.limits,
             in_memory: false,
             lends: false,
-            sieve_len: 0,
+            keeps_elements: false,
+            sieve_len: list.sieve_buf_size as u64,
             prefetch: None,
             probe: self.probe.clone(),
             codecs,
