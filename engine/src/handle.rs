@@ -107,6 +107,11 @@ impl<B: Body> Handle<B> {
         Self { object: Object(Arc::new(Shared { id, body })), body: PhantomData }
     }
 
+    /// Its body, unless a clone shares that.
+    pub fn get_mut(&mut self) -> Option<&mut B> {
+        (&mut Arc::get_mut(&mut self.object.0)?.body as &mut dyn Any).downcast_mut()
+    }
+
     pub fn object(&self) -> &Object {
         &self.object
     }

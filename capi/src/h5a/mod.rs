@@ -28,7 +28,7 @@ impl Held for OpenAttribute {
 }
 
 fn get(id: Id) -> Result<Attribute> {
-    Ok(ids::get::<OpenAttribute>(id)?.0.clone())
+    ids::peek(id, |open: &OpenAttribute| Ok(open.0.clone()))
 }
 
 /// `access` is the attribute's access list, which has no settings.

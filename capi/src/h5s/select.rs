@@ -46,6 +46,9 @@ impl State {
         };
         let mut axes = SmallVec::<[_; 4]>::new();
         (0..start.len()).for_each(|axis| axes.push(pattern(axis)));
+        if operation == SET {
+            return Ok(self.dataspace.reselect_pattern(&axes).map(|()| self.pending = Pending::Nothing)?);
+        }
         self.apply(operation, self.dataspace.select_pattern(&axes)?)
     }
 

@@ -128,6 +128,12 @@ impl Type {
         Ok(datatype)
     }
 
+    /// The same, if that takes neither work nor waiting.
+    #[inline]
+    fn at_hand(&self) -> Option<Datatype> {
+        if let Form::Checked(datatype) = &self.0.try_read()?.form { Some(datatype.clone()) } else { None }
+    }
+
     fn committed(&self) -> Option<Datatype> {
         match &self.0.read().form {
             Form::Checked(datatype) if datatype.is_committed() => Some(datatype.clone()),
@@ -138,7 +144,8 @@ impl Type {
 
 /// A type that elements can have.
 pub(crate) fn get(id: Id) -> Result<Datatype> {
-    let datatype = ids::get::<Type>(id)?.checked()?;
+    let datatype =
+        ids::peek(id, |ty: &Type| Ok(ty.at_hand()))?.map_or_else(|| ids::get::<Type>(id)?.checked(), Ok)?;
     match &datatype.definition().class {
         Class::Compound(members) if members.is_empty() => Err(bad_type!("the compound has no members")),
         Class::Enum { variants, .. } if variants.is_empty() => Err(bad_type!("the enum has no members")),

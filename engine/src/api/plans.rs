@@ -27,22 +27,22 @@ thread_local! {
 }
 
 #[inline]
-fn remembered<Plan, Memory: PartialEq>(
+fn remembered<Plan, Memory: PartialEq + Clone>(
     recent: &'static LocalKey<Plans<Plan, Memory>>,
-    key: (Memory, Conversion),
+    (memory, limit): (&Memory, Conversion),
     stored: &Arc<Type>,
     compile: impl FnOnce(&Type) -> Result<Plan>,
 ) -> Result<Rc<Plan>> {
-    if let Some(plan) = Recent::find(recent, |(other, ty)| *other == key && ty == stored) {
+    if let Some(plan) = Recent::find(recent, |(key, ty)| key.1 == limit && key.0 == *memory && ty == stored) {
         return Ok(plan);
     }
     let plan = Rc::new(compile(Datatype::new(Arc::clone(stored)).ty())?);
-    Recent::keep(recent, (key, Arc::clone(stored)), Rc::clone(&plan));
+    Recent::keep(recent, ((memory.clone(), limit), Arc::clone(stored)), Rc::clone(&plan));
     Ok(plan)
 }
 
 pub(super) fn reading<T: H5Type>(stored: &Arc<Type>, limit: Conversion) -> Result<Rc<ReadPlan>> {
-    remembered(&READS, (TypeId::of::<T>(), limit), stored, |stored_in_memory| {
+    remembered(&READS, (&TypeId::of::<T>(), limit), stored, |stored_in_memory| {
         let memory = Type::of::<T>()?;
         limit.permit(stored_in_memory, &memory)?;
         ReadPlan::new(stored, &memory)
@@ -50,7 +50,7 @@ pub(super) fn reading<T: H5Type>(stored: &Arc<Type>, limit: Conversion) -> Resul
 }
 
 pub(super) fn writing(elements: Elements<'_>, stored: &Arc<Type>, limit: Conversion) -> Result<Rc<Writing>> {
-    remembered(&WRITES, (elements.type_id, limit), stored, |stored_in_memory| {
+    remembered(&WRITES, (&elements.type_id, limit), stored, |stored_in_memory| {
         let memory = (elements.memory_type)()?;
         limit.permit(&memory, stored_in_memory)?;
         Ok(Writing { plan: WritePlan::new(&memory, stored)?, memory })
@@ -67,7 +67,7 @@ pub(super) fn reading_untyped(
     stored: &Arc<Type>,
     limit: Conversion,
 ) -> Result<Rc<ReadPlan>> {
-    remembered(&UNTYPED_READS, (Arc::clone(datatype.ty()), limit), stored, |stored_in_memory| {
+    remembered(&UNTYPED_READS, (datatype.ty(), limit), stored, |stored_in_memory| {
         permit_untyped(limit, stored_in_memory, datatype.ty())?;
         ReadPlan::untyped(stored, datatype.ty())
     })
@@ -79,7 +79,7 @@ pub(super) fn writing_untyped(
     limit: Conversion,
 ) -> Result<Rc<Writing>> {
     let memory = datatype.ty();
-    remembered(&UNTYPED_WRITES, (Arc::clone(memory), limit), stored, |stored_in_memory| {
+    remembered(&UNTYPED_WRITES, (memory, limit), stored, |stored_in_memory| {
         permit_untyped(limit, memory, stored_in_memory)?;
         Ok(Writing { plan: WritePlan::untyped(memory, stored)?, memory: Type::clone(memory) })
     })

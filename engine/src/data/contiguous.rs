@@ -1,5 +1,8 @@
 //! The contiguous layout.
 
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
 use h5glass_vfd::{Cause, Flavor};
 use parking_lot::Mutex;
 
@@ -37,9 +40,20 @@ impl<'a> DatasetRef<'a> {
         if address.is_none() {
             return sink.repeat(&part, self.fill_element(), &mut Worker::new(self.scope));
         }
-        SieveBuffer::reading(sieve.lock(), &self.in_file(address), |stored| {
-            self.read_part(stored, part, sink)
-        })
+        let (file, mut buffer, (first, bytes)) =
+            (self.in_file(address), sieve.lock(), self.stretch_around(&part));
+        if let Some(held) = buffer.lend(&bytes, &file)? {
+            let (_phase, worker) =
+                (sink.converting(self.scope, || part.count()), &mut Worker::new(self.scope));
+            return part.for_each_rectangle(|rectangle| sink.take(rectangle, held, first, worker));
+        }
+        SieveBuffer::reading(buffer, &file, |stored| self.read_part(stored, part, sink))
+    }
+
+    /// The first element of `part`, and the bytes from there to the end of its last.
+    fn stretch_around(self, part: &Part) -> (u64, Range<u64>) {
+        let (elements, size) = (part.bounds(), self.ty.size as u64);
+        (elements.start, elements.start * size..elements.end * size)
     }
 
     fn read_part(self, stored: &dyn Stored, part: Part, sink: Sink) -> Result<()> {
@@ -60,6 +74,7 @@ impl<'a> DatasetRef<'a> {
     pub(super) fn write_contiguous(
         self,
         address: &mut Address,
+        sieve: &mut SieveBuffer,
         space: &Space,
         part: &Part,
         source: Source,
@@ -69,7 +84,14 @@ impl<'a> DatasetRef<'a> {
             sieve::write(&self.in_file(address), part, source, old, &mut Worker::new(self.scope))
         };
         if !address.is_none() {
-            return write(*address, old);
+            let (first, bytes) = self.stretch_around(part);
+            let Some(room) = sieve.lend_mut(&bytes, &self.in_file(*address))? else {
+                return write(*address, old);
+            };
+            let (_phase, worker) =
+                (source.converting(self.scope, || part.count()), &mut Worker::new(self.scope));
+            self.dirty.store(true, Relaxed);
+            return part.for_each_rectangle(|rectangle| source.give(rectangle, room, first, worker));
         }
         let is_whole = part.covers(&space.dims) && !source.plan.needs_background();
         self.allocate_contiguous(address, space, !is_whole)?;

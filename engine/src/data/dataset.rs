@@ -171,7 +171,8 @@ impl State {
             }
             (Layout::Virtual(id), _) => Storage::Virtual(Mappings::load(scope, id, &space)?.into()),
         };
-        Ok(Self { space, resized: false, has_new_elements: false, storage, sieve: Mutex::default() })
+        let sieve = SieveBuffer::new(space.count().saturating_mul(ty.size as u64), scope.sieve_len()).into();
+        Ok(Self { space, resized: false, has_new_elements: false, storage, sieve })
     }
 }
 

@@ -413,6 +413,23 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// From its first element in the container to past its last. It is not empty.
+    pub fn bounds(&self) -> Range<u64> {
+        match self {
+            Self::Regular { lines, places, origin, shape } => {
+                let corner = |rank: fn(&Range<u64>) -> u64| {
+                    offset_in(
+                        shape,
+                        (0..lines.len())
+                            .map(|axis| lines[axis].coordinate(rank(&places[axis])) - origin[axis]),
+                    )
+                };
+                corner(|places| places.start)..corner(|places| places.end - 1) + 1
+            }
+            Self::Runs(runs) => runs.first().map_or(0, |run| run.file)..self.container_count(),
+        }
+    }
+
     /// Whether each row that it touches is whole.
     pub fn covers_rows(&self) -> bool {
         matches!(self, Self::Regular { places, shape, .. } if places.last().map(|it| it.end - it.start) == shape.last().copied())

@@ -12,10 +12,9 @@ use super::dataset::{State, Storage};
 use super::memory::{Sink, Source};
 use super::plan::Span;
 use super::sieve::{InFile, Stored};
-use super::sieve_buffer::{Bounds, SieveBuffer};
+use super::sieve_buffer::SieveBuffer;
 use crate::Result;
 use crate::format::{Dims, Region, Space};
-use crate::store::Overwrite;
 
 /// The bytes of a contiguous dataset from which on a plan costs next to nothing, and may bring in other threads.
 const LONGEST_STRETCH: u64 = 32 << 10;
@@ -56,33 +55,16 @@ fn run_of(
     (len > 0 && len == count as u64).then(|| Span::run(first, 0, len))
 }
 
-/// A short run of a contiguous dataset.
-struct Stretch<'a> {
-    run: Span,
-    bytes: Range<u64>,
-    bounds: Bounds,
-    file: InFile<'a>,
-}
-
 impl<'a> DatasetRef<'a> {
+    /// The bytes of `region`, if it is a short run of a contiguous dataset that has its space.
     #[inline(always)]
-    fn stretch_of(self, state: &State, region: &Region, count: usize) -> Option<Stretch<'a>> {
-        let (Storage::Contiguous(address), space) = (&state.storage, &state.space) else { return None };
-        let (capacity, element_len) = (self.scope.sieve_len(), self.ty.size as u64);
-        // Addresses change only together with what they point to.
-        if (count as u64).saturating_mul(element_len) > LONGEST_STRETCH
-            || self.overwrite != Overwrite::InPlace
-            || self.scope.lends()
-        {
+    fn stretch_of(self, state: &State, region: &Region, count: usize) -> Option<(Range<u64>, InFile<'a>)> {
+        let (Storage::Contiguous(address), size) = (&state.storage, self.ty.size as u64) else { return None };
+        if (count as u64).saturating_mul(size) > LONGEST_STRETCH || self.uses_heap || self.scope.lends() {
             return None;
         }
-        let run = run_of(region, count, space, &space.dims, drop)?;
-        Some(Stretch {
-            run,
-            bytes: run.file * element_len..(run.file + run.len) * element_len,
-            bounds: Bounds { capacity, dataset_len: space.count() * element_len },
-            file: self.in_file(address.get()?),
-        })
+        let run = run_of(region, count, &state.space, &state.space.dims, drop)?;
+        Some((run.file * size..(run.file + run.len) * size, self.in_file(address.get()?)))
     }
 
     #[inline(always)]
@@ -103,31 +85,30 @@ impl<'a> DatasetRef<'a> {
                 Some(sink.take_run(&bytes[run.file as usize * self.ty.size..], self.scope))
             }
             _ => {
-                let stretch = self.stretch_of(state, region, count)?;
+                let (bytes, file) = self.stretch_of(state, region, count)?;
                 self.trace_region(region, space);
-                Some(self.read_stretch(state, stretch, sink))
+                Some(self.read_stretch(state, bytes, &file, sink))
             }
         }
     }
 
     #[inline]
-    fn read_stretch(self, state: &State, stretch: Stretch, sink: Sink) -> Result<()> {
-        let (Stretch { run, bytes, bounds, file }, mut buffer) = (stretch, state.sieve.lock());
-        if buffer.get(&bytes).is_none() {
-            buffer.follow(&bytes, bounds, &file)?;
-        }
-        if let Some(held) = buffer.get(&bytes) {
+    fn read_stretch(self, state: &State, bytes: Range<u64>, file: &InFile, sink: Sink) -> Result<()> {
+        let mut buffer = state.sieve.lock();
+        if let Some(held) = buffer.lend(&bytes, file)? {
             return sink.take_run(held, self.scope);
         }
         let read = |stored: &dyn Stored| {
             if sink.is_direct() {
-                return sink.read_directly(run, |room| stored.read(bytes.start, room, Cause::UserData));
+                return sink.read_directly(Span::run(0, 0, sink.len() as u64), |room| {
+                    stored.read(bytes.start, room, Cause::UserData)
+                });
             }
             let mut stored_bytes = Vec::new();
             stored.read_onto(bytes.start, bytes.end - bytes.start, &mut stored_bytes, Cause::UserData)?;
             sink.take_run(&stored_bytes, self.scope)
         };
-        SieveBuffer::reading(buffer, &file, read)
+        SieveBuffer::reading(buffer, file, read)
     }
 
     #[inline(always)]
@@ -153,29 +134,36 @@ impl<'a> DatasetRef<'a> {
                 state.has_new_elements = true;
                 &mut bytes[run.file as usize * self.ty.size..]
             }
-            _ => return self.write_stretch(state, region, source),
+            _ => {
+                let (bytes, file) = self.stretch_of(state, region, count)?;
+                self.trace_region(region, space);
+                return Some(self.write_stretch(state.sieve.get_mut(), bytes, &file, source));
+            }
         };
         self.dirty.store(true, Relaxed);
         Some(source.give_run(room, self.scope))
     }
 
-    fn write_stretch(self, state: &mut State, region: &Region, source: Source) -> Option<Result<()>> {
-        let Stretch { run, bytes, bounds, file } = self.stretch_of(state, region, source.len())?;
-        let buffer = state.sieve.get_mut();
-        // In a larger dataset, neighbouring writes are joined further down, with no read.
-        if buffer.get(&bytes).is_none()
-            && bounds.dataset_len <= bounds.capacity
-            && let failed @ Err(_) = buffer.follow(&bytes, bounds, &file)
-        {
-            return Some(failed);
-        }
-        if let Some(room) = buffer.get_mut(&bytes) {
-            self.trace_region(region, &state.space);
+    fn write_stretch(
+        self,
+        buffer: &mut SieveBuffer,
+        bytes: Range<u64>,
+        file: &InFile,
+        source: Source,
+    ) -> Result<()> {
+        if let Some(room) = buffer.lend_mut(&bytes, file)? {
             self.dirty.store(true, Relaxed);
-            return Some(source.give_run(room, self.scope));
+            return source.give_run(room, self.scope);
         }
-        let given = source.direct(run)?;
-        self.trace_region(region, &state.space);
-        Some(buffer.give_up(&file).and_then(|()| file.write(bytes.start, given, Cause::UserData)))
+        if let Some(given) = source.direct(Span::run(0, 0, source.len() as u64)) {
+            return file.write(bytes.start, given, Cause::UserData);
+        }
+        let (len, mut stored) = (bytes.end - bytes.start, Vec::new());
+        match source.plan.needs_background() {
+            true => file.read_onto(bytes.start, len, &mut stored, Cause::ReadModifyWrite)?,
+            false => stored.resize(len as usize, 0),
+        }
+        source.give_run(&mut stored, self.scope)?;
+        file.write(bytes.start, &stored, Cause::UserData)
     }
 }

@@ -165,10 +165,14 @@ impl DatasetRef<'_> {
                 source.give_part(&plan.within(&space.dims, None), data, &mut Worker::new(scope))?;
                 store_compact(scope, data)
             }),
-            Storage::Contiguous(address) => {
-                state.sieve.get_mut().give_up(&self.in_file(*address))?;
-                self.write_contiguous(address, space, &plan.within(&space.dims, None), source, old)
-            }
+            Storage::Contiguous(address) => self.write_contiguous(
+                address,
+                state.sieve.get_mut(),
+                space,
+                &plan.within(&space.dims, None),
+                source,
+                old,
+            ),
             // The files may hold the heap IDs of another HDF5 file, or of an earlier one of this name.
             Storage::External(_) if self.uses_heap && source.plan.needs_background() => Err(unsupported!(
                 "externally stored elements with variable-length members must be written whole"

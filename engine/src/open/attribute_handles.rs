@@ -1,8 +1,8 @@
 //! Handles to attributes. An attribute has no address, so its handles are told when its name changes hands.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use crate::format::Address;
@@ -14,23 +14,41 @@ pub(crate) struct OpenAttribute {
     attribute: Attribute,
     /// When the file's structure was such that it had the elements in `data`, if those were few enough to keep.
     pub(super) generation: Option<u64>,
-    pub(super) history: Mutex<History>,
+    /// Its elements as they were last read, with the generation then.
+    pub(super) last_read: Mutex<Option<(u64, Box<[u8]>)>>,
+    /// Most handles never have one, and so take no lock.
+    history: OnceLock<Mutex<History>>,
 }
 
 /// What has become of an attribute since its handle was made.
 #[derive(Clone, Default)]
-pub(super) struct History {
-    pub new_name: Option<Vec<u8>>,
-    pub is_deleted: bool,
+struct History {
+    new_name: Option<Vec<u8>>,
+    is_deleted: bool,
 }
 
 impl OpenAttribute {
     pub(super) fn new(attribute: Attribute, generation: Option<u64>) -> Arc<Self> {
-        Arc::new(Self { attribute, generation, history: Mutex::default() })
+        Arc::new(Self { attribute, generation, last_read: Mutex::default(), history: OnceLock::new() })
     }
 
     pub fn current_name(&self) -> Vec<u8> {
-        self.history.lock().new_name.as_ref().unwrap_or(&self.attribute.name).clone()
+        let new_name = self.history.get().and_then(|history| history.lock().new_name.clone());
+        new_name.unwrap_or_else(|| self.attribute.name.clone())
+    }
+
+    /// Whether it has been neither renamed nor deleted.
+    #[inline]
+    pub(super) fn has_first_name(&self) -> bool {
+        self.history.get().is_none()
+    }
+
+    pub(super) fn is_deleted(&self) -> bool {
+        self.history.get().is_some_and(|history| history.lock().is_deleted)
+    }
+
+    fn history(&self) -> MutexGuard<'_, History> {
+        self.history.get_or_init(Mutex::default).lock()
     }
 }
 
@@ -68,13 +86,13 @@ impl AttributeHandles {
 
     pub fn renamed(&mut self, object: Address, old: &[u8], new: &[u8]) {
         for handle in self.take(object, old) {
-            handle.history.lock().new_name = Some(new.to_vec());
+            handle.history().new_name = Some(new.to_vec());
             self.recent.push((object, Arc::downgrade(&handle)));
         }
     }
 
     pub fn deleted(&mut self, object: Address, name: &[u8]) {
-        self.take(object, name).for_each(|handle| handle.history.lock().is_deleted = true);
+        self.take(object, name).for_each(|handle| handle.history().is_deleted = true);
     }
 
     fn take(&mut self, object: Address, name: &[u8]) -> impl Iterator<Item = Arc<OpenAttribute>> + use<> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::attribute_handles::{History, OpenAttribute};
+use super::attribute_handles::OpenAttribute;
 use super::{Node, OpenFile};
 use crate::Result;
 use crate::data::convert::{Buffer, ReadPlan, free_heap_objects};
@@ -13,6 +13,9 @@ use crate::heap::GlobalHeap;
 use crate::object::{Attribute, Header, Slot, attribute};
 use crate::store::Scope;
 
+/// What a handle keeps counts against no cache.
+const LONGEST_KEPT: usize = 4096;
+
 impl OpenAttribute {
     /// Its elements, if the header has a message that describes it just as it was.
     fn elements_in<'h>(&self, header: &'h Header) -> Option<(Slot, &'h [u8])> {
@@ -21,8 +24,7 @@ impl OpenAttribute {
 
     /// The bytes of its elements, unless it has lost its name.
     fn len_if_named_alike(&self) -> Option<usize> {
-        let History { new_name: None, is_deleted: false } = *self.history.lock() else { return None };
-        Some(self.space.count() as usize * self.ty.size)
+        self.has_first_name().then(|| self.space.count() as usize * self.ty.size)
     }
 
     /// Fetches it anew. `set_attr` may have given it another type or shape than a plan was made for.
@@ -31,7 +33,7 @@ impl OpenAttribute {
     }
 
     fn fetch_with<R>(&self, header: &Header, read: impl FnOnce(Attribute, &[u8]) -> Result<R>) -> Result<R> {
-        if self.history.lock().is_deleted {
+        if self.is_deleted() {
             return Err(failure!(Attr, NotFound, "it has been deleted"));
         }
         let count = self.space.count();
@@ -140,6 +142,12 @@ impl Node {
         if is_current() && !open.ty.has_addresses() {
             return scope.check_usable().and_then(|()| convert(&open.data));
         }
+        let may_keep = !open.ty.has_addresses() && !scope.is_swmr_reader();
+        if let Some((_, stored)) =
+            open.last_read.lock().as_ref().filter(|(then, _)| *then == scope.generation())
+        {
+            return scope.check_usable().and_then(|()| convert(stored));
+        }
         let _hold = scope.read()?;
         if self.file.store.is_distant() && open.ty.has_addresses() {
             self.file.foresee(super::Need::HeapValues, self.address)?;
@@ -147,6 +155,12 @@ impl Node {
         if is_current() {
             return convert(&open.data);
         }
+        let convert = |stored: &[u8]| {
+            if may_keep && stored.len() <= LONGEST_KEPT {
+                *open.last_read.lock() = Some((scope.generation(), stored.into()));
+            }
+            convert(stored)
+        };
         let header = self.header()?;
         match open.elements_in(&header) {
             Some((_, stored)) => convert(stored),

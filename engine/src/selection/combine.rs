@@ -44,6 +44,17 @@ impl Dataspace {
 
     /// Selects the product of a pattern along each axis.
     pub fn select_pattern(&self, axes: &[Pattern]) -> Result<Self> {
+        self.region_of(axes).map(|region| self.with_region(region))
+    }
+
+    /// Becomes what [`select_pattern`](Self::select_pattern) returns, with no allocation unless it has clones. Those
+    /// keep their selection.
+    pub fn reselect_pattern(&mut self, axes: &[Pattern]) -> Result<()> {
+        self.region_of(axes).map(|region| self.set_region(region))
+    }
+
+    #[inline(always)]
+    fn region_of(&self, axes: &[Pattern]) -> Result<Region> {
         if axes.len() != self.ndim() || axes.is_empty() {
             return Err(invalid!(
                 "{} patterns cannot select from the shape {}",
@@ -58,11 +69,7 @@ impl Dataspace {
             return Err(unsupported!("only one count or block of a selection can be unlimited"));
         }
         let is_empty = axes.iter().any(|axis| axis.is_empty());
-        Ok(self.with_region(if is_empty {
-            Region::None
-        } else {
-            Region::Regular(SmallVec::from_slice(axes))
-        }))
+        Ok(if is_empty { Region::None } else { Region::Regular(SmallVec::from_slice(axes)) })
     }
 
     /// Selects points in the order given, by one coordinate for each axis of each.

@@ -93,7 +93,16 @@ impl Dataspace {
         Self::new(self.0.extents.clone(), region)
     }
 
+    #[inline]
+    pub(crate) fn set_region(&mut self, region: Region) {
+        match self.0.get_mut() {
+            Some(contents) => contents.region = region,
+            None => *self = self.with_region(region),
+        }
+    }
+
     /// The number of axes.
+    #[inline]
     pub fn ndim(&self) -> usize {
         self.0.extents.ndim()
     }

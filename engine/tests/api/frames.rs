@@ -45,6 +45,22 @@ fn frames_arrive_in_the_same_bytes_on_any_number_of_threads() -> Result<()> {
 }
 
 #[test]
+fn a_call_of_several_batches_gives_the_same_bytes_on_any_number_of_threads() -> Result<()> {
+    let values = Array3::from_shape_fn((1300, 3, 300), |(frame, y, x)| (frame * 7919 + y * x) as u32);
+    let written = |threads| {
+        let (path, mut options) = (tempfile::NamedTempFile::new()?.into_temp_path(), File::with_options());
+        options.fcpl().obj_track_times(false);
+        options.fapl().threads(threads);
+        let builder = options.create(&path)?.new_dataset_builder().obj_track_times(false);
+        builder.chunk((1, 2, 170)).shuffle().deflate(1).with_data(&values).create("d")?;
+        assert!(options.open(&path)?.dataset("d")?.read::<u32, ndarray::Ix3>()? == values);
+        Ok::<_, h5glass::Error>(std::fs::read(path)?)
+    };
+    assert!(written(1)? == written(4)?);
+    Ok(())
+}
+
+#[test]
 fn stored_chunks_move_in_batches_and_the_last_of_a_repeated_one_counts() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let file = File::create(folder.path().join("chunks.h5"))?;

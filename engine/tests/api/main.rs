@@ -14,6 +14,7 @@ mod lists;
 mod loops;
 mod mapped;
 mod selections;
+mod small;
 mod stale;
 mod text;
 mod windows;

@@ -127,6 +127,27 @@ fn page_buffer_size_bounds_what_is_gathered_and_read_ahead() -> Result<()> {
 }
 
 #[test]
+fn a_writers_single_elements_take_few_requests() -> Result<()> {
+    let requests = |chunk: Option<usize>, sieve| -> Result<_> {
+        let driver = Arc::new(Distant::default());
+        let file = driver.options().with_fapl(|list| list.sieve_buf_size(sieve)).create("counts")?;
+        let builder =
+            chunk.into_iter().fold(file.new_dataset_builder(), |builder, chunk| builder.chunk(chunk));
+        let counts = builder.with_data(&vec![1u64; 20_000]).create("counts")?;
+        for at in (0..20_000).step_by(10) {
+            counts.write_slice(&(counts.read_slice_1d::<u64, _>(at..at + 1)? + 1), at..at + 1)?;
+        }
+        file.flush()?;
+        let requests = driver.take_batches().len() + *driver.writes.lock().unwrap();
+        assert_eq!(counts.read_1d::<u64>()?.sum(), 22_000);
+        Ok(requests)
+    };
+    assert!(requests(None, 64 << 10)? < 150 && requests(Some(2000), 0)? < 150);
+    assert!(requests(None, 0)? >= 4000);
+    Ok(())
+}
+
+#[test]
 fn a_reader_sees_the_elements_that_an_unlocked_writer_has_changed() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let path = dir.path().join("live.h5");

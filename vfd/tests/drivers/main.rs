@@ -6,6 +6,7 @@ mod layers;
 mod log_lines;
 mod log_truth;
 mod read_ahead;
+mod scattered;
 mod storage;
 mod team;
 mod teamwork;

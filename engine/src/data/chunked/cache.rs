@@ -1,5 +1,6 @@
 //! A dataset's decoded chunks, bounded by bytes.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -92,8 +93,8 @@ pub(super) struct ChunkCache {
     overdraft: Option<Overdraft>,
     /// For some unfiltered chunks that were lately used in part, the address and what those transfers have cost.
     rents: Vec<(Address, u64)>,
-    /// The filtered chunks that were lately read whole, and so not kept.
-    passed: FxHashSet<Address>,
+    /// Hashes of the chunks that were lately read or written whole, and so not kept.
+    passed: FxHashSet<u64>,
 }
 
 impl super::Chunks {
@@ -218,15 +219,16 @@ impl ChunkCache {
         is_due
     }
 
-    /// Notes that all of a chunk of `len` bytes has been read. Returns whether keeping it the last time would have paid.
-    pub fn is_back(&mut self, address: Address, len: u64) -> bool {
+    /// Notes that all of a chunk of `len` bytes has been used. Returns whether keeping it the last time would have paid.
+    pub fn is_back(&mut self, chunk: &[u64], len: u64) -> bool {
+        let hash = FxBuildHasher.hash_one(chunk);
         let (is_back, fitting) =
-            (self.passed.contains(&address), self.budget / (len as usize).max(ENTRY_OVERHEAD));
+            (self.passed.contains(&hash), self.budget / (len as usize).max(ENTRY_OVERHEAD));
         if !is_back && fitting > 0 {
             if self.passed.len() == fitting {
                 self.passed.clear();
             }
-            self.passed.insert(address);
+            self.passed.insert(hash);
         }
         is_back
     }

@@ -57,7 +57,6 @@ pub(super) struct Chunks {
     edges_are_clean: bool,
     /// Whether a call has written whole chunks.
     has_written_whole: bool,
-    has_shrunk: bool,
 }
 
 /// Checks a chunk shape, and chooses the index and layout version that libhdf5 would.
@@ -147,7 +146,6 @@ impl Chunks {
             streak: Mutex::default(),
             edges_are_clean: false,
             has_written_whole: false,
-            has_shrunk: false,
         })
     }
 

@@ -224,8 +224,7 @@ impl Chunks {
 
     /// Whether some of a filtered chunk is left after the task, or it was read before.
     fn is_wanted_again(&self, space: &Space, task: &Task) -> bool {
-        let is_back = |stored: StoredChunk| self.cache.lock().is_back(stored.address, self.index.chunk_len);
-        !task.part.covers(&space.dims) || task.stored.is_some_and(is_back)
+        !task.part.covers(&space.dims) || self.cache.lock().is_back(&task.chunk, self.index.chunk_len)
     }
 
     /// Hands over the task's part of its decoded chunk.

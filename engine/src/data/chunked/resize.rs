@@ -109,7 +109,7 @@ impl Chunks {
             !self.edges_are_clean && self.chain.is_none() && dataset.overwrite == Overwrite::InPlace;
         if shrinks || may_be_stale || (self.index.chunking.raw_edges && self.chain.is_some()) {
             self.reshape_edges(dataset, space, dims, may_be_stale)?;
-            (self.edges_are_clean, self.has_shrunk) = (true, self.has_shrunk || shrinks);
+            self.edges_are_clean = true;
         }
         if let Some(peers) = writers.peers().filter(|_| dataset.is_written_in_place()) {
             self.move_edges(dataset, peers, &space.dims, dims)

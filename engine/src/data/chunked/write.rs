@@ -15,7 +15,6 @@ use super::cache::CachedChunk;
 use super::whole::Outbox;
 use super::{Chunks, StoredChunk};
 use crate::Result;
-use crate::filter::Chain;
 use crate::format::fill::Allocate;
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
@@ -58,7 +57,6 @@ impl Chunks {
         // In a small write, an edge chunk that can still grow is likely to be written again soon.
         let len = plan.count().saturating_mul(dataset.ty.size as u64);
         let is_large = len > dataset.access.cache_bytes as u64;
-        let collects = self.collects_whole_chunks(dataset, len);
         let limits =
             if is_large || !dataset.scope.writers().may_act_alone() { &space.dims } else { &space.max };
         let sorted = plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
@@ -72,10 +70,10 @@ impl Chunks {
                 return self.write_part(dataset, &space.dims, chunk, &part, source, old);
             }
             dataset.touched(chunk, ChunkUse::Direct);
-            if collects {
+            if self.holds_back(dataset, chunk, len) {
                 let mut cached = CachedChunk::clean(Arc::new(self.new_chunk(dataset.scope, &dataset)?));
                 Self::change(dataset, &mut cached, &part, source)?;
-                cached.written = usize::MAX;
+                cached.written = if self.chain.is_some() { usize::MAX } else { 0 };
                 return self.keep(dataset.scope, &dataset, &space.dims, chunk, cached);
             }
             whole.push((chunk.clone(), part));
@@ -92,16 +90,19 @@ impl Chunks {
         written.and(outbox.send(dataset.scope))
     }
 
-    /// Whether the whole chunks of a call that writes `len` bytes wait in the cache, so that the cores can compress
-    /// those of several calls together. Those of the first call do not, which may be the only one. In a dataset that
-    /// shrinks, they may never have to be stored.
-    fn collects_whole_chunks(&mut self, dataset: DatasetRef, len: u64) -> bool {
-        (self.has_shrunk || self.has_written_whole && self.chain.is_some())
-            && len.max(self.index.chunk_len) <= dataset.access.cache_bytes as u64 / 2
-            && len / self.index.chunk_len < FEW_CHUNKS
+    /// Whether a whole chunk of a call that writes `len` bytes waits in the cache. Filtered ones do, so that the cores can
+    /// compress those of several calls together, but not in the first call, which may be the only one. Others do if
+    /// they are written again and again.
+    fn holds_back(&mut self, dataset: DatasetRef, chunk: &Dims, len: u64) -> bool {
+        let chunk_len = self.index.chunk_len;
+        len.max(chunk_len) <= dataset.access.cache_bytes as u64 / 2
+            && len / chunk_len < FEW_CHUNKS
             && !dataset.uses_heap
-            && self.chain.as_ref().is_none_or(Chain::only_compresses)
             && self.defers_writes(dataset.scope)
+            && match &self.chain {
+                Some(chain) => self.has_written_whole && chain.only_compresses(),
+                None => dataset.scope.keeps_elements() && self.cache.get_mut().is_back(chunk, chunk_len),
+            }
     }
 
     #[inline]
@@ -176,7 +177,7 @@ impl Chunks {
         let evicted = if self.defers_writes(scope) {
             dataset.dirty.store(true, Relaxed);
             let (cache, len) = (self.cache.get_mut(), self.index.chunk_len);
-            let gains_by_waiting = self.chain.is_some() || self.has_shrunk || len < LONG_CHUNK;
+            let gains_by_waiting = self.chain.is_some() || len < LONG_CHUNK;
             cache.insert(chunk.clone(), cached);
             cache.pop_excess(len).or_else(|| (!gains_by_waiting).then(|| cache.pop_finished())?)
         } else {

@@ -126,7 +126,9 @@ impl<'a> FractalHeap<'a> {
         if !self.scope.is_fresh(address, stored_len) {
             return Ok(false);
         }
-        self.scope.write_raw(address, object, Cause::UserData, Overwrite::InPlace).map(|()| true)
+        self.scope.write_raw(address, object, Cause::UserData, Overwrite::InPlace)?;
+        // Handles learn that what they keep is out of date only from a change to a structure.
+        self.save_header().map(|()| true)
     }
 
     pub(super) fn remove_huge(&mut self, id: &[u8]) -> Result<()> {

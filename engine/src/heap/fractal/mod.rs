@@ -175,7 +175,7 @@ impl<'a> FractalHeap<'a> {
 
     /// Stores an object, and returns its ID.
     pub fn insert(&mut self, object: &[u8]) -> Result<Vec<u8>> {
-        let (mut id, len) = (Vec::with_capacity(self.id_len()), object.len() as u64);
+        let (mut id, len) = (Vec::with_capacity(self.id_len() + 8), object.len() as u64);
         self.last_block = None;
         if len > self.max_managed_len() {
             self.insert_huge(object, id.u8(HUGE))?;
