@@ -1,6 +1,7 @@
 //! A stretch of a contiguous dataset in memory, so that small transfers which keep close together need no request each.
 //!
-//! Only a file that this process has locked for writing uses it. In any other, it could go out of date.
+//! It covers what libhdf5's would: from a transfer that missed onwards. It is filled later than that one, so a reader
+//! beside a writer that takes no lock is served no older bytes.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -8,27 +9,26 @@ use std::ops::Range;
 use h5glass_vfd::Cause;
 use parking_lot::MutexGuard;
 
-use super::sieve::{InFile, MAX_GAP, Stored};
+use super::sieve::{InFile, Stored};
 use crate::store::Overwrite;
 use crate::{Result, limits};
 
-/// So many transfers must each be near the one before, until the buffer is filled.
-const PATIENCE: u32 = 2;
-/// The first filling. Each further one in a streak is twice as long, so that about half of what is read is used.
-const FIRST_LEN: u64 = 8 << 10;
+/// So many small requests take about as long as filling the buffer does.
+const PATIENCE: u32 = 6;
 
 /// All its ranges are of the dataset's bytes.
 #[derive(Default)]
 pub(super) struct SieveBuffer {
     dataset_len: u64,
     capacity: u64,
-    start: u64,
+    covered: Range<u64>,
+    /// None, or all that it covers.
     bytes: Vec<u8>,
     /// What the file does not have yet.
     dirty: Option<Range<u64>>,
-    /// What the last transfer that missed has had, or has brought into the buffer.
+    /// How many requests it would have spared, had it been filled at once.
+    missed: u32,
     last: Range<u64>,
-    streak: u32,
 }
 
 impl SieveBuffer {
@@ -40,11 +40,16 @@ impl SieveBuffer {
         self.bytes.len()
     }
 
-    /// The `wanted` bytes, if it has them or they are worth fetching with their neighbours.
+    /// The `wanted` bytes, if it has them or they are now worth fetching with their neighbours.
     #[inline]
     pub fn lend(&mut self, wanted: &Range<u64>, file: &InFile) -> Result<Option<&[u8]>> {
-        if self.places_of(wanted).is_none() {
-            self.follow(wanted, file)?;
+        // Who reads one place over and over may be waiting for another process to change it.
+        let is_watching =
+            std::mem::replace(&mut self.last, wanted.clone()) == *wanted && !file.scope.is_writable();
+        if self.dirty.is_none() && (is_watching || !self.covers(wanted)) {
+            self.move_to(wanted.start);
+        } else if self.bytes.is_empty() {
+            self.count_miss(file)?;
         }
         Ok(self.places_of(wanted).map(|places| &self.bytes[places]))
     }
@@ -52,15 +57,13 @@ impl SieveBuffer {
     /// The same for bytes that the caller changes. After `None` it is empty, and the caller writes to the file.
     #[inline]
     pub fn lend_mut(&mut self, wanted: &Range<u64>, file: &InFile) -> Result<Option<&mut [u8]>> {
-        if self.places_of(wanted).is_none() {
+        // Writes that follow one another are joined further down, with no read.
+        let follows = std::mem::replace(&mut self.last, wanted.clone()).end == wanted.start;
+        if !self.covers(wanted) {
             self.write_back(file, Cause::Eviction).map_err(|error| file.scope.poison(error))?;
-            self.bytes.clear();
-            // Writes that follow one another are joined further down, with no read.
-            if wanted.start == self.last.end {
-                self.last = wanted.clone();
-            } else {
-                self.follow(wanted, file)?;
-            }
+            self.move_to(wanted.start);
+        } else if self.bytes.is_empty() && !follows {
+            self.count_miss(file)?;
         }
         let Some(places) = self.places_of(wanted) else { return Ok(None) };
         let old = self.dirty.as_ref().unwrap_or(wanted);
@@ -69,37 +72,30 @@ impl SieveBuffer {
     }
 
     #[inline]
-    fn places_of(&self, range: &Range<u64>) -> Option<Range<usize>> {
-        let start = range.start.checked_sub(self.start)?;
-        (range.end - self.start <= self.bytes.len() as u64)
-            .then(|| start as usize..(range.end - self.start) as usize)
+    fn covers(&self, range: &Range<u64>) -> bool {
+        self.covered.start <= range.start && range.end <= self.covered.end
     }
 
-    /// Notes a transfer that has missed, and moves the buffer there if that is likely to pay. It stays while it is
-    /// dirty, since a reader may not write.
-    fn follow(&mut self, wanted: &Range<u64>, file: &InFile) -> Result<()> {
-        let (last, wanted_len) =
-            (std::mem::replace(&mut self.last, wanted.clone()), wanted.end - wanted.start);
-        let gap = wanted.start.saturating_sub(last.end).max(last.start.saturating_sub(wanted.end));
-        let has_room_for_all = self.dataset_len <= self.capacity;
-        // Addresses change only together with what they point to.
-        let goes_on = file.overwrite == Overwrite::InPlace
-            && !last.is_empty()
-            && (has_room_for_all || gap <= MAX_GAP && wanted_len <= self.capacity / 4);
-        self.streak = if goes_on { self.streak.saturating_add(1) } else { 0 };
-        let Some(earlier) = self.streak.checked_sub(PATIENCE).filter(|_| self.dirty.is_none()) else {
-            return Ok(());
-        };
+    #[inline]
+    fn places_of(&self, range: &Range<u64>) -> Option<Range<usize>> {
+        let place = |at: u64| (at - self.covered.start) as usize;
+        (self.covers(range) && !self.bytes.is_empty()).then(|| place(range.start)..place(range.end))
+    }
 
-        let len = FIRST_LEN.max(2 * wanted_len).saturating_mul(1 << earlier.min(32)).min(self.capacity);
-        self.last = match (has_room_for_all, wanted.start < last.start && wanted.end < last.end) {
-            (true, _) => 0..self.dataset_len,
-            (_, true) => wanted.end.saturating_sub(len)..wanted.end,
-            (_, false) => wanted.start..self.dataset_len.min(wanted.start + len),
-        };
-        self.start = self.last.start;
+    #[inline]
+    fn move_to(&mut self, start: u64) {
+        (self.covered, self.missed) = (start..self.dataset_len.min(start.saturating_add(self.capacity)), 0);
         self.bytes.clear();
-        file.read_onto(self.start, self.last.end - self.start, &mut self.bytes, Cause::UserData)
+    }
+
+    fn count_miss(&mut self, file: &InFile) -> Result<()> {
+        // Addresses change only together with what they point to.
+        self.missed += u32::from(file.overwrite == Overwrite::InPlace);
+        if self.missed < PATIENCE {
+            return Ok(());
+        }
+        let Range { start, end } = self.covered;
+        file.read_onto(start, end - start, &mut self.bytes, Cause::UserData)
     }
 
     /// Gives the file what it lacks. Those writes were reported as done, so a failure must poison it.

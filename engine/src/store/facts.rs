@@ -40,7 +40,7 @@ impl Store {
         threads -> usize = self.settings.threads;
         lends -> bool = self.settings.lends;
         keeps_elements -> bool = self.settings.keeps_elements;
-        sieve_len -> u64 = if self.settings.keeps_elements { self.settings.sieve_len } else { 0 };
+        sieve_len -> u64 = if self.settings.keeps_elements && !self.is_distant() { self.settings.sieve_len } else { 0 };
         limits -> &Limits = &self.settings.limits;
         codecs -> &Registry = &self.settings.codecs;
         home -> &Option<Arc<[u8]>> = &self.settings.home;

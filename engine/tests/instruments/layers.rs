@@ -107,7 +107,7 @@ fn page_buffer_size_bounds_what_is_gathered_and_read_ahead() -> Result<()> {
     let requests = |size, min_meta_perc| -> Result<_> {
         let driver = Arc::new(Distant::default());
         let mut options = driver.options();
-        options.fapl().page_buffer_size(size, min_meta_perc, 0);
+        options.fapl().page_buffer_size(size, min_meta_perc, 0).sieve_buf_size(0);
         let data = options.create("paged")?.new_dataset::<u8>().shape(100_000).create("data")?;
         (0..100).try_for_each(|row| data.write_slice(&[row as u8; 1000], row * 1000..(row + 1) * 1000))?;
         drop(data);
@@ -154,10 +154,28 @@ fn a_reader_sees_the_elements_that_an_unlocked_writer_has_changed() -> Result<()
     let offset = File::create(&path)?.new_dataset_builder().with_data(&[1u8; 16]).create("data")?.offset();
     let data = File::open(&path)?.dataset("data")?;
     let mut bytes = std::fs::read(&path)?;
-    for value in [2, 3] {
+    for value in 2..20 {
         bytes[offset.unwrap() as usize..][..16].fill(value);
         std::fs::write(&path, &bytes)?;
         assert_eq!(data.read_raw::<u8>()?, [value; 16]);
+    }
+    Ok(())
+}
+
+#[test]
+fn rows_come_from_memory_only_under_a_lock_and_until_one_is_read_twice() -> Result<()> {
+    for locks in [true, false] {
+        let driver = Arc::new(Distant::default());
+        let builder = driver.options().create("rows")?.new_dataset_builder();
+        let offset = builder.with_data(&Array2::from_elem((100, 50), 1u8)).create("d")?.offset().unwrap();
+        let data = driver.options().with_fapl(|list| list.file_locking(locks)).open("rows")?.dataset("d")?;
+        let row = |row: usize| data.read_slice_1d::<u8, _>(s![row, ..]).map(|row| row.sum());
+        driver.take_batches();
+        (0..99).try_for_each(|number| row(number).map(|sum| assert_eq!(sum, 50)))?;
+        assert_eq!(driver.take_batches().len(), if locks { 7 } else { 99 });
+        let label = Label::new(Flavor::Draw, None, h5glass::vfd::Cause::UserData);
+        driver.bytes.write_at(offset, &[2; 5000], label)?;
+        assert_eq!([row(99)?, row(99)?, row(3)?], [if locks { 50 } else { 100 }, 100, 100]);
     }
     Ok(())
 }

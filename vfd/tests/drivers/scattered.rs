@@ -9,7 +9,7 @@ use crate::DATA;
 const ROWS: usize = 1500;
 const ROW_LEN: usize = 1000;
 
-fn column(driver: &dyn Driver, at: usize) -> Vec<[u8; 3]> {
+fn column(driver: &(dyn Driver + 'static), at: usize) -> Vec<[u8; 3]> {
     let mut pieces = vec![[9; 3]; ROWS];
     let request = |(row, piece)| ReadRequest::new((row * ROW_LEN + at) as u64, piece, DATA);
     let batch = Vec::from_iter(pieces.iter_mut().map(|piece| &mut piece[..]).enumerate().map(request));

@@ -186,7 +186,7 @@ impl Session {
             in_memory: storage.in_memory,
             lends: storage.request_cost == 0 && traffic == Traffic::Reading,
             keeps_elements: storage.request_cost > 0
-                && traffic == Traffic::Writing
+                && traffic != Traffic::Following
                 && locking != Locking::Off,
             ..session.store_settings()
         };

@@ -106,7 +106,7 @@ property_list! {
             |buf_size: usize, min_meta_perc: u32, min_raw_perc: u32| {
                 PageBufferSize { buf_size, min_meta_perc, min_raw_perc }
             };
-        /// The bytes that each contiguous dataset of a writable, locked file may keep for small transfers.
+        /// The bytes that each contiguous dataset of a locked file may keep for small transfers.
         sieve_buf_size / get_sieve_buf_size: usize = 64 << 10, |size: usize| size;
         /// A hint. An object's metadata leaves the cache when it has gone unused.
         evict_on_close / get_evict_on_close: bool = false, |evict_on_close: bool| evict_on_close;
