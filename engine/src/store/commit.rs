@@ -101,10 +101,14 @@ impl Store {
         let mut uncommitted = device.uncommitted.write();
         let mut changes = self.changes_in(&mut uncommitted)?;
         // A new file has no commit to protect, and its superblock is written already.
-        match changes.pop_if(|change| change.address == 0).and_then(|change| change.old) {
-            Some(found) => self.overwrite(&changes, &found, superblock, uncommitted.fresh.from)?,
+        let last = changes.pop_if(|change| change.address == 0);
+        match last.as_ref().and_then(|change| change.old.as_ref()) {
+            Some(found) => self.overwrite(&changes, found, superblock, uncommitted.fresh.from)?,
             None => device.reach(end).and_then(|()| device.barrier(syncs))?,
         }
+        // Without a lock, `recover` or `h5clear` may change the superblock.
+        let is_locked = self.settings.keeps_elements && !self.is_swmr_writer();
+        self.last_written.replace(last.into_iter().chain(changes).take_while(|_| is_locked));
         if device.physical_end.load(Relaxed) > end + MAX_SLACK {
             device.set_physical_end(end)?;
             device.barrier(syncs)?;
@@ -133,10 +137,8 @@ impl Store {
                 self.device.write_through(address, &bytes, label)?;
                 continue;
             }
-            let mut old = (label.flavor != Flavor::Draw).then(|| vec![0; bytes.len()]);
-            if let Some(old) = &mut old {
-                self.device.read_stored(address, old, Label::new(label.flavor, label.object, Cause::Redo))?;
-            }
+            let is_structure = label.flavor != Flavor::Draw;
+            let old = is_structure.then(|| self.stored_image(address, bytes.len(), label)).transpose()?;
             let change = Change { address, old, new: bytes, label, content };
             if address == 0 {
                 superblock = Some(change);
@@ -147,6 +149,14 @@ impl Store {
         order::sort(&mut changes, |header| self.pending.committed_shape(Address(header)).is_some());
         changes.extend(superblock);
         Ok(changes)
+    }
+
+    fn stored_image(&self, address: u64, len: usize, label: Label) -> Result<Vec<u8>> {
+        if let Some(image) = self.last_written.take(address, len) {
+            return Ok(image);
+        }
+        let (mut image, label) = (vec![0; len], Label::new(label.flavor, label.object, Cause::Redo));
+        self.device.read_stored(address, &mut image, label).map(|()| image)
     }
 
     /// Replaces the last commit, whose superblock is `found` and which ends at `old_end`.

@@ -12,6 +12,7 @@ mod facts;
 mod free_list;
 mod gaps;
 mod kind;
+mod last_written;
 mod listings;
 mod lock;
 mod mark;
@@ -83,6 +84,7 @@ pub(crate) struct Store {
     changes: AtomicU64,
     committed_changes: AtomicU64,
     pending: pending::Pending,
+    last_written: last_written::LastWritten,
 }
 
 /// Poisons the file if it is dropped, which only a panic does.

@@ -82,6 +82,7 @@ impl Store {
             changes: 0.into(),
             committed_changes: 0.into(),
             pending: Default::default(),
+            last_written: Default::default(),
         })
     }
 

@@ -148,6 +148,23 @@ fn a_writers_single_elements_take_few_requests() -> Result<()> {
 }
 
 #[test]
+fn a_locked_file_need_not_read_what_its_last_flush_wrote() -> Result<()> {
+    for locks in [true, false] {
+        let driver = Arc::new(Distant::default());
+        let file = driver.options().with_fapl(|list| list.file_locking(locks)).create("log")?;
+        let step = file.new_attr::<u32>().create("step")?;
+        let commit = |value: u32| step.write_scalar(&value).and_then(|()| file.flush());
+        commit(1)?;
+        driver.reads.lock().unwrap().clear();
+        // Going back to an earlier value is a change too.
+        [2, 1, 2, 1].into_iter().try_for_each(commit)?;
+        assert_eq!(driver.reads.lock().unwrap().len(), if locks { 0 } else { 8 });
+        assert_eq!(File::from_bytes(file.to_bytes()?)?.attr("step")?.read_scalar::<u32>()?, 1);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_reader_sees_the_elements_that_an_unlocked_writer_has_changed() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let path = dir.path().join("live.h5");
