@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use h5glass::file::Durability;
-use h5glass::inspect::Code;
+use h5glass::inspect::{Code, Problem};
 use h5glass::{FileBuilder, Result};
 
 use crate::disk::{Disk, Event};
@@ -118,7 +118,9 @@ impl Run {
     /// Returns the events of the recovery.
     fn check(&self, bytes: Vec<u8>, allowed: &[Moment], what: &str, writable: bool) -> Vec<Event> {
         // A crash leaks an unlinked dataset that was open, and with it its share of any shared message.
-        let leak = allowed.iter().any(|moment| moment.holds_unlinked).then_some(Code::LinkCountHigh);
+        let leak = |problem: &Problem| {
+            problem.code == Code::LinkCountHigh && allowed.iter().any(|moment| moment.holds_unlinked)
+        };
         if writable {
             assert_valid_but_for(leak, &bytes, &what);
         }

@@ -1,6 +1,6 @@
 //! What the validator and the byte map say of the files that we write.
 
-use h5glass::inspect::{self, Code, Kind, Map};
+use h5glass::inspect::{self, Code, Kind, Map, Problem};
 
 use crate::disk::Disk;
 use crate::engine::Session;
@@ -12,15 +12,19 @@ use crate::steps::{Choice, Step};
 /// No errors, and no warnings but those that a file has while it is open or after a crash.
 #[track_caller]
 pub fn assert_valid(bytes: &[u8], what: &dyn std::fmt::Debug) {
-    assert_valid_but_for(None, bytes, what);
+    assert_valid_but_for(|_| false, bytes, what);
 }
 
 #[track_caller]
-pub fn assert_valid_but_for(expected: Option<Code>, bytes: &[u8], what: &dyn std::fmt::Debug) {
+pub fn assert_valid_but_for(
+    is_expected: impl Fn(&Problem) -> bool,
+    bytes: &[u8],
+    what: &dyn std::fmt::Debug,
+) {
     let report = inspect::check_bytes(bytes).unwrap();
     let is_harmless =
-        |code| matches!(code, Code::TrailingBytes | Code::UnfinishedCommit) || Some(code) == expected;
-    let problems = Vec::from_iter(report.problems().iter().filter(|problem| !is_harmless(problem.code)));
+        |it: &Problem| matches!(it.code, Code::TrailingBytes | Code::UnfinishedCommit) || is_expected(it);
+    let problems = Vec::from_iter(report.problems().iter().filter(|problem| !is_harmless(problem)));
     assert!(problems.is_empty(), "{what:?}: {problems:#?}");
 }
 

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use h5glass::inspect::{Code, Problem};
 use h5glass::{File, OpenMode, Result};
 
 use crate::crashes::{Crash, Moment, Run, number_at};
@@ -9,7 +10,7 @@ use crate::engine::Session;
 use crate::for_sequences;
 use crate::model::{Entry, View};
 use crate::settings::Settings;
-use crate::soundness::assert_valid;
+use crate::soundness::assert_valid_but_for;
 
 pub fn is_marked(bytes: &[u8], settings: Settings) -> bool {
     bytes[if settings.user_block { 4096 } else { 0 } + 8] > 3
@@ -64,7 +65,11 @@ fn a_half_applied_commit_is_marked_or_sound_without_its_record() {
         run.for_each_kill(|bytes, moments| {
             if has_record(bytes) && !is_marked(bytes, settings) {
                 let (path, without_record) = (folder.path().join("cut.h5"), &bytes[..bytes.len() - 1]);
-                assert_valid(without_record, &"without its record");
+                // A heap gets a link or an attribute before its index does, and counts it from then on.
+                let is_unlisted = |problem: &Problem| {
+                    problem.code == Code::StaleStatistic && problem.message.starts_with("the heap counts")
+                };
+                assert_valid_but_for(is_unlisted, without_record, &"without its record");
                 std::fs::write(&path, without_record).unwrap();
                 assert_between(
                     moments,

@@ -1,6 +1,7 @@
 //! The trace that ranks merge. The ranks are threads, and call the probes as the engine does.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
@@ -105,9 +106,13 @@ fn open(dir: &Path, team: &Team) -> Probe {
     Probe::for_rank(Some(&Recorder::new(dir)), "run.h5", team).unwrap()
 }
 
-/// Each call moves one byte more than the one before.
 fn calls(probe: &Probe, name: &'static str, count: u64) {
-    for number in 1..=count {
+    numbered_calls(probe, name, 1..=count);
+}
+
+/// Each call moves as many bytes as its number.
+fn numbered_calls(probe: &Probe, name: &'static str, numbers: RangeInclusive<u64>) {
+    for number in numbers {
         let _call = probe.call(name, Some(96));
         drop(probe.phase(Phase::Select, Some(96)));
         probe.moved(0, number);
@@ -177,7 +182,15 @@ fn ranks_with_wrong_clocks_make_one_timeline() {
 #[test]
 fn a_long_trace_is_spilled_and_then_written_by_all_ranks() {
     let (dir, ranks) = (tempfile::tempdir().unwrap(), ranks(3));
-    on(&ranks, |team| whole_file(dir.path(), team, "write", [20_000, 9000, 0][team.rank()]));
+    on(&ranks, |team| {
+        // In step, since a stretch of time with one rank's records alone is too small a round for three writers.
+        let (probe, each) = (open(dir.path(), team), [1000, 450, 0][team.rank()]);
+        for step in 0..20 {
+            numbered_calls(&probe, "write", step * each + 1..=(step + 1) * each);
+            team.barrier().unwrap();
+        }
+        close(&probe, team);
+    });
     assert_merged(dir.path(), "write", [20_000, 9000, 0]);
     assert_eq!((summary(&dir).ranks, parts(dir.path())), (3, 0));
     let len = fs::metadata(dir.path().join(TRACE_FILE)).unwrap().len();
