@@ -106,7 +106,9 @@ pub(crate) fn clear() {
 
 fn c_text(text: impl Into<Vec<u8>>) -> CString {
     let mut bytes = text.into();
-    bytes.retain(|&byte| byte != 0);
+    if bytes.contains(&0) {
+        bytes.retain(|&byte| byte != 0);
+    }
     CString::new(bytes).unwrap_or_default()
 }
 
@@ -123,7 +125,7 @@ pub(crate) fn report(function: &Function, cause: Cause) {
     };
     let on_top = Some(cause.on_top.unwrap_or(function.codes))
         .filter(|&codes| cause.on_top.is_none() || codes != cause.codes)
-        .map(|codes| frame(codes, format!("{} failed", function.name)));
+        .map(|codes| frame(codes, [function.name, " failed"].concat()));
     let (reporter, is_paused) = with_current(|stack| {
         stack.push(frame(cause.codes, cause.text));
         on_top.into_iter().for_each(|frame| stack.push(frame));

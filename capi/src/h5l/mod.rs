@@ -4,7 +4,7 @@ mod info;
 mod iterate;
 mod own_classes;
 
-use h5glass::{ErrorKind, Group, Link, LinkTarget};
+use h5glass::{Group, Link, LinkTarget};
 
 pub(crate) use self::info::{H5Lget_val, value_of};
 pub(crate) use self::iterate::{Position, iterate, visit_below};
@@ -127,10 +127,7 @@ fn H5Ldelete_by_idx(
 #[api(Link, CantGet)]
 fn H5Lexists(place: Id, name: Text, access: Id) -> Result<bool> {
     let (group, rest) = location::parent(place, name.name("name")?, access)?;
-    match group.link(rest) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-        found => Ok(found.map(|_| rest != b"." && !rest.ends_with(b"/."))?),
-    }
+    Ok(group.optional_link(rest)?.is_some() && rest != b"." && !rest.ends_with(b"/."))
 }
 
 #[api(Link, CantGet)]

@@ -4,7 +4,7 @@ mod info;
 
 use std::ffi::c_char;
 
-use h5glass::{ErrorKind, LocationToken};
+use h5glass::LocationToken;
 
 pub(crate) use self::info::H5_ih_info_t;
 use crate::c::allocated_text;
@@ -68,10 +68,9 @@ fn H5Oclose(object: Id) -> Result<()> {
 #[api(ObjectHeader, CantGet)]
 fn H5Oexists_by_name(place: Id, name: Text, access: Id) -> Result<bool> {
     let (group, rest) = location::parent(place, name.name("name")?, access)?;
-    match group.link(rest) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        found => found?,
-    };
+    if group.optional_link(rest)?.is_none() {
+        return Ok(false);
+    }
     match location::open(place, name.name("name")?, access) {
         Err(failure) if failure.0.codes.1 == crate::error::Minor::NotFound => Ok(false),
         found => found.map(|_| true),

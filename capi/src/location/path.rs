@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use h5glass::vfd::Url;
-use h5glass::{ErrorKind, Group, LinkTarget, Location};
+use h5glass::{Group, LinkTarget, Location};
 
 use super::{Opening, get};
 use crate::error::called;
@@ -138,7 +138,7 @@ pub(crate) fn parent(from: Id, path: &[u8], list: Id) -> Result<(Group, &[u8])> 
     let Some(mut walk) = Walk::if_needed(list)? else { return Ok((group_for(from, path)?, path)) };
     let (mut at, mut names) = (Walk::start(from, path)?.as_group()?, components(path).peekable());
     while let Some(name) = names.next() {
-        if names.peek().is_none() || at.link(name).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        if names.peek().is_none() || matches!(at.optional_link(name), Ok(None)) {
             return Ok((at, &path[name.as_ptr().addr() - path.as_ptr().addr()..]));
         }
         at = walk.step(at, name)?.as_group()?;

@@ -198,7 +198,7 @@ impl Container {
 
     /// Writes as the only writer, or as one of ranks that all write the same.
     #[inline]
-    pub(super) fn write_alike(&self, content: Content, limit: Conversion, region: &Region) -> Result<()> {
+    pub(super) fn write_alike(&self, content: &Content, limit: Conversion, region: &Region) -> Result<()> {
         content.as_source(self.stored_type(), limit, |source, memory| match &self.site().role {
             Role::Attribute(attribute) => self.node().write_attribute(attribute, source),
             _ => self.node().dataset()?.write(region, source, memory),

@@ -61,7 +61,7 @@ pub(super) enum Content<'a> {
 }
 
 impl Content<'_> {
-    pub fn len(self) -> usize {
+    pub fn len(&self) -> usize {
         match self {
             Self::Elements(elements) => elements.count,
             Self::Values(values) => values.len(),
@@ -72,13 +72,13 @@ impl Content<'_> {
     /// Checks that all of it can be `stored`, and hands it to `write` with its type in memory.
     #[inline]
     pub fn as_source<R>(
-        self,
+        &self,
         stored: &Arc<Type>,
         limit: Conversion,
         write: impl FnOnce(Source, &Type) -> Result<R>,
     ) -> Result<R> {
         let (writing, own_plan, placement);
-        let (plan, layout, memory) = match self {
+        let (plan, layout, memory) = match *self {
             Self::Elements(elements) => {
                 writing = plans::writing(elements, stored, limit)?;
                 let memory = match elements.spread {

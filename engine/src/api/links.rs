@@ -204,6 +204,12 @@ impl Group {
         })
     }
 
+    /// The same with `None` if there is no such link, which is quicker than an error.
+    pub fn optional_link(&self, name: impl AsRef<[u8]>) -> Result<Option<Link>> {
+        let name = name.as_ref();
+        self.call_at("link", name, || Ok(self.node().link(name)?.map(Link::from)))
+    }
+
     /// Where the file is that an external link of this group names, with `prefix` as one more place to look.
     pub fn locate_linked_file(&self, name: &[u8], prefix: &[u8]) -> Result<std::path::PathBuf> {
         self.call("locate_linked_file", || self.site().file().locate_linked(name, prefix))

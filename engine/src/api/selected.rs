@@ -169,12 +169,10 @@ impl Writer<'_> {
     ) -> Result<()> {
         let view = view.into();
         self.target.call("write", || {
-            let mut wanted = Wanted::NOTHING;
+            let (mut wanted, content) = (Wanted::NOTHING, Content::Elements(Elements::of(&view)));
             let checked =
                 self.target.want_selected(Some(in_file), &mut wanted).and_then(|()| match wanted.count {
-                    count if count == view.len() => {
-                        Ok((Content::Elements(Elements::of(&view)), &wanted.region))
-                    }
+                    count if count == view.len() => Ok((&content, &wanted.region)),
                     count => {
                         Err(rejected!("the view has {} elements, and the selection {count}", view.len()))
                     }
@@ -196,7 +194,7 @@ impl Writer<'_> {
                 self.target.want_selected(Some(in_file), &mut wanted)?;
                 with_memory(buffer.as_ptr().cast(), size_of::<T>(), Some(in_memory), wanted.count, |memory| {
                     Ok(self
-                        .store_checked(Ok((Content::Among(Elements::new(buffer), memory), &wanted.region))))
+                        .store_checked(Ok((&Content::Among(Elements::new(buffer), memory), &wanted.region))))
                 })
             });
             checked.unwrap_or_else(|mistake| self.store_checked(Err(mistake)))

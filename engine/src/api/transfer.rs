@@ -98,7 +98,7 @@ impl Container {
         };
         file.together_if(is_collective || own_share.is_none(), call, || {
             let (content, region) = checked.clone()?;
-            let Some(peers) = own_share else { return self.write_alike(content, limit, region) };
+            let Some(peers) = own_share else { return self.write_alike(&content, limit, region) };
             let write = |together| {
                 content.as_source(self.stored_type(), limit, |source, memory| {
                     self.node().dataset()?.write_share(peers, &[(region, source)], memory, together)

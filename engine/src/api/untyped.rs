@@ -116,7 +116,7 @@ impl Writer<'_> {
             let mut wanted = Wanted::NOTHING;
             let checked = self.target.want_selected(in_file, &mut wanted).and_then(|()| {
                 with_memory(buffer, datatype.size(), in_memory, wanted.count, |memory| {
-                    Ok(self.store_checked(Ok((Content::Untyped(datatype, memory), &wanted.region))))
+                    Ok(self.store_checked(Ok((&Content::Untyped(datatype, memory), &wanted.region))))
                 })
             });
             checked.unwrap_or_else(|mistake| self.store_checked(Err(mistake)))

@@ -41,7 +41,7 @@ impl<'a> Writer<'a> {
     /// Writes `content`, which has `shape`, to `selection`, if `fits` agrees that this is the right shape.
     fn store(
         &self,
-        content: Content<'_>,
+        content: &Content<'_>,
         selection: Result<Option<&Selection>>,
         shape: &[usize],
         fits: fn(&[usize], &Wanted) -> bool,
@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
             let checked = selection.and_then(|selection| {
                 target.want(selection, None, &mut wanted)?;
                 if fits(shape, &wanted) && content.len() == wanted.count {
-                    return Ok(content);
+                    return Ok(());
                 }
                 Err(rejected!(
                     "shape mismatch when writing: memory = {shape:?}, destination = {:?} ({} elements)",
@@ -60,16 +60,19 @@ impl<'a> Writer<'a> {
                     wanted.count
                 ))
             });
-            self.store_checked(checked.map(|content| (content, &wanted.region)))
+            self.store_checked(checked.map(|()| (content, &wanted.region)))
         })
     }
 
     /// Writes, or reports a mistake in the arguments, of which the other ranks of a parallel file must hear.
     #[inline]
-    pub(super) fn store_checked(&self, checked: Result<(Content, &Region)>) -> Result<()> {
+    pub(super) fn store_checked(&self, checked: Result<(&Content, &Region)>) -> Result<()> {
         let (target, list) = (self.target, self.list.as_ref());
         match target.sharing() {
-            Some(sharing) => target.write_as_rank(list, sharing, self.conversion, checked),
+            Some(sharing) => {
+                let checked = checked.map(|(content, region)| (*content, region));
+                target.write_as_rank(list, sharing, self.conversion, checked)
+            }
             None => {
                 target.announce(list, None);
                 checked.and_then(|(content, region)| target.write_alike(content, self.conversion, region))
@@ -85,7 +88,7 @@ impl<'a> Writer<'a> {
         D: ndarray::Dimension,
     {
         let array = arr.into();
-        self.store(Content::Elements(Elements::of(&array)), Ok(None), array.shape(), |shape, wanted| {
+        self.store(&Content::Elements(Elements::of(&array)), Ok(None), array.shape(), |shape, wanted| {
             *shape == *wanted.shape
         })
     }
@@ -97,14 +100,17 @@ impl<'a> Writer<'a> {
         T: H5Type,
     {
         let array = arr.into();
-        self.store(Content::Elements(Elements::of(&array)), Ok(None), array.shape(), |_, _| true)
+        self.store(&Content::Elements(Elements::of(&array)), Ok(None), array.shape(), |_, _| true)
     }
 
     /// Replaces the one element of a scalar.
     pub fn write_scalar<T: H5Type>(&self, val: &T) -> Result<()> {
-        self.store(Content::Elements(Elements::new(std::slice::from_ref(val))), Ok(None), &[], |_, wanted| {
-            wanted.shape.is_empty()
-        })
+        self.store(
+            &Content::Elements(Elements::new(std::slice::from_ref(val))),
+            Ok(None),
+            &[],
+            |_, wanted| wanted.shape.is_empty(),
+        )
     }
 
     /// Replaces part of a dataset with an array of that part's shape.
@@ -120,7 +126,7 @@ impl<'a> Writer<'a> {
         let (content, selection) =
             (Content::Elements(Elements::of(&array)), selection.as_ref().map_err(Error::clone));
         // Of an array with a static rank, hdf5-metno asks only the same rank and number of elements.
-        self.store(content, selection.map(Some), array.shape(), |shape, wanted| match D::NDIM {
+        self.store(&content, selection.map(Some), array.shape(), |shape, wanted| match D::NDIM {
             Some(rank) => rank == wanted.shape.len(),
             None => *shape == *wanted.shape,
         })
@@ -134,7 +140,7 @@ impl<'a> Writer<'a> {
     {
         let selection = selection.try_into().map_err(Error::from);
         let selection = selection.as_ref().map(|it| Some(it).filter(|it| !it.is_all())).map_err(Error::clone);
-        self.store(Content::Values(values), selection, &[values.len()], |_, _| true)
+        self.store(&Content::Values(values), selection, &[values.len()], |_, _| true)
     }
 }
 

@@ -42,7 +42,9 @@ impl<'a> DatasetRef<'a> {
         }
         let (file, mut buffer, (first, bytes)) =
             (self.in_file(address), sieve.lock(), self.stretch_around(&part));
-        if let Some(held) = buffer.lend(&bytes, &file)? {
+        if !self.uses_heap
+            && let Some(held) = buffer.lend(&bytes, &file)?
+        {
             let (_phase, worker) =
                 (sink.converting(self.scope, || part.count()), &mut Worker::new(self.scope));
             return part.for_each_rectangle(|rectangle| sink.take(rectangle, held, first, worker));

@@ -90,7 +90,7 @@ impl SieveBuffer {
 
     fn count_miss(&mut self, file: &InFile) -> Result<()> {
         // Addresses change only together with what they point to.
-        self.missed += u32::from(file.overwrite == Overwrite::InPlace);
+        self.missed += u32::from(file.overwrite == Overwrite::InPlace || !file.scope.is_writable());
         if self.missed < PATIENCE {
             return Ok(());
         }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_observe::ChunkUse;
 use h5glass_vfd::Cause;
+use smallvec::SmallVec;
 
 use super::DatasetRef;
 use super::dataset::{State, Storage};
@@ -60,7 +61,7 @@ impl<'a> DatasetRef<'a> {
     #[inline(always)]
     fn stretch_of(self, state: &State, region: &Region, count: usize) -> Option<(Range<u64>, InFile<'a>)> {
         let (Storage::Contiguous(address), size) = (&state.storage, self.ty.size as u64) else { return None };
-        if (count as u64).saturating_mul(size) > LONGEST_STRETCH || self.uses_heap || self.scope.lends() {
+        if (count as u64).saturating_mul(size) > LONGEST_STRETCH || self.scope.lends() {
             return None;
         }
         let run = run_of(region, count, &state.space, &state.space.dims, drop)?;
@@ -95,8 +96,15 @@ impl<'a> DatasetRef<'a> {
     #[inline]
     fn read_stretch(self, state: &State, bytes: Range<u64>, file: &InFile, sink: Sink) -> Result<()> {
         let mut buffer = state.sieve.lock();
-        if let Some(held) = buffer.lend(&bytes, file)? {
-            return sink.take_run(held, self.scope);
+        match buffer.lend(&bytes, file)? {
+            // The heap takes the structure lock, which comes before the buffer's.
+            Some(held) if self.uses_heap => {
+                let ids = SmallVec::<[u8; 64]>::from_slice(held);
+                drop(buffer);
+                return sink.take_run(&ids, self.scope);
+            }
+            Some(held) => return sink.take_run(held, self.scope),
+            None => {}
         }
         let read = |stored: &dyn Stored| {
             if sink.is_direct() {

@@ -129,7 +129,7 @@ impl ErrorStack {
 
     #[track_caller]
     pub(super) fn new(major: MajorErrorCode, minor: MinorErrorCode, text: String) -> Self {
-        let text = Escaped(text.as_bytes()).to_string();
+        let text = escaped(text);
         let frames =
             vec![ErrorFrame { text: text.clone(), call: "", major, minor, source: Location::caller() }];
         let kind = ErrorKind::usual_for(minor);
@@ -144,8 +144,8 @@ impl ErrorStack {
     #[track_caller]
     pub(super) fn push(&mut self, text: String) {
         let Some(&ErrorFrame { call, major, minor, .. }) = self.0.top() else { return };
-        let text = Escaped(text.as_bytes()).to_string();
-        self.0.message = format!("{text}: {}", self.0.message);
+        let text = escaped(text);
+        self.0.message = [&text, ": ", &self.0.message].concat();
         self.0.frames.insert(0, ErrorFrame { text, call, major, minor, source: Location::caller() });
     }
 
@@ -155,6 +155,12 @@ impl ErrorStack {
             (top.major, top.minor) = codes;
         }
     }
+}
+
+/// Programs probe for names by failing to open them, so the usual text is not copied.
+fn escaped(text: String) -> String {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { text } else { Escaped(text.as_bytes()).to_string() }
 }
 
 impl fmt::Display for ErrorStack {

@@ -51,7 +51,7 @@ impl OpenFile {
     ) -> Result<R> {
         let turn = match self.store.writers().peers().filter(|_| is_collective) {
             Some(peers) => self.begin(peers, call)?.map(|turn| (peers, turn)),
-            None => None,
+            None => return body(),
         };
         let result = body();
         match turn {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Hyperslab, Ix, SliceOrIndex, index};
 use crate::Result;
-use crate::format::Region;
+use crate::format::{Axis, Region};
 
 /// The sizes of an array's axes.
 pub(crate) type Shape = SmallVec<[Ix; 4]>;
@@ -184,7 +184,10 @@ fn resolve_slices(
     let Region::Regular(axes) = region else { unreachable!("it was just set") };
     let (mut nothing, mut everything) = (false, true);
     for (number, (slice, &size)) in slices.iter().zip(dims).enumerate() {
-        let axis = slice.resolve(number, size)?;
+        let axis = match slice.run_within(size) {
+            Some(run) => Axis::run(run.start as u64, run.len() as u64),
+            None => slice.resolve(number, size)?,
+        };
         let taken = axis.count * axis.block;
         nothing |= taken == 0;
         everything &= taken == size;

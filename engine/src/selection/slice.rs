@@ -118,22 +118,20 @@ impl SliceOrIndex {
         Ok(self)
     }
 
-    /// The indices that this takes from axis `number`, whose size is `size`.
+    /// The indices that this takes from an axis of `size`, if they are plainly one run.
     #[inline]
-    pub(super) fn resolve(self, number: usize, size: u64) -> Result<Axis> {
+    pub(super) fn run_within(self, size: u64) -> Option<Range<usize>> {
         let run = match self {
             Self::Index(at) => at..at.saturating_add(1),
             Self::SliceTo { start, step: 1, end, block: 1 } => start..end,
             Self::Unlimited { start, step: 1, block: 1 } => start..index(size),
             _ => 0..0,
         };
-        if !run.is_empty() && run.end as u64 <= size {
-            return Ok(Axis::run(run.start as u64, run.len() as u64));
-        }
-        self.resolve_any(number, size)
+        (!run.is_empty() && run.end as u64 <= size).then_some(run)
     }
 
-    fn resolve_any(self, number: usize, size: u64) -> Result<Axis> {
+    /// The indices that this takes from axis `number`, whose size is `size`.
+    pub(super) fn resolve(self, number: usize, size: u64) -> Result<Axis> {
         let pattern @ (start, step, block) = self.pattern();
         let (count, stated_end) = match self {
             Self::Index(_) => (1, start),

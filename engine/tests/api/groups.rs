@@ -159,3 +159,15 @@ fn a_name_follows_the_moves_of_its_own_links() -> Result<()> {
     assert_eq!(inner.name(), "/alias");
     Ok(())
 }
+
+#[test]
+fn a_missing_link_is_none() -> Result<()> {
+    let file = File::in_memory()?;
+    file.link_soft("/nowhere", "group/dangling")?;
+    assert_eq!(file.optional_link("group/dangling")?, Some(file.link("group/dangling")?));
+    for path in ["group/other", "other/dangling", "group/dangling/below"] {
+        assert_eq!(file.optional_link(path)?, None);
+    }
+    assert!(file.optional_link("").is_err());
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! Small transfers, whose elements may wait in memory, among large ones and changes of shape.
 
 use h5glass::plist::dataset_create::Layout;
+use h5glass::types::VarLenUnicode;
 use h5glass::{Dataset, File, Result};
 use ndarray::{Array2, arr2, s};
 use proptest::prelude::*;
@@ -175,6 +176,28 @@ fn elements_wait_only_in_a_file_that_is_locked() -> Result<()> {
     }
     drop(dataset);
     assert_eq!(File::open(&path)?.dataset("d")?.read_raw::<u8>()?, [1, 2].repeat(20));
+    Ok(())
+}
+
+#[test]
+fn single_strings_are_read_as_last_written() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let file = File::create(dir.path().join("words.h5"))?;
+    let words = file.new_dataset::<VarLenUnicode>().shape(40).create("words")?;
+    for round in 0..3 {
+        for at in 0..40 {
+            let word: VarLenUnicode = format!("word {at} of round {round}").parse().unwrap();
+            words.write_slice(std::slice::from_ref(&word), at..at + 1)?;
+            assert_eq!(words.read_slice_1d::<VarLenUnicode, _>(at..at + 1)?[0], word);
+        }
+        file.flush()?;
+    }
+    drop((words, file));
+    let words = File::open(dir.path().join("words.h5"))?.dataset("words")?;
+    for at in 0..38 {
+        let found = words.read_slice_1d::<VarLenUnicode, _>(s![at..at + 3; 1 + at as isize % 2])?;
+        assert_eq!(found[found.len() - 1].as_str(), format!("word {} of round 2", at + 2));
+    }
     Ok(())
 }
 
