@@ -48,6 +48,8 @@ impl Store {
             let (header, sections) = self.stored_sections(manager)?;
             sections.iter().try_for_each(|it| self.check_range(Address(it.start), it.len))?;
             listed.push((slot, sections));
+            // The file must stop listing this space as free no later than anything refers to it.
+            scope.tie(manager);
             scope.delete(Kind::FreeSpaceHeader, manager, header.image_len(self.sizes))?;
             if let Some(list) = header.list.get() {
                 scope.delete(Kind::FreeSpaceList, list, header.list_space.0 as usize)?;
@@ -100,7 +102,8 @@ impl Store {
             let sections = list.ranges().map(|it| Section { start: it.start, len: it.end - it.start, class });
             let mut image = Vec::new();
             header.encode_list(info.managers[slot], &Vec::from_iter(sections), self.sizes, &mut image);
-            header.list_len = Length(image.len() as u64 + 4);
+            // It is padded, since libhdf5 fails to flush if it then takes space from a list with room to spare.
+            header.list_len = header.list_space;
             scope.put(Kind::FreeSpaceList, header.list, Block::new(list_shape(&header), &image[5..]))?;
             scope.put(Kind::FreeSpaceHeader, info.managers[slot], header)?;
         }

@@ -1,5 +1,7 @@
 //! What the validator and the byte map say of the files that we write.
 
+use std::cell::Cell;
+
 use h5glass::inspect::{self, Code, Kind, Map, Problem};
 
 use crate::disk::Disk;
@@ -86,4 +88,21 @@ fn a_file_that_records_its_free_space_has_no_gaps() {
             }
         });
     });
+}
+
+/// libhdf5 fails to change a list that is shorter than its space, if that fills it or happens during a flush.
+#[test]
+fn lists_of_free_space_have_no_room_to_spare() {
+    let count = Cell::new(0);
+    for_sequences(20, 40, |settings, choices| {
+        at_each_close(settings, choices, |bytes| {
+            for header in tiled_map(bytes).regions().iter().filter(|it| it.kind() == Kind::FreeSpaceHeader) {
+                // Both lengths precede the checksum.
+                let (len, space) = bytes[header.range().end as usize - 20..][..16].split_at(8);
+                assert_eq!(len, space, "{header:?}");
+                count.set(count.get() + 1);
+            }
+        });
+    });
+    assert!(count.get() > 20);
 }

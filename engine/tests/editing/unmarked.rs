@@ -6,11 +6,12 @@ use h5glass::inspect::{Code, Problem};
 use h5glass::{File, OpenMode, Result};
 
 use crate::crashes::{Crash, Moment, Run, number_at};
+use crate::disk::Disk;
 use crate::engine::Session;
 use crate::for_sequences;
 use crate::model::{Entry, View};
 use crate::settings::Settings;
-use crate::soundness::assert_valid_but_for;
+use crate::soundness::{assert_valid, assert_valid_but_for};
 
 pub fn is_marked(bytes: &[u8], settings: Settings) -> bool {
     bytes[if settings.user_block { 4096 } else { 0 } + 8] > 3
@@ -65,11 +66,12 @@ fn a_half_applied_commit_is_marked_or_sound_without_its_record() {
         run.for_each_kill(|bytes, moments| {
             if has_record(bytes) && !is_marked(bytes, settings) {
                 let (path, without_record) = (folder.path().join("cut.h5"), &bytes[..bytes.len() - 1]);
-                // A heap gets a link or an attribute before its index does, and counts it from then on.
-                let is_unlisted = |problem: &Problem| {
-                    problem.code == Code::StaleStatistic && problem.message.starts_with("the heap counts")
+                // A heap counts an object before its index lists it, and chunks precede the shape that covers them.
+                let is_early = |problem: &Problem| match problem.code {
+                    Code::StaleStatistic => problem.message.starts_with("the heap counts"),
+                    code => code == Code::StrayChunk,
                 };
-                assert_valid_but_for(is_unlisted, without_record, &"without its record");
+                assert_valid_but_for(is_early, without_record, &"without its record");
                 std::fs::write(&path, without_record).unwrap();
                 assert_between(
                     moments,
@@ -81,6 +83,36 @@ fn a_half_applied_commit_is_marked_or_sound_without_its_record() {
     });
     println!("{} unmarked states with a record", count.get());
     assert!(count.get() > 20);
+}
+
+/// Until the superblock's extension is written, the file lists as free what the commit has begun to use.
+#[test]
+fn taking_over_stored_free_space_needs_the_mark() -> Result<()> {
+    for strategy in [1, 2] {
+        let (settings, disk) = (Settings { strategy, ..Settings::default() }, Disk::holding(Vec::new()));
+        disk.state().has_pages = true;
+        let mut builder = settings.builder();
+        builder.fapl().custom_driver(disk.clone());
+        let file = builder.create("disk")?;
+        ["gone", "kept"].iter().try_for_each(|name| file.create_group(name).map(drop))?;
+        file.unlink("gone")?;
+        file.close()?;
+        let mut bytes = disk.state().bytes.clone();
+        let file = builder.open_rw("disk")?;
+        disk.state().events.clear();
+        file.link_soft("/kept", &"a name that makes the heap move ".repeat(4))?;
+        file.flush()?;
+        let mut unmarked = 0;
+        for event in &disk.state().events {
+            event.apply(&mut bytes);
+            if has_record(&bytes) && !is_marked(&bytes, settings) {
+                assert_valid(&bytes[..bytes.len() - 1], &"without its record");
+                unmarked += 1;
+            }
+        }
+        assert!(unmarked > 0);
+    }
+    Ok(())
 }
 
 #[test]

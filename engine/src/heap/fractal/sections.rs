@@ -73,7 +73,7 @@ impl FractalHeap<'_> {
         header.list_len = Length(needed);
         if let Some(mut stored) = stored
             && free.count() > 0
-            && (needed..=4 * needed).contains(&header.list_space.0)
+            && needed == header.list_space.0
             && !scope.must_copy(header.list, header.list_space.0)
         {
             (stored.header, stored.free) = (*header, free);
@@ -82,7 +82,8 @@ impl FractalHeap<'_> {
         if let Some(list) = std::mem::take(&mut header.list).get() {
             scope.delete(kind, list, header.list_space.0 as usize)?;
         }
-        header.list_space = Length(needed + needed / 2);
+        // libhdf5 fails when a list grows to fill just the room that it had to spare.
+        header.list_space = Length(needed);
         if free.count() > 0 {
             header.list = scope.allocate(header.list_space.0, kind.flavor())?;
             scope.put(kind, header.list, Sections { manager, header: *header, free })?;
