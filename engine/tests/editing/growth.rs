@@ -65,8 +65,7 @@ pub const UPDATES: [Update; 9] = [
     Update {
         name: "overwrite_strings_in_turn",
         rounds: 200,
-        // A collection, and the attributes' list of free space, which moves whenever its length changes.
-        rewrites: 4096 + 256,
+        rewrites: 4096,
         apply: |file, round| {
             let mut names = (0..50).filter(|&name| round == 0 || name == round % 50);
             names.try_for_each(|name| {

@@ -90,16 +90,19 @@ fn a_file_that_records_its_free_space_has_no_gaps() {
     });
 }
 
-/// libhdf5 fails to change a list that is shorter than its space, if that fills it or happens during a flush.
+/// libhdf5 fails to change a list that is shorter than its space, if that just fills it or happens during a flush.
 #[test]
-fn lists_of_free_space_have_no_room_to_spare() {
+fn a_files_free_list_has_no_room_to_spare_and_a_heaps_has_plenty() {
     let count = Cell::new(0);
     for_sequences(20, 40, |settings, choices| {
         at_each_close(settings, choices, |bytes| {
             for header in tiled_map(bytes).regions().iter().filter(|it| it.kind() == Kind::FreeSpaceHeader) {
                 // Both lengths precede the checksum.
-                let (len, space) = bytes[header.range().end as usize - 20..][..16].split_at(8);
-                assert_eq!(len, space, "{header:?}");
+                let header = &bytes[header.range().start as usize..header.range().end as usize];
+                let field =
+                    |back: usize| u64::from_le_bytes(*header[header.len() - back..].first_chunk().unwrap());
+                let (slack, is_of_file) = (field(12) - field(20), header[5] == 1);
+                assert!(if is_of_file { slack == 0 } else { slack >= 32 }, "{header:?}");
                 count.set(count.get() + 1);
             }
         });

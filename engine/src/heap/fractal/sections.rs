@@ -48,6 +48,10 @@ impl Structure for Sections {
     }
 }
 
+/// libhdf5 fails if its first change to a list fills just the room that this had to spare, and that change adds less
+/// than this. Without any room, an unlink could not be stored on a full disk.
+const LEAST_SLACK: u64 = 32;
+
 impl FractalHeap<'_> {
     /// Lets `change` work on the free ranges, and stores the result.
     pub(super) fn with_sections<R>(&mut self, change: impl FnOnce(&mut FreeList) -> Result<R>) -> Result<R> {
@@ -73,7 +77,7 @@ impl FractalHeap<'_> {
         header.list_len = Length(needed);
         if let Some(mut stored) = stored
             && free.count() > 0
-            && needed == header.list_space.0
+            && (needed + LEAST_SLACK..=4 * needed + LEAST_SLACK).contains(&header.list_space.0)
             && !scope.must_copy(header.list, header.list_space.0)
         {
             (stored.header, stored.free) = (*header, free);
@@ -82,8 +86,7 @@ impl FractalHeap<'_> {
         if let Some(list) = std::mem::take(&mut header.list).get() {
             scope.delete(kind, list, header.list_space.0 as usize)?;
         }
-        // libhdf5 fails when a list grows to fill just the room that it had to spare.
-        header.list_space = Length(needed);
+        header.list_space = Length(needed + needed / 2 + LEAST_SLACK);
         if free.count() > 0 {
             header.list = scope.allocate(header.list_space.0, kind.flavor())?;
             scope.put(kind, header.list, Sections { manager, header: *header, free })?;
