@@ -109,3 +109,27 @@ fn a_files_free_list_has_no_room_to_spare_and_a_heaps_has_plenty() {
     });
     assert!(count.get() > 20);
 }
+
+/// The 256th section makes the count of each length a byte wider.
+#[test]
+fn a_heaps_free_list_has_room_for_wider_counts() -> h5glass::Result<()> {
+    let file = h5glass::File::with_options().with_fapl(|list| list.core_filebacked(false)).create("wide")?;
+    let names = Vec::from_iter((0..520).map(|at| format!("{at:04}{}", "x".repeat(at / 2))));
+    names.iter().try_for_each(|name| file.link_soft("/", name))?;
+    for name in names.iter().step_by(2).take(240) {
+        file.unlink(name)?;
+        let bytes = file.to_bytes()?;
+        let map = tiled_map(&bytes);
+        let header = map.regions().iter().find(|it| it.kind() == Kind::FreeSpaceHeader).unwrap().range();
+        let field =
+            |at: u64| u64::from_le_bytes(*bytes[(header.start + at) as usize..].first_chunk().unwrap());
+        let (sections, len, space) = (field(14), field(62), field(70));
+        // After 17 bytes of its own, a list has 5 for each section and 4 for each length.
+        let lengths = (len - 17 - 5 * sections) / 4;
+        assert!(
+            sections < 256 && space - len > lengths + 10,
+            "{sections} sections in {len} of {space} bytes"
+        );
+    }
+    Ok(())
+}

@@ -49,8 +49,11 @@ impl Structure for Sections {
 }
 
 /// libhdf5 fails if its first change to a list fills just the room that this had to spare, and that change adds less
-/// than this. Without any room, an unlink could not be stored on a full disk.
-const LEAST_SLACK: u64 = 32;
+/// than this: one section, and a byte to the count of each length if it is the 256th or the 65,536th. Without any room, an
+/// unlink could not be stored on a full disk.
+fn least_slack(free: &FreeList) -> u64 {
+    32 + free.count_lengths() as u64
+}
 
 impl FractalHeap<'_> {
     /// Lets `change` work on the free ranges, and stores the result.
@@ -75,9 +78,10 @@ impl FractalHeap<'_> {
         let needed =
             if free.count() > 0 { header.list_len_with(free.count_lengths(), scope.sizes()) } else { 0 };
         header.list_len = Length(needed);
+        let slack = least_slack(&free);
         if let Some(mut stored) = stored
             && free.count() > 0
-            && (needed + LEAST_SLACK..=4 * needed + LEAST_SLACK).contains(&header.list_space.0)
+            && (needed + slack..=4 * needed + slack).contains(&header.list_space.0)
             && !scope.must_copy(header.list, header.list_space.0)
         {
             (stored.header, stored.free) = (*header, free);
@@ -86,7 +90,7 @@ impl FractalHeap<'_> {
         if let Some(list) = std::mem::take(&mut header.list).get() {
             scope.delete(kind, list, header.list_space.0 as usize)?;
         }
-        header.list_space = Length(needed + needed / 2 + LEAST_SLACK);
+        header.list_space = Length(needed + needed / 2 + slack);
         if free.count() > 0 {
             header.list = scope.allocate(header.list_space.0, kind.flavor())?;
             scope.put(kind, header.list, Sections { manager, header: *header, free })?;
