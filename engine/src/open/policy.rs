@@ -116,11 +116,19 @@ impl Policy {
 }
 
 fn is_inside(path: &Path, folder: &Path) -> bool {
-    let real = |path| real_path(&std::path::absolute(path).ok()?).ok();
     match (Url::parse(path), Url::parse(folder)) {
-        (None, None) => real(path).zip(real(folder)).is_some_and(|(path, folder)| path.starts_with(folder)),
+        (None, None) => is_really_inside(path, folder).unwrap_or(false),
         (url, folder) => url.zip(folder).is_some_and(|(url, folder)| url.is_inside(&folder)),
     }
+}
+
+fn is_really_inside(path: &Path, folder: &Path) -> io::Result<bool> {
+    let (path, folder) = (std::path::absolute(path)?, std::path::absolute(folder)?);
+    // Each read of external storage asks, and resolving both paths takes a system call for each of their parts.
+    let is_entry = path.file_name().is_some()
+        && path.parent() == Some(&folder)
+        && path.symlink_metadata().is_ok_and(|found| found.is_file());
+    Ok(is_entry || real_path(&path)?.starts_with(real_path(&folder)?))
 }
 
 /// An absolute path with its symbolic links resolved, as far as it exists. A dangling link is an error, since
