@@ -100,13 +100,13 @@ fn H5Dget_chunk_storage_size(id: Id, offset: Array<u64>, size: Out<u64>) -> Resu
 fn H5Dchunk_iter(id: Id, list: Id, visit: Visit, context: Opaque) -> Result<c_int> {
     let visit = visit.ok_or_else(|| bad_value!("the callback is null"))?;
     check_list(list)?;
-    for ChunkInfo { offset, filter_mask, addr, size, .. } in get(id)?.stored_chunks()? {
+    let mut status = 0;
+    get(id)?.chunks_visit(|chunk| {
         // SAFETY: the program has given the function for this.
-        if let status @ 1.. = called(unsafe { visit(offset.as_ptr(), filter_mask, addr, size, context) })? {
-            return Ok(status);
-        }
-    }
-    Ok(0)
+        status = unsafe { visit(chunk.offset.as_ptr(), chunk.filter_mask, chunk.addr, chunk.size, context) };
+        (status != 0).into()
+    })?;
+    called(status)
 }
 
 #[api(Dataset, WriteError)]

@@ -80,13 +80,12 @@ pub(crate) fn visit_below(
 ) -> Result<c_int> {
     let (index, order) = (IndexType::from_c(index)?, IterationOrder::from_c(order)?);
     // A group that does not track the order of creation is listed by name.
-    let list = |group: &Group| {
-        group.stored_links(index, order).or_else(|_| group.stored_links(IndexType::Name, order))
-    };
+    let list =
+        |group: &Group| group.link_list(index, order).or_else(|_| group.link_list(IndexType::Name, order));
     let (mut seen, mut path) = (FxHashSet::from_iter([top.token().address()]), Vec::new());
-    let mut levels = vec![(top.clone(), list(top)?.into_iter(), 0)];
-    while let Some((group, links, prefix_len)) = levels.last_mut() {
-        let Some(link) = links.next() else {
+    let mut levels = vec![(top.clone(), list(top)?, 0.., 0)];
+    while let Some((group, links, positions, prefix_len)) = levels.last_mut() {
+        let Some(link) = positions.next().and_then(|at| links.get(at)) else {
             levels.pop();
             continue;
         };
@@ -94,13 +93,13 @@ pub(crate) fn visit_below(
         path.extend(&link.name);
         let is_new = matches!(link.target, LinkTarget::Hard(token) if seen.insert(token.address()));
         let object = is_new.then(|| group.object(&link.name)).transpose()?;
-        if let stop @ 1.. = called(with_text(&path, |path| visit(path, &link, object.as_ref()))?)? {
+        if let stop @ 1.. = called(with_text(&path, |path| visit(path, link, object.as_ref()))?)? {
             return Ok(stop);
         }
         if let Some(inner) = object.filter(|it| matches!(it.loc_type(), Ok(LocationType::Group))) {
             path.push(b'/');
             let inner = inner.as_group()?;
-            levels.push((inner.clone(), list(&inner)?.into_iter(), path.len()));
+            levels.push((inner.clone(), list(&inner)?, 0.., path.len()));
         }
     }
     Ok(0)

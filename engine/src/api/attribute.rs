@@ -187,10 +187,10 @@ impl Named for (Vec<u8>, AttrInfo) {
 type NamedInfo = (Vec<u8>, AttrInfo);
 
 fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
-    attribute::get_with(header, name, |found, elements| AttrInfo {
+    attribute::outline_with(header, name, |found, _| AttrInfo {
         creation_order: found.order.map(u32::from),
         char_encoding: encoding(found.utf8),
-        data_size: elements.len() as u64,
+        data_size: found.data_len(),
     })
 }
 

@@ -81,8 +81,15 @@ impl Dataset {
     where
         F: for<'a> FnMut(ChunkInfoRef<'a>) -> i32,
     {
-        for ChunkInfo { offset, filter_mask, addr, size } in self.stored_chunks()? {
-            match callback(ChunkInfoRef { offset: &offset, filter_mask, addr, size }) {
+        let chunks = self.call("chunks", || self.node().dataset_to_walk()?.remembered_chunks())?;
+        let base = self.site().file().store.base();
+        for (offset, StoredChunk { address, len, mask }) in chunks.iter() {
+            match callback(ChunkInfoRef {
+                offset,
+                filter_mask: *mask,
+                addr: address.plus(base).0,
+                size: *len,
+            }) {
                 0 => {}
                 1.. => break,
                 code => return Err(failure!(Dataset, Callback, "the visitor of chunks returned {code}")),

@@ -161,8 +161,9 @@ impl Group {
         };
         self.change("relink", Some(name), &arguments, || {
             check_no_nul(path, "the name")?;
-            let moved = || self.node().relink(name, to.place(path, link)?);
-            self.site().file().call(moved).inspect(|()| self.site().note_move(name, to.site(), path))
+            let route = to.site().join(path);
+            let moved = || self.node().relink(name, to.place(path, link)?, &route);
+            self.site().file().call(moved).inspect(|()| self.site().note_move(name, &route))
         })
     }
 

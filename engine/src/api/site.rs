@@ -98,7 +98,7 @@ impl Site {
     }
 
     /// This object's path with `name` appended, and without empty or `.` components.
-    fn join(&self, name: &[u8]) -> Path {
+    pub fn join(&self, name: &[u8]) -> Path {
         let own =
             if name.starts_with(b"/") || *self.trail.path == *b"/" { &[][..] } else { &self.trail.path };
         let mut path = Path::from_slice(own);
@@ -124,9 +124,9 @@ impl Site {
         }
     }
 
-    /// The link `name` from here has moved to `path` from `to`.
-    pub fn note_move(&self, name: &[u8], to: &Self, path: &[u8]) {
-        self.session().moves.link_moved(&self.join(name), &to.join(path));
+    /// The link `name` from here has moved to the absolute `path`.
+    pub fn note_move(&self, name: &[u8], path: &[u8]) {
+        self.session().moves.link_moved(&self.join(name), path);
     }
 
     /// A path that leads to the object now, or nothing if none does.

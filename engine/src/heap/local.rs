@@ -70,7 +70,7 @@ impl<'a> LocalHeap<'a> {
     pub fn string(&self, offset: u64) -> Result<Vec<u8>> {
         let mut text = Vec::new();
         self.scan(offset, |bytes| {
-            let end = bytes.iter().position(|&byte| byte == 0);
+            let end = memchr::memchr(0, bytes);
             text.extend_from_slice(&bytes[..end.unwrap_or(bytes.len())]);
             end
         })?;
@@ -80,14 +80,13 @@ impl<'a> LocalHeap<'a> {
     /// How `text` sorts against the string at `offset`.
     pub fn compare(&self, mut text: &[u8], offset: u64) -> Result<Ordering> {
         self.scan(offset, |bytes| {
-            for &stored in bytes {
-                match text.split_first() {
-                    None if stored == 0 => return Some(Ordering::Equal),
-                    None => return Some(Ordering::Less),
-                    Some(_) if stored == 0 => return Some(Ordering::Greater),
-                    Some((&byte, rest)) if byte == stored => text = rest,
-                    Some((byte, _)) => return Some(byte.cmp(&stored)),
-                }
+            let bytes = &bytes[..bytes.len().min(text.len() + 1)];
+            if let Some(end) = memchr::memchr(0, bytes) {
+                return Some(text.cmp(&bytes[..end]));
+            }
+            match text.strip_prefix(bytes) {
+                Some(rest) => text = rest,
+                None => return Some(text.cmp(bytes)),
             }
             None
         })

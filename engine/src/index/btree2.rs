@@ -178,6 +178,22 @@ impl<'a> Tree<'a> {
         node(Kind::BTree2Header, self.address, self.header.image_len(self.scope.sizes()))
     }
 
+    /// The bytes of the header and the nodes. It reads no leaf.
+    pub fn stored_len(&self) -> Result<u64> {
+        let (mut level, mut visited) = (Vec::from_iter(self.root()), Visited::default());
+        let mut count = level.len() as u64;
+        for depth in (1..=self.header.depth).rev() {
+            let node_len = self.header.node_len.into();
+            self.scope.announce(kind(depth).flavor(), level.iter().map(|node| (node.address, node_len)));
+            for pointer in std::mem::take(&mut level) {
+                visited.enter(pointer.address)?;
+                level.extend_from_slice(&self.node(pointer, depth)?.children);
+            }
+            count += level.len() as u64;
+        }
+        Ok(self.header.image_len(self.scope.sizes()) as u64 + count * u64::from(self.header.node_len))
+    }
+
     fn walk_from(
         &self,
         pointer: Pointer,

@@ -298,6 +298,15 @@ impl<'a> ExtensibleArray<'a> {
         self.walk_admitted(&mut |_, _, _| true, visit, leave)
     }
 
+    /// The bytes of all its parts, as the header counts them.
+    pub fn stored_len(&self) -> u64 {
+        let Placed(_, address, shape) = self.index_block();
+        let own = self.header.image_len(self.scope.sizes()) + address.get().map_or(0, |_| shape.len);
+        (own as u64)
+            .saturating_add(self.header.super_block_bytes.0)
+            .saturating_add(self.header.data_block_bytes.0)
+    }
+
     /// Like `walk`, without the blocks that `admit` refuses.
     pub fn walk_admitted(
         &self,

@@ -127,6 +127,12 @@ impl<'a> FixedArray<'a> {
         self.walk_admitted(&mut |_, _, _| true, visit, leave)
     }
 
+    /// The bytes of the header, the block and its pages.
+    pub fn stored_len(&self) -> u64 {
+        let block_len = self.header.block.get().map_or(0, |_| self.allocation_len());
+        (self.header.image_len(self.scope.sizes()) + block_len) as u64
+    }
+
     /// Like `walk`, without the blocks that `admit` refuses.
     pub fn walk_admitted(
         &self,

@@ -76,9 +76,9 @@ impl Attribute {
         Self { name: name.into(), utf8: false, order: None, ty, committed: None, space, data, description }
     }
 
-    /// Its elements, which may be many, stay in `body`.
+    /// Its elements, which may be many, stay in `body`. They are cut short if that lacks its last `unread` bytes.
     #[inline(always)]
-    fn decode<'b>(scope: Scope, body: &'b [u8], order: Option<u16>) -> Result<(Self, &'b [u8])> {
+    fn decode<'b>(scope: Scope, body: &'b [u8], unread: u64, order: Option<u16>) -> Result<(Self, &'b [u8])> {
         let AttributeMessage { name, utf8, datatype, dataspace, data } = AttributeMessage::decode(body)?;
         let ty = Type::decode_shared(&part_body(scope, MessageType::DATATYPE, datatype)?, scope.sizes())?;
         let space = Space::decode(&part_body(scope, MessageType::DATASPACE, dataspace)?, scope.sizes())?;
@@ -87,12 +87,18 @@ impl Attribute {
             false => None,
         };
         let (len, description) = (space.byte_len(ty.size)?, description_in(scope, body, data.len()));
-        let data =
-            data.get(..len as usize).ok_or_else(|| corrupt!("it holds {} of its {len} bytes", data.len()))?;
+        let held = data.len() as u64 + unread;
+        if held < len {
+            return Err(corrupt!("it holds {held} of its {len} bytes"));
+        }
         Ok((
             Self { name: name.to_vec(), utf8, order, ty, committed, space, data: Body::new(), description },
-            data,
+            data.get(..len as usize).unwrap_or(data),
         ))
+    }
+
+    pub fn data_len(&self) -> u64 {
+        self.space.count() * self.ty.size as u64
     }
 
     pub fn encode(&self, scope: Scope) -> Result<Message> {
@@ -141,7 +147,9 @@ pub(crate) fn exists(header: &Header, name: &[u8]) -> Result<bool> {
 }
 
 pub(crate) fn list_one(header: &Header, name: &[u8]) -> Result<Option<Listed>> {
-    TABLE.find(header, name, |message| Ok(Listed { name: name.to_vec(), order: order_in(header, message) }))
+    TABLE.find_outline(header, name, |message, _| {
+        Ok(Listed { name: name.to_vec(), order: order_in(header, message) })
+    })
 }
 
 pub(crate) fn get(header: &Header, name: &[u8]) -> Result<Attribute> {
@@ -155,15 +163,39 @@ pub(crate) fn get_with<R>(
     name: &[u8],
     keep: impl FnOnce(Attribute, &[u8]) -> R,
 ) -> Result<R> {
-    let decode = |message: MessageRef| {
-        let body = shared::resolve(header.scope, message)?;
-        let (attribute, elements) = Attribute::decode(header.scope, &body, order_in(header, message))?;
-        Ok(keep(attribute, elements))
-    };
-    let found = TABLE
-        .find(header, name, decode)
-        .map_err(|error| error.within(format_args!("attribute {}", quoted(name))));
-    found?.ok_or_else(|| missing(name))
+    required(name, TABLE.find(header, name, |message| decode_with(header, message, 0, keep)))
+}
+
+/// The same, but `keep` may get only the first of many elements.
+#[inline]
+pub(crate) fn outline_with<R>(
+    header: &Header,
+    name: &[u8],
+    keep: impl FnOnce(Attribute, &[u8]) -> R,
+) -> Result<R> {
+    required(
+        name,
+        TABLE.find_outline(header, name, |message, unread| decode_with(header, message, unread, keep)),
+    )
+}
+
+#[inline]
+fn decode_with<R>(
+    header: &Header,
+    message: MessageRef,
+    unread: u64,
+    keep: impl FnOnce(Attribute, &[u8]) -> R,
+) -> Result<R> {
+    let body = shared::resolve(header.scope, message)?;
+    let (attribute, elements) = Attribute::decode(header.scope, &body, unread, order_in(header, message))?;
+    Ok(keep(attribute, elements))
+}
+
+#[inline]
+fn required<R>(name: &[u8], found: Result<Option<R>>) -> Result<R> {
+    found
+        .map_err(|error| error.within(format_args!("attribute {}", quoted(name))))?
+        .ok_or_else(|| missing(name))
 }
 
 /// The `len` bytes of elements of the attribute that `description` describes, if it is a message of the header.
@@ -194,7 +226,7 @@ pub(crate) fn rewrite_dense(
 /// The attributes in the order of their index, or else of their messages.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
     let (mut all, mut listing) = (Vec::new(), limits::Listing::of("attributes"));
-    TABLE.for_each(header, &mut |message| {
+    TABLE.for_each_outline(header, &mut |message| {
         let name = TABLE.with_name(header.scope, message, <[u8]>::to_vec)?;
         listing.add(size_of::<Listed>() + name.len())?;
         all.push(Listed { name, order: order_in(header, message) });
@@ -260,7 +292,7 @@ pub(crate) fn insert(header: &mut Header, attribute: &Attribute, mut message: Me
 /// elements own heap objects, which the caller frees.
 fn release(scope: Scope, message: MessageRef, unused: &mut Vec<Address>) -> Result<Option<Attribute>> {
     let Some(body) = shared::release(scope, message, unused)? else { return Ok(None) };
-    let (stored, decoded) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, None).ok());
+    let (stored, decoded) = (AttributeMessage::decode(&body)?, Attribute::decode(scope, &body, 0, None).ok());
     let owner = decoded.filter(|(attribute, _)| attribute.ty.uses_heap());
     let attribute =
         owner.map(|(attribute, elements)| Attribute { data: Body::from_slice(elements), ..attribute });

@@ -4,17 +4,18 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::table::Table;
-use crate::Result;
+use crate::format::attribute::AttributeMessage;
 use crate::format::btree2::RecordType;
 use crate::format::link::{Link, StorageInfo};
 use crate::format::message::{Body, Message, MessageFlags, MessageRef, Shared};
 use crate::format::{Address, Decoder, Encoder, lookup3};
 use crate::heap::{FractalHeap, HeapShape};
-use crate::index::btree2::{NodeVisitor, Sizing, Tree};
+use crate::index::btree2::{Sizing, Tree};
 use crate::store::Scope;
+use crate::{IndexUsage, Result};
 
-/// More bytes than any message has before its name, with the name's padding.
-const BEFORE_NAME: u64 = 32;
+/// So much of a long attribute is read in the hope that it has the name, the type and the shape.
+const OUTLINE_LEN: u64 = 4096;
 
 /// What the two trees know of an item. Not every kind of record has every field.
 #[derive(Clone, Copy, Default)]
@@ -69,13 +70,20 @@ impl Form {
     }
 }
 
+/// A message that may lack the end of an attribute's elements.
+pub(super) struct Outline {
+    pub message: Message<Body>,
+    /// How many bytes it lacks.
+    pub unread: u64,
+}
+
 /// The heap, and the way from a record to its message.
 struct Items<'a> {
     scope: Scope<'a>,
     table: Table,
     heap: FractalHeap<'a>,
-    /// The last message whose name was the one sought, unless only its start was read.
-    matched: Option<Message<Body>>,
+    /// The last message whose name was the one sought.
+    matched: Option<Outline>,
 }
 
 impl Items<'_> {
@@ -87,12 +95,33 @@ impl Items<'_> {
                 Cow::Owned(body) => Body::from_vec(body),
             },
         };
-        Ok(Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body })
+        Ok(self.with_body(record, body))
+    }
+
+    #[inline]
+    fn with_body(&self, record: Record, body: Body) -> Message<Body> {
+        Message { kind: self.table.item_type(), flags: record.flags, order: record.order as u16, body }
+    }
+
+    #[inline]
+    fn outline(&mut self, record: Record) -> Result<Outline> {
+        if self.table == Table::Attributes
+            && !record.flags.contains(MessageFlags::SHARED)
+            && let Some((start, unread)) =
+                self.heap.read_start(&record.id[..self.heap.id_len()], OUTLINE_LEN)?
+            && AttributeMessage::decode(&start).is_ok()
+        {
+            return Ok(Outline { message: self.with_body(record, Body::from_vec(start)), unread });
+        }
+        self.message(record).map(|message| Outline { message, unread: 0 })
     }
 
     /// The message of the record that a search has just found.
     fn found(&mut self, record: Record) -> Result<Message<Body>> {
-        self.matched.take().map_or_else(|| self.message(record), Ok)
+        match self.matched.take() {
+            Some(Outline { message, unread: 0 }) => Ok(message),
+            _ => self.message(record),
+        }
     }
 
     /// Records sort by the name's hash, then by the name.
@@ -107,19 +136,10 @@ impl Items<'_> {
 
     #[inline(never)]
     fn compare_names(&mut self, name: &[u8], record: &[u8]) -> Result<Ordering> {
-        let record = self.table.name_form().decode(record)?;
-        if !record.flags.contains(MessageFlags::SHARED)
-            && let Some(start) =
-                self.heap.read_start(&record.id[..self.heap.id_len()], name.len() as u64 + BEFORE_NAME)?
-            && let start = Message::new(self.table.item_type(), &start[..])
-            && let Ok(order) = self.table.with_name(self.scope, start, |other| name.cmp(other))
-        {
-            return Ok(order);
-        }
-        let message = self.message(record)?;
-        let order = self.table.with_name(self.scope, message.view(), |other| name.cmp(other))?;
+        let outline = self.outline(self.table.name_form().decode(record)?)?;
+        let order = self.table.with_name(self.scope, outline.message.view(), |other| name.cmp(other))?;
         if order.is_eq() {
-            self.matched = Some(message);
+            self.matched = Some(outline);
         }
         Ok(order)
     }
@@ -206,14 +226,26 @@ impl<'a> Dense<'a> {
         self.record_of(name)?.map(|record| self.items.found(record)).transpose()
     }
 
-    /// Visits the messages in the heap's order, which reads each of its blocks once.
-    pub fn for_each(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
+    pub fn find_outline(&mut self, name: &[u8]) -> Result<Option<Outline>> {
+        Ok(self.record_of(name)?.and_then(|_| self.items.matched.take()))
+    }
+
+    /// In the heap's order, which reads each of its blocks once.
+    fn records(&mut self) -> Result<Vec<Record>> {
         let (form, mut records) = (self.items.table.name_form(), Vec::new());
         self.by_name.for_each(|record| form.decode(record).map(|record| records.push(record)))?;
         records.sort_by_cached_key(|record| self.items.heap.position(&record.id));
         let scope = self.items.scope;
         scope.rehearse(&records, |&record| self.items.message(record).map(drop))?;
-        records.into_iter().try_for_each(|record| visit(self.items.message(record)?.view()))
+        Ok(records)
+    }
+
+    pub fn for_each(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
+        self.records()?.into_iter().try_for_each(|record| visit(self.items.message(record)?.view()))
+    }
+
+    pub fn for_each_outline(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
+        self.records()?.into_iter().try_for_each(|record| visit(self.items.outline(record)?.message.view()))
     }
 
     pub fn insert(&mut self, name: &[u8], message: MessageRef) -> Result<()> {
@@ -271,13 +303,11 @@ impl<'a> Dense<'a> {
         Ok(Some(Message { kind, flags, order, body: body.into_vec() }))
     }
 
-    /// Visits the structures of the trees and the heap.
-    pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
-        self.order_tree()?
-            .iter()
-            .chain([&self.by_name])
-            .try_for_each(|tree| tree.walk_all(&mut |_| Ok(()), visit))?;
-        self.items.heap.walk(visit)
+    pub fn usage(&self) -> Result<IndexUsage> {
+        let index =
+            self.order_tree()?.iter().chain([&self.by_name]).map(Tree::stored_len).sum::<Result<_>>()?;
+        let mut usage = IndexUsage { index, heap: 0 };
+        self.items.heap.walk(&mut |kind, _, len| usage.count(kind, len)).map(|()| usage)
     }
 
     pub fn delete(self) -> Result<()> {

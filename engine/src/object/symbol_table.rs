@@ -116,8 +116,11 @@ impl<'a> Symbols<'a> {
     pub fn walk(&self, visit: &mut NodeVisitor) -> Result<()> {
         let sizes = self.scope.sizes();
         let leaf_len = SymbolNode::first_len(self.capacity(), sizes) as usize;
-        self.for_each_leaf(|address, _| visit(Kind::SymbolNode, address, leaf_len))?;
-        self.tree.walk(&mut |address, node| visit(Kind::BTree1, address, node.image_len(sizes)))?;
+        self.tree.walk(&mut |address, node| {
+            let mut leaves = node.children.iter().filter(|_| node.level == 0);
+            leaves.try_for_each(|&leaf| visit(Kind::SymbolNode, leaf, leaf_len))?;
+            visit(Kind::BTree1, address, node.image_len(sizes))
+        })?;
         self.heap.borrow().walk(visit)
     }
 

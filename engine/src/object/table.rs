@@ -112,6 +112,33 @@ impl Table {
         }
     }
 
+    /// The same, but the message may lack the end of an attribute's elements. `read` is told how many bytes.
+    pub fn find_outline<R>(
+        self,
+        header: &Header,
+        name: &[u8],
+        read: impl FnOnce(MessageRef, u64) -> Result<R>,
+    ) -> Result<Option<R>> {
+        match self.dense_info(header)? {
+            Some(info) => {
+                let found = Dense::open(header.scope, self, &info)?.find_outline(name)?;
+                found.map(|it| read(it.message.view(), it.unread)).transpose()
+            }
+            None => self.slot(header, name)?.map(|(_, message)| read(message, 0)).transpose(),
+        }
+    }
+
+    pub fn for_each_outline(
+        self,
+        header: &Header,
+        visit: &mut dyn FnMut(MessageRef) -> Result<()>,
+    ) -> Result<()> {
+        match self.dense(header)? {
+            Some(mut dense) => dense.for_each_outline(visit),
+            None => self.for_each(header, visit),
+        }
+    }
+
     pub fn for_each(self, header: &Header, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
         match self.dense(header)? {
             Some(mut dense) => dense.for_each(visit),

@@ -42,7 +42,7 @@ pub struct IndexUsage {
 }
 
 impl IndexUsage {
-    pub(crate) fn count(&mut self, kind: Kind, len: usize) -> Result<()> {
+    pub(super) fn count(&mut self, kind: Kind, len: usize) -> Result<()> {
         use Kind::*;
         let is_heap = matches!(
             kind,
@@ -74,9 +74,6 @@ pub(crate) fn of_links(header: &Header) -> Result<IndexUsage> {
 }
 
 fn of_table(header: &Header, table: Table) -> Result<IndexUsage> {
-    let mut usage = IndexUsage::default();
-    if let Some(info) = table.info(header)?.filter(|info| info.is_dense()) {
-        Dense::open(header.scope, table, &info)?.walk(&mut |kind, _, len| usage.count(kind, len))?;
-    }
-    Ok(usage)
+    let dense = table.info(header)?.filter(|info| info.is_dense());
+    dense.map_or(Ok(IndexUsage::default()), |info| Dense::open(header.scope, table, &info)?.usage())
 }

@@ -24,7 +24,7 @@ impl OpenAttribute {
 
     /// The bytes of its elements, unless it has lost its name.
     fn len_if_named_alike(&self) -> Option<usize> {
-        self.has_first_name().then(|| self.space.count() as usize * self.ty.size)
+        self.has_first_name().then(|| self.data_len() as usize)
     }
 
     /// Fetches it anew. `set_attr` may have given it another type or shape than a plan was made for.
@@ -117,8 +117,9 @@ impl Node {
     /// Fetches an attribute for a handle to it.
     pub fn open_attribute(&self, name: &[u8]) -> Result<Arc<OpenAttribute>> {
         self.with_header(|header| {
-            attribute::get_with(header, name, |mut attribute, elements| {
-                let generation = (elements.len() <= attribute.data.inline_size()).then(|| {
+            attribute::outline_with(header, name, |mut attribute, elements| {
+                let is_whole = elements.len() as u64 == attribute.data_len();
+                let generation = (is_whole && elements.len() <= attribute.data.inline_size()).then(|| {
                     attribute.data.extend_from_slice(elements);
                     header.scope.generation()
                 });

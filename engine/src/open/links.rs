@@ -263,8 +263,8 @@ impl Node {
         })
     }
 
-    /// Moves a link to `place`.
-    pub fn relink(&self, path: &[u8], place: Place) -> Result<()> {
+    /// Moves a link to `place`, whose absolute path is likely to be `route`.
+    pub fn relink(&self, path: &[u8], place: Place, route: &[u8]) -> Result<()> {
         let (parent, name) = split_last(path)?;
         let parent = self.follow(parent, &Access::default())?;
         if !Arc::ptr_eq(&parent.file, &place.group.file) {
@@ -273,7 +273,9 @@ impl Node {
         place.group.edit(|header| {
             let source = || Header::open(header.scope.store.of(parent.address));
             let link = group::find(&source()?, name)?.ok_or_else(|| missing(name))?;
-            if let Target::Hard(address) = link.target {
+            if let Target::Hard(address) = link.target
+                && !parent.file.leads_around(route, (parent.address, name), place.group.address)
+            {
                 parent.file.check_not_inside(address, (parent.address, name), place.group.address)?;
             }
             place.take(header)?;
@@ -291,6 +293,19 @@ impl Node {
 }
 
 impl OpenFile {
+    /// Whether the hard links of `route` reach `destination` without the `avoided` one. That spares a search.
+    fn leads_around(&self, route: &[u8], avoided: (Address, &[u8]), destination: Address) -> bool {
+        let step =
+            |at: Address, name: &[u8]| match group::target(&Header::open(self.store.of(at)).ok()?, name) {
+                Ok(Some(Target::Hard(next))) if (at, name) != avoided => Some(next),
+                _ => None,
+            };
+        let mut names = components(route);
+        let mut visited = std::iter::successors(Some(self.root), |&at| step(at, names.next()?));
+        // A move within a group changes nothing that leads to it.
+        destination == avoided.0 || visited.any(|at| at == destination)
+    }
+
     /// Moving a group's only link into the group's own subtree would cut all of it off.
     fn check_not_inside(
         &self,
@@ -298,10 +313,7 @@ impl OpenFile {
         (from, name): (Address, &[u8]),
         destination: Address,
     ) -> Result<()> {
-        if destination == from
-            || destination == self.root
-            || Header::open(self.store.of(moved))?.kind()? != ObjectKind::Group
-        {
+        if Header::open(self.store.of(moved))?.kind()? != ObjectKind::Group {
             return Ok(());
         }
         let reaches = |start: Address| {

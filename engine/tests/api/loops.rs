@@ -1,7 +1,7 @@
 //! Loops by position or by path take work in proportion to their length, and see each change.
 
 use h5glass::plist::file_access::LibraryVersion;
-use h5glass::{File, IndexType, IterationCursor, IterationOrder, Result};
+use h5glass::{Extents, File, IndexType, IterationCursor, IterationOrder, Result};
 
 const ORDER: (IndexType, IterationOrder) = (IndexType::Name, IterationOrder::Increasing);
 
@@ -83,6 +83,56 @@ fn names_follow_moves_and_tokens() -> Result<()> {
         assert_eq!(group.name(), "/other");
         Ok(())
     })
+}
+
+#[test]
+fn a_large_group_moves_without_being_searched_but_not_into_itself() -> Result<()> {
+    assert_linear(|file, count| {
+        let tree = file.create_group("0/tree")?;
+        (0..count).try_for_each(|number| file.relink(&name(number), &format!("0/tree/{number}")))?;
+        for number in 0..count {
+            file.create_group(&(number + 1).to_string())?;
+            file.relink(&format!("{number}/tree"), &format!("{}/tree", number + 1))?;
+        }
+        let path = format!("/{count}/tree");
+        assert_eq!((tree.name(), tree.len()), (path.clone(), count as u64));
+        file.link_soft(&path, "alias")?;
+        for (group, inside) in
+            [(&**file, &*format!("{path}/7/tree")), (file, "alias/tree"), (&tree, "7/tree")]
+        {
+            assert!(group.relink(&path, inside).unwrap_err().to_string().contains("into itself"));
+        }
+        // Another link keeps it in the file.
+        file.link_hard(&path, "second")?;
+        file.relink(&path, &format!("{path}/7/tree"))?;
+        file.unlink("second/7/tree")
+    })
+}
+
+#[test]
+fn the_size_of_an_index_is_known_without_reading_its_leaves() -> Result<()> {
+    for (extents, most) in
+        [(Extents::from([300, 200]), 5), ((300.., 200).into(), 5), ((300.., 200..).into(), 60)]
+    {
+        let file = File::with_options()
+            .with_fapl(|it| {
+                it.core_filebacked(false).libver_bounds(LibraryVersion::V110, LibraryVersion::V200)
+            })
+            .create("sizes")?;
+        let dataset = file.new_dataset::<u8>().chunk([1, 1]).shape(extents).create("dots")?;
+        dataset.write_raw(&[1; 60_000])?;
+        let map = h5glass::inspect::map_bytes(&file.to_bytes()?)?;
+        let own = map
+            .regions()
+            .iter()
+            .filter(|it| it.object().and_then(|at| map.path_of(at)) == Some(b"/dots".into()));
+        let all: u64 = own.map(|it| it.range().end - it.range().start).sum();
+        let (header, before) = (dataset.header_usage()?.total, file.cache_stats().total);
+        assert_eq!(dataset.index_usage()?.0.index, all - header - 60_000);
+        let after = file.cache_stats().total;
+        assert!(after.hits + after.misses < before.hits + before.misses + most);
+    }
+    Ok(())
 }
 
 #[test]

@@ -15,6 +15,7 @@ struct Distant {
     bytes: Core,
     /// The thread, the number of runs and the first flavor of each batch of reads.
     reads: Mutex<Vec<(ThreadId, usize, Flavor)>>,
+    bytes_read: Mutex<usize>,
     writes: Mutex<usize>,
     concurrency: usize,
     /// Claims to have read raw data.
@@ -41,6 +42,7 @@ impl Driver for Distant {
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
         let flavor = batch[0].extent().label.flavor;
         self.reads.lock().unwrap().push((std::thread::current().id(), runs(batch).count(), flavor));
+        *self.bytes_read.lock().unwrap() += batch.iter().map(|it| it.extent().len as usize).sum::<usize>();
         if self.lies && flavor == Flavor::Draw { Ok(()) } else { self.bytes.read_batch(batch) }
     }
 
@@ -161,6 +163,31 @@ fn a_locked_file_need_not_read_what_its_last_flush_wrote() -> Result<()> {
         assert_eq!(driver.reads.lock().unwrap().len(), if locks { 0 } else { 8 });
         assert_eq!(File::from_bytes(file.to_bytes()?)?.attr("step")?.read_scalar::<u32>()?, 1);
     }
+    Ok(())
+}
+
+#[test]
+fn a_long_attributes_elements_are_read_only_when_they_are_asked_for() -> Result<()> {
+    let (driver, values) = (Arc::new(Distant::default()), Vec::from_iter(0..250_000u32));
+    // The last two put the first elements at the end of what is read for a name, and beyond it.
+    let names = ["short".into(), "n".repeat(4048), "n".repeat(5000)];
+    let file = driver.options().create("long")?;
+    names.iter().try_for_each(|name| file.set_attr(name, &values).map(drop))?;
+    file.close()?;
+    let file = driver.options().open("long")?;
+    for name in &names {
+        assert_eq!(file.attr_info(name)?.data_size, 1_000_000);
+        assert_eq!(file.attr(name)?.read_raw::<u32>()?, values);
+    }
+    let millions = || std::mem::take(&mut *driver.bytes_read.lock().unwrap()) / 1_000_000;
+    millions();
+    let attribute = file.attr("short")?;
+    assert_eq!(
+        (attribute.shape(), file.attr_info("short")?.data_size, millions()),
+        (vec![250_000], 1_000_000, 0)
+    );
+    assert_eq!((attribute.read_raw::<u32>()? == values, millions()), (true, 1));
+    assert_eq!((file.attr_names()?.len(), millions()), (3, 1));
     Ok(())
 }
 

@@ -108,7 +108,7 @@ impl DatasetRef<'_> {
         let (state, mut usage) = (self.state.read(), crate::IndexUsage::default());
         if let Storage::Chunked(chunks) = &state.storage {
             let _hold = self.scope.read()?;
-            chunks.index.walk(self.scope, &mut |_, _| Ok(()), &mut |kind, _, len| usage.count(kind, len))?;
+            usage.index = chunks.index.stored_len(self.scope)?;
         }
         Ok(usage)
     }

@@ -158,14 +158,16 @@ impl<'a> FractalHeap<'a> {
         }
     }
 
-    /// Up to `len` bytes from the start of an object, if that spares reading the rest.
+    /// Up to `len` bytes from the start of an object and the number of those that follow, if it can be read in part.
     #[inline]
-    pub fn read_start(&self, id: &[u8], len: u64) -> Result<Option<Vec<u8>>> {
+    pub fn read_start(&self, id: &[u8], len: u64) -> Result<Option<(Vec<u8>, u64)>> {
         if self.class(id)? != HUGE || self.chain.is_some() {
             return Ok(None);
         }
         let place = self.huge_place(id)?;
-        self.scope.read_raw_vec(place.address, place.stored_len.min(len), Cause::CacheMiss).map(Some)
+        self.scope.check_range(place.address, place.stored_len)?;
+        let start = self.scope.read_raw_vec(place.address, place.stored_len.min(len), Cause::CacheMiss)?;
+        Ok(Some((start, place.stored_len.saturating_sub(len))))
     }
 
     /// The mean length of the objects that have space of their own.

@@ -317,6 +317,28 @@ impl ChunkIndex {
         }
     }
 
+    /// The bytes that the index itself takes. Only a version 1 B-tree must be read whole for that.
+    pub fn stored_len(&self, scope: Scope) -> Result<u64> {
+        let Some(address) = self.chunking.address.get() else { return Ok(0) };
+        let elements = self.elements(scope.sizes());
+        match self.chunking.index {
+            IndexKind::Single(_) | IndexKind::Implicit => Ok(0),
+            IndexKind::FixedArray { .. } => Ok(FixedArray::open(scope, address, elements)?.stored_len()),
+            IndexKind::ExtensibleArray(_) => {
+                Ok(ExtensibleArray::open(scope, address, elements)?.stored_len())
+            }
+            IndexKind::BTree2 { .. } => self.btree2(scope)?.stored_len(),
+            IndexKind::BTree1 => {
+                let mut len = 0;
+                self.btree1(scope).walk(&mut |_, node| {
+                    len += crate::format::Structure::image_len(node, scope.sizes()) as u64;
+                    Ok(())
+                })?;
+                Ok(len)
+            }
+        }
+    }
+
     /// Visits the chunks in the index's order, and its own structures after them.
     pub fn walk(&self, scope: Scope, visit: &mut ChunkVisitor, leave: &mut NodeVisitor) -> Result<()> {
         let Some(address) = self.chunking.address.get() else { return Ok(()) };
