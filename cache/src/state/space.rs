@@ -73,7 +73,8 @@ impl State {
     }
 
     pub fn evict_where(&mut self, is_chosen: impl Fn(&Key) -> bool) -> Result<()> {
-        let mut pending: Vec<_> = self.table.iter().map(|slot| slot.key.address).collect();
+        let mut pending: Vec<_> =
+            self.table.iter().filter(|slot| is_chosen(&slot.key)).map(|slot| slot.key.address).collect();
         pending.sort_unstable_by(|a, b| b.cmp(a));
         while let Some(address) = pending.pop() {
             if let Some(slot) =

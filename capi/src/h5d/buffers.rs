@@ -14,6 +14,9 @@ type Supply = Option<unsafe extern "C" fn(*mut *const u8, *mut usize, Opaque) ->
 /// `H5D_gather_func_t`.
 type Drain = Option<unsafe extern "C" fn(*const u8, usize, Opaque) -> c_int>;
 
+/// About so many bytes are filled by one copy.
+const FILLED_LEN: usize = 4096;
+
 /// A caller's array.
 struct Elements {
     first: *mut u8,
@@ -42,7 +45,7 @@ impl Elements {
 /// A null `value` stands for zeros.
 #[api(Dataset, CantInit)]
 fn H5Dfill(value: Array<u8>, value_type: Id, buffer: Opaque, datatype: Id, space: Id) -> Result<()> {
-    let (elements, mut offsets) = (Elements::new(buffer, datatype)?, h5s::get(space)?.runs()?.flatten());
+    let (elements, runs) = (Elements::new(buffer, datatype)?, h5s::get(space)?.runs()?);
     let (from, to) = (h5t::get(value_type)?, h5t::get(datatype)?);
     let value = value.optional(from.size());
     let converted = || {
@@ -57,14 +60,21 @@ fn H5Dfill(value: Array<u8>, value_type: Id, buffer: Opaque, datatype: Id, space
         |offset, element: &[u8]| unsafe { elements.at(offset).copy_from(element.as_ptr(), elements.size) };
     // Each element that points at memory gets a copy of its own.
     match value.filter(|_| to.definition().has_addresses()) {
-        None => converted().map(|element| offsets.for_each(|offset| store(offset, &element))),
+        None => converted().map(|element| {
+            let many = element[..elements.size].repeat(FILLED_LEN.div_ceil(elements.size));
+            let (most, mut runs) = ((many.len() / elements.size) as u64, runs);
+            while let Some(run) = runs.next_up_to(most) {
+                // SAFETY: the run is in the caller's array, and no longer than `many`.
+                unsafe { elements.at(run.start).copy_from(many.as_ptr(), elements.len_of(&run)) };
+            }
+        }),
         Some(_) if from.definition() != to.definition() => {
-            offsets.try_for_each(|offset| converted().map(|element| store(offset, &element)))
+            runs.flatten().try_for_each(|offset| converted().map(|element| store(offset, &element)))
         }
         // SAFETY: the value is one element of that type, and the offset is in the caller's array.
         Some(value) => unsafe {
             let value = h5t::take_value(datatype, value.as_ptr().cast())?;
-            Ok(offsets.try_for_each(|offset| value.to_untyped(elements.at(offset)))?)
+            Ok(runs.flatten().try_for_each(|offset| value.to_untyped(elements.at(offset)))?)
         },
     }
 }

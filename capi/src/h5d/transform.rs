@@ -8,6 +8,8 @@ use crate::prelude::*;
 
 /// Bounds the recursion of parsing and of evaluating.
 const MOST_TOKENS: usize = 1000;
+/// Each operation is done to so many elements at a time.
+const BATCH: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Number {
@@ -44,6 +46,7 @@ impl Number {
     }
 
     /// As in C, two integers give an integer.
+    #[inline(always)]
     fn combine(self, sign: u8, right: Self) -> Result<Self> {
         if let (Self::Integer(left), Self::Integer(right)) = (self, right) {
             return Ok(Self::Integer(match sign {
@@ -127,15 +130,42 @@ impl Term {
         })
     }
 
-    fn value<T: Native>(&self, element: T) -> Result<Number> {
-        Ok(match self {
-            Self::Constant(number) => *number,
-            Self::Element => element.widen(),
-            Self::Operation(sign, operands) => {
-                T::narrow(operands[0].value(element)?.combine(*sign, operands[1].value(element)?)?).widen()
-            }
-        })
+    /// Replaces each of `values` by the term's value for it.
+    fn evaluate<T: Native>(&self, values: &mut [T]) -> Result<()> {
+        match self {
+            Self::Constant(number) => values.fill(T::narrow(*number)),
+            Self::Element => {}
+            Self::Operation(sign, operands) => match &**operands {
+                [left, Self::Constant(right)] => {
+                    left.evaluate(values)?;
+                    combine_all(*sign, values, |_, left| (left, *right))?;
+                }
+                [Self::Constant(left), right] => {
+                    right.evaluate(values)?;
+                    combine_all(*sign, values, |_, right| (*left, right))?;
+                }
+                [left, right] => {
+                    let mut rights = values.to_vec();
+                    left.evaluate(values).and(right.evaluate(&mut rights))?;
+                    combine_all(*sign, values, |at, left| (left, rights[at].widen()))?;
+                }
+            },
+        }
+        Ok(())
     }
+}
+
+/// Replaces each of `values` by the result for the `operands` that its place and its value give.
+fn combine_all<T: Native>(
+    sign: u8,
+    values: &mut [T],
+    operands: impl Fn(usize, Number) -> (Number, Number),
+) -> Result<()> {
+    for (at, value) in values.iter_mut().enumerate() {
+        let (left, right) = operands(at, value.widen());
+        *value = T::narrow(left.combine(sign, right)?);
+    }
+    Ok(())
 }
 
 trait Native: Copy {
@@ -162,8 +192,10 @@ macro_rules! natives {
             /// Changes packed elements. As in libhdf5, the result of each operation is cast to their type.
             pub fn apply(&self, datatype: &Datatype, elements: &mut [u8]) -> Result<()> {
                 $(if *datatype == Datatype::from_type::<$ty>()? {
-                    return elements.as_chunks_mut().0.iter_mut().try_for_each(|bytes| {
-                        *bytes = <$ty>::narrow(self.term.value(<$ty>::from_ne_bytes(*bytes))?).to_ne_bytes();
+                    return elements.as_chunks_mut().0.chunks_mut(BATCH).try_for_each(|batch| {
+                        let mut values = Vec::from_iter(batch.iter().map(|bytes| <$ty>::from_ne_bytes(*bytes)));
+                        self.term.evaluate(&mut values)?;
+                        batch.iter_mut().zip(values).for_each(|(bytes, value)| *bytes = value.to_ne_bytes());
                         Ok(())
                     });
                 })+

@@ -268,9 +268,8 @@ fn H5Pget_external(
     offset: Out<i64>,
     size: Out<u64>,
 ) -> Result<()> {
-    let files = read::<DatasetValues>(list)?.base.external();
-    let file =
-        files.get(index as usize).ok_or_else(|| bad_range!("the list has no external file at {index}"))?;
+    let file = read::<DatasetValues>(list)?.base.external_at(index as usize);
+    let file = file.ok_or_else(|| bad_range!("the list has no external file at {index}"))?;
     // As with `strncpy`, a name that fills the room has no NUL.
     name.set(room, file.name.bytes().chain([0]));
     offset.set(file.offset as i64);

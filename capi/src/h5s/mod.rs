@@ -7,21 +7,21 @@ mod select;
 
 use std::sync::Arc;
 
-use h5glass::{Dataspace, SetOperation};
+use h5glass::{Dataspace, Selected, SetOperation};
 use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::extent::sizes;
 use crate::prelude::*;
 
-/// Changes that wait until the selection is next used. C makes one call for each block or point, and the engine's
-/// selections never change, so each would otherwise copy all that came before.
+/// Changes that wait until the selection is next used. C makes one call for each block or point, and each would
+/// otherwise copy all that came before.
 #[derive(Clone, Default)]
 enum Pending {
     #[default]
     Nothing,
     Hyperslabs(Vec<(SetOperation, Vec<Dataspace>)>),
-    /// The coordinates of all the points, old and new.
-    Points(Vec<u64>),
+    /// The coordinates of the points that go before the dataspace's, from the very last.
+    EarlierPoints(Vec<u64>),
 }
 
 #[derive(Clone)]
@@ -43,7 +43,13 @@ impl State {
         match &self.pending {
             Pending::Nothing => {}
             Pending::Hyperslabs(steps) => self.replace(self.dataspace.combine_in_turn(steps)?),
-            Pending::Points(coordinates) => self.replace(self.dataspace.select_points(coordinates.clone())?),
+            Pending::EarlierPoints(reversed) => {
+                let mut all = self.dataspace.select_points(reversed.iter().rev().copied().collect())?;
+                if let Selected::Points(later) = self.dataspace.selected() {
+                    all.append_points(later)?;
+                }
+                self.replace(all);
+            }
         }
         Ok(&self.dataspace)
     }

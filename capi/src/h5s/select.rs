@@ -93,16 +93,18 @@ impl State {
         Ok(())
     }
 
-    /// Takes the points that are selected, if any are.
-    fn take_points(&mut self) -> Result<Vec<u64>> {
-        if let Pending::Points(coordinates) = &mut self.pending {
-            return Ok(std::mem::take(coordinates));
+    fn select_points(&mut self, operation: c_int, new: &[u64]) -> Result<()> {
+        let has_points = matches!(self.dataspace.selected(), Selected::Points(_));
+        match (operation, &mut self.pending) {
+            (APPEND, _) if has_points => self.dataspace.append_points(new)?,
+            (PREPEND, Pending::EarlierPoints(reversed)) => reversed.extend(new.iter().rev()),
+            (PREPEND, pending) if has_points => {
+                *pending = Pending::EarlierPoints(new.iter().rev().copied().collect())
+            }
+            (SET | APPEND | PREPEND, _) => self.replace(self.dataspace.select_points(new.into())?),
+            _ => return Err(no_such_operation(operation)),
         }
-        Ok(if let Selected::Points(coordinates) = self.settle()?.selected() {
-            coordinates.into()
-        } else {
-            Vec::new()
-        })
+        Ok(())
     }
 }
 
@@ -192,15 +194,7 @@ fn H5Sselect_elements(id: Id, operation: c_int, count: usize, coordinates: Array
         let new = count.checked_mul(state.dataspace.ndim()).and_then(|len| coordinates.optional(len));
         let new =
             new.filter(|new| !new.is_empty()).ok_or_else(|| bad_value!("there are no points to select"))?;
-        let mut points = match operation {
-            SET => Vec::new(),
-            APPEND | PREPEND => state.take_points()?,
-            _ => return Err(no_such_operation(operation)),
-        };
-        let at = if operation == PREPEND { 0 } else { points.len() };
-        points.splice(at..at, new.iter().copied());
-        state.pending = Pending::Points(points);
-        Ok(())
+        state.select_points(operation, new)
     })
 }
 

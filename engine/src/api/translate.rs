@@ -210,7 +210,7 @@ pub(super) fn access(list: &dataset_access::Settings, session: &Session) -> Acce
 
 fn layout_spec(list: &dataset_create::Settings) -> Result<LayoutSpec> {
     let piece = |file: &ListedFile| ExternalPiece {
-        name: file.name.clone(),
+        name: file.name.to_vec(),
         offset: file.offset as u64,
         len: if file.size == 0 { UNLIMITED } else { file.size as u64 },
     };
@@ -280,7 +280,7 @@ pub(super) fn dataset_settings(spec: DatasetSpec) -> dataset_create::Settings {
         ..Default::default()
     };
     let file = |ExternalPiece { name, offset, len }| ListedFile {
-        name,
+        name: name.into(),
         is_trusted: false,
         offset: index(offset),
         size: if len == UNLIMITED { 0 } else { index(len) },

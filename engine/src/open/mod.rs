@@ -357,14 +357,29 @@ impl OpenFile {
         self.flush().map(|()| marked)
     }
 
+    pub fn free_bytes(&self) -> Result<u64> {
+        let _hold = self.store.read()?;
+        Ok(self
+            .stored_free_ranges()?
+            .iter()
+            .fold(self.store.free_bytes(), |sum, it| sum.saturating_add(it.end - it.start)))
+    }
+
     /// The free ranges of the file, by address.
     pub fn free_sections(&self) -> Result<Vec<Range<u64>>> {
-        let (_hold, mut ranges) = (self.store.read()?, self.store.free_sections());
+        let _hold = self.store.read()?;
+        let mut ranges = [self.store.free_sections(), self.stored_free_ranges()?].concat();
+        ranges.sort_unstable_by_key(|range| range.start);
+        Ok(ranges)
+    }
+
+    /// Those in the file's managers, until a writer takes them over.
+    fn stored_free_ranges(&self) -> Result<Vec<Range<u64>>> {
+        let mut ranges = Vec::new();
         for manager in self.store.space_info().managers.into_iter().filter_map(Address::get) {
             let (_, sections) = self.store.stored_sections(manager)?;
             ranges.extend(sections.iter().map(|it| it.start..it.start.saturating_add(it.len)));
         }
-        ranges.sort_unstable_by_key(|range| range.start);
         Ok(ranges)
     }
 

@@ -141,7 +141,7 @@ impl OpenFile {
     /// By address, so that what a flush writes does not depend on the order of a hash table.
     pub(super) fn dirty_datasets(&self) -> Vec<(Address, Arc<Dataset>)> {
         let dirty = |(&address, slot): (&Address, &Slot)| {
-            Some((address, slot.dataset.clone().filter(|it| it.is_dirty())?))
+            Some((address, slot.dataset.as_ref().filter(|it| it.is_dirty())?.clone()))
         };
         let mut all: Vec<_> = self.objects.lock().slots.iter().filter_map(dirty).collect();
         all.sort_unstable_by_key(|(address, _)| *address);

@@ -58,6 +58,11 @@ impl Set {
             }
             Region::Regular(axes) => Self::of_pattern(axes.iter().copied()),
             Region::Blocks { rank, corners } => {
+                limits::check_memory((corners.len() / 2) as u64, size_of::<Band>())?;
+                limits::spend(corners.len() as u64 / 2 / BANDS_PER_STEP)?;
+                if let Some(bands) = Bands::of_listed(corners, *rank, 0) {
+                    return Ok(Self(Some(bands)));
+                }
                 let of_block = |block: &[u64]| {
                     Self::of_pattern(
                         (0..*rank).map(|at| Axis::run(block[at], block[rank + at] - block[at] + 1)),
@@ -162,6 +167,27 @@ impl Bands {
     /// `None` for no bands.
     fn of(bands: Vec<Band>) -> Option<Self> {
         (!bands.is_empty()).then(|| Self(Some(bands.into())))
+    }
+
+    /// Undoes [`list`](Self::list) from `axis` on. `None` for blocks that are cut or ordered otherwise.
+    fn of_listed(mut corners: &[u64], rank: usize, axis: usize) -> Option<Self> {
+        if axis == rank {
+            return Some(Self::default());
+        }
+        let (side, mut bands) = (|block: &[u64]| block[axis]..block[rank + axis] + 1, Vec::<Band>::new());
+        while !corners.is_empty() {
+            let along = side(corners);
+            let alike = corners.chunks_exact(2 * rank).take_while(|block| side(block) == along).count();
+            let section = Self::of_listed(corners.split_off(..alike * 2 * rank)?, rank, axis + 1)?;
+            match bands.last_mut() {
+                Some(last) if last.along.end > along.start => return None,
+                Some(last) if last.along.end == along.start && last.section == section => {
+                    last.along.end = along.end
+                }
+                _ => bands.push(Band { along, section }),
+            }
+        }
+        Self::of(bands)
     }
 
     /// The sum over its boxes of the product of their sides' weights.

@@ -83,6 +83,18 @@ impl Dataspace {
         }
     }
 
+    /// Selects more points after those that are selected, in place unless it has clones. Those keep their selection.
+    pub fn append_points(&mut self, coordinates: &[u64]) -> Result<()> {
+        match *self.region() {
+            Region::None => *self = self.select_points(coordinates.into())?,
+            Region::Points { rank, .. } if coordinates.len().is_multiple_of(rank) => {
+                self.extend_points(coordinates)
+            }
+            _ => return Err(invalid!("only whole points can be added, and only to a selection of points")),
+        }
+        Ok(())
+    }
+
     /// This shape with the selection of `other`.
     pub fn select_like(&self, other: &Self) -> Result<Self> {
         match other.region().rank() {

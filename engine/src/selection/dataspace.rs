@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
@@ -14,6 +15,13 @@ use crate::{IdType, Object, Result};
 struct Contents {
     extents: Extents,
     region: Region,
+    /// Only for a list of points or blocks, which would otherwise be gone through for each question.
+    summary: OnceLock<Box<Summary>>,
+}
+
+struct Summary {
+    count: Option<u64>,
+    bounds: Option<(Vec<u64>, Vec<u64>)>,
 }
 
 impl Body for Contents {
@@ -48,7 +56,7 @@ impl Dataspace {
     }
 
     pub(crate) fn new(extents: Extents, region: Region) -> Self {
-        Self(Handle::new(Contents { extents, region }))
+        Self(Handle::new(Contents { extents, region, summary: OnceLock::new() }))
     }
 
     pub(crate) fn from_object(object: &Object) -> Option<Self> {
@@ -96,9 +104,37 @@ impl Dataspace {
     #[inline]
     pub(crate) fn set_region(&mut self, region: Region) {
         match self.0.get_mut() {
-            Some(contents) => contents.region = region,
+            Some(contents) => (contents.region, contents.summary) = (region, OnceLock::new()),
             None => *self = self.with_region(region),
         }
+    }
+
+    /// Adds whole points to those that are selected.
+    pub(super) fn extend_points(&mut self, more: &[u64]) {
+        if self.0.get_mut().is_none() {
+            *self = self.copy();
+        }
+        let Some(Contents { region: Region::Points { rank, coords }, summary, .. }) = self.0.get_mut() else {
+            return;
+        };
+        coords.extend_from_slice(more);
+        if let Some(Summary { count, bounds }) = summary.get_mut().map(|it| &mut **it) {
+            let (first, last) = bounds.take().unwrap_or_default();
+            *count = Some((coords.len() / *rank) as u64);
+            *bounds = Region::Points { rank: *rank, coords: [&first, &last, more].concat() }.bounds(&[]);
+        }
+    }
+
+    #[inline]
+    fn summary(&self) -> Option<&Summary> {
+        let Contents { region, summary, .. } = &*self.0;
+        let make = || Box::new(Summary { count: region.count(&[]), bounds: region.bounds(&[]) });
+        matches!(region, Region::Points { .. } | Region::Blocks { .. }).then(|| &**summary.get_or_init(make))
+    }
+
+    /// See [`Region::bounds`].
+    pub(super) fn bounds(&self, dims: &[u64]) -> Option<(Vec<u64>, Vec<u64>)> {
+        self.summary().map_or_else(|| self.0.region.bounds(dims), |summary| summary.bounds.clone())
     }
 
     /// The number of axes.
@@ -140,7 +176,7 @@ impl Dataspace {
     /// Whether the selection lies inside the shape.
     pub fn is_valid(&self) -> bool {
         let dims = self.dims();
-        self.0.region.bounds(&dims).is_none_or(|(_, last)| {
+        self.bounds(&dims).is_none_or(|(_, last)| {
             last.len() == dims.len() && last.iter().zip(&dims).all(|(last, size)| last < size)
         })
     }
@@ -160,6 +196,7 @@ impl Dataspace {
         match &self.0.region {
             _ if self.is_null() => 0,
             Region::All => Some(self.size()).filter(|&size| size < usize::MAX).unwrap_or(0),
+            Region::Blocks { .. } => self.summary().and_then(|it| it.count).map_or(0, index),
             region => region.count(&[]).map_or(0, index),
         }
     }

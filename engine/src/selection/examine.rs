@@ -33,7 +33,7 @@ impl Dataspace {
     /// The smallest box that holds the selection, unless that is empty. An unlimited axis ends at `u64::MAX`.
     pub fn selection_bounds(&self) -> Option<Block> {
         let dims = if self.region().rank().is_some() { Vec::new() } else { self.dims() };
-        let bounds = self.region().bounds(&dims).filter(|_| !self.is_null());
+        let bounds = self.bounds(&dims).filter(|_| !self.is_null());
         bounds.map(|(first, last)| Block { first, last })
     }
 

@@ -373,6 +373,10 @@ impl Store {
         self.writable && self.allocator.lock().is_free(address.0)
     }
 
+    pub fn free_bytes(&self) -> u64 {
+        self.allocator.lock().free_bytes()
+    }
+
     pub fn free_sections(&self) -> Vec<Range<u64>> {
         self.allocator.lock().sections()
     }

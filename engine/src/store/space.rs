@@ -246,6 +246,12 @@ impl Allocator {
             || loose.any(|range| range.contains(&at))
     }
 
+    /// The sum of the [`sections`](Self::sections).
+    pub fn free_bytes(&self) -> u64 {
+        let waiting = self.waiting.iter().map(|(range, _)| range.end - range.start);
+        self.in_pages.iter().chain([&self.free]).map(FreeList::bytes).chain(waiting).sum()
+    }
+
     /// All free ranges, those that wait for a commit included, by address.
     pub fn sections(&self) -> Vec<Range<u64>> {
         let listed = self.in_pages.iter().chain([&self.free]).flat_map(FreeList::ranges);

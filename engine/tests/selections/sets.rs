@@ -34,3 +34,29 @@ fn a_selection_agrees_with_its_list_of_elements() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn what_is_known_of_a_list_follows_its_changes_and_spares_its_clones() -> Result<()> {
+    let mut space = Dataspace::try_new((10, 10))?.select_none();
+    let facts = |space: &Dataspace| {
+        let bounds = space.selection_bounds().unwrap();
+        (space.selection_size(), [bounds.first, bounds.last].concat(), space.is_valid())
+    };
+    space.append_points(&[5, 6])?;
+    assert_eq!(facts(&space), (1, vec![5, 6, 5, 6], true));
+    space.append_points(&[7, 1, 2, 3])?;
+    let earlier = space.clone();
+    assert_eq!(offsets(&earlier), [56, 71, 23]);
+    assert!(space.append_points(&[1]).is_err());
+    space.append_points(&[0, 10])?;
+    assert_eq!(
+        [facts(&earlier), facts(&space)],
+        [(3, vec![2, 1, 7, 6], true), (4, vec![0, 1, 7, 10], false)]
+    );
+    let mut blocks = space.select_union([(0..2, 0..2), (5..6, 3..9)])?;
+    assert_eq!(facts(&blocks), (10, vec![0, 0, 5, 8], true));
+    blocks.reselect_pattern(&[h5glass::Pattern::run(1, 2); 2])?;
+    assert_eq!(facts(&blocks), (4, vec![1, 1, 2, 2], true));
+    assert!(blocks.append_points(&[1, 1]).is_err());
+    Ok(())
+}

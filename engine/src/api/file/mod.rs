@@ -263,7 +263,7 @@ impl File {
 
     /// The bytes inside the file that are known to be unused.
     pub fn free_space(&self) -> u64 {
-        self.free_sections().map_or(0, |sections| sections.iter().map(|section| section.size).sum())
+        self.file_call("free_sections", |file| file.free_bytes()).unwrap_or(0)
     }
 
     /// Where they are.

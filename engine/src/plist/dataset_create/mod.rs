@@ -142,12 +142,13 @@ impl DatasetCreate {
 
     /// The pieces of external storage, in order.
     pub fn external(&self) -> Vec<ExternalFile> {
-        let public = |&ListedFile { ref name, offset, size, .. }| ExternalFile {
-            name: String::from_utf8_lossy(name).into_owned(),
-            offset,
-            size,
-        };
-        self.settings().external.iter().map(public).collect()
+        (0..).map_while(|index| self.external_at(index)).collect()
+    }
+
+    /// One of those, if there are so many.
+    pub fn external_at(&self, index: usize) -> Option<ExternalFile> {
+        let &ListedFile { ref name, offset, size, .. } = self.settings().external.get(index)?;
+        Some(ExternalFile { name: String::from_utf8_lossy(name).into_owned(), offset, size })
     }
 
     /// The files of the external storage or of the virtual sources, each once and as stored. For a source, `.` is
@@ -247,7 +248,7 @@ impl DatasetCreateBuilder {
 
     /// Appends an [`ExternalFile`].
     pub fn external(&mut self, name: &str, offset: usize, size: usize) -> &mut Self {
-        self.external.push(ListedFile { name: name.into(), offset, size, is_trusted: true });
+        self.external.push(ListedFile { name: name.as_bytes().into(), offset, size, is_trusted: true });
         self
     }
 

@@ -34,14 +34,18 @@ impl Words {
 
     pub fn load(bytes: &[u8], order: Order) -> Self {
         let mut words: SmallVec<_> = smallvec![0; bytes.len().div_ceil(8)];
-        for index in 0..bytes.len() {
+        let whole = if order == Order::Little { bytes.as_chunks().0 } else { &[] };
+        words.iter_mut().zip(whole).for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
+        for index in 8 * whole.len()..bytes.len() {
             words[index / 8] |= u64::from(bytes[position(index, bytes.len(), order)]) << (index % 8 * 8);
         }
         Self(words)
     }
 
     pub fn store(&self, bytes: &mut [u8], order: Order) {
-        for index in 0..bytes.len() {
+        let whole = if order == Order::Little { bytes.as_chunks_mut().0 } else { &mut [] };
+        whole.iter_mut().zip(0..).for_each(|(bytes, index)| *bytes = self.word(index).to_le_bytes());
+        for index in 8 * whole.len()..bytes.len() {
             bytes[position(index, bytes.len(), order)] =
                 (self.word(index as i64 / 8) >> (index % 8 * 8)) as u8;
         }
@@ -59,6 +63,9 @@ impl Words {
 
     /// The `width` bits from bit `at` up. A negative `at` shifts left.
     pub fn field(&self, at: i64, width: u64) -> Self {
+        if width <= 64 {
+            return Self(SmallVec::from_buf_and_len([self.window(at) & mask(width), 0], 1));
+        }
         Self((0..width).step_by(64).map(|done| self.window(at + done as i64) & mask(width - done)).collect())
     }
 
@@ -74,7 +81,9 @@ impl Words {
     /// `source` gives the new bits of the word that starts at a bit.
     fn update(&mut self, at: u64, width: u64, source: impl Fn(u64) -> u64) {
         let end = at + width;
-        self.0.resize(self.0.len().max(end.div_ceil(64) as usize), 0);
+        while (self.0.len() as u64) < end.div_ceil(64) {
+            self.0.push(0);
+        }
         for start in (at & !63..end).step_by(64) {
             let changed = mask(end - start) & !mask(at.saturating_sub(start));
             let word = &mut self.0[(start / 64) as usize];
