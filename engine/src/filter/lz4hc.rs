@@ -48,9 +48,6 @@ impl Chains<'_> {
     /// The longest match that covers the four bytes at `at` and starts no sooner than `earliest`, if one is longer than
     /// `len`. Positions must ascend from call to call.
     fn longest(&mut self, at: usize, earliest: usize, mut len: usize) -> Option<Match> {
-        if at + MATCHLESS_TAIL > self.input.len() {
-            return None;
-        }
         self.enter_through(at);
         let (input, mask) = (&self.input[..self.input.len() - LITERAL_TAIL], self.earlier.len() - 1);
         let (mut distance, mut best) = (0, None);
@@ -92,7 +89,8 @@ pub(super) fn compress(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()
         while let Some(found) = next {
             let (start, end) = (found.at.max(written), found.at + found.len);
             // A longer match may start inside this one. If it does so at once, literals cost less than this one.
-            next = chains.longest(end - 2, found.at, found.len);
+            let may_follow = end + MATCHLESS_TAIL <= input.len();
+            next = may_follow.then(|| chains.longest(end - 2, found.at, found.len)).flatten();
             if next.is_none_or(|next| next.at >= start + SEQUENCE_COST) {
                 write_literals(&input[written..start], end - start - MIN_MATCH, out);
                 out.extend((found.distance as u16).to_le_bytes());
