@@ -8,7 +8,6 @@ import h5py
 import hdf5plugin
 import netCDF4
 import numpy as np
-import tables
 
 FIELD = np.sin(np.arange(40_000) / 100).reshape(200, 200)
 # SZ has no built-in codec.
@@ -18,6 +17,11 @@ if sys.argv[1] == "write":
     with h5py.File("plugins.h5", "w") as file:
         for name, options in FILTERS.items():
             file.create_dataset(name, data=FIELD, chunks=(100, 200), **options)
+
+# It registers a Blosc2 filter, which would have done the built-in one's work above.
+import tables  # noqa: E402
+
+if sys.argv[1] == "write":
     with netCDF4.Dataset("field.nc", "w") as file:
         file.createVariable("field", "f8", [file.createDimension(name, 200) for name in "yx"], compression="zlib")[:] = FIELD
     with tables.open_file("table.h5", "w") as file:

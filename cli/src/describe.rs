@@ -13,6 +13,7 @@ pub const SCALE_OFFSET: i32 = 6;
 pub const BZIP2: i32 = 307;
 pub const LZ4: i32 = 32004;
 pub const BITSHUFFLE: i32 = 32008;
+pub const BLOSC2: i32 = 32026;
 pub const ZFP: i32 = 32013;
 pub const ZSTD: i32 = 32015;
 
@@ -121,7 +122,7 @@ pub fn filter(filter: &Filter) -> String {
         (32020, _) => "vbz",
         (32022, _) => "bitgroom",
         (32023, _) => "bitround",
-        (32026, _) => "blosc2",
+        (BLOSC2, _) => "blosc2",
         (id, _) => return format!("filter {id}"),
     };
     name.into()

@@ -61,9 +61,9 @@ pub(crate) fn describe(id: u16) -> Option<Description> {
         .or_else(|| foreign(id).map(|found| describe(&*found)).or(built_in(id).map(describe)))
 }
 
-/// The built-in codec, if that is the one which writes such chunks.
+/// The built-in codec, if no other can take its place.
 fn own_codec(id: u16) -> Option<&'static dyn Codec> {
-    built_in(id).filter(|codec| codec.can_encode())
+    built_in(id).filter(|codec| codec.is_complete())
 }
 
 /// Whether [`complete`] has anything to do. Fails if a mandatory filter is missing.

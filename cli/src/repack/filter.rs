@@ -6,7 +6,7 @@ use h5glass::Datatype;
 use h5glass::datatype::{ByteOrder, TypeClass};
 use h5glass::filters::{Blosc, BloscShuffle, Filter, SZip, ScaleOffset, ZfpMode};
 
-use crate::describe::{BITSHUFFLE, BZIP2, LZ4, ZSTD};
+use crate::describe::{BITSHUFFLE, BLOSC2, BZIP2, LZ4, ZSTD};
 use crate::slab::volume;
 
 pub const HELP: &str = "\
@@ -18,6 +18,7 @@ Filters, with their defaults:
   bzip2[=9]                     block size 1 to 9
   szip[=16[,nn]]                pixels in a block, even and at most 32; nn or ec
   blosc[=lz4[,5[,byte]]]        blosclz, lz4, lz4hc, snappy, zlib or zstd; level 0 to 9; none, byte or bit
+  blosc2[=lz4[,5[,byte]]]       the same, without snappy
   bitshuffle[=lz4[,3]]          none, lz4 or zstd; zstd's level
   scaleoffset[=DIGITS]          integers without loss; with DIGITS, also floats to that many decimals (lossy)
   zfp[=reversible]              or, all lossy: zfp=rate,BITS  zfp=precision,PLANES  zfp=accuracy,ERROR
@@ -82,6 +83,13 @@ impl Parameters<'_> {
         Ok(Filter::blosc(codec, level, self.word(&shuffles)?))
     }
 
+    fn blosc2(&mut self) -> Result<Filter, String> {
+        let codec = self.word(&[("lz4", 1), ("blosclz", 0), ("lz4hc", 2), ("zlib", 4), ("zstd", 5)])?;
+        let level = self.number(0..=9)?.unwrap_or(5);
+        let shuffle = self.word(&[("byte", 1), ("bit", 2), ("none", 0)])?;
+        Ok(Filter::user(BLOSC2, &[0, 0, 0, 0, level, shuffle, codec]))
+    }
+
     fn bitshuffle(&mut self) -> Result<Filter, String> {
         const WITH_ZSTD: u32 = 3;
         // A block size of 0 leaves the choice to the filter.
@@ -132,11 +140,12 @@ impl FromStr for Choice {
             "zstd" | "zstandard" => Self::Plain(Filter::user(ZSTD, &[given.number(1..=22)?.unwrap_or(3)])),
             "bzip2" => Self::Plain(Filter::user(BZIP2, &[given.number(1..=9)?.unwrap_or(9)])),
             "blosc" => Self::Plain(given.blosc()?),
+            "blosc2" => Self::Plain(given.blosc2()?),
             "bitshuffle" => Self::Plain(given.bitshuffle()?),
             "szip" => given.szip()?,
             "scaleoffset" => Self::ScaleOffset { digits: given.number(0..=30)? },
             "zfp" => Self::Zfp(given.zfp()?),
-            "blosc2" | "lzo" | "bitgroom" | "bitround" | "granularbitround" => {
+            "lzo" | "bitgroom" | "bitround" | "granularbitround" => {
                 return Err(format!("h5glass reads {name}, but does not write it"));
             }
             _ => return Err(format!("there is no filter \"{name}\"; --help lists them")),

@@ -17,6 +17,7 @@ FILTERS = {
     "bzip2": [307],
     "lzf": [32000],
     "blosc=zstd,3,bit": [32001],
+    "blosc2=zstd,3,bit": [32026],
     "lz4": [32004],
     "bitshuffle": [32008],
     "bitshuffle=zstd": [32008],

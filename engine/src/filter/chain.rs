@@ -65,7 +65,7 @@ impl Chain {
 
     /// Whether it compresses, with filters that are known to keep every bit and to take any bytes.
     pub fn only_compresses(&self) -> bool {
-        const COMPRESSORS: [u16; 7] = [1, 307, 32000, 32001, 32004, 32008, 32015];
+        const COMPRESSORS: [u16; 8] = [1, 307, 32000, 32001, 32004, 32008, 32015, 32026];
         const OTHERS: [u16; 2] = [2, 3];
         let ids = || self.links.iter().map(|(stage, _)| &stage.id);
         self.links.iter().all(|(_, codec)| matches!(codec, Some(Found::BuiltIn(_))))

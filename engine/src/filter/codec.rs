@@ -55,6 +55,11 @@ pub trait Codec: Send + Sync {
         true
     }
 
+    /// False for a built-in filter that can do less than the C one. A [`CodecSource`] is then asked first.
+    fn is_complete(&self) -> bool {
+        self.can_encode()
+    }
+
     /// Checks and completes `params` for a new dataset, like `can_apply` and `set_local` in libhdf5.
     ///
     /// They are either the user's, or those that an earlier call made for another dataset. An error refuses
@@ -72,7 +77,7 @@ pub trait Codec: Send + Sync {
 
 /// Finds filters when they are needed, as a loader of plugins does.
 pub trait CodecSource: Send + Sync {
-    /// The filter with this number. It is asked only if the access list has none, and none that can write is built in.
+    /// The filter with this number. It is asked only if the access list has none, and no [complete](Codec::is_complete) one is built in.
     fn find(&self, id: u16) -> Option<std::sync::Arc<dyn Codec>>;
 }
 

@@ -129,8 +129,8 @@ impl Registry {
             self.registered.iter().find(|codec| codec.id() == id).cloned().map(Found::Registered);
         let from_source = || self.sources.iter().find_map(|source| source.find(id)).map(Found::Registered);
         registered.or_else(|| match built_in(id) {
-            Some(codec) if codec.can_encode() => Some(Found::BuiltIn(codec)),
-            reader => from_source().or(reader.map(Found::BuiltIn)),
+            Some(codec) if codec.is_complete() => Some(Found::BuiltIn(codec)),
+            partial => from_source().or(partial.map(Found::BuiltIn)),
         })
     }
 

@@ -103,6 +103,8 @@ def general_cases() -> Iterator[Case]:
         yield from grid([stages], dtypes, [(1,), (7,), (1001,), (9, 11, 13)], 0.15)
         yield from grid([stages], dtypes[:3], [(300, 401)], 0.06)
     yield from grid(alone(BLOSC, ()) + alone(SHUFFLE, ()), ["V300", "(3,)<i2"], [(50,)])
+    yield from grid(alone(BLOSC2, (), (0, 4000, 0, 0, 5, 2, 1)), ["<f8", "(3,)<i2"], [(50,), (42, 30)], 0.5)
+    yield from grid(alone(BLOSC2, (0, 0, 0, 0, 1, 1, 2)), ["<f4"], [(2, 10007), (6, 40, 300), (2,) * 9], 0.4)
     yield from grid(alone(LZF, ()), ["u1", ">i2", "<f8"], [(40,), (5000,)])
     yield from grid(alone(BLOSC, (0, 0, 0, 0, 9, 1, 0), (0, 0, 0, 0, 9, 2, 5)), ["<f4"], [(300001,)], 0.3)
     # Matches from as far back as BloscLZ and LZF reach, and a little farther.
@@ -113,6 +115,15 @@ def general_cases() -> Iterator[Case]:
         yield Case([stage], h5t.STD_U8LE, (len(raw),), raw)
     for size in (2, 720, 8192, 70001):
         yield Case([(FLETCHER32, ())], h5t.STD_U8LE, (size,), b"\xff" * size)
+
+
+def ending_cases() -> Iterator[Case]:
+    """Many short streams of few symbols, since the formats have rules for a stream's last matches."""
+    pipelines = alone(BLOSC, *[(0, 0, 0, 0, level, 0, code) for code in range(3) for level in (1, 5, 9)])
+    for stages, _ in itertools.product(pipelines + alone(LZ4, (200,)) + alone(LZF, ()), range(30)):
+        count, symbols = int(RANDOM.integers(128, 300)), RANDOM.integers(2, 5)
+        raw = RANDOM.integers(0, symbols, 16 * count).astype("u1").tobytes()
+        yield Case(stages, h5t.py_create(np.dtype("V16")), (count,), raw)
 
 
 def narrowed(base: h5t.TypeID, precision: int, offset: int) -> h5t.TypeID:
@@ -234,7 +245,7 @@ def decode_vbz(chunk: bytes, params: tuple[int, ...], out: Array) -> None:
 
 def write(folder: Path) -> None:
     cases = [*general_cases(), *szip_cases(), *nbit_cases(), *scale_offset_cases(), *zfp_cases()]
-    cases += [*vbz_cases(), *blosc2_plugin_cases()]
+    cases += [*vbz_cases(), *blosc2_plugin_cases(), *ending_cases()]
     with h5py.File(folder / "chunks.h5", "w", libver="v110") as file:
         for number, case in enumerate(cases):
             creation = h5p.create(h5p.DATASET_CREATE)
@@ -275,8 +286,10 @@ def check(folder: Path) -> None:
     with h5py.File(folder / "chunks.h5", "r+") as file:
         for line in ours:
             theirs = h5d.open(file.id, b"%d" % line["number"])
-            line["expected"] = elements(theirs)
             creation = theirs.get_create_plist()
+            # Blosc2's C filter does not get all of its own long elements back after a byte delta.
+            is_blosc2 = creation.get_filter(0)[0] == BLOSC2
+            line["expected"] = bytes.fromhex(line["raw"]) if is_blosc2 else elements(theirs)
             # The bitshuffle and ZFP filters cannot complete their own parameters twice, so reuse the dataset.
             # A chunk of another size first makes libhdf5 record the new mask.
             origin = (0,) * len(creation.get_chunk())

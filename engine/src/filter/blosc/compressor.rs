@@ -6,7 +6,7 @@ use crate::filter::lz77::{self, Dialect};
 use crate::filter::{deflate, lz4, lz4hc, zstd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Compressor {
+pub(in crate::filter) enum Compressor {
     BloscLz,
     Lz4,
     /// A slower way to write the format of LZ4.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::compressor::Compressor;
-use super::{Flags, HEADER_LEN, VERSION, can_split};
+use super::{Flags, HEADER_LEN, VERSION, can_split, delta_word};
 use crate::Result;
 use crate::filter::bit_planes::rearrange_bits;
 use crate::filter::blocks::{exactly, spread};
@@ -64,7 +64,7 @@ pub(in crate::filter) fn decompress_in_frame(
 
     let (flags, element_size) = (Flags::from_bits_retain(flags), usize::from(element_size));
     let is_first_generation = version <= VERSION;
-    let transforms = if !is_first_generation && flags.contains(Flags::SHUFFLE | Flags::BIT_SHUFFLE) {
+    let transforms = if !is_first_generation && flags.contains(Flags::EXTENDED) {
         let extension = body.array::<16>()?;
         let (more_flags, most_flags) = (extension[15], extension[14]);
         if more_flags >> 4 & 7 != 0 {
@@ -224,11 +224,7 @@ impl Header {
 
 /// The first block is XORed with itself, one word back. The others are XORed with the first.
 fn undo_delta(block: &mut [u8], earlier_blocks: &[u8], element_size: usize) {
-    let word = match element_size {
-        2 | 4 => element_size,
-        _ if element_size.is_multiple_of(8) => 8,
-        _ => 1,
-    };
+    let word = delta_word(element_size);
     let len = block.len() / word * word;
     if earlier_blocks.is_empty() {
         (word..len).for_each(|index| block[index] ^= block[index - word]);

@@ -1,20 +1,27 @@
 //! Filter 32026: a Blosc2 frame, which holds Blosc chunks, an index of them, and maybe an array's shape.
 
 mod array;
+mod write;
 
 use self::array::Array;
 use super::blocks::exactly;
 use super::blosc::read::{decompress, decompress_in_frame, repeat_special};
 use super::buffer::{claimed_len, reserve};
-use super::{Codec, Decoded, Encoded};
+use super::codec::to_param;
+use super::{ChunkInfo, Codec, Decoded, Encoded, blosc};
 use crate::Result;
 use crate::format::Decoder;
 
 pub(super) struct Blosc2;
 
+const FILTER_VERSION: u32 = 1;
+/// The parameters have the shape of a chunk of up to so many dimensions.
+const MAX_STORED_RANK: usize = 16;
+
 // The header is MessagePack, but its values have fixed widths and so fixed places.
 const MAGIC_AT: usize = 0x02;
 const HEADER_LEN_AT: usize = 0x0b;
+const FRAME_LEN_AT: usize = 0x10;
 const LEN_AT: usize = 0x1e;
 const CHUNKS_LEN_AT: usize = 0x27;
 const ELEMENT_SIZE_AT: usize = 0x30;
@@ -117,12 +124,25 @@ impl Codec for Blosc2 {
         Ok(Decoded::Output)
     }
 
-    fn encode(&self, _: &[u32], _: &[u8], _: &mut Vec<u8>) -> Result<Encoded> {
-        Err(unsupported!("it can be read but not written"))
+    fn encode(&self, params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
+        write::write_frame(params, input, out).map(|()| Encoded::OutputIfShorter)
     }
 
-    fn can_encode(&self) -> bool {
+    /// The C filter has dictionaries and plugins of its own.
+    fn is_complete(&self) -> bool {
         false
+    }
+
+    fn set_local(&self, params: &mut Vec<u32>, chunk: &ChunkInfo<'_>) -> Result<bool> {
+        let (shape, size) = (chunk.shape(), to_param(blosc::element_size(chunk), "the element's size")?);
+        params.resize(params.len().clamp(4, 7), 0);
+        (params[0], params[2], params[3]) = (FILTER_VERSION, size, chunk.size_param()?);
+        if (2..=MAX_STORED_RANK).contains(&shape.len()) {
+            params.extend(&[5, 1, 0][params.len() - 4..]);
+            params.push(shape.len() as u32);
+            params.extend(shape.iter().map(|&extent| extent as u32));
+        }
+        Ok(write::settings_of(params).is_ok())
     }
 
     fn max_encoded_len(&self, _: &[u32], len: usize) -> usize {

@@ -75,7 +75,7 @@ fn bad_settings_are_refused() {
         (32008, &[0, 1]),
         (32013, &[9]),
         (32022, &[3]),
-        (32026, &[]),
+        (32026, &[0, 0, 0, 0, 5, 1, 3]),
     ];
     for (id, params) in refused {
         let result =

@@ -30,6 +30,7 @@ fn writable_stages() -> Vec<Stage> {
         stage(32020, &[1, 1, 1, 0]),
     ];
     stages.extend((0..6).map(|code| stage(32001, &[0, 0, 0, 0, 5, code % 3, code])));
+    stages.extend([0, 1, 2, 3, 35].map(|transform| stage(32026, &[0, 500, 0, 0, 5, transform, 1])));
     stages.retain(|stage| crate::filter::is_built_in(stage.id));
     stages
 }

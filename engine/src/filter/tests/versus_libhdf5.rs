@@ -44,8 +44,8 @@ fn comparable(mut stages: Vec<Stage>) -> Vec<Stage> {
     stages
 }
 
-/// Checks the parameters and the decoding, and returns our chunk and its mask if we can write one.
-fn judge(case: &Value) -> Result<Option<(Vec<u8>, u32)>, String> {
+/// Checks the parameters and the decoding, and returns our chunk and its mask.
+fn judge(case: &Value) -> Result<(Vec<u8>, u32), String> {
     let registry = Registry::default();
     let ty = Type::decode(&bytes(&case["type"]), Sizes::WIDE).unwrap();
     let shape: Vec<u64> = from_value(case["shape"].clone()).unwrap();
@@ -63,12 +63,9 @@ fn judge(case: &Value) -> Result<Option<(Vec<u8>, u32)>, String> {
     if decoded.map_err(|error| error.to_string())? != bytes(&case["decoded"]) {
         return Err("decodes to other values".into());
     }
-    if !stored.iter().all(|stage| registry.can_encode(stage.id)) {
-        // Only here are there chunks of a filter that we cannot write.
-        if raw.len() < 2000 {
-            survives_damage(&stored[0], &bytes(&case["chunk"]), raw.len(), &mut Random(raw.len() as u64));
-        }
-        return Ok(None);
+    // Only here are there frames of Blosc2 with all that its C filter uses.
+    if stored[0].id == 32026 && raw.len() < 2000 {
+        survives_damage(&stored[0], &bytes(&case["chunk"]), raw.len(), &mut Random(raw.len() as u64));
     }
 
     let prepared = |mut stages: Vec<Stage>, shape: &[u64]| {
@@ -83,7 +80,7 @@ fn judge(case: &Value) -> Result<Option<(Vec<u8>, u32)>, String> {
             return Err(format!("stores {ours:?} in place of {stored:?}"));
         }
     }
-    chain.encode(&raw).map(Some).map_err(|error| error.to_string())
+    chain.encode(&raw).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -100,13 +97,16 @@ fn every_filter_agrees_with_libhdf5() {
         let total = totals.entry(case["stages"][0][0].as_u64().unwrap()).or_default();
         total[0] += usize::from(case["mask"] == 0);
         match judge(&case) {
-            Ok(Some((chunk, mask))) => {
+            Ok((chunk, mask)) => {
                 total[1] += case["chunk"].as_str().unwrap().len() / 2;
                 total[2] += chunk.len();
-                writeln!(ours, "{}", json!({"number": case["number"], "mask": mask, "chunk": hex(&chunk)}))
-                    .unwrap();
+                writeln!(
+                    ours,
+                    "{}",
+                    json!({"number": case["number"], "mask": mask, "chunk": hex(&chunk), "raw": case["raw"]})
+                )
+                .unwrap();
             }
-            Ok(None) => {}
             Err(fault) => faults.push(format!("{title}: {fault}")),
         }
         titles.push(title);
