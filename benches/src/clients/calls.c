@@ -339,6 +339,98 @@ static void fill_in_lists(void) {
     }
 }
 
+/* On long lists and large objects */
+
+static void prepend_points(void) {
+    hid_t space = H5Screate_simple(2, DIMS(LEN, LEN), NULL);
+    REPEAT(LEN) OK(H5Sselect_elements(space, H5S_SELECT_PREPEND, 1, DIMS(at, values[at])));
+    sum += H5Sget_select_npoints(space);
+}
+
+static hid_t unite_runs(int counts_each) {
+    hid_t space = H5Screate_simple(1, DIMS(LEN), NULL);
+    REPEAT(2000) {
+        OK(H5Sselect_hyperslab(space, at ? H5S_SELECT_OR : H5S_SELECT_SET, DIMS(9 * at + values[at] % 5), NULL, DIMS(2), NULL));
+        if (counts_each) sum += H5Sget_select_npoints(space);
+    }
+    return space;
+}
+
+static void count_a_growing_union(void) { unite_runs(1); }
+
+static void project_parts_of_a_union(void) {
+    hid_t runs = unite_runs(0), packed = H5Screate_simple(1, DIMS(4000), NULL), part = H5Scopy(runs);
+    REPEAT(200) {
+        OK(H5Sselect_hyperslab(part, H5S_SELECT_SET, DIMS(90 * at), NULL, DIMS(90), NULL));
+        sum += H5Sget_select_npoints(OK(H5Sselect_project_intersection(runs, packed, part)));
+    }
+}
+
+static void list_external_files(void) {
+    hid_t list = H5Pcreate(H5P_DATASET_CREATE);
+    REPEAT(1000) OK(H5Pset_external(list, named(at), 0, 40));
+    sum += H5Pget_external_count(list);
+}
+
+static void convert_long_doubles(void) {
+    static long double numbers[LEN];
+    REPEAT(LEN) numbers[at] = values[at];
+    OK(H5Tconvert(H5T_NATIVE_LDOUBLE, H5T_NATIVE_DOUBLE, LEN, numbers, NULL, NONE)), sum += ((double *)numbers)[LEN - 1];
+}
+
+static void read_through_a_transform(void) {
+    static int found[LEN];
+    hid_t from = dataset("contiguous"), list = H5Pcreate(H5P_DATASET_XFER);
+    OK(H5Pset_data_transform(list, "x * 2 + 1"));
+    REPEAT(100) OK(H5Dread(from, INT, H5S_ALL, H5S_ALL, list, found)), sum += found[at];
+}
+
+static void open_a_long_attribute(void) {
+    H5Aclose(OK(H5Acreate2(file, "long", INT, H5Screate_simple(1, DIMS(LEN), NULL), NONE, NONE)));
+    REPEAT(1000) H5Aclose(OK(H5Aopen(file, "long", NONE)));
+}
+
+static void move_members_between(hid_t one, hid_t other) {
+    OK(H5Lmove(file, "members", one, "members", NONE, NONE));
+    REPEAT(200) OK(H5Lmove(at % 2 ? other : one, "members", at % 2 ? one : other, "members", NONE, NONE));
+}
+
+static void move_a_large_group(void) { move_members_between(group("a/b"), group("a/b/c")); }
+
+static void move_it_into_renamed_groups(void) {
+    hid_t one = group("a/b"), other = group("a/b/c");
+    OK(H5Lmove(file, "a", file, "renamed", NONE, NONE)), move_members_between(one, other);
+}
+
+static hid_t create_beside(char name[static 4096]) {
+    return snprintf(name, 4096, "%s.other", path), OK(H5Fcreate(name, H5F_ACC_TRUNC, NONE, NONE));
+}
+
+static void reopen_to_change_a_string(void) {
+    static const char *words[LEN];
+    char name[4096];
+    REPEAT(LEN) words[at] = "some words of text";
+    hid_t other = create_beside(name), text = text_type(), strings = new_dataset(other, "words", text, LEN, H5D_CHUNKED);
+    hid_t space = H5Dget_space(strings);
+    OK(H5Dwrite(strings, text, H5S_ALL, H5S_ALL, NONE, words)), H5Dclose(strings), OK(H5Fclose(other));
+    REPEAT(100) {
+        other = OK(H5Fopen(name, H5F_ACC_RDWR, NONE)), strings = OK(H5Dopen2(other, "words", NONE));
+        OK(H5Dwrite(strings, text, scalar, one_of(space, 600 * at), NONE, words)), H5Dclose(strings), OK(H5Fclose(other));
+    }
+}
+
+static void reopen_a_file_of_many_gaps(void) {
+    char name[4096];
+    hid_t other = create_beside(name);
+    REPEAT(2000) H5Dclose(new_dataset(other, named(at), INT, 600, H5D_CONTIGUOUS));
+    REPEAT(1000) OK(H5Ldelete(other, named(2 * at), NONE));
+    H5Aclose(new_attribute(other, "count", 0)), OK(H5Fclose(other));
+    REPEAT(500) {
+        hid_t count = OK(H5Aopen(other = OK(H5Fopen(name, H5F_ACC_RDWR, NONE)), "count", NONE));
+        OK(H5Awrite(count, INT, &at)), H5Aclose(count), OK(H5Fclose(other));
+    }
+}
+
 #define READS(loop) {#loop, loop, H5F_ACC_RDONLY}
 #define WRITES(loop) {#loop, loop, H5F_ACC_RDWR}
 static const struct {
@@ -358,6 +450,9 @@ static const struct {
     WRITES(copy_datasets), READS(follow_references), READS(get_names), READS(get_space_and_type),
     READS(get_creation_lists), READS(create_files), READS(reopen_to_read), READS(reopen_to_write), READS(create_spaces),
     READS(append_points), READS(unite_boxes), READS(build_compounds), READS(convert_a_few), READS(fill_in_lists),
+    READS(prepend_points), READS(count_a_growing_union), READS(project_parts_of_a_union), READS(list_external_files),
+    READS(convert_long_doubles), READS(read_through_a_transform), WRITES(open_a_long_attribute), WRITES(move_a_large_group),
+    WRITES(move_it_into_renamed_groups), READS(reopen_to_change_a_string), READS(reopen_a_file_of_many_gaps),
 };
 
 static double now(void) {

@@ -35,6 +35,10 @@ static void forms(void) {
     CHECK(H5Sget_select_type(space) == H5S_SEL_POINTS && H5Sget_select_elem_npoints(space) == 3);
     OK(H5Sget_select_elem_pointlist(space, 0, 3, a));
     SAME(a, 9, 0, 3, 4, 1, 1);
+    OK(H5Sselect_elements(space, H5S_SELECT_PREPEND, 2, H(5, 6, 7, 8)));
+    OK(H5Sselect_elements(space, H5S_SELECT_PREPEND, 1, H(2, 3)));
+    OK(H5Sget_select_elem_pointlist(space, 0, 4, a));
+    SAME(a, 2, 3, 5, 6, 7, 8, 9, 0);
     FAILS(H5Sselect_hyperslab(space, H5S_SELECT_OR, H(0, 0), NULL, H(1, 1), NULL));
     OK(H5Sset_extent_none(space));
     CHECK(H5Sget_simple_extent_type(space) == H5S_NULL && H5Sget_simple_extent_npoints(space) == 0);
