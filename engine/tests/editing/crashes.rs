@@ -24,7 +24,7 @@ pub struct Moment {
     /// How many events the disk had seen.
     events: usize,
     is_flushed: bool,
-    holds_unlinked: bool,
+    pub holds_unlinked: bool,
 }
 
 /// What stops the writer.

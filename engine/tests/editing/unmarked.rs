@@ -67,9 +67,11 @@ fn a_half_applied_commit_is_marked_or_sound_without_its_record() {
             if has_record(bytes) && !is_marked(bytes, settings) {
                 let (path, without_record) = (folder.path().join("cut.h5"), &bytes[..bytes.len() - 1]);
                 // A heap counts an object before its index lists it, and chunks precede the count and the shape that cover them.
+                // An unlinked dataset that is open keeps its share of a shared message.
                 let is_early = |problem: &Problem| match problem.code {
                     Code::StaleStatistic => problem.message.starts_with("the heap counts"),
                     Code::WrongCount => problem.message.contains("and has set number"),
+                    Code::LinkCountHigh => moments.iter().any(|moment| moment.holds_unlinked),
                     code => code == Code::StrayChunk,
                 };
                 assert_valid_but_for(is_early, without_record, &"without its record");
