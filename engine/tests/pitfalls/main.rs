@@ -269,3 +269,26 @@ fn options_are_refused_where_libhdf5_refuses_them() {
         ours.iter().zip(verdicts.lines()).map(|((setting, _), verdict)| (setting.clone(), verdict == "true"));
     assert_eq!(ours, theirs.collect::<Vec<_>>());
 }
+
+#[test]
+fn a_chunk_that_libhdf5_has_freed_is_neither_read_nor_freed_again() -> Result<()> {
+    for unlinks in [false, true] {
+        let (path, names) = (tempfile::NamedTempFile::new()?.into_temp_path(), ["plain", "deflated"]);
+        libhdf5("emptied_single_chunks", &[&path], "");
+        assert_eq!(h5glass::inspect::check(&path)?.error_count(), 0);
+        let file = File::open_rw(&path)?;
+        for name in names {
+            if unlinks { file.unlink(name) } else { file.dataset(name)?.resize(4000) }?;
+        }
+        file.flush()?;
+        file.new_dataset_builder().with_data(&[7i64; 4000]).create("new")?;
+        file.close()?;
+        assert!(h5glass::inspect::check(&path)?.problems().is_empty());
+        let file = File::open(&path)?;
+        assert_eq!(file.dataset("heir")?.read_raw::<i64>()?, [5; 4500]);
+        for name in names.into_iter().filter(|_| !unlinks) {
+            assert_eq!(file.dataset(name)?.read_raw::<i64>()?, [0; 4000]);
+        }
+    }
+    Ok(())
+}

@@ -390,6 +390,19 @@ def shared_heap_objects(path):
         file.copy("regions", "regions copy")
 
 
+def emptied_single_chunks(path):
+    """The emptied datasets still point at their chunks, whose space another takes."""
+    with h5py.File(path, "w", libver="v110") as file:
+        for name, compression in {"plain": None, "deflated": "gzip"}.items():
+            file.create_dataset(name, data=np.arange(4000), chunks=(4000,), compression=compression)
+        file["last"] = np.ones(4000)
+    with h5py.File(path, "a") as file:
+        offset = file["plain"].id.get_chunk_info(0).byte_offset
+        file["plain"].resize((0,))
+        file["deflated"].resize((0,))
+        assert file.create_dataset("heir", data=np.full(4500, 5)).id.get_offset() == offset
+
+
 def native_order(path):
     with h5py.File(path) as file:
         root = file["/"].id

@@ -100,6 +100,11 @@ impl Chunks {
         if allocates {
             self.spend_on_allocation(&dataset, dims, Some(&space.dims))?;
         }
+        if let (IndexKind::Single(_), 0) = (self.index.chunking.index, space.count()) {
+            // The header may still have the address of a chunk that libhdf5 has freed.
+            dataset.scope.tie(dataset.scope.owner);
+            dataset.scope.edit(|| self.store_layout(dataset.scope))?;
+        }
         let shrinks = dims.iter().zip(&space.dims).any(|(new, old)| new < old);
         if shrinks || (self.index.chunking.raw_edges && self.chain.is_some()) {
             dataset.scope.tie(dataset.scope.owner);

@@ -244,13 +244,15 @@ impl Chunks {
             let before = (self.index.chunking.address, self.index.chunking.index);
             let result = change(self)?;
             if before != (self.index.chunking.address, self.index.chunking.index) {
-                Header::open(scope)?.set(
-                    MessageType::LAYOUT,
-                    &Layout::Chunked(self.index.chunking.clone()).encode(scope.sizes()),
-                )?;
+                self.store_layout(scope)?;
             }
             Ok(result)
         })
+    }
+
+    pub(super) fn store_layout(&self, scope: Scope) -> Result<()> {
+        let layout = Layout::Chunked(self.index.chunking.clone());
+        Header::open(scope)?.set(MessageType::LAYOUT, &layout.encode(scope.sizes()))
     }
 
     pub(super) fn store_encoded(

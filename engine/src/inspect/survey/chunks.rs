@@ -61,6 +61,14 @@ impl Survey<'_> {
         let chain = Chain::new(stages, self.store.codecs());
         let chunks = &mut Chunks { index: &index, space, pointing, stages, chain, excuse: None };
         match index.chunking.index {
+            IndexKind::Single(_) if index.chunking.address.is_none() => {
+                self.note(
+                    Code::StrayChunk,
+                    address,
+                    format_args!("an empty dataset still points at its only chunk"),
+                );
+                None
+            }
             IndexKind::Single(filtered) => {
                 let (len, mask) = filtered.unwrap_or((index.chunk_len, 0));
                 self.chunk(chunks, &vec![0; space.dims.len()], StoredChunk { address, len, mask })

@@ -56,7 +56,10 @@ fn libhdf5_refuses_a_half_applied_commit_or_goes_on_from_it() {
                     );
                 }
                 let report = h5glass::inspect::check(&path).unwrap();
-                assert_eq!(report.error_count(), 0, "{:#?}", report.problems());
+                // A new chunk precedes its array's count, and so is lost to libhdf5.
+                let uncounted =
+                    report.problems().iter().filter(|it| it.message.contains("and has set number"));
+                assert_eq!(report.error_count(), uncounted.count() as u64, "{:#?}", report.problems());
                 after.assert_same(
                     &Session::new(settings.builder().open(&path).unwrap()).view().unwrap(),
                     &"libhdf5's edit",

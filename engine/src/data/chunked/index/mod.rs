@@ -40,7 +40,7 @@ pub(crate) struct ChunkIndex {
 }
 
 impl ChunkIndex {
-    pub fn new(chunking: Chunking, space: &Space, filtered: bool, sizes: Sizes) -> Result<Self> {
+    pub fn new(mut chunking: Chunking, space: &Space, filtered: bool, sizes: Sizes) -> Result<Self> {
         let chunk_len = product(&chunking.dims).and_then(|count| count.checked_mul(chunking.element_len));
         let chunk_len = chunk_len
             .filter(|&len| len <= isize::MAX as u64)
@@ -65,6 +65,10 @@ impl ChunkIndex {
         };
         if !suits {
             return Err(corrupt!("its chunk index does not suit its shape and filters"));
+        }
+        // When libhdf5 empties such a dataset it frees the chunk, but leaves its address in the header.
+        if let (IndexKind::Single(stored), 0) = (chunking.index, space.count()) {
+            (chunking.index, chunking.address) = (IndexKind::Single(stored.map(|_| (0, 0))), Address::NONE);
         }
         Ok(Self { chunking, chunk_len, filtered, numbering })
     }
