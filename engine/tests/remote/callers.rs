@@ -32,11 +32,11 @@ fn works_after_a_fork_on_both_sides() -> Result<()> {
         );
         return Ok(());
     }
-    let server = Server::start();
-    let [first, second] = [1, 2].map(|number| server.put(&format!("/{number}.h5"), &counting(number)));
+    let (server, stored) = (Server::start(), counting(1));
+    let (first, second) = (server.put("/1.h5", &stored), server.put("/2.h5", &counting(2)));
     let file = open(&first, &[])?;
     // A round that travels at the fork arrives only in the parent.
-    let (stored, label) = (counting(1), Label::new(Flavor::Draw, None, Cause::UserData));
+    let label = Label::new(Flavor::Draw, None, Cause::UserData);
     let ahead = Prefetch::new(std::sync::Arc::new(Remote::open(&Url::parse(&first).unwrap(), &[])?));
     ahead.fetch_ahead([Extent { at: 0, len: stored.len() as u64, label }]);
     let both_read = || {
