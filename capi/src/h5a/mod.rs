@@ -108,7 +108,7 @@ fn H5Aopen_name(place: Id, name: Text) -> Result<Id> {
 
 #[api(Attr, CantDec, asynchronous)]
 fn H5Aclose(id: Id) -> Result<()> {
-    ids::close::<OpenAttribute>(id)
+    ids::close_plain::<OpenAttribute>(id, Kind::ATTRIBUTE)
 }
 
 #[api(Attr, CantGet)]

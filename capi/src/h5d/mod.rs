@@ -110,7 +110,7 @@ fn H5Dopen1(place: Id, name: Text) -> Result<Id> {
 
 #[api(Dataset, CantDec, asynchronous)]
 fn H5Dclose(id: Id) -> Result<()> {
-    ids::close::<OpenDataset>(id)
+    ids::close_plain::<OpenDataset>(id, Kind::DATASET)
 }
 
 #[api(Dataset, CantGet, asynchronous)]

@@ -63,7 +63,7 @@ fn H5Gopen_async(_: Text, _: Text, _: c_uint, place: Id, name: Text, access: Id,
 
 #[api(SymbolTable, CantDec, asynchronous)]
 fn H5Gclose(group: Id) -> Result<()> {
-    ids::close::<OpenGroup>(group)
+    ids::close_plain::<OpenGroup>(group, Kind::GROUP)
 }
 
 #[api(SymbolTable, CantGet)]

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ffi::CString;
 use std::sync::Arc;
 
-use h5glass::{Group, IndexType, IterationOrder, Link, LinkTarget, Location, LocationType};
+use h5glass::{Group, IndexType, IterationOrder, Link, LinkTarget, Location, LocationInfo, LocationType};
 use rustc_hash::FxHashSet;
 
 use super::info::{Info, info1, info2};
@@ -72,11 +72,11 @@ pub(crate) fn iterate(
     Ok(0)
 }
 
-/// Shows `visit` each link below `top` with its path, depth first, and the object of a hard link that is the first to it.
+/// Shows `visit` each link below `top` with its path, depth first, and the info of an object that it is the first hard link to.
 pub(crate) fn visit_below(
     top: &Group,
     [index, order]: [c_int; 2],
-    mut visit: impl FnMut(Text, &Link, Option<&Location>) -> Result<c_int>,
+    mut visit: impl FnMut(Text, &Link, Option<LocationInfo>) -> Result<c_int>,
 ) -> Result<c_int> {
     let (index, order) = (IndexType::from_c(index)?, IterationOrder::from_c(order)?);
     // A group that does not track the order of creation is listed by name.
@@ -92,11 +92,16 @@ pub(crate) fn visit_below(
         path.truncate(*prefix_len);
         path.extend(&link.name);
         let is_new = matches!(link.target, LinkTarget::Hard(token) if seen.insert(token.address()));
-        let object = is_new.then(|| group.object(&link.name)).transpose()?;
-        if let stop @ 1.. = called(with_text(&path, |path| visit(path, link, object.as_ref()))?)? {
+        let info = is_new.then(|| group.object_info(&link.name)).transpose()?;
+        // The callback may unlink it.
+        let inner = info
+            .filter(|it| it.loc_type == LocationType::Group)
+            .map(|_| group.object(&link.name))
+            .transpose()?;
+        if let stop @ 1.. = called(with_text(&path, |path| visit(path, link, info))?)? {
             return Ok(stop);
         }
-        if let Some(inner) = object.filter(|it| matches!(it.loc_type(), Ok(LocationType::Group))) {
+        if let Some(inner) = inner {
             path.push(b'/');
             let inner = inner.as_group()?;
             levels.push((inner.clone(), list(&inner)?, 0.., path.len()));

@@ -2,7 +2,7 @@
 
 use std::ffi::c_ulong;
 
-use h5glass::{IndexUsage, Location, LocationType};
+use h5glass::{IndexUsage, Location, LocationInfo, LocationType};
 
 use super::H5O_token_t;
 use crate::c::Opaque;
@@ -77,9 +77,15 @@ struct H5O_info1_t {
 
 /// A struct that describes an object, with at least the `fields` that are asked for.
 trait Description: Sized {
-    const KNOWN_FIELDS: c_uint;
+    const KNOWN_FIELDS: c_uint = ALL;
+    /// Those that it has, and that only an open object can tell.
+    const NATIVE_FIELDS: c_uint = HEADER | INDEXES;
 
-    fn of(object: &Location, fields: c_uint) -> Result<Self>;
+    fn new(info: LocationInfo, native: H5O_native_info_t) -> Self;
+
+    fn of(object: &Location, fields: c_uint) -> Result<Self> {
+        Ok(Self::new(object.loc_info()?, H5O_native_info_t::measure(object, fields & Self::NATIVE_FIELDS)?))
+    }
 
     fn check(fields: c_uint) -> Result<()> {
         if fields & !Self::KNOWN_FIELDS == 0 {
@@ -92,36 +98,32 @@ trait Description: Sized {
     fn give(out: Out<Self>, object: Result<Location>, fields: c_uint) -> Result<()> {
         Self::check(fields).and_then(|()| out.give(Self::of(&object?, fields)?))
     }
+
+    fn give_by_name(out: Out<Self>, place: Id, name: Text, fields: c_uint, access: Id) -> Result<()> {
+        if fields & Self::NATIVE_FIELDS != 0 {
+            return Self::give(out, named(place, name, access), fields);
+        }
+        Self::check(fields)?;
+        out.give(Self::new(location::info(place, name.name("name")?, access)?, Default::default()))
+    }
 }
 
 impl Description for H5O_info2_t {
-    const KNOWN_FIELDS: c_uint = ALL;
+    const NATIVE_FIELDS: c_uint = 0;
 
-    fn of(object: &Location, _: c_uint) -> Result<Self> {
-        let h5glass::LocationInfo {
-            fileno,
-            token,
-            loc_type,
-            num_links,
-            atime,
-            mtime,
-            ctime,
-            btime,
-            num_attrs,
-        } = object.loc_info()?;
+    fn new(info: LocationInfo, _: H5O_native_info_t) -> Self {
+        let LocationInfo { fileno, token, loc_type, num_links, atime, mtime, ctime, btime, num_attrs } = info;
         let r#type =
             [LocationType::Group, LocationType::Dataset].iter().position(|&it| it == loc_type).unwrap_or(2)
                 as c_int;
         let (token, rc, num_attrs) =
             (H5O_token_t::of(token.address()), num_links as c_uint, num_attrs as u64);
-        Ok(Self { fileno, token, r#type, rc, atime, mtime, ctime, btime, num_attrs })
+        Self { fileno, token, r#type, rc, atime, mtime, ctime, btime, num_attrs }
     }
 }
 
-impl Description for H5O_native_info_t {
-    const KNOWN_FIELDS: c_uint = HEADER | INDEXES;
-
-    fn of(object: &Location, fields: c_uint) -> Result<Self> {
+impl H5O_native_info_t {
+    fn measure(object: &Location, fields: c_uint) -> Result<Self> {
         let mut info = Self::default();
         if fields & HEADER != 0 {
             let it = object.header_usage()?;
@@ -143,26 +145,20 @@ impl Description for H5O_native_info_t {
     }
 }
 
-impl Description for H5O_info1_t {
-    const KNOWN_FIELDS: c_uint = ALL;
+impl Description for H5O_native_info_t {
+    const KNOWN_FIELDS: c_uint = HEADER | INDEXES;
 
-    fn of(object: &Location, fields: c_uint) -> Result<Self> {
+    fn new(_: LocationInfo, native: Self) -> Self {
+        native
+    }
+}
+
+impl Description for H5O_info1_t {
+    fn new(info: LocationInfo, H5O_native_info_t { hdr, meta_size }: H5O_native_info_t) -> Self {
         let H5O_info2_t { fileno, token, r#type, rc, atime, mtime, ctime, btime, num_attrs } =
-            Description::of(object, fields)?;
-        let H5O_native_info_t { hdr, meta_size } = Description::of(object, fields)?;
-        Ok(Self {
-            fileno,
-            addr: token.address(),
-            r#type,
-            rc,
-            atime,
-            mtime,
-            ctime,
-            btime,
-            num_attrs,
-            hdr,
-            meta_size,
-        })
+            Description::new(info, Default::default());
+        let addr = token.address();
+        Self { fileno, addr, r#type, rc, atime, mtime, ctime, btime, num_attrs, hdr, meta_size }
     }
 }
 
@@ -180,7 +176,7 @@ macro_rules! getters {
 
         #[api(ObjectHeader, CantGet)]
         fn $by_name(place: Id, name: Text, info: Out<$info>, fields: c_uint, access: Id) -> Result<()> {
-            Description::give(info, named(place, name, access), fields)
+            Description::give_by_name(info, place, name, fields, access)
         }
 
         #[api(ObjectHeader, CantGet)]
@@ -251,14 +247,18 @@ fn visit_all<T: Description>(
         return Err(bad_value!("{sorting:?} is no index and order"));
     }
     let id = Lent(location::register(top.clone())?);
-    let show = |path: Text, object: &Location| {
-        // SAFETY: the program has passed the function for this.
-        T::of(object, fields).map(|info| unsafe { visit(id.0, path, &info, context) })
-    };
-    match (called(show(c".".into(), &top)?)?, top.as_group()) {
-        (0, Ok(group)) => {
-            h5l::visit_below(&group, sorting, |path, _, object| object.map_or(Ok(0), |it| show(path, it)))
+    // SAFETY: the program has passed the function for this.
+    let show = |path: Text, info: T| unsafe { visit(id.0, path, &info, context) };
+    let describe = |info: LocationInfo| match fields & T::NATIVE_FIELDS {
+        0 => Ok(T::new(info, Default::default())),
+        native => {
+            H5O_native_info_t::measure(&top.open_by_token(info.token)?, native).map(|it| T::new(info, it))
         }
+    };
+    match (called(show(c".".into(), T::of(&top, fields)?))?, top.as_group()) {
+        (0, Ok(group)) => h5l::visit_below(&group, sorting, |path, _, info| {
+            info.map_or(Ok(0), |info| Ok(show(path, describe(info)?)))
+        }),
         (status, _) => Ok(status),
     }
 }

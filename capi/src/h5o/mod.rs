@@ -71,7 +71,7 @@ fn H5Oexists_by_name(place: Id, name: Text, access: Id) -> Result<bool> {
     if group.optional_link(rest)?.is_none() {
         return Ok(false);
     }
-    match location::open(place, name.name("name")?, access) {
+    match location::info(place, name.name("name")?, access) {
         Err(failure) if failure.0.codes.1 == crate::error::Minor::NotFound => Ok(false),
         found => found.map(|_| true),
     }

@@ -3,7 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use h5glass::Datatype;
-use h5glass::plist::dataset_create::{AllocTime, ChunkOpts, FillTime, FillValue, Layout, VirtualSource};
+use h5glass::plist::dataset_create::{
+    AllocTime, ChunkOpts, ExternalFile, FillTime, FillValue, Layout, VirtualSource,
+};
 use h5glass::plist::{DatasetCreate, DatasetCreateBuilder};
 use h5glass::values::Values;
 
@@ -49,8 +51,10 @@ section! {
         chunk_options: c_uint = 0,
         allocation: Option<AllocTime> = None,
         fill_time: c_int = 2,
-        /// Holds the fill value and the external files, with what the engine knows of them.
+        /// Holds the fill value and the external files of an existing dataset, with what the engine knows of them.
         base: DatasetCreate = PLAIN.clone(),
+        /// All external files: those of `base`, and then those that the program has added.
+        external: Vec<ExternalFile> = Vec::new(),
         /// The type in which the program gave the fill value.
         fill_type: Option<Datatype> = None,
         mappings: Vec<Mapping> = Vec::new(),
@@ -85,6 +89,9 @@ pub(crate) fn dataset_create(id: Id, datatype: Id) -> Result<DatasetCreate> {
     if let Some(fill) = fill_converted_by_program(&values, datatype)? {
         builder.fill_values(&fill);
     }
+    for ExternalFile { name, offset, size } in &values.external[values.base.external().len()..] {
+        builder.external(name, *offset, *size);
+    }
     object.filters.iter().for_each(|filter| _ = builder.raw_filter(filter.clone()));
     values.mappings.iter().for_each(|Mapping(source)| _ = builder.virtual_source(source));
     Ok(builder.finish()?)
@@ -116,6 +123,7 @@ pub(crate) fn of_dataset_create(list: &DatasetCreate) -> Result<Id> {
             .fill_time(PLAIN.fill_time())
             .obj_track_times(PLAIN.obj_track_times())
             .finish()?,
+        external: list.external(),
         mappings: list.virtual_sources().into_iter().map(|source| Mapping(source.into())).collect(),
         ..Default::default()
     };
@@ -251,12 +259,22 @@ fn H5Pset_external(list: Id, name: Text, offset: i64, size: u64) -> Result<()> {
         return Err(bad_value!("an external file holds at least one byte"));
     }
     let size = if size == UNLIMITED { 0 } else { size as usize };
-    change_base(list, DatasetCreate::build().external(name.utf8("file name")?, offset, size))
+    let name = name.utf8("file name")?.to_owned();
+    change(list, |values: &mut DatasetValues| match values.external.last() {
+        _ if name.is_empty() => Err(bad_value!("an external file needs a name")),
+        Some(ExternalFile { size: 0, .. }) => {
+            Err(bad_value!("no external file can follow one that is unlimited"))
+        }
+        _ => {
+            values.external.push(ExternalFile { name, offset, size });
+            Ok(())
+        }
+    })
 }
 
 #[api(PropertyList, CantGet)]
 fn H5Pget_external_count(list: Id) -> Result<c_int> {
-    Ok(read::<DatasetValues>(list)?.base.external().len() as c_int)
+    Ok(read::<DatasetValues>(list)?.external.len() as c_int)
 }
 
 #[api(PropertyList, CantGet)]
@@ -268,8 +286,11 @@ fn H5Pget_external(
     offset: Out<i64>,
     size: Out<u64>,
 ) -> Result<()> {
-    let file = read::<DatasetValues>(list)?.base.external_at(index as usize);
-    let file = file.ok_or_else(|| bad_range!("the list has no external file at {index}"))?;
+    let values = read::<DatasetValues>(list)?;
+    let file = values
+        .external
+        .get(index as usize)
+        .ok_or_else(|| bad_range!("the list has no external file at {index}"))?;
     // As with `strncpy`, a name that fills the room has no NUL.
     name.set(room, file.name.bytes().chain([0]));
     offset.set(file.offset as i64);

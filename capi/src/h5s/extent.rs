@@ -2,7 +2,7 @@
 
 use h5glass::{Dataspace, Extent, Extents, Selected};
 
-use super::{State, register, register_state, shape_of, unmoved, with};
+use super::{State, of_shape, register, register_state, unmoved, with};
 use crate::prelude::*;
 
 /// `H5S_class_t`.
@@ -75,7 +75,7 @@ fn H5Sextent_copy(target: Id, source: Id) -> Result<()> {
 
 #[api(Dataspace, CantCompare)]
 fn H5Sextent_equal(first: Id, second: Id) -> Result<bool> {
-    Ok(shape_of(first)?.extents()? == shape_of(second)?.extents()?)
+    Ok(of_shape(first, Dataspace::extents)?? == of_shape(second, Dataspace::extents)??)
 }
 
 #[api(Dataspace, CantGet)]
@@ -96,17 +96,17 @@ fn H5Sis_simple(id: Id) -> Result<bool> {
 
 #[api(Dataspace, CantGet)]
 fn H5Sget_simple_extent_ndims(id: Id) -> Result<c_int> {
-    Ok(shape_of(id)?.ndim() as c_int)
+    Ok(of_shape(id, Dataspace::ndim)? as c_int)
 }
 
 #[api(Dataspace, CantGet)]
 fn H5Sget_simple_extent_npoints(id: Id) -> Result<i64> {
-    Ok(shape_of(id)?.size() as i64)
+    Ok(of_shape(id, Dataspace::size)? as i64)
 }
 
 #[api(Dataspace, CantGet)]
 fn H5Sget_simple_extent_dims(id: Id, dims: ArrayOut<u64>, limits: ArrayOut<u64>) -> Result<c_int> {
-    let extents = shape_of(id)?.extents()?;
+    let extents = of_shape(id, Dataspace::extents)??;
     dims.set(extents.ndim(), extents.iter().map(|axis| axis.dim as u64));
     limits.set(extents.ndim(), extents.iter().map(|axis| axis.max.map_or(UNLIMITED, |max| max as u64)));
     Ok(extents.ndim() as c_int)

@@ -8,7 +8,7 @@ mod select;
 use std::sync::Arc;
 
 use h5glass::{Dataspace, Selected, SetOperation};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 pub(crate) use self::extent::sizes;
 use crate::prelude::*;
@@ -76,19 +76,24 @@ fn with<R>(id: Id, apply: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
     apply(&mut space.0.lock())
 }
 
-/// The dataspace, if getting it takes no work.
+/// Like [`with`], and quicker, for what neither takes long nor uses ids.
 #[inline]
-fn at_hand(id: Id) -> Result<Option<Dataspace>> {
-    let is_ready =
-        |state: &MutexGuard<State>| matches!(state.pending, Pending::Nothing) && state.offset.is_empty();
-    ids::peek(id, |space: &Space| {
-        Ok(space.0.try_lock().filter(is_ready).map(|state| state.dataspace.clone()))
-    })
+fn briefly<R>(id: Id, mut apply: impl FnMut(&mut State) -> Result<R>) -> Result<R> {
+    let done =
+        ids::peek(id, |space: &Space| space.0.try_lock().map(|mut state| apply(&mut state)).transpose())?;
+    done.map_or_else(|| with(id, apply), Ok)
+}
+
+/// What `look` makes of the state, if no changes wait.
+#[inline]
+fn if_settled<R>(id: Id, look: impl Fn(&State) -> Option<R>) -> Result<Option<R>> {
+    briefly(id, |state| Ok(matches!(state.pending, Pending::Nothing).then(|| look(state)).flatten()))
 }
 
 /// The dataspace, with its selection moved by its offset.
 pub(crate) fn get(id: Id) -> Result<Dataspace> {
-    if let Some(dataspace) = at_hand(id)? {
+    if let Some(dataspace) = if_settled(id, |state| state.offset.is_empty().then(|| state.dataspace.clone()))?
+    {
         return Ok(dataspace);
     }
     with(id, |state| {
@@ -103,17 +108,18 @@ pub(crate) fn get(id: Id) -> Result<Dataspace> {
 
 /// The dataspace, with its selection as it was made.
 fn unmoved(id: Id) -> Result<Dataspace> {
-    with(id, |state| state.settle().cloned())
+    if_settled(id, |state| Some(state.dataspace.clone()))?
+        .map_or_else(|| with(id, |state| state.settle().cloned()), Ok)
 }
 
-/// A dataspace that has the shape, and any selection.
-fn shape_of(id: Id) -> Result<Dataspace> {
-    with(id, |state| Ok(state.dataspace.clone()))
+/// What `look` tells of a dataspace that has the shape, and any selection.
+fn of_shape<R>(id: Id, look: impl Fn(&Dataspace) -> R) -> Result<R> {
+    briefly(id, |state| Ok(look(&state.dataspace)))
 }
 
 /// The shape for a new dataset or attribute.
 pub(crate) fn extents(id: Id) -> Result<h5glass::Extents> {
-    with(id, |state| match state.lacks_shape {
+    briefly(id, |state| match state.lacks_shape {
         true => Err(failure!(Args, BadValue, "the dataspace has not been given a shape")),
         false => Ok(state.dataspace.extents()?),
     })

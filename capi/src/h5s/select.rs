@@ -3,7 +3,7 @@
 use h5glass::{Dataspace, Pattern, Selected, SetOperation};
 use smallvec::SmallVec;
 
-use super::{Pending, State, get, register, register_state, unmoved, with};
+use super::{Pending, State, briefly, get, register, register_state, unmoved, with};
 use crate::prelude::*;
 
 /// `H5S_seloper_t`.
@@ -142,7 +142,8 @@ fn H5Sselect_hyperslab(
     count: Array<u64>,
     block: Array<u64>,
 ) -> Result<()> {
-    with(id, |state| state.select_hyperslab(operation, [start, stride, count, block]))
+    let select = |state: &mut State| state.select_hyperslab(operation, [start, stride, count, block]);
+    if operation == SET { briefly(id, select) } else { with(id, select) }
 }
 
 #[api(Dataspace, CantInit)]

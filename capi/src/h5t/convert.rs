@@ -6,13 +6,15 @@ use h5glass::Conversion;
 
 use super::memory::{Elements, zeros};
 use super::path::{CONVERT, Function, H5T_cdata_t, Job, Path, Step};
-use super::{Type, registry, transfer};
+use super::{checked, registry, transfer};
 use crate::h5p::{self, Transfer};
 use crate::prelude::*;
 
+/// About how many bytes are converted at a time, where the program cannot tell.
+const STRIP_LEN: usize = 16 << 10;
+
 fn path(from: Id, to: Id) -> Result<Arc<Path>> {
-    let (from, to) = (ids::get::<Type>(from)?.checked()?, ids::get::<Type>(to)?.checked()?);
-    registry::find(&from, &to)
+    registry::find(&checked(from)?, &checked(to)?)
 }
 
 /// A buffer whose elements start `stride` bytes apart, or lie end to end if that is 0.
@@ -23,10 +25,15 @@ struct Strided {
 }
 
 impl Strided {
-    /// Pairs each piece of `dense` with its place in this buffer.
-    fn pieces(self, dense: &mut [u8], size: usize) -> impl Iterator<Item = (&mut [u8], *mut u8)> {
-        let len = if self.stride == 0 { dense.len() } else { size };
-        dense.chunks_exact_mut(len).zip((0..).map(move |index| self.first.wrapping_add(index * self.stride)))
+    /// Pairs each piece of `dense` with its place in this buffer, from element `first` on.
+    fn pieces(
+        self,
+        first: usize,
+        dense: &mut [u8],
+        size: usize,
+    ) -> impl Iterator<Item = (&mut [u8], *mut u8)> {
+        let (len, step) = if self.stride == 0 { (dense.len(), size) } else { (size, self.stride) };
+        dense.chunks_exact_mut(len).zip((first..).map(move |index| self.first.wrapping_add(index * step)))
     }
 }
 
@@ -40,22 +47,31 @@ unsafe fn convert(path: &Path, count: usize, buffer: Strided, background: Stride
     if buffer.first.is_null() {
         return Err(bad_value!("the buffer is null"));
     }
-    let (mut sources, mut targets) = (zeros(count, path.from.size())?, zeros(count, path.to.size())?);
-    // SAFETY: as the caller promises.
-    unsafe {
-        let load = |(piece, place): (&mut [u8], *mut u8)| place.copy_to(piece.as_mut_ptr(), piece.len());
-        buffer.pieces(&mut sources, path.from.size()).for_each(load);
-        if !background.first.is_null() && path.needs_background() {
-            background.pieces(&mut targets, path.to.size()).for_each(load);
-        }
-        path.run(&sources, &mut targets, &Job { list, transfer: &transfer, consumes: false })?;
-        if transfer.allocate.is_some() {
-            let converted =
-                super::native::checked(&transfer::common(path.to.definition(), path.from.definition()))?;
-            transfer::hand_over(Elements::dense(&converted, &mut targets), &transfer, None)?;
-        }
-        for (piece, place) in buffer.pieces(&mut targets, path.to.size()) {
-            place.copy_from(piece.as_ptr(), piece.len());
+    let (from_size, to_size) = (path.from.size(), path.to.size());
+    let is_plain = matches!(path.step, Step::Engine(_)) && !path.calls_back(&transfer);
+    let strip = if is_plain { (STRIP_LEN / from_size.max(to_size)).clamp(1, count) } else { count };
+    let (mut room, strips) = (zeros(strip, from_size + to_size)?, count.div_ceil(strip));
+    for turn in 0..strips {
+        // Elements that grow are converted from the end, so that none is overwritten before its turn.
+        let first = strip * if to_size > from_size { strips - 1 - turn } else { turn };
+        let count = strip.min(count - first);
+        let (sources, targets) = room[..count * (from_size + to_size)].split_at_mut(count * from_size);
+        // SAFETY: as the caller promises.
+        unsafe {
+            let load = |(piece, place): (&mut [u8], *mut u8)| place.copy_to(piece.as_mut_ptr(), piece.len());
+            buffer.pieces(first, sources, from_size).for_each(load);
+            if !background.first.is_null() && path.needs_background() {
+                background.pieces(first, targets, to_size).for_each(load);
+            }
+            path.run(sources, targets, &Job { list, transfer: &transfer, consumes: false })?;
+            if transfer.allocate.is_some() {
+                let converted =
+                    super::native::checked(&transfer::common(path.to.definition(), path.from.definition()))?;
+                transfer::hand_over(Elements::dense(&converted, targets), &transfer, None)?;
+            }
+            for (piece, place) in buffer.pieces(first, targets, to_size) {
+                place.copy_from(piece.as_ptr(), piece.len());
+            }
         }
     }
     Ok(())

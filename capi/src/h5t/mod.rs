@@ -14,6 +14,8 @@ mod registry;
 mod text;
 mod transfer;
 
+use std::sync::OnceLock;
+
 use h5glass::Datatype;
 use h5glass::datatype::definition::{Class, Definition, Padding};
 use parking_lot::RwLock;
@@ -142,10 +144,24 @@ impl Type {
     }
 }
 
-/// A type that elements can have.
-pub(crate) fn get(id: Id) -> Result<Datatype> {
+/// A type that holds together, though it may have no members yet.
+fn checked(id: Id) -> Result<Datatype> {
+    /// These never change or go, and so need no lock.
+    static PREDEFINED: [OnceLock<Datatype>; 128] = [const { OnceLock::new() }; _];
+    let place = usize::try_from(id.0.wrapping_sub(Id::predefined(Kind::DATATYPE, 0).0)).ok();
+    let place = place.and_then(|index| PREDEFINED.get(index));
+    if let Some(known) = place.and_then(OnceLock::get) {
+        return Ok(known.clone());
+    }
     let datatype =
         ids::peek(id, |ty: &Type| Ok(ty.at_hand()))?.map_or_else(|| ids::get::<Type>(id)?.checked(), Ok)?;
+    place.inspect(|place| _ = place.set(datatype.clone()));
+    Ok(datatype)
+}
+
+/// A type that elements can have.
+pub(crate) fn get(id: Id) -> Result<Datatype> {
+    let datatype = checked(id)?;
     match &datatype.definition().class {
         Class::Compound(members) if members.is_empty() => Err(bad_type!("the compound has no members")),
         Class::Enum { variants, .. } if variants.is_empty() => Err(bad_type!("the enum has no members")),

@@ -1,5 +1,6 @@
 //! The conversion functions that a program has registered, and the paths that have been found with them.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
@@ -35,17 +36,18 @@ impl Registration {
     }
 }
 
-struct Pair([Datatype; 2]);
+/// A key, which a search only borrows.
+struct Pair<'a>([Cow<'a, Datatype>; 2]);
 
-impl PartialEq for Pair {
+impl PartialEq for Pair<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.0.iter().map(Datatype::definition).eq(other.0.iter().map(Datatype::definition))
+        self.0.iter().zip(&other.0).all(|(own, other)| own.definition() == other.definition())
     }
 }
 
-impl Eq for Pair {}
+impl Eq for Pair<'_> {}
 
-impl Hash for Pair {
+impl Hash for Pair<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.0.iter().for_each(|datatype| datatype.definition().hash(hasher));
     }
@@ -54,7 +56,7 @@ impl Hash for Pair {
 #[derive(Default)]
 struct Registry {
     registrations: Vec<Arc<Registration>>,
-    paths: FxHashMap<Pair, Arc<Path>>,
+    paths: FxHashMap<Pair<'static>, Arc<Path>>,
     /// Counts the changes to the registrations.
     version: u64,
 }
@@ -75,7 +77,7 @@ pub(super) fn find(from: &Datatype, to: &Datatype) -> Result<Arc<Path>> {
     loop {
         let version = {
             let registry = REGISTRY.read();
-            if let Some(path) = registry.paths.get(&Pair([from.clone(), to.clone()])) {
+            if let Some(path) = registry.paths.get(&Pair([from, to].map(Cow::Borrowed))) {
                 return Ok(path.clone());
             }
             registry.version
@@ -85,7 +87,11 @@ pub(super) fn find(from: &Datatype, to: &Datatype) -> Result<Arc<Path>> {
         let path = Arc::new(Path::new(from.clone(), to.clone())?);
         let mut registry = REGISTRY.write();
         if registry.version == version {
-            return Ok(registry.paths.entry(Pair([from, to])).or_insert_with(|| path.clone()).clone());
+            return Ok(registry
+                .paths
+                .entry(Pair([from, to].map(Cow::Owned)))
+                .or_insert_with(|| path.clone())
+                .clone());
         }
     }
 }

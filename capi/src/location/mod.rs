@@ -8,7 +8,7 @@ use std::sync::Arc;
 use h5glass::{Dataset, Group, IdType, Location, LocationType};
 
 pub(crate) use self::opening::{OpenFile, Opening, file_id_of};
-pub(crate) use self::path::{open, parent};
+pub(crate) use self::path::{info, open, parent};
 use crate::h5p::DatasetAccessValues;
 use crate::h5t;
 use crate::prelude::*;

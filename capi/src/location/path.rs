@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use h5glass::vfd::Url;
-use h5glass::{Group, LinkTarget, Location};
+use h5glass::{Group, LinkTarget, Location, LocationInfo};
 
 use super::{Opening, get};
 use crate::error::called;
@@ -130,6 +130,14 @@ pub(crate) fn open(from: Id, path: &[u8], list: Id) -> Result<Location> {
             Ok(object)
         }
     }
+}
+
+/// The identity, counts and times of that object, which the engine can find without opening it.
+pub(crate) fn info(from: Id, path: &[u8], list: Id) -> Result<LocationInfo> {
+    if path == b"." || Walk::if_needed(list)?.is_some() {
+        return Ok(open(from, path, list)?.loc_info()?);
+    }
+    Ok(group_for(get(from)?, path)?.object_info(path)?)
 }
 
 /// A group, and a path from it to the link that `path` names, which the engine can follow or create.

@@ -7,7 +7,7 @@ use crate::plist::{DatasetAccess, GroupCreate, LinkCreate, group_create, link_cr
 use crate::ranks::Arguments;
 use crate::{
     Container, Dataset, DatasetBuilder, DatasetBuilderEmpty, GroupBuilder, GroupInfo, GroupStorageType,
-    H5Type, IndexType, IterationOrder, Location, Result,
+    H5Type, IndexType, IterationOrder, Location, LocationInfo, Result,
 };
 
 /// A set of named links to objects, like a directory.
@@ -117,6 +117,14 @@ impl Group {
     /// Opens an object of any kind, by a name that need not be UTF-8.
     pub fn object(&self, name: impl AsRef<[u8]>) -> Result<Location> {
         self.open_kind("object", name.as_ref(), None, None)
+    }
+
+    /// The [`loc_info`](Location::loc_info) of what [`object`](Self::object) would open. It needs only the header, so
+    /// it is quicker, and works for a dataset that cannot be opened.
+    pub fn object_info(&self, name: impl AsRef<[u8]>) -> Result<LocationInfo> {
+        let name = name.as_ref();
+        let info = || self.node().with_header_at(name, super::location::info);
+        self.call_at("loc_info_by_name", name, || self.looking_up(("object_info", name), false, info))
     }
 
     /// Opens the members that are groups. A link that leads nowhere is an error.

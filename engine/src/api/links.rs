@@ -161,7 +161,7 @@ impl Group {
         };
         self.change("relink", Some(name), &arguments, || {
             check_no_nul(path, "the name")?;
-            let route = to.site().join(path);
+            let route = to.site().likely_path_to(path);
             let moved = || self.node().relink(name, to.place(path, link)?, &route);
             self.site().file().call(moved).inspect(|()| self.site().note_move(name, &route))
         })

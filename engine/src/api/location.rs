@@ -9,8 +9,8 @@ use super::iteration::text;
 use super::site::{Role, Site, Trail};
 use super::translate;
 use crate::handle::Handle;
-use crate::object::{GroupSpec, HeaderSpec, ObjectKind, attribute};
-use crate::open::{self, Collective, Node, Place};
+use crate::object::{GroupSpec, Header, HeaderSpec, ObjectKind, attribute};
+use crate::open::{self, Collective, Node, OpenFile, Place};
 use crate::plist::common::check_no_nul;
 use crate::plist::list::ListSettings;
 use crate::plist::{CharEncoding, DatasetAccess, link_create, object_copy};
@@ -171,7 +171,7 @@ impl Location {
 
     /// The object's identity, counts and times.
     pub fn loc_info(&self) -> Result<LocationInfo> {
-        self.call("loc_info", || info(self.node()))
+        self.call("loc_info", || self.node().with_header(|header| info(self.0.file(), header)))
     }
 
     /// The object's kind.
@@ -181,13 +181,15 @@ impl Location {
 
     /// [`loc_info`](Self::loc_info) of what `name` leads to.
     pub fn loc_info_by_name(&self, name: &str) -> Result<LocationInfo> {
-        self.call_at("loc_info_by_name", name.as_bytes(), || info(&self.find(name.as_bytes())?))
+        self.call_at("loc_info_by_name", name.as_bytes(), || {
+            self.node().with_header_at(name.as_bytes(), info)
+        })
     }
 
     /// [`loc_type`](Self::loc_type) of what `name` leads to.
     pub fn loc_type_by_name(&self, name: &str) -> Result<LocationType> {
-        let found = self.call_at("loc_type_by_name", name.as_bytes(), || self.find(name.as_bytes()))?;
-        Ok(translate::location_type(found.kind))
+        let kind = || self.node().with_header_at(name.as_bytes(), |_, header| header.kind());
+        self.call_at("loc_type_by_name", name.as_bytes(), kind).map(translate::location_type)
     }
 
     /// Opens the object of this file that `token` identifies.
@@ -260,19 +262,18 @@ fn settings_of<S: ListSettings + Clone + Default>(list: Option<&PropertyList>) -
     list.settings().cloned().ok_or_else(|| rejected!("{list:?} is not of the class {}", S::default().class()))
 }
 
-fn info(node: &Node) -> Result<LocationInfo> {
-    let (times, attributes) = node.with_header(|header| Ok((header.times(), attribute::count(header)?)))?;
-    let [atime, mtime, ctime, btime] = times.unwrap_or_default().map(i64::from);
+pub(super) fn info(file: &OpenFile, header: &Header) -> Result<LocationInfo> {
+    let [atime, mtime, ctime, btime] = header.times().unwrap_or_default().map(i64::from);
     Ok(LocationInfo {
-        fileno: node.file.session.number,
-        token: LocationToken(node.address),
-        loc_type: translate::location_type(node.kind),
-        num_links: node.link_count()? as usize,
+        fileno: file.session.number,
+        token: LocationToken(header.scope.owner),
+        loc_type: translate::location_type(header.kind()?),
+        num_links: file.link_count(header)? as usize,
         atime,
         mtime,
         ctime,
         btime,
-        num_attrs: attributes as usize,
+        num_attrs: attribute::count(header)? as usize,
     })
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use crate::format::Type;
 use crate::handle::Body;
 use crate::object::{ObjectKind, quoted};
@@ -38,6 +40,8 @@ pub(super) struct Site {
     pub node: Node,
     pub trail: Trail,
     pub role: Role,
+    /// Where moves were last seen to have taken it, and the count of removed links then. The session soon forgets them.
+    moved_to: Mutex<Option<Box<(Vec<u8>, u64)>>>,
 }
 
 // A `SmallVec` clones one byte at a time.
@@ -45,6 +49,15 @@ impl Clone for Trail {
     fn clone(&self) -> Self {
         Self { path: Path::from_slice(&self.path), ..*self }
     }
+}
+
+fn joined(start: &[u8], name: &[u8]) -> Path {
+    let mut path = Path::from_slice(if name.starts_with(b"/") || start == b"/" { &[] } else { start });
+    for part in name.split(|&byte| byte == b'/').filter(|&part| !part.is_empty() && part != b".") {
+        path.push(b'/');
+        path.extend_from_slice(part);
+    }
+    if path.is_empty() { Path::from_slice(b"/") } else { path }
 }
 
 impl Trail {
@@ -63,7 +76,7 @@ impl Site {
         if !matches!(role, Role::Attribute(_)) {
             node.file.store.probe().opened(node.address.0, &trail.path);
         }
-        Self { node, trail, role }
+        Self { node, trail, role, moved_to: Mutex::default() }
     }
 
     pub fn file(&self) -> &Arc<OpenFile> {
@@ -99,14 +112,24 @@ impl Site {
 
     /// This object's path with `name` appended, and without empty or `.` components.
     pub fn join(&self, name: &[u8]) -> Path {
-        let own =
-            if name.starts_with(b"/") || *self.trail.path == *b"/" { &[][..] } else { &self.trail.path };
-        let mut path = Path::from_slice(own);
-        for part in name.split(|&byte| byte == b'/').filter(|&part| !part.is_empty() && part != b".") {
-            path.push(b'/');
-            path.extend_from_slice(part);
-        }
-        if path.is_empty() { Path::from_slice(b"/") } else { path }
+        joined(&self.trail.path, name)
+    }
+
+    /// The same from where moves have probably taken this object.
+    pub fn likely_path_to(&self, name: &[u8]) -> Path {
+        joined(self.moved_path().as_deref().unwrap_or(&self.trail.path), name)
+    }
+
+    /// What moves have probably made of its path, if any has touched that.
+    fn moved_path(&self) -> Option<Vec<u8>> {
+        let (moves, opened_at) = (&self.session().moves, self.trail.true_at?);
+        let now = Some(moves.removed_links()).filter(|&now| now != opened_at)?;
+        let mut known = self.moved_to.lock();
+        let moved = match known.take() {
+            Some(known) => moves.follow(&known.0, known.1).unwrap_or(known.0),
+            None => moves.follow(&self.trail.path, opened_at)?,
+        };
+        Some(known.insert(Box::new((moved, now))).0.clone())
     }
 
     /// The trail of `found`, which `name` has just led to from here.
@@ -126,7 +149,7 @@ impl Site {
 
     /// The link `name` from here has moved to the absolute `path`.
     pub fn note_move(&self, name: &[u8], path: &[u8]) {
-        self.session().moves.link_moved(&self.join(name), path);
+        self.session().moves.link_moved(&self.likely_path_to(name), path);
     }
 
     /// A path that leads to the object now, or nothing if none does.
@@ -135,8 +158,7 @@ impl Site {
         if *true_at == Some(moves.removed_links()) {
             return Ok(path.to_vec());
         }
-        let moved = true_at.and_then(|then| moves.follow(path, then));
-        let mut guesses = moved.into_iter().chain((!path.is_empty()).then(|| path.to_vec()));
+        let mut guesses = self.moved_path().into_iter().chain((!path.is_empty()).then(|| path.to_vec()));
         guesses.find(|path| self.node.is_at(path)).map_or_else(|| self.node.first_path(), Ok)
     }
 

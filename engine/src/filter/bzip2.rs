@@ -19,6 +19,12 @@ fn level(params: &[u32]) -> Result<Compression> {
     }
 }
 
+/// The smallest block size that takes `len` bytes at once. Setting up a larger one costs more than a short chunk does.
+fn block_size_for(len: usize) -> u32 {
+    // The first stage may turn four equal bytes into five, and a block is left a little short of full.
+    (len.min(900_000) as u32 / 4 * 5 + 32).div_ceil(100_000)
+}
+
 impl Codec for Bzip2 {
     fn id(&self) -> u16 {
         307
@@ -30,8 +36,14 @@ impl Codec for Bzip2 {
 
     fn decode(&self, _: &[u32], input: &[u8], limit: usize, out: &mut Vec<u8>) -> Result<Decoded> {
         reserve(out, limit.saturating_add(1))?;
+        let (header, rest) = match *input {
+            [b'B', b'Z', b'h', size @ b'1'..=b'9', ref rest @ ..] => {
+                ([b'B', b'Z', b'h', size.min(b'0' + block_size_for(limit) as u8)], rest)
+            }
+            _ => return Err(corrupt!("it does not start as a bzip2 stream does")),
+        };
         // Asking for one byte too many makes the decoder reach the stream's checksum.
-        let read = BzDecoder::new(input).take(limit as u64 + 1).read_to_end(out);
+        let read = BzDecoder::new(header.chain(rest)).take(limit as u64 + 1).read_to_end(out);
         if read.map_err(|error| corrupt!("{error}"))? > limit {
             return Err(corrupt!("the stream holds more than the {limit} bytes that it should"));
         }
@@ -39,7 +51,8 @@ impl Codec for Bzip2 {
     }
 
     fn encode(&self, params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
-        BzEncoder::new(input, level(params)?).read_to_end(out)?;
+        let size = level(params)?.level().min(block_size_for(input.len()));
+        BzEncoder::new(input, Compression::new(size)).read_to_end(out)?;
         Ok(Encoded::Output)
     }
 

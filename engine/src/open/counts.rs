@@ -1,4 +1,4 @@
-//! Link counts, and the deletion of objects that nothing refers to. All of it runs inside an edit.
+//! Link counts, and the deletion of objects that nothing refers to. All changes run inside an edit.
 
 use h5glass_vfd::{Cause, Flavor, Label};
 use rustc_hash::FxHashSet;
@@ -15,6 +15,14 @@ use crate::object::{Header, ObjectKind, attribute, group, shared};
 impl OpenFile {
     pub(super) fn is_orphan(&self, address: Address) -> bool {
         self.objects.lock().slots.get(&address).is_some_and(|slot| slot.orphan)
+    }
+
+    pub fn link_count(&self, header: &Header) -> Result<u32> {
+        if self.store.is_writable() && self.is_orphan(header.scope.owner) {
+            Ok(0)
+        } else {
+            header.link_count()
+        }
     }
 
     /// Counts one more link to an object, or one more user of a committed datatype.

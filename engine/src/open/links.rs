@@ -152,11 +152,32 @@ impl Node {
     }
 
     fn follow(&self, path: &[u8], access: &Access) -> Result<Self> {
-        let at = if path.starts_with(b"/") { self.file.root } else { self.address };
+        let at = self.start_of(path);
         if at == self.address && components(path).next().is_none() {
             return Ok(self.clone());
         }
         self.file.follow(at, Some(self), path, (access, Purpose::Link), 0)
+    }
+
+    /// Lends the header of the object at `path`, and its file. Within this file that opens nothing.
+    pub fn with_header_at<R>(
+        &self,
+        path: &[u8],
+        read: impl FnOnce(&OpenFile, &Header) -> Result<R>,
+    ) -> Result<R> {
+        check_not_empty(path)?;
+        let (file, hold) = (&self.file, self.file.store.read()?);
+        if let Reached::Object(address) = file.descend(self.start_of(path), Some(self), path, &mut 0)? {
+            file.foresee(super::Need::Header, address)?;
+            return read(file, &Header::open(file.store.of(address))?);
+        }
+        drop(hold);
+        let found = self.follow(path, &file.session.dataset_access)?;
+        found.with_header(|header| read(&found.file, header))
+    }
+
+    fn start_of(&self, path: &[u8]) -> Address {
+        if path.starts_with(b"/") { self.file.root } else { self.address }
     }
 
     /// Whether `path` leads here from the root of this object's file.

@@ -349,7 +349,7 @@ impl Node {
     }
 
     pub fn link_count(&self) -> Result<u32> {
-        self.with_header(|header| if self.file.is_orphan(self.address) { Ok(0) } else { header.link_count() })
+        self.with_header(|header| self.file.link_count(header))
     }
 
     pub fn comment(&self) -> Result<Option<Vec<u8>>> {

@@ -68,7 +68,7 @@ impl OpenFile {
                 ObjectKind::Dataset
                     if header.decode(MessageType::DATATYPE, "datatype", uses_heap)? == Some(true) =>
                 {
-                    let mut note = |id| in_use.extend(objects.binary_search(&id).map(|_| id));
+                    let mut note = |id| _ = objects.binary_search(&id).map(|_| in_use.insert(id));
                     let dataset = Dataset::open(&header, &Access::default())?;
                     dataset.visit_heap_objects_of_chunks(header.scope, &mut spend, &mut note)?;
                 }

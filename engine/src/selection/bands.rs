@@ -140,15 +140,20 @@ impl Set {
     }
 
     pub fn to_region(&self, rank: usize) -> Result<Region> {
-        let Some(bands) = &self.0 else { return Ok(Region::None) };
+        Region::of_blocks(rank, self.corners(rank)?)
+    }
+
+    /// The first and the last corner of each of its boxes.
+    pub fn corners(&self, rank: usize) -> Result<Vec<u64>> {
         let mut corners = Vec::new();
+        let Some(bands) = &self.0 else { return Ok(corners) };
         let numbers = bands.weigh(rank, &|_, _| 1)?.saturating_mul(2 * rank as u64);
         limits::check_memory(numbers, size_of::<u64>())?;
         corners
             .try_reserve_exact(super::index(numbers))
             .map_err(|_| over_limit!("there is no memory for the blocks of a selection"))?;
         bands.list(0, &mut vec![0; 2 * rank], &mut corners);
-        Region::of_blocks(rank, corners)
+        Ok(corners)
     }
 
     /// At most how many runs it has.

@@ -22,8 +22,6 @@ pub enum SetOperation {
     ExclusiveOr,
 }
 
-/// Selecting. Unlike [`select`](Self::select), the methods that take bare numbers let a selection reach beyond
-/// the shape, as libhdf5 does. [`is_valid`](Self::is_valid) tells, and a transfer refuses it.
 impl SetOperation {
     /// How several operands join each other, and how what they give joins the first selection.
     fn rules(self) -> (Rule, Rule) {
@@ -36,6 +34,8 @@ impl SetOperation {
     }
 }
 
+/// Selecting. Unlike [`select`](Self::select), the methods that take bare numbers let a selection reach beyond
+/// the shape, as libhdf5 does. [`is_valid`](Self::is_valid) tells, and a transfer refuses it.
 impl Dataspace {
     /// The same shape with nothing selected.
     pub fn select_none(&self) -> Self {
@@ -88,7 +88,7 @@ impl Dataspace {
         match *self.region() {
             Region::None => *self = self.select_points(coordinates.into())?,
             Region::Points { rank, .. } if coordinates.len().is_multiple_of(rank) => {
-                self.extend_points(coordinates)
+                self.extend_list(coordinates)
             }
             _ => return Err(invalid!("only whole points can be added, and only to a selection of points")),
         }
@@ -156,12 +156,28 @@ impl Dataspace {
             true => other.set_as_far_as(None),
             false => Err(invalid!("the dataspaces differ in rank")),
         };
+        if let ([(SetOperation::Union, others)], &Region::Blocks { rank, .. }) = (steps, self.region())
+            && let [only] = &others[..]
+            && self.ends_before(only)
+        {
+            let mut longer = self.clone();
+            longer.extend_list(&set_of(only)?.corners(rank)?);
+            return Ok(longer);
+        }
         let mut own = set_of(self)?;
         for (operation, others) in steps.iter().filter(|(_, others)| !others.is_empty()) {
             let (among_others, with_own) = operation.rules();
             own = own.combine(&Set::reduce(others.iter().map(set_of), among_others)?, with_own)?;
         }
         self.with_set(&own)
+    }
+
+    /// Whether there is a gap along the first axis between its selection and that of `other`. The blocks of their
+    /// union are then just those of both.
+    fn ends_before(&self, other: &Self) -> bool {
+        let ends = self.selection_bounds().zip(other.selection_bounds());
+        let ends = ends.and_then(|(own, other)| Some((*own.last.first()?, *other.first.first()?)));
+        ends.is_some_and(|(last, next)| last.saturating_add(1) < next)
     }
 
     /// An unlimited selection has a set only if nothing matters that lies beyond another selection.

@@ -19,9 +19,21 @@ struct Contents {
     summary: OnceLock<Box<Summary>>,
 }
 
+#[derive(Clone)]
 struct Summary {
     count: Option<u64>,
     bounds: Option<(Vec<u64>, Vec<u64>)>,
+}
+
+impl Summary {
+    /// Takes in further elements.
+    fn add(&mut self, more: &Region) {
+        self.count = self.count.zip(more.count(&[])).and_then(|(own, more)| own.checked_add(more));
+        if let Some(((first, last), (low, high))) = self.bounds.as_mut().zip(more.bounds(&[])) {
+            first.iter_mut().zip(low).for_each(|(own, more)| *own = more.min(*own));
+            last.iter_mut().zip(high).for_each(|(own, more)| *own = more.max(*own));
+        }
+    }
 }
 
 impl Body for Contents {
@@ -109,19 +121,23 @@ impl Dataspace {
         }
     }
 
-    /// Adds whole points to those that are selected.
-    pub(super) fn extend_points(&mut self, more: &[u64]) {
+    /// Lengthens a list of points or blocks, in place unless it has clones.
+    pub(super) fn extend_list(&mut self, more: &[u64]) {
         if self.0.get_mut().is_none() {
-            *self = self.copy();
+            let Contents { extents, region, summary } = &*self.0;
+            let copy =
+                Contents { extents: extents.clone(), region: region.clone(), summary: summary.clone() };
+            *self = Self(Handle::new(copy));
         }
-        let Some(Contents { region: Region::Points { rank, coords }, summary, .. }) = self.0.get_mut() else {
-            return;
-        };
-        coords.extend_from_slice(more);
-        if let Some(Summary { count, bounds }) = summary.get_mut().map(|it| &mut **it) {
-            let (first, last) = bounds.take().unwrap_or_default();
-            *count = Some((coords.len() / *rank) as u64);
-            *bounds = Region::Points { rank: *rank, coords: [&first, &last, more].concat() }.bounds(&[]);
+        let Some(Contents { region, summary, .. }) = self.0.get_mut() else { return };
+        if let Some(summary) = summary.get_mut() {
+            summary.add(&match *region {
+                Region::Blocks { rank, .. } => Region::Blocks { rank, corners: more.into() },
+                _ => Region::Points { rank: region.rank().unwrap_or(0), coords: more.into() },
+            });
+        }
+        if let Region::Points { coords, .. } | Region::Blocks { corners: coords, .. } = region {
+            coords.extend_from_slice(more);
         }
     }
 

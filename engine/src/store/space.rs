@@ -1,5 +1,6 @@
 //! The space allocator: which bytes of the file are free, and where a new structure goes.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use h5glass_vfd::Flavor;
@@ -57,11 +58,13 @@ pub(super) struct Allocator {
     untouched: Range<u64>,
     /// Freed, but still part of the last commit.
     waiting: Vec<(Range<u64>, Flavor)>,
+    /// How many of those have been looked through, and the start of each by its end. Few programs ask.
+    searched: (usize, BTreeMap<u64, u64>),
 }
 
 impl Allocator {
     pub fn new(info: SpaceInfo, placement: Placement, end: u64, limit: u64) -> Self {
-        let (free, in_pages, blocks, untouched, waiting) = Default::default();
+        let (free, in_pages, blocks, untouched, waiting, searched) = Default::default();
         Self {
             info,
             placement,
@@ -73,6 +76,7 @@ impl Allocator {
             untouched_from: u64::MAX,
             untouched,
             waiting,
+            searched,
         }
     }
 
@@ -233,6 +237,7 @@ impl Allocator {
     /// Frees all that waited for a commit, and what is left of the blocks.
     pub fn settle(&mut self) -> Result<()> {
         let mut ranges = std::mem::take(&mut self.waiting);
+        self.searched = Default::default();
         ranges.extend(std::mem::take(&mut self.blocks).into_iter().zip([Flavor::Default, Flavor::Draw]));
         // From the end backwards, so that a free tail goes even where free space is not tracked.
         ranges.sort_unstable_by_key(|(range, _)| std::cmp::Reverse(range.start));
@@ -240,10 +245,13 @@ impl Allocator {
     }
 
     /// Whether `at` is known to be free, or to wait for that.
-    pub fn is_free(&self, at: u64) -> bool {
-        let mut loose = self.waiting.iter().map(|(range, _)| range).chain(&self.blocks);
-        self.in_pages.iter().chain([&self.free]).any(|list| list.contains(at))
-            || loose.any(|range| range.contains(&at))
+    pub fn is_free(&mut self, at: u64) -> bool {
+        let (count, by_end) = &mut self.searched;
+        let new = &self.waiting[std::mem::replace(count, self.waiting.len())..];
+        by_end.extend(new.iter().map(|(range, _)| (range.end, range.start)));
+        by_end.range(at.saturating_add(1)..).next().is_some_and(|(_, &start)| start <= at)
+            || self.in_pages.iter().chain([&self.free]).any(|list| list.contains(at))
+            || self.blocks.iter().any(|range| range.contains(&at))
     }
 
     /// The sum of the [`sections`](Self::sections).

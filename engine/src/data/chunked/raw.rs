@@ -83,8 +83,8 @@ impl Dataset {
     pub fn visit_heap_objects_of_chunks(
         &self,
         scope: Scope,
-        spend: &mut dyn FnMut(u64) -> Result<()>,
-        visit: &mut dyn FnMut(HeapId),
+        spend: &mut impl FnMut(u64) -> Result<()>,
+        visit: &mut impl FnMut(HeapId),
     ) -> Result<()> {
         let State { space, storage: Storage::Chunked(chunks), .. } = &*self.state.read() else {
             return Ok(());
@@ -96,7 +96,7 @@ impl Dataset {
                 return Ok(());
             }
             let elements = chunks.load(scope, chunk, stored, &space.dims, Cause::ReadModifyWrite)?;
-            visit_heap_objects(&self.ty, &elements, &mut heap, &mut |id| spend(16).map(|()| visit(id)))
+            visit_heap_objects(&self.ty, &elements, &mut heap, |id| spend(16).map(|()| visit(id)))
         };
         chunks.index.walk(scope, &mut search, &mut |_, _, _| Ok(()))
     }

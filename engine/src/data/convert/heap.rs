@@ -284,8 +284,12 @@ pub(crate) fn visit_heap_objects(
     ty: &Type,
     elements: &[u8],
     heap: &mut impl HeapReader,
-    visit: &mut dyn FnMut(HeapId) -> Result<()>,
+    mut visit: impl FnMut(HeapId) -> Result<()>,
 ) -> Result<()> {
+    if matches!(ty.class, Class::VarString(_) | Class::Sequence(_)) && nested_base(ty).is_none() {
+        let mut owned = elements.chunks_exact(ty.size).filter_map(Stored::decode).filter(|it| it.len > 0);
+        return owned.try_for_each(|stored| visit(stored.id));
+    }
     for_each_owned(ty, elements, heap, &mut Nesting::default(), &mut |_, id| visit(id))
 }
 

@@ -142,13 +142,12 @@ impl DatasetCreate {
 
     /// The pieces of external storage, in order.
     pub fn external(&self) -> Vec<ExternalFile> {
-        (0..).map_while(|index| self.external_at(index)).collect()
-    }
-
-    /// One of those, if there are so many.
-    pub fn external_at(&self, index: usize) -> Option<ExternalFile> {
-        let &ListedFile { ref name, offset, size, .. } = self.settings().external.get(index)?;
-        Some(ExternalFile { name: String::from_utf8_lossy(name).into_owned(), offset, size })
+        let public = |&ListedFile { ref name, offset, size, .. }| ExternalFile {
+            name: String::from_utf8_lossy(name).into_owned(),
+            offset,
+            size,
+        };
+        self.settings().external.iter().map(public).collect()
     }
 
     /// The files of the external storage or of the virtual sources, each once and as stored. For a source, `.` is

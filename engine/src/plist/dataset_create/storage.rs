@@ -1,7 +1,5 @@
 //! Where and when a dataset's elements are stored.
 
-use std::sync::Arc;
-
 use crate::{Extents, Selection};
 
 /// How a dataset's elements are laid out.
@@ -83,8 +81,7 @@ pub struct ExternalFile {
 /// An [`ExternalFile`] as a list holds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ListedFile {
-    /// Shared, since a list is copied for each file that C adds.
-    pub name: Arc<[u8]>,
+    pub name: Box<[u8]>,
     pub offset: usize,
     pub size: usize,
     /// Whether the name comes from the program, and not from some dataset's list.

@@ -3,6 +3,7 @@
 //! Out of range, an integer is clamped and a float becomes infinite. A float rounds to the nearest, ties to
 //! even, and is cut towards zero to make an integer; NaN makes 0. A bitfield keeps its low bits.
 
+mod extended;
 mod native;
 mod real;
 mod side;

@@ -170,8 +170,10 @@ pub(in crate::data::convert) struct Native {
 
 impl Native {
     pub fn new(src: &Type, dst: &Type) -> Option<Self> {
+        let extended = super::extended::kernel(src, dst);
         let ((src, from), (dst, to)) = (Side::source(src)?, Side::destination(dst)?);
-        Some(Self { kernel: with_scalar!(from, S => kernel_from::<S>(&to))??, src, dst })
+        let kernel = with_scalar!(from, S => kernel_from::<S>(&to)).flatten();
+        Some(Self { kernel: kernel.or(extended)?, src, dst })
     }
 
     pub fn one(&self, src: &[u8], dst: &mut [u8]) {
