@@ -1,6 +1,6 @@
 //! Copying an object and all that is under it, within a file or to another.
 //!
-//! Objects are created first and filled afterwards, so that references among them can be redirected.
+//! An object is filled while its header is still cached. Only references wait until all objects have copies to point at.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{Node, OpenFile, Place};
 use crate::data::convert::Buffer;
 use crate::data::{Access, DatasetRef, LayoutSpec, Memory, Source, for_each_in};
+use crate::format::datatype::Class;
 use crate::format::fill::FillValue;
 use crate::format::link::{Link, Target};
 use crate::format::{Address, Axis, Dims, Region, Type};
@@ -26,6 +27,14 @@ struct Pair {
     original: Address,
     copy: Address,
     depth: usize,
+    /// How many of its attributes the copy has.
+    attributes: usize,
+}
+
+impl Pair {
+    fn open(&self, to: &Arc<OpenFile>) -> Result<[Node; 2]> {
+        Ok([open(&self.file, self.original)?, open(to, self.copy)?])
+    }
 }
 
 struct Copier {
@@ -69,10 +78,12 @@ pub(crate) fn copy<'a>(
         let copy = copier.copy_of(original, 0)?;
         loop {
             if let Some(pair) = copier.without_links.pop_front() {
-                copier.copy_links(&pair)?;
-                copier.without_content.push_back(pair);
+                let nodes = pair.open(&to)?;
+                copier.copy_links(&pair, &nodes)?;
+                copier.copy_content(pair, &nodes, true)?;
             } else if let Some(pair) = copier.without_content.pop_front() {
-                copier.copy_content(&pair)?;
+                let nodes = pair.open(&to)?;
+                copier.copy_content(pair, &nodes, false)?;
             } else {
                 return place.link_to(&copy);
             }
@@ -117,6 +128,7 @@ impl Copier {
             original: original.address,
             copy: copy.address,
             depth,
+            attributes: 0,
         });
         Ok(copy)
     }
@@ -136,9 +148,8 @@ impl Copier {
         Ok(Some(copy.address))
     }
 
-    fn copy_links(&mut self, pair: &Pair) -> Result<()> {
-        let (original, copy, mut links) =
-            (open(&pair.file, pair.original)?, open(&self.to, pair.copy)?, Vec::new());
+    fn copy_links(&mut self, pair: &Pair, [original, copy]: &[Node; 2]) -> Result<()> {
+        let mut links = Vec::new();
         if original.kind != ObjectKind::Group || (self.options.shallow_hierarchy && pair.depth > 0) {
             return Ok(());
         }
@@ -162,24 +173,36 @@ impl Copier {
                 _ => None,
             };
             let place = copy.place(&name, None, utf8)?;
-            match member {
-                Some(member) => place.link_to(&self.copy_of(&member, pair.depth + 1)?)?,
-                None => place.link(target)?,
+            let Some(member) = member else {
+                place.link(target)?;
+                continue;
+            };
+            let made = self.copy_of(&member, pair.depth + 1)?;
+            place.link_to(&made)?;
+            let is_new_leaf = |it: &mut Pair| it.copy == made.address && made.kind != ObjectKind::Group;
+            if let Some(leaf) = self.without_links.pop_back_if(is_new_leaf) {
+                self.copy_content(leaf, &[member, made], true)?;
             }
         }
         Ok(())
     }
 
-    fn copy_content(&mut self, pair: &Pair) -> Result<()> {
-        let (original, copy) = (open(&pair.file, pair.original)?, open(&self.to, pair.copy)?);
+    /// If it `is_early`, it stops before the first references, and leaves the rest for later.
+    fn copy_content(&mut self, mut pair: Pair, [original, copy]: &[Node; 2], is_early: bool) -> Result<()> {
+        let must_wait = |ty: &Type| is_early && ty.any(&|ty| matches!(ty.class, Class::Reference(_)));
         let mut listed = if self.options.copy_without_attr {
             Vec::new()
         } else {
             original.with_header(attribute::list)?
         };
         listed.sort_by_key(|listed| listed.order);
-        for listed in listed {
+        for listed in listed.iter().skip(pair.attributes) {
             let old = original.with_header(|header| attribute::get(header, &listed.name))?;
+            if must_wait(&old.ty) {
+                self.without_content.push_back(pair);
+                return Ok(());
+            }
+            pair.attributes += 1;
             let ty = Arc::new(old.ty.for_file(self.to.store.sizes())?);
             let (data, committed) = (
                 self.carry(&pair.file, &old.ty, &old.data, &ty, true)?,
@@ -191,14 +214,14 @@ impl Copier {
                 false,
             )?;
         }
-        if let Some(comment) = original.comment()? {
-            copy.set_comment(Some(&comment))?;
-        }
         if original.kind == ObjectKind::Dataset {
-            self.copy_elements(&pair.file, original.dataset()?, copy.dataset()?)
-        } else {
-            Ok(())
+            if must_wait(&original.dataset()?.ty) {
+                self.without_content.push_back(pair);
+                return Ok(());
+            }
+            self.copy_elements(&pair.file, original.dataset()?, copy.dataset()?)?;
         }
+        original.comment()?.map_or(Ok(()), |comment| copy.set_comment(Some(&comment)))
     }
 
     fn copy_elements(&mut self, file: &Arc<OpenFile>, original: DatasetRef, copy: DatasetRef) -> Result<()> {

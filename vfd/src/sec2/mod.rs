@@ -1,5 +1,7 @@
 //! The driver for an ordinary file.
 
+#[cfg(target_os = "linux")]
+mod cold;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 pub(crate) mod os;
@@ -12,11 +14,12 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
-use crate::{Access, Capabilities, Driver, FileId, Label, Lock, ReadRequest, Request, WriteRequest, runs};
+use crate::{Access, Capabilities, Driver, FileId, Label, Lock, ReadRequest, Request, WriteRequest};
 
-/// An ordinary file, with one positional system call for each [run](runs) and no buffer.
+/// An ordinary file, with one positional system call for each [run](crate::runs) and no buffer.
 ///
 /// On Linux, a read-only one that keeps getting batches of many short reads serves up to 1,024 of them in one call.
+/// When short accesses wait for the disk, it asks the kernel to fetch the bytes of the next ones.
 #[derive(Debug)]
 pub struct Sec2 {
     file: File,
@@ -25,6 +28,8 @@ pub struct Sec2 {
     new_name: NewName,
     #[cfg(target_os = "linux")]
     scattered: scattered::ScatteredReads,
+    #[cfg(target_os = "linux")]
+    waits: cold::Waits,
 }
 
 impl Sec2 {
@@ -47,11 +52,25 @@ impl Sec2 {
             new_name,
             #[cfg(target_os = "linux")]
             scattered: Default::default(),
+            #[cfg(target_os = "linux")]
+            waits: Default::default(),
         })
     }
 
     pub(crate) fn file(&self) -> &File {
         &self.file
+    }
+
+    #[inline]
+    fn for_each_run<R: Request>(
+        &self,
+        batch: &[R],
+        access: impl FnMut(&[R]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        return self.waits.watch(&self.file, batch, access);
+        #[cfg(not(target_os = "linux"))]
+        crate::runs(batch).try_for_each(access)
     }
 }
 
@@ -118,17 +137,17 @@ impl Driver for Sec2 {
                 return Ok(());
             }
         }
-        for run in runs(batch) {
-            match is_reachable(run) {
-                true => os::read_run(&self.file, run)?,
-                false => run.iter().for_each(ReadRequest::put_zeros),
+        self.for_each_run(batch, |run| {
+            if is_reachable(run) {
+                return os::read_run(&self.file, run);
             }
-        }
-        Ok(())
+            run.iter().for_each(ReadRequest::put_zeros);
+            Ok(())
+        })
     }
 
     fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
-        runs(batch).try_for_each(|run| match is_reachable(run) {
+        self.for_each_run(batch, |run| match is_reachable(run) {
             true => os::write_run(&self.file, run),
             false => Err(io::ErrorKind::FileTooLarge.into()),
         })

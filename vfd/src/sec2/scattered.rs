@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::ops::Range;
 
-use memmap2::{Advice, MmapOptions, MmapRaw};
+use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::RwLock;
 
 use crate::{ReadRequest, Request};
@@ -86,9 +86,7 @@ fn map(file: &File, range: Range<u64>) -> Option<MmapRaw> {
         return None;
     }
     let len = (range.end - range.start) as usize;
-    let map = MmapOptions::new().offset(range.start).len(len).map_raw_read_only(file).ok()?;
-    // Otherwise a page that is not cached would bring many others from the disk.
-    map.advise(Advice::Random).ok().map(|()| map)
+    MmapOptions::new().offset(range.start).len(len).map_raw_read_only(file).ok()
 }
 
 /// Whether it has filled all of `batch`, which lies in the map that starts at address `at`. If not, it has filled none.
@@ -98,6 +96,13 @@ fn copy(map: &MmapRaw, at: u64, batch: &[ReadRequest<'_>]) -> bool {
         iov_len: request.unfilled().len(),
     };
     let pieces = Vec::from_iter(batch.iter().map(piece));
+    // The kernel waits for each piece in turn. A prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    for piece in &pieces {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(piece.iov_base.cast()) };
+    }
     // The kernel pins the pages of each target, so there is only one.
     let mut joined = vec![0u8; pieces.iter().map(|piece| piece.iov_len).sum()];
     let target = libc::iovec { iov_base: joined.as_mut_ptr().cast(), iov_len: joined.len() };

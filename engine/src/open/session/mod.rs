@@ -190,8 +190,7 @@ impl Session {
                 && locking != Locking::Off,
             ..session.store_settings()
         };
-        // MPI may forbid other threads, and the ranks have the cores.
-        if storage.caller_thread_only || session.writers.rank().is_some() {
+        if storage.caller_thread_only || !session.may_use_threads() {
             settings.threads = 1;
         }
         let opening = Opening {
@@ -237,6 +236,11 @@ impl Session {
 
     pub fn has_path(&self) -> bool {
         has_path(&self.access)
+    }
+
+    /// MPI may forbid other threads, and the ranks have the cores.
+    fn may_use_threads(&self) -> bool {
+        self.access.threads != 1 && self.writers.rank().is_none()
     }
 
     fn store_settings(&self) -> store::Settings {

@@ -61,9 +61,10 @@ impl Session {
             Traffic::Reading if has_costly_requests && !is_shared => {
                 Arc::new(read_ahead(driver, pages).with_counter(self.buffer_counter.clone()))
             }
-            Traffic::Writing if has_costly_requests => {
-                Arc::new(gather(driver, pages, is_shared).with_counter(self.buffer_counter.clone()))
-            }
+            Traffic::Writing if has_costly_requests => Arc::new(
+                gather(driver, pages, is_shared, self.may_use_threads())
+                    .with_counter(self.buffer_counter.clone()),
+            ),
             _ => driver,
         };
         driver = self.probe.count(driver);
@@ -87,8 +88,9 @@ fn read_ahead(below: Arc<dyn Driver>, pages: PageBufferSize) -> ReadAhead {
     }
 }
 
-fn gather(below: Arc<dyn Driver>, pages: PageBufferSize, is_shared: bool) -> Gather {
+fn gather(below: Arc<dyn Driver>, pages: PageBufferSize, is_shared: bool, may_use_threads: bool) -> Gather {
     let gather = match pages.buf_size {
+        0 if may_use_threads => Gather::new(below).writing_behind(),
         0 => Gather::new(below),
         capacity => Gather::new(below).with_capacity(capacity),
     };

@@ -1,17 +1,27 @@
 //! The layer in which small writes wait for their neighbours.
 
+mod batch;
+mod courier;
+
 use std::io;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use crate::{BufferCounter, Driver, Flavor, Label, Layer, Process, ReadRequest, Request, WriteRequest};
+use self::batch::Batch;
+use self::courier::Courier;
+use crate::{
+    BufferCounter, Cause, Driver, Extent, Flavor, Layer, Process, ReadRequest, Request, WriteRequest,
+};
 
 /// Each read is compared with so many writes at most.
 const MOST_WRITES: usize = 1024;
+/// How many full batches may be on their way.
+const MOST_BEHIND: usize = 3;
+/// A longer write would leave the processor's cache before another thread had it.
+const LONGEST_EVICTION: usize = 1 << 20;
 
 /// A layer that holds small writes which [may wait](WriteRequest::may_wait), and sends them as one batch in order of
 /// address, so that neighbours form [runs](crate::runs).
@@ -35,34 +45,27 @@ const MOST_WRITES: usize = 1024;
 /// ```
 #[derive(Debug)]
 pub struct Gather {
+    // First, so that the batches on their way are written before the driver goes.
+    waiting: Mutex<Waiting>,
     below: Arc<dyn Driver>,
     /// Copying a longer write costs more than its own request does.
     longest_write: usize,
     capacity: usize,
     holds_raw_data: bool,
+    writes_behind: bool,
     counter: BufferCounter,
     owner: Process,
-    waiting: Mutex<Waiting>,
     /// While no write waits and none is lost, other I/O takes no lock.
     is_in_use: AtomicBool,
 }
 
 #[derive(Debug, Default)]
 struct Waiting {
-    writes: Vec<Write>,
-    bytes: Vec<u8>,
-    /// All writes lie inside this.
-    bounds: Range<u64>,
+    batch: Batch,
+    /// Has the earlier batches that may not be written yet.
+    courier: Courier,
     /// Why some were lost.
     failure: Option<io::Error>,
-}
-
-#[derive(Debug)]
-struct Write {
-    at: Range<u64>,
-    /// Where its bytes start among all.
-    offset: usize,
-    label: Label,
 }
 
 impl Gather {
@@ -75,6 +78,7 @@ impl Gather {
             longest_write: 2 * cost,
             capacity: 64 * cost,
             holds_raw_data: true,
+            writes_behind: false,
             counter: BufferCounter::default(),
             owner: Process::current(),
             waiting: Mutex::default(),
@@ -92,14 +96,25 @@ impl Gather {
         Self { holds_raw_data: false, ..self }
     }
 
+    /// Lets another thread write a full batch while the caller goes on, if there is another core. What a cache
+    /// [evicts](Cause::Eviction) then waits too, up to 1 MiB at a time, and three batches may be on their way.
+    pub fn writing_behind(self) -> Self {
+        Self { writes_behind: !self.below.capabilities().caller_thread_only, ..self }
+    }
+
     /// Counts what it does.
     pub fn with_counter(self, counter: BufferCounter) -> Self {
         Self { counter, ..self }
     }
 
+    fn uses_thread(&self) -> bool {
+        self.writes_behind && courier::has_another_core()
+    }
+
     fn holds(&self, request: &WriteRequest<'_>) -> bool {
+        let (len, is_evicted) = (request.buf.len(), request.label.cause == Cause::Eviction);
         request.may_wait
-            && request.buf.len() <= self.longest_write
+            && (len <= self.longest_write || is_evicted && len <= LONGEST_EVICTION && self.uses_thread())
             && (self.holds_raw_data || request.label.flavor != Flavor::Draw)
     }
 
@@ -110,60 +125,65 @@ impl Gather {
         }
         let mut waiting = self.waiting.lock();
         waiting.check()?;
-        if is_needed(&waiting) { self.send(&mut waiting) } else { Ok(()) }
+        if is_needed(&waiting) { self.send(&mut waiting, false) } else { Ok(()) }
     }
 
     fn send_all(&self) -> io::Result<()> {
         self.send_if(|_| true)
     }
 
-    /// By address, unless some overlap.
-    fn send(&self, waiting: &mut Waiting) -> io::Result<()> {
+    /// Unless they `may_lag`, all writes so far have then reached the driver.
+    fn send(&self, waiting: &mut Waiting, may_lag: bool) -> io::Result<()> {
         if !self.owner.is_current() {
             return Err(io::Error::other("these bytes were not flushed when this process was forked"));
         }
-        let Waiting { writes, bytes, failure, .. } = waiting;
-        self.counter.add(|it| &mut it.evictions, writes.iter().map(|write| write.label));
-        writes.sort_by_key(|write| write.at.start);
-        if writes.windows(2).any(|pair| pair[0].at.end > pair[1].at.start) {
-            writes.sort_by_key(|write| write.offset);
+        let Waiting { batch, courier, failure } = waiting;
+        self.counter.add(|it| &mut it.evictions, batch.labels());
+        *failure = match may_lag {
+            true => courier.reduce_to(MOST_BEHIND - 1).map(|()| courier.post(batch, &self.below)),
+            false => courier.reduce_to(0).and_then(|()| batch.write_to(&*self.below)),
         }
-        let request = |Write { at, offset, label }| {
-            WriteRequest::unhurried(at.start, &bytes[offset..][..(at.end - at.start) as usize], label)
-        };
-        *failure = self.below.write_batch(&writes.drain(..).map(request).collect::<Vec<_>>()).err();
-        bytes.clear();
-        self.is_in_use.store(failure.is_some(), Release);
+        .err();
+        batch.clear();
+        self.is_in_use.store(may_lag || failure.is_some(), Release);
         waiting.check()
+    }
+
+    /// A forked child cannot know which writes its parent has made since, so it reads its own copies of them.
+    #[cold]
+    fn read_inherited(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
+        self.send_if(|_| false)?;
+        batch.iter().try_for_each(|request| {
+            let (at, label) = (request.next_address(), request.extent().label);
+            request.put_with(|bytes| {
+                self.below.read_at(at, bytes, label)?;
+                self.waiting.lock().batches().for_each(|batch| batch.apply_to(at, bytes));
+                Ok(())
+            })
+        })
+    }
+}
+
+fn copy_of(error: &io::Error) -> io::Error {
+    match error.raw_os_error() {
+        Some(code) => io::Error::from_raw_os_error(code),
+        None => io::Error::new(error.kind(), error.to_string()),
     }
 }
 
 impl Waiting {
     #[inline]
     fn check(&self) -> io::Result<()> {
-        let Some(failure) = &self.failure else { return Ok(()) };
-        Err(match failure.raw_os_error() {
-            Some(code) => io::Error::from_raw_os_error(code),
-            None => io::Error::new(failure.kind(), failure.to_string()),
-        })
+        self.failure.as_ref().map_or(Ok(()), |failure| Err(copy_of(failure)))
     }
 
-    fn add(&mut self, request: &WriteRequest<'_>) -> io::Result<()> {
-        let at = request.at
-            ..request.at.checked_add(request.buf.len() as u64).ok_or(io::ErrorKind::FileTooLarge)?;
-        self.bounds = match self.writes.is_empty() {
-            true => at.clone(),
-            false => self.bounds.start.min(at.start)..self.bounds.end.max(at.end),
-        };
-        self.writes.push(Write { at, offset: self.bytes.len(), label: request.label });
-        self.bytes.extend_from_slice(request.buf);
-        Ok(())
+    /// From the oldest on.
+    fn batches(&self) -> impl Iterator<Item = &Batch> {
+        self.courier.batches().chain([&self.batch])
     }
 
-    fn meets(&self, request: &impl Request) -> bool {
-        let extent = request.extent();
-        let overlaps = |range: &Range<u64>| range.start < extent.end() && extent.at < range.end;
-        overlaps(&self.bounds) && self.writes.iter().any(|write| overlaps(&write.at))
+    fn meets(&self, extent: Extent) -> bool {
+        self.batches().any(|batch| batch.meets(extent))
     }
 }
 
@@ -173,14 +193,17 @@ impl Layer for Gather {
     }
 
     fn read_batch(&self, batch: &[ReadRequest<'_>]) -> io::Result<()> {
-        self.send_if(|waiting| batch.iter().any(|request| waiting.meets(request)))?;
+        if self.is_in_use.load(Acquire) && !self.owner.is_current() {
+            return self.read_inherited(batch);
+        }
+        self.send_if(|waiting| batch.iter().any(|request| waiting.meets(request.extent())))?;
         self.counter.add(|it| &mut it.bypasses, batch.iter().map(|request| request.extent().label));
         self.below.read_batch(batch)
     }
 
     fn write_batch(&self, batch: &[WriteRequest<'_>]) -> io::Result<()> {
         if !batch.iter().all(|request| self.holds(request)) {
-            self.send_if(|waiting| batch.iter().any(|request| !request.may_wait || waiting.meets(request)))?;
+            self.send_if(|waiting| batch.iter().any(|it| !it.may_wait || waiting.meets(it.extent())))?;
             self.counter.add(|it| &mut it.bypasses, batch.iter().map(|request| request.label));
             return self.below.write_batch(batch);
         }
@@ -188,10 +211,10 @@ impl Layer for Gather {
         let mut waiting = self.waiting.lock();
         waiting.check()?;
         for request in batch.iter().filter(|request| !request.buf.is_empty()) {
-            waiting.add(request)?;
+            waiting.batch.add(request)?;
             self.is_in_use.store(true, Relaxed);
-            if waiting.writes.len() >= MOST_WRITES || waiting.bytes.len() >= self.capacity {
-                self.send(&mut waiting)?;
+            if waiting.batch.count() >= MOST_WRITES || waiting.batch.byte_len() >= self.capacity {
+                self.send(&mut waiting, self.uses_thread())?;
             }
         }
         Ok(())
