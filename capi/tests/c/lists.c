@@ -67,6 +67,24 @@ static void dataset_lists(void) {
     FAILS(H5Pget_fill_value(list, H5T_NATIVE_DOUBLE, &fill));
 }
 
+static void external_files(void) {
+    hid_t list = OK(H5Pcreate(H5P_DATASET_CREATE)), file = OK(H5Fcreate("external.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t space = OK(H5Screate_simple(1, (hsize_t[]){2}, NULL));
+    OK(H5Pset_external(list, "first", 3, 8));
+    FAILS(H5Pset_external(list, "", 0, 8));
+    list = OK(H5Dget_create_plist(OK(H5Dcreate2(file, "short", H5T_NATIVE_INT, space, H5P_DEFAULT, list, H5P_DEFAULT))));
+    OK(H5Pset_external(list, "second", 5, H5F_UNLIMITED));
+    FAILS(H5Pset_external(list, "third", 0, 8));
+    list = OK(H5Dget_create_plist(OK(H5Dcreate2(file, "long", H5T_STD_I64LE, space, H5P_DEFAULT, list, H5P_DEFAULT))));
+    char name[20];
+    HDoff_t offset;
+    hsize_t size;
+    CHECK(H5Pget_external_count(list) == 2);
+    OK(H5Pget_external(list, 1, sizeof name, name, &offset, &size));
+    CHECK(!strcmp(name, "second") && offset == 5 && size == H5F_UNLIMITED);
+    FAILS(H5Pget_external(list, 2, sizeof name, name, &offset, &size));
+}
+
 static int closes;
 
 static herr_t double_it(hid_t list, const char *name, size_t size, void *value) { return *(int *)value *= 2, 0; }
@@ -94,5 +112,6 @@ static void own_properties(void) {
 int main(void) {
     file_lists();
     dataset_lists();
+    external_files();
     own_properties();
 }

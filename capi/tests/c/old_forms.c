@@ -106,12 +106,38 @@ static void errors(void) {
     CHECK(is_found);
 }
 
+/* The layout of one dataset gets an address beyond the file, so that it cannot be opened. */
+static void past_a_damaged_dataset(void) {
+    hid_t access = OK(H5Pcreate(H5P_FILE_ACCESS));
+    OK(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST));
+    hid_t file = OK(H5Fcreate("damaged.h5", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    hid_t dataset = OK(H5Dcreate1(file, "bad", H5T_NATIVE_INT, H5Screate(H5S_SCALAR), H5P_DEFAULT));
+    OK(H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, &(int){1}));
+    haddr_t layout[] = {H5Dget_offset(dataset), sizeof(int)};
+    OK(H5Dclose(dataset)), OK(H5Gclose(OK(H5Gcreate1(file, "good", 0)))), OK(H5Fclose(file));
+    static char bytes[1 << 16], text[64];
+    FILE *stream = fopen("damaged.h5", "r+");
+    size_t len = fread(bytes, 1, sizeof bytes, stream), at = 0;
+    while (at < len && memcmp(bytes + at, layout, sizeof layout)) at++;
+    CHECK(at < len && fseek(stream, at + 4, SEEK_SET) == 0 && fputc(1, stream) == 1 && fclose(stream) == 0);
+
+    H5O_info1_t info;
+    file = OK(H5Fopen("damaged.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
+    FAILS(H5Dopen1(file, "bad"));
+    OK(H5Oget_info_by_name2(file, "bad", &info, H5O_INFO_BASIC, H5P_DEFAULT));
+    CHECK(info.type == H5O_TYPE_DATASET && H5Oexists_by_name(file, "bad", H5P_DEFAULT) == 1);
+    OK(H5Lvisit1(file, BY_NAME, add_link, text));
+    OK(H5Ovisit2(file, BY_NAME, add_object, text, H5O_INFO_BASIC));
+    CHECK(!strcmp(text, "bad good . good "));
+    OK(H5Fclose(file));
+}
+
 int main(void) {
     hid_t file = OK(H5Fcreate("old.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)), space = H5Screate(H5S_SCALAR);
     hid_t group = OK(H5Gcreate1(file, "g", 0)), dataset = OK(H5Dcreate1(group, "d", H5T_NATIVE_INT, space, H5P_DEFAULT));
     hid_t array = OK(H5Tarray_create1(H5T_NATIVE_INT, 2, (hsize_t[]){2, 3}, NULL));
     OK(H5Aclose(OK(H5Acreate1(dataset, "a", array, space, H5P_DEFAULT))));
     OK(H5Dclose(dataset)), OK(H5Gclose(group));
-    groups(file), addresses(file), arrays(file), errors();
+    groups(file), addresses(file), arrays(file), errors(), past_a_damaged_dataset();
     OK(H5Fclose(file));
 }

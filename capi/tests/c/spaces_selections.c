@@ -92,6 +92,25 @@ static void operations(void) {
     }
 }
 
+/* Each box lies beyond the others, touches the last or overlaps it. */
+static void growing_unions(void) {
+    hid_t space = OK(H5Screate_simple(2, H(100, 10), NULL)), earlier = space;
+    const hsize_t rows[] = {0, 5, 8, 10, 11, 20, 30}, counts[] = {4, 8, 12, 16, 19, 23, 27}, blocks[] = {1, 2, 3, 3, 5, 6, 7};
+    const hsize_t columns[] = {2, 0, 4, 4, 5, 8, 1};
+    hsize_t first[4], last[2];
+    for (int at = 0; at < 7; at++) {
+        OK(H5Sselect_hyperslab(space, at ? H5S_SELECT_OR : H5S_SELECT_SET, H(rows[at], columns[at]), NULL, H(1, 1), H(2, 2)));
+        CHECK(H5Sget_select_npoints(space) == counts[at] && H5Sget_select_hyper_nblocks(space) == blocks[at]);
+        CHECK(at == 0 || H5Sget_select_npoints(earlier) == counts[at - 1]);
+        earlier = OK(H5Scopy(space));
+    }
+    OK(H5Sget_select_bounds(space, first, last));
+    SAME(first, 0, 0);
+    SAME(last, 31, 9);
+    OK(H5Sget_select_hyper_blocklist(space, 6, 1, first));
+    SAME(first, 30, 1, 31, 2);
+}
+
 static void iterators(void) {
     hsize_t offsets[4];
     size_t lengths[4], runs, elements;
@@ -110,5 +129,6 @@ static void iterators(void) {
 int main(void) {
     forms();
     operations();
+    growing_unions();
     iterators();
 }

@@ -133,10 +133,23 @@ static void allocator(hid_t file) {
     free(fill);
 }
 
+static void many_in_place(void) {
+    enum { COUNT = 10007 };
+    static union { short shorts[COUNT]; double doubles[COUNT]; long double longs[COUNT]; } buffer;
+    for (int at = 0; at < COUNT; at++) buffer.shorts[at] = at - 5000;
+    OK(H5Tconvert(H5T_NATIVE_SHORT, H5T_NATIVE_DOUBLE, COUNT, &buffer, NULL, H5P_DEFAULT));
+    OK(H5Tconvert(H5T_NATIVE_DOUBLE, H5T_NATIVE_LDOUBLE, COUNT, &buffer, NULL, H5P_DEFAULT));
+    for (int at = 0; at < COUNT; at++) CHECK(buffer.longs[at] == at - 5000);
+    for (int at = 0; at < COUNT; at++) buffer.longs[at] += 0.25;
+    OK(H5Tconvert(H5T_NATIVE_LDOUBLE, H5T_NATIVE_DOUBLE, COUNT, &buffer, NULL, H5P_DEFAULT));
+    for (int at = 0; at < COUNT; at++) CHECK(buffer.doubles[at] == at - 4999.75);
+}
+
 int main(void) {
     hid_t file = OK(H5Fcreate("conversion.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     members(file);
     one_field(file);
     exceptions(file);
     allocator(file);
+    many_in_place();
 }

@@ -41,7 +41,7 @@ pub(super) struct Site {
     pub trail: Trail,
     pub role: Role,
     /// Where moves were last seen to have taken it, and the count of removed links then. The session soon forgets them.
-    moved_to: Mutex<Option<Box<(Vec<u8>, u64)>>>,
+    moved_to: Mutex<Option<(Vec<u8>, u64)>>,
 }
 
 // A `SmallVec` clones one byte at a time.
@@ -129,7 +129,7 @@ impl Site {
             Some(known) => moves.follow(&known.0, known.1).unwrap_or(known.0),
             None => moves.follow(&self.trail.path, opened_at)?,
         };
-        Some(known.insert(Box::new((moved, now))).0.clone())
+        Some(known.insert((moved, now)).0.clone())
     }
 
     /// The trail of `found`, which `name` has just led to from here.

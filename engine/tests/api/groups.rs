@@ -3,7 +3,8 @@ use h5glass::IterationOrder::{Decreasing, Increasing};
 use h5glass::plist::group_create::{AttrCreationOrder, LinkCreationOrder};
 use h5glass::plist::{LinkCreate, ObjectCopy};
 use h5glass::{
-    File, GroupStorageType, IterationCursor, LinkTarget, LocationType, MajorErrorCode, MinorErrorCode, Result,
+    File, GroupStorageType, IterationCursor, LinkTarget, LocationType, MajorErrorCode, MinorErrorCode,
+    ObjectReference1, ReferencedObject, Result,
 };
 
 use crate::assert_fails;
@@ -139,6 +140,46 @@ fn a_copy_takes_what_the_list_says() -> Result<()> {
     assert_eq!(target.dataset("whole/inner/data")?.attr("units")?.read_string()?, "K");
     assert!(target.group("shallow/inner")?.is_empty());
     assert_fails!(group.copy_to_with_props(&target, "x", None, Some(&shallow)), "link create");
+    Ok(())
+}
+
+#[test]
+fn a_copy_redirects_references_to_later_objects_and_keeps_the_order_of_attributes() -> Result<()> {
+    let (source, target) = (File::in_memory()?, File::in_memory()?);
+    let top = source.create_group("top")?;
+    let first =
+        top.new_dataset::<ObjectReference1>().attr_creation_order(AttrCreationOrder::Tracked).create("a")?;
+    top.new_dataset_builder().with_data(&[7]).create("z/z/last")?;
+    let reference = top.reference::<ObjectReference1>("z/z/last")?;
+    first.write_scalar(&reference)?;
+    first.set_attr("c", &[1])?;
+    first.new_attr::<ObjectReference1>().create("b")?.write_scalar(&reference)?;
+    first.set_attr("a", &[2])?;
+    top.copy_to(&target, "copy")?;
+    let copy = target.dataset("copy/a")?;
+    assert_eq!(copy.attr_names_by(CreationOrder, Increasing)?, ["c", "b", "a"]);
+    for found in [copy.read_scalar::<ObjectReference1>()?, copy.attr("b")?.read_scalar()?] {
+        let ReferencedObject::Dataset(last) = target.dereference(&found)? else { panic!("it is no dataset") };
+        assert_eq!((&*last.name(), last.read_raw::<i32>()?), ("/copy/z/z/last", vec![7]));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_object_has_the_same_info_whether_or_not_it_is_opened() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (file, other) =
+        (File::create(folder.path().join("a.h5"))?, File::create(folder.path().join("b.h5"))?);
+    other.create_group("far")?;
+    file.new_dataset::<u8>().create("group/data")?.set_attr("one", &[1])?;
+    file.link_hard("group/data", "twin")?;
+    file.link_soft("/group", "soft")?;
+    file.link_external("b.h5", "far", "group/outside")?;
+    let group = file.group("group")?;
+    for path in [".", "/", "data", "/twin", "/soft/data", "outside"] {
+        assert_eq!(group.object_info(path)?, group.object(path)?.loc_info()?);
+    }
+    assert_fails!(group.object_info("none"), "doesn't exist");
     Ok(())
 }
 

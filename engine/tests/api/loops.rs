@@ -1,5 +1,6 @@
 //! Loops by position or by path take work in proportion to their length, and see each change.
 
+use h5glass::plist::LinkCreate;
 use h5glass::plist::file_access::LibraryVersion;
 use h5glass::{Extents, File, IndexType, IterationCursor, IterationOrder, Result};
 
@@ -106,6 +107,21 @@ fn a_large_group_moves_without_being_searched_but_not_into_itself() -> Result<()
         file.link_hard(&path, "second")?;
         file.relink(&path, &format!("{path}/7/tree"))?;
         file.unlink("second/7/tree")
+    })
+}
+
+#[test]
+fn a_large_group_moves_as_quickly_between_groups_that_were_renamed() -> Result<()> {
+    assert_linear(|file, count| {
+        let ends = [file.create_group("old/one")?, file.create_group("old/other")?];
+        let tree = ends[0].create_group("tree")?;
+        (0..count).try_for_each(|number| file.relink(&name(number), &format!("old/one/tree/{number}")))?;
+        file.relink("old", "new")?;
+        for turn in 0..count {
+            ends[turn % 2].move_link(b"tree", &ends[1 - turn % 2], b"tree", &LinkCreate::try_new()?)?;
+            assert_eq!(tree.name(), format!("/new/{}/tree", ["other", "one"][turn % 2]));
+        }
+        Ok(())
     })
 }
 

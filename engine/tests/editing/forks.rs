@@ -20,7 +20,7 @@ fn alone(name: &str, test: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
 
 /// Gives `held` to `work` in a child, and back to the parent once that has succeeded.
 fn in_child<T>(held: T, work: impl FnOnce(T) -> Result<()>) -> T {
-    // SAFETY: no other thread is at work, and the child never returns.
+    // SAFETY: no other thread holds a lock that the child takes, and the child never returns.
     unsafe {
         let child = libc::fork();
         if child == 0 {
@@ -65,7 +65,7 @@ fn a_child_leaves_an_inherited_writer_alone() -> Result<()> {
         let before = std::fs::read(path)?;
         let held = in_child((file, rows), |(file, rows)| {
             assert_eq!(rows.read_raw::<u8>()?, [&[1; 150][..], &[2; 10]].concat());
-            assert!(file.dataset("small")?.read_raw::<u8>().map_or(true, |found| found == [4; 5]));
+            assert_eq!(file.dataset("small")?.read_raw::<u8>()?, [4; 5]);
             for refused in [rows.append(&[9]), file.unlink("large"), file.flush()] {
                 assert_eq!(refused.unwrap_err().kind(), ErrorKind::ReadOnly);
             }
@@ -77,6 +77,22 @@ fn a_child_leaves_an_inherited_writer_alone() -> Result<()> {
         drop(rows);
         file.close()?;
         assert_eq!(File::open(path)?.dataset("large")?.read_raw::<u8>()?, [3; 50_000]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_child_reads_the_chunks_that_were_on_their_way() -> Result<()> {
+    alone("a_child_reads_the_chunks_that_were_on_their_way", |path| {
+        let data = Vec::from_iter(0..1u32 << 20);
+        let mut rows = File::create(path)?.new_dataset::<u32>().shape(0..).chunk(1 << 15).create("rows")?;
+        for (part, count) in data.chunks(data.len() / 16).zip(1..) {
+            part.chunks(1 << 12).try_for_each(|row| rows.append(row))?;
+            let written = &data[..count * part.len()];
+            rows = in_child(rows, |rows| rows.read_raw::<u32>().map(|found| assert!(found == written)));
+        }
+        drop(rows);
+        assert!(File::open(path)?.dataset("rows")?.read_raw::<u32>()? == data);
         Ok(())
     })
 }

@@ -110,6 +110,8 @@ fn virtual_dataset() -> Result<()> {
         create(&name)?.new_dataset_builder().with_data(&[row as i32; 100]).create("row")?;
         builder = builder.virtual_map(&name, "row", 100, .., [3, 100], (row, ..));
     }
+    // A source that has only just changed is opened anew for each use, so the reads would depend on the speed of the run.
+    std::thread::sleep(std::time::Duration::from_millis(50));
     builder.create("all")?.write_slice(&[7; 100], s![1, ..])?;
     file.close()?;
     let all = File::open("virtual.h5")?.dataset("all")?;

@@ -22,10 +22,12 @@ const NEAR: u32 = 4;
 const TRUSTED: u32 = 16;
 const SAMPLED: u32 = 8;
 
-/// A disk reads this much about as quickly as one page.
+/// A disk reads a gap this long about as quickly as it starts another request.
+const GAP: u64 = 16 << 10;
+/// When an access waits in a block where one has before, all of that is fetched.
 const BLOCK: u64 = 64 << 10;
-/// A shorter access is widened to its blocks, since the next calls are likely to want its neighbours.
-const SHORT: u64 = BLOCK / 4;
+/// So many blocks are told apart.
+const BLOCKS: usize = 1 << 16;
 /// A longer access makes up for its own wait.
 const LONGEST_ACCESS: u64 = 2 * BLOCK;
 /// The most to ask for ahead of accesses that move through the file.
@@ -37,24 +39,21 @@ const LONGEST_ADVICE: usize = 128 << 10;
 pub(super) struct Waits {
     /// The accesses since the last slow one. Threads may lose each other's counts.
     since_slow: AtomicU32,
-    /// From the last access that waited to the end of what was asked for after it.
-    ahead: Mutex<Range<u64>>,
+    history: Mutex<History>,
+}
+
+#[derive(Debug, Default)]
+struct History {
+    /// From an access that waited to the end of what has been asked for since.
+    ahead: Range<u64>,
+    /// A bit for each block that a short access has missed in. Empty until one has.
+    missed: Vec<u64>,
 }
 
 impl Default for Waits {
     fn default() -> Self {
-        Self { since_slow: NEAR.into(), ahead: Mutex::default() }
+        Self { since_slow: NEAR.into(), history: Mutex::default() }
     }
-}
-
-fn widened(extent: Extent) -> Range<u64> {
-    let unit = if extent.len < SHORT { BLOCK } else { 1 };
-    extent.at / unit * unit..extent.end().div_ceil(unit).saturating_mul(unit)
-}
-
-/// Whether `at` is in `range`, or less than a block after it.
-fn goes_on(range: &Range<u64>, at: u64) -> bool {
-    !range.is_empty() && (range.start..range.end.saturating_add(BLOCK)).contains(&at)
 }
 
 impl Waits {
@@ -75,7 +74,10 @@ impl Waits {
                 && self.has_waited(Extent::of_run(run).len, start.elapsed())
             {
                 has_advised = true;
-                advise(file, self.wanted(Extent::of_run(run), &mut runs(rest).map(Extent::of_run)));
+                let extents = [run].into_iter().chain(runs(rest)).map(Extent::of_run);
+                let extents = Vec::from_iter(extents.filter(|it| it.len <= LONGEST_ACCESS));
+                // A forked child may find the lock held.
+                advise(file, self.history.try_lock().map_or_else(Vec::new, |mut it| it.wanted(&extents)));
             }
         }
         Ok(())
@@ -94,25 +96,49 @@ impl Waits {
             && took > WAIT + Duration::from_nanos(len / BYTES_PER_NANOSECOND)
             && self.since_slow.swap(0, Relaxed) <= NEAR
     }
+}
 
-    /// The bytes of an access that has waited and of those that are to come, and more if it goes on from the last.
+/// Whether `at` is in `range`, or less than `slack` after it.
+fn goes_on(range: &Range<u64>, at: u64, slack: u64) -> bool {
+    !range.is_empty() && (range.start..range.end.saturating_add(slack)).contains(&at)
+}
+
+impl History {
+    /// What to fetch for an access that has waited, and for those that follow it in its batch.
     #[cold]
-    fn wanted(&self, waited: Extent, coming: &mut dyn Iterator<Item = Extent>) -> Vec<Range<u64>> {
-        let mut ranges = vec![widened(waited)];
-        for next in coming.filter(|it| it.len <= LONGEST_ACCESS).map(widened) {
-            match ranges.last_mut().filter(|last| goes_on(last, next.start)) {
+    fn wanted(&mut self, extents: &[Extent]) -> Vec<Range<u64>> {
+        let place =
+            |extent: &Extent| ((extent.at / BLOCK) as usize % BLOCKS / 64, 1 << (extent.at / BLOCK % 64));
+        self.missed.resize(BLOCKS / 64, 0);
+        let mut ranges = Vec::<Range<u64>>::new();
+        for (extent, (word, bit)) in extents.iter().zip(extents.iter().map(place)) {
+            let unit = if self.missed[word] & bit == 0 { 1 } else { BLOCK };
+            let next = extent.at / unit * unit..extent.end().div_ceil(unit).saturating_mul(unit);
+            match ranges.last_mut().filter(|last| goes_on(last, next.start, GAP)) {
                 Some(last) => last.end = last.end.max(next.end),
                 None => ranges.push(next),
             }
         }
-        let (ahead, first) = (&mut *self.ahead.lock(), &mut ranges[0]);
-        let start = first.start;
-        if goes_on(ahead, start) {
-            let reach = (2 * (ahead.end - ahead.start).min(FURTHEST)).min(FURTHEST);
-            *first = ahead.end..first.end.max(start.saturating_add(reach)).max(ahead.end);
+        extents.iter().filter(|it| it.len < GAP).map(place).for_each(|(word, bit)| self.missed[word] |= bit);
+        if let Some(first) = ranges.first_mut() {
+            self.look_ahead(first);
         }
-        *ahead = start..first.end;
         ranges
+    }
+
+    /// If `range` goes on from what was asked for last, makes it the next and longer stretch.
+    fn look_ahead(&mut self, range: &mut Range<u64>) {
+        let Range { start, end: asked } = self.ahead;
+        if !goes_on(&self.ahead, range.start, BLOCK) {
+            self.ahead = range.clone();
+            return;
+        }
+        if range.start >= start.midpoint(asked) {
+            let reach = 2 * (asked - start).clamp(BLOCK / 2, FURTHEST / 2);
+            self.ahead = range.start..range.start.saturating_add(reach);
+        }
+        self.ahead.end = self.ahead.end.max(asked).max(range.end);
+        *range = asked..self.ahead.end;
     }
 }
 
@@ -146,29 +172,36 @@ mod tests {
 
     #[test]
     fn only_slow_accesses_that_come_together_count_as_waits() {
-        assert_eq!(advised(|number| number % 8 == 3), []);
+        assert_eq!(advised(|number| number % 8 == 3), [0; 0]);
         assert_eq!(advised(|number| number < 3), [1, 2]);
         assert!(advised(|number| number >= 50).first().is_some_and(|&first| first <= 51 + SAMPLED));
     }
 
     #[test]
-    fn near_rows_are_asked_for_together_and_far_ones_by_the_block() {
-        let wanted = |stride: u64| {
-            Waits::default().wanted(short(100), &mut (1..4).map(|row| short(100 + row * stride)))
-        };
-        assert_eq!(wanted(BLOCK / 2), vec![0..2 * BLOCK; 1]);
-        assert_eq!(wanted(5 * BLOCK), [0, 5, 10, 15].map(|block| block * BLOCK..(block + 1) * BLOCK));
+    fn a_first_column_takes_its_own_bytes_and_a_second_all_of_their_blocks() {
+        let column = |at: u64, stride: u64| [0, 1, 2].map(|row| short(at + row * stride));
+        assert_eq!(History::default().wanted(&column(0, GAP)), vec![0..2 * GAP + 8; 1]);
+        let mut history = History::default();
+        assert_eq!(history.wanted(&column(0, 5 * BLOCK)), [0, 5, 10].map(|at| at * BLOCK..at * BLOCK + 8));
+        history.wanted(&[short(99 * BLOCK)]);
+        assert_eq!(
+            history.wanted(&column(GAP, 5 * BLOCK)),
+            [0, 5, 10].map(|at| at * BLOCK..(at + 1) * BLOCK)
+        );
     }
 
     #[test]
     fn the_advice_grows_along_a_file_and_starts_anew_after_a_jump() {
-        let (waits, mut at) = (Waits::default(), 0);
-        let next = |at| waits.wanted(short(at), &mut std::iter::empty()).remove(0);
-        for doublings in 0..10 {
+        let mut history = History::default();
+        let mut next = |at| history.wanted(&[short(at)]).remove(0);
+        next(0);
+        let mut at = next(8).end;
+        for doublings in 1..10 {
             let range = next(at);
             assert_eq!(range, at..at + (BLOCK << doublings).min(FURTHEST));
             at = range.end;
         }
-        assert_eq!(next(at + 9 * BLOCK), at + 9 * BLOCK..at + 10 * BLOCK);
+        assert!(next(at - FURTHEST).is_empty());
+        assert_eq!(next(at + 9 * BLOCK), at + 9 * BLOCK..at + 9 * BLOCK + 8);
     }
 }

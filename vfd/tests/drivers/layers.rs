@@ -3,9 +3,12 @@
 use std::io;
 use std::sync::{Arc, Mutex};
 
-use h5glass_vfd::{Core, Driver, Gather, Label, ReadRequest, WriteRequest, runs};
+use h5glass_vfd::{Cause, Core, Driver, Flavor, Gather, Label, ReadRequest, WriteRequest, runs};
+use proptest::prelude::*;
 
 use super::DATA;
+
+const EVICTED: Label = Label::new(Flavor::Draw, None, Cause::Eviction);
 
 /// Has only the four required methods. While it is `full`, it fails.
 #[derive(Debug, Default)]
@@ -69,6 +72,44 @@ fn once_gathered_writes_are_lost_nothing_succeeds() -> io::Result<()> {
         assert_eq!(result.unwrap_err().kind(), io::ErrorKind::StorageFull);
     }
     Ok(())
+}
+
+#[test]
+fn a_write_that_fails_behind_the_caller_is_reported_and_nothing_follows_it() {
+    let plain = Arc::new(Plain { full: true.into(), ..Plain::default() });
+    let gather = Gather::new(plain.clone()).with_capacity(10).writing_behind();
+    let evicted = gather.write_batch(&[WriteRequest::unhurried(0, &[1; 20_000], EVICTED)]);
+    assert_eq!(evicted.and(gather.flush()).unwrap_err().kind(), io::ErrorKind::StorageFull);
+    *plain.full.lock().unwrap() = false;
+    assert!(gather.write_at(0, b"commit", DATA).is_err() && gather.close().is_err());
+    assert_eq!(*plain.writes.lock().unwrap(), []);
+}
+
+proptest! {
+    #![proptest_config(super::seeded())]
+
+    #[test]
+    fn writing_behind_changes_nothing_that_a_read_or_a_commit_sees(
+        steps in prop::collection::vec((0..12u8, 0..60_000usize, 1..20_000usize), 0..200),
+    ) {
+        let (plain, mut model) = (Arc::new(Plain::default()), vec![0; 80_000]);
+        let gather = Gather::new(plain.clone()).with_capacity(15_000).writing_behind();
+        for (number, (action, at, len)) in steps.into_iter().enumerate() {
+            let (mut bytes, mut stored) = (vec![number as u8; len], vec![0; model.len()]);
+            match action {
+                0 => gather.read_at(at as u64, &mut bytes, DATA)?,
+                1 => gather.write_at(at as u64, &bytes, DATA)?,
+                2 => gather.write_batch(&[WriteRequest::unhurried(at as u64, &bytes, DATA)])?,
+                _ => gather.write_batch(&[WriteRequest::unhurried(at as u64, &bytes, EVICTED)])?,
+            }
+            prop_assert!(action > 0 || bytes == model[at..at + len]);
+            model[at..at + len].copy_from_slice(&bytes);
+            if action == 1 {
+                plain.read_at(0, &mut stored, DATA)?;
+                prop_assert!(stored == model);
+            }
+        }
+    }
 }
 
 #[test]

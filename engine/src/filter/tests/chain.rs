@@ -151,3 +151,18 @@ fn a_registered_filter_takes_the_place_of_a_built_in() {
     assert_eq!(chain.encode(&[1, 5]).unwrap(), (vec![3, 7], 0));
     assert_eq!(chain.decode(vec![3, 7], 0, 2).unwrap(), [1, 5]);
 }
+
+#[cfg(feature = "bzip2")]
+#[test]
+fn bzip2_reads_a_full_block_of_a_larger_size_than_it_would_choose() {
+    use std::io::Read;
+    for len in [0, 79_968, 79_976, 80_004, 100_000, 160_000] {
+        // Each four equal bytes take five in a block.
+        let (plain, mut packed) =
+            (Vec::from_iter((0..len).map(|at: usize| (at / 4 * 37 % 251) as u8)), Vec::new());
+        bzip2::read::BzEncoder::new(&plain[..], bzip2::Compression::best()).read_to_end(&mut packed).unwrap();
+        let chain = Chain::new(&[mandatory(307, &[9])], &Registry::default());
+        assert_eq!(chain.encode(&plain).unwrap().0[4..], packed[4..]);
+        assert!(chain.decode(packed, 0, len).unwrap() == plain);
+    }
+}
