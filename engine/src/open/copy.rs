@@ -78,9 +78,7 @@ pub(crate) fn copy<'a>(
         let copy = copier.copy_of(original, 0)?;
         loop {
             if let Some(pair) = copier.without_links.pop_front() {
-                let nodes = pair.open(&to)?;
-                copier.copy_links(&pair, &nodes)?;
-                copier.copy_content(pair, &nodes, true)?;
+                copier.copy_tree(pair)?;
             } else if let Some(pair) = copier.without_content.pop_front() {
                 let nodes = pair.open(&to)?;
                 copier.copy_content(pair, &nodes, false)?;
@@ -148,43 +146,63 @@ impl Copier {
         Ok(Some(copy.address))
     }
 
-    fn copy_links(&mut self, pair: &Pair, [original, copy]: &[Node; 2]) -> Result<()> {
-        let mut links = Vec::new();
-        if original.kind != ObjectKind::Group || (self.options.shallow_hierarchy && pair.depth > 0) {
-            return Ok(());
+    /// Copies all that is under an object, depth first.
+    fn copy_tree(&mut self, top: Pair) -> Result<()> {
+        let nodes = top.open(&self.to)?;
+        let mut levels = vec![(self.links_to_copy(&top, &nodes[0])?, top, nodes)];
+        while let Some((mut links, pair, nodes)) = levels.pop() {
+            let Some(link) = links.next() else {
+                self.copy_content(pair, &nodes, true)?;
+                continue;
+            };
+            let member = self.copy_link(link, &pair, &nodes)?;
+            levels.push((links, pair, nodes));
+            if let Some(nodes) = member
+                && let Some(new) = self.without_links.pop_back_if(|it| it.copy == nodes[1].address)
+            {
+                levels.push((self.links_to_copy(&new, &nodes[0])?, new, nodes));
+            }
         }
+        Ok(())
+    }
+
+    fn links_to_copy(&self, pair: &Pair, original: &Node) -> Result<std::vec::IntoIter<Link>> {
+        let mut links = Vec::new();
         let mut note = |link| {
             links.push(link);
             Ok(())
         };
-        original.with_header(|header| group::for_each(header, &mut note))?;
-        links.sort_by_key(|link: &Link| link.order);
-        for Link { name, utf8, target, .. } in links {
-            let follow = || {
-                original
-                    .open(&name, &Access::default())
-                    .map(Some)
-                    .or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
-            };
-            let member = match target {
-                Target::Hard(address) => Some(open(&pair.file, address)?),
-                Target::Soft(_) if self.options.expand_soft_links => follow()?,
-                Target::External { .. } if self.options.expand_ext_links => follow()?,
-                _ => None,
-            };
-            let place = copy.place(&name, None, utf8)?;
-            let Some(member) = member else {
-                place.link(target)?;
-                continue;
-            };
-            let made = self.copy_of(&member, pair.depth + 1)?;
-            place.link_to(&made)?;
-            let is_new_leaf = |it: &mut Pair| it.copy == made.address && made.kind != ObjectKind::Group;
-            if let Some(leaf) = self.without_links.pop_back_if(is_new_leaf) {
-                self.copy_content(leaf, &[member, made], true)?;
-            }
+        if original.kind == ObjectKind::Group && !(self.options.shallow_hierarchy && pair.depth > 0) {
+            original.with_header(|header| group::for_each(header, &mut note))?;
         }
-        Ok(())
+        links.sort_by_key(|link: &Link| link.order);
+        Ok(links.into_iter())
+    }
+
+    /// Returns the object that it leads to and the copy of that, if it has one.
+    fn copy_link(
+        &mut self,
+        link: Link,
+        pair: &Pair,
+        [original, copy]: &[Node; 2],
+    ) -> Result<Option<[Node; 2]>> {
+        let Link { name, utf8, target, .. } = link;
+        let follow = || {
+            original
+                .open(&name, &Access::default())
+                .map(Some)
+                .or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+        };
+        let member = match target {
+            Target::Hard(address) => Some(open(&pair.file, address)?),
+            Target::Soft(_) if self.options.expand_soft_links => follow()?,
+            Target::External { .. } if self.options.expand_ext_links => follow()?,
+            _ => None,
+        };
+        let place = copy.place(&name, None, utf8)?;
+        let Some(member) = member else { return place.link(target).map(|()| None) };
+        let made = self.copy_of(&member, pair.depth + 1)?;
+        place.link_to(&made).map(|()| Some([member, made]))
     }
 
     /// If it `is_early`, it stops before the first references, and leaves the rest for later.
