@@ -59,15 +59,18 @@ fn H5Fget_free_sections(
 }
 
 #[api(File, CantGet)]
-fn H5Fget_file_image(file: Id, image: ArrayOut<u8>, room: usize) -> Result<isize> {
-    let file = &get(file)?.file;
-    let bytes = file.to_bytes()?;
-    let bytes = &bytes[file.userblock() as usize..];
-    if image.is_wanted() && room < bytes.len() {
-        return Err(bad_value!("the image has {} bytes, and the buffer {room}", bytes.len()));
+fn H5Fget_file_image(file: Id, image: *mut u8, room: usize) -> Result<isize> {
+    let buffer = match image.is_null() {
+        true => &mut [],
+        // SAFETY: the caller has room for so many bytes.
+        false => unsafe { std::slice::from_raw_parts_mut(image.cast(), room.min(isize::MAX as usize)) },
+    };
+    match get(file)?.file.copy_image(buffer)? {
+        len if len > room && !image.is_null() => {
+            Err(bad_value!("the image has {len} bytes, and the buffer {room}"))
+        }
+        len => Ok(len as isize),
     }
-    image.set(room, bytes.iter().copied());
-    Ok(bytes.len() as isize)
 }
 
 /// The descriptor is another one of the same file, for reading, `fstat` and `fsync`. The `core` driver's bytes are a copy.

@@ -41,6 +41,7 @@ int main(void) {
     OK(H5Fflush(file, H5F_SCOPE_LOCAL));
     size_t len = OK(H5Fget_file_image(file, NULL, 0));
     void *image = malloc(len);
+    FAILS(H5Fget_file_image(file, image, len - 1));
     OK(H5Fget_file_image(file, image, len));
     OK(H5Fclose(file));
     file = OK(H5LTopen_file_image(image, len, H5LT_FILE_IMAGE_OPEN_RW | H5LT_FILE_IMAGE_DONT_COPY));

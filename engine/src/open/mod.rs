@@ -23,6 +23,7 @@ mod sweep;
 mod tour;
 
 use std::io::Write;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -392,6 +393,14 @@ impl OpenFile {
             self.store.driver().read_at(0, &mut bytes, Label::new(Flavor::Default, None, Cause::UserData))?;
         }
         self.store.read_all_onto(&mut bytes).map(|()| bytes)
+    }
+
+    /// The length of the same without the user block, which goes to the start of `buffer` if it fits.
+    pub fn copy_image(&self, buffer: &mut [MaybeUninit<u8>]) -> Result<usize> {
+        let _drained = self.store.drain()?;
+        self.flush()?;
+        let (_hold, len) = (self.store.read()?, crate::selection::index(self.store.end()));
+        buffer.get_mut(..len).map_or(Ok(()), |room| self.store.read_start(room)).map(|()| len)
     }
 }
 

@@ -8,6 +8,15 @@ use rustc_hash::FxHashMap;
 
 use crate::Result;
 
+/// Makes one of the ranges that touch, in a list that is in order.
+pub(super) fn join_neighbours(ranges: &mut Vec<Range<u64>>) {
+    ranges.dedup_by(|next, merged| {
+        let touches = merged.end == next.start;
+        merged.end = if touches { next.end } else { merged.end };
+        touches
+    });
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FreeList {
     /// End to start, so that taking from the front of a range leaves its key.
@@ -20,6 +29,21 @@ pub(crate) struct FreeList {
 }
 
 impl FreeList {
+    /// Quicker than inserting each. The ranges are in order, and none is empty or overlaps another.
+    pub fn of_ordered(mut ranges: Vec<Range<u64>>) -> Self {
+        join_neighbours(&mut ranges);
+        let by_len = BTreeSet::from_iter(ranges.iter().map(|range| (range.end - range.start, range.start)));
+        let mut lengths = FxHashMap::default();
+        by_len.iter().for_each(|&(len, _)| *lengths.entry(len).or_default() += 1);
+        let bytes = by_len.iter().map(|(len, _)| len).sum();
+        Self {
+            by_end: ranges.into_iter().map(|range| (range.end, range.start)).collect(),
+            by_len,
+            lengths,
+            bytes,
+        }
+    }
+
     pub fn count(&self) -> usize {
         self.by_end.len()
     }
@@ -170,6 +194,9 @@ mod tests {
                     let taken = list.take(len, alignment);
                     prop_assert!(taken.map_or(!(0..=64 - len).any(|start| fits(&start)), |start| fits(&start)));
                     taken.inspect(|&start| is_free[bytes(start)].fill(false));
+                }
+                if start % 4 == 0 {
+                    list = FreeList::of_ordered((0..64).filter(|&at| is_free[at as usize]).map(|at| at..at + 1).collect());
                 }
                 prop_assert!((0..64).all(|at| list.contains(at) == is_free[at as usize]));
                 let runs: Vec<_> = is_free.split(|free| !free).map(<[_]>::len).filter(|&len| len > 0).collect();

@@ -363,6 +363,11 @@ impl Store {
         Ok(())
     }
 
+    /// Fills `out` with the first of the allocated bytes.
+    pub fn read_start(&self, out: &mut [std::mem::MaybeUninit<u8>]) -> Result<()> {
+        self.device.read(0, out, Label::new(Flavor::Default, None, Cause::UserData))
+    }
+
     /// Appends all allocated bytes to `out`.
     pub fn read_all_onto(&self, out: &mut Vec<u8>) -> Result<()> {
         self.device.read_onto(0, self.end(), out, Label::new(Flavor::Default, None, Cause::UserData))

@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use h5glass_vfd::{Cause, Flavor, Label};
 
-use super::Store;
 use super::space::{Placement, Usage};
+use super::{FreeList, Store};
 use crate::Result;
+use crate::format::free_space::{SpaceInfo, Strategy};
 use crate::format::space_note::{self, MOST_ENTRIES, Vacancy};
 use crate::format::trailer::Trailer;
 
@@ -37,12 +38,17 @@ impl Store {
 
     /// Frees the note and all that it lists, for use at once, since the last commit refers to none of it.
     pub fn adopt_note(&self) -> Result<()> {
-        let Some(Note { range, vacancies }) = self.note_ending_at(self.end())? else { return Ok(()) };
+        let Some(Note { range, mut vacancies }) = self.note_ending_at(self.end())? else { return Ok(()) };
         self.note_change();
         // A later writer could otherwise free its way back to it.
         self.device.erase_trailer(range.end)?;
         let mut allocator = self.allocator.lock();
         let page = allocator.page_len().unwrap_or(1);
+        let SpaceInfo { strategy, threshold, .. } = allocator.info;
+        if strategy == Strategy::FreeLists && threshold <= 1 && allocator.free.count() == 0 {
+            let ranges = vacancies.drain(..).map(|it| it.range).filter(|it| !it.is_empty());
+            allocator.free = FreeList::of_ordered(ranges.collect());
+        }
         allocator.release(range.start / page * page..range.end, Usage::Metadata)?;
         for Vacancy { range, is_raw } in vacancies.into_iter().rev() {
             allocator.release(range, if is_raw { Usage::Raw } else { Usage::Metadata })?;
@@ -62,7 +68,7 @@ impl Store {
         let mut vacancies = Vec::from_iter(longest);
         vacancies.sort_by_key(|it| std::cmp::Reverse(it.range.end - it.range.start));
         vacancies.truncate(MOST_ENTRIES);
-        vacancies.sort_by_key(|it| it.range.start);
+        vacancies.sort_unstable_by_key(|it| it.range.start);
         let (len, page) = (space_note::len_for(vacancies.len()), allocator.page_len().unwrap_or(1));
         let space = len.next_multiple_of(page);
         // The next writer gets the note's space back. But the ends of its last blocks do not earn a new file one.

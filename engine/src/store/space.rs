@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use h5glass_vfd::Flavor;
 
-use super::free_list::FreeList;
+use super::free_list::{FreeList, join_neighbours};
 use crate::Result;
 use crate::format::free_space::{SpaceInfo, Strategy};
 
@@ -265,11 +265,7 @@ impl Allocator {
         let listed = self.in_pages.iter().chain([&self.free]).flat_map(FreeList::ranges);
         let mut ranges: Vec<_> = listed.chain(self.waiting.iter().map(|(range, _)| range.clone())).collect();
         ranges.sort_unstable_by_key(|range| range.start);
-        ranges.dedup_by(|next, merged| {
-            let touches = merged.end == next.start;
-            merged.end = if touches { next.end } else { merged.end };
-            touches
-        });
+        join_neighbours(&mut ranges);
         ranges
     }
 }

@@ -3,6 +3,7 @@
 mod cache;
 
 use std::io::{self, Read, Seek};
+use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -246,6 +247,15 @@ impl File {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.file_call("to_bytes", |file| {
             file.together(Collective::new("to_bytes", &|_| ()), || file.to_bytes())
+        })
+    }
+
+    /// Commits, and returns the file's length without its user block. If `buffer` has room, those bytes fill its start.
+    pub fn copy_image(&self, buffer: &mut [MaybeUninit<u8>]) -> Result<usize> {
+        let room = buffer.len();
+        self.file_call("to_bytes", |file| {
+            let arguments = |arguments: &mut Arguments| _ = arguments.add("room", &room);
+            file.together(Collective::new("to_bytes", &arguments), || file.copy_image(buffer))
         })
     }
 
