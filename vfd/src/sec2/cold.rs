@@ -16,6 +16,8 @@ use crate::{Extent, Request, runs};
 /// No disk answers sooner, and the cache rarely takes as long, but for its copying.
 const WAIT: Duration = Duration::from_micros(15);
 const BYTES_PER_NANOSECOND: u64 = 2;
+/// Storage that takes so long spins or is across a network, and gains more from few requests than from few bytes.
+const LONG_WAIT: Duration = Duration::from_micros(250);
 /// A page fault is slow too, so it takes two slow accesses with fewer than this many between them.
 const NEAR: u32 = 4;
 /// After so many quick accesses, only one in [`SAMPLED`] is timed.
@@ -70,14 +72,17 @@ impl Waits {
             rest = &rest[run.len()..];
             let start = (!has_advised && self.is_time_to_look()).then(Instant::now);
             access(run)?;
-            if let Some(start) = start
-                && self.has_waited(Extent::of_run(run).len, start.elapsed())
+            if let Some(took) = start.map(|start| start.elapsed())
+                && self.has_waited(Extent::of_run(run).len, took)
             {
                 has_advised = true;
                 let extents = [run].into_iter().chain(runs(rest)).map(Extent::of_run);
                 let extents = Vec::from_iter(extents.filter(|it| it.len <= LONGEST_ACCESS));
                 // A forked child may find the lock held.
-                advise(file, self.history.try_lock().map_or_else(Vec::new, |mut it| it.wanted(&extents)));
+                advise(
+                    file,
+                    self.history.try_lock().map_or_else(Vec::new, |mut it| it.wanted(&extents, took)),
+                );
             }
         }
         Ok(())
@@ -106,15 +111,16 @@ fn goes_on(range: &Range<u64>, at: u64, slack: u64) -> bool {
 impl History {
     /// What to fetch for an access that has waited, and for those that follow it in its batch.
     #[cold]
-    fn wanted(&mut self, extents: &[Extent]) -> Vec<Range<u64>> {
+    fn wanted(&mut self, extents: &[Extent], took: Duration) -> Vec<Range<u64>> {
         let place =
             |extent: &Extent| ((extent.at / BLOCK) as usize % BLOCKS / 64, 1 << (extent.at / BLOCK % 64));
         self.missed.resize(BLOCKS / 64, 0);
-        let mut ranges = Vec::<Range<u64>>::new();
+        let (mut ranges, is_far) = (Vec::<Range<u64>>::new(), took >= LONG_WAIT);
+        let gap = if is_far { BLOCK } else { GAP };
         for (extent, (word, bit)) in extents.iter().zip(extents.iter().map(place)) {
-            let unit = if self.missed[word] & bit == 0 { 1 } else { BLOCK };
+            let unit = if self.missed[word] & bit == 0 && !is_far { 1 } else { BLOCK };
             let next = extent.at / unit * unit..extent.end().div_ceil(unit).saturating_mul(unit);
-            match ranges.last_mut().filter(|last| goes_on(last, next.start, GAP)) {
+            match ranges.last_mut().filter(|last| goes_on(last, next.start, gap)) {
                 Some(last) => last.end = last.end.max(next.end),
                 None => ranges.push(next),
             }
@@ -180,20 +186,29 @@ mod tests {
     #[test]
     fn a_first_column_takes_its_own_bytes_and_a_second_all_of_their_blocks() {
         let column = |at: u64, stride: u64| [0, 1, 2].map(|row| short(at + row * stride));
-        assert_eq!(History::default().wanted(&column(0, GAP)), vec![0..2 * GAP + 8; 1]);
+        assert_eq!(History::default().wanted(&column(0, GAP), WAIT), vec![0..2 * GAP + 8; 1]);
         let mut history = History::default();
-        assert_eq!(history.wanted(&column(0, 5 * BLOCK)), [0, 5, 10].map(|at| at * BLOCK..at * BLOCK + 8));
-        history.wanted(&[short(99 * BLOCK)]);
         assert_eq!(
-            history.wanted(&column(GAP, 5 * BLOCK)),
+            history.wanted(&column(0, 5 * BLOCK), WAIT),
+            [0, 5, 10].map(|at| at * BLOCK..at * BLOCK + 8)
+        );
+        history.wanted(&[short(99 * BLOCK)], WAIT);
+        assert_eq!(
+            history.wanted(&column(GAP, 5 * BLOCK), WAIT),
             [0, 5, 10].map(|at| at * BLOCK..(at + 1) * BLOCK)
         );
     }
 
     #[test]
+    fn slow_storage_is_asked_for_whole_blocks_at_once() {
+        let column = [0, 1, 2, 9].map(|row| short(100 + row * BLOCK));
+        assert_eq!(History::default().wanted(&column, LONG_WAIT), [0..3 * BLOCK, 9 * BLOCK..10 * BLOCK]);
+    }
+
+    #[test]
     fn the_advice_grows_along_a_file_and_starts_anew_after_a_jump() {
         let mut history = History::default();
-        let mut next = |at| history.wanted(&[short(at)]).remove(0);
+        let mut next = |at| history.wanted(&[short(at)], WAIT).remove(0);
         next(0);
         let mut at = next(8).end;
         for doublings in 1..10 {
