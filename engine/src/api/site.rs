@@ -40,8 +40,8 @@ pub(super) struct Site {
     pub node: Node,
     pub trail: Trail,
     pub role: Role,
-    /// Where moves were last seen to have taken it, and the count of removed links then. The session soon forgets them.
-    moved_to: Mutex<Option<(Vec<u8>, u64)>>,
+    /// Where moves have taken it, if anywhere, up to a count of removed links. The session soon forgets them.
+    moved_to: Mutex<(Option<Vec<u8>>, u64)>,
 }
 
 // A `SmallVec` clones one byte at a time.
@@ -124,12 +124,10 @@ impl Site {
     fn moved_path(&self) -> Option<Vec<u8>> {
         let (moves, opened_at) = (&self.session().moves, self.trail.true_at?);
         let now = Some(moves.removed_links()).filter(|&now| now != opened_at)?;
-        let mut known = self.moved_to.lock();
-        let moved = match known.take() {
-            Some(known) => moves.follow(&known.0, known.1).unwrap_or(known.0),
-            None => moves.follow(&self.trail.path, opened_at)?,
-        };
-        Some(known.insert((moved, now)).0.clone())
+        let (moved, followed) = &mut *self.moved_to.lock();
+        let since = std::mem::replace(followed, now).max(opened_at);
+        *moved = moves.follow(moved.as_deref().unwrap_or(&self.trail.path), since).or(moved.take());
+        moved.clone()
     }
 
     /// The trail of `found`, which `name` has just led to from here.
