@@ -132,7 +132,8 @@ impl Site {
 
     /// The trail of `found`, which `name` has just led to from here.
     pub fn trail_to(&self, name: &[u8], found: &Node) -> Trail {
-        let is_absolute = name.starts_with(b"/");
+        // No move touches the root.
+        let is_absolute = name.starts_with(b"/") || *self.trail.path == *b"/" && self.trail.true_at.is_some();
         if self.trail.path.is_empty() && !is_absolute {
             return Trail::nameless(self.trail.opening);
         }
