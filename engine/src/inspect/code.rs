@@ -27,7 +27,7 @@ named! {
         BadChecksum = "bad-checksum",
         /// A structure has the wrong signature, an unknown version or impossible fields.
         BadStructure = "bad-structure",
-        /// A header message, link or attribute cannot be decoded, or no path can name a link.
+        /// A header message, link or attribute cannot be decoded or has impossible flags, or no path can name a link.
         BadMessage = "bad-message",
         /// An object is no group, dataset or datatype, or a dataset's messages are missing or disagree.
         BadObject = "bad-object",

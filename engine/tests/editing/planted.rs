@@ -14,6 +14,7 @@ const DATASPACE: u16 = 1;
 const FILL: u16 = 5;
 const LAYOUT: u16 = 8;
 const PIPELINE: u16 = 11;
+const CONTINUATION: u16 = 16;
 
 /// A good file, and its map from before any change.
 #[derive(Clone)]
@@ -154,6 +155,15 @@ fn first_of_a_family() -> Vec<u8> {
     builder.fapl().family_options(1 << 20).libver_earliest();
     builder.create(folder.path().join("part%d.h5")).unwrap().close().unwrap();
     std::fs::read(folder.path().join("part0.h5")).unwrap()
+}
+
+#[test]
+fn a_continuation_that_is_marked_as_shared_is_reported_and_still_followed() {
+    let old = Sample::old();
+    let frame = old.message("/", CONTINUATION).0;
+    let marked = old.with(frame + 4, &[2]).bytes;
+    assert_found(&marked, Code::BadMessage, frame);
+    assert_eq!(File::from_bytes(marked).unwrap().attr_names().unwrap(), ["final", "first"]);
 }
 
 #[test]

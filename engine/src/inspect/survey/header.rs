@@ -70,6 +70,11 @@ impl Survey<'_> {
             if message.kind != MessageType::CONTINUATION {
                 continue;
             }
+            // Where attributes are shared, libhdf5 can leave an old message's flags on it.
+            if message.flags.intersects(MessageFlags::SHARED | MessageFlags::SHAREABLE) {
+                let text = "a continuation is marked as shared, which libhdf5 refuses; `repack` mends that";
+                self.note(Code::BadMessage, *at, text);
+            }
             let extent = parse::<Extent>(&message.body, (self.sizes,));
             let Some(Extent { address, len }) = self.expect(extent, Code::BadMessage, *at, "continuation")
             else {
