@@ -20,9 +20,6 @@ use crate::format::{Address, Structure};
 /// An overlay larger than this is committed at the end of the current call.
 const MAX_OVERLAY_LEN: usize = 32 << 20;
 
-/// A commit leaves up to this much past the end of allocation, since truncating would double its time.
-const MAX_SLACK: u64 = 256 << 10;
-
 /// More appended elements than this go ahead of the record, which would double the cost of writing them.
 const MAX_RECORDED_APPENDS: usize = 64 << 10;
 
@@ -109,7 +106,7 @@ impl Store {
         // Without a lock, `recover` or `h5clear` may change the superblock.
         let is_locked = self.settings.keeps_elements && !self.is_swmr_writer();
         self.last_written.replace(last.into_iter().chain(changes).take_while(|_| is_locked));
-        if device.physical_end.load(Relaxed) > end + MAX_SLACK {
+        if self.slack.cuts(end..device.physical_end.load(Relaxed)) {
             device.set_physical_end(end)?;
             device.barrier(syncs)?;
         }

@@ -30,6 +30,7 @@ mod salvage;
 mod scope;
 mod series;
 mod settings;
+mod slack;
 mod space;
 
 use std::ops::Range;
@@ -85,6 +86,7 @@ pub(crate) struct Store {
     committed_changes: AtomicU64,
     pending: pending::Pending,
     last_written: last_written::LastWritten,
+    slack: slack::Slack,
 }
 
 /// Poisons the file if it is dropped, which only a panic does.

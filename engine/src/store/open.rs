@@ -83,6 +83,7 @@ impl Store {
             committed_changes: 0.into(),
             pending: Default::default(),
             last_written: Default::default(),
+            slack: Default::default(),
         })
     }
 

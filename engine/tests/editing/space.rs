@@ -34,6 +34,24 @@ fn creating_and_deleting_does_not_grow_the_file() -> Result<()> {
 }
 
 #[test]
+fn replacing_a_dataset_before_each_flush_soon_stops_cutting_the_file() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let (file, mut lens) = (File::create(&path)?, Vec::new());
+    for round in 0..11 {
+        if round > 0 {
+            file.unlink("state")?;
+        }
+        file.new_dataset_builder().with_data(&vec![round; 1 << 17]).create("state")?;
+        file.flush()?;
+        lens.push(path.metadata()?.len() >> 19);
+    }
+    assert_eq!(lens, [1, 2, 1, 2, 2, 2, 2, 2, 2, 2, 2]);
+    file.close()?;
+    assert_eq!(path.metadata()?.len() >> 19, 1);
+    Ok(())
+}
+
+#[test]
 fn flushing_after_each_append_wastes_little() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let sizes = [true, false].map(|flushes| {
