@@ -59,7 +59,8 @@ impl Chains<'_> {
             if step == 0 || distance > MAX_DISTANCE || len >= LONG_ENOUGH || needed >= input.len() {
                 break;
             }
-            if input[needed - distance] != input[needed] {
+            let ending = |last: usize| &input[last + 1 - MIN_MATCH..=last];
+            if ending(needed - distance) != ending(needed) {
                 continue;
             }
             let ahead = common_len(&input[at - distance..], &input[at..]);

@@ -3,7 +3,7 @@
 //! A control byte below 32 announces that many literals and one more. Any other holds 3 bits of a match's
 //! length and the high 5 bits of its distance. BloscLZ adds longer matches and farther ones.
 
-use super::buffer::reserve;
+use super::buffer::grow;
 use crate::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,8 +31,11 @@ const LONG: usize = 7;
 /// The distance field's largest value. In BloscLZ it says that 16 more bits follow.
 const FAR: usize = 0x1fff;
 const MAX_LZF_MATCH: usize = 2 + LONG + 255;
-/// BloscLZ's decoder wants literals at the end, and hashing reads four bytes.
+/// BloscLZ's decoder wants literals at the end.
 const LITERAL_TAIL: usize = 4;
+/// The search hurries through noise: each time that so many bytes fail to match, its step grows by one.
+const PATIENCE: usize = 512;
+const MAX_STEP: usize = 16;
 
 /// Decodes into the start of `out`, and returns how many bytes that made.
 pub(super) fn decompress(dialect: Dialect, input: &[u8], out: &mut [u8]) -> Result<usize> {
@@ -88,69 +91,140 @@ fn expand(is_extended: bool, mut input: &[u8], out: &mut [u8]) -> Option<usize> 
 
 /// Appends the code of `input`.
 pub(super) fn compress(dialect: Dialect, input: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    reserve(out, input.len() + input.len() / MAX_LITERALS + 8)?;
-    let is_extended = dialect.is_extended();
-    let (key_mask, max_len) = if is_extended { (u32::MAX, usize::MAX) } else { (0x00ff_ffff, MAX_LZF_MATCH) };
-    let max_distance = if is_extended { FAR + 0xffff } else { FAR };
-    let key_at =
-        |at: usize| input[at..].first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes) & key_mask);
-    let table_bits = input.len().clamp(256, 1 << 14).ilog2();
-    let slot_of = |key: u32| (key.wrapping_mul(0x9e37_79b1) >> (32 - table_bits)) as usize;
-    let mut last_seen = vec![0u32; 1 << table_bits];
-
-    let end = input.len().saturating_sub(LITERAL_TAIL);
-    let (mut at, mut literals_from) = (1, 0);
-    while at + 4 <= end {
-        let key = key_at(at);
-        let seen = std::mem::replace(&mut last_seen[slot_of(key)], at as u32);
-        // The distance as coded, which is one less than the real one.
-        let distance = (at as u32).wrapping_sub(seen).wrapping_sub(1) as usize;
-        if distance <= max_distance && key_at(at - 1 - distance) == key {
-            let len =
-                common_len(&input[at - 1 - distance..], &input[at..end.min(at.saturating_add(max_len))]);
-            let is_far = is_extended && distance >= FAR;
-            if !is_far || len > 5 {
-                write_literals(&input[literals_from..at], out);
-                write_match(len, distance, is_extended, out);
-                at += len;
-                literals_from = at;
-                for back in [at - 2, at - 1] {
-                    last_seen[slot_of(key_at(back))] = back as u32;
-                }
-                continue;
-            }
-        }
-        // Hurry through bytes that keep failing to match.
-        at += 1 + ((at - literals_from) >> 7).min(16);
-    }
-    write_literals(&input[literals_from..], out);
+    let start = out.len();
+    let code = Code { room: grow(out, input.len() + input.len() / MAX_LITERALS + 2 * MAX_LITERALS)?, len: 0 };
+    let len = if dialect.is_extended() { encode::<true>(input, code) } else { encode::<false>(input, code) };
+    out.truncate(start + len);
     Ok(())
 }
 
+#[inline]
+fn word_at(input: &[u8], at: usize) -> u64 {
+    input.get(at..at + 8).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u64::from_le_bytes(*bytes))
+}
+
+/// By hash, where a string was last seen.
+struct Seen {
+    positions: Vec<u32>,
+    shift: u32,
+}
+
+impl Seen {
+    fn with_about(slots: usize) -> Self {
+        Self { positions: vec![0; 1 << slots.ilog2()], shift: u64::BITS - slots.ilog2() }
+    }
+
+    /// Returns how far back the string may have been before.
+    #[inline]
+    fn enter(&mut self, string: u64, at: usize) -> usize {
+        let slot = (string.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize;
+        (at as u32).wrapping_sub(std::mem::replace(&mut self.positions[slot], at as u32)) as usize
+    }
+}
+
+/// Returns the length of the code.
+fn encode<const IS_EXTENDED: bool>(input: &[u8], mut code: Code<'_>) -> usize {
+    let (shortest, longest, farthest) =
+        if IS_EXTENDED { (4, usize::MAX, FAR + 0x10000) } else { (3, MAX_LZF_MATCH, FAR + 1) };
+    let start_of = |word: u64| word << (64 - 8 * shortest);
+    let is_in_reach = |distance| (1..=farthest).contains(&distance);
+    // In runs, the latest sight of a few bytes is the end of the last run. Whole words find the row above.
+    let [mut starts, mut words] =
+        [1 << 14, 1 << 10].map(|most| Seen::with_about(input.len().clamp(256, most)));
+    let end = input.len().saturating_sub(LITERAL_TAIL);
+    let (mut at, mut literals_from, mut misses) = (1, 0, 0);
+    while at + 8 <= end {
+        let word = word_at(input, at);
+        let differences_at =
+            |distance| if is_in_reach(distance) { word ^ word_at(input, at - distance) } else { u64::MAX };
+        let mut distance = starts.enter(start_of(word), at);
+        let differences = differences_at(distance);
+        if start_of(differences) != 0 {
+            at += 1 + misses / PATIENCE;
+            misses = (misses + 1).min(MAX_STEP * PATIENCE);
+            continue;
+        }
+        let len_at =
+            |distance| common_len(&input[at - distance..], &input[at..end.min(at.saturating_add(longest))]);
+        let mut len =
+            if differences == 0 { len_at(distance) } else { differences.trailing_zeros() as usize / 8 };
+        let other = words.enter(word, at);
+        if other != distance
+            && differences_at(other) == 0
+            && let other_len = len_at(other)
+            && other_len > len + 2
+        {
+            (distance, len) = (other, other_len);
+        }
+        // A far match takes four bytes or more to write.
+        if IS_EXTENDED && distance > FAR && len <= 5 {
+            at += 1;
+            continue;
+        }
+        code.put_literals(&input[literals_from..], at - literals_from);
+        code.put_match(len, distance - 1, IS_EXTENDED);
+        (at, literals_from) = (at + len, at + len);
+        misses = if len >= 8 { 0 } else { misses.saturating_sub(8) };
+        // Remembering more of a match makes short periods hide long ones.
+        let inside = at - 1 - usize::from(IS_EXTENDED);
+        starts.enter(start_of(word_at(input, inside)), inside);
+    }
+    code.put_literals(&input[literals_from..], input.len() - literals_from);
+    code.len
+}
+
+#[inline]
 pub(super) fn common_len(earlier: &[u8], later: &[u8]) -> usize {
-    let words = earlier.as_chunks::<8>().0.iter().zip(later.as_chunks::<8>().0);
-    let start = 8 * words.take_while(|(a, b)| a == b).count();
-    start + earlier[start..].iter().zip(&later[start..]).take_while(|(a, b)| a == b).count()
+    let mut len = 0;
+    for (one, other) in earlier.as_chunks().0.iter().zip(later.as_chunks().0) {
+        match u64::from_le_bytes(*one) ^ u64::from_le_bytes(*other) {
+            0 => len += 8,
+            differences => return len + differences.trailing_zeros() as usize / 8,
+        }
+    }
+    len + earlier[len..].iter().zip(&later[len..]).take_while(|(a, b)| a == b).count()
 }
 
-fn write_literals(literals: &[u8], out: &mut Vec<u8>) {
-    for run in literals.chunks(MAX_LITERALS) {
-        out.push(run.len() as u8 - 1);
-        out.extend_from_slice(run);
-    }
+/// The code so far, in room for the longest that there can be.
+struct Code<'a> {
+    room: &'a mut [u8],
+    len: usize,
 }
 
-fn write_match(len: usize, distance: usize, is_extended: bool, out: &mut Vec<u8>) {
-    let (field, near) = ((len - 2).min(LONG), distance.min(FAR));
-    out.push((field << 5 | near >> 8) as u8);
-    if field == LONG {
-        let rest = len - 2 - LONG;
-        let full_bytes = if is_extended { rest / 255 } else { 0 };
-        out.extend(std::iter::repeat_n(255, full_bytes));
-        out.push((rest - 255 * full_bytes) as u8);
+impl Code<'_> {
+    /// Keeps the first `len` of `bytes`. Copying a fixed amount is quicker, and the excess is overwritten or ignored.
+    #[inline]
+    fn put<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+        self.room[self.len..self.len + N].copy_from_slice(bytes);
+        self.len += len;
     }
-    out.push(near as u8);
-    if is_extended && near == FAR {
-        out.extend(((distance - FAR) as u16).to_be_bytes());
+
+    /// The first `count` bytes of `rest`.
+    #[inline(always)]
+    fn put_literals(&mut self, mut rest: &[u8], mut count: usize) {
+        while count > 0 {
+            let len = count.min(MAX_LITERALS);
+            self.put(&[len as u8 - 1], 1);
+            match rest.first_chunk::<MAX_LITERALS>() {
+                Some(bytes) => self.put(bytes, len),
+                None => rest[..len].iter().for_each(|&byte| self.put(&[byte], 1)),
+            }
+            (rest, count) = (&rest[len..], count - len);
+        }
+    }
+
+    /// `distance` is one less than the real one.
+    #[inline(always)]
+    fn put_match(&mut self, len: usize, distance: usize, is_extended: bool) {
+        let (field, near) = ((len - 2).min(LONG), distance.min(FAR));
+        let (control, mut rest) = ((field << 5 | near >> 8) as u8, len - 2 - field);
+        self.put(&[control], 1);
+        while is_extended && rest >= 255 {
+            self.put(&[255], 1);
+            rest -= 255;
+        }
+        self.put(&[rest as u8], usize::from(field == LONG));
+        let [high, low] = ((distance - near) as u16).to_be_bytes();
+        self.put(&[near as u8, high, low], if is_extended && near == FAR { 3 } else { 1 });
     }
 }

@@ -33,6 +33,12 @@ def kinds():
         "noisy field": field.astype("f4"),
         "rounded field": np.round(field, 2),
         "table": table,
+        "minutes": 1_700_000_000 + 60 * np.arange(count),
+        "few minutes": 1_700_000_000 + 60 * np.arange(1024),
+        "latitudes": np.repeat(np.linspace(-90, 90, 50, dtype="f4"), 200),
+        "slope": (3 * y + x)[:50, :200].ravel().astype("f4"),
+        "labels": random.integers(0, 50, (13, 52), "u1")[y // 10, x // 10].ravel(),
+        "chequers": ((y // 8 + x // 8) % 2).ravel().astype("f4"),
     }
 
 
@@ -42,6 +48,10 @@ def cases():
         for level in (1, 4, 6):
             for shuffle in (False, True):
                 yield f"{kind}, deflate {level}, {shuffle}", values, {"compression": level, "shuffle": shuffle}
+        for shuffle in (False, True):
+            yield f"{kind}, lzf, {shuffle}", values, {"compression": "lzf", "shuffle": shuffle}
+        if kind in ("labels", "chequers", "slope", "low counts"):
+            yield f"{kind}, blosclz", values, hdf5plugin.Blosc("blosclz")
         if kind.endswith("counts") or kind in ("text", "ramp i4"):
             yield f"{kind}, zstd 3", values, hdf5plugin.Zstd(3)
             yield f"{kind}, zstd 19", values[: len(values) // 8], hdf5plugin.Zstd(19)

@@ -5,6 +5,7 @@ mod search;
 mod stream;
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use zlib_rs::{Inflate, InflateFlush, Status};
 
@@ -65,16 +66,30 @@ pub(super) fn deflate(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()>
     out.extend([0x78, level_hint]);
     let stretches = if level == 0 { vec![(0..input.len(), false)] } else { probe::stretches(input) };
     for (range, shrinks) in stretches {
-        let is_last = range.end == input.len();
         if shrinks {
-            let history = &input[range.start.saturating_sub(probe::WINDOW)..range.start];
-            let search = Search::for_stretch(input, range.clone(), level);
-            stream::compress(history, &input[range], (level, search), is_last, out)?;
+            compress_stretch(input, range, level, out)?;
         } else {
-            store(&input[range], is_last, out);
+            store(&input[range.clone()], range.end == input.len(), out);
         }
     }
     out.extend(zlib_rs::adler32::adler32(1, input).to_be_bytes());
+    Ok(())
+}
+
+fn compress_stretch(input: &[u8], range: Range<usize>, level: u32, out: &mut Vec<u8>) -> Result<()> {
+    let (history, is_last) =
+        (&input[range.start.saturating_sub(probe::WINDOW)..range.start], range.end == input.len());
+    let append = |search, out: &mut Vec<u8>| {
+        let start = out.len();
+        stream::compress(history, &input[range.clone()], (level, search), is_last, out)
+            .map(|()| start..out.len())
+    };
+    let search = Search::for_stretch(input, range.clone(), level);
+    let first = append(search, out)?;
+    if search.may_have_missed(level, range.len(), first.len()) {
+        let second = append(Search::Thorough, out)?;
+        out.drain(if second.len() < first.len() { first } else { second });
+    }
     Ok(())
 }
 

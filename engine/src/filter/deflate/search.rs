@@ -4,7 +4,7 @@
 //! all that ascending 32-bit numbers have. It codes periodic stretches with needlessly far distances. And it prefers the
 //! neighbouring number to a better likeness further back, which times in decimal steps have.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::probe::scatter;
 
@@ -16,6 +16,12 @@ const PIECE_LEN: usize = 384;
 const BYTES_PER_TRIPLE: usize = 32;
 const LONGEST_PERIOD: usize = 4096;
 const LONGEST_NUMBER: usize = 16;
+/// At these levels the thorough search gives zlib's sizes, and is no slower than zlib.
+const CAREFUL_LEVELS: RangeInclusive<u32> = 4..=8;
+/// A sample says too little of a chunk that is no longer than this.
+const SHORT_CHUNK: usize = 16 << 10;
+/// What shrinks by such a factor is regular, so the searches differ most, and is quick to compress again.
+const REGULAR: Range<usize> = 16..512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Search {
@@ -30,7 +36,7 @@ impl Search {
             return Self::Quick;
         }
         let count = (stretch.len() / BYTES_PER_PIECE).clamp(4, MOST_PIECES);
-        if stretch.len() < 2 * count * PIECE_LEN {
+        if stretch.len() < 2 * count * PIECE_LEN || input.len() <= SHORT_CHUNK {
             return Self::Thorough;
         }
         let (mut triples, mut periodic, mut echoing, mut pieces) = (0, 0, 0, 0);
@@ -60,6 +66,11 @@ impl Search {
         let is_worthwhile =
             has_periods || 2 * echoing > pieces || triples * BYTES_PER_TRIPLE > pieces * PIECE_LEN;
         if is_worthwhile { Self::Thorough } else { Self::Quick }
+    }
+
+    /// Whether the thorough search is worth trying after this one has turned `len` bytes into `shrunk`.
+    pub fn may_have_missed(self, level: u32, len: usize, shrunk: usize) -> bool {
+        self == Self::Quick && CAREFUL_LEVELS.contains(&level) && REGULAR.contains(&(len / shrunk))
     }
 }
 

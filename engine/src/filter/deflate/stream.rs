@@ -13,11 +13,12 @@ use crate::filter::buffer::reserve;
 /// The only level of zlib-rs that finds repeats of three bytes.
 const THOROUGH_LEVEL: u32 = 9;
 
-/// What zlib's levels 1 to 8 give `deflateTune`: the good, lazy and nice lengths, and the longest chain.
+/// For `deflateTune` at levels 1 to 8: the good, lazy and nice lengths, and the longest chain. From level 4 on they are
+/// zlib's. Below, zlib skips the inside of a match, and a search that does not must look further to get past runs.
 const EFFORTS: [[c_int; 4]; 8] = [
-    [4, 4, 8, 4],
-    [4, 5, 16, 8],
-    [4, 6, 32, 32],
+    [4, 4, 258, 8],
+    [4, 5, 258, 12],
+    [4, 6, 258, 32],
     [4, 4, 16, 16],
     [8, 16, 32, 32],
     [8, 16, 128, 128],
