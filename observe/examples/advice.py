@@ -103,12 +103,13 @@ def mask_of_a_box(mended: bool) -> None:
         file["x"][np.s_[100:900, 200:700] if mended else mask]
 
 
-@case("reopen_loop", stored(128, 80, 1024, chunks=(16, 80, 1024), **PACKED))
+@case("reopen_loop")
 def dataset_for_each_sample(mended: bool) -> None:
-    with h5py.File("a.h5") as file:
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", (128, 20, 1024), "f4", chunks=(16, 20, 1024), **PACKED)
         kept = file["x"] if mended else None
-        for sample in range(128):
-            (file["x"] if kept is None else kept)[sample]
+        for number, sample in enumerate(field(128, 20, 1024)):
+            (file["x"] if kept is None else kept)[number] = sample
 
 
 @case("reopen_loop", stored(1000, 4096))

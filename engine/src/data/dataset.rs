@@ -222,6 +222,11 @@ impl Dataset {
         self.dirty.load(Relaxed)
     }
 
+    /// Whether it has chunks that are worth keeping without a handle. A program may have changed its own filters by the next.
+    pub fn may_idle(&self) -> bool {
+        matches!(&self.state.read().storage, Storage::Chunked(chunks) if chunks.has_only_known_filters())
+    }
+
     /// About how much memory it takes, with its cached chunks.
     pub fn bytes_in_memory(&self) -> usize {
         const BARE: usize = 4 << 10;

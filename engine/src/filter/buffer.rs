@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use crate::Result;
 
-const MAX_SPARES: usize = 4;
+/// A thread keeps the first number of buffers, and up to the second if all together are no longer than one may be.
+const MAX_SPARES: (usize, usize) = (4, 32);
 const MAX_SPARE_BYTES: usize = 8 << 20;
 
 thread_local! {
@@ -12,7 +13,7 @@ thread_local! {
 }
 
 /// An empty buffer: a spare one with room for about `len` bytes, or else one with no room at all.
-pub(super) fn spare(len: usize) -> Vec<u8> {
+pub(crate) fn spare(len: usize) -> Vec<u8> {
     let fits = |buffer: &Vec<u8>| (len..=len.saturating_add(len / 4 + 1024)).contains(&buffer.capacity());
     let take = |spares: &RefCell<Vec<_>>| {
         let mut spares = spares.borrow_mut();
@@ -21,17 +22,20 @@ pub(super) fn spare(len: usize) -> Vec<u8> {
     SPARES.try_with(take).ok().flatten().unwrap_or_default()
 }
 
-/// Keeps a buffer for the next chunk that this thread filters.
+/// Keeps a buffer for the next chunk of this thread.
 pub(crate) fn recycle(mut buffer: Vec<u8>) {
     if (1..=MAX_SPARE_BYTES).contains(&buffer.capacity()) {
         buffer.clear();
         // A thread that is exiting has no use for it.
         let _ = SPARES.try_with(|spares| {
             let mut spares = spares.borrow_mut();
-            if spares.len() == MAX_SPARES {
+            spares.push(buffer);
+            while spares.len() > MAX_SPARES.1
+                || spares.len() > MAX_SPARES.0
+                    && spares.iter().map(Vec::capacity).sum::<usize>() > MAX_SPARE_BYTES
+            {
                 spares.remove(0);
             }
-            spares.push(buffer);
         });
     }
 }

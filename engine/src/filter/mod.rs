@@ -45,7 +45,7 @@ mod zfp;
 #[cfg(feature = "zstd")]
 mod zstd;
 
-pub(crate) use buffer::recycle;
+pub(crate) use buffer::{recycle, spare};
 pub(crate) use chain::{Chain, prepare};
 pub use codec::{ChunkInfo, Codec, CodecSource, Decoded, ElementClass, Encoded};
 pub(crate) use registry::Registry;

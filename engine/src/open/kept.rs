@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
-use h5glass_vfd::{PerProcess, Url};
+use h5glass_vfd::{FileId, PerProcess, Url};
 use lru::LruCache;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
@@ -24,7 +24,7 @@ use super::search::Purpose;
 use super::{OpenFile, Session, registry};
 use crate::Result;
 
-/// About the most memory that the caches of kept files take, and also those of one file's idle datasets.
+/// About the most memory that the caches of kept files take, and also those of one file's idle sources.
 pub(super) const MAX_BYTES: usize = 256 << 20;
 
 /// By path, from the one that was used last.
@@ -87,6 +87,13 @@ impl Stamp {
         Self { identity, len: found.len(), changed, is_settled: changed.is_some_and(is_settled) }
     }
 
+    /// That of an open file, if its path still leads to it. A SWMR reader and a rank have none.
+    pub fn of_file(file: &OpenFile) -> Option<Self> {
+        let identity = file.identity.filter(|_| file.session.url().is_none())?;
+        let stamp = Self::of(&file.path.metadata().ok()?);
+        (identity == FileId::new(stamp.identity.0, stamp.identity.1)).then_some(stamp)
+    }
+
     /// A remote file checks its version in each response. So it serves the same URL, secrets and all, for as long as
     /// the file that it is kept for stays open.
     pub fn of_url(url: &Url, owner: &Session) -> Self {
@@ -95,7 +102,7 @@ impl Stamp {
     }
 
     /// A file that this process is writing changes, but only by its own hand.
-    fn holds_at(&self, path: &Path, is_written: bool) -> bool {
+    pub fn holds_at(&self, path: &Path, is_written: bool) -> bool {
         path.metadata().map(|found| Self::of(&found)).is_ok_and(|now| {
             let is_unchanged = self.is_settled && (self.len, self.changed) == (now.len, now.changed);
             self.identity == now.identity && (is_written || is_unchanged)

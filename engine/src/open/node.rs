@@ -8,7 +8,7 @@ use h5glass_vfd::Driver;
 use rustc_hash::FxHashMap;
 
 use super::OpenFile;
-use super::idle::IdleDatasets;
+use super::idle::{Idle, IdleDatasets, Stay};
 use super::kept::Lease;
 use super::search::Purpose;
 use crate::Result;
@@ -21,7 +21,7 @@ use crate::object::{GroupSpec, Header, HeaderSpec, KeptHeader, ObjectKind, group
 pub(super) struct Objects {
     /// Of the objects that have handles.
     pub slots: FxHashMap<Address, Slot>,
-    idle: IdleDatasets,
+    pub idle: IdleDatasets,
     /// The path of the source that was opened last, the store's generation then, and where it led.
     pub last_source: Option<(Vec<u8>, u64, Address)>,
 }
@@ -33,8 +33,7 @@ pub(super) struct Slot {
     dataset: Option<Arc<Dataset>>,
     /// No link leads to it, although its header says one. It goes when its last handle does.
     pub orphan: bool,
-    /// Whether a virtual dataset has used it, and is likely to come back.
-    is_source: bool,
+    stay: Option<Stay>,
 }
 
 /// Keeps an object and its file open.
@@ -52,7 +51,7 @@ pub(crate) struct Handle {
 
 impl Slot {
     fn new(kind: ObjectKind, dataset: Option<Dataset>) -> Self {
-        Self { handles: 0, kind, dataset: dataset.map(Arc::new), orphan: false, is_source: false }
+        Self { handles: 0, kind, dataset: dataset.map(Arc::new), orphan: false, stay: None }
     }
 
     #[inline]
@@ -106,19 +105,28 @@ impl OpenFile {
         // Held to the end, so that the object is not deleted before it has its slot.
         let (lease, _hold) = (self.lease_if_kept(), self.store.read()?);
         let mut objects = self.objects.lock();
-        if let Some(dataset) = objects.idle.take(address).filter(|idle| is_source && idle.access == *access) {
-            objects
-                .slots
-                .insert(address, Slot { dataset: Some(dataset), ..Slot::new(ObjectKind::Dataset, None) });
+        if let Some(Idle { dataset, stay, .. }) = objects.idle.take(address)
+            && dataset.access == *access
+            && self.may_resume(stay, is_source)
+        {
+            let slot =
+                Slot { dataset: Some(dataset), stay: Some(stay), ..Slot::new(ObjectKind::Dataset, None) };
+            objects.slots.insert(address, slot);
         }
         if let Some(slot) = objects.slots.get_mut(&address) {
-            slot.is_source |= is_source;
+            if is_source {
+                slot.stay = Some(Stay::AsSource);
+            }
             return Ok(slot.handle(self, address, None, lease));
         }
         drop(objects);
         self.foresee(super::Need::Header, address)?;
         let header = Header::open(self.store.of(address))?;
-        let (slot, mut objects) = (Slot { is_source, ..Slot::open(&header, access)? }, self.objects.lock());
+        let mut slot = Slot::open(&header, access)?;
+        if let Some(dataset) = &slot.dataset {
+            slot.stay = if is_source { Some(Stay::AsSource) } else { self.stay_of(dataset, address) };
+        }
+        let mut objects = self.objects.lock();
         // Another thread may have opened it and let go meanwhile.
         objects.idle.take(address);
         Ok(objects.slots.entry(address).or_insert(slot).handle(self, address, header.keep(), lease))
@@ -230,13 +238,13 @@ impl OpenFile {
                     return self.call(|| self.store.edit(|| self.release_orphan(address)));
                 }
                 None => {
-                    let slot = objects.slots.remove(&address).filter(|slot| slot.is_source);
                     // Other ranks change a parallel file's datasets without opening them here.
-                    if let Some(dataset) = slot.and_then(|slot| slot.dataset)
+                    if let Some(Slot { dataset: Some(dataset), stay: Some(stay), .. }) =
+                        objects.slots.remove(&address)
                         && usable
                         && self.store.writers().may_act_alone()
                     {
-                        objects.idle.add(address, dataset);
+                        objects.idle.add(address, dataset, stay);
                     }
                     return result;
                 }

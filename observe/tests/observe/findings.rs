@@ -188,6 +188,8 @@ fn a_dataset_that_is_opened_for_each_large_sample_is_not_blamed_on_its_chunks() 
             .new_dataset_builder()
             .with_data(&samples)
             .chunk([16, 320 << 10])
+            // With this filter, no chunk outlives the last handle.
+            .nbit()
             .deflate(1)
             .create("a")?;
         let file = options.clone().with_fapl(|p| p.chunk_cache(521, 1 << 20, 0.75)).open(path)?;

@@ -49,6 +49,12 @@ pub(in crate::data) struct CachedChunk {
     pub written: usize,
 }
 
+impl Drop for CachedChunk {
+    fn drop(&mut self) {
+        Arc::get_mut(&mut self.bytes).map(std::mem::take).into_iter().for_each(crate::filter::recycle);
+    }
+}
+
 impl CachedChunk {
     pub fn clean(bytes: Arc<Vec<u8>>) -> Self {
         Self { bytes, dirty: None, overwrite: Overwrite::InPlace, written: 0 }
@@ -111,9 +117,9 @@ impl super::Chunks {
     /// The memory that its cached chunks take, which all have one length.
     pub fn cached_bytes(&self) -> usize {
         let aside = self.streak.lock().bytes() + self.places.lock().bytes();
-        let entries = &self.cache.lock().entries;
-        aside
-            + entries.peek_mru().map_or(0, |(_, cached)| cached.bytes.len() + ENTRY_OVERHEAD) * entries.len()
+        let ChunkCache { entries, overdraft, .. } = &*self.cache.lock();
+        let each = entries.peek_mru().map_or(0, |(_, cached)| cached.bytes.len() + ENTRY_OVERHEAD);
+        aside + (each * entries.len()).max(overdraft.as_ref().map_or(0, |claimed| claimed.0))
     }
 }
 
@@ -198,9 +204,7 @@ impl ChunkCache {
         if self.entries.len() >= self.capacity(bytes.len() as u64) {
             let oldest_clean = self.entries.iter().rev().find(|(_, cached)| cached.dirty.is_none());
             let Some(oldest) = oldest_clean.map(|(chunk, _)| chunk.clone()) else { return };
-            if let Some(old) = self.remove(&oldest).and_then(|old| Arc::into_inner(old.bytes)) {
-                crate::filter::recycle(old);
-            }
+            self.remove(&oldest);
         }
         self.insert(chunk.clone(), CachedChunk::clean(bytes));
     }

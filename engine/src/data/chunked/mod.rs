@@ -21,7 +21,7 @@ pub(crate) use self::index::StoredChunk;
 pub(super) use self::write::Encoded;
 use super::convert::free_heap_objects;
 use super::{Access, Dataset, LayoutSpec};
-use crate::filter::Chain;
+use crate::filter::{Chain, spare};
 use crate::format::array::Growth;
 use crate::format::dataspace::product;
 use crate::format::fill::Allocate;
@@ -157,6 +157,10 @@ impl Chunks {
         LayoutSpec::Chunked { dims: self.shape().into(), raw_edges: self.index.chunking.raw_edges }
     }
 
+    pub fn has_only_known_filters(&self) -> bool {
+        self.chain.as_ref().is_none_or(Chain::only_compresses)
+    }
+
     pub fn batch_len(&self) -> usize {
         (BATCH.1 / self.index.chunk_len).clamp(1, BATCH.0 as u64) as usize
     }
@@ -250,7 +254,10 @@ impl Chunks {
             Some(_) => scope
                 .read_raw_vec(stored.address, stored.len, cause)
                 .and_then(|image| self.decode(scope, image, stored)),
-            None => scope.read_raw_vec(stored.address, self.index.chunk_len, cause),
+            None => {
+                let mut bytes = spare(self.index.chunk_len as usize);
+                scope.read_raw_onto(stored.address, self.index.chunk_len, &mut bytes, cause).map(|()| bytes)
+            }
         };
         loaded.map_err(|error| self.blame(chunk, error))
     }

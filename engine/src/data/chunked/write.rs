@@ -160,7 +160,7 @@ impl Chunks {
 
     pub fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
         self.spend_on_chunk()?;
-        let mut bytes = Vec::new();
+        let mut bytes = crate::filter::spare(self.index.chunk_len as usize);
         dataset.new_elements(scope, self.index.chunk_len / dataset.ty.size as u64, &mut bytes).map(|()| bytes)
     }
 

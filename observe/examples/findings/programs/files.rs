@@ -51,21 +51,14 @@ pub fn reopen_file<'a>(run: &'a Run) -> Result<Program<'a>> {
     }))
 }
 
-/// Opens a compressed dataset for each row, and so loses its chunk cache.
+/// Opens a compressed dataset for each row that it appends, and so has its last chunk encoded each time.
 pub fn reopen_dataset<'a>(run: &'a Run) -> Result<Program<'a>> {
     let data = field(STEPS, 512);
-    File::create(run.path())?
-        .new_dataset_builder()
-        .with_data(&data)
-        .chunk([100, 512])
-        .deflate(1)
-        .create("table")?;
     Ok(Box::new(move || {
-        let file = run.options().open(run.path())?;
+        let file = run.options().create(run.path())?;
+        file.new_dataset::<f32>().shape((0.., 512)).chunk([100, 512]).deflate(1).create("table")?;
         let open = || file.dataset("table");
         let kept = run.mended.then(open).transpose()?;
-        (0..STEPS).try_for_each(|row| {
-            kept.clone().map_or_else(open, Ok)?.read_slice_1d::<f32, _>(s![row, ..]).map(drop)
-        })
+        data.rows().into_iter().try_for_each(|row| kept.clone().map_or_else(open, Ok)?.append(row))
     }))
 }

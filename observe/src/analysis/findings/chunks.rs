@@ -6,6 +6,7 @@ use super::files::LOOP;
 use super::reuse::needed_capacities;
 use super::shapes::volume;
 use super::{Case, Fault, Suspicion, overhead};
+use crate::analysis::calls::Job;
 use crate::analysis::units::{bytes, count, shape};
 use crate::schema::ChunkUse;
 use crate::trace::Dataset;
@@ -32,7 +33,7 @@ pub(super) fn cache_advice(case: Case, needed: f64) -> (String, String) {
     (advice, case.file.language.chunk_cache(needed))
 }
 
-/// The decoding that one handle, kept open, would have saved.
+/// The decoding or encoding that one handle, kept open, would have saved.
 #[derive(Default)]
 pub(super) struct Reloads {
     pub seconds: f64,
@@ -40,7 +41,19 @@ pub(super) struct Reloads {
     pub is_the_cause: bool,
 }
 
-pub(super) fn reloads(Case { dataset, costs, file, .. }: Case) -> Reloads {
+pub(super) fn reloads(case: Case) -> Reloads {
+    let decoding = decoded_again(case);
+    encoded_again(case).filter(|encoding| encoding.seconds > decoding.seconds).unwrap_or(decoding)
+}
+
+/// The last handle stores the chunk that is being filled.
+fn encoded_again(Case { costs, file, .. }: Case) -> Option<Reloads> {
+    let (drops, share) = (costs.job(Job::Close), 1.0 - costs.writes.bytes / costs.encode.bytes);
+    (drops.count / file.ranks.max(1) >= LOOP && drops.count >= costs.encode.count / 2 && share >= 0.5)
+        .then_some(Reloads { seconds: share * drops.seconds, is_the_cause: true })
+}
+
+fn decoded_again(Case { dataset, costs, file, .. }: Case) -> Reloads {
     let lives = dataset.touches.iter().filter(|touch| touch.is_none()).count() as u64;
     if dataset.filters.is_empty() || lives / file.ranks.max(1) < LOOP {
         return Reloads::default();

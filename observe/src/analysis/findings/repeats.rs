@@ -15,7 +15,7 @@ const LARGEST_KEPT: f64 = (1_u64 << 30) as f64;
 /// Every rank needs a few small things.
 const LEAST_COMMON_BYTES: f64 = 1_048_576.0;
 
-pub(super) fn reopened(Case { object, dataset, costs, file, .. }: Case, reloads: f64) -> Option<Suspicion> {
+pub(super) fn reopened(Case { object, costs, file, .. }: Case, reloads: f64) -> Option<Suspicion> {
     let calls = costs.job(Job::Open).count;
     let opens = calls / file.ranks.max(1);
     if opens < LOOP || opens / 4 < file.opens {
@@ -23,8 +23,8 @@ pub(super) fn reopened(Case { object, dataset, costs, file, .. }: Case, reloads:
     }
     let each = bytes(costs.transfers().bytes / calls as f64);
     let mut evidence = format!("It was opened {} times, to move {each} on average.", count(opens));
-    if !dataset.filters.is_empty() {
-        evidence += " Its chunk cache goes with its last handle, so chunks are decoded again.";
+    if reloads > 0.0 {
+        evidence += " Without a handle that stays, the same chunks go through its filters again and again.";
     }
     let upkeep =
         [Job::Open, Job::Describe, Job::Function].map(|job| costs.job(job).seconds).iter().sum::<f64>();
