@@ -92,9 +92,13 @@ impl<'a> Elements<'a> {
     pub(super) unsafe fn scatter(self, dense: &[u8], parts: &[Range<usize>]) -> Result<()> {
         let size = self.datatype.size();
         self.for_each_run(|run, numbers| {
-            for (index, element) in
-                dense[numbers.start * size..numbers.end * size].chunks_exact(size).enumerate()
-            {
+            let elements = &dense[numbers.start * size..numbers.end * size];
+            if parts.contains(&(0..size)) {
+                // SAFETY: as the caller promises.
+                unsafe { run.copy_from_nonoverlapping(elements.as_ptr(), elements.len()) };
+                return Ok(());
+            }
+            for (index, element) in elements.chunks_exact(size).enumerate() {
                 for part in parts {
                     let bytes = &element[part.clone()];
                     // SAFETY: as the caller promises.

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use super::extended::Extended;
 use super::side::Side;
 use crate::data::convert::program::Run;
 use crate::format::datatype::{Class, Type};
@@ -11,7 +12,7 @@ type Kernel = unsafe fn(Run);
 /// How many values are staged at a time on their way in or out.
 const STAGE_LEN: usize = 256;
 
-trait Scalar: Copy {
+pub(super) trait Scalar: Copy {
     fn to<D: Scalar>(self) -> D;
     fn from_i64(value: i64) -> Self;
     fn from_u64(value: u64) -> Self;
@@ -21,6 +22,8 @@ trait Scalar: Copy {
     fn from_f32(value: f32) -> Self {
         Self::from_f64(value.into())
     }
+
+    fn from_extended(value: Extended) -> Self;
 }
 
 macro_rules! integers {
@@ -45,6 +48,11 @@ macro_rules! integers {
             fn from_f64(value: f64) -> Self {
                 value as Self
             }
+
+            #[inline(always)]
+            fn from_extended(value: Extended) -> Self {
+                value.truncated().clamp(Self::MIN.into(), Self::MAX.into()) as Self
+            }
         }
     )*};
 }
@@ -53,7 +61,7 @@ integers!(from_i64: i8 i16 i32 i64);
 integers!(from_u64: u8 u16 u32 u64);
 
 macro_rules! floats {
-    ($($ty:ty: $from_self:ident)*) => {$(
+    ($($ty:ty: $from_self:ident $narrowed:ident)*) => {$(
         impl Scalar for $ty {
             #[inline(always)]
             fn to<D: Scalar>(self) -> D {
@@ -74,11 +82,16 @@ macro_rules! floats {
             fn from_f64(value: f64) -> Self {
                 value as Self
             }
+
+            #[inline(always)]
+            fn from_extended(value: Extended) -> Self {
+                value.$narrowed() as Self
+            }
         }
     )*};
 }
 
-floats!(f32: from_f32 f64: from_f64);
+floats!(f32: from_f32 to_odd_double f64: from_f64 to_double);
 
 /// IEEE 754 binary16, which files hold whether or not the `f16` feature is on.
 #[derive(Clone, Copy)]
@@ -126,6 +139,10 @@ impl Scalar for Half {
         };
         Self(sign | rest)
     }
+
+    fn from_extended(value: Extended) -> Self {
+        Self::from_f64(value.to_odd_double())
+    }
 }
 
 /// Evaluates to `Some($then)`, with `$name` the Rust type that has the layout `$ty`, byte order aside.
@@ -145,6 +162,7 @@ macro_rules! with_scalar {
                 $($size => { type $name = $float; Some($then) })*
                 _ => None,
             },
+            Class::Float(_) if Extended::is(&$ty) => { type $name = Extended; Some($then) }
             _ => None,
         }
     };
@@ -170,10 +188,9 @@ pub(in crate::data::convert) struct Native {
 
 impl Native {
     pub fn new(src: &Type, dst: &Type) -> Option<Self> {
-        let extended = super::extended::kernel(src, dst);
         let ((src, from), (dst, to)) = (Side::source(src)?, Side::destination(dst)?);
-        let kernel = with_scalar!(from, S => kernel_from::<S>(&to)).flatten();
-        Some(Self { kernel: kernel.or(extended)?, src, dst })
+        let kernel = with_scalar!(from, S => kernel_from::<S>(&to)).flatten()?;
+        Some(Self { kernel, src, dst })
     }
 
     pub fn one(&self, src: &[u8], dst: &mut [u8]) {
