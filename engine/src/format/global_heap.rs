@@ -48,9 +48,10 @@ impl Collection {
         out.bytes([head, len as u64].map(u64::to_le_bytes).as_flattened()).zeros(self.header_len - 16);
     }
 
-    /// The least length of a collection that holds an object of `len` bytes.
-    pub fn len_for(len: usize, sizes: Sizes) -> usize {
-        2 * header_len(sizes) + len.next_multiple_of(8)
+    /// The least length from `least` on that objects of `len` bytes fill exactly.
+    pub fn len_filled_by(len: usize, least: usize, sizes: Sizes) -> usize {
+        let header = header_len(sizes);
+        header + least.saturating_sub(header).max(1).next_multiple_of(header + len.next_multiple_of(8))
     }
 
     pub fn is_empty(&self) -> bool {

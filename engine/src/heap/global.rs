@@ -107,7 +107,10 @@ impl<'a> GlobalHeap<'a> {
                 } else {
                     MIN_COLLECTION_LEN
                 };
-                let len = Collection::len_for(len, sizes).max(preferred);
+                // Room that is left over already shows that no short objects come to use it.
+                let would_waste = len > preferred / 4 && !scope.roomy_collections().is_empty();
+                let least = if would_waste { preferred } else { 0 };
+                let len = Collection::len_filled_by(len, least, sizes).max(preferred);
                 sizes.check_length(len as u64, "a variable-length value")?;
                 self.next_len = (2 * self.next_len).min(MAX_GROWN_LEN);
                 scope.create(Kind::GlobalHeap, Collection::new(len, sizes))?

@@ -31,6 +31,10 @@ impl RoomyCollections {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().is_empty()
+    }
+
     pub fn remove(&self, address: Address) {
         self.0.lock().retain(|&(known, _)| known != address);
     }

@@ -131,3 +131,18 @@ fn an_implicit_index_forgets_what_a_shrink_cut_off() -> Result<()> {
     assert_eq!(dataset.read_raw::<i32>()?, [7, 7, 7, 7, 0, 0, 0, 0]);
     Ok(())
 }
+
+#[test]
+fn long_strings_written_one_by_one_lie_close_together() -> Result<()> {
+    for len in [700, 1400, 2100, 3000, 5000] {
+        let folder = tempfile::tempdir()?;
+        let file = File::create(folder.path().join("strings.h5"))?;
+        let dataset = file.new_dataset::<VarLenUnicode>().shape(200).create("d")?;
+        let text: [VarLenUnicode; 1] = ["x".repeat(len).parse().expect("it has no null")];
+        (0..200).try_for_each(|at| dataset.write_slice(&text, at..at + 1))?;
+        file.flush()?;
+        assert!(file.size() < 200 * len as u64 * 5 / 4, "{} bytes for strings of {len}", file.size());
+        assert!(dataset.read_raw::<VarLenUnicode>()?.iter().all(|read| *read == text[0]));
+    }
+    Ok(())
+}
