@@ -12,6 +12,9 @@ use crate::format::datatype::Type;
 use crate::format::pipeline::{MAX_STAGES, Stage};
 use crate::{Result, limits};
 
+const COMPRESSORS: [u16; 8] = [1, 307, 32000, 32001, 32004, 32008, 32015, 32026];
+const SHUFFLE_AND_CHECKSUM: [u16; 2] = [2, 3];
+
 /// Fits `stages` to a new dataset: the user's or another dataset's parameters in, those to store out.
 ///
 /// `fill` is the fill value as stored; `None` stands for zeros.
@@ -63,14 +66,17 @@ impl Chain {
         Self { links: stages.iter().take(MAX_STAGES).map(link).collect() }
     }
 
-    /// Whether it compresses, with filters that are known to keep every bit and to take any bytes.
+    /// Whether its filters are known to keep every bit and to take any bytes.
+    pub fn is_lossless(&self) -> bool {
+        self.links.iter().all(|(stage, codec)| {
+            matches!(codec, Some(Found::BuiltIn(_)))
+                && (COMPRESSORS.contains(&stage.id) || SHUFFLE_AND_CHECKSUM.contains(&stage.id))
+        })
+    }
+
+    /// Whether it is lossless and compresses.
     pub fn only_compresses(&self) -> bool {
-        const COMPRESSORS: [u16; 8] = [1, 307, 32000, 32001, 32004, 32008, 32015, 32026];
-        const OTHERS: [u16; 2] = [2, 3];
-        let ids = || self.links.iter().map(|(stage, _)| &stage.id);
-        self.links.iter().all(|(_, codec)| matches!(codec, Some(Found::BuiltIn(_))))
-            && ids().all(|id| COMPRESSORS.contains(id) || OTHERS.contains(id))
-            && ids().any(|id| COMPRESSORS.contains(id))
+        self.is_lossless() && self.links.iter().any(|(stage, _)| COMPRESSORS.contains(&stage.id))
     }
 
     /// Whether decoding ends with joining the byte planes of elements of `size` bytes. A caller that sets the lowest

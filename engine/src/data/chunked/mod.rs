@@ -158,7 +158,7 @@ impl Chunks {
     }
 
     pub fn has_only_known_filters(&self) -> bool {
-        self.chain.as_ref().is_none_or(Chain::only_compresses)
+        self.chain.as_ref().is_none_or(Chain::is_lossless)
     }
 
     pub fn batch_len(&self) -> usize {

@@ -90,18 +90,23 @@ impl Chunks {
         written.and(outbox.send(dataset.scope))
     }
 
-    /// Whether a whole chunk of a call that writes `len` bytes waits in the cache. Filtered ones do, so that the cores can
+    /// Whether a whole chunk of a call that writes `len` bytes waits in the cache. A few compressed ones do, so that the cores can
     /// compress those of several calls together, but not in the first call, which may be the only one. Others do if
     /// they are written again and again.
     fn holds_back(&mut self, dataset: DatasetRef, chunk: &Dims, len: u64) -> bool {
         let chunk_len = self.index.chunk_len;
+        let are_few = len / chunk_len < FEW_CHUNKS;
         len.max(chunk_len) <= dataset.access.cache_bytes as u64 / 2
-            && len / chunk_len < FEW_CHUNKS
             && !dataset.uses_heap
             && self.defers_writes(dataset.scope)
             && match &self.chain {
-                Some(chain) => self.has_written_whole && chain.only_compresses(),
-                None => dataset.scope.keeps_elements() && self.cache.get_mut().is_back(chunk, chunk_len),
+                Some(chain) if are_few && chain.only_compresses() => self.has_written_whole,
+                Some(chain) => chain.is_lossless() && self.cache.get_mut().is_back(chunk, chunk_len),
+                None => {
+                    are_few
+                        && dataset.scope.keeps_elements()
+                        && self.cache.get_mut().is_back(chunk, chunk_len)
+                }
             }
     }
 
