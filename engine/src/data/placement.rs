@@ -63,7 +63,7 @@ impl Placement {
     pub fn of_selection(region: &Region, space: &Space) -> Result<Option<Self>> {
         space.byte_len(1)?;
         Ok(Plan::new(region, space)?.map(|plan| match (plan, region) {
-            (Plan::Runs(runs), _) => Self::Runs(runs),
+            (Plan::Runs(spans), _) => Self::Runs(spans.into_iter().flat_map(Span::pieces).collect()),
             (_, Region::Regular(axes)) => {
                 let (mut first, mut unit, mut loops) = (0, 1, SmallVec::<[_; 8]>::new());
                 for (axis, dim) in axes.iter().zip(&space.dims).rev() {

@@ -100,7 +100,8 @@ fn record_selection(scope: Scope, is_points: bool, plan: &Plan, dims: &[u64]) {
             }
             lines.iter().map(|line| (line.bounds().start, side(line))).unzip()
         }
-        Plan::Runs(runs) => {
+        Plan::Runs(spans) => {
+            let runs = &Vec::from_iter(spans.iter().flat_map(|span| span.pieces()));
             runs.iter().for_each(|run| (run.file, run.len).hash(&mut digest));
             let turns = |three: &&[Span]| {
                 three[1].file.wrapping_sub(three[0].file) != three[2].file.wrapping_sub(three[1].file)

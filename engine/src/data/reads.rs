@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::memory::{Sink, Worker};
 use super::plan::{Part, Rectangle, Span};
-use super::sieve::{MAX_GAP, Stored, WINDOW_LEN, for_each_request};
+use super::sieve::{MAX_GAP, SCATTER_LEN, Stored, WINDOW_LEN, for_each_request};
 use crate::Result;
 use crate::limits::reserve;
 
@@ -16,9 +16,6 @@ use crate::limits::reserve;
 const MOST_READS: usize = 512;
 /// The same for distant storage, where each batch costs a round trip.
 const MOST_DISTANT_READS: usize = 1 << 16;
-
-/// Runs that follow one another in the file skip the window together, from this mean length on.
-const SCATTER_LEN: u64 = 1 << 10;
 
 /// A system call costs little beside copying so many bytes.
 const LONG_LEN: u64 = 16 << 10;
@@ -92,10 +89,7 @@ impl<'a> Reads<'a> {
             let gap = (rows.stride - rows.len) * size;
             let is_scattered = gap == 0 && memory_stride > rows.len && rows.len * size >= SCATTER_LEN;
             if is_scattered || gap > MAX_GAP || rows.count == 1 {
-                let row = |row| {
-                    Span::run(rows.file + row * rows.stride, rows.memory + row * memory_stride, rows.len)
-                };
-                return (0..rows.count).try_for_each(|number| self.add_run(start, row(number), worker));
+                return rectangle.runs().try_for_each(|run| self.add_run(start, run, worker));
             }
         }
         if part.first_run_of_whole().is_some_and(|run| is_tile(run, part.count(), size)) {
@@ -107,12 +101,12 @@ impl<'a> Reads<'a> {
             return self.add_window(start, 0..part.count(), &rectangles, worker);
         }
         for_each_request(part, size, is_copy, MAX_GAP, &mut |request| {
-            let (elements, spans) = (request.range.clone(), &request.spans);
-            let are_long = (elements.end - elements.start) * size >= SCATTER_LEN * spans.len() as u64;
-            if is_copy && (spans.len() == 1 || are_long) && request.is_unbroken() {
-                return spans.iter().try_for_each(|&run| self.add_run(start, run, worker));
+            let (elements, pieces) = (request.range.clone(), &request.pieces);
+            let are_long = (elements.end - elements.start) * size >= SCATTER_LEN * pieces.len() as u64;
+            if is_copy && (pieces.len() == 1 || are_long) && request.is_unbroken() {
+                return pieces.iter().try_for_each(|run| self.add_run(start, run.rows, worker));
             }
-            self.add_window(start, elements, spans, worker)
+            self.add_window(start, elements, pieces, worker)
         })
     }
 
@@ -132,7 +126,7 @@ impl<'a> Reads<'a> {
         &mut self,
         start: u64,
         elements: Range<u64>,
-        targets: &[impl Copy + Into<Rectangle>],
+        targets: &[Rectangle],
         worker: &mut Worker,
     ) -> Result<()> {
         let (len, most) = (self.len_of(&elements), worker.heap.scope.batch_len());
@@ -143,7 +137,7 @@ impl<'a> Reads<'a> {
         }
         self.window_len += len;
         let own = self.rectangles.len()..self.rectangles.len() + targets.len();
-        self.rectangles.extend(targets.iter().map(|&target| target.into()));
+        self.rectangles.extend_from_slice(targets);
         self.push(start, elements, Target::Window(own), worker)
     }
 

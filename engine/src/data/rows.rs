@@ -1,6 +1,7 @@
 //! Irregular selections, as runs along the last dimension.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::plan::{Span, coords_in, for_each_in, offset_in};
 use crate::format::Dims;
@@ -60,23 +61,28 @@ pub(super) fn of_blocks(rank: usize, corners: &[u64]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// The runs of a set in a dataset of shape `dims`, in order.
+/// The runs of a set in a dataset of shape `dims`, in order. Equal ones at equal distances share a span.
 pub(super) fn runs_of(set: &Set, dims: &[u64]) -> Result<Vec<Span>> {
     let (rows, mut runs, mut done) = (set.rows(dims.len())?, Vec::<Span>::new(), 0);
     limits::check_memory(rows, size_of::<Span>())?;
     limits::spend(rows.div_ceil(ROWS_PER_STEP))?;
     runs.try_reserve_exact(index(rows))
         .map_err(|_| over_limit!("there is no memory for a selection of {rows} rows"))?;
-    set.for_each_row(dims, &mut |row| {
-        let len = row.end - row.start;
-        match runs.last_mut() {
-            Some(last) if last.end() == row.start => {
-                *last = Span::run(last.file, last.memory, last.len + len)
-            }
-            _ => runs.push(Span::run(row.start, done, len)),
+    let mut add = |run: Range<u64>| {
+        let len = run.end - run.start;
+        match runs.last_mut().filter(|last| last.len == len) {
+            Some(last) if last.count == 1 => (last.count, last.stride) = (2, run.start - last.file),
+            Some(last) if run.end - last.end() == last.stride => last.count += 1,
+            _ => runs.extend((len > 0).then(|| Span::run(run.start, done, len))),
         }
         done += len;
+    };
+    let mut growing = 0..0;
+    set.for_each_row(dims, &mut |row| match growing.end == row.start {
+        true => growing.end = row.end,
+        false => add(std::mem::replace(&mut growing, row)),
     });
+    add(growing);
     Ok(runs)
 }
 
@@ -91,11 +97,12 @@ pub(super) fn of_run(run: Span, dims: &[u64]) -> impl Iterator<Item = (Dims, u64
     })
 }
 
-/// Sorts runs of a dataset into the chunks that they touch.
+/// Sorts spans of a dataset into the chunks that they touch.
 pub(super) fn by_chunk(runs: &[Span], dims: &[u64], shape: &[u64]) -> BTreeMap<Dims, Vec<Span>> {
     let (mut chunks, last) = (BTreeMap::<Dims, Vec<Span>>::new(), dims.len() - 1);
     let mut runs = runs.iter().copied().filter(|run| run.len > 0);
-    let mut next = runs.next();
+    // What is left of a span whose first piece is being cut.
+    let (mut next, mut waiting) = (runs.next(), None);
     while let Some(first) = next {
         // Finding the chunk takes divisions, so it is done once for the runs that follow each other in one of its rows.
         let start = coords_in(dims, first.file);
@@ -104,11 +111,19 @@ pub(super) fn by_chunk(runs: &[Span], dims: &[u64], shape: &[u64]) -> BTreeMap<D
         let row_in_chunk = offset_in(shape, start.iter().zip(shape).map(|(at, dim)| at % dim)) - before;
         let parts = chunks.entry(start.iter().zip(shape).map(|(at, dim)| at / dim).collect()).or_default();
         while let Some(run) = next.filter(|run| row.contains(&run.file)) {
-            let len = run.len.min(row.end - run.file);
-            parts.push(Span::run(row_in_chunk + (run.file - row.start), run.memory, len));
-            next = match run.len - len {
-                0 => runs.next(),
-                left => Some(Span::run(run.file + len, run.memory + len, left)),
+            let room = row.end - run.file;
+            let inside = match room.checked_sub(run.len) {
+                Some(_) if run.count == 1 => run,
+                Some(spare) => run.some(0, spare / run.stride + 1),
+                None => Span::run(run.file, run.memory, room),
+            };
+            parts.push(Span { file: row_in_chunk + (run.file - row.start), ..inside });
+            if inside.count < run.count {
+                waiting = Some(run.some(inside.count, u64::MAX));
+            }
+            next = match run.len - inside.len {
+                0 => waiting.take().or_else(|| runs.next()),
+                left => Some(Span::run(run.file + room, run.memory + room, left)),
             };
         }
     }

@@ -22,6 +22,9 @@ pub(super) const WINDOW_LEN: u64 = 256 << 10;
 /// From this length on, a run that needs no conversion skips the window.
 const DIRECT_LEN: u64 = 32 << 10;
 
+/// Runs that follow one another in the file skip the window together, from this mean length on.
+pub(super) const SCATTER_LEN: u64 = 1 << 10;
+
 /// Where unfiltered elements are stored.
 pub(super) trait Stored: Sync {
     fn read(&self, at: u64, buffer: &mut [MaybeUninit<u8>], cause: Cause) -> Result<()>;
@@ -70,10 +73,10 @@ impl Stored for InFile<'_> {
     }
 }
 
-/// The spans of one request.
+/// The elements of one request.
 #[derive(Default)]
 pub(super) struct Request {
-    pub spans: SmallVec<[Span; 16]>,
+    pub pieces: SmallVec<[Rectangle; 16]>,
     /// In elements.
     pub range: Range<u64>,
     has_gaps: bool,
@@ -81,21 +84,22 @@ pub(super) struct Request {
 
 impl Request {
     fn count(&self) -> u64 {
-        self.spans.iter().map(|span| span.len * span.count).sum()
+        self.pieces.iter().map(|it| it.rows.len * it.rows.count).sum()
     }
 
-    /// Whether each span starts where the last ended. Points that repeat leave no gap, but do not.
+    /// Whether each piece is one run, which starts where the last ended. Points that repeat leave no gap, but do not.
     pub fn is_unbroken(&self) -> bool {
-        !self.has_gaps && self.spans.windows(2).all(|pair| pair[0].end() == pair[1].file)
+        self.pieces.iter().all(|it| it.rows.count == 1)
+            && self.pieces.windows(2).all(|pair| pair[0].rows.end() == pair[1].rows.file)
     }
 
-    /// Its only span, if that is one run.
+    /// Its only piece, if that is one run.
     fn single(&self) -> Option<Span> {
-        (self.spans.len() == 1 && !self.has_gaps).then(|| self.spans[0])
+        (self.pieces.len() == 1 && self.is_unbroken()).then(|| self.pieces[0].rows)
     }
 }
 
-/// Groups the spans of `part` into requests that skip at most `max_gap` bytes at a time. With `direct`, a long
+/// Groups the pieces of `part` into requests that skip at most `max_gap` bytes at a time. With `direct`, a long
 /// run is a request of its own.
 pub(super) fn for_each_request(
     part: &Part,
@@ -105,43 +109,45 @@ pub(super) fn for_each_request(
     send: &mut dyn FnMut(&Request) -> Result<()>,
 ) -> Result<()> {
     let (window, mut request) = ((WINDOW_LEN / size).max(1), Request::default());
-    let mut add = |span: Span, alone: bool| {
+    let mut add = |piece: Rectangle, alone: bool| {
+        let span = piece.rows;
         let near = span.file.saturating_sub(request.range.end) * size <= max_gap
             && span.file >= request.range.start
             && span.end() - request.range.start <= window;
-        if !request.spans.is_empty() && (alone || !near) {
+        if !request.pieces.is_empty() && (alone || !near) {
             send(&request)?;
-            request.spans.clear();
+            request.pieces.clear();
         }
-        if request.spans.is_empty() {
+        if request.pieces.is_empty() {
             (request.range, request.has_gaps) = (span.file..span.file, false);
         }
-        request.has_gaps |= span.file > request.range.end || span.count > 1;
+        request.has_gaps |= span.file > request.range.end || span.stride > span.len;
         request.range.end = request.range.end.max(span.end());
-        request.spans.push(span);
+        request.pieces.push(piece);
         if alone {
             send(&request)?;
-            request.spans.clear();
+            request.pieces.clear();
         }
         Ok::<_, crate::Error>(())
     };
-    part.for_each_span(&mut |span| {
-        let is_long = direct && span.len * size >= DIRECT_LEN;
-        if span.count > 1 && (span.stride - span.len) * size <= max_gap && span.stride <= window && !is_long {
-            let step = window / span.stride;
-            return (0..span.count).step_by(step as usize).try_for_each(|first| {
-                let (file, memory) = (span.file + first * span.stride, span.memory + first * span.len);
-                add(Span { file, memory, count: step.min(span.count - first), ..span }, false)
-            });
+    part.for_each_rectangle(|rectangle| {
+        let Span { len, count, stride, .. } = rectangle.rows;
+        let is_long = direct && len * size >= DIRECT_LEN;
+        let stays_together = if stride == len { len * size < SCATTER_LEN } else { !is_long };
+        if count > 1 && (stride - len) * size <= max_gap && stride <= window && stays_together {
+            let step = window / stride;
+            return (0..count)
+                .step_by(step as usize)
+                .try_for_each(|first| add(rectangle.some(first, step), false));
         }
-        span.pieces().try_for_each(|run| match is_long {
-            true => add(run, true),
-            false => (0..run.len).step_by(window as usize).try_for_each(|done| {
-                add(Span::run(run.file + done, run.memory + done, window.min(run.len - done)), false)
+        rectangle.runs().try_for_each(|run| match is_long {
+            true => add(run.into(), true),
+            false => (0..len).step_by(window as usize).try_for_each(|done| {
+                add(Span::run(run.file + done, run.memory + done, window.min(len - done)).into(), false)
             }),
         })
     })?;
-    if request.spans.is_empty() { Ok(()) } else { send(&request) }
+    if request.pieces.is_empty() { Ok(()) } else { send(&request) }
 }
 
 /// What a write must know of the elements that it replaces.
@@ -208,9 +214,9 @@ pub(super) fn write_across(
         if merges && old == Old::Absent {
             let bytes =
                 |run: Span| ((run.file - start) * size) as usize..((run.end() - start) * size) as usize;
-            request.spans.iter().flat_map(|span| span.pieces()).for_each(|run| window[bytes(run)].fill(0));
+            request.pieces.iter().flat_map(|piece| piece.runs()).for_each(|run| window[bytes(run)].fill(0));
         }
-        request.spans.iter().try_for_each(|&span| source.give(span.into(), &mut window, start, worker))?;
+        request.pieces.iter().try_for_each(|&piece| source.give(piece, &mut window, start, worker))?;
         drop(phase);
         if mask.is_empty() {
             stored.write(start * size, &window, Cause::UserData)

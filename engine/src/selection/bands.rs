@@ -174,6 +174,11 @@ impl Bands {
         (!bands.is_empty()).then(|| Self(Some(bands.into())))
     }
 
+    /// The same for clones, which spares comparing them.
+    fn identity(&self) -> *const Band {
+        self.0.as_ref().map_or(std::ptr::null(), |bands| bands.as_ptr())
+    }
+
     /// Undoes [`list`](Self::list) from `axis` on. `None` for blocks that are cut or ordered otherwise.
     fn of_listed(mut corners: &[u64], rank: usize, axis: usize) -> Option<Self> {
         if axis == rank {
@@ -189,6 +194,10 @@ impl Bands {
                 Some(last) if last.along.end == along.start && last.section == section => {
                     last.along.end = along.end
                 }
+                Some(last) if last.section == section => {
+                    let section = last.section.clone();
+                    bands.push(Band { along, section });
+                }
                 _ => bands.push(Band { along, section }),
             }
         }
@@ -198,9 +207,11 @@ impl Bands {
     /// The sum over its boxes of the product of their sides' weights.
     fn weigh(&self, axes_left: usize, weight: &dyn Fn(usize, &Range<u64>) -> u64) -> Result<u64> {
         limits::spend(self.len() as u64 / BANDS_PER_STEP)?;
-        self.iter().try_fold(u64::from(self.is_empty()), |sum, band| {
-            let section = band.section.weigh(axes_left - 1, weight)?;
-            Ok(sum.saturating_add(section.saturating_mul(weight(axes_left, &band.along))))
+        let mut alike = self.chunk_by(|a, b| a.section.identity() == b.section.identity());
+        alike.try_fold(u64::from(self.is_empty()), |sum, bands| {
+            let sides =
+                bands.iter().fold(0u64, |sum, band| sum.saturating_add(weight(axes_left, &band.along)));
+            Ok(sum.saturating_add(bands[0].section.weigh(axes_left - 1, weight)?.saturating_mul(sides)))
         })
     }
 
@@ -242,9 +253,16 @@ fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
         sides = [&[], &[]];
     }
     let next_edge = |band: &Band, at| if band.along.start > at { band.along.start } else { band.along.end };
+    // The bands of a pattern share their section, so the same two meet again and again.
+    let mut known = None;
     while let Some(end) = sides.iter().filter_map(|bands| Some(next_edge(bands.first()?, at))).min() {
         let [a, b] = sides.map(|bands| bands.first().filter(|it| it.along.start <= at).map(|it| &it.section));
-        match (combine(a, b, rule)?, out.last_mut()) {
+        let section = match (a.zip(b).map(|(a, b)| [a.identity(), b.identity()]), &known) {
+            (Some(pair), Some((last, section))) if pair == *last => Option::clone(section),
+            (Some(pair), _) => known.insert((pair, combine(a, b, rule)?)).1.clone(),
+            (None, _) => combine(a, b, rule)?,
+        };
+        match (section, out.last_mut()) {
             (Some(section), Some(last)) if last.along.end == at && last.section == section => {
                 last.along.end = end
             }

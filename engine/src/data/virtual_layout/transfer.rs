@@ -119,10 +119,10 @@ impl Pass<'_> {
                 }
                 return sources.into_iter().try_for_each(|source| self.through(source, plan));
             }
-            Plan::Runs(runs) => runs,
+            Plan::Runs(spans) => spans.iter().flat_map(|span| span.pieces()),
         };
         let mut shares = BTreeMap::<_, Vec<Span>>::new();
-        for (start, memory, len) in runs.iter().flat_map(|&run| rows::of_run(run, self.dims)) {
+        for (start, memory, len) in runs.flat_map(|run| rows::of_run(run, self.dims)) {
             let mut bounds: Bounds = start.iter().map(|&at| at..at + 1).collect();
             bounds.last_mut().into_iter().for_each(|last| last.end = last.start + len);
             let row = Span::run(offset_in(self.dims, start), memory, len);
