@@ -9,9 +9,12 @@ use crate::{Driver, Extent, Label, WriteRequest};
 pub(super) struct Batch {
     writes: Vec<Write>,
     bytes: Vec<u8>,
-    /// All writes lie inside this.
-    bounds: Range<u64>,
+    /// For each `GROUP` writes in turn, a range that holds them.
+    bounds: Vec<Range<u64>>,
 }
+
+/// Neighbours in time are mostly neighbours in the file, so a read passes over this many at once.
+const GROUP: usize = 32;
 
 #[derive(Debug)]
 struct Write {
@@ -37,10 +40,10 @@ impl Batch {
     pub fn add(&mut self, request: &WriteRequest<'_>) -> io::Result<()> {
         let at = request.at
             ..request.at.checked_add(request.buf.len() as u64).ok_or(io::ErrorKind::FileTooLarge)?;
-        self.bounds = match self.writes.is_empty() {
-            true => at.clone(),
-            false => self.bounds.start.min(at.start)..self.bounds.end.max(at.end),
-        };
+        match self.bounds.get_mut(self.writes.len() / GROUP) {
+            Some(bounds) => *bounds = bounds.start.min(at.start)..bounds.end.max(at.end),
+            None => self.bounds.push(at.clone()),
+        }
         self.writes.push(Write { at, offset: self.bytes.len(), label: request.label });
         self.bytes.extend_from_slice(request.buf);
         Ok(())
@@ -49,11 +52,13 @@ impl Batch {
     pub fn clear(&mut self) {
         self.writes.clear();
         self.bytes.clear();
+        self.bounds.clear();
     }
 
     pub fn meets(&self, extent: Extent) -> bool {
         let overlaps = |range: &Range<u64>| range.start < extent.end() && extent.at < range.end;
-        overlaps(&self.bounds) && self.writes.iter().any(|write| overlaps(&write.at))
+        let mut groups = self.bounds.iter().zip(self.writes.chunks(GROUP));
+        groups.any(|(bounds, writes)| overlaps(bounds) && writes.iter().any(|write| overlaps(&write.at)))
     }
 
     fn requests(&self) -> impl Iterator<Item = WriteRequest<'_>> {
