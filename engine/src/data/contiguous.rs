@@ -63,7 +63,8 @@ impl<'a> DatasetRef<'a> {
         let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
         let row = part.row_span().saturating_mul(self.ty.size as u64).max(MAX_GAP);
         let spanned = part.rows().saturating_mul(row).min(part.count().saturating_mul(MAX_GAP));
-        let cost = if part.covers_rows() { bytes } else { bytes.max(spanned) };
+        let around = self.stretch_around(&part).1;
+        let cost = if part.covers_rows() { bytes } else { bytes.max(spanned.min(around.end - around.start)) };
         let task_len = TASK_LEN.max(self.scope.batch_len());
         if cost < task_len {
             return reads::read(stored, &part, sink, &mut Worker::new(self.scope));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::convert::ReadPlan;
 use super::memory::Sink;
 use super::placement::Memory;
-use super::plan::{Plan, Span};
+use super::plan::{Line, Plan, Span, whole};
 use super::transfer::Direction;
 use super::{DatasetRef, LayoutSpec};
 use crate::format::Space;
@@ -22,10 +22,22 @@ pub(crate) struct Listed<'a> {
 }
 
 impl Listed<'_> {
-    /// The runs at these offsets among the earlier axes.
+    /// Whether the elements are wanted in the dataset's order, and from several rows.
+    fn is_product(&self) -> bool {
+        self.axis > 0 && self.indices.is_sorted_by(|a, b| a < b)
+    }
+
+    /// The elements at these offsets among the earlier axes. A product is wanted at all of them.
     fn plan(&self, outer: Range<u64>, now: &Space) -> Result<Plan> {
         if now.dims[1..] != self.dims[1..] || now.dims[0] < self.dims[0] {
             return Err(invalid!("the dataset changed its shape during the read"));
+        }
+        if self.is_product() {
+            let range = |run: &[usize]| run[0] as u64..(run[0] + run.len()) as u64;
+            let mut lines = whole(self.dims);
+            lines[self.axis] =
+                Line::of_ranges(&Vec::from_iter(self.indices.chunk_by(|a, b| a + 1 == *b).map(range)));
+            return Ok(Plan::Regular(lines));
         }
         let (inner, mut runs) = (self.dims[self.axis + 1..].iter().product::<u64>(), Vec::new());
         limits::check_memory((outer.end - outer.start) * self.indices.len() as u64, size_of::<Span>())?;
@@ -53,7 +65,8 @@ impl DatasetRef<'_> {
         let (all, per_row) = (earlier.iter().product::<u64>(), earlier.iter().skip(1).product::<u64>());
         let side = if let LayoutSpec::Chunked { dims, .. } = self.layout() { dims[0] } else { 1 };
         let rows = (RUNS_PER_PLAN / (per_row * listed.indices.len() as u64)).max(1).next_multiple_of(side);
-        let (step, per_outer) = (rows.saturating_mul(per_row).min(all), memory.len() as u64 / all);
+        let step = if listed.is_product() { all } else { rows.saturating_mul(per_row).min(all) };
+        let per_outer = memory.len() as u64 / all;
         let read = |sink: Sink| {
             (0..all).step_by(step as usize).try_for_each(|start| {
                 let end = all.min(start + step);

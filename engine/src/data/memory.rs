@@ -60,12 +60,7 @@ impl<'a> Worker<'a> {
 /// Splits a strided span into spans of at most about `STRIP_LEN` bytes.
 fn strips(span: Span, size: usize) -> impl Iterator<Item = Span> {
     let step = (STRIP_LEN / (span.len as usize * size)).max(1);
-    (0..span.count).step_by(step).map(move |first| Span {
-        file: span.file + first * span.stride,
-        memory: span.memory + first * span.len,
-        count: (span.count - first).min(step as u64),
-        ..span
-    })
+    (0..span.count).step_by(step).map(move |first| span.some(first, step as u64))
 }
 
 /// The bytes of `span` in a container whose first element is number `first`.
@@ -218,7 +213,9 @@ impl<'a> Sink<'a> {
     #[inline]
     pub fn take(self, rectangle: Rectangle, container: &[u8], first: u64, worker: &mut Worker) -> Result<()> {
         if !self.is_direct() {
-            return rectangle.for_each_span(|span| self.convert(span, container, first, worker));
+            return self.memory.for_each_span(rectangle, self.plan.memory_size(), |memory, span| {
+                Sink { memory, ..self }.convert(span, container, first, worker)
+            });
         }
         let (Rectangle { rows, memory_stride }, size) = (rectangle, self.plan.file_size());
         let [piece, stride, step] = [rows.len, rows.stride, memory_stride].map(|count| count as usize * size);
@@ -452,7 +449,9 @@ impl<'a> Source<'a> {
         worker: &mut Worker,
     ) -> Result<()> {
         if !self.is_direct() {
-            return rectangle.for_each_span(|span| self.convert_span(span, container, first, worker));
+            return self.memory.for_each_span(rectangle, self.plan.memory_size(), |memory, span| {
+                Source { memory, ..self }.convert_span(span, container, first, worker)
+            });
         }
         let (Rectangle { rows, memory_stride }, size) = (rectangle, self.plan.file_size());
         let [piece, stride, step] = [rows.len, rows.stride, memory_stride].map(|count| count as usize * size);

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use smallvec::SmallVec;
 
-use super::plan::{Plan, Span};
+use super::plan::{Plan, Rectangle, Span};
 use crate::Result;
 use crate::format::{Region, Space};
 
@@ -36,6 +36,9 @@ pub(super) unsafe fn copy_pieces(from: (*const u8, isize), to: (*mut u8, isize),
     }
 }
 
+/// Rows of up to so many elements are too short to be converted one by one.
+const NARROW: u64 = 8;
+
 /// `count` evenly spaced elements. Offsets and strides count elements.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stretch {
@@ -62,7 +65,7 @@ impl Placement {
     /// Of the elements that `region` selects from an array. `None` if there are none.
     pub fn of_selection(region: &Region, space: &Space) -> Result<Option<Self>> {
         space.byte_len(1)?;
-        Ok(Plan::new(region, space)?.map(|plan| match (plan, region) {
+        Ok(Plan::unfactored(region, space)?.map(|plan| match (plan, region) {
             (Plan::Runs(spans), _) => Self::Runs(spans.into_iter().flat_map(Span::pieces).collect()),
             (_, Region::Regular(axes)) => {
                 let (mut first, mut unit, mut loops) = (0, 1, SmallVec::<[_; 8]>::new());
@@ -177,6 +180,28 @@ impl<'a> Memory<'a> {
             None => Self { origin: self.origin.wrapping_add(first as usize * size), count, ..self },
             Some((placement, own)) => Self { placement: Some((placement, own + first)), count, ..self },
         }
+    }
+
+    /// Cuts a rectangle into spans, each with the memory that it counts in. A narrow one goes column by column.
+    #[inline]
+    pub(super) fn for_each_span(
+        self,
+        rectangle: Rectangle,
+        size: usize,
+        mut visit: impl FnMut(Memory, Span) -> Result<()>,
+    ) -> Result<()> {
+        let Rectangle { rows, memory_stride } = rectangle;
+        if !self.is_dense() || memory_stride == rows.len || rows.len > NARROW || rows.count < 2 * NARROW {
+            return rectangle.for_each_span(|span| visit(self, span));
+        }
+        let first = self.part(rows.memory, rectangle.memory_len(), size).origin;
+        (0..rows.len).try_for_each(|column| {
+            let placement = Placement::of_loops(column as i64, [(rows.count, memory_stride as i64)]);
+            visit(
+                Memory::placed(first, &placement, size),
+                Span { file: rows.file + column, memory: 0, len: 1, ..rows },
+            )
+        })
     }
 
     /// The first element, if the others follow it.

@@ -76,14 +76,17 @@ pub(super) fn trace_dataset(scope: Scope, ty: &Type, state: &State, stages: &[St
 #[inline(always)]
 pub(super) fn trace_selection(scope: Scope, region: Option<&Region>, plan: &Plan, space: &Space) {
     if scope.probe().recorder().is_some() && !matches!(region, Some(Region::All)) {
-        record_selection(scope, matches!(region, Some(Region::Points { .. })), plan, &space.dims);
+        match region {
+            Some(region @ Region::Blocks { .. }) => record_region(scope, region, space),
+            _ => record_selection(scope, matches!(region, Some(Region::Points { .. })), plan, &space.dims),
+        }
     }
 }
 
 #[cold]
 fn record_region(scope: Scope, region: &Region, space: &Space) {
-    if let Ok(Some(plan)) = Plan::new(region, space) {
-        trace_selection(scope, Some(region), &plan, space);
+    if let (Ok(Some(plan)), false) = (Plan::unfactored(region, space), matches!(region, Region::All)) {
+        record_selection(scope, matches!(region, Region::Points { .. }), &plan, &space.dims);
     }
 }
 

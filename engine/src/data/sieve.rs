@@ -7,7 +7,7 @@ use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
 use super::memory::{Source, Worker};
-use super::plan::{Part, Rectangle, Span};
+use super::plan::{Order, Part, Rectangle, Span};
 use crate::Result;
 use crate::format::Address;
 use crate::limits::reserve;
@@ -130,23 +130,26 @@ pub(super) fn for_each_request(
         }
         Ok::<_, crate::Error>(())
     };
-    part.for_each_rectangle(|rectangle| {
-        let Span { len, count, stride, .. } = rectangle.rows;
-        let is_long = direct && len * size >= DIRECT_LEN;
-        let stays_together = if stride == len { len * size < SCATTER_LEN } else { !is_long };
-        if count > 1 && (stride - len) * size <= max_gap && stride <= window && stays_together {
-            let step = window / stride;
-            return (0..count)
-                .step_by(step as usize)
-                .try_for_each(|first| add(rectangle.some(first, step), false));
-        }
-        rectangle.runs().try_for_each(|run| match is_long {
-            true => add(run.into(), true),
-            false => (0..len).step_by(window as usize).try_for_each(|done| {
-                add(Span::run(run.file + done, run.memory + done, window.min(len - done)).into(), false)
-            }),
-        })
-    })?;
+    part.for_each_rectangle_in(
+        Order::Columns { row_len: (max_gap / size).min(window), band_len: window },
+        |rectangle| {
+            let Span { len, count, stride, .. } = rectangle.rows;
+            let is_long = direct && len * size >= DIRECT_LEN;
+            let stays_together = if stride == len { len * size < SCATTER_LEN } else { !is_long };
+            if count > 1 && (stride - len) * size <= max_gap && stride <= window && stays_together {
+                let step = window / stride;
+                return (0..count)
+                    .step_by(step as usize)
+                    .try_for_each(|first| add(rectangle.some(first, step), false));
+            }
+            rectangle.runs().try_for_each(|run| match is_long {
+                true => add(run.into(), true),
+                false => (0..len).step_by(window as usize).try_for_each(|done| {
+                    add(Span::run(run.file + done, run.memory + done, window.min(len - done)).into(), false)
+                }),
+            })
+        },
+    )?;
     if request.pieces.is_empty() { Ok(()) } else { send(&request) }
 }
 

@@ -156,6 +156,22 @@ impl Set {
         Ok(corners)
     }
 
+    /// Its ranges along each axis, if it has every combination of them, as a list of columns does.
+    pub fn factors(&self) -> Option<Vec<Vec<Range<u64>>>> {
+        let (mut factors, mut bands) = (Vec::new(), self.0.as_ref()?);
+        while let Some(Band { section, .. }) = bands.first() {
+            if !bands
+                .iter()
+                .all(|band| band.section.identity() == section.identity() || band.section == *section)
+            {
+                return None;
+            }
+            factors.push(bands.iter().map(|band| band.along.clone()).collect());
+            bands = section;
+        }
+        Some(factors)
+    }
+
     /// At most how many runs it has.
     pub fn rows(&self, rank: usize) -> Result<u64> {
         let weight = |axes_left, along: &Range<u64>| if axes_left == 1 { 1 } else { along.end - along.start };

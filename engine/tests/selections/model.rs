@@ -40,10 +40,23 @@ impl Dice {
         (0..6).map(step).collect()
     }
 
+    /// The steps that leave some indices of some axes, as a list of columns does.
+    fn lists(&mut self, shape: &[usize]) -> Vec<(SetOperation, Vec<Pattern>)> {
+        let all = Vec::from_iter(shape.iter().map(|&size| Pattern::run(0, size as u64)));
+        let mut steps =
+            vec![(SetOperation::Union, if self.below(3) == 0 { self.pattern(shape) } else { all.clone() })];
+        for _ in 0..self.below(12) {
+            let (mut slice, axis) = (all.clone(), self.below(shape.len()).max(self.below(shape.len())));
+            slice[axis] = Pattern::run(self.below(shape[axis]) as u64, 1);
+            steps.push((SetOperation::Difference, slice));
+        }
+        steps
+    }
+
     /// A selection of any kind, and its offsets in order.
     pub fn selection(&mut self, shape: &[usize]) -> (Dataspace, Vec<usize>) {
         let space = Dataspace::try_new(shape).unwrap();
-        match self.below(6) {
+        match self.below(8) {
             0 => (space.clone(), (0..space.size()).collect()),
             1 => {
                 let offsets = Vec::from_iter((0..self.below(40)).map(|_| self.below(space.size())));
@@ -53,7 +66,8 @@ impl Dice {
                 let pattern = self.pattern(shape);
                 (space.select_pattern(&pattern).unwrap(), offsets_of(shape, &pattern).into_iter().collect())
             }
-            _ => combined(shape, &self.steps(shape)),
+            4 | 5 => combined(shape, &self.steps(shape)),
+            _ => combined(shape, &self.lists(shape)),
         }
     }
 

@@ -116,7 +116,11 @@ pub fn exercise<Stored: H5Type, T: Element>(file: &File, folder: &Path, seed: u6
             reader.read_into_view(.., &mut view).map(|()| assert_eq!(view, whole, "seed {seed}"))
         })?;
         let axis = dice.below(shape.len());
-        let indices = Vec::from_iter((0..dice.below(12)).map(|_| dice.below(shape[axis])));
+        let mut indices = Vec::from_iter((0..dice.below(12)).map(|_| dice.below(shape[axis])));
+        if round % 2 == 0 {
+            indices.sort_unstable();
+            indices.dedup();
+        }
         assert_eq!(
             reader.read_along::<T, ndarray::IxDyn>(Axis(axis), &indices)?,
             whole.select(Axis(axis), &indices)

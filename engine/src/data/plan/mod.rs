@@ -1,88 +1,18 @@
 //! A selection as runs of elements. In memory the selected elements always lie end to end.
 
+mod line;
 mod rectangles;
 
 use std::ops::Range;
 
+pub(crate) use line::{Line, Lines};
+pub(super) use rectangles::Order;
 use smallvec::SmallVec;
 
 use super::rows;
 use crate::Result;
 use crate::format::{Axis, Dims, Region, Space};
 use crate::selection::Set;
-
-/// The coordinates that a regular selection has along one dimension. The last block may be cut short.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Line {
-    start: u64,
-    stride: u64,
-    block: u64,
-    /// How many there are. A coordinate's *rank* is its number among them.
-    pub total: u64,
-}
-
-impl Line {
-    fn run(start: u64, total: u64) -> Self {
-        Self { start, stride: u64::MAX, block: u64::MAX, total }
-    }
-
-    /// An unlimited axis has a `total` of `u64::MAX`.
-    #[inline]
-    pub fn new(axis: Axis) -> Result<Self> {
-        let Axis { start, stride, count, block } = axis;
-        let total = count.saturating_mul(block);
-        match count <= 1 || block == 0 || stride == block {
-            true => Ok(Self::run(start, total)),
-            false if stride < block => Err(invalid!("blocks of {block} overlap at a stride of {stride}")),
-            false => Ok(Self { start, stride, block, total }),
-        }
-    }
-
-    #[inline]
-    pub fn coordinate(self, rank: u64) -> u64 {
-        if rank < self.block {
-            return self.start.saturating_add(rank);
-        }
-        (rank / self.block)
-            .saturating_mul(self.stride)
-            .saturating_add(rank % self.block)
-            .saturating_add(self.start)
-    }
-
-    /// How many of the coordinates are below `coordinate`.
-    #[inline]
-    pub fn rank(self, coordinate: u64) -> u64 {
-        let offset = coordinate.saturating_sub(self.start);
-        let rank = if offset < self.block {
-            offset
-        } else {
-            offset / self.stride * self.block + (offset % self.stride).min(self.block)
-        };
-        rank.min(self.total)
-    }
-
-    /// From the first coordinate to past the last, of which there must be one.
-    pub fn bounds(self) -> Range<u64> {
-        self.start..self.coordinate(self.total - 1).saturating_add(1)
-    }
-
-    /// The coordinates of `places`, shifted to begin at `start`. `None` if that cuts the first of several blocks.
-    pub fn moved(self, places: &Range<u64>, start: u64) -> Option<Self> {
-        let total = places.end - places.start;
-        if self.run_from(places.start) >= total {
-            return Some(Self::run(start, total));
-        }
-        places.start.is_multiple_of(self.block).then_some(Self { start, total, ..self })
-    }
-
-    /// How many coordinates follow one another from `rank` on.
-    #[inline]
-    pub fn run_from(self, rank: u64) -> u64 {
-        (self.block - if rank < self.block { rank } else { rank % self.block }).min(self.total - rank)
-    }
-}
-
-pub(crate) type Lines = SmallVec<[Line; 4]>;
 
 /// `count` pieces of `len` elements, which are `stride` apart in their container and adjacent in memory.
 #[derive(Clone, Copy, Debug)]
@@ -164,6 +94,7 @@ impl Rectangle {
 /// The elements of a dataset that a transfer concerns.
 #[derive(Debug)]
 pub(crate) enum Plan {
+    /// Each combination of the lines' coordinates.
     Regular(Lines),
     /// Placed by their row-major offset in the dataset. No other span lies between the pieces of one.
     Runs(Vec<Span>),
@@ -242,17 +173,22 @@ impl Plan {
     pub fn new(region: &Region, space: &Space) -> Result<Option<Self>> {
         let mut lines = Lines::new();
         match region {
-            _ if space.null => return Self::of_any(region, space),
+            _ if space.null => return Self::of_any(region, space, true),
             Region::All => space.dims.iter().for_each(|&dim| lines.push(Line::run(0, dim))),
             Region::Regular(axes) if is_box_in(axes, &space.dims) => {
                 axes.iter().for_each(|axis| lines.push(Line::run(axis.start, axis.count * axis.block)));
             }
-            _ => return Self::of_any(region, space),
+            _ => return Self::of_any(region, space, true),
         }
         Ok(lines.iter().all(|line| line.total > 0).then_some(Self::Regular(lines)))
     }
 
-    fn of_any(region: &Region, space: &Space) -> Result<Option<Self>> {
+    /// The same, but a union of blocks is always given by its runs.
+    pub fn unfactored(region: &Region, space: &Space) -> Result<Option<Self>> {
+        Self::of_any(region, space, false)
+    }
+
+    fn of_any(region: &Region, space: &Space, may_factor: bool) -> Result<Option<Self>> {
         let dims = &space.dims[..];
         if region.rank().is_some_and(|rank| rank != dims.len()) {
             return Err(invalid!("the selection does not have the dataset's {} dimensions", dims.len()));
@@ -287,7 +223,13 @@ impl Plan {
             }
             Region::Blocks { rank, corners } => {
                 corners.chunks_exact((*rank).max(1)).try_for_each(check)?;
-                Self::Runs(rows::runs_of(&Set::of(region, dims)?, dims)?)
+                let set = Set::of(region, dims)?;
+                match (may_factor && *rank > 1).then(|| set.factors()).flatten() {
+                    Some(factors) => {
+                        Self::Regular(factors.iter().map(|ranges| Line::of_ranges(ranges)).collect())
+                    }
+                    None => Self::Runs(rows::runs_of(&set, dims)?),
+                }
             }
         };
         Ok((plan.count() > 0).then_some(plan))

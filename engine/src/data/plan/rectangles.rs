@@ -5,6 +5,18 @@ use std::ops::Range;
 use super::{Line, Part, Rectangle, Span};
 use crate::Result;
 
+/// The order in which the elements of a part are visited.
+#[derive(Clone, Copy)]
+pub(crate) enum Order {
+    Container,
+    /// The same, except that listed columns of rows up to `row_len` elements long are taken one after the other, in
+    /// bands of `band_len` elements. That is no less than `row_len`.
+    Columns {
+        row_len: u64,
+        band_len: u64,
+    },
+}
+
 /// A regular part, as one rectangle that the leading axes repeat.
 #[derive(Clone, Copy)]
 struct Repeated<'a> {
@@ -17,17 +29,6 @@ struct Repeated<'a> {
     places: &'a [Range<u64>],
     origin: &'a [u64],
     shape: &'a [u64],
-}
-
-impl Line {
-    /// The distance between the coordinates of `places`, if there is just one.
-    #[inline]
-    fn step(self, places: &Range<u64>) -> Option<u64> {
-        match self.block {
-            1 => Some(self.stride),
-            _ => (places.end - places.start <= self.run_from(places.start)).then_some(1),
-        }
-    }
 }
 
 impl Rectangle {
@@ -63,7 +64,7 @@ impl<'a> Repeated<'a> {
         let (mut inner, mut units, mut leading) =
             (Rectangle::from(Span::run(0, 0, 1)), (1u64, 1u64), lines.len());
         while let Some(axis) = leading.checked_sub(1) {
-            let (line, along) = (lines[axis], &places[axis]);
+            let (line, along) = (&lines[axis], &places[axis]);
             let grown = match along.end - along.start {
                 0 => return None,
                 1 => Some(inner),
@@ -83,36 +84,63 @@ impl<'a> Repeated<'a> {
         &self,
         axis: usize,
         outer: (u64, u64),
+        order: Order,
         visit: &mut impl FnMut(Rectangle) -> Result<()>,
     ) -> Result<()> {
-        let (line, mut along, Self { inner, units, .. }) =
-            (self.lines[axis], self.places[axis].clone(), *self);
-        let at = |rank: u64| {
-            (
-                outer.0 * self.shape[axis] + line.coordinate(rank) - self.origin[axis],
-                outer.1 * line.total + rank,
-            )
+        let mut along = self.places[axis].clone();
+        let at = |rank: u64| self.numbers(axis, outer, (self.lines[axis].coordinate(rank), rank));
+        if axis + 1 == self.lines.len() {
+            return self.walk_last(outer, visit);
+        }
+        let Some((most, strides)) = self.rows_of_columns(axis, order) else {
+            return along.try_for_each(|rank| self.walk(axis + 1, at(rank), order, visit));
         };
-        if axis + 1 < self.lines.len() {
-            return along.try_for_each(|rank| self.walk(axis + 1, at(rank), visit));
+        along.clone().step_by(most as usize).try_for_each(|first| {
+            let count = most.min(along.end - first);
+            self.walk_last(at(first), &mut |run| match count {
+                1 => visit(run),
+                _ => visit(Rectangle {
+                    rows: Span { count, stride: strides.0, ..run.rows },
+                    memory_stride: strides.1,
+                }),
+            })
+        })
+    }
+
+    #[inline]
+    fn numbers(&self, axis: usize, outer: (u64, u64), (coordinate, rank): (u64, u64)) -> (u64, u64) {
+        (outer.0 * self.shape[axis] + coordinate - self.origin[axis], outer.1 * self.lines[axis].total + rank)
+    }
+
+    /// If listed columns follow `axis` and are best taken one by one: in how many rows at a time, and how far apart.
+    fn rows_of_columns(&self, axis: usize, order: Order) -> Option<(u64, (u64, u64))> {
+        let (Order::Columns { row_len, band_len }, [rows, columns]) = (order, &self.lines[axis..]) else {
+            return None;
+        };
+        if !columns.is_listed() || self.inner.rows.count > 1 || self.places[axis].is_empty() {
+            return None;
         }
-        if inner.rows.count > 1 || units != (inner.rows.len, inner.rows.len) {
-            return along
-                .map(at)
-                .try_for_each(|(file, memory)| visit(inner.moved(file * units.0, memory * units.1)));
-        }
-        // The later axes are whole, so each block is a run, and the whole blocks are one span.
-        while !along.is_empty() {
-            let (left, (file, memory)) = (along.end - along.start, at(along.start));
-            let len = line.run_from(along.start).min(left);
-            let mut span = Span::run(file * units.0, memory * units.0, len * units.0);
-            if len == line.block && left >= 2 * len {
-                (span.count, span.stride) = (left / len, line.stride * units.0);
+        let stride = rows.step(&self.places[axis])?.checked_mul(self.shape[axis + 1] * self.units.0)?;
+        (stride <= row_len).then(|| (band_len / stride, (stride, columns.total * self.units.1)))
+    }
+
+    fn walk_last(&self, outer: (u64, u64), visit: &mut impl FnMut(Rectangle) -> Result<()>) -> Result<()> {
+        let (axis, Self { inner, units, .. }) = (self.lines.len() - 1, *self);
+        let is_whole = inner.rows.count == 1 && units == (inner.rows.len, inner.rows.len);
+        self.lines[axis].blocks(self.places[axis].clone()).try_for_each(|blocks| {
+            let (file, memory) = self.numbers(axis, outer, (blocks.coordinate, blocks.rank));
+            let [len, stride] = [blocks.len, blocks.stride];
+            let span = Span { file, memory, len, count: blocks.count, stride };
+            if is_whole {
+                let [file, memory, len, stride] = [file, memory, len, stride].map(|it| it * units.0);
+                return visit(Span { file, memory, len, stride, ..span }.into());
             }
-            along.start += len * span.count;
-            visit(span.into())?;
-        }
-        Ok(())
+            span.pieces().try_for_each(|run| {
+                (0..len).try_for_each(|at| {
+                    visit(inner.moved((run.file + at) * units.0, (run.memory + at) * units.1))
+                })
+            })
+        })
     }
 }
 
@@ -126,18 +154,27 @@ impl Part<'_> {
     /// Visits its spans in the container's order.
     #[inline]
     pub fn for_each_span(&self, visit: &mut dyn FnMut(Span) -> Result<()>) -> Result<()> {
-        self.for_each_rectangle(|rectangle| rectangle.for_each_span(&mut *visit))
+        self.for_each_rectangle_in(Order::Container, |rectangle| rectangle.for_each_span(&mut *visit))
     }
 
-    /// The same in fewer pieces, for a caller that can skip in memory too.
-    pub fn for_each_rectangle(&self, mut visit: impl FnMut(Rectangle) -> Result<()>) -> Result<()> {
+    /// The same in fewer pieces, for a caller that has the container in memory and so can skip about.
+    #[inline]
+    pub fn for_each_rectangle(&self, visit: impl FnMut(Rectangle) -> Result<()>) -> Result<()> {
+        self.for_each_rectangle_in(Order::Columns { row_len: 2 << 10, band_len: 16 << 10 }, visit)
+    }
+
+    pub fn for_each_rectangle_in(
+        &self,
+        order: Order,
+        mut visit: impl FnMut(Rectangle) -> Result<()>,
+    ) -> Result<()> {
         if let Self::Runs(runs) = self {
             return runs.iter().try_for_each(|&run| visit(run.into()));
         }
         match Repeated::new(self) {
             None => Ok(()),
             Some(Repeated { inner, lines: [], .. }) => visit(inner),
-            Some(repeated) => repeated.walk(0, (0, 0), &mut visit),
+            Some(repeated) => repeated.walk(0, (0, 0), order, &mut visit),
         }
     }
 }
@@ -155,9 +192,19 @@ mod tests {
 
         #[test]
         fn the_rectangles_of_a_chunk_hold_its_elements_in_order(
-            sides in prop::collection::vec((0..2u64, 0..3u64, 1..4u64, 1..3u64, 1..7u64), 1..5),
+            sides in prop::collection::vec((0..2u64, 0..3u64, 1..4u64, 1..3u64, 1..7u64, 0..512u64), 1..5),
         ) {
-            let line = |&(start, gap, count, block, _)| Line::new(Axis { start, stride: block + gap, count, block });
+            let line = |&(start, gap, count, block, _, picked): &(u64, u64, u64, u64, u64, u64)| {
+                let listed = Vec::from_iter((0..8).filter(|bit| picked >> bit & 1 == 1));
+                let ranges = Vec::from_iter(listed.chunk_by(|a, b| a + 1 == *b).map(|it| it[0]..it[0] + it.len() as u64));
+                if picked > 256 {
+                    let line = Line::of_ranges(&ranges);
+                    assert!((0..line.total).map(|rank| line.coordinate(rank)).eq(listed.iter().copied()));
+                    assert!((0..10).all(|at| line.rank(at) == listed.partition_point(|&it| it < at) as u64));
+                    return Ok(line);
+                }
+                Line::new(Axis { start, stride: block + gap, count, block })
+            };
             let plan = Plan::Regular(sides.iter().map(|side| line(side).unwrap()).collect());
             let shape: Vec<_> = sides.iter().map(|side| side.4).collect();
             plan.for_each_chunk(&vec![20; sides.len()], &shape, &mut |_, part| {
@@ -173,6 +220,13 @@ mod tests {
                     got.extend(span.pieces().flat_map(|run| (run.file..run.end()).zip(run.memory..)));
                     Ok(())
                 })?;
+                assert_eq!(got, expected);
+                got.clear();
+                part.for_each_rectangle_in(Order::Columns { row_len: 10, band_len: 12 }, |rectangle| {
+                    got.extend(rectangle.runs().flat_map(|run| (run.file..run.end()).zip(run.memory..)));
+                    Ok(())
+                })?;
+                got.sort_unstable();
                 assert_eq!(got, expected);
                 Ok(())
             }).unwrap();

@@ -111,7 +111,7 @@ impl Ranked {
         let Some((&first, outer)) = start.split_last() else { return visit(0, 0, 1) };
         match self {
             Self::Regular(lines) => {
-                let (line, mut base) = (lines[outer.len()], 0);
+                let (line, mut base) = (&lines[outer.len()], 0);
                 for (axis, &at) in outer.iter().enumerate() {
                     if lines[axis].rank(at) == lines[axis].rank(at + 1) {
                         return Ok(());
