@@ -109,6 +109,10 @@ pub(super) fn for_each_request(
     send: &mut dyn FnMut(&Request) -> Result<()>,
 ) -> Result<()> {
     let (window, mut request) = ((WINDOW_LEN / size).max(1), Request::default());
+    // Columns that lie close together fill each other's gaps.
+    let filled = part.listed_columns().map(|count| (count, part.row_span().saturating_mul(size)));
+    let filled = filled.filter(|&(count, row)| row <= (count * max_gap / 2).min(WINDOW_LEN / 4));
+    let max_gap = max_gap + filled.map_or(0, |(_, row)| row);
     let mut add = |piece: Rectangle, alone: bool| {
         let span = piece.rows;
         let near = span.file.saturating_sub(request.range.end) * size <= max_gap

@@ -149,6 +149,10 @@ impl Line {
         }
     }
 
+    pub(super) fn block_count(&self, places: &Range<u64>) -> u64 {
+        self.blocks(places.clone()).map(|blocks| blocks.count).sum()
+    }
+
     /// The coordinates of `places`, in order. Listed blocks come one by one.
     #[inline]
     pub(super) fn blocks(&self, mut places: Range<u64>) -> impl Iterator<Item = Blocks> {

@@ -5,11 +5,14 @@ use std::ops::Range;
 use super::{Line, Part, Rectangle, Span};
 use crate::Result;
 
+/// So many equal blocks in a row cost more to find than to copy.
+const FEW_COLUMNS: u64 = 16;
+
 /// The order in which the elements of a part are visited.
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
     Container,
-    /// The same, except that listed columns of rows up to `row_len` elements long are taken one after the other, in
+    /// The same, except that separate columns of rows up to `row_len` elements long are taken one after the other, in
     /// bands of `band_len` elements. That is no less than `row_len`.
     Columns {
         row_len: u64,
@@ -97,13 +100,11 @@ impl<'a> Repeated<'a> {
         };
         along.clone().step_by(most as usize).try_for_each(|first| {
             let count = most.min(along.end - first);
-            self.walk_last(at(first), &mut |run| match count {
-                1 => visit(run),
-                _ => visit(Rectangle {
-                    rows: Span { count, stride: strides.0, ..run.rows },
-                    memory_stride: strides.1,
-                }),
-            })
+            let column = |run: Span| match count {
+                1 => run.into(),
+                _ => Rectangle { rows: Span { count, stride: strides.0, ..run }, memory_stride: strides.1 },
+            };
+            self.walk_last(at(first), &mut |row| row.runs().map(column).try_for_each(&mut *visit))
         })
     }
 
@@ -112,12 +113,13 @@ impl<'a> Repeated<'a> {
         (outer.0 * self.shape[axis] + coordinate - self.origin[axis], outer.1 * self.lines[axis].total + rank)
     }
 
-    /// If listed columns follow `axis` and are best taken one by one: in how many rows at a time, and how far apart.
+    /// If listed columns or a few blocks follow `axis` and are best taken one by one: in how many rows at a time, and how far apart.
     fn rows_of_columns(&self, axis: usize, order: Order) -> Option<(u64, (u64, u64))> {
         let (Order::Columns { row_len, band_len }, [rows, columns]) = (order, &self.lines[axis..]) else {
             return None;
         };
-        if !columns.is_listed() || self.inner.rows.count > 1 || self.places[axis].is_empty() {
+        let are_few = || columns.block_count(&self.places[axis + 1]) <= FEW_COLUMNS;
+        if !(columns.is_listed() || are_few()) || self.inner.rows.count > 1 || self.places[axis].is_empty() {
             return None;
         }
         let stride = rows.step(&self.places[axis])?.checked_mul(self.shape[axis + 1] * self.units.0)?;
@@ -145,6 +147,12 @@ impl<'a> Repeated<'a> {
 }
 
 impl Part<'_> {
+    /// How many blocks each row has, if they are listed.
+    pub fn listed_columns(&self) -> Option<u64> {
+        let Self::Regular { lines: [_, .., line], places, .. } = self else { return None };
+        line.is_listed().then(|| line.block_count(&places[places.len() - 1]))
+    }
+
     /// Its runs, if they are just one rectangle.
     #[inline]
     pub fn as_rectangle(&self) -> Option<Rectangle> {
@@ -160,7 +168,7 @@ impl Part<'_> {
     /// The same in fewer pieces, for a caller that has the container in memory and so can skip about.
     #[inline]
     pub fn for_each_rectangle(&self, visit: impl FnMut(Rectangle) -> Result<()>) -> Result<()> {
-        self.for_each_rectangle_in(Order::Columns { row_len: 2 << 10, band_len: 16 << 10 }, visit)
+        self.for_each_rectangle_in(Order::Columns { row_len: 8 << 10, band_len: 32 << 10 }, visit)
     }
 
     pub fn for_each_rectangle_in(
