@@ -86,7 +86,9 @@ fn compress_stretch(input: &[u8], range: Range<usize>, level: u32, out: &mut Vec
     };
     let search = Search::for_stretch(input, range.clone(), level);
     let first = append(search, out)?;
-    if search.may_have_missed(level, range.len(), first.len()) {
+    // Beside the noisy planes of shuffled measurements, a regular one is too small to matter.
+    let matters = first.len() >= out.len() / 4;
+    if matters && search.may_have_missed(level, range.len(), first.len()) {
         let second = append(Search::Thorough, out)?;
         out.drain(if second.len() < first.len() { first } else { second });
     }
