@@ -89,7 +89,7 @@ fn compress_stretch(input: &[u8], range: Range<usize>, level: u32, out: &mut Vec
     // Beside the noisy planes of shuffled measurements, a regular one is too small to matter.
     let matters = first.len() >= out.len() / 4;
     if matters && search.may_have_missed(level, range.len(), first.len()) {
-        let second = append(Search::Thorough, out)?;
+        let second = append(Search::Wide, out)?;
         out.drain(if second.len() < first.len() { first } else { second });
     }
     Ok(())

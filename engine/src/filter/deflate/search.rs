@@ -28,6 +28,8 @@ pub(super) enum Search {
     Quick,
     /// As zlib's own.
     Thorough,
+    /// The same, but it looks further at levels 1 to 3, which only regular data repays.
+    Wide,
 }
 
 impl Search {
@@ -37,7 +39,7 @@ impl Search {
         }
         let count = (stretch.len() / BYTES_PER_PIECE).clamp(4, MOST_PIECES);
         if stretch.len() < 2 * count * PIECE_LEN || input.len() <= SHORT_CHUNK {
-            return Self::Thorough;
+            return Self::Wide;
         }
         let (mut triples, mut periodic, mut echoing, mut pieces) = (0, 0, 0, 0);
         for start in scatter(stretch, count, PIECE_LEN) {
@@ -63,14 +65,20 @@ impl Search {
         }
         // Only these levels lose track of a period.
         let has_periods = (3..=6).contains(&level) && 4 * periodic > pieces;
-        let is_worthwhile =
-            has_periods || 2 * echoing > pieces || triples * BYTES_PER_TRIPLE > pieces * PIECE_LEN;
-        if is_worthwhile { Self::Thorough } else { Self::Quick }
+        if has_periods || 2 * echoing > pieces {
+            return Self::Wide;
+        }
+        if triples * BYTES_PER_TRIPLE > pieces * PIECE_LEN { Self::Thorough } else { Self::Quick }
     }
 
-    /// Whether the thorough search is worth trying after this one has turned `len` bytes into `shrunk`.
+    /// Whether the wide search is worth trying after this one has turned `len` bytes into `shrunk`.
     pub fn may_have_missed(self, level: u32, len: usize, shrunk: usize) -> bool {
-        self == Self::Quick && CAREFUL_LEVELS.contains(&level) && REGULAR.contains(&(len / shrunk))
+        let could_do_better = match self {
+            Self::Quick => CAREFUL_LEVELS.contains(&level),
+            Self::Thorough => level < *CAREFUL_LEVELS.start(),
+            Self::Wide => false,
+        };
+        could_do_better && REGULAR.contains(&(len / shrunk))
     }
 }
 

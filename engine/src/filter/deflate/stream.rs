@@ -13,12 +13,14 @@ use crate::filter::buffer::reserve;
 /// The only level of zlib-rs that finds repeats of three bytes.
 const THOROUGH_LEVEL: u32 = 9;
 
-/// For `deflateTune` at levels 1 to 8: the good, lazy and nice lengths, and the longest chain. From level 4 on they are
-/// zlib's. Below, zlib skips the inside of a match, and a search that does not must look further to get past runs.
+/// At levels 1 to 3 zlib skips the inside of a match. A search that does not must look further to get past runs.
+const WIDE_EFFORTS: [[c_int; 4]; 3] = [[4, 4, 258, 8], [4, 5, 258, 12], [4, 6, 258, 32]];
+
+/// What zlib's levels 1 to 8 give `deflateTune`: the good, lazy and nice lengths, and the longest chain.
 const EFFORTS: [[c_int; 4]; 8] = [
-    [4, 4, 258, 8],
-    [4, 5, 258, 12],
-    [4, 6, 258, 32],
+    [4, 4, 8, 4],
+    [4, 5, 16, 8],
+    [4, 6, 32, 32],
     [4, 4, 16, 16],
     [8, 16, 32, 32],
     [8, 16, 128, 128],
@@ -112,9 +114,12 @@ pub(super) fn compress(
     let (level, effort) = match search {
         // zlib-rs gives up Huffman coding at level 1, where zlib's level 1 is like its level 2.
         Search::Quick => (level.max(2), None),
-        Search::Thorough => (THOROUGH_LEVEL, EFFORTS.get(level as usize - 1).copied()),
+        Search::Wide if level as usize <= WIDE_EFFORTS.len() => {
+            (THOROUGH_LEVEL, Some(WIDE_EFFORTS[level as usize - 1]))
+        }
+        _ => (THOROUGH_LEVEL, EFFORTS.get(level as usize - 1).copied()),
     };
-    let kept = STREAMS.try_with(|kept| kept[search as usize].take()).ok().flatten();
+    let kept = STREAMS.try_with(|kept| kept[usize::from(search != Search::Quick)].take()).ok().flatten();
     let mut stream = kept.filter(|kept| kept.level == level).map_or_else(|| Stream::new(level), Ok)?;
     stream.restart(effort, history)?;
     let mut feeds = bytes.chunks(MAX_FEED);
@@ -125,6 +130,6 @@ pub(super) fn compress(
         }
     }
     while !stream.feed(&mut last, if is_last { zlib::Z_FINISH } else { zlib::Z_SYNC_FLUSH }, out)? {}
-    let _ = STREAMS.try_with(|kept| kept[search as usize].set(Some(stream)));
+    let _ = STREAMS.try_with(|kept| kept[usize::from(search != Search::Quick)].set(Some(stream)));
     Ok(())
 }
