@@ -76,26 +76,23 @@ pub(super) fn trace_dataset(scope: Scope, ty: &Type, state: &State, stages: &[St
 #[inline(always)]
 pub(super) fn trace_selection(scope: Scope, region: Option<&Region>, plan: &Plan, space: &Space) {
     if scope.probe().recorder().is_some() && !matches!(region, Some(Region::All)) {
-        match region {
-            Some(region @ Region::Blocks { .. }) => record_region(scope, region, space),
-            _ => record_selection(scope, matches!(region, Some(Region::Points { .. })), plan, &space.dims),
-        }
+        record_selection(scope, region, plan, &space.dims);
     }
 }
 
 #[cold]
 fn record_region(scope: Scope, region: &Region, space: &Space) {
-    if let (Ok(Some(plan)), false) = (Plan::unfactored(region, space), matches!(region, Region::All)) {
-        record_selection(scope, matches!(region, Region::Points { .. }), &plan, &space.dims);
+    if let Ok(Some(plan)) = Plan::new(region, space) {
+        trace_selection(scope, Some(region), &plan, space);
     }
 }
 
 #[cold]
-fn record_selection(scope: Scope, is_points: bool, plan: &Plan, dims: &[u64]) {
+fn record_selection(scope: Scope, region: Option<&Region>, plan: &Plan, dims: &[u64]) {
     let (mut part, mut digest) =
         (Selected { pieces: 1, series: 1, ..Selected::default() }, FxHasher::default());
     let (start, sides): (Dims, Dims) = match plan {
-        Plan::Regular(lines) => {
+        Plan::Regular(lines) if !matches!(region, Some(Region::Blocks { .. })) => {
             let side = |line: &Line| line.bounds().end - line.bounds().start;
             lines.iter().for_each(|line| (line.bounds(), line.total).hash(&mut digest));
             if lines.iter().any(|line| side(line) > line.total) {
@@ -103,8 +100,8 @@ fn record_selection(scope: Scope, is_points: bool, plan: &Plan, dims: &[u64]) {
             }
             lines.iter().map(|line| (line.bounds().start, side(line))).unzip()
         }
-        Plan::Runs(spans) => {
-            let runs = &Vec::from_iter(spans.iter().flat_map(|span| span.pieces()));
+        _ => {
+            let (runs, is_points) = (&runs_of(plan, dims), matches!(region, Some(Region::Points { .. })));
             runs.iter().for_each(|run| (run.file, run.len).hash(&mut digest));
             let turns = |three: &&[Span]| {
                 three[1].file.wrapping_sub(three[0].file) != three[2].file.wrapping_sub(three[1].file)
@@ -121,6 +118,20 @@ fn record_selection(scope: Scope, is_points: bool, plan: &Plan, dims: &[u64]) {
         .zip(&sides)
         .fold(0, |bits, (start, &side)| bits << 1 | u8::from(start.is_multiple_of(side)));
     scope.probe().selected(&sides, part);
+}
+
+/// In the order of memory.
+fn runs_of(plan: &Plan, dims: &[u64]) -> Vec<Span> {
+    let mut runs = Vec::new();
+    let mut add = |span: Span| {
+        runs.extend(span.pieces());
+        Ok(())
+    };
+    _ = match plan {
+        Plan::Runs(spans) => spans.iter().copied().try_for_each(add),
+        Plan::Regular(_) => plan.within(dims, None).for_each_span(&mut add),
+    };
+    runs
 }
 
 /// The first corner and the sides of the box around the ends of the runs, or of a sample of many.
