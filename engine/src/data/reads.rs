@@ -79,9 +79,6 @@ impl<'a> Reads<'a> {
         if let Some(container) = self.stored.lend(start, part.container_count().saturating_mul(size)) {
             return self.sink.take_part(part, container, worker);
         }
-        if let Some(run) = part.as_whole_container().filter(|_| is_copy) {
-            return self.add_run(start, run, worker);
-        }
         if is_copy && let Some(rectangle @ Rectangle { rows, memory_stride }) = part.as_rectangle() {
             if fit_one_window(rows, size) {
                 return self.add_window(start, rows.file..rows.end(), &[rectangle], worker);

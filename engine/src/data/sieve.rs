@@ -192,9 +192,6 @@ pub(super) fn write_across(
     old: Old,
     worker: &mut Worker,
 ) -> Result<()> {
-    if let Some(bytes) = part.as_whole_container().and_then(|run| source.direct(run)) {
-        return stored.write(0, bytes, Cause::UserData);
-    }
     let size = source.plan.file_size() as u64;
     if let Some(Rectangle { rows: run @ Span { count: 1, .. }, .. }) = part.as_rectangle()
         && let Some(bytes) = source.direct(run)
