@@ -120,10 +120,26 @@ pub(crate) fn find(header: &Header, name: &[u8]) -> Result<Option<Link>> {
 
 /// Where the link `name` leads.
 pub(crate) fn target(header: &Header, name: &[u8]) -> Result<Option<Target>> {
-    if header.find(MessageType::LINK_INFO).is_none() {
-        return Ok(find(header, name)?.map(|link| link.target));
+    let (scope, is_compact) = (header.scope, is_compact(header));
+    if !is_compact && let Some(address) = scope.known_link(name) {
+        return Ok(Some(Target::Hard(address)));
     }
-    Table::Links.find(header, name, |message| Ok(Link::view(message.body, header.scope.sizes())?.target))
+    let target = match header.find(MessageType::LINK_INFO) {
+        None => find(header, name)?.map(|link| link.target),
+        _ => {
+            Table::Links.find(header, name, |message| Ok(Link::view(message.body, scope.sizes())?.target))?
+        }
+    };
+    if !is_compact && let Some(Target::Hard(address)) = target {
+        scope.note_link(name, address);
+    }
+    Ok(target)
+}
+
+/// Whether it has links in its header, where they are found as quickly as among the known ones.
+#[inline]
+fn is_compact(header: &Header) -> bool {
+    header.find(MessageType::LINK).is_some()
 }
 
 /// Visits the links in the order of storage.
@@ -176,7 +192,15 @@ pub(crate) fn check_vacant(header: &Header, name: &[u8]) -> Result<()> {
 }
 
 /// Adds a link that passed [`check_vacant`], and gives it its creation order.
-pub(crate) fn insert(header: &mut Header, mut link: Link<&[u8]>) -> Result<()> {
+pub(crate) fn insert(header: &mut Header, link: Link<&[u8]>) -> Result<()> {
+    let (name, hard) =
+        (link.name, if let Target::Hard(address) = link.target { Some(address) } else { None });
+    store_link(header, link)?;
+    hard.filter(|_| !is_compact(header)).inspect(|&address| header.scope.note_link(name, address));
+    Ok(())
+}
+
+fn store_link(header: &mut Header, mut link: Link<&[u8]>) -> Result<()> {
     if let Some(symbols) = symbols(header)? {
         // The mark of UTF-8 says nothing about an ASCII name, and is not worth leaving the format for.
         if matches!(link.target, Target::Hard(_) | Target::Soft(_)) && (!link.utf8 || link.name.is_ascii()) {
@@ -198,7 +222,7 @@ fn leave_symbol_table(header: &mut Header, symbols: Symbols) -> Result<()> {
     header.remove_first(MessageType::SYMBOL_TABLE)?;
     Table::Links.set_info(header, StorageInfo::default())?;
     header.add(Message::constant(MessageType::GROUP_INFO, &GroupInfo::default().encode()))?;
-    symbols.for_each(&mut |link| insert(header, link.borrowed()))?;
+    symbols.for_each(&mut |link| store_link(header, link.borrowed()))?;
     if header.scope.superblock()?.root == header.scope.owner {
         header.scope.modify_superblock()?.root_scratch = Scratch::Empty;
     }
@@ -208,6 +232,7 @@ fn leave_symbol_table(header: &mut Header, symbols: Symbols) -> Result<()> {
 /// Removes a link that exists.
 pub(crate) fn remove(header: &mut Header, name: &[u8]) -> Result<()> {
     header.scope.tie(header.scope.owner);
+    header.scope.forget_link(name);
     if let Some(symbols) = symbols(header)? {
         return symbols.remove(name).and_then(|()| header.touch());
     }
@@ -222,6 +247,7 @@ pub(crate) fn remove(header: &mut Header, name: &[u8]) -> Result<()> {
 
 /// Frees the storage of a group that is being deleted, and adds what it linked to to `unused`.
 pub(crate) fn delete(header: &Header, unused: &mut Vec<Address>) -> Result<()> {
+    header.scope.forget_links();
     for_each(header, &mut |link| {
         if let Target::Hard(address) = link.target {
             unused.push(address);

@@ -257,16 +257,16 @@ impl Node {
         let (parent, name) = split_last(path)?;
         let parent = self.follow(parent, &Access::default())?;
         parent.edit(|header| {
-            let link = group::find(header, name)?.ok_or_else(|| missing(name))?;
+            let target = group::target(header, name)?.ok_or_else(|| missing(name))?;
             // An object that may not be changed keeps its link count, and so its link.
-            if let Target::Hard(address) = link.target
+            if let Target::Hard(address) = target
                 && let Err(error) = Header::open(header.scope.store.of(address))
                 && error.kind() == crate::ErrorKind::Unsupported
             {
                 return Err(error);
             }
             group::remove(header, name)?;
-            parent.file.drop_links(if let Target::Hard(address) = link.target {
+            parent.file.drop_links(if let Target::Hard(address) = target {
                 vec![address]
             } else {
                 Vec::new()
@@ -292,23 +292,19 @@ impl Node {
             return Err(invalid!("a link cannot move to another file"));
         }
         place.group.edit(|header| {
-            let source = || Header::open(header.scope.store.of(parent.address));
-            let link = group::find(&source()?, name)?.ok_or_else(|| missing(name))?;
-            if let Target::Hard(address) = link.target
+            let source = || Header::open(parent.file.store.of(parent.address));
+            let target = group::target(&source()?, name)?.ok_or_else(|| missing(name))?;
+            if let Target::Hard(address) = target
                 && !parent.file.leads_around(route, (parent.address, name), place.group.address)
             {
                 parent.file.check_not_inside(address, (parent.address, name), place.group.address)?;
             }
             place.take(header)?;
-            if let Target::Hard(address) = link.target {
+            if let Target::Hard(address) = target {
                 parent.file.note_parent(address, place.group.address, place.name);
             }
-            let scope = header.scope;
-            group::insert(
-                header,
-                Link { name: place.name, utf8: place.utf8, order: None, target: link.target },
-            )?;
-            group::remove(&mut Header::open(scope.store.of(parent.address))?, name)
+            group::insert(header, Link { name: place.name, utf8: place.utf8, order: None, target })?;
+            group::remove(&mut source()?, name)
         })
     }
 }

@@ -12,6 +12,7 @@ mod facts;
 mod free_list;
 mod gaps;
 mod kind;
+mod known_links;
 mod last_written;
 mod listings;
 mod lock;
@@ -73,6 +74,7 @@ pub(crate) struct Store {
     recovered: bool,
     roomy_collections: roomy::RoomyCollections,
     known_gaps: gaps::KnownGaps,
+    known_links: known_links::KnownLinks,
     listings: listings::Listings,
     released: released::Released,
     /// Of groups, and of datasets.

@@ -73,6 +73,7 @@ impl Store {
             recovered: false,
             roomy_collections: Default::default(),
             known_gaps: Default::default(),
+            known_links: Default::default(),
             listings: Default::default(),
             released: Default::default(),
             series: Default::default(),

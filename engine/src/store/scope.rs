@@ -232,6 +232,7 @@ impl<'a> Scope<'a> {
         let _hold = self.structure.exclusive();
         self.note_change();
         self.forget_all_listings();
+        self.forget_links();
         self.driver().notice(Notice::Changed);
         if self.settings.swmr_read {
             self.device.follow_record()?;

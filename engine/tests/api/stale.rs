@@ -1,5 +1,6 @@
-//! Handles to attributes that have changed since.
+//! Attributes and links that have changed since they were last used.
 
+use h5glass::plist::file_access::LibraryVersion;
 use h5glass::{Datatype, ErrorKind, File, Result};
 
 #[test]
@@ -82,4 +83,36 @@ fn a_handle_to_a_deleted_attribute_never_reaches_a_namesake() -> Result<()> {
         assert_eq!(file.attr("a")?.read_string()?, "third");
         Ok(())
     })
+}
+
+#[test]
+fn a_name_in_a_large_group_leads_where_its_link_does_now() -> Result<()> {
+    for low in [LibraryVersion::Earliest, LibraryVersion::V110] {
+        let file = File::with_options()
+            .with_fapl(|it| it.core_filebacked(false).libver_bounds(low, LibraryVersion::V200))
+            .create("names")?;
+        let large = || {
+            let group = file.create_group("large")?;
+            (0..20).try_for_each(|number| group.link_soft("/", &number.to_string())).map(|()| group)
+        };
+        let value = |path| file.dataset(path)?.read_scalar::<i32>();
+        let group = large()?;
+        let add = |name, value: i32| group.new_dataset::<i32>().create(name)?.write_scalar(&value);
+        add("a", 1)?;
+        assert_eq!(value("large/a")?, 1);
+        group.relink("a", "b")?;
+        assert!(value("large/a").is_err());
+        add("a", 2)?;
+        assert_eq!((value("large/a")?, value("large/b")?), (2, 1));
+        group.unlink("a")?;
+        group.link_soft("b", "a")?;
+        assert_eq!(value("large/a")?, 1);
+
+        let first = group.loc_info()?.token;
+        drop(group);
+        file.unlink("large")?;
+        assert_eq!(large()?.loc_info()?.token, first, "the second group is where the first was");
+        assert_eq!(value("large/b").map_err(|error| error.kind()), Err(ErrorKind::NotFound));
+    }
+    Ok(())
 }
