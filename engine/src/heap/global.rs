@@ -7,6 +7,9 @@ use crate::store::{Kind, Mut, Ref, Scope};
 
 /// Each new collection of one transfer is twice as long as the last, up to this.
 const MAX_GROWN_LEN: usize = 64 << 10;
+/// Values that come one to a call get longer collections too, which are quicker to read: a new one may have such a
+/// share of those made since the last commit. One that is part full is then neither much waste nor much to commit again.
+const SHARE_OF_NEW: usize = 16;
 
 /// A cursor that stays on one collection, since neighbouring elements mostly share theirs.
 ///
@@ -103,7 +106,7 @@ impl<'a> GlobalHeap<'a> {
             Some(address) => address,
             None => {
                 let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 {
-                    self.next_len
+                    self.next_len.max(scope.new_heap_len() / SHARE_OF_NEW / 8 * 8).min(MAX_GROWN_LEN)
                 } else {
                     MIN_COLLECTION_LEN
                 };
@@ -113,6 +116,7 @@ impl<'a> GlobalHeap<'a> {
                 let len = Collection::len_filled_by(len, least, sizes).max(preferred);
                 sizes.check_length(len as u64, "a variable-length value")?;
                 self.next_len = (2 * self.next_len).min(MAX_GROWN_LEN);
+                scope.note_new_heap(len);
                 scope.create(Kind::GlobalHeap, Collection::new(len, sizes))?
             }
         };

@@ -1,7 +1,7 @@
 //! What the next commit must know of the changes since the last, besides their bytes.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -15,6 +15,7 @@ pub(super) struct Pending {
     /// The shapes that resized datasets had at the last commit.
     shapes: Mutex<FxHashMap<Address, Dims>>,
     spare: Mutex<Spare>,
+    new_heap_len: AtomicUsize,
 }
 
 /// Where a redo record can go if the disk is full.
@@ -29,6 +30,7 @@ struct Spare {
 impl Pending {
     pub fn clear(&self) {
         self.is_tied.store(false, Relaxed);
+        self.new_heap_len.store(0, Relaxed);
         *self.shapes.lock() = Default::default();
         *self.spare.lock() = Default::default();
     }
@@ -89,6 +91,15 @@ impl Scope<'_> {
     /// The shape that the last commit gives the owner, if it has been resized since.
     pub fn committed_shape(self) -> Option<Dims> {
         self.pending.committed_shape(self.owner)
+    }
+
+    /// The bytes of the global heap collections that were made since the last commit.
+    pub fn new_heap_len(self) -> usize {
+        self.pending.new_heap_len.load(Relaxed)
+    }
+
+    pub fn note_new_heap(self, len: usize) {
+        self.pending.new_heap_len.store(self.new_heap_len().saturating_add(len), Relaxed);
     }
 
     /// Runs `free`, which frees all elements of the owner, a dataset that is being deleted.

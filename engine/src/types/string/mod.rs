@@ -49,7 +49,7 @@ impl std::error::Error for StringError {}
 
 #[inline]
 pub(crate) fn before_nul(text: &[u8]) -> &[u8] {
-    std::ffi::CStr::from_bytes_until_nul(text).map_or(text, |text| text.to_bytes())
+    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
 }
 
 macro_rules! compare_with {
