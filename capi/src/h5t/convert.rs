@@ -25,6 +25,10 @@ struct Strided {
 }
 
 impl Strided {
+    fn dense(first: *mut u8) -> Self {
+        Self { first, stride: 0 }
+    }
+
     /// Pairs each piece of `dense` with its place in this buffer, from element `first` on.
     fn pieces(
         self,
@@ -47,10 +51,40 @@ unsafe fn convert(path: &Path, count: usize, buffer: Strided, background: Stride
     if buffer.first.is_null() {
         return Err(bad_value!("the buffer is null"));
     }
-    let (from_size, to_size) = (path.from.size(), path.to.size());
     let is_plain = matches!(path.step, Step::Engine(_)) && !path.calls_back(&transfer);
-    let strip = if is_plain { (STRIP_LEN / from_size.max(to_size)).clamp(1, count) } else { count };
-    let (mut room, strips) = (zeros(strip, from_size + to_size)?, count.div_ceil(strip));
+    let strip = if is_plain { STRIP_LEN.div_ceil(path.from.size().max(path.to.size())) } else { count };
+    let job = &Job { list, transfer: &transfer, consumes: false };
+    // SAFETY: as the caller promises.
+    unsafe { convert_strips(path, (count, strip), [buffer, background], job) }
+}
+
+/// Converts what a read has put at the start of the program's buffer.
+///
+/// # Safety
+/// `buffer` starts with as many valid sources as it has room for targets.
+pub(super) unsafe fn convert_read(path: &Path, buffer: &mut [u8], job: &Job) -> Result<()> {
+    let (count, buffers) = (buffer.len() / path.to.size(), [buffer.as_mut_ptr(), std::ptr::null_mut()]);
+    // SAFETY: as the caller promises.
+    unsafe {
+        match path.function_in_place().filter(|_| count > 0) {
+            Some(function) => path.call(function, count, buffers, job.list),
+            None => convert_strips(path, (count, path.strip_count()), buffers.map(Strided::dense), job),
+        }
+    }
+}
+
+/// Converts `count` elements, `strip` at a time.
+///
+/// # Safety
+/// As for [`convert`].
+unsafe fn convert_strips(
+    path: &Path,
+    (count, strip): (usize, usize),
+    [buffer, background]: [Strided; 2],
+    job: &Job,
+) -> Result<()> {
+    let (from_size, to_size) = (path.from.size(), path.to.size());
+    let (mut room, strips) = (zeros(strip.min(count), from_size + to_size)?, count.div_ceil(strip));
     for turn in 0..strips {
         // Elements that grow are converted from the end, so that none is overwritten before its turn.
         let first = strip * if to_size > from_size { strips - 1 - turn } else { turn };
@@ -63,11 +97,11 @@ unsafe fn convert(path: &Path, count: usize, buffer: Strided, background: Stride
             if !background.first.is_null() && path.needs_background() {
                 background.pieces(first, targets, to_size).for_each(load);
             }
-            path.run(sources, targets, &Job { list, transfer: &transfer, consumes: false })?;
-            if transfer.allocate.is_some() {
+            path.run(sources, targets, job)?;
+            if job.transfer.allocate.is_some() {
                 let converted =
                     super::native::checked(&transfer::common(path.to.definition(), path.from.definition()))?;
-                transfer::hand_over(Elements::dense(&converted, targets), &transfer, None)?;
+                transfer::hand_over(Elements::dense(&converted, targets), job.transfer, None)?;
             }
             for (piece, place) in buffer.pieces(first, targets, to_size) {
                 place.copy_from(piece.as_ptr(), piece.len());
@@ -86,7 +120,7 @@ pub(crate) fn H5Tconvert(
     background: *mut u8,
     list: Id,
 ) -> Result<()> {
-    let [buffer, background] = [buffer, background].map(|first| Strided { first, stride: 0 });
+    let [buffer, background] = [buffer, background].map(Strided::dense);
     // SAFETY: the caller passes such buffers.
     unsafe { convert(&*path(from, to)?, count, buffer, background, list) }
 }

@@ -71,6 +71,21 @@ impl<'a> Elements<'a> {
         })
     }
 
+    /// Their bytes, if there are any and they lie end to end.
+    pub(super) fn as_run(self) -> Result<Option<*mut [u8]>> {
+        let first = match self.selected {
+            Some(selected) if selected.selection_size() == self.count => selected.runs()?.next(),
+            Some(_) => None,
+            None => Some(0..self.count as u64),
+        };
+        let (size, whole) =
+            (self.datatype.size(), first.filter(|run| run.end - run.start == self.count as u64));
+        let bytes = |run: Range<u64>| self.buffer.wrapping_add(run.start as usize * size);
+        Ok(whole
+            .filter(|_| self.count > 0)
+            .map(|run| std::ptr::slice_from_raw_parts_mut(bytes(run), self.count * size)))
+    }
+
     /// # Safety
     /// The elements may be read.
     pub(super) unsafe fn gather(self) -> Result<Vec<u8>> {

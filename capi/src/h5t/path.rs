@@ -37,6 +37,9 @@ pub(super) struct H5T_cdata_t {
     r#priv: Opaque,
 }
 
+/// About how many bytes of a transfer the program's functions get at a time, so that the copies on the way stay in the cache.
+const STRIP_LEN: usize = 128 << 10;
+
 /// What all steps of one conversion share.
 pub(super) struct Job<'a> {
     pub list: Id,
@@ -44,6 +47,9 @@ pub(super) struct Job<'a> {
     /// Whether the sources are ours, so that what they point at is freed.
     pub consumes: bool,
 }
+
+/// With the member's offsets on both sides.
+type MemberPath = (usize, usize, Arc<Path>);
 
 pub(super) enum Step {
     Copy,
@@ -53,8 +59,8 @@ pub(super) enum Step {
         is_hard: bool,
     },
     Reference,
-    /// The offsets on both sides and the path of each member that both have, and the sources' other members.
-    Compound(Vec<(usize, usize, Arc<Path>)>, Vec<(usize, Datatype)>),
+    /// The members that both have, and the sources' other members.
+    Compound(Vec<MemberPath>, Vec<(usize, Datatype)>),
     Array(Arc<Path>),
     Sequence(Arc<Path>),
 }
@@ -86,13 +92,25 @@ fn compound(from: &[Member], to: &[Member]) -> Result<Step> {
     Ok(Step::Compound(common, others))
 }
 
+/// Copies `len` bytes of each element. Each side has its elements, their size, and the offset of those bytes.
+fn copy_each(from: (&[u8], usize, usize), to: (&mut [u8], usize, usize), len: usize) {
+    for (source, target) in from.0.chunks_exact(from.1).zip(to.0.chunks_exact_mut(to.1)) {
+        target[to.2..][..len].copy_from_slice(&source[from.2..][..len]);
+    }
+}
+
 /// The `len` bytes at `offset` of each element of `size` bytes.
 fn column(elements: &[u8], size: usize, offset: usize, len: usize) -> Result<Vec<u8>> {
     let mut column = zeros(elements.len() / size, len)?;
-    for (value, element) in column.chunks_exact_mut(len).zip(elements.chunks_exact(size)) {
-        value.copy_from_slice(&element[offset..][..len]);
-    }
+    copy_each((elements, size, offset), (&mut column, len, 0), len);
     Ok(column)
+}
+
+/// Whether two members are copied, and the second follows the first on both sides.
+fn are_one_copy((from, to, first): &MemberPath, (next_from, next_to, next): &MemberPath) -> bool {
+    let len = first.from.size();
+    matches!((&first.step, &next.step), (Step::Copy, Step::Copy))
+        && (from + len, to + len) == (*next_from, *next_to)
 }
 
 impl Path {
@@ -140,6 +158,13 @@ impl Path {
         unsafe { (*self.data.get()).need_bkg == NEEDS_BACKGROUND }
     }
 
+    /// The program's function, if this step is one that needs no second buffer.
+    pub fn function_in_place(&self) -> Option<Function> {
+        let Step::Registered { function, .. } = self.step else { return None };
+        // SAFETY: a function says so when it is initialised.
+        unsafe { (*self.data.get()).need_bkg == 0 }.then_some(function)
+    }
+
     /// Whether `test` holds for this path or one inside it.
     pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
         test(self)
@@ -168,7 +193,13 @@ impl Path {
 
     /// # Safety
     /// The buffers are as `function` needs them for `count` elements.
-    unsafe fn call(&self, function: Function, count: usize, buffers: [*mut u8; 2], list: Id) -> Result<()> {
+    pub unsafe fn call(
+        &self,
+        function: Function,
+        count: usize,
+        buffers: [*mut u8; 2],
+        list: Id,
+    ) -> Result<()> {
         let [from, to] = [&self.from, &self.to].map(|datatype| Lent(super::register(datatype.clone())));
         let list = if list == Id::DEFAULT { crate::h5p::H5P_LST_DATASET_XFER_ID_g } else { list };
         // SAFETY: as the caller promises.
@@ -184,6 +215,27 @@ impl Path {
             ));
         }
         Ok(())
+    }
+
+    /// Whether this step looks at what its target held, or keeps some of that.
+    pub fn uses_target(&self) -> bool {
+        self.is_partial() || matches!(self.step, Step::Registered { .. }) && self.needs_background()
+    }
+
+    /// How many elements of a transfer to convert at a time.
+    pub fn strip_count(&self) -> usize {
+        STRIP_LEN.div_ceil(self.from.size().max(self.to.size()))
+    }
+
+    /// Does what [`run`](Self::run) does, for the elements of a transfer.
+    ///
+    /// # Safety
+    /// The sources are valid elements.
+    pub unsafe fn run_in_strips(&self, sources: &[u8], targets: &mut [u8], job: &Job) -> Result<()> {
+        let [from_len, to_len] = [&self.from, &self.to].map(|datatype| datatype.size() * self.strip_count());
+        let mut strips = sources.chunks(from_len).zip(targets.chunks_mut(to_len));
+        // SAFETY: as the caller promises.
+        strips.try_for_each(|(sources, targets)| unsafe { self.run(sources, targets, job) })
     }
 
     /// Converts `sources` into as many `targets`, which hold the background.
@@ -212,6 +264,12 @@ impl Path {
                     exception::report(self, sources, targets, job.transfer)?;
                     release(&self.from, sources)?;
                 }
+                Step::Registered { function, .. }
+                    if from_size <= to_size && self.function_in_place().is_some() =>
+                {
+                    targets[..sources.len()].copy_from_slice(sources);
+                    self.call(*function, count, [targets.as_mut_ptr(), std::ptr::null_mut()], job.list)?;
+                }
                 Step::Registered { function, .. } => {
                     let mut in_place = zeros(count, from_size.max(to_size))?;
                     in_place[..sources.len()].copy_from_slice(sources);
@@ -230,18 +288,20 @@ impl Path {
                     release(&self.from, sources)?;
                 }
                 Step::Compound(members, others) => {
-                    for (from, to, member) in members {
-                        let len = member.to.size();
-                        let mut values = column(targets, to_size, *to, len)?;
-                        member.run(
-                            &column(sources, from_size, *from, member.from.size())?,
-                            &mut values,
-                            job,
-                        )?;
-                        for (target, value) in targets.chunks_exact_mut(to_size).zip(values.chunks_exact(len))
-                        {
-                            target[*to..][..len].copy_from_slice(value);
+                    for together in members.chunk_by(are_one_copy) {
+                        let (from, to, member) = &together[0];
+                        let len = together.iter().map(|(.., member)| member.to.size()).sum();
+                        if matches!(member.step, Step::Copy) {
+                            copy_each((sources, from_size, *from), (targets, to_size, *to), len);
+                            continue;
                         }
+                        let given = column(sources, from_size, *from, member.from.size())?;
+                        let mut values = match member.needs_background() {
+                            true => column(targets, to_size, *to, len)?,
+                            false => zeros(count, len)?,
+                        };
+                        member.run(&given, &mut values, job)?;
+                        copy_each((&values, len, 0), (targets, to_size, *to), len);
                     }
                     for (from, datatype) in others.iter().filter(|_| job.consumes) {
                         release(datatype, &column(sources, from_size, *from, datatype.size())?)?;

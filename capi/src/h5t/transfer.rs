@@ -1,8 +1,9 @@
 //! The way between a program's buffer and the engine.
 //!
-//! The engine converts, on all cores, unless the program has a say: then the elements go through a dense copy in the
-//! stored type. Those that are only partly filled go through a dense copy in their own.
+//! The engine converts, on all cores, unless the program has a say: then it moves the elements in the stored type, and
+//! they are converted here. Those that are only partly filled go through a dense copy in their own.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use h5glass::values::Values;
 use h5glass::{Container, Datatype, Location};
 use rustc_hash::FxHashMap;
 
+use super::convert::convert_read;
 use super::memory::{Elements, Slot, reallocate, zeros};
 use super::native::checked;
 use super::path::{Job, Path};
@@ -70,6 +72,30 @@ pub(super) unsafe fn hand_over(
     }
 }
 
+/// Has `read` fetch the sources of `path`, and converts them into `targets`.
+///
+/// # Safety
+/// `read` makes valid elements.
+unsafe fn read_through(
+    path: &Path,
+    targets: &mut [u8],
+    job: &Job,
+    read: impl FnOnce(Elements) -> h5glass::Result<()>,
+) -> Result<()> {
+    let (count, size) = (targets.len() / path.to.size(), path.from.size());
+    // After a failure, the program would take what is not yet converted for pointers.
+    let has_pointers = [&path.from, &path.to].iter().any(|it| it.definition().has_addresses());
+    if size <= path.to.size() && !has_pointers && !path.any(&Path::uses_target) {
+        read(Elements::dense(&path.from, &mut targets[..count * size]))?;
+        // SAFETY: as the caller promises.
+        return unsafe { convert_read(path, targets, job) };
+    }
+    let mut sources = zeros(count, size)?;
+    read(Elements::dense(&path.from, &mut sources))?;
+    // SAFETY: as the caller promises.
+    unsafe { path.run_in_strips(&sources, targets, job) }
+}
+
 /// Fills `elements` from `source` as the transfer list `list` says. `read` has the engine fill those that it is given.
 ///
 /// # Safety
@@ -89,10 +115,14 @@ pub(crate) unsafe fn read_into(
     // SAFETY: as the caller promises; the sources are valid once the engine has read them.
     unsafe {
         if path.any(&|path| path.calls_back(&transfer)) {
-            let (mut sources, mut targets) = (zeros(elements.count, stored.size())?, elements.gather()?);
-            read(Elements::dense(&stored, &mut sources))?;
-            path.run(&sources, &mut targets, &Job { list, transfer: &transfer, consumes: true })?;
-            elements.scatter(&targets, std::slice::from_ref(&(0..wanted.size)))?;
+            let job = &Job { list, transfer: &transfer, consumes: true };
+            if let Some(run) = elements.as_run()? {
+                read_through(&path, &mut *run, job, read)?;
+            } else {
+                let mut targets = elements.gather()?;
+                read_through(&path, &mut targets, job, read)?;
+                elements.scatter(&targets, std::slice::from_ref(&(0..wanted.size)))?;
+            }
         } else if path.any(&Path::is_partial) {
             let (filled, mut targets) = (filled()?, zeros(elements.count, wanted.size)?);
             read(Elements::dense(&filled, &mut targets))?;
@@ -138,8 +168,12 @@ pub(crate) unsafe fn write_from(
     let (path, mut targets) = (registry::find(given, &stored)?, zeros(elements.count, stored.size())?);
     // SAFETY: as the caller promises; each target is zero or owns what it points at.
     unsafe {
-        let converted =
-            path.run(&elements.gather()?, &mut targets, &Job { list, transfer: &transfer, consumes: false });
+        let sources = match elements.as_run()? {
+            Some(run) => Cow::Borrowed(&*run),
+            None => Cow::Owned(elements.gather()?),
+        };
+        let job = &Job { list, transfer: &transfer, consumes: false };
+        let converted = path.run_in_strips(&sources, &mut targets, job);
         let targets = Elements::dense(&stored, &mut targets);
         converted.and_then(|()| Ok(write(targets)?)).and(targets.release(&Transfer::default()))
     }

@@ -145,6 +145,55 @@ static void many_in_place(void) {
     for (int at = 0; at < COUNT; at++) CHECK(buffer.doubles[at] == at - 4999.75);
 }
 
+/* Between enums and ints, which count from 1. It takes the bytes as little-endian. */
+static herr_t renumber(hid_t from, hid_t to, H5T_cdata_t *data, size_t count, size_t stride, size_t background_stride,
+                       void *buffer, void *background, hid_t list) {
+    if (data->command != H5T_CONV_CONV) return 0;
+    size_t from_size = H5Tget_size(from), to_size = H5Tget_size(to);
+    int change = H5Tget_class(from) == H5T_ENUM ? 1 : -1;
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t at = to_size > from_size ? count - 1 - turn : turn;
+        long value = 0;
+        memcpy(&value, (char *)buffer + at * (stride ? stride : from_size), from_size);
+        value += change;
+        memcpy((char *)buffer + at * (stride ? stride : to_size), &value, to_size);
+    }
+    return 0;
+}
+
+/* Transfers of many strips, whose elements grow, shrink or keep their size, alone or between members that are copied. */
+static void long_transfers(hid_t file, hid_t base, int in_records, hsize_t step) {
+    enum { COUNT = 40003, SKIPPED = 3 };
+    static int given[(COUNT * 2 + SKIPPED) * 4], got[(COUNT * 2 + SKIPPED) * 4];
+    hid_t stored = OK(H5Tenum_create(base)), ints = H5T_NATIVE_INT;
+    for (long value = 0; value < 7; value++) OK(H5Tenum_insert(stored, (char[]){'a' + value, 0}, &value));
+    OK(H5Tregister(H5T_PERS_HARD, "renumber", stored, ints, renumber));
+    OK(H5Tregister(H5T_PERS_HARD, "renumber", ints, stored, renumber));
+    if (in_records) {
+        hid_t records[] = {OK(H5Tcreate(H5T_COMPOUND, 12 + H5Tget_size(base))), OK(H5Tcreate(H5T_COMPOUND, 16))};
+        for (int at = 0; at < 4; at++) {
+            OK(H5Tinsert(records[0], (char[]){'a' + at, 0}, 4 * at, at == 3 ? stored : ints));
+            OK(H5Tinsert(records[1], (char[]){'a' + at, 0}, (int[]){8, 12, 0, 4}[at], ints));
+        }
+        stored = records[0], ints = records[1];
+    }
+    size_t width = H5Tget_size(ints) / sizeof(int), len = sizeof given / sizeof(int);
+    hid_t space = OK(H5Screate_simple(1, (hsize_t[]){len / width}, NULL)), all = OK(H5Screate_simple(1, (hsize_t[]){COUNT}, NULL));
+    hid_t dataset = OK(H5Dcreate_anon(file, stored, all, H5P_DEFAULT, H5P_DEFAULT));
+    OK(H5Sselect_hyperslab(space, H5S_SELECT_SET, (hsize_t[]){SKIPPED}, &step, (hsize_t[]){COUNT}, NULL));
+    for (size_t at = 0; at < len; at++) given[at] = 1 + at % 7, got[at] = -1;
+    OK(H5Dwrite(dataset, ints, space, H5S_ALL, H5P_DEFAULT, given));
+    OK(H5Dread(dataset, ints, space, H5S_ALL, H5P_DEFAULT, got));
+    for (size_t at = 0; at < len; at++) {
+        size_t number = at / width - SKIPPED;
+        CHECK(given[at] == 1 + at % 7 && got[at] == (number % step == 0 && number / step < COUNT ? given[at] : -1));
+    }
+    OK(H5Tunregister(H5T_PERS_HARD, "renumber", -1, -1, renumber));
+    OK(H5Dread(dataset, stored, H5S_ALL, H5S_ALL, H5P_DEFAULT, got));
+    size_t last = SKIPPED + (COUNT - 1) * step;
+    CHECK(((char *)got)[COUNT * H5Tget_size(stored) - H5Tget_size(base)] == given[last * width + in_records] - 1);
+}
+
 int main(void) {
     hid_t file = OK(H5Fcreate("conversion.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     members(file);
@@ -152,4 +201,6 @@ int main(void) {
     exceptions(file);
     allocator(file);
     many_in_place();
+    hid_t bases[] = {H5T_NATIVE_CHAR, H5T_NATIVE_INT, H5T_NATIVE_LONG};
+    for (int at = 0; at < 12; at++) long_transfers(file, bases[at % 3], at / 3 % 2, 1 + at / 6);
 }
