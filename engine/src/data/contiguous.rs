@@ -22,7 +22,7 @@ use crate::store::Scope;
 use crate::{Result, limits};
 
 /// About how many bytes one task of a large read has.
-const TASK_LEN: u64 = 4 << 20;
+pub(super) const TASK_LEN: u64 = 4 << 20;
 
 impl<'a> DatasetRef<'a> {
     #[inline]

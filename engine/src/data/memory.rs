@@ -10,7 +10,7 @@ use super::plan::{Part, Rectangle, Span};
 use crate::format::{Bounds, HeapId, Sizes};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
-use crate::{Result, limits};
+use crate::{Result, huge_pages, limits};
 
 /// How many bytes to gather or repeat before converting them.
 const STRIP_LEN: usize = 32 << 10;
@@ -91,7 +91,7 @@ impl<'a> Sink<'a> {
     ) -> Result<()> {
         let (sink, size) = (Self { plan, memory }, plan.memory_size());
         if memory.is_dense() {
-            prefer_huge_pages(sink.at(0, 0), memory.len() * size);
+            huge_pages::prefer(sink.at(0, 0), memory.len() * size);
         }
         if plan.owns_memory() {
             limits::start_read();
@@ -308,19 +308,6 @@ impl<'a> Sink<'a> {
             })
         })
     }
-}
-
-/// Reading into new memory is mostly page faults, of which huge pages take 512 times fewer.
-fn prefer_huge_pages(buffer: *mut u8, len: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let skipped = buffer.align_offset(HUGE_PAGE);
-    let len = len.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    #[cfg(target_os = "linux")]
-    if len > 0 {
-        // SAFETY: the range is inside the caller's buffer, and the advice changes no byte.
-        unsafe { libc::madvise(buffer.wrapping_add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
-    }
-    let _ = len;
 }
 
 /// Where a write takes its elements from.

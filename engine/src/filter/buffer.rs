@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::Result;
+use crate::{Result, huge_pages};
 
 /// A thread keeps the first number of buffers, and up to the second if all together are no longer than one may be.
 const MAX_SPARES: (usize, usize) = (4, 32);
@@ -41,8 +41,7 @@ pub(crate) fn recycle(mut buffer: Vec<u8>) {
 }
 
 pub(super) fn reserve(buffer: &mut Vec<u8>, additional: usize) -> Result<()> {
-    buffer
-        .try_reserve_exact(additional)
+    huge_pages::reserve(buffer, additional)
         .map_err(|_| over_limit!("no memory for a chunk of {additional} bytes"))
 }
 

@@ -6,6 +6,7 @@ use h5glass_observe::{ChunkUse, Phase};
 use h5glass_vfd::Cause;
 use smallvec::SmallVec;
 
+use super::super::contiguous::TASK_LEN;
 use super::super::memory::{Sink, Worker};
 use super::super::plan::{Part, Plan, offset_in};
 use super::super::reads::{self, Reads};
@@ -27,6 +28,14 @@ pub(super) struct Task<'a> {
     chunk: Dims,
     part: Part<'a>,
     pub stored: Option<StoredChunk>,
+}
+
+impl Task<'_> {
+    /// Into tasks of about `most` elements.
+    fn split(self, most: u64) -> impl Iterator<Item = Self> {
+        let (pieces, Self { chunk, part, stored }) = (self.part.count().div_ceil(most), self);
+        part.split(pieces).into_iter().map(move |part| Self { chunk: chunk.clone(), part, stored })
+    }
 }
 
 fn stays_as_it_is(scope: Scope) -> bool {
@@ -95,6 +104,11 @@ impl Chunks {
         } else if cost <= scope.batch_len() {
             self.read_group(dataset, space, tasks, sink, worker)?;
         } else {
+            // Pieces of a chunk that fits in the cache would count as reads that it should spare.
+            if self.chain.is_none() && self.index.chunk_len > dataset.access.cache_bytes as u64 {
+                let most = TASK_LEN.max(scope.batch_len()).div_ceil(dataset.ty.size as u64);
+                *tasks = tasks.drain(..).flat_map(|task| task.split(most)).collect();
+            }
             let fitting = (scope.batch_len() * tasks.len() as u64 / cost) as usize;
             let groups = Vec::from_iter(tasks.chunks(fitting.max(1)));
             threads::map(scope, &groups, cost, |group, worker| {

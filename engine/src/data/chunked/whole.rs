@@ -12,6 +12,9 @@ use crate::format::{Address, Dims};
 use crate::store::{Overwrite, Scope};
 use crate::{Result, filter};
 
+/// A batch of long filtered chunks has so many, for the cores to share, if they fit in so many bytes.
+const LEAST_BATCH: (u64, u64) = (8, 256 << 20);
+
 /// Filtered chunks that have their places. One thread writes them while the others encode the next batch.
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -35,7 +38,8 @@ impl Outbox {
 impl Chunks {
     /// How many are written at a time. Two batches of filtered ones are in memory at once.
     pub(super) fn whole_batch_len(&self) -> usize {
-        self.batch_len().div_ceil(if self.chain.is_some() { 2 } else { 1 })
+        let least = (LEAST_BATCH.1 / self.index.chunk_len).min(LEAST_BATCH.0) as usize;
+        if self.chain.is_some() { self.batch_len().div_ceil(2).max(least) } else { self.batch_len() }
     }
 
     pub(super) fn write_whole(
