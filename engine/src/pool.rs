@@ -65,7 +65,7 @@ impl Helpers {
     }
 
     /// The same for a filter, as far as it is [allowed](allowing).
-    #[cfg(feature = "lz4")]
+    #[cfg(any(feature = "deflate", feature = "lz4"))]
     pub fn for_filter(wanted: usize) -> Option<Self> {
         Self::up_to(wanted.min(ALLOWED.get()))
     }

@@ -1,10 +1,11 @@
 //! Filter 32008: blocks of elements are bit-shuffled, and then compressed with LZ4, Zstandard or nothing.
 
 use super::bit_planes::rearrange_bits;
-use super::blocks::{decode_blocks, exactly, spread, with_len_prefix};
+use super::blocks::{decode_blocks, exactly, with_len_prefix};
 use super::buffer::{claimed_len, reserve};
 use super::codec::to_param;
 use super::shuffle::Direction;
+use super::spread::spread;
 use super::{ChunkInfo, Codec, Decoded, Encoded, lz4, zstd};
 use crate::Result;
 use crate::format::Decoder;

@@ -1,48 +1,9 @@
 //! What the filters that cut a chunk into separately compressed blocks have in common.
 
-use std::ops::Range;
-
-use parking_lot::Mutex;
-
-use super::buffer::{recycle, reserve, spare};
 use super::codec::to_param;
+use super::spread::spread;
 use crate::Result;
 use crate::format::Decoder;
-use crate::pool::Helpers;
-
-/// A thread is worth waking for this many bytes.
-const LEAST_SHARE: usize = 128 << 10;
-
-/// Has `append` do the blocks of `len` bytes in all, as one range of bytes or as several on as many threads.
-pub(super) fn spread(
-    len: usize,
-    block_len: usize,
-    out: &mut Vec<u8>,
-    append: impl Fn(Range<usize>, &mut Vec<u8>) -> Result<()> + Sync,
-) -> Result<()> {
-    let count = len.div_ceil(block_len);
-    let Some(helpers) = Helpers::for_filter(count.min(len / LEAST_SHARE).saturating_sub(1)) else {
-        return append(0..len, out);
-    };
-    let share = count.div_ceil(helpers.count + 1) * block_len;
-    let with_buffer = |start: usize| {
-        let buffer = if start == 0 { std::mem::take(out) } else { spare(share) };
-        (start..len.min(start + share), Mutex::new(buffer))
-    };
-    let shares = Vec::from_iter((0..len).step_by(share).map(with_buffer));
-    let fill = |(range, buffer): &(Range<usize>, Mutex<Vec<u8>>), (): &mut ()| {
-        let buffer = &mut *buffer.lock();
-        reserve(buffer, range.len()).and_then(|()| append(range.clone(), buffer))
-    };
-    helpers.map(&shares, || (), fill, || ())?;
-    let mut buffers = shares.into_iter().map(|(_, buffer)| buffer.into_inner());
-    *out = buffers.next().unwrap_or_default();
-    for buffer in buffers {
-        out.extend_from_slice(&buffer);
-        recycle(buffer);
-    }
-    Ok(())
-}
 
 /// Takes the next block, which follows its length.
 fn next_block<'a>(stream: &mut Decoder<'a>) -> Result<&'a [u8]> {

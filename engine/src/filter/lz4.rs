@@ -2,8 +2,9 @@
 //!
 //! Both crates are safe Rust. One encodes as small as liblz4, and the other decodes up to ten times as fast.
 
-use super::blocks::{decode_blocks, exactly, or_stored, spread, with_len_prefix};
+use super::blocks::{decode_blocks, exactly, or_stored, with_len_prefix};
 use super::buffer::{claimed_len, grow, reserve};
+use super::spread::spread;
 use super::{Codec, Decoded, Encoded};
 use crate::Result;
 use crate::format::Decoder;

@@ -34,6 +34,8 @@ mod quantize;
 mod registry;
 mod scale_offset;
 mod shuffle;
+#[cfg(any(feature = "deflate", feature = "lz4"))]
+mod spread;
 mod szip;
 #[cfg(test)]
 mod tests;

@@ -6,9 +6,10 @@ use super::compressor::Compressor;
 use super::{Flags, HEADER_LEN, VERSION, can_split, delta_word};
 use crate::Result;
 use crate::filter::bit_planes::rearrange_bits;
-use crate::filter::blocks::{exactly, spread};
+use crate::filter::blocks::exactly;
 use crate::filter::buffer::{claimed_len, grow, recycle, reserve, spare};
 use crate::filter::shuffle::{Direction, rearrange};
+use crate::filter::spread::spread;
 use crate::format::Decoder;
 
 const NEWEST_VERSION: u8 = 6;

@@ -6,9 +6,10 @@ use super::compressor::Compressor;
 use super::{Flags, HEADER_LEN, Transform, VERSION, can_split, delta_word};
 use crate::Result;
 use crate::filter::bit_planes::rearrange_bits;
-use crate::filter::blocks::{or_stored, spread, with_len_prefix};
+use crate::filter::blocks::{or_stored, with_len_prefix};
 use crate::filter::buffer::{grow, recycle, reserve, spare};
 use crate::filter::shuffle::{Direction, rearrange};
+use crate::filter::spread::spread;
 
 const SECOND_GENERATION: u8 = 5;
 /// The version of every compressor's format.

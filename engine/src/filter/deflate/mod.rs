@@ -11,6 +11,7 @@ use zlib_rs::{Inflate, InflateFlush, Status};
 
 use self::search::Search;
 use super::buffer::reserve;
+use super::spread::deal_out;
 use super::{ChunkInfo, Codec, Decoded, Encoded};
 use crate::Result;
 
@@ -21,6 +22,8 @@ const WINDOW_BITS: u8 = 15;
 const MAX_RATIO: usize = 1032;
 /// zlib takes its lengths in 32 bits.
 const MAX_FEED: usize = 1 << 30;
+/// A longer chunk is compressed in pieces, which threads can share. Each adds about 20 bytes to the stream.
+const PIECE_LEN: usize = 2 << 20;
 
 thread_local! {
     // Setting it up costs more than a small chunk does.
@@ -64,19 +67,34 @@ pub(super) fn deflate(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()>
         _ => 0xda,
     };
     out.extend([0x78, level_hint]);
-    let stretches = if level == 0 { vec![(0..input.len(), false)] } else { probe::stretches(input) };
-    for (range, shrinks) in stretches {
-        if shrinks {
-            compress_stretch(input, range, level, out)?;
-        } else {
-            store(&input[range.clone()], range.end == input.len(), out);
-        }
+    match level {
+        0 => store(input, true, out),
+        _ => deal_out(input.len(), PIECE_LEN, out, |piece, out| compress_piece(input, piece, level, out))?,
     }
     out.extend(zlib_rs::adler32::adler32(1, input).to_be_bytes());
     Ok(())
 }
 
-fn compress_stretch(input: &[u8], range: Range<usize>, level: u32, out: &mut Vec<u8>) -> Result<()> {
+fn compress_piece(input: &[u8], piece: Range<usize>, level: u32, out: &mut Vec<u8>) -> Result<()> {
+    let start = out.len();
+    for (range, shrinks) in probe::stretches(input, piece) {
+        if shrinks {
+            compress_stretch(input, range, level, out.len() - start, out)?;
+        } else {
+            store(&input[range.clone()], range.end == input.len(), out);
+        }
+    }
+    Ok(())
+}
+
+/// The stretches before it in its piece have taken `earlier` bytes.
+fn compress_stretch(
+    input: &[u8],
+    range: Range<usize>,
+    level: u32,
+    earlier: usize,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let (history, is_last) =
         (&input[range.start.saturating_sub(probe::WINDOW)..range.start], range.end == input.len());
     let append = |search, out: &mut Vec<u8>| {
@@ -87,7 +105,7 @@ fn compress_stretch(input: &[u8], range: Range<usize>, level: u32, out: &mut Vec
     let search = Search::for_stretch(input, range.clone(), level);
     let first = append(search, out)?;
     // Beside the noisy planes of shuffled measurements, a regular one is too small to matter.
-    let matters = first.len() >= out.len() / 4;
+    let matters = first.len() >= earlier / 3;
     if matters && search.may_have_missed(level, range.len(), first.len()) {
         let second = append(Search::Wide, out)?;
         out.drain(if second.len() < first.len() { first } else { second });

@@ -24,17 +24,17 @@ const MIN_REPEATS: usize = 3;
 /// and the sample of truly random bytes varies by a fifth of this.
 const MAX_EXCESS_PERCENT: usize = 6;
 
-/// Splits `input` into stretches, each with whether it is worth compressing.
-pub(super) fn stretches(input: &[u8]) -> Vec<(Range<usize>, bool)> {
-    if input.len() < MIN_SEGMENT {
-        return vec![(0..input.len(), true)];
+/// Splits a `piece` of `input` into stretches, each with whether it is worth compressing.
+pub(super) fn stretches(input: &[u8], piece: Range<usize>) -> Vec<(Range<usize>, bool)> {
+    if piece.len() < MIN_SEGMENT {
+        return vec![(piece, true)];
     }
     let segment_len = (input.len() / 8).next_power_of_two().clamp(MIN_SEGMENT, MAX_SEGMENT);
     let mut repeats = Repeats { input, sources: Vec::new(), next_source: 0 };
     let mut stretches: Vec<(Range<usize>, bool)> = Vec::new();
-    let mut start = 0;
-    while start < input.len() {
-        let end = if input.len() - start < 2 * segment_len { input.len() } else { start + segment_len };
+    let mut start = piece.start;
+    while start < piece.end {
+        let end = if piece.end - start < 2 * segment_len { piece.end } else { start + segment_len };
         let shrinks = is_uneven(input, start..end) || repeats.found_in(start..end);
         match stretches.last_mut() {
             Some((range, last)) if *last == shrinks => range.end = end,

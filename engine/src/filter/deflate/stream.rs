@@ -5,8 +5,8 @@ use std::ffi::c_int;
 
 use libz_rs_sys as zlib;
 
+use super::WINDOW_BITS;
 use super::search::Search;
-use super::{MAX_FEED, WINDOW_BITS};
 use crate::Result;
 use crate::filter::buffer::reserve;
 
@@ -103,10 +103,10 @@ impl Drop for Stream {
     }
 }
 
-/// Appends blocks that may refer back to `history` and that end on a byte boundary.
+/// Appends blocks that may refer back to `history` and that end on a byte boundary. `bytes` are at most a piece.
 pub(super) fn compress(
     history: &[u8],
-    bytes: &[u8],
+    mut bytes: &[u8],
     (level, search): (u32, Search),
     is_last: bool,
     out: &mut Vec<u8>,
@@ -122,14 +122,7 @@ pub(super) fn compress(
     let kept = STREAMS.try_with(|kept| kept[usize::from(search != Search::Quick)].take()).ok().flatten();
     let mut stream = kept.filter(|kept| kept.level == level).map_or_else(|| Stream::new(level), Ok)?;
     stream.restart(effort, history)?;
-    let mut feeds = bytes.chunks(MAX_FEED);
-    let mut last = feeds.next_back().unwrap_or_default();
-    for mut feed in feeds {
-        while !feed.is_empty() {
-            stream.feed(&mut feed, zlib::Z_NO_FLUSH, out)?;
-        }
-    }
-    while !stream.feed(&mut last, if is_last { zlib::Z_FINISH } else { zlib::Z_SYNC_FLUSH }, out)? {}
+    while !stream.feed(&mut bytes, if is_last { zlib::Z_FINISH } else { zlib::Z_SYNC_FLUSH }, out)? {}
     let _ = STREAMS.try_with(|kept| kept[usize::from(search != Search::Quick)].set(Some(stream)));
     Ok(())
 }

@@ -28,6 +28,8 @@ fn probing_costs_under_two_percent() {
         padded_rows(240, 256),
         padded_rows(3900, 4096),
         noise[..5000].to_vec(),
+        noise[..20_001].repeat(250),
+        [&noise.repeat(10)[..], &[7; 2_194_305]].concat(),
     ];
     for (number, input) in inputs.iter().enumerate() {
         let ours = deflated(input, 6);
@@ -37,6 +39,26 @@ fn probing_costs_under_two_percent() {
         let mut back = Vec::new();
         inflate(&ours, input.len(), &mut back).unwrap();
         assert!(back == *input, "input {number}");
+    }
+}
+
+/// A thread that has a share of a Blosc chunk starts with an empty buffer, and another does not.
+#[test]
+fn output_depends_neither_on_helpers_nor_on_what_the_buffer_holds() {
+    let kinds: [fn(u64) -> u64; 5] = [
+        |at| at % 1500,
+        |at| at / 100,
+        |at| at / 37 % 5 * (at % 700),
+        |at| at % 900 / 7,
+        |at| (at / 8 + at / 4096) % 2,
+    ];
+    for ((number, kind), count) in
+        kinds.into_iter().enumerate().zip([60_000, 60_000, 60_000, 60_000, 600_000])
+    {
+        let input = Vec::from_iter((0..count).flat_map(|at| kind(at).to_le_bytes()));
+        let (alone, mut helped) = (deflated(&input, 4), vec![0; 1 << 20]);
+        crate::pool::allowing(3, || deflate(&input, 4, &mut helped)).unwrap();
+        assert!(helped[1 << 20..] == alone, "kind {number}");
     }
 }
 
