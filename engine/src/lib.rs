@@ -48,7 +48,6 @@ mod filter;
 mod format;
 mod handle;
 mod heap;
-mod huge_pages;
 mod index;
 pub mod inspect;
 mod limits;

@@ -199,7 +199,8 @@ pub(crate) fn reserve(buffer: &mut Vec<u8>, len: u64) -> Result<usize> {
     if buffer.is_empty() && (buffer.capacity() as u64 + 1..=FEW).contains(&len) {
         *buffer = Vec::with_capacity(len as usize);
     }
-    let reserved = usize::try_from(len).ok().filter(|&len| crate::huge_pages::reserve(buffer, len).is_ok());
+    let reserved =
+        usize::try_from(len).ok().filter(|&len| h5glass_vfd::huge_pages::reserve(buffer, len).is_ok());
     reserved.ok_or_else(|| over_limit!("cannot allocate {len} bytes of memory"))
 }
 

@@ -240,7 +240,7 @@ impl dyn Driver {
     /// Also if there is no memory for them.
     #[inline]
     pub fn read_onto(&self, at: u64, len: usize, out: &mut Vec<u8>, label: Label) -> io::Result<()> {
-        out.try_reserve_exact(len)?;
+        crate::huge_pages::reserve(out, len)?;
         self.fill(&[ReadRequest::uninit(at, &mut out.spare_capacity_mut()[..len], label)])?;
         // SAFETY: `fill` has initialised so many spare bytes.
         unsafe { out.set_len(out.len() + len) };

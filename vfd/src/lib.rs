@@ -30,6 +30,7 @@ mod direct;
 mod driver;
 mod family;
 mod gather;
+pub mod huge_pages;
 mod intervals;
 mod label;
 mod layer;

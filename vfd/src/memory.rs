@@ -9,7 +9,9 @@ use std::{fmt, io};
 use parking_lot::RwLock;
 
 use crate::intervals::IntervalMap;
-use crate::{Access, Capabilities, Cause, Driver, Flavor, Label, Lock, ReadRequest, Sec2, WriteRequest};
+use crate::{
+    Access, Capabilities, Cause, Driver, Flavor, Label, Lock, ReadRequest, Sec2, WriteRequest, huge_pages,
+};
 
 /// The pages in which changes are tracked unless the options say otherwise.
 const DEFAULT_PAGE: u64 = 64 << 10;
@@ -134,8 +136,9 @@ impl Image {
         if len > self.bytes.capacity() {
             let needed = len - self.bytes.len();
             // Doubling would take a file that is near its user's limit on memory far past it.
-            let generous = self.bytes.try_reserve_exact(needed.max(increment).max(self.bytes.len() / 2));
-            generous.or_else(|_| self.bytes.try_reserve_exact(needed))?;
+            let generous = needed.max(increment).max(self.bytes.len() / 2);
+            huge_pages::reserve(&mut self.bytes, generous)
+                .or_else(|_| self.bytes.try_reserve_exact(needed))?;
         }
         Ok(len)
     }

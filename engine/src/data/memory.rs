@@ -4,13 +4,15 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::Arc;
 
+use h5glass_vfd::huge_pages;
+
 use super::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
 use super::placement::{Memory, Use, copy_pieces};
 use super::plan::{Part, Rectangle, Span};
 use crate::format::{Bounds, HeapId, Sizes};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
-use crate::{Result, huge_pages, limits};
+use crate::{Result, limits};
 
 /// How many bytes to gather or repeat before converting them.
 const STRIP_LEN: usize = 32 << 10;

@@ -2,7 +2,9 @@
 
 use std::cell::RefCell;
 
-use crate::{Result, huge_pages};
+use h5glass_vfd::huge_pages;
+
+use crate::Result;
 
 /// A thread keeps the first number of buffers, and up to the second if all together are no longer than one may be.
 const MAX_SPARES: (usize, usize) = (4, 32);
