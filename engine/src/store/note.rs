@@ -71,9 +71,14 @@ impl Store {
         vacancies.sort_unstable_by_key(|it| it.range.start);
         let (len, page) = (space_note::len_for(vacancies.len()), allocator.page_len().unwrap_or(1));
         let space = len.next_multiple_of(page);
-        // The next writer gets the note's space back. But the ends of its last blocks do not earn a new file one.
+        // The next writer gets the note's space back. But a new file may have none, so the ends of its last blocks or
+        // pages do not earn it a note.
         let Placement { metadata_block, raw_block, .. } = self.settings.placement;
-        let least = if self.is_new { metadata_block + raw_block + space } else { len.max(space / 16) };
+        let least = if self.is_new {
+            (metadata_block + raw_block).max(2 * page) + space
+        } else {
+            len.max(space / 16)
+        };
         let is_worthwhile = vacancies.iter().map(|it| it.range.end - it.range.start).sum::<u64>() > least;
         if !is_worthwhile || !allocator.can_extend(space) || self.check_growth(&allocator, space).is_err() {
             return Ok(());

@@ -1,5 +1,7 @@
 //! Freed space is used again, and a free tail is cut off.
 
+use h5glass::file::FileSpaceStrategy;
+use h5glass::inspect::Kind;
 use h5glass::types::VarLenUnicode;
 use h5glass::{File, Result};
 use ndarray::s;
@@ -144,5 +146,42 @@ fn long_strings_written_one_by_one_lie_close_together() -> Result<()> {
         assert!(file.size() < 200 * len as u64 * 5 / 4, "{} bytes for strings of {len}", file.size());
         assert!(dataset.read_raw::<VarLenUnicode>()?.iter().all(|read| *read == text[0]));
     }
+    Ok(())
+}
+
+fn count_of(file: &File, kind: Kind) -> Result<usize> {
+    Ok(h5glass::inspect::map_bytes(&file.to_bytes()?)?
+        .regions()
+        .iter()
+        .filter(|it| it.kind() == kind)
+        .count())
+}
+
+#[test]
+fn many_strings_written_one_by_one_share_long_collections() -> Result<()> {
+    let file = File::in_memory()?;
+    let dataset = file.new_dataset::<VarLenUnicode>().shape(2000).create("d")?;
+    let text: [VarLenUnicode; 1] = ["x".repeat(2000).parse().expect("it has no null")];
+    (0..2000).try_for_each(|at| dataset.write_slice(&text, at..at + 1))?;
+    assert!(count_of(&file, Kind::GlobalHeap)? < 150);
+    Ok(())
+}
+
+#[test]
+fn groups_of_the_earliest_format_get_room_for_what_the_last_needed() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let file = Settings { low_bound: 0, ..Settings::default() }.builder().create(&path)?;
+    (0..20).try_for_each(|at| file.create_group(&at.to_string())?.set_attr("number", &[at]).map(drop))?;
+    assert_eq!(count_of(&file, Kind::HeaderContinuation)?, 2);
+    Ok(())
+}
+
+#[test]
+fn a_new_paged_file_has_no_page_for_the_ends_of_its_others() -> Result<()> {
+    let (path, mut options) = (tempfile::NamedTempFile::new()?.into_temp_path(), File::with_options());
+    let paged = FileSpaceStrategy::FreeSpaceManager { paged: true, persist: false, threshold: 1 };
+    options.fcpl().file_space_strategy(paged).file_space_page_size(1 << 20);
+    options.create(&path)?.new_dataset_builder().with_data(&[1, 2]).create("d")?;
+    assert_eq!(path.metadata()?.len(), 2 << 20);
     Ok(())
 }

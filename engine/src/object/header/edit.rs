@@ -63,8 +63,11 @@ impl<'a> Header<'a> {
             .then(|| Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
         let all = || messages.iter().chain(&modified).map(Message::view);
         let used = all().map(|message| checked_len(framing, message)).sum::<Result<usize>>()?;
-        let firsts = [MessageType::LINK_INFO, MessageType::DATASPACE];
-        let series = firsts.iter().position(|&kind| messages.first().is_some_and(|first| first.kind == kind));
+        let series = match messages.first().map(|first| first.kind) {
+            Some(MessageType::LINK_INFO | MessageType::SYMBOL_TABLE) => Some(0),
+            Some(MessageType::DATASPACE) => Some(1),
+            _ => None,
+        };
         let spare = series.map_or(spare, |series| spare.max(store.series()[series].expected_room()));
         let capacity = (used + spare).max(continuation_len(framing, store.sizes())).next_multiple_of(8);
         if framing.version == 2 {
