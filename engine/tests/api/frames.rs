@@ -1,7 +1,7 @@
 //! Compressed chunks that come in many small calls, or as they are stored.
 
 use h5glass::{File, Result};
-use ndarray::{Array3, s};
+use ndarray::{Array2, Array3, s};
 
 const SHAPE: (usize, usize, usize) = (90, 50, 70);
 
@@ -94,5 +94,25 @@ fn a_chunk_that_is_decoded_ahead_is_the_right_one_and_fails_only_its_own_call() 
         let expected = (frame != DAMAGED).then(|| values.slice(part).to_owned());
         assert!(frames.read_slice_2d::<u32, _>(part).ok() == expected, "frame {frame}");
     }
+    Ok(())
+}
+
+#[test]
+fn shrinking_step_by_step_erases_what_was_cut_and_what_lay_beyond_the_edge() -> Result<()> {
+    let file = File::in_memory()?;
+    let grid =
+        file.new_dataset::<u8>().shape((6.., 5..)).chunk((8, 8)).deflate(1).fill_value(9u8).create("grid")?;
+    grid.write_own_chunks(&[(&[0, 0], &[1; 64], 1)])?;
+    for shape in [(5, 5), (5, 4), (7, 6)] {
+        grid.resize(shape)?;
+    }
+    grid.write_slice(&[2; 6], s![6, ..])?;
+    for shape in [(7, 5), (6, 5), (4, 7), (8, 8)] {
+        grid.resize(shape)?;
+    }
+    assert_eq!(
+        grid.read_2d::<u8>()?,
+        Array2::from_shape_fn((8, 8), |(y, x)| if y.max(x) < 4 { 1 } else { 9 })
+    );
     Ok(())
 }

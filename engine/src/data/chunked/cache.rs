@@ -47,6 +47,8 @@ pub(in crate::data) struct CachedChunk {
     pub overwrite: Overwrite,
     /// How many bytes have been written to it since it was clean. With as many as it has, it is likely to be finished.
     pub written: usize,
+    /// Whether it is known to hold the fill value beyond the dataset's shape.
+    pub is_trimmed: bool,
 }
 
 impl Drop for CachedChunk {
@@ -57,7 +59,7 @@ impl Drop for CachedChunk {
 
 impl CachedChunk {
     pub fn clean(bytes: Arc<Vec<u8>>) -> Self {
-        Self { bytes, dirty: None, overwrite: Overwrite::InPlace, written: 0 }
+        Self { bytes, dirty: None, overwrite: Overwrite::InPlace, written: 0, is_trimmed: false }
     }
 
     pub fn is_finished(&self) -> bool {

@@ -229,12 +229,15 @@ impl Chunks {
             })?;
         }
         let trim = |this: &mut Self, chunk: &Dims, mut cached: CachedChunk| {
-            let erased =
-                this.erase_outside(dataset, chunk, &kept, Arc::make_mut(&mut cached.bytes).as_mut_slice())?;
+            let used = if cached.is_trimmed { this.part_inside(chunk, old) } else { this.shape().into() };
+            let cut = between(&this.part_inside(chunk, &kept), &used);
+            let erased = this.erase(dataset, cut, Arc::make_mut(&mut cached.bytes).as_mut_slice())?;
+            cached.is_trimmed = true;
             if erased || this.chain_for(chunk, old).is_some() != this.chain_for(chunk, dims).is_some() {
                 (cached.dirty, cached.overwrite) = (Some(0..cached.bytes.len()), Overwrite::AtCommit);
             }
-            if cached.dirty.is_some() { this.keep(scope, &dataset, dims, chunk, cached) } else { Ok(()) }
+            let is_kept = cached.dirty.is_some() || this.chain.is_some();
+            if is_kept { this.keep(scope, &dataset, dims, chunk, cached) } else { Ok(()) }
         };
         let change = || -> Result<()> {
             self.cache.get_mut().drop_outside(&kept_grid);
@@ -256,26 +259,26 @@ impl Chunks {
         change().map_err(|error| scope.poison(error))
     }
 
-    /// Gives the elements of a chunk that lie outside `kept` the fill value. Returns whether any changed.
-    fn erase_outside(
-        &self,
-        dataset: DatasetRef,
-        chunk: &[u64],
-        kept: &[u64],
-        bytes: &mut [u8],
-    ) -> Result<bool> {
-        let (scope, shape, size, last) = (dataset.scope, self.shape(), dataset.ty.size, kept.len() - 1);
-        let inside: Dims =
-            self.origin(chunk).iter().zip(kept).map(|(origin, kept)| kept.saturating_sub(*origin)).collect();
-        let (mut changed, mut fill) = (false, Vec::new());
-        for mut ranges in between(&inside, shape) {
+    /// The shape of what a chunk has inside `dims`.
+    fn part_inside(&self, chunk: &[u64], dims: &[u64]) -> Dims {
+        let axes = self.origin(chunk).into_iter().zip(dims).zip(self.shape());
+        axes.map(|((origin, dim), side)| dim.saturating_sub(origin).min(*side)).collect()
+    }
+
+    /// Gives `boxes` of a chunk's elements the fill value. Returns whether any changed.
+    fn erase(&self, dataset: DatasetRef, boxes: Boxes, bytes: &mut [u8]) -> Result<bool> {
+        let (scope, shape, size) = (dataset.scope, self.shape(), dataset.ty.size);
+        let (last, mut changed, mut fill) = (shape.len() - 1, false, Vec::new());
+        for mut ranges in boxes {
             let count = ranges[last].end - ranges[last].start;
             ranges[last].end = ranges[last].start + count.min(1);
             for_each_in(&ranges, &mut |first| {
                 let row = &mut bytes[offset_in(shape, first.iter().copied()) as usize * size..]
                     [..count as usize * size];
-                free_heap_objects(&dataset.ty, row, &mut GlobalHeap::of_chunks(scope))?;
-                dataset.new_elements(scope, count, &mut fill)?;
+                if dataset.uses_heap || fill.len() != row.len() {
+                    free_heap_objects(&dataset.ty, row, &mut GlobalHeap::of_chunks(scope))?;
+                    dataset.new_elements(scope, count, &mut fill)?;
+                }
                 changed |= *row != *fill;
                 row.copy_from_slice(&fill);
                 Ok(())
