@@ -139,9 +139,14 @@ impl Node {
         self.records[start..start + record.len()].copy_from_slice(record);
     }
 
-    /// Keeps the lower half, and returns the middle record and the upper half.
-    pub fn halve(&mut self) -> (Vec<u8>, Self) {
-        let middle = self.count() / 2;
+    /// Takes in the node that follows it, and the record between them.
+    pub fn append(&mut self, separator: &[u8], next: Self) {
+        self.records.extend(separator.iter().chain(&next.records));
+        self.children.extend(next.children);
+    }
+
+    /// Keeps the records before `middle`, and returns that one and the rest.
+    pub fn split_at(&mut self, middle: usize) -> (Vec<u8>, Self) {
         let records = self.records.split_off((middle + 1) * self.level.record_len);
         let children = self.children.split_off((middle + 1).min(self.children.len()));
         (self.splice(middle..middle + 1, &[]), Self { level: self.level, records, children })

@@ -131,6 +131,14 @@ impl<'a> Tree<'a> {
         self.scope.modify(kind(depth), pointer.address, (level, pointer.count))
     }
 
+    /// Changes a node, and brings the pointer to it up to date.
+    fn edit<R>(&self, pointer: &mut Pointer, depth: u16, change: impl FnOnce(&mut Node) -> R) -> Result<R> {
+        let mut node = self.modify(pointer, depth)?;
+        let result = change(&mut node);
+        *pointer = node.pointer(pointer.address);
+        Ok(result)
+    }
+
     fn place(&self, node: Node) -> Result<Pointer> {
         if node.count() > node.level.capacity {
             return Err(corrupt!("the nodes of the B-tree at {} are too small to edit", self.address));
@@ -229,7 +237,7 @@ impl<'a> Tree<'a> {
         let (mut depth, mut replaced) = (self.header.depth, None);
         if let Some((records, upper)) = self.put_below(&mut root, depth, compare, record, &mut replaced)? {
             depth += 1;
-            root = self.place(Node { records, children: vec![root, upper], ..empty(depth) })?;
+            root = self.place(Node { records, children: vec![root, self.place(upper)?], ..empty(depth) })?;
         }
         self.set_root(root, depth).map(|()| replaced)
     }
@@ -242,7 +250,7 @@ impl<'a> Tree<'a> {
         compare: &mut impl Compare,
         record: &[u8],
         replaced: &mut Option<Vec<u8>>,
-    ) -> Result<Option<(Vec<u8>, Pointer)>> {
+    ) -> Result<Option<(Vec<u8>, Node)>> {
         let node = &mut *self.modify(pointer, depth)?;
         match locate(node, pointer.count, compare)? {
             Ok(index) => *replaced = Some(node.splice(index..index + 1, record)),
@@ -250,15 +258,29 @@ impl<'a> Tree<'a> {
             Err(index) => {
                 let split =
                     self.put_below(&mut node.children[index], depth - 1, compare, record, replaced)?;
-                if let Some((middle, upper)) = split {
-                    node.insert(index, &middle);
-                    node.children.insert(index + 1, upper);
-                }
+                split.map_or(Ok(()), |split| self.adopt(node, index, split))?;
             }
         }
-        let split = (node.count() > self.limits_at(&node.level).1).then(|| node.halve());
+        let (fewest, most) = self.limits_at(&node.level);
+        // Two lower halves fit in one node, with the record between them.
+        let split = (node.count() > most).then(|| node.split_at(((most - 1) / 2).max(fewest)));
         *pointer = node.pointer(pointer.address);
-        split.map(|(middle, upper)| Ok((middle, self.place(upper)?))).transpose()
+        Ok(split)
+    }
+
+    /// Adds what has split off child `index`. The lower half joins the child before it if it fits, since records that
+    /// come in order would leave every node half empty.
+    fn adopt(&self, parent: &mut Node, index: usize, (middle, upper): (Vec<u8>, Node)) -> Result<()> {
+        let depth = upper.level.depth;
+        if let [.., before, lower] = &mut parent.children[..=index]
+            && before.count + lower.count < self.limits(depth).1
+        {
+            let lower = self.edit(lower, depth, |node| std::mem::replace(node, upper))?;
+            let separator = parent.splice(index - 1..index, &middle);
+            return self.edit(&mut parent.children[index - 1], depth, |node| node.append(&separator, lower));
+        }
+        parent.insert(index, &middle);
+        self.place(upper).map(|upper| parent.children.insert(index + 1, upper))
     }
 
     /// Removes and returns the record that compares equal.
@@ -309,15 +331,14 @@ impl<'a> Tree<'a> {
     fn rebalance(&self, parent: &mut Node, index: usize, depth: u16) -> Result<()> {
         let upper = self.take(parent.children.remove(index + 1), depth)?;
         let separator = parent.splice(index..index + 1, &[]);
-        let mut merged = self.modify(&mut parent.children[index], depth)?;
-        merged.records.extend(separator.into_iter().chain(upper.records));
-        merged.children.extend(upper.children);
-        if merged.count() > self.limits(depth).1 {
-            let (middle, upper) = merged.halve();
+        let split = self.edit(&mut parent.children[index], depth, |merged| {
+            merged.append(&separator, upper);
+            (merged.count() > self.limits(depth).1).then(|| merged.split_at(merged.count() / 2))
+        })?;
+        if let Some((middle, upper)) = split {
             parent.insert(index, &middle);
             parent.children.insert(index + 1, self.place(upper)?);
         }
-        parent.children[index] = merged.pointer(parent.children[index].address);
         Ok(())
     }
 }

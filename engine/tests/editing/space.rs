@@ -185,3 +185,14 @@ fn a_new_paged_file_has_no_page_for_the_ends_of_its_others() -> Result<()> {
     assert_eq!(path.metadata()?.len(), 2 << 20);
     Ok(())
 }
+
+#[test]
+fn records_that_come_in_order_fill_their_nodes() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    let file = Settings { low_bound: 2, ..Settings::default() }.builder().create(&path)?;
+    let grid = file.new_dataset::<u8>().shape((100.., 84..)).chunk((1, 1)).create("grid")?;
+    grid.write_raw(&[1u8; 8400])?;
+    // A leaf has room for 84 records.
+    assert_eq!(count_of(&file, Kind::BTree2Leaf)?, 100);
+    Ok(())
+}
