@@ -116,3 +116,18 @@ fn shrinking_step_by_step_erases_what_was_cut_and_what_lay_beyond_the_edge() -> 
     );
     Ok(())
 }
+
+#[test]
+fn chunks_that_nearly_fill_the_cache_and_are_written_again_wait_there() -> Result<()> {
+    let (path, mut options) = (tempfile::NamedTempFile::new()?.into_temp_path(), File::with_options());
+    options.fapl().chunk_cache(521, 100_000, 0.75);
+    let file = options.create(&path)?;
+    let state = file.new_dataset::<u64>().shape(11_000).chunk(1000).deflate(1).create("state")?;
+    state.write(&[0u64; 11_000])?;
+    let noise = Vec::from_iter((0..11_000u64).map(|at| at.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    state.write(&noise)?;
+    assert!(file.size() < 20_000);
+    file.flush()?;
+    assert!(file.size() > 80_000 && state.read_raw::<u64>()? == noise);
+    Ok(())
+}

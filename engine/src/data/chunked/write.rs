@@ -94,13 +94,15 @@ impl Chunks {
     /// compress those of several calls together, but not in the first call, which may be the only one. Others do if
     /// they are written again and again.
     fn holds_back(&mut self, dataset: DatasetRef, chunk: &Dims, len: u64) -> bool {
-        let chunk_len = self.index.chunk_len;
-        let are_few = len / chunk_len < FEW_CHUNKS;
-        len.max(chunk_len) <= dataset.access.cache_bytes as u64 / 2
+        let (chunk_len, budget) = (self.index.chunk_len, dataset.access.cache_bytes as u64);
+        let (are_few, len) = (len / chunk_len < FEW_CHUNKS, len.max(chunk_len));
+        len <= budget
             && !dataset.uses_heap
             && self.defers_writes(dataset.scope)
             && match &self.chain {
-                Some(chain) if are_few && chain.only_compresses() => self.has_written_whole,
+                Some(chain) if are_few && len <= budget / 2 && chain.only_compresses() => {
+                    self.has_written_whole
+                }
                 Some(chain) => chain.is_lossless() && self.cache.get_mut().is_back(chunk, chunk_len),
                 None => {
                     are_few
