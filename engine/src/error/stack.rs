@@ -159,7 +159,7 @@ impl ErrorStack {
 
 /// Programs probe for names by failing to open them, so the usual text is not copied.
 fn escaped(text: String) -> String {
-    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let is_plain = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
     if is_plain { text } else { Escaped(text.as_bytes()).to_string() }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{Node, OpenFile, Place};
-use crate::data::convert::Buffer;
+use crate::data::convert::{Buffer, ReadPlan, WritePlan, update_addresses, zeroed};
 use crate::data::{Access, DatasetRef, LayoutSpec, Memory, Source, for_each_in};
 use crate::format::datatype::Class;
 use crate::format::fill::FillValue;
@@ -16,6 +16,7 @@ use crate::format::link::{Link, Target};
 use crate::format::{Address, Axis, Dims, Region, Type};
 use crate::object::{Attribute, ObjectKind, attribute, group};
 use crate::plist::object_copy::Settings;
+use crate::types::owned;
 use crate::{Result, limits};
 
 /// About how many bytes of elements to hold at a time.
@@ -242,10 +243,25 @@ impl Copier {
         original.comment()?.map_or(Ok(()), |comment| copy.set_comment(Some(&comment)))
     }
 
+    /// Whether references stay as they are.
+    fn keeps_targets(&self, file: &Arc<OpenFile>) -> bool {
+        Arc::ptr_eq(file, &self.to) && !self.options.expand_references
+    }
+
+    /// Whether elements need no decoding: all that may change in them is the address of an object.
+    fn is_flat(&self, file: &Arc<OpenFile>, from: &Type, to: &Type) -> bool {
+        // As in libhdf5, a copy shares the selections of old region references.
+        let is_shareable = self.keeps_targets(file) && !owned::owns_memory(from);
+        let has_same_width = file.store.sizes().offset() == self.to.store.sizes().offset();
+        !from.has_addresses() || (is_shareable || !from.uses_heap()) && has_same_width && from.same_as(to)
+    }
+
     fn copy_elements(&mut self, file: &Arc<OpenFile>, original: DatasetRef, copy: DatasetRef) -> Result<()> {
-        let dims = copy.space()?.dims;
+        let (dims, ty) = (copy.space()?.dims, &original.ty);
+        let is_unchanged =
+            !ty.has_addresses() || self.keeps_targets(file) && !ty.uses_heap() && ty.same_as(&copy.ty);
         match original.layout() {
-            LayoutSpec::Chunked { dims: shape, .. } if original.ty.has_addresses() => {
+            LayoutSpec::Chunked { dims: shape, .. } if !is_unchanged => {
                 let copy_chunk =
                     |(origin, _): (Dims, _)| self.copy_box(file, (original, copy), &origin, &shape, &dims);
                 original.chunks()?.into_iter().try_for_each(copy_chunk)
@@ -282,6 +298,9 @@ impl Copier {
         let region = if dims.is_empty() { Region::All } else { Region::Regular(axes.collect()) };
         let count = region.count(dims).unwrap_or(0) as usize;
         limits::spend(limits::steps_for(count.saturating_mul(original.ty.size) as u64))?;
+        if self.is_flat(file, &original.ty, &copy.ty) {
+            return self.copy_flat(file, (original, copy), &region, count);
+        }
         let mut values = Buffer::zeroed(&original.ty, count)?;
         // SAFETY: `values` has `count` elements of the plan's memory type, which own nothing yet.
         unsafe {
@@ -295,6 +314,28 @@ impl Copier {
         let plan = values.write_plan(&copy.ty)?;
         // SAFETY: the plan is for these elements.
         copy.write(&region, unsafe { Source::new(&plan, values.bytes().as_ptr(), count) }?, values.layout())
+    }
+
+    fn copy_flat(
+        &mut self,
+        file: &Arc<OpenFile>,
+        (original, copy): (DatasetRef, DatasetRef),
+        region: &Region,
+        count: usize,
+    ) -> Result<()> {
+        let (ty, mut bytes) = (&*original.ty, zeroed(count, original.ty.size)?);
+        // SAFETY: `bytes` has room for the elements, which own nothing.
+        unsafe {
+            original.read(region, &ReadPlan::verbatim(ty, ty)?, Memory::dense(bytes.as_mut_ptr(), count))
+        }?;
+        if ty.has_addresses() && !self.keeps_targets(file) {
+            update_addresses(ty, &mut bytes, file.store.sizes(), |target| {
+                self.target_copy(file, target, true)
+            })?;
+        }
+        let plan = WritePlan::verbatim(ty, &copy.ty)?;
+        // SAFETY: the plan is for these elements.
+        copy.write(region, unsafe { Source::new(&plan, bytes.as_ptr(), count) }?, ty)
     }
 
     /// Turns elements as `file` stores them into elements as the destination does.
@@ -316,7 +357,7 @@ impl Copier {
 
     /// Points references at copies. In the same file, and unless asked, they keep their targets.
     fn redirect(&mut self, file: &Arc<OpenFile>, values: &mut Buffer, may_expand: bool) -> Result<()> {
-        if Arc::ptr_eq(file, &self.to) && !self.options.expand_references {
+        if self.keeps_targets(file) {
             return Ok(());
         }
         let mut result = Ok(());

@@ -13,6 +13,7 @@ mod limits;
 mod lists;
 mod loops;
 mod mapped;
+mod references;
 mod reopened;
 mod selections;
 mod small;

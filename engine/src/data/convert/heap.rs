@@ -247,7 +247,7 @@ pub(super) fn for_each_slot(
 ) -> Result<()> {
     (0..len / ty.size).map(|index| start + index * ty.size).try_for_each(|at| match &ty.class {
         Class::Compound(members) => {
-            let mut members = members.iter().filter(|member| member.ty.uses_heap());
+            let mut members = members.iter().filter(|member| member.ty.has_addresses());
             members
                 .try_for_each(|member| for_each_slot(&member.ty, (at + member.offset, member.ty.size), visit))
         }

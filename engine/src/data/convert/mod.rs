@@ -27,7 +27,7 @@ use heap::Context;
 pub(crate) use heap::{
     HeapReader, HeapWriter, copy_heap_objects, free_heap_objects, visit_heap_objects, zeroed,
 };
-pub(crate) use pointers::{Content, HeapUse, Pointer, for_each_pointer};
+pub(crate) use pointers::{Content, HeapUse, Pointer, for_each_pointer, update_addresses};
 use program::Program;
 
 use crate::Result;

@@ -1,10 +1,10 @@
 //! What stored elements lead to, whether or not they own it.
 
-use super::heap::{Stored, decode_address, decode_id, for_each_slot, owned_object};
+use super::heap::{Stored, decode_address, decode_id, encode_address, for_each_slot, owned_object};
 use crate::Result;
 use crate::format::datatype::{Class, ReferenceForm, Type};
 use crate::format::reference::{Head, Part, Reference, is_inline};
-use crate::format::{HeapId, Sizes};
+use crate::format::{Address, HeapId, Sizes};
 
 pub(crate) enum Pointer<'t> {
     /// A reference that is all in its element.
@@ -40,6 +40,26 @@ pub(crate) fn for_each_pointer(
     })
 }
 
+/// Points the object references in stored elements that [use no heap](Type::uses_heap) where `update` says, or nowhere.
+pub(crate) fn update_addresses(
+    ty: &Type,
+    elements: &mut [u8],
+    sizes: Sizes,
+    mut update: impl FnMut(Address) -> Result<Option<Address>>,
+) -> Result<()> {
+    for_each_slot(ty, (0, elements.len()), &mut |ty, at| {
+        let slot = &mut elements[at..][..ty.size];
+        let new = object_in(slot, sizes).map(&mut update).transpose()?.flatten();
+        encode_address(new.unwrap_or(Address(0)), slot);
+        Ok(())
+    })
+}
+
+#[inline]
+fn object_in(slot: &[u8], sizes: Sizes) -> Option<Address> {
+    decode_address(&slot[..sizes.offset().min(slot.len())]).get().filter(|it| it.0 != 0)
+}
+
 fn pointer<'t>(ty: &'t Type, slot: &[u8], sizes: Sizes) -> Option<Pointer<'t>> {
     let heap = |id, len, content| Some(Pointer::Heap(HeapUse { id, len, content }));
     if let Some((Stored { len, id }, size)) = owned_object(ty, slot) {
@@ -55,9 +75,7 @@ fn pointer<'t>(ty: &'t Type, slot: &[u8], sizes: Sizes) -> Option<Pointer<'t>> {
             heap(decode_id(slot.get(..sizes.offset() + 4)?)?, None, Some(Content::OldRegion))
         }
         Class::Reference(ReferenceForm::Object) => {
-            let address =
-                decode_address(&slot[..sizes.offset().min(slot.len())]).get().filter(|it| it.0 != 0)?;
-            Some(Pointer::Reference(Ok(Reference::new(address, Part::Object))))
+            Some(Pointer::Reference(Ok(Reference::new(object_in(slot, sizes)?, Part::Object))))
         }
         Class::Reference(ReferenceForm::Revised) => {
             let (head, body) = slot.split_first_chunk().filter(|(head, _)| is_inline(**head))?;
