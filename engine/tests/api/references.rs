@@ -25,7 +25,7 @@ fn with_address_width(sizeof_addr: Sizeof) -> Result<File> {
 fn tables(file: &File) -> Result<()> {
     ["top/inside", "outside"].into_iter().try_for_each(|name| file.create_group(name).map(drop))?;
     let targets = [file.reference("top/inside")?, file.reference("outside")?];
-    let rows = Vec::from_iter((0..50).map(|number| Row { number, targets: targets.clone() }));
+    let rows = Vec::from_iter((0..50).map(|number| Row { number, targets }));
     file.new_dataset_builder().with_data(&rows).create("top/contiguous")?;
     file.new_dataset_builder().with_data(&rows).chunk(16).shuffle().create("top/chunked").map(drop)
 }
