@@ -88,7 +88,10 @@ impl Store {
             let mut header =
                 FreeSpaceHeader::new(Client::File, 63, self.sizes.max_length().min(i64::MAX as u64));
             header.set_totals(count + MOST_NEW_SECTIONS, 0);
-            header.list_space = Length(header.list_len_with(count + MOST_NEW_SECTIONS, self.sizes));
+            let len = header.list_len_with(count + MOST_NEW_SECTIONS, self.sizes);
+            // A list that grew a little would not fit where an earlier one was, and start a page at each close.
+            let page = self.allocator.lock().page_len();
+            header.list_space = Length(page.map_or(len, |page| len.next_power_of_two().min(page).max(len)));
             info.managers[slot] = self.allocate_alone(header.image_len(self.sizes) as u64)?;
             header.list = self.allocate_alone(header.list_space.0)?;
             headers[slot] = Some(header);

@@ -134,27 +134,45 @@ impl Update {
     }
 }
 
+/// The longest that the file is if it is closed after each round, and if it is only flushed.
+fn longest_closed_and_flushed(update: &Update, settings: Settings) -> Result<(u64, u64)> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("updated.h5");
+    let closed = update.longest(settings, &path)?;
+    let file = settings.builder().create(&path)?;
+    let mut flushed = 0;
+    for round in 0..update.rounds {
+        (update.apply)(&file, round)?;
+        file.flush()?;
+        flushed = flushed.max(file.size());
+    }
+    Ok((closed, flushed))
+}
+
 #[test]
 fn closing_between_updates_costs_no_more_than_flushing() -> Result<()> {
-    let folder = tempfile::tempdir()?;
     for (low_bound, strategy) in [(0, 0), (1, 0), (2, 1), (3, 2), (5, 3)] {
         let settings = Settings { low_bound, strategy, ..Settings::default() };
+        // Without managers, the first close forgets the ends of two pages.
+        let forgotten = if strategy == 3 { 2 * 4096 } else { 0 };
         for update in &UPDATES {
-            let path = folder.path().join(format!("{}-{low_bound}.h5", update.name));
-            let reopened = update.longest(settings, &path)?;
-            let file = settings.builder().create(&path)?;
-            let mut flushed = 0;
-            for round in 0..update.rounds {
-                (update.apply)(&file, round)?;
-                file.flush()?;
-                flushed = flushed.max(file.size());
-            }
+            let (closed, flushed) = longest_closed_and_flushed(update, settings)?;
             assert!(
-                reopened <= flushed + 2 * update.rewrites.max(4096),
-                "{path:?}: {reopened} against {flushed}"
+                closed <= flushed + forgotten + 2 * update.rewrites.max(4096),
+                "{} with bound {low_bound}: {closed} against {flushed}",
+                update.name
             );
         }
     }
+    Ok(())
+}
+
+#[test]
+fn a_growing_list_of_free_space_does_not_take_a_page_at_each_close() -> Result<()> {
+    let update = UPDATES.into_iter().find(|it| it.name == "add_small_dataset").expect("an update");
+    let settings = Settings { low_bound: 3, strategy: 2, ..Settings::default() };
+    let (closed, flushed) = longest_closed_and_flushed(&Update { rounds: 1000, ..update }, settings)?;
+    assert!(closed <= flushed + 2 * 4096, "{closed} against {flushed}");
     Ok(())
 }
 
