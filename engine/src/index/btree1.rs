@@ -174,9 +174,14 @@ impl<'a> Tree<'a> {
 
     fn split(&self, address: Address, node: &mut Node, changed: usize) -> Result<Option<(Vec<u8>, Address)>> {
         let count = node.children.len();
-        // A tree that grows at its end leaves its nodes nearly full.
-        let appending = node.right.is_none() && changed + 2 >= count;
-        let mut upper = node.split_off(if appending { count - count.div_ceil(10) } else { count / 2 });
+        // A tree that grows at one end leaves its nodes nearly full.
+        let mut upper = node.split_off(if node.right.is_none() && changed + 2 >= count {
+            count - count.div_ceil(10)
+        } else if node.left.is_none() && changed == 0 {
+            count.div_ceil(10)
+        } else {
+            count / 2
+        });
         let middle = upper.key(0).to_vec();
         let allocate =
             || self.scope.allocate(node.image_len(self.scope.sizes()) as u64, Kind::BTree1.flavor());

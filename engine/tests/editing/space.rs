@@ -196,3 +196,20 @@ fn records_that_come_in_order_fill_their_nodes() -> Result<()> {
     assert_eq!(count_of(&file, Kind::BTree2Leaf)?, 100);
     Ok(())
 }
+
+#[test]
+fn chunks_that_come_in_either_order_fill_their_nodes() -> Result<()> {
+    let path = tempfile::NamedTempFile::new()?.into_temp_path();
+    for order in [Vec::from_iter(0..1000), Vec::from_iter((0..1000).rev())] {
+        let file = Settings { low_bound: 0, ..Settings::default() }.builder().create(&path)?;
+        let data = file.new_dataset::<u16>().shape(1000).chunk(1).create("data")?;
+        for at in order {
+            data.write_slice(&[at as u16], at..at + 1)?;
+            file.flush()?;
+        }
+        assert_eq!(data.read_raw::<u16>()?, Vec::from_iter(0..1000));
+        // A node has room for 64 chunks, so half-empty ones would be over 30.
+        assert!(count_of(&file, Kind::BTree1Chunks)? <= 20);
+    }
+    Ok(())
+}
