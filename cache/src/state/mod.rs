@@ -55,7 +55,7 @@ impl Stats {
 impl State {
     pub fn new(backing: Arc<dyn Backing>) -> Self {
         Self {
-            table: Table::new(),
+            table: Table::default(),
             sizing: Sizing::new(),
             sinks: Sinks::default(),
             stats: Stats::default(),

@@ -35,7 +35,7 @@ impl State {
                 return Some(slot.key.address);
             }
             self.stats.entries_skipped += 1;
-            self.table.park_oldest();
+            self.table.park(slot.key.address);
         }
     }
 

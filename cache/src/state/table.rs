@@ -4,8 +4,8 @@ use std::any::TypeId;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lru::LruCache;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use lru_slab::LruSlab;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{Entry, Error, Key, Result};
@@ -59,68 +59,78 @@ impl Slot {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Table {
-    recent: LruCache<u64, Slot, FxBuildHasher>,
+    recent: LruSlab<Slot>,
+    /// Where each address is in `recent`.
+    places: FxHashMap<u64, u32>,
+    /// The last of those that was looked up. Most uses of an entry follow another, and so need no hashing.
+    last: Option<(u64, u32)>,
     /// Entries that had to stay when their turn came. Setting them aside keeps eviction from passing over
     /// them again and again.
     parked: FxHashMap<u64, Slot>,
 }
 
 impl Table {
-    pub fn new() -> Self {
-        Self { recent: LruCache::unbounded_with_hasher(FxBuildHasher), parked: FxHashMap::default() }
-    }
-
+    /// No entry has its address.
+    #[inline]
     pub fn add(&mut self, slot: Slot) {
-        self.recent.put(slot.key.address, slot);
+        let (address, place) = (slot.key.address, self.recent.insert(slot));
+        self.places.insert(address, place);
+        self.last = Some((address, place));
     }
 
+    #[inline]
     pub fn take(&mut self, address: u64) -> Option<Slot> {
-        self.recent.pop(&address).or_else(|| self.parked.remove(&address))
+        self.last.take_if(|last| last.0 == address);
+        match self.places.remove(&address) {
+            Some(place) => Some(self.recent.remove(place)),
+            None => self.parked.remove(&address),
+        }
+    }
+
+    #[inline(always)]
+    fn place_of(&mut self, address: u64) -> Option<u32> {
+        if self.last.is_none_or(|last| last.0 != address) {
+            self.last = Some((address, *self.places.get(&address)?));
+        }
+        self.last.map(|(_, place)| place)
     }
 
     /// Finds an entry and makes it the most recent.
     #[inline(always)]
     pub fn touch(&mut self, address: u64) -> Option<&mut Slot> {
-        if self.is_newest(address) {
-            return self.newest();
+        match self.place_of(address) {
+            Some(place) => Some(self.recent.get_mut(place)),
+            None => self.parked.get_mut(&address),
         }
-        self.recent.get_mut(&address).or_else(|| self.parked.get_mut(&address))
-    }
-
-    /// Most uses of an entry follow another, and so need no hashing.
-    #[inline]
-    fn is_newest(&self, address: u64) -> bool {
-        self.recent.peek_mru().is_some_and(|(&newest, _)| newest == address)
     }
 
     #[inline]
-    fn newest(&mut self) -> Option<&mut Slot> {
-        self.recent.iter_mut().next().map(|(_, slot)| slot)
-    }
-
     pub fn peek(&self, address: u64) -> Option<&Slot> {
-        self.recent.peek(&address).or_else(|| self.parked.get(&address))
+        self.places.get(&address).map(|&place| self.recent.peek(place)).or_else(|| self.parked.get(&address))
     }
 
     #[inline]
     pub fn peek_mut(&mut self, address: u64) -> Option<&mut Slot> {
-        if self.is_newest(address) {
-            return self.newest();
+        match self.place_of(address) {
+            Some(place) => Some(self.recent.peek_mut(place)),
+            None => self.parked.get_mut(&address),
         }
-        self.recent.peek_mut(&address).or_else(|| self.parked.get_mut(&address))
     }
 
+    #[inline]
     pub fn require(&mut self, address: u64) -> Result<&mut Slot> {
-        self.peek_mut(address).ok_or(Error::Absent(address))
+        self.peek_mut(address).ok_or_else(|| Error::Absent(address))
     }
 
     pub fn oldest(&self) -> Option<&Slot> {
-        self.recent.peek_lru().map(|(_, slot)| slot)
+        self.recent.lru().map(|place| self.recent.peek(place))
     }
 
-    pub fn park_oldest(&mut self) {
-        self.parked.extend(self.recent.pop_lru());
+    pub fn park(&mut self, address: u64) {
+        let slot = self.take(address);
+        self.parked.extend(slot.map(|slot| (address, slot)));
     }
 
     /// To be called whenever one of the reasons for an entry to stay has gone.

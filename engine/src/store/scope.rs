@@ -12,7 +12,7 @@ use h5glass_vfd::{Cause, Flavor, Label, Notice};
 use super::kind::Content;
 use super::{Kind, Store};
 use crate::format::{Address, Sizes, Structure};
-use crate::{Result, limits};
+use crate::{Result, filter, limits};
 
 /// The most zeros to write at a time.
 const ZEROS_LEN: u64 = 1 << 20;
@@ -258,12 +258,12 @@ impl<'a> Scope<'a> {
         self.device.read_batch(parts, self.label(Flavor::Draw, cause))
     }
 
-    /// The bytes at each address and length, read for the program in one batch.
+    /// The bytes at each address and length, read for the program in one batch. They go to buffers that were recycled.
     pub fn read_raw_vecs(
         self,
         extents: impl Iterator<Item = (Address, u64)> + Clone,
     ) -> Result<Vec<Vec<u8>>> {
-        let mut all = vec![Vec::new(); extents.clone().count()];
+        let mut all = Vec::from_iter(extents.clone().map(|(_, len)| filter::spare(len as usize)));
         let mut parts = Vec::with_capacity(all.len());
         for (bytes, (address, len)) in all.iter_mut().zip(extents.clone()) {
             let len = limits::reserve(bytes, len)?;
