@@ -67,6 +67,7 @@ fn sorted(
         is_reversed: iteration_order == IterationOrder::Decreasing,
     };
     sorting.apply(header, &mut links)?;
+    group::listed(header, &links);
     file.listed(header.scope.owner, sorting, &links);
     Ok(links.into_iter().map(Link::from).collect())
 }

@@ -136,6 +136,16 @@ pub(crate) fn target(header: &Header, name: &[u8]) -> Result<Option<Target>> {
     Ok(target)
 }
 
+/// Hears that the program is given `links`, which it may then follow in their order.
+pub(crate) fn listed(header: &Header, links: &[Link]) {
+    if !is_compact(header) && !links.is_empty() {
+        header.scope.note_listed_links(links.iter().filter_map(|link| match link.target {
+            Target::Hard(address) => Some((&link.name[..], address)),
+            _ => None,
+        }));
+    }
+}
+
 /// Whether it has links in its header, where they are found as quickly as among the known ones.
 #[inline]
 fn is_compact(header: &Header) -> bool {

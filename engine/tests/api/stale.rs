@@ -116,3 +116,41 @@ fn a_name_in_a_large_group_leads_where_its_link_does_now() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn listed_names_lead_where_their_links_do_now_without_a_search() -> Result<()> {
+    const COUNT: u64 = 300;
+    for low in [LibraryVersion::Earliest, LibraryVersion::V110] {
+        let file = File::with_options()
+            .with_fapl(|it| it.core_filebacked(false).libver_bounds(low, LibraryVersion::V200))
+            .create("listed")?;
+        let group = file.create_group("large")?;
+        let add = |name: &str, value: u64| group.new_dataset::<u64>().create(name)?.write_scalar(&value);
+        let value = |name: &str| group.dataset(name)?.read_scalar::<u64>();
+        (0..COUNT).try_for_each(|number| add(&number.to_string(), number))?;
+        let look_ups = |names: &mut dyn Iterator<Item = &String>| {
+            let before = file.cache_stats().total.read_protects;
+            names.for_each(|name| assert_eq!(value(name).ok(), name.parse().ok()));
+            file.cache_stats().total.read_protects - before
+        };
+        let names = group.member_names()?;
+        let (backwards, forwards) =
+            (look_ups(&mut names.iter().rev().step_by(3)), look_ups(&mut names.iter().step_by(3)));
+        assert!(2 * forwards < backwards, "{forwards} and {backwards}");
+
+        let names = group.member_names()?;
+        group.unlink(&names[0])?;
+        group.relink(&names[2], &names[0])?;
+        add(&names[2], COUNT)?;
+        assert_eq!((value(&names[0]).ok(), value(&names[2])?), (names[2].parse().ok(), COUNT));
+
+        let (names, first) = (group.member_names()?, group.loc_info()?.token);
+        drop(group);
+        file.unlink("large")?;
+        let mut groups = (0..10 * COUNT).map(|number| file.create_group(&number.to_string()).unwrap());
+        let second =
+            groups.find(|it| it.loc_info().unwrap().token == first).expect("its space is used again");
+        assert_eq!(second.dataset(&names[0]).unwrap_err().kind(), ErrorKind::NotFound);
+    }
+    Ok(())
+}
