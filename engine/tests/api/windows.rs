@@ -1,5 +1,6 @@
 //! Parts of unfiltered datasets on disk. How they are read depends on the lengths of their rows and gaps.
 
+use h5glass::plist::file_access::LibraryVersion;
 use h5glass::{File, Result};
 use ndarray::{Array3, s};
 use proptest::prelude::*;
@@ -68,6 +69,44 @@ fn chunks_that_share_a_remembered_place_are_told_apart() -> Result<()> {
             let window = s![call % 3, y..y + 3, x..x + 9];
             assert!(dataset.read_slice_2d::<u64, _>(window)? == values.slice(window), "{window:?}");
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn many_small_reads_find_all_chunks_at_once_and_fail_only_where_the_index_is_damaged() -> Result<()> {
+    const SIDE: usize = 60;
+    let value = |y: usize, x: usize| if y % 7 == 3 { 0 } else { (1 + y * SIDE + x) as u32 };
+    for (low, leaf) in [(LibraryVersion::Earliest, &b"TREE\x01\0"[..]), (LibraryVersion::V110, b"BTLF")] {
+        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        let file =
+            File::with_options().with_fapl(|it| it.libver_bounds(low, LibraryVersion::V200)).create(&path)?;
+        let dataset = file.new_dataset::<u32>().chunk((1, 1)).shape((SIDE.., SIDE..)).create("d")?;
+        for y in (0..SIDE).filter(|&y| value(y, 0) > 0) {
+            dataset.write_slice(&Vec::from_iter((0..SIDE).map(|x| value(y, x))), s![y, ..])?;
+        }
+        drop((dataset, file));
+        let failures_and_look_ups = || {
+            let (file, mut failures) = (File::open(&path)?, 0);
+            let dataset = file.dataset("d")?;
+            for (y, x) in
+                (0..SIDE * SIDE).map(|call| call * 1013 % (SIDE * SIDE)).map(|at| (at / SIDE, at % SIDE))
+            {
+                match dataset.read_slice_1d::<u32, _>(s![y, x..=x]) {
+                    Ok(read) => assert_eq!(read[0], value(y, x)),
+                    Err(_) => failures += 1,
+                }
+            }
+            Ok::<_, h5glass::Error>((failures, file.cache_stats().total.read_protects as usize))
+        };
+        let (failures, look_ups) = failures_and_look_ups()?;
+        assert!(failures == 0 && look_ups < SIDE * SIDE, "{failures} failures, {look_ups} look-ups");
+
+        let mut bytes = std::fs::read(&path)?;
+        let at = bytes.windows(leaf.len()).position(|start| start == leaf).unwrap();
+        bytes[at] = b'?';
+        std::fs::write(&path, bytes)?;
+        assert!((1..SIDE * SIDE / 10).contains(&failures_and_look_ups()?.0));
     }
     Ok(())
 }

@@ -5,6 +5,8 @@ use crate::format::Address;
 
 /// The memory pays only after so many look-ups.
 const PATIENCE: u32 = 256;
+/// A look-up in a tree takes as long as a walk does for more chunks than this.
+const WALKED_PER_LOOK_UP: u64 = 16;
 const MOST_PLACES: u64 = 1 << 14;
 
 /// Each chunk has one place, by its number in the grid's row-major order.
@@ -39,6 +41,19 @@ impl Places {
         let place = self.place_of(number);
         if let Some(known) = self.known.get_mut(place) {
             *known = (number, stored);
+        }
+    }
+
+    /// Whether it has places for all `count` chunks, and the look-ups have just come to cost as much as finding all would.
+    pub fn is_due_for_all(&self, count: u64) -> bool {
+        count <= self.known.len() as u64
+            && u64::from(self.look_ups) == (count / WALKED_PER_LOOK_UP).max(PATIENCE.into())
+    }
+
+    /// Notes what a walk has met, unless it is known. There is a place for each chunk.
+    pub fn complete(&mut self, number: u64, stored: StoredChunk) {
+        if self.get(number).is_none() {
+            self.known[number as usize] = (number, stored);
         }
     }
 }

@@ -13,8 +13,10 @@ use super::super::reads::{self, Reads};
 use super::super::sieve::{InFile, MAX_GAP};
 use super::super::{DatasetRef, threads};
 use super::ahead::DISTANT_BATCH;
+use super::places::Places;
 use super::{Chunks, StoredChunk};
 use crate::format::dataspace::product;
+use crate::format::layout::IndexKind;
 use crate::format::{Address, Dims, Space};
 use crate::store::Scope;
 use crate::{Result, filter, limits};
@@ -30,6 +32,9 @@ pub(super) struct Task<'a> {
     pub stored: Option<StoredChunk>,
 }
 
+/// A small box lies in no more chunks of a table.
+type Tasks<'a> = SmallVec<[Task<'a>; 4]>;
+
 impl Task<'_> {
     /// Into tasks of about `most` elements.
     fn split(self, most: u64) -> impl Iterator<Item = Self> {
@@ -44,7 +49,7 @@ fn stays_as_it_is(scope: Scope) -> bool {
 
 impl Chunks {
     pub fn read(&self, dataset: DatasetRef, space: &Space, plan: &Plan, sink: Sink) -> Result<()> {
-        let (mut worker, mut tasks) = (Worker::new(dataset.scope), Vec::new());
+        let (mut worker, mut tasks) = (Worker::new(dataset.scope), Tasks::new());
         dataset.check_no_held_writes()?;
         let uses_cache =
             (self.chain.is_some() || !self.cache.lock().is_empty()) && !dataset.scope.writers().act_alike();
@@ -69,7 +74,7 @@ impl Chunks {
         &self,
         dataset: DatasetRef,
         space: &Space,
-        tasks: &mut Vec<Task>,
+        tasks: &mut Tasks,
         sink: Sink,
         worker: &mut Worker,
     ) -> Result<()> {
@@ -139,10 +144,32 @@ impl Chunks {
         for task in tasks.iter_mut().filter(|task| task.stored.is_none()) {
             task.stored = finder.get(&task.chunk)?;
             if let Some(((grid, count), stored)) = numbering.zip(task.stored) {
-                self.places.lock().add(number(grid, task), stored, count, dataset.access.cache_bytes);
+                let mut places = self.places.lock();
+                places.add(number(grid, task), stored, count, dataset.access.cache_bytes);
+                if places.is_due_for_all(count) {
+                    self.find_all_places(scope, grid, &mut places);
+                }
             }
         }
         Ok(())
+    }
+
+    /// The program has not asked for these chunks, so neither their damage nor the work for them may fail its call.
+    #[cold]
+    fn find_all_places(&self, scope: Scope, grid: &[u64], places: &mut Places) {
+        if scope.is_distant()
+            || !matches!(self.index.chunking.index, IndexKind::BTree1 | IndexKind::BTree2 { .. })
+        {
+            return;
+        }
+        let note = &mut |chunk: &[u64], stored| {
+            if chunk.iter().zip(grid).any(|(at, count)| at >= count) {
+                return Err(corrupt!("a chunk lies outside the dataset"));
+            }
+            places.complete(offset_in(grid, chunk.iter().copied()), stored);
+            Ok(())
+        };
+        _ = scope.limits().enforce(|| self.index.walk(scope, note, &mut |_, _, _| Ok(())));
     }
 
     /// Reads chunks that are together worth one batch of requests.

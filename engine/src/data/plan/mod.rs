@@ -283,17 +283,17 @@ impl Plan {
         };
         let (mut chunk, mut origin) = (Dims::from_elem(0, lines.len()), Dims::from_elem(0, lines.len()));
         let mut places: SmallVec<[Range<u64>; 4]> = SmallVec::from_elem(0..0, lines.len());
-        let mut moved = 0;
+        let (lines, origin, places, mut moved) = (&lines[..], &mut origin[..], &mut places[..], 0);
         loop {
-            for axis in moved..lines.len() {
+            for (axis, number) in chunk.iter_mut().enumerate().skip(moved) {
                 let first = if axis == moved { places[axis].end } else { 0 };
-                chunk[axis] = lines[axis].coordinate(first) / shape[axis];
-                origin[axis] = chunk[axis] * shape[axis];
+                *number = lines[axis].coordinate(first) / shape[axis];
+                origin[axis] = *number * shape[axis];
                 places[axis] = first..lines[axis].rank(origin[axis].saturating_add(shape[axis]));
             }
             let mut copy = SmallVec::new();
             places.iter().for_each(|range| copy.push(range.clone()));
-            visit(&chunk, Part::Regular { lines, places: copy, origin: Dims::from_slice(&origin), shape })?;
+            visit(&chunk, Part::Regular { lines, places: copy, origin: Dims::from_slice(origin), shape })?;
             match (0..lines.len()).rfind(|&axis| places[axis].end < lines[axis].total) {
                 Some(axis) => moved = axis,
                 None => return Ok(()),
