@@ -137,10 +137,12 @@ impl Default for Config {
     }
 }
 
+#[inline(always)]
 fn within<T: PartialOrd + Debug>(name: &str, value: T, range: impl RangeBounds<T> + Debug) -> Result<()> {
     require(range.contains(&value), || format!("{name} is {value:?}, outside {range:?}"))
 }
 
+#[inline(always)]
 fn require(condition: bool, problem: impl FnOnce() -> String) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::Config(problem())) }
 }

@@ -88,13 +88,19 @@ impl<'a> Decoder<'a> {
     pub fn address(&mut self, sizes: Sizes) -> Result<Address> {
         Ok(match sizes.offset() {
             8 => Address(self.u64()?),
-            width => Address::from_field(self.uint(width)?, width),
+            width => Address::from_field(self.rare_uint(width)?, width),
         })
     }
 
     #[inline]
     pub fn length(&mut self, sizes: Sizes) -> Result<u64> {
-        if sizes.length() == 8 { self.u64() } else { self.uint(sizes.length()) }
+        if sizes.length() == 8 { self.u64() } else { self.rare_uint(sizes.length()) }
+    }
+
+    /// It is apart so that its callers are short enough to be inlined.
+    #[cold]
+    fn rare_uint(&mut self, width: usize) -> Result<u64> {
+        self.uint(width)
     }
 
     /// Takes text and its terminating NUL, and returns the text.

@@ -28,12 +28,17 @@ fn header_len(sizes: Sizes) -> usize {
     (8 + sizes.length()).next_multiple_of(8)
 }
 
+/// A narrower length is followed by zeros.
+#[inline]
+fn put_header(head: u64, len: usize, header_len: usize, out: &mut Vec<u8>) {
+    out.u64(head).u64(len as u64).zeros(header_len - 16);
+}
+
 impl Collection {
     pub fn new(len: usize, sizes: Sizes) -> Self {
         let mut collection = Self::without_bytes(len, sizes);
-        let mut bytes = Vec::with_capacity(len + 8);
-        collection.put_header(u64::from_le_bytes(*b"GCOL\x01\0\0\0"), len, &mut bytes);
-        collection.bytes = bytes;
+        collection.bytes.reserve_exact(len + 8);
+        collection.append_header(u64::from_le_bytes(*b"GCOL\x01\0\0\0"), len);
         collection
     }
 
@@ -42,10 +47,9 @@ impl Collection {
         Self { len, header_len, len_mask, bytes: Vec::new(), objects: vec![None], count: 0, used: header_len }
     }
 
-    /// A narrower length is followed by zeros.
     #[inline]
-    fn put_header(&self, head: u64, len: usize, out: &mut Vec<u8>) {
-        out.bytes([head, len as u64].map(u64::to_le_bytes).as_flattened()).zeros(self.header_len - 16);
+    fn append_header(&mut self, head: u64, len: usize) {
+        put_header(head, len, self.header_len, &mut self.bytes);
     }
 
     /// The least length from `least` on that objects of `len` bytes fill exactly.
@@ -77,6 +81,11 @@ impl Collection {
         Some(&self.bytes[self.range((*self.objects.get(index as usize)?)?)])
     }
 
+    #[inline]
+    pub fn has(&self, index: u32) -> bool {
+        self.objects.get(index as usize).is_some_and(Option::is_some)
+    }
+
     /// The index of each object, and where its bytes are in the image that was decoded.
     pub fn places(&self) -> impl Iterator<Item = (u16, Range<usize>)> {
         self.objects.iter().enumerate().filter_map(|(index, at)| Some((index as u16, self.range((*at)?))))
@@ -97,13 +106,12 @@ impl Collection {
             Some(vacant) => *vacant = at,
             None => self.objects.push(at),
         }
-        let (mut bytes, len) =
-            (std::mem::take(&mut self.bytes), self.header_len + object.len().next_multiple_of(8));
-        let end = bytes.len() + len;
-        self.put_header(index as u64, object.len(), &mut bytes);
+        let len = self.header_len + object.len().next_multiple_of(8);
+        let end = self.bytes.len() + len;
+        self.append_header(index as u64, object.len());
         // Padding by a whole word that is then cut off takes no call.
-        bytes.bytes(object).u64(0).truncate(end);
-        (self.bytes, self.used, self.count) = (bytes, self.used + len, self.count + 1);
+        self.bytes.bytes(object).u64(0).truncate(end);
+        (self.used, self.count) = (self.used + len, self.count + 1);
         index as u32
     }
 
@@ -180,11 +188,13 @@ impl Structure for Collection {
                 at += len;
                 continue;
             }
-            heap.remove(index as u32);
-            if heap.objects.len() <= index {
-                heap.objects.resize(index + 1, None);
+            if index == heap.objects.len() {
+                heap.objects.push(NonZeroUsize::new(at));
+            } else {
+                heap.remove(index as u32);
+                heap.objects.resize(heap.objects.len().max(index + 1), None);
+                heap.objects[index] = NonZeroUsize::new(at);
             }
-            heap.objects[index] = NonZeroUsize::new(at);
             end = start + len.next_multiple_of(8);
             (heap.count, heap.used, at) = (heap.count + 1, heap.used + end - at, end);
         }
@@ -206,7 +216,7 @@ impl Structure for Collection {
             self.pack(out);
         }
         if self.len - self.used >= self.header_len {
-            self.put_header(0, self.len - self.used, out);
+            put_header(0, self.len - self.used, self.header_len, out);
         }
         Seal::None
     }

@@ -63,7 +63,7 @@ impl<'a> GlobalHeap<'a> {
             (_, reading) => {
                 // A writer may have added the object since the collection was fetched.
                 let is_stale = |(at, known): &mut (Address, Ref<Collection>)| {
-                    *at != id.collection || known.object(id.index).is_none()
+                    *at != id.collection || !known.has(id.index)
                 };
                 reading.take_if(is_stale);
                 match reading {

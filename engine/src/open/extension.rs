@@ -90,7 +90,7 @@ pub(super) fn create(
     settings: Settings,
     sinks: Vec<Box<dyn Sink>>,
     spec: &FileSpec,
-) -> Result<Store> {
+) -> Result<Box<Store>> {
     let (sizes, version) = (spec.sizes, spec.superblock_version(settings.bounds)?);
     let superblock = Superblock {
         version,
@@ -159,7 +159,7 @@ pub(super) fn open(
     settings: Settings,
     sinks: Vec<Box<dyn Sink>>,
     writable: bool,
-) -> Result<Store> {
+) -> Result<Box<Store>> {
     let mut store = Store::open(driver, settings, sinks, writable)?;
     let (sizes, mut fan_outs, mut table, mut space, mut info) = (store.sizes(), None, None, None, None);
     if let Some(address) = store.superblock()?.driver_info.get() {

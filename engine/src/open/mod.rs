@@ -94,7 +94,7 @@ pub(crate) struct Opening<'a> {
 }
 
 pub(crate) struct OpenFile {
-    pub store: Store,
+    pub store: Box<Store>,
     pub path: PathBuf,
     pub session: Arc<Session>,
     /// The folder that the file was in when it was opened.

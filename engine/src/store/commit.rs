@@ -246,7 +246,7 @@ impl Store {
         // Making the error anew would take a thirtieth of a small file's open and close.
         static CLOSED: std::sync::LazyLock<crate::Error> =
             std::sync::LazyLock::new(|| invalid!("it is closed"));
-        device.poison.get_or_init(|| CLOSED.clone());
+        device.poison.get_or_init(|| std::borrow::Cow::Borrowed(&CLOSED));
         let (logs, driver) = (self.cache.close_sinks(), device.driver.close());
         result.and(driver.and(logs).map_err(Into::into))
     }

@@ -1,5 +1,6 @@
 //! The driver as the layers above see it: addresses count from the superblock, and reads see the overlay.
 
+use std::borrow::Cow;
 use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -51,7 +52,7 @@ pub(super) struct Device {
     pub holds_raw: AtomicBool,
     /// The overlay's size, where every call can look without a lock.
     pub overlay_len: AtomicUsize,
-    pub poison: OnceLock<Error>,
+    pub poison: OnceLock<Cow<'static, Error>>,
     /// For a SWMR reader, the trailer of the redo record that the overlay holds, and where it ends.
     pub followed: Mutex<Option<(Trailer, u64)>>,
 }
@@ -296,13 +297,15 @@ impl Device {
     #[inline]
     pub fn check_poison(&self) -> Result<()> {
         match self.poison.get() {
-            Some(cause) => Err(cause.clone().within("the file stays as last committed and cannot be used")),
+            Some(cause) => {
+                Err(Error::clone(cause).within("the file stays as last committed and cannot be used"))
+            }
             None => Ok(()),
         }
     }
 
     pub fn poisoned_by(&self, error: Error) -> Error {
-        self.poison.get_or_init(|| error.clone());
+        self.poison.get_or_init(|| Cow::Owned(error.clone()));
         error
     }
 }

@@ -53,14 +53,15 @@ impl Store {
         settings: Settings,
         writable: bool,
         sinks: Vec<Box<dyn Sink>>,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         device.follows = !settings.writers.is_leader();
         device.prefetch = settings.prefetch.clone();
         device.batch_len = device.prefetch.as_ref().map_or(device.batch_len, |it| it.batch_len());
         let device = Arc::new(device);
         let cache = Cache::with_sinks(settings.cache, device.clone(), sinks)?;
         cache.set_resists_scans(settings.cache_resists_scans);
-        Ok(Self {
+        // It has several KiB, which each caller would copy.
+        Ok(Box::new(Self {
             cache,
             allocator: Allocator::new(SpaceInfo::default(), settings.placement, 0, 0).into(),
             device,
@@ -85,7 +86,7 @@ impl Store {
             pending: Default::default(),
             last_written: Default::default(),
             slack: Default::default(),
-        })
+        }))
     }
 
     /// Starts an empty file with `superblock`, whose root the caller has yet to create.
@@ -95,7 +96,7 @@ impl Store {
         sinks: Vec<Box<dyn Sink>>,
         superblock: Superblock,
         info: SpaceInfo,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         if driver.len()? > 0 {
             driver.set_len(0)?;
         }
@@ -115,7 +116,7 @@ impl Store {
         settings: Settings,
         sinks: Vec<Box<dyn Sink>>,
         writable: bool,
-    ) -> Result<Self> {
+    ) -> Result<Box<Self>> {
         let len = driver.len()?;
         let base = find_superblock(&*driver, len)?;
         let device = Device::new(driver, base, len, settings.swmr_read);
@@ -186,7 +187,8 @@ impl Store {
     pub fn set_space_info(&mut self, info: SpaceInfo) {
         let last_address = Sizes { length: self.sizes.offset, ..self.sizes }.max_length().min(1 << 63) - 1;
         let limit = last_address.saturating_sub(self.base());
-        self.allocator = Allocator::new(info, self.settings.placement, self.end(), limit).into();
+        let (end, allocator) = (self.end(), self.allocator.get_mut());
+        (allocator.info, allocator.end, allocator.limit) = (info, end, limit);
     }
 
     pub fn space_info(&self) -> SpaceInfo {

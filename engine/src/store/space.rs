@@ -45,7 +45,7 @@ pub(super) struct Allocator {
     placement: Placement,
     /// The end of allocation.
     pub end: u64,
-    limit: u64,
+    pub limit: u64,
     /// In a paged file, whole pages only.
     pub free: FreeList,
     /// In a paged file, the free parts of pages, by usage.

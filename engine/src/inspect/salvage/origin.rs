@@ -23,7 +23,7 @@ const USUAL_EXTENSION: Address = Address(48);
 const MOST_PADDING: u64 = 16;
 
 pub(super) struct Origin {
-    pub store: Store,
+    pub store: Box<Store>,
     pub superblock: Superblock,
     pub is_guessed: bool,
     /// The message that leads to the shared messages.

@@ -36,7 +36,7 @@ impl Patches {
     }
 
     /// The store also shows what a redo record or a cache image holds.
-    pub fn over_store(self, store: Store) -> View {
+    pub fn over_store(self, store: Box<Store>) -> View {
         let (base, end) = (store.base(), store.end());
         let below = Box::new(move |at: u64, buffer: &mut [u8], label| {
             let (before, rest) =
