@@ -150,14 +150,15 @@ impl Collection {
 }
 
 impl Structure for Collection {
-    type Args = ();
+    /// How long it is likely to be, or 0.
+    type Args = usize;
     const GUESSES_LEN: bool = true;
 
-    fn first_len((): (), _: Sizes) -> u64 {
-        MIN_COLLECTION_LEN as u64
+    fn first_len(likely: usize, _: Sizes) -> u64 {
+        likely.max(MIN_COLLECTION_LEN) as u64
     }
 
-    fn full_len(first: &[u8], (): (), sizes: Sizes) -> Result<u64> {
+    fn full_len(first: &[u8], _: usize, sizes: Sizes) -> Result<u64> {
         let mut fields = Decoder::new(first);
         fields.signature(b"GCOL")?;
         fields.version(1..=1)?;
@@ -165,11 +166,12 @@ impl Structure for Collection {
         fields.length(sizes)
     }
 
-    fn seal(_: &[u8], (): (), _: Sizes) -> Seal {
+    fn seal(_: &[u8], _: usize, _: Sizes) -> Seal {
         Seal::None
     }
 
-    fn decode(image: Vec<u8>, (): (), sizes: Sizes) -> Result<Self> {
+    fn decode(mut image: Vec<u8>, _: usize, sizes: Sizes) -> Result<Self> {
+        image.shrink_to(image.len() + image.len() / 4);
         let mut heap = Self { len: image.len(), bytes: image, ..Self::without_bytes(0, sizes) };
         let (mut at, mut end) = (heap.header_len, heap.header_len);
         while let Some(header) = heap.bytes.get(at..at + heap.header_len) {
@@ -264,7 +266,7 @@ mod tests {
                 kept.settle();
                 let mut image = Vec::new();
                 [&kept, &reread][action as usize % 2].write_image(sizes, &mut image);
-                reread = Collection::decode(image, (), sizes).unwrap();
+                reread = Collection::decode(image, 0, sizes).unwrap();
                 for index in 0..100 {
                     let expected = model.get(&index).map(Vec::as_slice);
                     prop_assert_eq!((kept.object(index), reread.object(index)), (expected, expected));

@@ -248,7 +248,7 @@ fn heaps() {
         "signature='GCOL' version=01 reserved=000000 size=0010 padding=000000000000
          index=0200 references=0000 reserved=00000000 size=0500 padding=000000000000 data='alpha' padding=000000
          index=0000 references=0000 reserved=00000000 free_size=d80f",
-        (),
+        0,
     );
     assert_eq!((global.object(1), global.object(2), global.room()), (None, Some(&b"alpha"[..]), Some(4040)));
 

@@ -1,15 +1,17 @@
 //! The global heap: variable-length data, in collections that all objects of a file share.
 
-use crate::Result;
 use crate::format::global_heap::{Collection, MIN_COLLECTION_LEN};
 use crate::format::{Address, HeapId, Structure};
 use crate::store::{Kind, Mut, Ref, Scope};
+use crate::{Result, limits};
 
 /// Each new collection of one transfer is twice as long as the last, up to this.
 const MAX_GROWN_LEN: usize = 64 << 10;
 /// Values that come one to a call get longer collections too, which are quicker to read: a new one may have such a
 /// share of those made since the last commit. One that is part full is then neither much waste nor much to commit again.
 const SHARE_OF_NEW: usize = 16;
+/// An object is alone in its collection unless so many like it fit, since the room for one may go unused.
+const FEWEST_OBJECTS: usize = 4;
 
 /// A cursor that stays on one collection, since neighbouring elements mostly share theirs.
 ///
@@ -32,7 +34,7 @@ struct Filling<'a> {
 
 impl<'a> Filling<'a> {
     fn open(scope: Scope<'a>, address: Address) -> Result<Self> {
-        let mut entry = scope.modify::<Collection>(Kind::GlobalHeap, address, ())?;
+        let mut entry = scope.modify::<Collection>(Kind::GlobalHeap, address, 0)?;
         Ok(Self { address, collection: std::mem::take(&mut *entry), entry })
     }
 }
@@ -65,10 +67,10 @@ impl<'a> GlobalHeap<'a> {
                 let is_stale = |(at, known): &mut (Address, Ref<Collection>)| {
                     *at != id.collection || !known.has(id.index)
                 };
-                reading.take_if(is_stale);
+                let before = reading.take_if(is_stale).map(|(_, before)| before);
                 match reading {
                     Some((_, collection)) => collection,
-                    None => &reading.insert((id.collection, Self::fetch(self.scope, id)?)).1,
+                    None => &reading.insert((id.collection, Self::fetch(self.scope, id, before)?)).1,
                 }
             }
         };
@@ -76,12 +78,18 @@ impl<'a> GlobalHeap<'a> {
         collection.object(id.index).ok_or_else(missing)
     }
 
-    fn fetch(scope: Scope, id: HeapId) -> Result<Ref<Collection>> {
+    /// A collection is mostly about as long as the one `before` it, and then takes one request. Distant storage has
+    /// been told what to fetch.
+    fn fetch(scope: Scope, id: HeapId, before: Option<Ref<Collection>>) -> Result<Ref<Collection>> {
+        let len = before.filter(|_| !scope.is_distant()).map_or(0, |before| before.image_len(scope.sizes()));
+        let is_worth_guessing = (MIN_COLLECTION_LEN + 1..=2 * MAX_GROWN_LEN).contains(&len)
+            && limits::check_memory(len as u64, 2).is_ok();
+        let likely = if is_worth_guessing { len + len / 8 } else { 0 };
         let _hold = scope.read()?;
-        let collection = scope.get::<Collection>(Kind::GlobalHeap, id.collection, ())?;
+        let collection = scope.get::<Collection>(Kind::GlobalHeap, id.collection, likely)?;
         if collection.object(id.index).is_none() && scope.is_swmr_reader() {
             scope.cache().expunge(id.collection.0)?;
-            return scope.get(Kind::GlobalHeap, id.collection, ());
+            return scope.get(Kind::GlobalHeap, id.collection, likely);
         }
         Ok(collection)
     }
@@ -105,15 +113,7 @@ impl<'a> GlobalHeap<'a> {
         let address = match scope.roomy_collections().take(len) {
             Some(address) => address,
             None => {
-                let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 {
-                    self.next_len.max(scope.new_heap_len() / SHARE_OF_NEW / 8 * 8).min(MAX_GROWN_LEN)
-                } else {
-                    MIN_COLLECTION_LEN
-                };
-                // Room that is left over already shows that no short objects come to use it.
-                let would_waste = len > preferred / 4 && !scope.roomy_collections().is_empty();
-                let least = if would_waste { preferred } else { 0 };
-                let len = Collection::len_filled_by(len, least, sizes).max(preferred);
+                let len = self.len_of_new_collection(len);
                 sizes.check_length(len as u64, "a variable-length value")?;
                 self.next_len = (2 * self.next_len).min(MAX_GROWN_LEN);
                 scope.note_new_heap(len);
@@ -122,6 +122,24 @@ impl<'a> GlobalHeap<'a> {
         };
         self.filling = Some(Filling::open(scope, address)?);
         Ok(())
+    }
+
+    /// For a first object of `len` bytes.
+    fn len_of_new_collection(&self, len: usize) -> usize {
+        let (scope, sizes) = (self.scope, self.scope.sizes());
+        let preferred = if sizes.max_length() > MAX_GROWN_LEN as u64 {
+            self.next_len.max(scope.new_heap_len() / SHARE_OF_NEW / 8 * 8).min(MAX_GROWN_LEN)
+        } else {
+            MIN_COLLECTION_LEN
+        };
+        let alone = Collection::len_filled_by(len, 0, sizes);
+        if alone >= MIN_COLLECTION_LEN.max(preferred / FEWEST_OBJECTS) {
+            return alone;
+        }
+        // Room that is left over already shows that no short objects come to use it.
+        let would_waste = len > preferred / 64 && !scope.roomy_collections().is_empty();
+        // In data that is sorted by length, the next are a little longer.
+        if would_waste { Collection::len_filled_by(len + len / 64, preferred, sizes) } else { preferred }
     }
 
     /// Removes an object if it is there, and its collection if that is then empty.

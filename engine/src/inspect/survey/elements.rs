@@ -29,7 +29,7 @@ pub(super) struct Collections {
 impl Survey<'_> {
     /// Reads a collection. Unless `is_needed`, it is no problem if there is none.
     fn collection(&mut self, address: Address, is_needed: bool) -> Option<Box<[Place]>> {
-        let load = |survey: &mut Self| survey.load::<Collection>(Kind::GlobalHeap, address, ());
+        let load = |survey: &mut Self| survey.load::<Collection>(Kind::GlobalHeap, address, 0);
         let collection = if self.claimed.contains(&(address, Kind::GlobalHeap)) {
             self.peeking(load)?
         } else {
