@@ -92,7 +92,7 @@ impl OpenFile {
         let outcome = outcome.and_then(|()| self.delete_unused_orphans(peers));
         store.count_all_as_written();
         // A rank's own raw I/O goes past the overlay, so raw data must not stay there.
-        let wants_commit = store.is_writable() && (store.overlay_is_large() || store.holds_raw());
+        let wants_commit = store.is_writable() && (store.is_commit_due() || store.holds_raw());
         let agreed = match peers.agree(Step::End(store.state()), outcome.clone(), wants_commit) {
             Ok(true) => {
                 let flushed = self.flush();

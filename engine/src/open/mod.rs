@@ -200,7 +200,7 @@ impl OpenFile {
         // The ranks of a parallel file decide this together, when the call ends.
         if is_outermost
             && result.is_ok()
-            && self.store.overlay_is_large()
+            && self.store.is_commit_due()
             && self.store.writers().may_act_alone()
             && let Some(_drained) = self.store.drain_if_safe()
         {

@@ -19,6 +19,8 @@ use crate::format::{Address, Structure};
 
 /// An overlay larger than this is committed at the end of the current call.
 const MAX_OVERLAY_LEN: usize = 32 << 20;
+/// So are more rewritten chunks than this, or an update of all would double the file.
+const MAX_REPLACED_LEN: u64 = 32 << 20;
 
 /// More appended elements than this go ahead of the record, which would double the cost of writing them.
 const MAX_RECORDED_APPENDS: usize = 64 << 10;
@@ -42,8 +44,11 @@ impl Device {
 }
 
 impl Store {
-    pub fn overlay_is_large(&self) -> bool {
+    /// Whether much memory, or much space of rewritten chunks, waits for a commit.
+    #[inline]
+    pub fn is_commit_due(&self) -> bool {
         self.device.overlay_len.load(Relaxed) > MAX_OVERLAY_LEN
+            || self.pending.replaced_len.load(Relaxed) > MAX_REPLACED_LEN
     }
 
     /// Whether any structure has changed since the file was opened.

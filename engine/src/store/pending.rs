@@ -1,7 +1,7 @@
 //! What the next commit must know of the changes since the last, besides their bytes.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -16,6 +16,8 @@ pub(super) struct Pending {
     shapes: Mutex<FxHashMap<Address, Dims>>,
     spare: Mutex<Spare>,
     new_heap_len: AtomicUsize,
+    /// The bytes of committed chunks that have been written again elsewhere.
+    pub replaced_len: AtomicU64,
 }
 
 /// Where a redo record can go if the disk is full.
@@ -31,6 +33,7 @@ impl Pending {
     pub fn clear(&self) {
         self.is_tied.store(false, Relaxed);
         self.new_heap_len.store(0, Relaxed);
+        self.replaced_len.store(0, Relaxed);
         *self.shapes.lock() = Default::default();
         *self.spare.lock() = Default::default();
     }

@@ -213,3 +213,47 @@ fn chunks_that_come_in_either_order_fill_their_nodes() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn values_that_get_longer_and_longer_lie_close_together() -> Result<()> {
+    for (first, step) in [(2500, 0), (2500, 1), (4000, 3), (6000, 0), (12_000, 9), (20_000, 9), (40_000, 9)] {
+        let texts = Vec::from_iter((0..(3 << 20) / first).map(|at| "x".repeat(first + at * step)));
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("strings.h5");
+        File::create(&path)?
+            .new_dataset::<VarLenUnicode>()
+            .shape(texts.len())
+            .create("d")?
+            .write_strings(&texts)?;
+        let (file, content) = (File::open(&path)?, texts.iter().map(String::len).sum::<usize>());
+        assert!(
+            file.size() < content as u64 * 11 / 10,
+            "{} bytes for {content}, from {first} on",
+            file.size()
+        );
+        assert!(file.dataset("d")?.read_raw::<VarLenUnicode>()?.iter().map(|read| read.as_str()).eq(&texts));
+    }
+    Ok(())
+}
+
+#[test]
+fn rewriting_all_filtered_chunks_does_not_double_a_large_file() -> Result<()> {
+    const CHUNKS: usize = 80;
+    const MIB: usize = 1 << 20;
+    let folder = tempfile::tempdir()?;
+    let [path, crashed] = ["large.h5", "crashed.h5"].map(|name| folder.path().join(name));
+    let file = File::create(&path)?;
+    let dataset = file.new_dataset::<u8>().deflate(1).chunk(MIB).shape(CHUNKS * MIB).create("d")?;
+    let fill = |value: u8| {
+        (0..CHUNKS).try_for_each(|at| dataset.write_chunk(&[(at * MIB) as u64], &vec![value; MIB], 1))
+    };
+    let values = |file: &File| -> Result<Vec<u8>> {
+        let bytes = file.dataset("d")?.read_raw::<u8>()?;
+        Ok(bytes.chunks(MIB).inspect(|it| assert!(it[1..] == it[..MIB - 1])).map(|it| it[0]).collect())
+    };
+    fill(1).and_then(|()| file.flush()).and_then(|()| fill(2))?;
+    assert!(std::fs::copy(&path, &crashed)? < ((CHUNKS + 35) * MIB) as u64);
+    assert_eq!(values(&File::open(&crashed)?)?, [&[2; 66][..], &[1; CHUNKS - 66]].concat());
+    assert_eq!(values(&file)?, [2; CHUNKS]);
+    Ok(())
+}
