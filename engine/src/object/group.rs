@@ -11,9 +11,6 @@ use crate::format::{Address, Release, Type, parse, to_bytes};
 use crate::store::Store;
 use crate::{Result, filter, limits};
 
-/// Room in a new header for a few attributes.
-const SPARE_LEN: usize = 64;
-
 /// A group's creation settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct GroupSpec {
@@ -66,7 +63,7 @@ pub(crate) fn create(store: &Store, spec: &GroupSpec) -> Result<Address> {
         messages.push(Message::constant(MessageType::PIPELINE, pipeline::encode(&stages, bounds)?));
     }
     let spare = (links.min(info.phase.max_compact.into()) * (name_len + 8 + sizes.offset())).min(16 << 10);
-    Header::create(store, spec.header, false, &messages, spare + SPARE_LEN)
+    Header::create(store, spec.header, false, &messages, spare)
 }
 
 pub(crate) fn spec(header: &Header) -> Result<GroupSpec> {

@@ -268,17 +268,35 @@ impl Store {
         }
         let mut allocator = self.allocator.lock();
         self.check_growth(&allocator, len)?;
-        let (old_end, physical_end) = (allocator.end, self.device.physical_end.load(Relaxed));
-        let (start, alone) = allocator.allocate(len, flavor.into(), physical_end)?;
-        if start + len <= old_end {
+        let (start, alone) =
+            allocator.allocate(len, flavor.into(), self.device.physical_end.load(Relaxed))?;
+        self.note_allocated(start, len, flavor, (allocator.end, alone));
+        Ok(Address(start))
+    }
+
+    /// Lets a structure that the last commit lacks grow by `more` bytes, if it was the last to be allocated.
+    pub fn grow_in_place(&self, address: Address, len: u64, more: u64, flavor: Flavor) -> Result<bool> {
+        let (start, is_fresh) = (address.plus(len).0, self.is_fresh(address, len));
+        let mut allocator = self.allocator.lock();
+        self.check_growth(&allocator, more)?;
+        let has_grown = is_fresh && allocator.allocate_at(start, more);
+        if has_grown {
+            self.note_allocated(start, more, flavor, (allocator.end, false));
+        }
+        Ok(has_grown)
+    }
+
+    /// `alone` says whether the end of allocation has moved to `end` for these bytes alone.
+    #[inline]
+    fn note_allocated(&self, start: u64, len: u64, flavor: Flavor, (end, alone): (u64, bool)) {
+        if start + len <= self.end() {
             self.device.driver.notice(Notice::Reused { at: self.base() + start, len, flavor });
         }
         self.note_change();
-        self.publish_end(allocator.end, if alone { flavor } else { Flavor::Default });
+        self.publish_end(end, if alone { flavor } else { Flavor::Default });
         if start < self.device.uncommitted.read().fresh.from {
             self.device.uncommitted.write().fresh.add(start..start + len);
         }
-        Ok(Address(start))
     }
 
     /// Frees a filtered chunk, and finds space for its new `len` bytes. One that grows at the end of the file leaves a gap

@@ -99,6 +99,11 @@ impl Allocator {
         let block_len = if usage == Usage::Raw { raw_block } else { metadata_block };
         // The superblock comes first, and gets its own label in the log.
         if len >= block_len || alignment > 1 || self.info.strategy == Strategy::EndOfFile || self.end == 0 {
+            // The rest of a block that ends the file might never be used.
+            let rest = &mut self.blocks[Usage::Raw as usize];
+            if usage == Usage::Raw && rest.end == self.end && !rest.is_empty() {
+                self.end = std::mem::take(rest).start;
+            }
             return self.extend(len, alignment).map(|start| (start, true));
         }
         let mut block = self.blocks[usage as usize].clone();
@@ -117,6 +122,17 @@ impl Allocator {
         }
         self.blocks[usage as usize] = block.start + len..block.end;
         Ok((block.start, false))
+    }
+
+    /// Takes `len` bytes of metadata at `start`, if the current block goes on there and has them or can grow.
+    pub fn allocate_at(&mut self, start: u64, len: u64) -> bool {
+        let Range { start: next, end } = self.blocks[Usage::Metadata as usize];
+        let is_there = next == start && (len <= end - start || end == self.end && self.can_extend(len));
+        if is_there {
+            self.blocks[Usage::Metadata as usize] = start + len..end.max(start + len);
+            self.end = self.end.max(start + len);
+        }
+        is_there
     }
 
     pub fn allocate_alone(&mut self, len: u64) -> Result<u64> {

@@ -7,6 +7,7 @@ use h5glass::{File, Result};
 use ndarray::s;
 
 use crate::settings::Settings;
+use crate::soundness::assert_valid;
 
 fn each_strategy_that_tracks_space(test: impl Fn(&File, &dyn Fn() -> u64) -> Result<()>) -> Result<()> {
     for (low_bound, strategy) in [(0, 0), (1, 0), (2, 1), (5, 2), (5, 3)] {
@@ -255,5 +256,40 @@ fn rewriting_all_filtered_chunks_does_not_double_a_large_file() -> Result<()> {
     assert!(std::fs::copy(&path, &crashed)? < ((CHUNKS + 35) * MIB) as u64);
     assert_eq!(values(&File::open(&crashed)?)?, [&[2; 66][..], &[1; CHUNKS - 66]].concat());
     assert_eq!(values(&file)?, [2; CHUNKS]);
+    Ok(())
+}
+
+#[test]
+fn a_new_header_grows_in_place_until_it_is_committed() -> Result<()> {
+    for (low_bound, commits) in [1, 5].into_iter().flat_map(|low| [(low, false), (low, true)]) {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("headers.h5");
+        let file = Settings { low_bound, ..Settings::default() }.builder().create(&path)?;
+        let dataset = file.new_dataset::<u8>().create("d")?;
+        if commits {
+            file.flush()?;
+        }
+        // On the way, the header's length comes to need a second byte, and it outgrows its block.
+        (0..8).try_for_each(|number| dataset.set_attr(&number.to_string(), &[number; 100]).map(drop))?;
+        drop((dataset, file));
+        assert_valid(&std::fs::read(&path)?, &low_bound);
+        let file = File::open(&path)?;
+        assert_eq!(count_of(&file, Kind::HeaderContinuation)? > 0, commits, "{low_bound}");
+        for number in 0..8 {
+            assert_eq!(file.dataset("d")?.attr(&number.to_string())?.read_raw::<i32>()?, [number; 100]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn long_elements_follow_short_ones_without_a_gap() -> Result<()> {
+    let file = File::in_memory()?;
+    let offset_of = |name, len| {
+        Ok::<_, h5glass::Error>(file.new_dataset_builder().with_data(&vec![1u8; len]).create(name)?.offset())
+    };
+    // It is too long for what the first commit has left free.
+    let short = offset_of("short", 1500)?.unwrap();
+    assert_eq!(offset_of("long", 5000)?, Some(short + 1500));
     Ok(())
 }

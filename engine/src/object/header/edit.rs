@@ -27,6 +27,16 @@ fn checked_len(framing: Framing, message: MessageRef) -> Result<usize> {
     }
 }
 
+/// A version 2 header says in its flags how many bytes the length of its first chunk takes.
+#[inline]
+fn with_width_for(capacity: usize, mut framing: Framing) -> Framing {
+    if framing.version == 2 {
+        let width = width_of(capacity as u64).next_power_of_two().ilog2();
+        framing.flags = (framing.flags - HeaderFlags::WIDTH) | HeaderFlags::from_bits_retain(width as u8);
+    }
+    framing
+}
+
 #[inline]
 fn new_chunk<'m>(
     framing: Framing,
@@ -70,11 +80,7 @@ impl<'a> Header<'a> {
         };
         let spare = series.map_or(spare, |series| spare.max(store.series()[series].expected_room()));
         let capacity = (used + spare).max(continuation_len(framing, store.sizes())).next_multiple_of(8);
-        if framing.version == 2 {
-            let width = width_of(capacity as u64).next_power_of_two().ilog2();
-            framing.flags |= HeaderFlags::from_bits_retain(width as u8);
-        }
-        let mut chunk = new_chunk(framing, capacity, all());
+        let mut chunk = new_chunk(with_width_for(capacity, framing), capacity, all());
         let message_count = if framing.version == 1 { chunk.stored_count() as u16 } else { 0 };
         let attribute_phase = spec.attribute_phase;
         chunk.prefix = Some(Prefix { message_count, links: 1, times: [time; 4], attribute_phase });
@@ -171,9 +177,30 @@ impl<'a> Header<'a> {
         self.scope.series().iter().for_each(|series| series.grew(self.scope.owner, len));
         match self.chunks.iter().position(|(_, chunk)| chunk.room() >= len) {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
+            None if self.grow_in_place(len)? => self.edit_chunk(0, |chunk| chunk.messages.push(message))?,
             None => self.continue_with(message)?,
         }
         self.touch()
+    }
+
+    /// Makes room for a message of `len` bytes in a short header of one chunk, if the space behind that is to be had.
+    #[inline(never)]
+    fn grow_in_place(&mut self, len: usize) -> Result<bool> {
+        let [(address, chunk)] = &self.chunks[..] else { return Ok(false) };
+        let capacity = (chunk.capacity + len - chunk.room()).next_multiple_of(8);
+        let framing = with_width_for(capacity, chunk.framing);
+        let (old, new) = (chunk.image_len(self.scope.sizes()), capacity + framing.overhead(true));
+        let has_grown = (old..=GROWTH.1).contains(&new)
+            && self.scope.grow_in_place(
+                *address,
+                old as u64,
+                (new - old) as u64,
+                Kind::ObjectHeader.flavor(),
+            )?;
+        if has_grown {
+            self.edit_chunk(0, |chunk| (chunk.framing, chunk.capacity) = (framing, capacity))?;
+        }
+        Ok(has_grown)
     }
 
     /// Starts a new chunk. Messages move there if that is the only way to make room for its pointer.
