@@ -11,6 +11,9 @@ use crate::store::{Gap, Gaps, Kind, Ref, Scope};
 /// The segment is cached in pages of this size, so that a huge group costs no more than a small one.
 const PAGE_LEN: u64 = 8192;
 
+/// A segment that shrinks moves, perhaps to the end of the file, where it keeps what was just freed from being cut off.
+const WORTH_A_MOVE: u64 = 1024;
+
 pub(crate) struct LocalHeap<'a> {
     scope: Scope<'a>,
     pub address: Address,
@@ -235,7 +238,10 @@ impl<'a> LocalHeap<'a> {
             let (start, len) = heap.merge_with_free(gaps, offset, len)?;
             // Leaving as much room as is in use keeps the next insert from growing it again.
             let kept = 2 * start.next_multiple_of(8) + heap.min_free_len();
-            if start + len == heap.header.len.0 && kept <= heap.header.len.0 / 2 {
+            if start + len == heap.header.len.0
+                && kept + WORTH_A_MOVE <= heap.header.len.0
+                && kept <= heap.header.len.0 / 2
+            {
                 heap.move_segment(kept)?;
                 return heap.push_gap(gaps, start, kept - start);
             }

@@ -293,3 +293,15 @@ fn long_elements_follow_short_ones_without_a_gap() -> Result<()> {
     assert_eq!(offset_of("long", 5000)?, Some(short + 1500));
     Ok(())
 }
+
+#[test]
+fn deleting_the_only_dataset_of_a_closed_file_cuts_that_short() -> Result<()> {
+    for low_bound in [0, 1, 5] {
+        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        let builder = Settings { low_bound, ..Settings::default() }.builder();
+        builder.create(&path)?.new_dataset_builder().with_data(&vec![1u8; 1 << 20]).create("d")?;
+        builder.open_rw(&path)?.unlink("d")?;
+        assert!(path.metadata()?.len() < 8 << 10, "{low_bound}");
+    }
+    Ok(())
+}
