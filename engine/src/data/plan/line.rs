@@ -49,7 +49,7 @@ pub(super) struct Blocks {
 
 impl Line {
     #[inline]
-    pub(super) fn run(start: u64, total: u64) -> Self {
+    pub fn run(start: u64, total: u64) -> Self {
         Self { start, stride: u64::MAX, block: u64::MAX, listed: None, total }
     }
 

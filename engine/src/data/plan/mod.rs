@@ -381,6 +381,12 @@ impl<'a> Part<'a> {
         taken.map_or(0, |places| line.coordinate(places.end - 1) - line.coordinate(places.start) + 1)
     }
 
+    /// How many elements of a row follow one another from its first.
+    pub fn first_row_run(&self) -> u64 {
+        let Self::Regular { lines: [.., line], places, .. } = self else { return 1 };
+        places.last().map_or(1, |places| line.run_from(places.start).min(places.end - places.start))
+    }
+
     /// At most how many separate rows it has.
     pub fn rows(&self) -> u64 {
         match self {

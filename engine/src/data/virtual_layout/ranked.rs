@@ -1,5 +1,7 @@
 //! A selection whose elements are numbered in row-major order. A mapping pairs elements of equal rank.
 
+use std::ops::Range;
+
 use super::super::plan::{Line, Lines, Part, coords_in, offset_in, whole};
 use super::super::rows::{self, Row};
 use super::index::Bounds;
@@ -9,6 +11,53 @@ use crate::format::{Dims, Region};
 pub(super) enum Ranked {
     Regular(Lines),
     Rows(Vec<Row>),
+}
+
+/// The elements that a plan and a mapping have in common.
+pub(super) struct Carried {
+    /// Where they are in the source.
+    pub source: Lines,
+    /// Their ranks along each of the plan's lines.
+    pub ranks: Lines,
+}
+
+/// The coordinates of `source` for those at `places` of `line`, if they are in one block of `target` and of `source`.
+#[inline]
+fn within_a_block(line: &Line, places: &Range<u64>, target: &Line, source: &Line) -> Option<Line> {
+    let first = line.coordinate(places.start);
+    let (rank, reach) = (target.rank(first), line.coordinate(places.end - 1) + 1 - first);
+    let fits = target.coordinate(rank) == first && target.run_from(rank).min(source.run_from(rank)) >= reach;
+    fits.then(|| line.moved(places, source.coordinate(rank)))?
+}
+
+/// Those of `places` whose coordinates `target` has too, and the coordinates of `source` for them. `None` if there are none.
+fn across_blocks(line: &Line, places: &Range<u64>, target: &Line, source: &Line) -> Option<(Line, Line)> {
+    let (mut place, mut common, mut paired) = (places.start, Vec::new(), Vec::new());
+    while place < places.end
+        && let rank = target.rank(line.coordinate(place))
+        && rank < target.total
+    {
+        if target.coordinate(rank) != line.coordinate(place) {
+            place = line.rank(target.coordinate(rank));
+            continue;
+        }
+        let len = line
+            .run_from(place)
+            .min(places.end - place)
+            .min(target.run_from(rank))
+            .min(source.run_from(rank));
+        add_run(&mut common, place..place + len);
+        add_run(&mut paired, source.coordinate(rank)..source.coordinate(rank).checked_add(len)?);
+        place += len;
+    }
+    (!common.is_empty()).then(|| (Line::of_ranges(&common), Line::of_ranges(&paired)))
+}
+
+pub(super) fn add_run(runs: &mut Vec<Range<u64>>, run: Range<u64>) {
+    match runs.last_mut() {
+        Some(last) if last.end == run.start => last.end = run.end,
+        _ => runs.push(run),
+    }
 }
 
 impl Ranked {
@@ -74,30 +123,29 @@ impl Ranked {
         })
     }
 
-    /// The elements of `source` that those of `part` are paired with, if they are regular too. They are when both
-    /// selections have one shape, axes of length 1 aside, and `part` lies in one block of each and inside `dims`.
-    pub fn carry(&self, part: &Part, source: &Self, dims: &[u64]) -> Option<Lines> {
+    /// What `part` has in common with it, if both are regular, and `source` has its shape, axes of length 1 aside.
+    /// Unless it `may_list` coordinates, `part` must lie in one block of each. The source has the shape `dims`.
+    pub fn carry(&self, part: &Part, source: &Self, dims: &[u64], may_list: bool) -> Option<Carried> {
         let (Self::Regular(own), Self::Regular(source), Part::Regular { lines, places, .. }) =
             (self, source, part)
         else {
             return None;
         };
-        let mut carried = source.clone();
-        let mut long_axes = carried.iter_mut().filter(|line| line.total != 1);
+        let mut carried = Carried { source: source.clone(), ranks: Lines::new() };
+        let mut long_axes = carried.source.iter_mut().filter(|line| line.total != 1);
         for ((own, line), places) in own.iter().zip(*lines).zip(places) {
-            let first = line.coordinate(places.start);
-            let (rank, reach) = (own.rank(first), line.coordinate(places.end - 1) + 1 - first);
-            if own.coordinate(rank) != first || own.run_from(rank) < reach {
-                return None;
-            }
-            if own.total != 1 {
-                let other =
-                    long_axes.next().filter(|it| it.total == own.total && it.run_from(rank) >= reach)?;
-                *other = line.moved(places, other.coordinate(rank))?;
-            }
+            let alone = &mut Line::run(0, 1);
+            let other =
+                if own.total == 1 { alone } else { long_axes.next().filter(|it| it.total == own.total)? };
+            let (ranks, paired) = match within_a_block(line, places, own, other) {
+                Some(paired) => (Line::run(places.start, places.end - places.start), paired),
+                None => may_list.then(|| across_blocks(line, places, own, other))??,
+            };
+            carried.ranks.push(ranks);
+            *other = paired;
         }
         let is_inside = |(line, &dim): (&Line, &u64)| line.coordinate(line.total - 1) < dim;
-        (long_axes.next().is_none() && carried.iter().zip(dims).all(is_inside)).then_some(carried)
+        (long_axes.next().is_none() && carried.source.iter().zip(dims).all(is_inside)).then_some(carried)
     }
 
     /// Visits the selected pieces of the row of `len` elements at `start`: each one's offset in the

@@ -6,15 +6,15 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::super::memory::Worker;
-use super::super::plan::{Line, Lines, Part, Plan, Span, offset_in};
+use super::super::plan::{Line, Part, Plan, Span, offset_in};
 use super::super::transfer::{Direction, Planner};
 use super::super::{DatasetRef, rows};
 use super::extent::{Extent, Look, available};
 use super::index::{Bounds, Index};
-use super::ranked::Ranked;
+use super::ranked::{Carried, Ranked, add_run};
 use super::{Mappings, open, unlimited};
 use crate::format::fill::FillValue;
-use crate::format::{Axis, Region, Space, UNLIMITED};
+use crate::format::{Axis, Dims, Region, Space, UNLIMITED};
 use crate::{Result, limits};
 
 /// How many runs to hand a source at a time.
@@ -22,6 +22,9 @@ const BATCH_LEN: usize = 1 << 16;
 
 /// Up to this many bytes, it pays to read a source's box whole and then move its rows to their places.
 const MAX_STAGED_LEN: u64 = 16 << 20;
+
+/// Rows of fewer elements take longer to pair one by one than to stage.
+const SHORT_ROW: u64 = 512;
 
 /// One pass over the mappings that a plan touches.
 pub(super) struct Pass<'a> {
@@ -211,24 +214,61 @@ impl Pass<'_> {
             part = left;
         }
         check_pairing(&mapping.source, selected.count(), &source.space, target.count())?;
-        match target.carry(&part, &selected, &source.space.dims) {
-            Some(lines) if self.send_box(&source, &part, plan.count(), &lines)? => {}
-            _ => self.send_rows(&source, &part, &target, &selected)?,
+        if !self.send_box(&source, &part, (&target, &selected), false)? {
+            self.send_scattered(&source, part, (&target, &selected))?;
         }
         // Cached chunks would otherwise be stored as the source closes, where no error can be returned.
         if writable { dataset.settle() } else { Ok(()) }
     }
 
-    /// Transfers `part` as the regular selection `lines` of the source. Returns whether that could be done.
-    fn send_box(&mut self, source: &Source, part: &Part, plan_len: u64, lines: &Lines) -> Result<bool> {
-        let plan = || Plan::Regular(lines.clone());
-        let mut places = Vec::new();
-        if part.count() == plan_len {
-            places.push(0..plan_len);
+    /// How many elements can be read together and then moved to their places.
+    fn most_staged(&self) -> u64 {
+        match self.direction {
+            Some(Direction::Read(sink)) if sink.can_stage() => {
+                MAX_STAGED_LEN / sink.plan.memory_size().max(1) as u64
+            }
+            _ => 0,
+        }
+    }
+
+    /// Transfers a `part` that is too large for one box, or reaches over several blocks of the mapping.
+    fn send_scattered(&mut self, source: &Source, part: Part, mapping: (&Ranked, &Ranked)) -> Result<()> {
+        let most = self.most_staged();
+        if most == 0 || matches!(part, Part::Runs(_)) || part.first_row_run() >= SHORT_ROW {
+            return self.send_rows(source, &part, mapping.0, mapping.1);
+        }
+        let pieces = part.count().div_ceil(most.div_ceil(2));
+        part.split(pieces).iter().try_for_each(|piece| {
+            limits::spend(piece.count().div_ceil(rows::ROWS_PER_STEP))?;
+            let is_sent = piece.count() <= most && self.send_box(source, piece, mapping, true)?;
+            if is_sent { Ok(()) } else { self.send_rows(source, piece, mapping.0, mapping.1) }
+        })
+    }
+
+    /// Transfers what `part` has of `target` as one regular selection of the source. Returns whether that could be done.
+    fn send_box(
+        &mut self,
+        source: &Source,
+        part: &Part,
+        (target, selected): (&Ranked, &Ranked),
+        may_list: bool,
+    ) -> Result<bool> {
+        let (Part::Regular { lines: whole, .. }, Some(Carried { source: lines, ranks })) =
+            (part, target.carry(part, selected, &source.space.dims, may_list))
+        else {
+            return Ok(false);
+        };
+        let (plan, mut places) = (|| Plan::Regular(lines.clone()), Vec::new());
+        let is_all = ranks.iter().zip(*whole).all(|(ranks, whole)| ranks.total == whole.total);
+        let in_memory = Plan::Regular(ranks);
+        if is_all {
+            places.push(0..in_memory.count());
         } else {
-            limits::spend(part.rows().div_ceil(rows::ROWS_PER_STEP))?;
-            part.for_each_span(&mut |span| {
-                add_run(&mut places, span.memory..span.memory + span.len * span.count);
+            let shape = Dims::from_iter(whole.iter().map(|line| line.total));
+            let in_memory = in_memory.within(&shape, None);
+            limits::spend(in_memory.rows().div_ceil(rows::ROWS_PER_STEP))?;
+            in_memory.for_each_span(&mut |span| {
+                span.pieces().for_each(|run| add_run(&mut places, run.file..run.end()));
                 Ok(())
             })?;
         }
@@ -238,10 +278,7 @@ impl Pass<'_> {
                 direction.make_room(place);
                 self.send(source, &plan, direction.part(place))?;
             }
-            (Some(Direction::Read(sink)), _)
-                if sink.can_stage()
-                    && part.count() <= MAX_STAGED_LEN / sink.plan.memory_size().max(1) as u64 =>
-            {
+            (Some(Direction::Read(sink)), _) if in_memory.count() <= self.most_staged() => {
                 sink.read_staged(&places, |staged| self.send(source, &plan, Direction::Read(staged)))?;
             }
             _ => return Ok(false),
@@ -338,13 +375,6 @@ fn check_pairing(source: &Region, elements: u64, space: &Space, places: u64) -> 
         return Err(corrupt!("a mapping takes {elements} elements from its source for {places} places"));
     }
     Ok(())
-}
-
-fn add_run(runs: &mut Vec<Range<u64>>, run: Range<u64>) {
-    match runs.last_mut() {
-        Some(last) if last.end == run.start => last.end = run.end,
-        _ => runs.push(run),
-    }
 }
 
 /// The runs among `count` elements in memory that are in none of `mapped`.
