@@ -121,7 +121,7 @@ impl Table {
 
     #[inline]
     pub fn require(&mut self, address: u64) -> Result<&mut Slot> {
-        self.peek_mut(address).ok_or_else(|| Error::Absent(address))
+        self.peek_mut(address).ok_or(Error::Absent(address))
     }
 
     pub fn oldest(&self) -> Option<&Slot> {
