@@ -1,6 +1,5 @@
 //! The reads of unfiltered elements that a selection needs, collected into batches for the driver.
 
-use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
@@ -20,11 +19,6 @@ const MOST_DISTANT_READS: usize = 1 << 16;
 
 /// A system call costs little beside copying so many bytes.
 const LONG_LEN: u64 = 16 << 10;
-
-thread_local! {
-    /// A window that stays from call to call needs no allocation, and is in the processor's cache.
-    static SPARE_WINDOW: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
-}
 
 /// Where the bytes of one read go.
 enum Target {
@@ -156,10 +150,7 @@ impl<'a> Reads<'a> {
         if self.reads.is_empty() {
             return Ok(());
         }
-        let mut window = match self.window_len {
-            ..=WINDOW_LEN => SPARE_WINDOW.try_with(Cell::take).unwrap_or_default(),
-            _ => std::mem::take(&mut worker.window),
-        };
+        let mut window = std::mem::take(&mut worker.window);
         self.fetch(&mut window)?;
         let mut rest = &window[..];
         for Read { elements, target, .. } in &self.reads {
@@ -173,12 +164,7 @@ impl<'a> Reads<'a> {
         }
         self.reads.clear();
         self.rectangles.clear();
-        self.window_len = 0;
-        if window.capacity() as u64 <= WINDOW_LEN {
-            _ = SPARE_WINDOW.try_with(|spare| spare.set(window));
-        } else {
-            worker.window = window;
-        }
+        (self.window_len, worker.window) = (0, window);
         Ok(())
     }
 
