@@ -61,29 +61,70 @@ pub(super) fn of_blocks(rank: usize, corners: &[u64]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// The runs of a set in a dataset of shape `dims`, in order. Equal ones at equal distances share a span.
-pub(super) fn runs_of(set: &Set, dims: &[u64]) -> Result<Vec<Span>> {
-    let (rows, mut runs, mut done) = (set.rows(dims.len())?, Vec::<Span>::new(), 0);
-    limits::check_memory(rows, size_of::<Span>())?;
-    limits::spend(rows.div_ceil(ROWS_PER_STEP))?;
-    runs.try_reserve_exact(index(rows))
-        .map_err(|_| over_limit!("there is no memory for a selection of {rows} rows"))?;
-    let mut add = |run: Range<u64>| {
-        let len = run.end - run.start;
-        match runs.last_mut().filter(|last| last.len == len) {
+/// Turns ranges of a dataset that ascend into spans. Equal runs at equal distances share one.
+#[derive(Default)]
+struct Joiner {
+    spans: Vec<Span>,
+    /// How many elements those have.
+    done: u64,
+    growing: Range<u64>,
+}
+
+impl Joiner {
+    /// With room for the spans of so many ranges.
+    fn for_ranges(count: u64) -> Result<Self> {
+        let mut joiner = Self::default();
+        let reserved = joiner.spans.try_reserve_exact(index(count));
+        reserved
+            .map(|()| joiner)
+            .map_err(|_| over_limit!("there is no memory for a selection of {count} rows"))
+    }
+
+    #[inline]
+    fn add(&mut self, range: Range<u64>) {
+        if self.growing.end != range.start {
+            self.end_run();
+            self.growing.start = range.start;
+        }
+        self.growing.end = range.end;
+    }
+
+    #[inline]
+    fn end_run(&mut self) {
+        let (run, len) = (&self.growing, self.growing.end - self.growing.start);
+        match self.spans.last_mut().filter(|last| last.len == len) {
             Some(last) if last.count == 1 => (last.count, last.stride) = (2, run.start - last.file),
             Some(last) if run.end - last.end() == last.stride => last.count += 1,
-            _ => runs.extend((len > 0).then(|| Span::run(run.start, done, len))),
+            _ => self.spans.extend((len > 0).then(|| Span::run(run.start, self.done, len))),
         }
-        done += len;
-    };
-    let mut growing = 0..0;
-    set.for_each_row(dims, &mut |row| match growing.end == row.start {
-        true => growing.end = row.end,
-        false => add(std::mem::replace(&mut growing, row)),
-    });
-    add(growing);
-    Ok(runs)
+        self.done += len;
+    }
+
+    fn finish(mut self) -> Vec<Span> {
+        self.end_run();
+        self.spans
+    }
+}
+
+/// The runs of a set in a dataset of shape `dims`, in order.
+pub(super) fn runs_of(set: &Set, dims: &[u64]) -> Result<Vec<Span>> {
+    let rows = set.rows(dims.len())?;
+    limits::check_memory(rows, size_of::<Span>())?;
+    limits::spend(rows.div_ceil(ROWS_PER_STEP))?;
+    let mut joiner = Joiner::for_ranges(rows)?;
+    set.for_each_row(dims, &mut |row| joiner.add(row));
+    Ok(joiner.finish())
+}
+
+/// The runs of the points at these offsets. Only points that ascend, as those of a mask do, are joined: sorting
+/// longer runs would lose which of two writes to one point is the last.
+pub(super) fn runs_of_points(offsets: impl ExactSizeIterator<Item = u64> + Clone) -> Result<Vec<Span>> {
+    if !offsets.clone().is_sorted_by(|a, b| a < b) {
+        return Ok(offsets.zip(0..).map(|(file, memory)| Span::run(file, memory, 1)).collect());
+    }
+    let mut joiner = Joiner::for_ranges(offsets.len() as u64)?;
+    offsets.for_each(|offset| joiner.add(offset..offset + 1));
+    Ok(joiner.finish())
 }
 
 /// Splits a run of a dataset where rows end: into its first coordinates, its place in memory and its length.
@@ -130,4 +171,32 @@ pub(super) fn by_chunk(runs: &[Span], dims: &[u64], shape: &[u64]) -> BTreeMap<D
     // Stable, so that the last of several writes to one point wins.
     chunks.values_mut().for_each(|runs| runs.sort_by_key(|run| run.file));
     chunks
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn the_sorted_runs_of_points_give_each_its_place_and_keep_the_order_of_repeats(
+            mut points in prop::collection::vec(0..40u64, 0..40),
+            is_mask: bool,
+        ) {
+            if is_mask {
+                points.sort_unstable();
+                points.dedup();
+            }
+            let mut spans = runs_of_points(points.iter().copied()).unwrap();
+            spans.sort_by_key(|span| span.file);
+            let runs = spans.iter().flat_map(|span| span.pieces());
+            let mut expected = Vec::from_iter(points.iter().copied().zip(0..));
+            expected.sort_unstable();
+            prop_assert_eq!(Vec::from_iter(runs.flat_map(|run| (run.file..run.end()).zip(run.memory..))), expected);
+        }
+    }
 }

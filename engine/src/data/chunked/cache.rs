@@ -87,7 +87,11 @@ impl CachedChunk {
     #[inline]
     fn mark(&mut self, span: Span, size: usize) {
         self.written = self.written.saturating_add((span.len * span.count) as usize * size);
-        let range = span.file as usize * size..span.end() as usize * size;
+        self.mark_dirty(span.file as usize * size..span.end() as usize * size);
+    }
+
+    #[inline]
+    pub fn mark_dirty(&mut self, range: Range<usize>) {
         self.dirty = Some(
             self.dirty.take().map_or(range.clone(), |old| old.start.min(range.start)..old.end.max(range.end)),
         );

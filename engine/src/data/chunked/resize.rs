@@ -233,8 +233,10 @@ impl Chunks {
             let cut = between(&this.part_inside(chunk, &kept), &used);
             let erased = this.erase(dataset, cut, Arc::make_mut(&mut cached.bytes).as_mut_slice())?;
             cached.is_trimmed = true;
-            if erased || this.chain_for(chunk, old).is_some() != this.chain_for(chunk, dims).is_some() {
-                (cached.dirty, cached.overwrite) = (Some(0..cached.bytes.len()), Overwrite::AtCommit);
+            let is_recoded = this.chain_for(chunk, old).is_some() != this.chain_for(chunk, dims).is_some();
+            if let Some(changed) = if is_recoded { Some(0..cached.bytes.len()) } else { erased } {
+                cached.mark_dirty(changed);
+                cached.overwrite = Overwrite::AtCommit;
             }
             let is_kept = cached.dirty.is_some() || this.chain.is_some();
             if is_kept { this.keep(scope, &dataset, dims, chunk, cached) } else { Ok(()) }
@@ -265,22 +267,26 @@ impl Chunks {
         axes.map(|((origin, dim), side)| dim.saturating_sub(origin).min(*side)).collect()
     }
 
-    /// Gives `boxes` of a chunk's elements the fill value. Returns whether any changed.
-    fn erase(&self, dataset: DatasetRef, boxes: Boxes, bytes: &mut [u8]) -> Result<bool> {
+    /// Gives `boxes` of a chunk's elements the fill value. Returns a range around the bytes that changed.
+    fn erase(&self, dataset: DatasetRef, boxes: Boxes, bytes: &mut [u8]) -> Result<Option<Range<usize>>> {
         let (scope, shape, size) = (dataset.scope, self.shape(), dataset.ty.size);
-        let (last, mut changed, mut fill) = (shape.len() - 1, false, Vec::new());
+        let (last, mut changed, mut fill) = (shape.len() - 1, None::<Range<usize>>, Vec::new());
         for mut ranges in boxes {
             let count = ranges[last].end - ranges[last].start;
             ranges[last].end = ranges[last].start + count.min(1);
             for_each_in(&ranges, &mut |first| {
-                let row = &mut bytes[offset_in(shape, first.iter().copied()) as usize * size..]
-                    [..count as usize * size];
+                let start = offset_in(shape, first.iter().copied()) as usize * size;
+                let (end, row) =
+                    (start + count as usize * size, &mut bytes[start..][..count as usize * size]);
                 if dataset.uses_heap || fill.len() != row.len() {
                     free_heap_objects(&dataset.ty, row, &mut GlobalHeap::of_chunks(scope))?;
                     dataset.new_elements(scope, count, &mut fill)?;
                 }
-                changed |= *row != *fill;
-                row.copy_from_slice(&fill);
+                if *row != *fill {
+                    row.copy_from_slice(&fill);
+                    changed =
+                        Some(changed.take().map_or(start..end, |it| it.start.min(start)..it.end.max(end)));
+                }
                 Ok(())
             })?;
         }

@@ -147,8 +147,9 @@ impl TextOp {
                     None => RawSequence::NULL,
                 }),
                 Place::Terminated => {
-                    dst.cast::<*mut u8>()
-                        .write_unaligned(text.map(before_nul).map_or(Ok(ptr::null_mut()), copy)?);
+                    // What follows a NUL is never seen, so it matters only that it is not checked.
+                    let text = if self.validates { text.map(before_nul) } else { text };
+                    dst.cast::<*mut u8>().write_unaligned(text.map_or(Ok(ptr::null_mut()), copy)?);
                 }
                 Place::Heap(_) => unreachable!("`run` stores in the heap"),
             }

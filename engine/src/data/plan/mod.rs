@@ -3,6 +3,7 @@
 mod line;
 mod rectangles;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub(crate) use line::{Line, Lines};
@@ -110,7 +111,7 @@ pub(crate) enum Part<'a> {
         shape: &'a [u64],
     },
     /// In the container's order.
-    Runs(Vec<Span>),
+    Runs(Cow<'a, [Span]>),
 }
 
 pub(crate) fn whole(dims: &[u64]) -> Lines {
@@ -216,10 +217,9 @@ impl Plan {
                 };
             }
             Region::Points { rank, coords } => {
-                let point = |(memory, point): (u64, &[u64])| {
-                    check(point).map(|()| Span::run(offset_in(dims, point.iter().copied()), memory, 1))
-                };
-                Self::Runs((0..).zip(coords.chunks_exact((*rank).max(1))).map(point).collect::<Result<_>>()?)
+                let points = coords.chunks_exact((*rank).max(1));
+                points.clone().try_for_each(check)?;
+                Self::Runs(rows::runs_of_points(points.map(|point| offset_in(dims, point.iter().copied())))?)
             }
             Region::Blocks { rank, corners } => {
                 corners.chunks_exact((*rank).max(1)).try_for_each(check)?;
@@ -257,10 +257,11 @@ impl Plan {
                 }
                 Part::Regular { lines, places, origin, shape: dims }
             }
+            Self::Runs(runs) if runs.is_sorted_by_key(|run| run.file) => Part::Runs(runs.into()),
             Self::Runs(runs) => {
                 let mut runs = runs.clone();
                 runs.sort_by_key(|run| run.file);
-                Part::Runs(runs)
+                Part::Runs(runs.into())
             }
         }
     }
@@ -278,7 +279,7 @@ impl Plan {
             Self::Runs(runs) => {
                 return rows::by_chunk(runs, dims, shape)
                     .into_iter()
-                    .try_for_each(|(chunk, runs)| visit(&chunk, Part::Runs(runs)));
+                    .try_for_each(|(chunk, runs)| visit(&chunk, Part::Runs(runs.into())));
             }
         };
         let (mut chunk, mut origin) = (Dims::from_elem(0, lines.len()), Dims::from_elem(0, lines.len()));

@@ -12,7 +12,7 @@ const FEW_COLUMNS: u64 = 16;
 #[derive(Clone, Copy)]
 pub(crate) enum Order {
     Container,
-    /// The same, except that separate columns of rows up to `row_len` elements long are taken one after the other, in
+    /// The same, except that the separate runs of rows up to `row_len` elements long are taken one after the other, in
     /// bands of `band_len` elements. That is no less than `row_len`.
     Columns {
         row_len: u64,
@@ -92,11 +92,11 @@ impl<'a> Repeated<'a> {
     ) -> Result<()> {
         let mut along = self.places[axis].clone();
         let at = |rank: u64| self.numbers(axis, outer, (self.lines[axis].coordinate(rank), rank));
-        if axis + 1 == self.lines.len() {
-            return self.walk_last(outer, visit);
-        }
         let Some((most, strides)) = self.rows_of_columns(axis, order) else {
-            return along.try_for_each(|rank| self.walk(axis + 1, at(rank), order, visit));
+            return match axis + 1 == self.lines.len() {
+                true => self.walk_last(outer, visit),
+                false => along.try_for_each(|rank| self.walk(axis + 1, at(rank), order, visit)),
+            };
         };
         along.clone().step_by(most as usize).try_for_each(|first| {
             let count = most.min(along.end - first);
@@ -104,8 +104,24 @@ impl<'a> Repeated<'a> {
                 1 => run.into(),
                 _ => Rectangle { rows: Span { count, stride: strides.0, ..run }, memory_stride: strides.1 },
             };
-            self.walk_last(at(first), &mut |row| row.runs().map(column).try_for_each(&mut *visit))
+            self.walk_row(axis + 1, at(first), &mut |row| row.runs().map(column).try_for_each(&mut *visit))
         })
+    }
+
+    /// The same in the container's order. `axis` may be past the leading ones.
+    fn walk_row(
+        &self,
+        axis: usize,
+        outer: (u64, u64),
+        visit: &mut impl FnMut(Rectangle) -> Result<()>,
+    ) -> Result<()> {
+        match &self.lines[axis..] {
+            [] => visit(self.inner.moved(outer.0 * self.units.0, outer.1 * self.units.1)),
+            [_] => self.walk_last(outer, visit),
+            [line, ..] => self.places[axis].clone().try_for_each(|rank| {
+                self.walk_row(axis + 1, self.numbers(axis, outer, (line.coordinate(rank), rank)), visit)
+            }),
+        }
     }
 
     #[inline]
@@ -113,22 +129,44 @@ impl<'a> Repeated<'a> {
         (outer.0 * self.shape[axis] + coordinate - self.origin[axis], outer.1 * self.lines[axis].total + rank)
     }
 
-    /// If listed columns or a few blocks follow `axis` and are best taken one by one: in how many rows at a time, and how far apart.
+    /// If listed columns or a few runs follow `axis` and are best taken one by one: in how many rows at a time, and how far apart.
     fn rows_of_columns(&self, axis: usize, order: Order) -> Option<(u64, (u64, u64))> {
-        let (Order::Columns { row_len, band_len }, [rows, columns]) = (order, &self.lines[axis..]) else {
-            return None;
-        };
-        let are_few = || columns.block_count(&self.places[axis + 1]) <= FEW_COLUMNS;
-        if !(columns.is_listed() || are_few()) || self.inner.rows.count > 1 || self.places[axis].is_empty() {
+        let (Order::Columns { row_len, band_len }, along) = (order, &self.places[axis]) else { return None };
+        if along.end - along.start < 2 {
             return None;
         }
-        let stride = rows.step(&self.places[axis])?.checked_mul(self.shape[axis + 1] * self.units.0)?;
-        (stride <= row_len).then(|| (band_len / stride, (stride, columns.total * self.units.1)))
+        let later = axis + 1..self.lines.len();
+        let units = later.clone().fold(self.units, |units, later| {
+            (units.0 * self.shape[later], units.1 * self.lines[later].total)
+        });
+        let stride =
+            self.lines[axis].step(along)?.checked_mul(units.0).filter(|&stride| stride <= row_len)?;
+        let are_listed = matches!(&self.lines[later.clone()], [columns] if columns.is_listed())
+            && self.inner.rows.count == 1;
+        let are_few = || {
+            let last = later.clone().next_back().map_or(1, |last| match self.is_inner_whole() {
+                true => self.lines[last].block_count(&self.places[last]),
+                false => self.places[last].end - self.places[last].start,
+            });
+            let rows = self.places[later]
+                .iter()
+                .rev()
+                .skip(1)
+                .map(|places| places.end - places.start)
+                .product::<u64>();
+            rows * last * self.inner.rows.count <= FEW_COLUMNS.min(along.end - along.start)
+        };
+        (are_listed || are_few()).then(|| (band_len / stride, (stride, units.1)))
+    }
+
+    /// Whether neighbours along the last leading axis join into one run.
+    fn is_inner_whole(&self) -> bool {
+        self.inner.rows.count == 1 && self.units == (self.inner.rows.len, self.inner.rows.len)
     }
 
     fn walk_last(&self, outer: (u64, u64), visit: &mut impl FnMut(Rectangle) -> Result<()>) -> Result<()> {
         let (axis, Self { inner, units, .. }) = (self.lines.len() - 1, *self);
-        let is_whole = inner.rows.count == 1 && units == (inner.rows.len, inner.rows.len);
+        let is_whole = self.is_inner_whole();
         self.lines[axis].blocks(self.places[axis].clone()).try_for_each(|blocks| {
             let (file, memory) = self.numbers(axis, outer, (blocks.coordinate, blocks.rank));
             let [len, stride] = [blocks.len, blocks.stride];
@@ -201,6 +239,7 @@ mod tests {
         #[test]
         fn the_rectangles_of_a_chunk_hold_its_elements_in_order(
             sides in prop::collection::vec((0..2u64, 0..3u64, 1..4u64, 1..3u64, 1..7u64, 0..512u64), 1..5),
+            row_len in 1..60u64,
         ) {
             let line = |&(start, gap, count, block, _, picked): &(u64, u64, u64, u64, u64, u64)| {
                 let listed = Vec::from_iter((0..8).filter(|bit| picked >> bit & 1 == 1));
@@ -230,7 +269,7 @@ mod tests {
                 })?;
                 assert_eq!(got, expected);
                 got.clear();
-                part.for_each_rectangle_in(Order::Columns { row_len: 10, band_len: 12 }, |rectangle| {
+                part.for_each_rectangle_in(Order::Columns { row_len, band_len: 3 * row_len }, |rectangle| {
                     got.extend(rectangle.runs().flat_map(|run| (run.file..run.end()).zip(run.memory..)));
                     Ok(())
                 })?;

@@ -146,7 +146,11 @@ impl<'a> Blocks<'a> {
         let mut fragments = Vec::new();
         for Patch { plan, packer } in patches {
             let cut = strips.cut(&plan.within(self.dims, None))?.into_iter();
-            fragments.extend(cut.map(|(number, spans)| Fragment { number, part: Part::Runs(spans), packer }));
+            fragments.extend(cut.map(|(number, spans)| Fragment {
+                number,
+                part: Part::Runs(spans.into()),
+                packer,
+            }));
         }
         fragments.sort_by_key(|fragment| fragment.number);
         Ok(fragments)

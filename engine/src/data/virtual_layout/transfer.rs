@@ -81,7 +81,7 @@ impl Mappings {
                 let fill =
                     if let FillValue::Set(element) = &dataset.fill.value { Some(&element[..]) } else { None };
                 unmapped.iter().for_each(|run| sink.release(run.memory, run.len));
-                sink.repeat(&Part::Runs(unmapped), fill, &mut Worker::new(dataset.scope))
+                sink.repeat(&Part::Runs(unmapped.into()), fill, &mut Worker::new(dataset.scope))
             }
             Direction::Write(..) if unmapped.is_empty() && pass(&now, Some(direction))?.0.is_empty() => {
                 Ok(())
@@ -321,7 +321,7 @@ impl Pass<'_> {
         self.claim(&beyond);
         let own = sink.plan.for_stored(&source.dataset.ty)?;
         let worker = &mut Worker::new(source.dataset.scope);
-        sink.with_plan(&own).repeat(&Part::Runs(beyond), source.dataset.fill_element(), worker)
+        sink.with_plan(&own).repeat(&Part::Runs(beyond.into()), source.dataset.fill_element(), worker)
     }
 
     fn send_runs(&mut self, source: &Source, runs: &[Span]) -> Result<()> {
