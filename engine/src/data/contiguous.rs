@@ -10,7 +10,7 @@ use super::convert::free_heap_objects;
 use super::memory::{Sink, Source, Worker};
 use super::plan::Part;
 use super::shares::Filling;
-use super::sieve::{self, InFile, MAX_GAP, Old, Stored};
+use super::sieve::{self, InFile, Old, REQUEST_COST, Stored};
 use super::sieve_buffer::SieveBuffer;
 use super::{Dataset, DatasetRef, reads, threads};
 use crate::format::layout::Layout;
@@ -43,7 +43,7 @@ impl<'a> DatasetRef<'a> {
         let (file, mut buffer, (first, bytes)) =
             (self.in_file(address), sieve.lock(), self.stretch_around(&part));
         if !self.uses_heap
-            && let Some(held) = buffer.lend(&bytes, &file)?
+            && let Some(held) = buffer.lend(&bytes, self.requests_for(&part), &file)?
         {
             let (_phase, worker) =
                 (sink.converting(self.scope, || part.count()), &mut Worker::new(self.scope));
@@ -58,11 +58,20 @@ impl<'a> DatasetRef<'a> {
         (elements.start, elements.start * size..elements.end * size)
     }
 
+    /// How many short requests take as long as `part` does, apart from copying its elements.
+    fn requests_for(self, part: &Part) -> u64 {
+        let size = self.ty.size as u64;
+        sieve::cost_of(part, size)
+            .saturating_sub(part.count().saturating_mul(size))
+            .div_ceil(REQUEST_COST)
+            .max(1)
+    }
+
     fn read_part(self, stored: &dyn Stored, part: Part, sink: Sink) -> Result<()> {
         // A row costs its gaps, and a request or the gap before it. Heap objects cost more than their IDs.
         let bytes = part.count().saturating_mul(self.ty.size as u64 * if self.uses_heap { 8 } else { 1 });
-        let row = part.row_span().saturating_mul(self.ty.size as u64).max(MAX_GAP);
-        let spanned = part.rows().saturating_mul(row).min(part.count().saturating_mul(MAX_GAP));
+        let row = part.row_span().saturating_mul(self.ty.size as u64).max(REQUEST_COST);
+        let spanned = part.rows().saturating_mul(row).min(part.count().saturating_mul(REQUEST_COST));
         let around = self.stretch_around(&part).1;
         let cost = if part.covers_rows() { bytes } else { bytes.max(spanned.min(around.end - around.start)) };
         let task_len = TASK_LEN.max(self.scope.batch_len());
@@ -88,7 +97,7 @@ impl<'a> DatasetRef<'a> {
         };
         if !address.is_none() {
             let (first, bytes) = self.stretch_around(part);
-            let Some(room) = sieve.lend_mut(&bytes, &self.in_file(*address))? else {
+            let Some(room) = sieve.lend_mut(&bytes, self.requests_for(part), &self.in_file(*address))? else {
                 return write(*address, old);
             };
             let (_phase, worker) =

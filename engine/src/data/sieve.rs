@@ -13,8 +13,11 @@ use crate::format::Address;
 use crate::limits::reserve;
 use crate::store::{Overwrite, Scope};
 
+/// What a short request takes, in bytes to copy.
+pub(super) const REQUEST_COST: u64 = 4096;
+
 /// Skipping more bytes than this costs more than another request does.
-pub(super) const MAX_GAP: u64 = 4096;
+pub(super) const MAX_GAP: u64 = REQUEST_COST;
 
 /// The most bytes in one merged request, chosen to stay in the processor's cache.
 pub(super) const WINDOW_LEN: u64 = 256 << 10;
@@ -71,6 +74,14 @@ impl Stored for InFile<'_> {
     fn lend(&self, at: u64, len: u64) -> Option<&[u8]> {
         self.scope.lend_raw(self.address.plus(at))?.get(..usize::try_from(len).ok()?)
     }
+}
+
+/// About what it takes to transfer `part` to or from the file, in bytes to copy.
+#[inline]
+pub(super) fn cost_of(part: &Part, size: u64) -> u64 {
+    let (around, gaps) = (part.bounds(), (part.rows() - 1).saturating_mul(REQUEST_COST));
+    let by_row = part.count().saturating_mul(size).saturating_add(gaps);
+    by_row.min((around.end - around.start).saturating_mul(size)).saturating_add(REQUEST_COST)
 }
 
 /// The elements of one request.
@@ -178,8 +189,13 @@ pub(super) fn write(
     old: Old,
     worker: &mut Worker,
 ) -> Result<()> {
-    // In a parallel file, the elements in a gap may be another rank's.
-    let max_gap = if worker.heap.scope.writers().share_elements() { 0 } else { MAX_GAP };
+    let max_gap = match worker.heap.scope.writers().share_elements() {
+        // The elements in a gap may be another rank's.
+        true => 0,
+        // A write costs more than a read. Short ones are likely to be joined with those of later calls, though.
+        false => (part.first_row_run().min(MAX_GAP) * source.plan.file_size() as u64 * 10)
+            .clamp(MAX_GAP, 2 * MAX_GAP),
+    };
     write_across(max_gap, stored, part, source, old, worker)
 }
 

@@ -1,6 +1,6 @@
 //! A stretch of a contiguous dataset in memory, so that small transfers which keep close together need no request each.
 //!
-//! It covers what libhdf5's would: from a transfer that missed onwards. It is filled later than that one, so a reader
+//! It covers what libhdf5's would: from a transfer that missed onwards. It is filled no earlier than that one, so a reader
 //! beside a writer that takes no lock is served no older bytes.
 
 use std::mem::MaybeUninit;
@@ -14,7 +14,7 @@ use crate::store::Overwrite;
 use crate::{Result, limits};
 
 /// So many small requests take about as long as filling the buffer does.
-const PATIENCE: u32 = 6;
+const PATIENCE: u64 = 6;
 
 /// All its ranges are of the dataset's bytes.
 #[derive(Default)]
@@ -26,8 +26,8 @@ pub(super) struct SieveBuffer {
     bytes: Vec<u8>,
     /// What the file does not have yet.
     dirty: Option<Range<u64>>,
-    /// How many requests it would have spared, had it been filled at once.
-    missed: u32,
+    /// How many requests it has spared here, or would have, had it been filled at once.
+    spared: u64,
     last: Range<u64>,
 }
 
@@ -40,30 +40,36 @@ impl SieveBuffer {
         self.bytes.len()
     }
 
-    /// The `wanted` bytes, if it has them or they are now worth fetching with their neighbours.
+    /// The `wanted` bytes, if it has them or they are now worth fetching with their neighbours. The file would take so many
+    /// `requests` for them.
     #[inline]
-    pub fn lend(&mut self, wanted: &Range<u64>, file: &InFile) -> Result<Option<&[u8]>> {
+    pub fn lend(&mut self, wanted: &Range<u64>, requests: u64, file: &InFile) -> Result<Option<&[u8]>> {
         // Who reads one place over and over may be waiting for another process to change it.
         let is_watching =
             std::mem::replace(&mut self.last, wanted.clone()) == *wanted && !file.scope.is_writable();
         if self.dirty.is_none() && (is_watching || !self.covers(wanted)) {
-            self.move_to(wanted.start);
-        } else if self.bytes.is_empty() {
-            self.count_miss(file)?;
+            self.move_to(wanted, requests, file)?;
+        } else {
+            self.count(requests, file)?;
         }
         Ok(self.places_of(wanted).map(|places| &self.bytes[places]))
     }
 
     /// The same for bytes that the caller changes. After `None` it is empty, and the caller writes to the file.
     #[inline]
-    pub fn lend_mut(&mut self, wanted: &Range<u64>, file: &InFile) -> Result<Option<&mut [u8]>> {
+    pub fn lend_mut(
+        &mut self,
+        wanted: &Range<u64>,
+        requests: u64,
+        file: &InFile,
+    ) -> Result<Option<&mut [u8]>> {
         // Writes that follow one another are joined further down, with no read.
         let follows = std::mem::replace(&mut self.last, wanted.clone()).end == wanted.start;
         if !self.covers(wanted) {
             self.write_back(file, Cause::Eviction).map_err(|error| file.scope.poison(error))?;
-            self.move_to(wanted.start);
-        } else if self.bytes.is_empty() && !follows {
-            self.count_miss(file)?;
+            self.move_to(wanted, requests, file)?;
+        } else if requests > 1 || !follows {
+            self.count(requests, file)?;
         }
         let Some(places) = self.places_of(wanted) else { return Ok(None) };
         let old = self.dirty.as_ref().unwrap_or(wanted);
@@ -82,18 +88,28 @@ impl SieveBuffer {
         (self.covers(range) && !self.bytes.is_empty()).then(|| place(range.start)..place(range.end))
     }
 
+    /// Where it has just paid to fill it, it is likely to pay again for the bytes that come next.
     #[inline]
-    fn move_to(&mut self, start: u64) {
-        (self.covered, self.missed) = (start..self.dataset_len.min(start.saturating_add(self.capacity)), 0);
+    fn move_to(&mut self, wanted: &Range<u64>, requests: u64, file: &InFile) -> Result<()> {
+        let goes_on = !self.bytes.is_empty()
+            && self.spared >= 2 * PATIENCE
+            && wanted.end > self.covered.end
+            && wanted.start < self.covered.end.saturating_add(self.capacity);
+        self.covered = wanted.start..self.dataset_len.min(wanted.start.saturating_add(self.capacity));
+        self.spared = requests - 1;
         self.bytes.clear();
+        if goes_on && self.covers(wanted) { self.fill(file) } else { Ok(()) }
     }
 
-    fn count_miss(&mut self, file: &InFile) -> Result<()> {
+    #[inline]
+    fn count(&mut self, requests: u64, file: &InFile) -> Result<()> {
+        self.spared = self.spared.saturating_add(requests);
         // Addresses change only together with what they point to.
-        self.missed += u32::from(file.overwrite == Overwrite::InPlace || !file.scope.is_writable());
-        if self.missed < PATIENCE {
-            return Ok(());
-        }
+        let may_keep = || file.overwrite == Overwrite::InPlace || !file.scope.is_writable();
+        if self.bytes.is_empty() && self.spared >= PATIENCE && may_keep() { self.fill(file) } else { Ok(()) }
+    }
+
+    fn fill(&mut self, file: &InFile) -> Result<()> {
         let Range { start, end } = self.covered;
         file.read_onto(start, end - start, &mut self.bytes, Cause::UserData)
     }

@@ -96,7 +96,7 @@ impl<'a> DatasetRef<'a> {
     #[inline]
     fn read_stretch(self, state: &State, bytes: Range<u64>, file: &InFile, sink: Sink) -> Result<()> {
         let mut buffer = state.sieve.lock();
-        match buffer.lend(&bytes, file)? {
+        match buffer.lend(&bytes, 1, file)? {
             // The heap takes the structure lock, which comes before the buffer's.
             Some(held) if self.uses_heap => {
                 let ids = SmallVec::<[u8; 64]>::from_slice(held);
@@ -159,7 +159,7 @@ impl<'a> DatasetRef<'a> {
         file: &InFile,
         source: Source,
     ) -> Result<()> {
-        if let Some(room) = buffer.lend_mut(&bytes, file)? {
+        if let Some(room) = buffer.lend_mut(&bytes, 1, file)? {
             self.dirty.store(true, Relaxed);
             return source.give_run(room, self.scope);
         }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::super::memory::{Source, Worker};
 use super::super::plan::{Part, Plan};
-use super::super::sieve::{self, InFile, MAX_GAP, Old};
+use super::super::sieve::{self, InFile, Old, REQUEST_COST};
 use super::super::{Dataset, DatasetRef, threads};
 use super::cache::CachedChunk;
 use super::whole::Outbox;
@@ -140,7 +140,7 @@ impl Chunks {
         }
         let bytes = match stored {
             Some(StoredChunk { address, .. })
-                if self.chain.is_none() && !self.is_written_often(scope, address) =>
+                if self.chain.is_none() && !self.is_written_often(dataset, address, part) =>
             {
                 let stored =
                     InFile { scope, address, overwrite: self.overwrite(scope, &dataset, chunk, dims) };
@@ -157,12 +157,15 @@ impl Chunks {
     }
 
     /// Whether an unfiltered chunk should now be cached. Until then, each write goes to its own bytes.
-    fn is_written_often(&mut self, scope: Scope, address: Address) -> bool {
-        let len = self.index.chunk_len;
+    fn is_written_often(&mut self, dataset: DatasetRef, address: Address, part: &Part) -> bool {
+        let (scope, len, size) = (dataset.scope, self.index.chunk_len, dataset.ty.size as u64);
+        // The elements themselves are written either way, but the gaps between them are also read.
+        let cost =
+            2 * (sieve::cost_of(part, size) - part.count() * size).min(len + REQUEST_COST) - REQUEST_COST;
         scope.keeps_elements()
             && self.defers_writes(scope)
             && scope.check_range(address, len).is_ok()
-            && self.cache.get_mut().is_worth_keeping(address, len, MAX_GAP)
+            && self.cache.get_mut().is_worth_keeping(address, len, cost)
     }
 
     pub fn new_chunk(&self, scope: Scope, dataset: &Dataset) -> Result<Vec<u8>> {
