@@ -13,6 +13,8 @@ use crate::format::pipeline::{MAX_STAGES, Stage};
 use crate::{Result, limits};
 
 const COMPRESSORS: [u16; 8] = [1, 307, 32000, 32001, 32004, 32008, 32015, 32026];
+/// Deflate and bzip2.
+const SLOW_TO_ENCODE: [u16; 2] = [1, 307];
 const SHUFFLE_AND_CHECKSUM: [u16; 2] = [2, 3];
 
 /// Fits `stages` to a new dataset: the user's or another dataset's parameters in, those to store out.
@@ -77,6 +79,10 @@ impl Chain {
     /// Whether it is lossless and compresses.
     pub fn only_compresses(&self) -> bool {
         self.is_lossless() && self.links.iter().any(|(stage, _)| COMPRESSORS.contains(&stage.id))
+    }
+
+    pub fn encodes_slowly(&self) -> bool {
+        self.links.iter().any(|(stage, _)| SLOW_TO_ENCODE.contains(&stage.id))
     }
 
     /// Whether decoding ends with joining the byte planes of elements of `size` bytes. A caller that sets the lowest

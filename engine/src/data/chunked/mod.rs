@@ -37,6 +37,8 @@ const BATCH: (usize, u64) = (1024, 32 << 20);
 
 /// Filtering a byte counts as copying this many.
 const FILTER_COST: u64 = 16;
+/// Some filters take at least so many times as long to encode.
+const SLOW_ENCODING: u64 = 4;
 
 /// A fixed array with more elements would mostly be wasted address space.
 const MAX_FIXED_CHUNKS: u64 = 1 << 36;
@@ -188,6 +190,12 @@ impl Chunks {
         self.index
             .chunk_len
             .saturating_mul(chunks as u64 * if self.chain.is_some() { FILTER_COST } else { 1 })
+    }
+
+    /// The same for storing them.
+    fn encoding_cost(&self, chunks: usize) -> u64 {
+        let is_slow = self.chain.as_ref().is_some_and(Chain::encodes_slowly);
+        self.cost(chunks).saturating_mul(if is_slow { SLOW_ENCODING } else { 1 })
     }
 
     fn with_helpers<R>(&self, scope: Scope, filter: impl FnOnce() -> R) -> R {

@@ -56,7 +56,7 @@ impl Chunks {
         }
         let (scope, is_waiting) = (dataset.scope, !outbox.placed.lock().is_empty());
         let tasks = Vec::from_iter(is_waiting.then_some(None).into_iter().chain(chunks.iter().map(Some)));
-        let encoded = threads::map(scope, &tasks, self.cost(chunks.len()), |task, worker| {
+        let encoded = threads::map(scope, &tasks, self.encoding_cost(chunks.len()), |task, worker| {
             let Some((chunk, part)) = task else { return outbox.send(scope).map(|()| None) };
             filter::recycle(outbox.spare.lock().pop().unwrap_or_default());
             let run = part.first_run_of_whole().filter(|run| run.len == self.element_count());

@@ -288,9 +288,10 @@ impl Chunks {
         cause: Cause,
     ) -> Result<()> {
         if self.chain.is_some() {
-            let encoded = threads::map(scope, chunks, self.cost(chunks.len()), |(chunk, cached), _| {
-                self.encode(scope, chunk, &cached.bytes, dims)
-            })?;
+            let encoded =
+                threads::map(scope, chunks, self.encoding_cost(chunks.len()), |(chunk, cached), _| {
+                    self.encode(scope, chunk, &cached.bytes, dims)
+                })?;
             return self.store_encoded(
                 scope,
                 chunks.iter().map(|(chunk, _)| &chunk[..]).zip(&encoded).collect(),
