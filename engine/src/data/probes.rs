@@ -101,7 +101,8 @@ fn record_selection(scope: Scope, region: Option<&Region>, plan: &Plan, dims: &[
             lines.iter().map(|line| (line.bounds().start, side(line))).unzip()
         }
         _ => {
-            let (runs, is_points) = (&runs_of(plan, dims), matches!(region, Some(Region::Points { .. })));
+            let is_points = matches!(region, Some(Region::Points { .. }));
+            let runs = &runs_of(plan, dims, is_points);
             runs.iter().for_each(|run| (run.file, run.len).hash(&mut digest));
             let turns = |three: &&[Span]| {
                 three[1].file.wrapping_sub(three[0].file) != three[2].file.wrapping_sub(three[1].file)
@@ -120,11 +121,16 @@ fn record_selection(scope: Scope, region: Option<&Region>, plan: &Plan, dims: &[
     scope.probe().selected(&sides, part);
 }
 
-/// In the order of memory.
-fn runs_of(plan: &Plan, dims: &[u64]) -> Vec<Span> {
+/// In the order of memory. The trace tells of points as they were listed, although the plan joins them.
+fn runs_of(plan: &Plan, dims: &[u64], is_points: bool) -> Vec<Span> {
     let mut runs = Vec::new();
     let mut add = |span: Span| {
-        runs.extend(span.pieces());
+        let points = |run: Span| (0..run.len).map(move |at| Span::run(run.file + at, run.memory + at, 1));
+        if is_points {
+            runs.extend(span.pieces().flat_map(points))
+        } else {
+            runs.extend(span.pieces())
+        }
         Ok(())
     };
     _ = match plan {

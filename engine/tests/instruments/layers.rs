@@ -150,6 +150,25 @@ fn a_writers_single_elements_take_few_requests() -> Result<()> {
 }
 
 #[test]
+fn tiles_of_few_rows_share_the_requests_for_those_rows() -> Result<()> {
+    const SHAPE: (usize, usize) = (200, 2000);
+    let value = |(row, column)| (row * SHAPE.1 + column) as u64;
+    let (driver, expected) = (Arc::new(Distant::default()), Array2::from_shape_fn(SHAPE, value));
+    let file = driver.options().create("tiles")?;
+    let dataset = file.new_dataset_builder().with_data(&Array2::<u64>::zeros(SHAPE)).create("tiles")?;
+    let tile =
+        |number: usize| s![number / 4 * 4..number / 4 * 4 + 4, number % 4 * 500..number % 4 * 500 + 500];
+    (0..200).try_for_each(|number| dataset.write_slice(expected.slice(tile(number)), tile(number)))?;
+    file.flush()?;
+    driver.take_batches();
+    for number in 0..200 {
+        assert_eq!(dataset.read_slice_2d::<u64, _>(tile(number))?, expected.slice(tile(number)));
+    }
+    assert!(driver.take_batches().into_iter().sum::<usize>() < 60, "there are 50 bands, and 800 short rows");
+    Ok(())
+}
+
+#[test]
 fn a_locked_file_need_not_read_what_its_last_flush_wrote() -> Result<()> {
     for locks in [true, false] {
         let driver = Arc::new(Distant::default());
