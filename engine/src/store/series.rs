@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crate::format::Address;
 
-/// A wrong guess wastes at most this many bytes.
-const MOST_ROOM: usize = 1024;
+/// The most room to leave after two headers that needed about the same, and after two that differed.
+const MOST_ROOM: (usize, usize) = (16 << 10, 256);
 
 /// The latest groups, or the latest datasets. Only the holder of the structure lock uses it.
 #[derive(Debug, Default)]
@@ -19,7 +19,9 @@ pub(crate) struct Series {
 impl Series {
     /// What both of the last two have needed.
     pub fn expected_room(&self) -> usize {
-        self.added[0].load(Relaxed).min(self.added[1].load(Relaxed)).min(MOST_ROOM)
+        let [last, before] = self.added.each_ref().map(|added| added.load(Relaxed));
+        let least = last.min(before);
+        least.min(if last.abs_diff(before) <= least / 16 { MOST_ROOM.0 } else { MOST_ROOM.1 })
     }
 
     pub fn created(&self, header: Address) {

@@ -97,8 +97,16 @@ impl Allocator {
             return Ok((start, false));
         }
         let block_len = if usage == Usage::Raw { raw_block } else { metadata_block };
+        let rest = &self.blocks[usage as usize];
+        // A new block would leave the rest of this one, which may never suit anything.
+        let spares_block = rest.end != self.end && (block_len / 8..len).contains(&(rest.end - rest.start));
         // The superblock comes first, and gets its own label in the log.
-        if len >= block_len || alignment > 1 || self.info.strategy == Strategy::EndOfFile || self.end == 0 {
+        if len >= block_len
+            || spares_block
+            || alignment > 1
+            || self.info.strategy == Strategy::EndOfFile
+            || self.end == 0
+        {
             // The rest of a block that ends the file might never be used.
             let rest = &mut self.blocks[Usage::Raw as usize];
             if usage == Usage::Raw && rest.end == self.end && !rest.is_empty() {
@@ -124,9 +132,13 @@ impl Allocator {
         Ok((block.start, false))
     }
 
-    /// Takes `len` bytes of metadata at `start`, if the current block goes on there and has them or can grow.
+    /// Takes `len` bytes of metadata at `start`, if the file ends there, or the current block goes on there and has them or can grow.
     pub fn allocate_at(&mut self, start: u64, len: u64) -> bool {
         let Range { start: next, end } = self.blocks[Usage::Metadata as usize];
+        if start == self.end && start != next && self.page_len().is_none() && self.can_extend(len) {
+            self.end += len;
+            return true;
+        }
         let is_there = next == start && (len <= end - start || end == self.end && self.can_extend(len));
         if is_there {
             self.blocks[Usage::Metadata as usize] = start + len..end.max(start + len);

@@ -283,6 +283,36 @@ fn a_new_header_grows_in_place_until_it_is_committed() -> Result<()> {
 }
 
 #[test]
+fn headers_take_little_more_than_their_attributes_in_whatever_order_those_come() -> Result<()> {
+    const GROUPS: usize = 40;
+    for (low_bound, len, by_group) in
+        [(1, 30, true), (1, 600, true), (1, 30, false), (5, 30, true), (5, 300, false)]
+    {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("attributes.h5");
+        let file = Settings { low_bound, ..Settings::default() }.builder().create(&path)?;
+        let mut all = Vec::from_iter((0..GROUPS).flat_map(|group| (0..8).map(move |name| (group, name))));
+        all.sort_by_key(|&(group, name)| if by_group { group } else { name });
+        let values = |group, name| vec![(8 * group + name) as u64; len];
+        for &(group, name) in &all {
+            let path = group.to_string();
+            let object = if name == 0 { file.create_group(&path) } else { file.group(&path) }?;
+            object.set_attr(&name.to_string(), &values(group, name))?;
+        }
+        file.close()?;
+        let (bytes, file) = (std::fs::read(&path)?, File::open(&path)?);
+        assert_valid(&bytes, &low_bound);
+        for (group, name) in all {
+            let attribute = file.group(&group.to_string())?.attr(&name.to_string())?;
+            assert_eq!(attribute.read_raw::<u64>()?, values(group, name));
+        }
+        let needed = GROUPS * (8 * (8 * len + 100) + if low_bound == 1 { 750 } else { 100 }) + 4096;
+        assert!(bytes.len() < needed + needed / 10, "{} for {needed}: {low_bound}, {len}", bytes.len());
+    }
+    Ok(())
+}
+
+#[test]
 fn long_elements_follow_short_ones_without_a_gap() -> Result<()> {
     let file = File::in_memory()?;
     let offset_of = |name, len| {

@@ -9,8 +9,11 @@ use crate::format::{Address, Length, Release, Sizes, Structure, parse, to_bytes,
 use crate::object::shared;
 use crate::store::{Kind, Store};
 
-/// A new continuation chunk is as long as the header so far, within these limits.
-const GROWTH: (usize, usize) = (128, 16 << 10);
+/// In a header of more chunks than this, a new one has room for a quarter of what they hold.
+const FEW_CHUNKS: usize = 8;
+const MOST_SPARE: usize = 16 << 10;
+/// No chunk grows in place beyond this, since removing a message moves all later ones.
+const LONGEST_GROWN: usize = 16 << 10;
 
 fn continuation_len(framing: Framing, sizes: Sizes) -> usize {
     framing.framed_len(sizes.offset() + sizes.length())
@@ -78,7 +81,8 @@ impl<'a> Header<'a> {
             Some(MessageType::DATASPACE) => Some(1),
             _ => None,
         };
-        let spare = series.map_or(spare, |series| spare.max(store.series()[series].expected_room()));
+        let expected = series.map_or(0, |series| store.series()[series].expected_room());
+        let spare = spare.max(expected.min(crate::selection::index(store.sizes().max_length() / 4)));
         let capacity = (used + spare).max(continuation_len(framing, store.sizes())).next_multiple_of(8);
         let mut chunk = new_chunk(with_width_for(capacity, framing), capacity, all());
         let message_count = if framing.version == 1 { chunk.stored_count() as u16 } else { 0 };
@@ -177,30 +181,40 @@ impl<'a> Header<'a> {
         self.scope.series().iter().for_each(|series| series.grew(self.scope.owner, len));
         match self.chunks.iter().position(|(_, chunk)| chunk.room() >= len) {
             Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
-            None if self.grow_in_place(len)? => self.edit_chunk(0, |chunk| chunk.messages.push(message))?,
-            None => self.continue_with(message)?,
+            None => match self.grow_in_place(len)? {
+                Some(index) => self.edit_chunk(index, |chunk| chunk.messages.push(message))?,
+                None => self.continue_with(message)?,
+            },
         }
         self.touch()
     }
 
-    /// Makes room for a message of `len` bytes in a short header of one chunk, if the space behind that is to be had.
+    /// Makes room for a message of `len` bytes in the last chunk, if the space behind that is to be had. Returns its index.
     #[inline(never)]
-    fn grow_in_place(&mut self, len: usize) -> Result<bool> {
-        let [(address, chunk)] = &self.chunks[..] else { return Ok(false) };
+    fn grow_in_place(&mut self, len: usize) -> Result<Option<usize>> {
+        let (index, sizes) = (self.chunks.len() - 1, self.scope.sizes());
+        let (address, ref chunk) = self.chunks[index];
         let capacity = (chunk.capacity + len - chunk.room()).next_multiple_of(8);
-        let framing = with_width_for(capacity, chunk.framing);
-        let (old, new) = (chunk.image_len(self.scope.sizes()), capacity + framing.overhead(true));
-        let has_grown = (old..=GROWTH.1).contains(&new)
-            && self.scope.grow_in_place(
-                *address,
-                old as u64,
-                (new - old) as u64,
-                Kind::ObjectHeader.flavor(),
-            )?;
-        if has_grown {
-            self.edit_chunk(0, |chunk| (chunk.framing, chunk.capacity) = (framing, capacity))?;
+        // All chunks share the flags that say how wide the length of the first is.
+        let framing = if index == 0 { with_width_for(capacity, chunk.framing) } else { chunk.framing };
+        let (old, new) = (chunk.image_len(sizes), capacity + framing.overhead(index == 0));
+        let may_grow = (old..=LONGEST_GROWN).contains(&new) && (new as u64) < sizes.max_length();
+        let flavor = kind_of(index).flavor();
+        if !may_grow || !self.scope.grow_in_place(address, old as u64, (new - old) as u64, flavor)? {
+            return Ok(None);
         }
-        Ok(has_grown)
+        self.edit_chunk(index, |chunk| (chunk.framing, chunk.capacity) = (framing, capacity))?;
+        if let Some(pointer) = self.pointer_to(address) {
+            self.patch(pointer, 0, &to_bytes(&Extent { address, len: Length(new as u64) }, (sizes,)))?;
+        }
+        Ok(Some(index))
+    }
+
+    /// The message that leads to the chunk at `address`.
+    fn pointer_to(&self, address: Address) -> Option<Slot> {
+        let leads_there =
+            |body: &[u8]| parse::<Extent>(body, (self.scope.sizes(),)).is_ok_and(|it| it.address == address);
+        self.find_where(MessageType::CONTINUATION, |message| leads_there(message.body)).map(|(slot, _)| slot)
     }
 
     /// Starts a new chunk. Messages move there if that is the only way to make room for its pointer.
@@ -220,7 +234,10 @@ impl<'a> Header<'a> {
         })?;
         let used: usize = messages.iter().map(|message| framing.framed_len(message.body.len())).sum();
         let so_far: usize = self.chunks.iter().map(|(_, chunk)| chunk.capacity).sum();
-        let capacity = (used + pointer_len).max(so_far.clamp(GROWTH.0, GROWTH.1)).next_multiple_of(8);
+        let spare = if self.chunks.len() > FEW_CHUNKS { (so_far / 4).min(MOST_SPARE) } else { 0 };
+        // The next messages are likely to be as long as this one.
+        let len = framing.framed_len(message.body.len());
+        let capacity = (used + pointer_len + spare / len * len).next_multiple_of(8);
         let chunk = new_chunk(framing, capacity, messages.iter().map(Message::view));
         let len = Length(chunk.image_len(scope.sizes()) as u64);
         scope.sizes().check_length(len.0, "an object header")?;
@@ -237,11 +254,7 @@ impl<'a> Header<'a> {
         if slot.chunk > 0 && self.chunks[slot.chunk].1.messages.is_empty() {
             let ((address, chunk), sizes) = (self.chunks.to_mut().remove(slot.chunk), self.scope.sizes());
             self.scope.delete(Kind::HeaderContinuation, address, chunk.image_len(sizes))?;
-            let leads_here =
-                |body: &[u8]| parse::<Extent>(body, (sizes,)).is_ok_and(|it| it.address == address);
-            let pointer =
-                self.all(MessageType::CONTINUATION).find(|(_, it)| leads_here(it.body)).map(|it| it.0);
-            pointer.map(|pointer| self.remove(pointer)).transpose()?;
+            self.pointer_to(address).map(|pointer| self.remove(pointer)).transpose()?;
         }
         self.touch().map(|()| message)
     }
