@@ -194,7 +194,7 @@ pub(super) fn write(
         true => 0,
         // A write costs more than a read. Short ones are likely to be joined with those of later calls, though.
         false => (part.first_row_run().min(MAX_GAP) * source.plan.file_size() as u64 * 10)
-            .clamp(MAX_GAP, 2 * MAX_GAP),
+            .clamp(MAX_GAP + MAX_GAP / 4, 2 * MAX_GAP),
     };
     write_across(max_gap, stored, part, source, old, worker)
 }

@@ -135,13 +135,23 @@ fn encode<const IS_EXTENDED: bool>(input: &[u8], mut code: Code<'_>) -> usize {
     let (mut at, mut literals_from, mut misses) = (1, 0, 0);
     while at + 8 <= end {
         let word = word_at(input, at);
-        let differences_at =
-            |distance| if is_in_reach(distance) { word ^ word_at(input, at - distance) } else { u64::MAX };
+        // Whether it is in reach is hard to predict, so that takes no branch.
+        let differences_at = |distance| {
+            (word ^ word_at(input, at - distance)) | if is_in_reach(distance) { 0 } else { u64::MAX }
+        };
         let mut distance = starts.enter(start_of(word), at);
         let differences = differences_at(distance);
         if start_of(differences) != 0 {
             at += 1 + misses / PATIENCE;
             misses = (misses + 1).min(MAX_STEP * PATIENCE);
+            continue;
+        }
+        // Most matches among numbers are the shortest. With a branch for them, the next search need not wait for this one.
+        if !IS_EXTENDED && differences << 32 != 0 {
+            code.put_literals(&input[literals_from..], at - literals_from);
+            code.put_match(3, distance - 1, false);
+            (at, literals_from, misses) = (at + 3, at + 3, misses.saturating_sub(8));
+            starts.enter(start_of(word >> 16), at - 1);
             continue;
         }
         let len_at =

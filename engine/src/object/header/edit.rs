@@ -19,6 +19,11 @@ fn continuation_len(framing: Framing, sizes: Sizes) -> usize {
     framing.framed_len(sizes.offset() + sizes.length())
 }
 
+/// Room for messages of `len` bytes. A long one that had to make way for a pointer would leave a hole as long.
+fn with_pointer_if_long(len: usize, framing: Framing, sizes: Sizes) -> usize {
+    if len > 256 { len + continuation_len(framing, sizes) } else { len }
+}
+
 /// The bytes that a message takes, if it is short enough for a header.
 #[inline]
 fn checked_len(framing: Framing, message: MessageRef) -> Result<usize> {
@@ -82,7 +87,8 @@ impl<'a> Header<'a> {
             _ => None,
         };
         let expected = series.map_or(0, |series| store.series()[series].expected_room());
-        let spare = spare.max(expected.min(crate::selection::index(store.sizes().max_length() / 4)));
+        let expected = expected.min(crate::selection::index(store.sizes().max_length() / 4));
+        let spare = spare.max(with_pointer_if_long(expected, framing, store.sizes()));
         let capacity = (used + spare).max(continuation_len(framing, store.sizes())).next_multiple_of(8);
         let mut chunk = new_chunk(with_width_for(capacity, framing), capacity, all());
         let message_count = if framing.version == 1 { chunk.stored_count() as u16 } else { 0 };
@@ -194,7 +200,8 @@ impl<'a> Header<'a> {
     fn grow_in_place(&mut self, len: usize) -> Result<Option<usize>> {
         let (index, sizes) = (self.chunks.len() - 1, self.scope.sizes());
         let (address, ref chunk) = self.chunks[index];
-        let capacity = (chunk.capacity + len - chunk.room()).next_multiple_of(8);
+        let capacity = (chunk.capacity + with_pointer_if_long(len, chunk.framing, sizes) - chunk.room())
+            .next_multiple_of(8);
         // All chunks share the flags that say how wide the length of the first is.
         let framing = if index == 0 { with_width_for(capacity, chunk.framing) } else { chunk.framing };
         let (old, new) = (chunk.image_len(sizes), capacity + framing.overhead(index == 0));
