@@ -63,6 +63,12 @@ def cases():
         values = np.concatenate([pieces[at] for at in random.integers(0, 20, random.integers(1, 150))])
         yield f"random {number}, zstd", values, hdf5plugin.Zstd(1 + number % 22)
         yield f"random {number}, lz4hc", values, hdf5plugin.Blosc("lz4hc", 1 + number % 9, 0)
+    # Runs of one byte around data that is short, that repeats from far back, or that is longer than the window.
+    for number in range(60):
+        head, tail = (np.full(random.choice([0, 100, 40_000, 131_072, 300_001]), fill, "u1") for fill in (0, number % 3))
+        middle = random.poisson(random.choice([0.001, 2, 1e4]), random.choice([0, 1, 300, 70_000, 400_000])).astype("u1")
+        values = np.concatenate([head, middle, middle, tail, [number % 3] * 64]).astype("u1")
+        yield f"random runs {number}", values, hdf5plugin.Zstd([1, 3, 7][number // 20])
     blocks = [hdf5plugin.Blosc("lz4", 1, 2), hdf5plugin.Blosc("zstd", 1), hdf5plugin.LZ4(50_000)]
     for number, codec in enumerate(blocks + [hdf5plugin.Bitshuffle(0, name, 1) for name in ("none", "lz4", "zstd")]):
         yield f"random frame {number}", random.poisson(3, 300_013).astype("u2"), codec

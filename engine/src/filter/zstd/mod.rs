@@ -1,5 +1,7 @@
 //! Filter 32015: a Zstandard frame.
 
+mod runs;
+
 use std::cell::Cell;
 
 use structured_zstd::decoding::{ContentChecksum, FrameDecoder, MAX_DECODER_WINDOW_SIZE};
@@ -23,16 +25,27 @@ thread_local! {
 
 /// Appends one frame, which states its size. Level 0 is the default.
 pub(super) fn compress(input: &[u8], level: i32, out: &mut Vec<u8>) -> Result<()> {
+    let parts = runs::split(input);
+    let (coded, mut frame) = (parts.map_or(input, |[_, middle, _]| middle), spare(input.len()));
+    if parts.is_none() || !coded.is_empty() {
+        encode(coded, level, &mut frame)?;
+    }
+    match parts {
+        Some(parts) => runs::join(parts, &frame, out),
+        None => out.extend_from_slice(&frame),
+    }
+    recycle(frame);
+    Ok(())
+}
+
+fn encode(input: &[u8], level: i32, frame: &mut Vec<u8>) -> Result<()> {
     let level = if level == 0 { DEFAULT_LEVEL } else { level.clamp(-7, 22) };
     let mut encoder = match ENCODER.try_with(Cell::take).ok().flatten() {
         Some((known, encoder)) if known == level => encoder,
         _ => Box::new(FrameCompressor::new(CompressionLevel::from_level(level))),
     };
-    let mut frame = spare(input.len());
-    reserve(&mut frame, input.len() + input.len() / 128 + 64)?;
-    encoder.compress_independent_frame_into(input, &mut frame);
-    out.extend_from_slice(&frame);
-    recycle(frame);
+    reserve(frame, input.len() + input.len() / 128 + 64)?;
+    encoder.compress_independent_frame_into(input, frame);
     if encoder.heap_size() <= LARGEST_KEPT_ENCODER {
         let _ = ENCODER.try_with(|slot| slot.set(Some((level, encoder))));
     }
