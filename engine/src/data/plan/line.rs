@@ -149,6 +149,12 @@ impl Line {
         }
     }
 
+    /// After how many of its coordinates `places` repeats, and how much further on.
+    #[inline]
+    pub(super) fn period(&self, places: &Range<u64>) -> Option<(u64, u64)> {
+        self.step(places).map(|step| (1, step)).or((!self.is_listed()).then_some((self.block, self.stride)))
+    }
+
     pub(super) fn block_count(&self, places: &Range<u64>) -> u64 {
         self.blocks(places.clone()).map(|blocks| blocks.count).sum()
     }

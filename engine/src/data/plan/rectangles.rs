@@ -20,6 +20,15 @@ pub(crate) enum Order {
     },
 }
 
+/// How the runs of some `rows` in turn repeat along an axis.
+struct Columns {
+    rows: u64,
+    /// So many repeats make a band.
+    most: u64,
+    /// From one to the next, in the container and in memory.
+    strides: (u64, u64),
+}
+
 /// A regular part, as one rectangle that the leading axes repeat.
 #[derive(Clone, Copy)]
 struct Repeated<'a> {
@@ -90,22 +99,28 @@ impl<'a> Repeated<'a> {
         order: Order,
         visit: &mut impl FnMut(Rectangle) -> Result<()>,
     ) -> Result<()> {
-        let mut along = self.places[axis].clone();
-        let at = |rank: u64| self.numbers(axis, outer, (self.lines[axis].coordinate(rank), rank));
-        let Some((most, strides)) = self.rows_of_columns(axis, order) else {
+        let (line, mut along) = (&self.lines[axis], self.places[axis].clone());
+        let at = |rank: u64| self.numbers(axis, outer, (line.coordinate(rank), rank));
+        let Some(Columns { rows, most, strides }) = self.columns_along(axis, order) else {
             return match axis + 1 == self.lines.len() {
                 true => self.walk_last(outer, visit),
                 false => along.try_for_each(|rank| self.walk(axis + 1, at(rank), order, visit)),
             };
         };
-        along.clone().step_by(most as usize).try_for_each(|first| {
-            let count = most.min(along.end - first);
+        while !along.is_empty() {
+            // The ends of a chunk may cut a block short.
+            let whole = if along.start.is_multiple_of(rows) { (along.end - along.start) / rows } else { 0 };
+            let (count, mut first) =
+                (whole.clamp(1, most), along.start..along.start + if whole > 0 { rows } else { 1 });
+            along.start += (first.end - first.start) * count;
             let column = |run: Span| match count {
                 1 => run.into(),
                 _ => Rectangle { rows: Span { count, stride: strides.0, ..run }, memory_stride: strides.1 },
             };
-            self.walk_row(axis + 1, at(first), &mut |row| row.runs().map(column).try_for_each(&mut *visit))
-        })
+            let visit = &mut |row: Rectangle| row.runs().map(column).try_for_each(&mut *visit);
+            first.try_for_each(|rank| self.walk_row(axis + 1, at(rank), visit))?;
+        }
+        Ok(())
     }
 
     /// The same in the container's order. `axis` may be past the leading ones.
@@ -129,34 +144,33 @@ impl<'a> Repeated<'a> {
         (outer.0 * self.shape[axis] + coordinate - self.origin[axis], outer.1 * self.lines[axis].total + rank)
     }
 
-    /// If listed columns or a few runs follow `axis` and are best taken one by one: in how many rows at a time, and how far apart.
-    fn rows_of_columns(&self, axis: usize, order: Order) -> Option<(u64, (u64, u64))> {
+    /// `Some` if listed columns or a few runs repeat along `axis`, and are best taken one by one.
+    fn columns_along(&self, axis: usize, order: Order) -> Option<Columns> {
         let (Order::Columns { row_len, band_len }, along) = (order, &self.places[axis]) else { return None };
-        if along.end - along.start < 2 {
+        let later = axis + 1..self.lines.len();
+        let (rows, step) = self.lines[axis].period(along)?;
+        let periods = (along.end - along.start) / rows;
+        if periods < 2 || later.is_empty() && self.is_inner_whole() {
             return None;
         }
-        let later = axis + 1..self.lines.len();
         let units = later.clone().fold(self.units, |units, later| {
             (units.0 * self.shape[later], units.1 * self.lines[later].total)
         });
-        let stride =
-            self.lines[axis].step(along)?.checked_mul(units.0).filter(|&stride| stride <= row_len)?;
+        let stride = step.checked_mul(units.0).filter(|&stride| stride <= row_len)?;
         let are_listed = matches!(&self.lines[later.clone()], [columns] if columns.is_listed())
             && self.inner.rows.count == 1;
         let are_few = || {
-            let last = later.clone().next_back().map_or(1, |last| match self.is_inner_whole() {
-                true => self.lines[last].block_count(&self.places[last]),
-                false => self.places[last].end - self.places[last].start,
-            });
-            let rows = self.places[later]
-                .iter()
-                .rev()
-                .skip(1)
-                .map(|places| places.end - places.start)
-                .product::<u64>();
-            rows * last * self.inner.rows.count <= FEW_COLUMNS.min(along.end - along.start)
+            let count = |later: usize| match later + 1 == self.lines.len() && self.is_inner_whole() {
+                true => self.lines[later].block_count(&self.places[later]),
+                false => self.places[later].end - self.places[later].start,
+            };
+            rows * later.map(count).product::<u64>() * self.inner.rows.count <= FEW_COLUMNS.min(periods)
         };
-        (are_listed || are_few()).then(|| (band_len / stride, (stride, units.1)))
+        (are_listed || are_few()).then(|| Columns {
+            rows,
+            most: band_len / stride,
+            strides: (stride, rows * units.1),
+        })
     }
 
     /// Whether neighbours along the last leading axis join into one run.
@@ -238,7 +252,7 @@ mod tests {
 
         #[test]
         fn the_rectangles_of_a_chunk_hold_its_elements_in_order(
-            sides in prop::collection::vec((0..2u64, 0..3u64, 1..4u64, 1..3u64, 1..7u64, 0..512u64), 1..5),
+            sides in prop::collection::vec((0..2u64, 0..3u64, 1..6u64, 1..3u64, 1..15u64, 0..512u64), 1..5),
             row_len in 1..60u64,
         ) {
             let line = |&(start, gap, count, block, _, picked): &(u64, u64, u64, u64, u64, u64)| {
