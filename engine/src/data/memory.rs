@@ -9,6 +9,7 @@ use h5glass_vfd::huge_pages;
 use super::convert::{HeapReader, HeapWriter, ReadPlan, WritePlan};
 use super::placement::{Memory, Use, copy_pieces};
 use super::plan::{Part, Rectangle, Span};
+use super::staging::Staged;
 use crate::format::{Bounds, HeapId, Sizes};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
@@ -91,9 +92,12 @@ impl<'a> Sink<'a> {
         memory: Memory<'a>,
         read: impl FnOnce(Self) -> Result<()>,
     ) -> Result<()> {
-        let (sink, size) = (Self { plan, memory }, plan.memory_size());
+        let (mut sink, size, mut staged) = (Self { plan, memory }, plan.memory_size(), None);
         if memory.is_dense() {
             huge_pages::prefer(sink.at(0, 0), memory.len() * size);
+        } else if !plan.owns_memory() && !plan.keeps_gaps() {
+            staged = Staged::of(memory, size);
+            sink.memory = staged.as_mut().map_or(memory, |staged| staged.memory());
         }
         if plan.owns_memory() {
             limits::start_read();
@@ -105,7 +109,10 @@ impl<'a> Sink<'a> {
                 })?;
             }
         }
-        read(sink).inspect_err(|_| sink.release(0, memory.count))
+        read(sink).inspect_err(|_| sink.release(0, memory.count))?;
+        // SAFETY: as the caller promises.
+        staged.iter_mut().for_each(|staged| unsafe { staged.scatter() });
+        Ok(())
     }
 
     /// Whether stored bytes may be read straight into the buffer.
@@ -351,6 +358,18 @@ impl<'a> Source<'a> {
     #[inline]
     pub fn is_direct(self) -> bool {
         self.plan.is_copy() && self.memory.is_dense()
+    }
+
+    /// Lends `write` the same elements, end to end if that pays.
+    #[inline]
+    pub(super) fn gathered<R>(self, write: impl FnOnce(Source) -> R) -> R {
+        let mut staged = Staged::of(self.memory, self.plan.memory_size());
+        let memory = staged.as_mut().map_or(self.memory, |staged| {
+            // SAFETY: the elements are valid for as long as `self` is.
+            unsafe { staged.gather() };
+            staged.memory()
+        });
+        write(Self { memory, ..self })
     }
 
     /// The same elements, for another stored type. `plan` must be for the same memory type.

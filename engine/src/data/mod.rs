@@ -18,6 +18,7 @@ mod shares;
 mod sieve;
 mod sieve_buffer;
 mod small;
+mod staging;
 mod threads;
 mod transfer;
 mod virtual_layout;

@@ -52,7 +52,7 @@ pub(crate) struct Stretch {
 pub(crate) enum Placement {
     /// Nested loops, as `(count, stride)` from the innermost on. There is at least one.
     Loops { first: i64, loops: SmallVec<[(u64, i64); 4]> },
-    /// Single pieces, whose `memory` is the number of their first element and whose `file` is its offset.
+    /// Spans whose `memory` is the number of their first element and whose `file` is its offset.
     Runs(Vec<Span>),
 }
 
@@ -66,7 +66,7 @@ impl Placement {
     pub fn of_selection(region: &Region, space: &Space) -> Result<Option<Self>> {
         space.byte_len(1)?;
         Ok(Plan::unfactored(region, space)?.map(|plan| match (plan, region) {
-            (Plan::Runs(spans), _) => Self::Runs(spans.into_iter().flat_map(Span::pieces).collect()),
+            (Plan::Runs(spans), _) => Self::Runs(spans),
             (_, Region::Regular(axes)) => {
                 let (mut first, mut unit, mut loops) = (0, 1, SmallVec::<[_; 8]>::new());
                 for (axis, dim) in axes.iter().zip(&space.dims).rev() {
@@ -97,7 +97,7 @@ impl Placement {
     pub fn count(&self) -> u64 {
         match self {
             Self::Loops { loops, .. } => loops.iter().map(|(count, _)| count).product(),
-            Self::Runs(runs) => runs.last().map_or(0, |run| run.memory + run.len),
+            Self::Runs(runs) => runs.last().map_or(0, |run| run.memory + run.len * run.count),
         }
     }
 
@@ -111,17 +111,65 @@ impl Placement {
     pub fn stretch_from(&self, number: u64) -> Stretch {
         match self {
             Self::Loops { first, loops } => {
-                let (mut offset, mut rest) = (*first, number);
-                for (count, stride) in loops {
+                let ((mut offset, mut rest), outermost) = ((*first, number), loops.len() - 1);
+                for (count, stride) in &loops[..outermost] {
                     (offset, rest) = (offset + (rest % count) as i64 * stride, rest / count);
                 }
+                offset += rest as i64 * loops[outermost].1;
                 Stretch { offset, count: loops[0].0 - number % loops[0].0, stride: loops[0].1 }
             }
             Self::Runs(runs) => {
-                let run = runs[runs.partition_point(|run| run.memory <= number) - 1];
+                let span = runs[runs.partition_point(|run| run.memory <= number) - 1];
+                let run = span.some((number - span.memory) / span.len, 1);
                 let skipped = number - run.memory;
                 Stretch { offset: (run.file + skipped) as i64, count: run.len - skipped, stride: 1 }
             }
+        }
+    }
+
+    /// How many elements follow one another on average.
+    pub(super) fn mean_run(&self) -> u64 {
+        match self {
+            Self::Loops { loops, .. } => {
+                if loops[0].1 == 1 {
+                    loops[0].0
+                } else {
+                    1
+                }
+            }
+            Self::Runs(runs) => self.count() / runs.iter().map(|run| run.count).sum::<u64>(),
+        }
+    }
+
+    /// Visits all elements in order, as runs of some length that are the `Stretch`'s elements.
+    #[inline]
+    pub(super) fn for_each_stretch(&self, mut visit: impl FnMut(Stretch, u64)) {
+        let (mut offset, loops) = match self {
+            Self::Runs(runs) => {
+                let stretch = |run: &Span| Stretch {
+                    offset: run.file as i64,
+                    count: run.count,
+                    stride: run.stride as i64,
+                };
+                return runs.iter().for_each(|run| visit(stretch(run), run.len));
+            }
+            Self::Loops { first, loops } => (*first, &loops[..]),
+        };
+        let (len, (count, stride), outer) = match *loops {
+            [(len, 1), rows, ref outer @ ..] => (len, rows, outer),
+            _ => (1, loops[0], &loops[1..]),
+        };
+        let mut done = SmallVec::<[u64; 8]>::from_elem(0, outer.len());
+        'all: loop {
+            visit(Stretch { offset, count, stride }, len);
+            for (done, &(count, stride)) in done.iter_mut().zip(outer) {
+                if *done + 1 < count {
+                    (*done, offset) = (*done + 1, offset + stride);
+                    continue 'all;
+                }
+                offset -= std::mem::take(done) as i64 * stride;
+            }
+            return;
         }
     }
 }
@@ -180,6 +228,13 @@ impl<'a> Memory<'a> {
             None => Self { origin: self.origin.wrapping_add(first as usize * size), count, ..self },
             Some((placement, own)) => Self { placement: Some((placement, own + first)), count, ..self },
         }
+    }
+
+    /// What offsets count from, and the placement, if it has all of one.
+    #[inline]
+    pub(super) fn whole_placement(self) -> Option<(*mut u8, &'a Placement)> {
+        let (placement, first) = self.placement?;
+        (first == 0 && self.count == placement.count()).then_some((self.origin, placement))
     }
 
     /// Cuts a rectangle into spans, each with the memory that it counts in. A narrow one goes column by column.

@@ -93,7 +93,11 @@ impl DatasetRef<'_> {
             })?;
         }
         let plan = |space: &Space| plan_of(self.scope, region, space, source.len());
-        if is_done { Ok(()) } else { self.transfer(0, &plan, Direction::Write(source, memory)) }
+        if is_done {
+            Ok(())
+        } else {
+            source.gathered(|source| self.transfer(0, &plan, Direction::Write(source, memory)))
+        }
     }
 
     /// Whether no other rank shares it, so that what this one has in memory can stand for the file.
