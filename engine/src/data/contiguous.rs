@@ -60,11 +60,7 @@ impl<'a> DatasetRef<'a> {
 
     /// How many short requests take as long as `part` does, apart from copying its elements.
     fn requests_for(self, part: &Part) -> u64 {
-        let size = self.ty.size as u64;
-        sieve::cost_of(part, size)
-            .saturating_sub(part.count().saturating_mul(size))
-            .div_ceil(REQUEST_COST)
-            .max(1)
+        sieve::overhead_of(part, self.ty.size as u64).div_ceil(REQUEST_COST)
     }
 
     fn read_part(self, stored: &dyn Stored, part: Part, sink: Sink) -> Result<()> {

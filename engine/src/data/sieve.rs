@@ -76,12 +76,13 @@ impl Stored for InFile<'_> {
     }
 }
 
-/// About what it takes to transfer `part` to or from the file, in bytes to copy.
+/// About what the requests for `part` and its gaps add to copying its elements, in bytes to copy.
 #[inline]
-pub(super) fn cost_of(part: &Part, size: u64) -> u64 {
-    let (around, gaps) = (part.bounds(), (part.rows() - 1).saturating_mul(REQUEST_COST));
-    let by_row = part.count().saturating_mul(size).saturating_add(gaps);
-    by_row.min((around.end - around.start).saturating_mul(size)).saturating_add(REQUEST_COST)
+pub(super) fn overhead_of(part: &Part, size: u64) -> u64 {
+    let (around, by_row) = (part.bounds(), (part.rows() - 1).saturating_mul(REQUEST_COST));
+    // Points may repeat.
+    let gaps = (around.end - around.start).saturating_sub(part.count()).saturating_mul(size);
+    gaps.min(by_row).saturating_add(REQUEST_COST)
 }
 
 /// The elements of one request.

@@ -42,6 +42,21 @@ fn long_elements_come_in_the_order_of_their_points() -> Result<()> {
 }
 
 #[test]
+fn the_last_of_many_writes_to_one_point_wins() -> Result<()> {
+    for chunk in [None, Some(100)] {
+        let folder = tempfile::tempdir()?;
+        let file = File::create(folder.path().join("points.h5"))?;
+        let builder =
+            chunk.into_iter().fold(file.new_dataset_builder(), |builder, chunk| builder.chunk(chunk));
+        let dataset = builder.with_data(&[0u64; 200]).create("points")?;
+        let points = dataset.space()?.select_points((0..3000).map(|number| 5 + number % 3).collect())?;
+        dataset.as_writer().write_selected(&Vec::from_iter(0..3000u64), &points)?;
+        assert_eq!(dataset.read_raw::<u64>()?[4..9], [0, 2997, 2998, 2999, 0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_refresh_sees_past_what_was_read_ahead() -> Result<()> {
     let path = tempfile::NamedTempFile::new()?.into_temp_path();
     let offset = File::create(&path)?.new_dataset_builder().with_data(&[1u8]).create("d")?.offset().unwrap();

@@ -10,7 +10,7 @@ use super::super::contiguous::TASK_LEN;
 use super::super::memory::{Sink, Worker};
 use super::super::plan::{Part, Plan, offset_in};
 use super::super::reads::{self, Reads};
-use super::super::sieve::{InFile, cost_of};
+use super::super::sieve::{InFile, overhead_of};
 use super::super::{DatasetRef, threads};
 use super::ahead::DISTANT_BATCH;
 use super::places::Places;
@@ -231,7 +231,7 @@ impl Chunks {
         {
             return false;
         }
-        let cost = cost_of(part, dataset.ty.size as u64);
+        let cost = part.count() * dataset.ty.size as u64 + overhead_of(part, dataset.ty.size as u64);
         self.cache.lock().is_worth_keeping(stored.address, len, cost)
     }
 

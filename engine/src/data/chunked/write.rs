@@ -160,8 +160,7 @@ impl Chunks {
     fn is_written_often(&mut self, dataset: DatasetRef, address: Address, part: &Part) -> bool {
         let (scope, len, size) = (dataset.scope, self.index.chunk_len, dataset.ty.size as u64);
         // The elements themselves are written either way, but the gaps between them are also read.
-        let cost =
-            2 * (sieve::cost_of(part, size) - part.count() * size).min(len + REQUEST_COST) - REQUEST_COST;
+        let cost = 2 * sieve::overhead_of(part, size).min(len + REQUEST_COST) - REQUEST_COST;
         scope.keeps_elements()
             && self.defers_writes(scope)
             && scope.check_range(address, len).is_ok()

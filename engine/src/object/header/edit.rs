@@ -9,8 +9,9 @@ use crate::format::{Address, Length, Release, Sizes, Structure, parse, to_bytes,
 use crate::object::shared;
 use crate::store::{Kind, Store};
 
-/// In a header of more chunks than this, a new one has room for a quarter of what they hold.
+/// In a header of more chunks than this, a new one has spare room for a quarter of what they hold.
 const FEW_CHUNKS: usize = 8;
+/// The limit of that room.
 const MOST_SPARE: usize = 16 << 10;
 /// No chunk grows in place beyond this, since removing a message moves all later ones.
 const LONGEST_GROWN: usize = 16 << 10;
