@@ -79,10 +79,8 @@ impl Stored for InFile<'_> {
 /// About what the requests for `part` and its gaps add to copying its elements, in bytes to copy.
 #[inline]
 pub(super) fn overhead_of(part: &Part, size: u64) -> u64 {
-    let (around, by_row) = (part.bounds(), (part.rows() - 1).saturating_mul(REQUEST_COST));
-    // Points may repeat.
-    let gaps = (around.end - around.start).saturating_sub(part.count()).saturating_mul(size);
-    gaps.min(by_row).saturating_add(REQUEST_COST)
+    let (skipped, rows) = part.skipped_and_rows();
+    skipped.saturating_mul(size).min((rows - 1).saturating_mul(REQUEST_COST)).saturating_add(REQUEST_COST)
 }
 
 /// The elements of one request.

@@ -370,6 +370,23 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// How many elements within its [bounds](Self::bounds) it lacks, and its [rows](Self::rows). Each small transfer asks, so
+    /// this takes one pass.
+    #[inline]
+    pub fn skipped_and_rows(&self) -> (u64, u64) {
+        let Self::Regular { lines, places, shape, .. } = self else {
+            let around = self.bounds();
+            // Points may repeat.
+            return ((around.end - around.start).saturating_sub(self.count()), self.rows());
+        };
+        let (mut reach, mut rows, mut count) = (0, 1, 1);
+        for ((line, along), side) in lines.iter().zip(places.iter()).zip(*shape) {
+            reach = reach * side + (line.coordinate(along.end - 1) - line.coordinate(along.start));
+            (rows, count) = (count, count * (along.end - along.start));
+        }
+        (reach + 1 - count, rows)
+    }
+
     /// Whether each row that it touches is whole.
     pub fn covers_rows(&self) -> bool {
         matches!(self, Self::Regular { places, shape, .. } if places.last().map(|it| it.end - it.start) == shape.last().copied())

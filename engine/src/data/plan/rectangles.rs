@@ -282,6 +282,7 @@ mod tests {
                     Ok(())
                 })?;
                 assert_eq!(got, expected);
+                assert_eq!(part.skipped_and_rows(), (part.bounds().count() as u64 - part.count(), part.rows()));
                 got.clear();
                 part.for_each_rectangle_in(Order::Columns { row_len, band_len: 3 * row_len }, |rectangle| {
                     got.extend(rectangle.runs().flat_map(|run| (run.file..run.end()).zip(run.memory..)));
