@@ -1,5 +1,6 @@
 //! The local heap: NUL-terminated strings in one segment.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 
 use crate::Result;
@@ -10,6 +11,7 @@ use crate::store::{Gap, Gaps, Kind, Ref, Scope};
 
 /// The segment is cached in pages of this size, so that a huge group costs no more than a small one.
 const PAGE_LEN: u64 = 8192;
+const KEPT_PAGES: usize = 8;
 
 /// A segment that shrinks moves, perhaps to the end of the file, where it keeps what was just freed from being cut off.
 const WORTH_A_MOVE: u64 = 1024;
@@ -18,8 +20,8 @@ pub(crate) struct LocalHeap<'a> {
     scope: Scope<'a>,
     pub address: Address,
     header: LocalHeapHeader,
-    /// The page that was last read, and its offset.
-    last_page: std::cell::RefCell<Option<(u64, Ref<Block>)>>,
+    /// Pages that were read, each with its offset, since a search comes back to them.
+    pages: RefCell<[Option<(u64, Ref<Block>)>; KEPT_PAGES]>,
 }
 
 impl<'a> LocalHeap<'a> {
@@ -34,7 +36,7 @@ impl<'a> LocalHeap<'a> {
 
     pub fn open(scope: Scope<'a>, address: Address) -> Result<Self> {
         let header = **scope.get::<LocalHeapHeader>(Kind::LocalHeapHeader, address, ())?;
-        Ok(Self { scope, address, header, last_page: None.into() })
+        Ok(Self { scope, address, header, pages: RefCell::default() })
     }
 
     /// Says that all of its strings will be read.
@@ -53,16 +55,16 @@ impl<'a> LocalHeap<'a> {
 
     /// Shows `visit` the bytes from `offset` on, page by page, until it returns a value.
     fn scan<R>(&self, mut offset: u64, mut visit: impl FnMut(&[u8]) -> Option<R>) -> Result<R> {
-        let mut last_page = self.last_page.borrow_mut();
+        let mut pages = self.pages.borrow_mut();
         loop {
             let start = offset / PAGE_LEN * PAGE_LEN;
-            let page = match last_page.take() {
-                Some((known, page)) if known == start => page,
-                _ => {
-                    self.page(start).and_then(|(at, shape)| self.scope.get(Kind::LocalHeapData, at, shape))?
+            let (_, page) = match &mut pages[(offset / PAGE_LEN) as usize % KEPT_PAGES] {
+                Some(kept) if kept.0 == start => kept,
+                other => {
+                    let (address, shape) = self.page(start)?;
+                    other.insert((start, self.scope.get(Kind::LocalHeapData, address, shape)?))
                 }
             };
-            let page = &last_page.insert((start, page)).1;
             if let Some(found) = visit(page.bytes.get((offset - start) as usize..).unwrap_or_default()) {
                 return Ok(found);
             }
@@ -80,23 +82,20 @@ impl<'a> LocalHeap<'a> {
         Ok(text)
     }
 
-    /// How `text` sorts against the string at `offset`.
+    /// How `text`, which has no NUL, sorts against the string at `offset`.
     pub fn compare(&self, mut text: &[u8], offset: u64) -> Result<Ordering> {
         self.scan(offset, |bytes| {
-            let bytes = &bytes[..bytes.len().min(text.len() + 1)];
-            if let Some(end) = memchr::memchr(0, bytes) {
-                return Some(text.cmp(&bytes[..end]));
+            // A string that ends sooner has its NUL there, which is less than any byte of the text.
+            let (here, rest) = text.split_at(text.len().min(bytes.len()));
+            text = rest;
+            match here.cmp(&bytes[..here.len()]) {
+                Ordering::Equal => bytes.get(here.len()).map(|next| 0.cmp(next)),
+                unequal => Some(unequal),
             }
-            match text.strip_prefix(bytes) {
-                Some(rest) => text = rest,
-                None => return Some(text.cmp(bytes)),
-            }
-            None
         })
     }
 
     fn write(&self, mut offset: u64, mut bytes: &[u8]) -> Result<()> {
-        self.last_page.take();
         if offset.saturating_add(bytes.len() as u64) > self.header.len.0 {
             return Err(corrupt!("a block runs past the end of the local heap at {}", self.address));
         }
@@ -104,6 +103,7 @@ impl<'a> LocalHeap<'a> {
             let ((address, shape), at) =
                 (self.page(offset / PAGE_LEN * PAGE_LEN)?, (offset % PAGE_LEN) as usize);
             let (here, rest) = bytes.split_at(bytes.len().min(shape.len - at));
+            self.pages.borrow_mut()[(offset / PAGE_LEN) as usize % KEPT_PAGES] = None;
             self.scope.modify::<Block>(Kind::LocalHeapData, address, shape)?.put(at, here);
             (offset, bytes) = (offset + here.len() as u64, rest);
         }
@@ -270,7 +270,7 @@ impl<'a> LocalHeap<'a> {
         let (scope, kind, old) = (self.scope, Kind::LocalHeapData, Self::open(self.scope, self.address)?);
         self.check_segment()?;
         scope.sizes().check_length(len, "a group's names")?;
-        self.last_page.take();
+        self.pages.take();
         (self.header.len, self.header.data) = (Length(len), scope.allocate(len, kind.flavor())?);
         for start in (0..len).step_by(PAGE_LEN as usize) {
             let (address, shape) = self.page(start)?;

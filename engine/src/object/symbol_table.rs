@@ -91,6 +91,9 @@ impl<'a> Symbols<'a> {
     }
 
     pub fn find(&self, name: &[u8]) -> Result<Option<Link>> {
+        if name.contains(&0) {
+            return Ok(None);
+        }
         let Some((node, index)) = self.tree.find(&mut |node| self.locate(name, node))? else {
             return Ok(None);
         };
