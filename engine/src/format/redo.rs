@@ -62,6 +62,11 @@ impl Default for Record {
 impl Record {
     /// Adds a [`Patch`].
     pub fn add(&mut self, address: u64, images: &[&[u8]]) {
+        let capacity = self.0.capacity();
+        self.0.reserve(17 + images.len() * images[0].len() + Trailer::LEN);
+        if self.0.capacity() > capacity {
+            h5glass_vfd::huge_pages::prefer(self.0.as_mut_ptr(), self.0.capacity());
+        }
         self.0.u64(address).u64(images[0].len() as u64).u8(images.len() as u8);
         images.iter().for_each(|image| self.0.extend_from_slice(image));
     }

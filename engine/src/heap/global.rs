@@ -166,7 +166,10 @@ impl<'a> GlobalHeap<'a> {
             collection.is_empty()
         });
         match emptied.map(|filling| filling.collection.image_len(self.scope.sizes())) {
-            Some(len) => self.scope.delete(Kind::GlobalHeap, id.collection, len),
+            Some(len) => {
+                self.scope.note_freed_heap(id.collection, len);
+                self.scope.delete(Kind::GlobalHeap, id.collection, len)
+            }
             None => Ok(()),
         }
     }

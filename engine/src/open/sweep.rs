@@ -17,6 +17,8 @@ use crate::object::{Header, ObjectKind, group};
 /// A search may read this much, and [`BUDGET_PER_BYTE`] more for each byte that it could free.
 const BUDGET: u64 = 8 << 20;
 const BUDGET_PER_BYTE: u64 = 8;
+/// The next search waits until it could free so many bytes for each that this one has cost.
+const BYTES_PER_COST: u64 = 4;
 /// What looking at a link and its object counts as.
 const LINK_COST: u64 = 1 << 10;
 
@@ -33,21 +35,23 @@ impl OpenFile {
         self.flush_datasets()?;
         released.sort_unstable();
         released.dedup();
-        let Ok(in_use) = self.find_users(&released, BUDGET + BUDGET_PER_BYTE * bytes) else {
+        let Ok((in_use, cost)) = self.find_users(&released, BUDGET + BUDGET_PER_BYTE * bytes) else {
             self.store.released().postpone(released, bytes);
             return Ok(());
         };
+        self.store.released().wait_for(cost * BYTES_PER_COST);
         self.store.edit(|| {
             let mut heap = GlobalHeap::new(self.store.global());
             released.into_iter().filter(|id| !in_use.contains(id)).try_for_each(|id| heap.delete(id))
         })
     }
 
-    /// Those of the sorted `objects` that a linked or open dataset's chunks point at.
-    fn find_users(&self, objects: &[HeapId], mut budget: u64) -> Result<FxHashSet<HeapId>> {
+    /// Those of the sorted `objects` that a linked or open dataset's chunks point at, and what the search cost.
+    fn find_users(&self, objects: &[HeapId], budget: u64) -> Result<(FxHashSet<HeapId>, u64)> {
+        let mut spent = 0_u64;
         let mut spend = |cost: u64| {
-            budget = budget.checked_sub(cost).ok_or_else(|| over_limit!("the search is too long"))?;
-            Ok(())
+            spent = spent.saturating_add(cost);
+            if spent > budget { Err(over_limit!("the search is too long")) } else { Ok(()) }
         };
         let _hold = self.store.read()?;
         let mut waiting = Vec::from_iter(self.objects.lock().slots.keys().copied().chain([self.root]));
@@ -75,6 +79,6 @@ impl OpenFile {
                 _ => {}
             }
         }
-        Ok(in_use)
+        Ok((in_use, spent))
     }
 }

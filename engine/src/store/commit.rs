@@ -19,7 +19,7 @@ use crate::format::{Address, Structure};
 
 /// An overlay larger than this is committed at the end of the current call.
 const MAX_OVERLAY_LEN: usize = 32 << 20;
-/// So are more rewritten chunks than this, or an update of all would double the file.
+/// So are more rewritten chunks and heap objects than this, or an update of all would double the file.
 const MAX_REPLACED_LEN: u64 = 32 << 20;
 
 /// More appended elements than this go ahead of the record, which would double the cost of writing them.
@@ -44,11 +44,11 @@ impl Device {
 }
 
 impl Store {
-    /// Whether much memory, or much space of rewritten chunks, waits for a commit.
+    /// Whether much memory, or much space of what was rewritten, waits for a commit.
     #[inline]
     pub fn is_commit_due(&self) -> bool {
         self.device.overlay_len.load(Relaxed) > MAX_OVERLAY_LEN
-            || self.pending.replaced_len.load(Relaxed) > MAX_REPLACED_LEN
+            || self.pending.replaced_len() > MAX_REPLACED_LEN
     }
 
     /// Whether any structure has changed since the file was opened.

@@ -303,7 +303,7 @@ impl Store {
     /// behind its old bytes, so that it fits there again at the next commit, and the file holds two copies but never three.
     pub fn move_chunk(&self, address: Address, old_len: u64, len: u64) -> Result<Address> {
         if !self.is_fresh(address, old_len) && !self.is_swmr_writer() {
-            self.pending.replaced_len.fetch_add(old_len, Relaxed);
+            self.pending.replaced_chunks_len.fetch_add(old_len, Relaxed);
         }
         self.free(address, old_len, Flavor::Draw)?;
         let wanted = if address.plus(old_len).0 == self.end() && len > old_len {

@@ -43,12 +43,13 @@ impl Change {
         let mut ranges: Vec<Range<usize>> = Vec::new();
         let blocks = old.chunks(32).zip(self.new.chunks(32)).enumerate();
         for (block, _) in blocks.filter(|(_, (old, new))| old != new) {
-            let changed = self.changed_within(block * 32..self.new.len().min(block * 32 + 32));
+            let changed = block * 32..self.new.len().min(block * 32 + 32);
             match ranges.last_mut() {
                 Some(previous) if changed.start - previous.end < PATCH_GAP => previous.end = changed.end,
                 _ => ranges.push(changed),
             }
         }
+        ranges.iter_mut().for_each(|range| *range = self.changed_within(range.clone()));
         ranges
     }
 

@@ -16,8 +16,10 @@ pub(super) struct Pending {
     shapes: Mutex<FxHashMap<Address, Dims>>,
     spare: Mutex<Spare>,
     new_heap_len: AtomicUsize,
+    /// The bytes of committed global heap collections that have been emptied.
+    freed_heap_len: AtomicUsize,
     /// The bytes of committed chunks that have been written again elsewhere.
-    pub replaced_len: AtomicU64,
+    pub replaced_chunks_len: AtomicU64,
 }
 
 /// Where a redo record can go if the disk is full.
@@ -33,9 +35,17 @@ impl Pending {
     pub fn clear(&self) {
         self.is_tied.store(false, Relaxed);
         self.new_heap_len.store(0, Relaxed);
-        self.replaced_len.store(0, Relaxed);
+        self.freed_heap_len.store(0, Relaxed);
+        self.replaced_chunks_len.store(0, Relaxed);
         *self.shapes.lock() = Default::default();
         *self.spare.lock() = Default::default();
+    }
+
+    /// The bytes that the file holds twice, since the last commit needs the old ones.
+    #[inline]
+    pub fn replaced_len(&self) -> u64 {
+        let in_heap = self.freed_heap_len.load(Relaxed).min(self.new_heap_len.load(Relaxed));
+        self.replaced_chunks_len.load(Relaxed) + in_heap as u64
     }
 
     pub fn is_tied(&self) -> bool {
@@ -103,6 +113,13 @@ impl Scope<'_> {
 
     pub fn note_new_heap(self, len: usize) {
         self.pending.new_heap_len.store(self.new_heap_len().saturating_add(len), Relaxed);
+    }
+
+    /// Notes that the collection at `address` is about to be freed.
+    pub fn note_freed_heap(self, address: Address, len: usize) {
+        if !self.is_fresh(address, len as u64) && !self.is_swmr_writer() {
+            self.pending.freed_heap_len.fetch_add(len, Relaxed);
+        }
     }
 
     /// Runs `free`, which frees all elements of the owner, a dataset that is being deleted.

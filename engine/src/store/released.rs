@@ -19,8 +19,8 @@ pub(crate) struct Released {
 struct List {
     objects: Vec<HeapId>,
     bytes: u64,
-    /// The bytes that were there when a sweep last gave up.
-    postponed: u64,
+    /// The bytes that the last sweep has left for the next to wait for.
+    awaited: u64,
 }
 
 impl Released {
@@ -28,7 +28,7 @@ impl Released {
         let list = &mut *self.list.lock();
         list.objects.push(object);
         list.bytes += len;
-        self.is_due.store(list.bytes >= WORTH_A_SWEEP.max(2 * list.postponed), Relaxed);
+        self.is_due.store(list.bytes >= WORTH_A_SWEEP.max(list.awaited), Relaxed);
     }
 
     #[inline]
@@ -45,6 +45,11 @@ impl Released {
 
     /// Gives back what was taken. A sweep is due again when it has doubled.
     pub fn postpone(&self, objects: Vec<HeapId>, bytes: u64) {
-        *self.list.lock() = List { objects, bytes, postponed: bytes };
+        *self.list.lock() = List { objects, bytes, awaited: 2 * bytes };
+    }
+
+    /// Lets the next sweep wait for so many bytes.
+    pub fn wait_for(&self, bytes: u64) {
+        self.list.lock().awaited = bytes;
     }
 }

@@ -168,6 +168,38 @@ fn closing_between_updates_costs_no_more_than_flushing() -> Result<()> {
 }
 
 #[test]
+fn overwriting_all_strings_does_not_double_a_long_file() -> Result<()> {
+    const MIB: u64 = 1 << 20;
+    for chunk in [None, Some(10)] {
+        let folder = tempfile::tempdir()?;
+        let path = folder.path().join("strings.h5");
+        let texts = |letter: &str| vec![letter.repeat(100_000).parse::<VarLenUnicode>().expect("no NUL"); 10];
+        let fill = |file: File, letter| {
+            let (dataset, texts) = (file.dataset("d")?, texts(letter));
+            (0..100).try_for_each(|row| dataset.write_slice(&texts, 10 * row..10 * row + 10))?;
+            drop(dataset);
+            file.close()
+        };
+        let file = File::create(&path)?;
+        let builder = file.new_dataset::<VarLenUnicode>();
+        if let Some(chunk) = chunk { builder.chunk(chunk) } else { builder }.shape(1000).create("d")?;
+        fill(file, "a")?;
+        let before = path.metadata()?.len();
+        fill(File::open_rw(&path)?, "b")?;
+        let growth = path.metadata()?.len().saturating_sub(before);
+        assert!(before > 95 * MIB && growth < 40 * MIB, "{growth} more than {before}");
+        assert!(
+            File::open(&path)?
+                .dataset("d")?
+                .read_raw()?
+                .chunks(10)
+                .all(|row: &[VarLenUnicode]| row == texts("b"))
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn a_growing_list_of_free_space_does_not_take_a_page_at_each_close() -> Result<()> {
     let update = UPDATES.into_iter().find(|it| it.name == "add_small_dataset").expect("an update");
     let settings = Settings { low_bound: 3, strategy: 2, ..Settings::default() };
