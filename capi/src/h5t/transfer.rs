@@ -164,7 +164,9 @@ pub(crate) unsafe fn write_from(
         return Ok(write(elements)?);
     }
     // The engine keeps the stored members that it is not given.
-    let stored = checked(&common(stored.definition(), given.definition()))?;
+    let has_members = stored.definition().any(&|ty| matches!(ty.class, Class::Compound(_)));
+    let stored =
+        if has_members { checked(&common(stored.definition(), given.definition()))? } else { stored };
     let (path, mut targets) = (registry::find(given, &stored)?, zeros(elements.count, stored.size())?);
     // SAFETY: as the caller promises; each target is zero or owns what it points at.
     unsafe {

@@ -23,6 +23,8 @@ use crate::{Result, limits};
 
 /// About how many bytes one task of a large read has.
 pub(super) const TASK_LEN: u64 = 4 << 20;
+/// The same for a write that converts.
+const WRITE_TASK_LEN: u64 = 1 << 20;
 
 impl<'a> DatasetRef<'a> {
     #[inline]
@@ -88,9 +90,7 @@ impl<'a> DatasetRef<'a> {
         source: Source,
         mut old: Old,
     ) -> Result<()> {
-        let write = |address, old| {
-            sieve::write(&self.in_file(address), part, source, old, &mut Worker::new(self.scope))
-        };
+        let write = |address, old| self.write_part(&self.in_file(address), part, source, old);
         if !address.is_none() {
             let (first, bytes) = self.stretch_around(part);
             let Some(room) = sieve.lend_mut(&bytes, self.requests_for(part), &self.in_file(*address))? else {
@@ -108,6 +108,22 @@ impl<'a> DatasetRef<'a> {
         }
         // The space holds whatever was there before, so the file must not be committed half written.
         write(*address, old).map_err(|error| self.scope.poison(error))
+    }
+
+    /// The system writes to a file one call at a time, so other threads help only to convert meanwhile.
+    #[inline]
+    fn write_part(self, file: &InFile, part: &Part, source: Source, old: Old) -> Result<()> {
+        let write = |part: &Part, worker: &mut Worker| sieve::write(file, part, source, old, worker);
+        let bytes = part.count().saturating_mul(self.ty.size as u64);
+        let is_shared_out = bytes >= 2 * WRITE_TASK_LEN
+            && !source.plan.is_copy()
+            && !self.ty.has_addresses()
+            && !self.scope.writers().share_elements()
+            && part.as_rectangle().is_some_and(|it| it.rows.count == 1);
+        if !is_shared_out {
+            return write(part, &mut Worker::new(self.scope));
+        }
+        threads::map(self.scope, &part.clone().split(bytes / WRITE_TASK_LEN), bytes, write).map(drop)
     }
 
     pub(super) fn allocate_contiguous(self, address: &mut Address, space: &Space, fill: bool) -> Result<()> {

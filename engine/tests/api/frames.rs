@@ -1,4 +1,4 @@
-//! Compressed chunks that come in many small calls, or as they are stored.
+//! Writes that threads help with, and compressed chunks that come in many small calls or as they are stored.
 
 use h5glass::{File, Result};
 use ndarray::{Array2, Array3, s};
@@ -41,6 +41,27 @@ fn frames_arrive_in_the_same_bytes_on_any_number_of_threads() -> Result<()> {
     for (chunk, pieces) in [((1, 50, 70), 1), ((1, 50, 70), 5), ((1, 16, 32), 1), ((2, 25, 70), 2)] {
         assert!(written(chunk, pieces, 1)? == written(chunk, pieces, 4)?, "{chunk:?} in {pieces} pieces");
     }
+    Ok(())
+}
+
+#[test]
+fn a_long_write_that_converts_gives_the_same_bytes_on_any_number_of_threads() -> Result<()> {
+    let values = Array2::from_shape_fn((701, 1003), |(y, x)| (y * 7919 + x) as u32);
+    let written = |threads| -> Result<_> {
+        let (folder, mut options) = (tempfile::tempdir()?, File::with_options());
+        options.fcpl().obj_track_times(false);
+        options.fapl().threads(threads);
+        let path = folder.path().join("wide.h5");
+        let file = options.create(&path)?;
+        let wide = file.new_dataset::<f64>().shape((703, 1003)).obj_track_times(false).create("wide")?;
+        wide.write_slice(&values, s![1..702, ..])?;
+        let read = wide.read_2d::<u32>()?;
+        assert!(read.slice(s![1..702, ..]) == values && read.row(0).sum() + read.row(702).sum() == 0);
+        drop(wide);
+        file.close()?;
+        Ok(std::fs::read(path)?)
+    };
+    assert!(written(1)? == written(4)?);
     Ok(())
 }
 

@@ -62,7 +62,7 @@ impl Compiler {
             }
             (Class::Enum { base, .. }, _) if dst.bits().is_some() => return self.program(base, dst),
             (Class::String(_) | Class::VarString(_), Class::String(_) | Class::VarString(_)) => {
-                Op::Text(Box::new(TextOp::new(self, src, dst)?))
+                TextOp::compile(self, src, dst)?
             }
             (Class::Sequence(_) | Class::VarString(_), Class::Sequence(_) | Class::VarString(_)) => {
                 Op::Sequence(Box::new(SequenceOp::new(self, src, dst)?))
@@ -96,12 +96,8 @@ impl Compiler {
         let sources: FxHashMap<_, _> = from.iter().map(|member| (&member.name, member)).collect();
         let mut targets: Vec<_> = to.iter().collect();
         targets.sort_by_key(|member| member.offset);
-        let mut gaps = Vec::new();
-        let mut end = 0;
         for target in targets {
             let name = target.name.escape_ascii();
-            gaps.push(end..target.offset);
-            end = target.offset + target.ty.size;
             match sources.get(&target.name) {
                 Some(source) => {
                     let member = self.program(&source.ty, &target.ty);
@@ -118,7 +114,6 @@ impl Compiler {
                 }
             }
         }
-        gaps.push(end..program.dst_size);
         match self.direction {
             Direction::Write if program.steps.is_empty() && self.rules != Rules::C => {
                 return Err(failure!(
@@ -128,9 +123,7 @@ impl Compiler {
                 ));
             }
             Direction::Write => {
-                for gap in gaps.into_iter().filter(|gap| !gap.is_empty()) {
-                    program.push(0, gap.start, Op::Zero(gap.len()));
-                }
+                program.zero_between(to.iter().map(|it| it.offset..it.offset + it.ty.size).collect());
             }
             // Padding may be read along with members that all stay where they are.
             Direction::Read => {
@@ -165,11 +158,11 @@ impl Compiler {
                 program.push(0, 0, self.repeated(from, to, 2)?);
             }
             (Some(from), Some(to), ..) => {
-                if self.direction == Direction::Write && to[0].1.size + to[1].1.size < dst.size {
-                    program.push(0, 0, Op::Zero(dst.size));
-                }
                 for ((from, src), (to, dst)) in from.into_iter().zip(to) {
                     program.append(from, to, self.program(src, dst)?);
+                }
+                if self.direction == Direction::Write {
+                    program.zero_between(to.map(|(offset, part)| offset..offset + part.size).into());
                 }
             }
             // As in C, a real number takes the real part.

@@ -4,7 +4,8 @@ use std::{ptr, slice};
 
 use rustc_hash::FxHashMap;
 
-use super::program::Run;
+use super::members::Members;
+use super::program::{Run, copy};
 use crate::format::datatype::Variant;
 use crate::{Error, Result};
 
@@ -17,8 +18,10 @@ pub(super) struct EnumMap {
     table: Option<[u16; 256]>,
     /// For other values of up to 8 bytes: each member's bytes in the destination, by those in the source.
     words: FxHashMap<u64, [u8; 8]>,
+    /// The values that are the same on both sides, if all members are.
+    unchanged: Option<Members>,
     /// Whether a value without a counterpart is an error, and not all ones.
-    refuses: bool,
+    pub refuses: bool,
 }
 
 /// A value's first eight bytes, as a number that is quick to compare.
@@ -58,7 +61,11 @@ impl EnumMap {
                 Some((u64::from_le_bytes(word(&member.value)), word(value.as_ref()?)))
             })
             .collect();
-        Self { src_size, dst_size, members, table, words, refuses }
+        let is_unchanged = members.iter().all(|(_, member, value)| value.as_ref() == Some(&member.value));
+        let unchanged = is_unchanged
+            .then(|| Members::of(src_size, from.iter().map(|member| &member.value[..])))
+            .flatten();
+        Self { src_size, dst_size, members, table, words, unchanged, refuses }
     }
 
     #[inline]
@@ -90,6 +97,10 @@ impl EnumMap {
     pub unsafe fn run(&self, run: Run) -> Result<()> {
         // SAFETY: the caller's promise. A member's value has its enum's size.
         unsafe {
+            if self.unchanged.as_ref().is_some_and(|members| members.include(run)) {
+                copy(run, self.dst_size);
+                return Ok(());
+            }
             if let Some(table) = &self.table {
                 for (src, dst) in run.pairs() {
                     dst.write(u8::try_from(table[usize::from(*src)]).map_err(|_| self.refusal(&[*src]))?);

@@ -8,7 +8,9 @@ mod compile;
 mod enumeration;
 mod fill;
 mod heap;
+mod members;
 pub(crate) mod number;
+mod padding;
 mod pointers;
 mod program;
 mod reference;
@@ -151,7 +153,7 @@ pub(crate) struct WritePlan {
 }
 
 impl WritePlan {
-    /// A plan for Rust values. It never reads their padding.
+    /// A plan for Rust values. It stores zeros for their padding.
     pub fn new(memory: &Type, file: &Type) -> Result<Self> {
         Self::compile(memory, file, Rules::Rust)
     }
@@ -167,7 +169,10 @@ impl WritePlan {
     }
 
     fn compile(memory: &Type, file: &Type, rules: Rules) -> Result<Self> {
-        let program = Compiler { direction: Direction::Write, rules }.program(memory, file)?;
+        let mut program = Compiler { direction: Direction::Write, rules }.program(memory, file)?;
+        if !program.is_partial && !file.has_addresses() {
+            program.copy_all_first();
+        }
         Ok(Self { is_copy: program.is_copy(), can_refuse: program.can_refuse(), rules, program })
     }
 

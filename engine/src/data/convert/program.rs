@@ -1,5 +1,7 @@
 //! A compiled conversion, and the loop that runs it.
 
+use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::{ptr, slice};
 
 use smallvec::SmallVec;
@@ -7,11 +9,12 @@ use smallvec::SmallVec;
 use super::enumeration::EnumMap;
 use super::heap::Context;
 use super::number::{self, Native};
+use super::padding::{Field, Repad};
 use super::reference::ReferenceOp;
 use super::sequence::SequenceOp;
 use super::text::TextOp;
 use crate::Result;
-use crate::format::Type;
+use crate::format::datatype::{Charset, Type};
 
 /// How many bytes of elements each step covers before the next step has its turn.
 const STRIP_BYTES: usize = 12 << 10;
@@ -63,6 +66,21 @@ impl Run {
             self.pairs().for_each(one);
         }
     }
+
+    /// Whether `test` holds for each source. It does not stop early, so that it can be vectorised.
+    ///
+    /// # Safety
+    /// The run's values are `S`s.
+    #[inline(always)]
+    pub unsafe fn all<S>(self, test: impl Fn(S) -> bool) -> bool {
+        // SAFETY: the caller's promise.
+        let and = |all, (src, _): (*const u8, _)| all & test(unsafe { src.cast::<S>().read_unaligned() });
+        if self.src_stride == size_of::<S>() {
+            Self { src_stride: size_of::<S>(), ..self }.pairs().fold(true, and)
+        } else {
+            self.pairs().fold(true, and)
+        }
+    }
 }
 
 pub(super) enum Op {
@@ -74,6 +92,7 @@ pub(super) enum Op {
     /// Any number to any other, bit by bit.
     Number(Box<(Type, Type)>),
     Enum(Box<EnumMap>),
+    Repad(Repad),
     Text(Box<TextOp>),
     Array {
         len: usize,
@@ -120,6 +139,28 @@ impl Program {
         self.is_partial |= member.is_partial;
         for step in member.steps {
             self.push(from + step.from, to + step.to, step.op);
+        }
+    }
+
+    /// Zeroes the bytes of the destination that are in none of its `members`.
+    pub fn zero_between(&mut self, mut members: Vec<Range<usize>>) {
+        members.sort_by_key(|member| member.start);
+        let mut end = 0;
+        for member in members.into_iter().chain(std::iter::once(self.dst_size..self.dst_size)) {
+            if member.start > end {
+                self.push(0, end, Op::Zero(member.start - end));
+            }
+            end = member.end;
+        }
+    }
+
+    /// Replaces the copies of members that stay in their place by one of whole elements, which the other steps then
+    /// overwrite. That takes a program whose steps set each byte once.
+    pub fn copy_all_first(&mut self) {
+        let stays = |step: &Step| matches!(step.op, Op::Copy(_)) && step.from == step.to;
+        if self.src_size == self.dst_size && self.steps.iter().filter(|step| stays(step)).count() > 1 {
+            self.steps.retain(|step| !stays(step));
+            self.steps.insert(0, Step { from: 0, to: 0, op: Op::Copy(self.dst_size) });
         }
     }
 
@@ -187,17 +228,23 @@ impl Program {
 }
 
 impl Op {
+    pub fn repad(from: Field, to: Field, charset: Charset) -> Self {
+        if from == to { Self::Copy(to.size) } else { Self::Repad(Repad::new(from, to, charset)) }
+    }
+
     fn can_refuse(&self) -> bool {
         match self {
             Self::Copy(_) | Self::Zero(_) | Self::Swap(_) | Self::Native(_) | Self::Number(_) => false,
+            Self::Repad(_) => false,
+            Self::Enum(map) => map.refuses,
             Self::Array { element, .. } => element.can_refuse(),
-            Self::Enum(_) | Self::Text(_) | Self::Sequence(_) | Self::Reference(_) => true,
+            Self::Text(_) | Self::Sequence(_) | Self::Reference(_) => true,
         }
     }
 
     /// # Safety
     /// The run's values are of the types that this was compiled for.
-    unsafe fn run(&self, run: Run, context: &mut Context) -> Result<()> {
+    pub unsafe fn run(&self, run: Run, context: &mut Context) -> Result<()> {
         // SAFETY: the caller's promise. Numbers have no padding bytes, so all of theirs are initialised.
         unsafe {
             match self {
@@ -214,6 +261,7 @@ impl Op {
                     }
                 }
                 Self::Enum(map) => map.run(run)?,
+                Self::Repad(repad) => repad.run(run),
                 Self::Text(text) => text.run(run, context)?,
                 Self::Array { len, element } => repeat(run, *len, element, context)?,
                 Self::Sequence(sequence) => sequence.run(run, context)?,
@@ -226,7 +274,7 @@ impl Op {
 
 /// # Safety
 /// Each value of the run has `len` bytes on both sides.
-unsafe fn copy(run: Run, len: usize) {
+pub(super) unsafe fn copy(run: Run, len: usize) {
     use std::convert::identity;
     // SAFETY: the caller's promise.
     unsafe {
@@ -234,11 +282,11 @@ unsafe fn copy(run: Run, len: usize) {
             _ if (run.src_stride, run.dst_stride) == (len, len) => {
                 ptr::copy_nonoverlapping(run.src, run.dst, len * run.count);
             }
-            1 => run.map(identity::<u8>),
-            2 => run.map(identity::<u16>),
-            4 => run.map(identity::<u32>),
-            8 => run.map(identity::<u64>),
-            16 => run.map(identity::<u128>),
+            1 => run.map(identity::<MaybeUninit<u8>>),
+            2 => run.map(identity::<MaybeUninit<u16>>),
+            4 => run.map(identity::<MaybeUninit<u32>>),
+            8 => run.map(identity::<MaybeUninit<u64>>),
+            16 => run.map(identity::<MaybeUninit<u128>>),
             _ => run.pairs().for_each(|(src, dst)| ptr::copy_nonoverlapping(src, dst, len)),
         }
     }
@@ -254,6 +302,7 @@ unsafe fn zero(run: Run, len: usize) {
             2 => run.map(|()| [0_u8; 2]),
             3 => run.map(|()| [0_u8; 3]),
             4 => run.map(|()| [0_u8; 4]),
+            5 => run.map(|()| [0_u8; 5]),
             6 => run.map(|()| [0_u8; 6]),
             7 => run.map(|()| [0_u8; 7]),
             _ => run.pairs().for_each(|(_, dst)| dst.write_bytes(0, len)),

@@ -256,6 +256,29 @@ fn compounds_convert_by_name_across_strips() {
 }
 
 #[test]
+fn padding_is_stored_as_zeros_whatever_memory_holds() {
+    let member = |name: &str, offset, ty: &Type| crate::format::datatype::Member {
+        name: name.into(),
+        offset,
+        ty: ty.clone(),
+    };
+    let compound = |size, members: &[_]| Type { size, class: Class::Compound(members.to_vec()) };
+    let (byte, single) = (Type::integer(1, false), Type::ieee(4, 8));
+    let parts = compound(12, &[member("r", 0, &single), member("i", 4, &single)]);
+    let with =
+        |inner: &Type| compound(16, &[member("a", 0, &byte), member("z", 2, inner), member("b", 15, &byte)]);
+    let (complex, elements) =
+        (Type { size: 8, class: Class::Complex(Box::new(single)) }, Vec::from_iter(1..=48_u8));
+    for memory in [with(&parts), with(&complex)] {
+        let (plan, mut stored) = (WritePlan::new(&memory, &with(&parts)).unwrap(), vec![0xaa; 48]);
+        // SAFETY: any bytes are such elements.
+        unsafe { plan.run(elements.as_ptr(), &mut stored, 3, &mut Heap::new(8)) }.unwrap();
+        let expected = |byte: &u8| if matches!((byte - 1) % 16, 1 | 10..15) { 0 } else { *byte };
+        assert_eq!(stored, Vec::from_iter(elements.iter().map(expected)));
+    }
+}
+
+#[test]
 fn only_bytes_that_need_no_care_are_copied() {
     fn copies<T: H5Type>() -> (bool, bool) {
         let ty = Type::of::<T>().unwrap();

@@ -4,8 +4,9 @@ use std::{ptr, slice};
 
 use super::compile::{Compiler, Direction, Rules, no_path};
 use super::heap::{Context, Stored};
-use super::program::Run;
-use crate::format::datatype::{Charset, Class, Padding, Type};
+use super::padding::{Field, Repad};
+use super::program::{Op, Run};
+use crate::format::datatype::{Charset, Class, Type};
 use crate::types::before_nul;
 use crate::types::owned::{self, RawSequence};
 use crate::{Result, limits};
@@ -13,10 +14,7 @@ use crate::{Result, limits};
 /// Where one side of the conversion keeps its text.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
-    Fixed {
-        size: usize,
-        padding: Padding,
-    },
+    Fixed(Field),
     /// A stored slot of this many bytes.
     Heap(usize),
     /// A pointer to NUL-terminated text.
@@ -34,10 +32,12 @@ pub(super) struct TextOp {
 }
 
 impl TextOp {
-    pub fn new(compiler: Compiler, src: &Type, dst: &Type) -> Result<Self> {
+    pub fn compile(compiler: Compiler, src: &Type, dst: &Type) -> Result<Op> {
         let reading = compiler.direction == Direction::Read;
         let side = |ty: &Type, in_file: bool| match ty.class {
-            Class::String(text) => Ok((Place::Fixed { size: ty.size, padding: text.padding }, text.charset)),
+            Class::String(text) => {
+                Ok((Place::Fixed(Field { size: ty.size, padding: text.padding }), text.charset))
+            }
             Class::VarString(text) if in_file && ty.size > 8 => Ok((Place::Heap(ty.size), text.charset)),
             Class::VarString(text) if !in_file && ty.size == size_of::<usize>() => {
                 Ok((Place::Terminated, text.charset))
@@ -54,7 +54,10 @@ impl TextOp {
             (Charset::Ascii, Charset::Utf8) => !reading && !compiler.is_verbatim(),
             _ => false,
         };
-        Ok(Self { from, to, dst: dst.clone(), charset, validates })
+        Ok(match (from, to) {
+            (Place::Fixed(from), Place::Fixed(to)) if !validates => Op::repad(from, to, charset),
+            _ => Op::Text(Box::new(Self { from, to, dst: dst.clone(), charset, validates })),
+        })
     }
 
     /// # Safety
@@ -66,17 +69,9 @@ impl TextOp {
         {
             return Ok(());
         }
-        if let Place::Fixed { size, .. } = self.from
-            && (self.to, run.src_stride, run.dst_stride) == (self.from, size, size)
-        {
-            // SAFETY: the values are next to one another on both sides.
-            unsafe {
-                let all = slice::from_raw_parts(run.src, size * run.count);
-                if !self.validates || all.is_ascii() {
-                    ptr::copy_nonoverlapping(all.as_ptr(), run.dst, all.len());
-                    return Ok(());
-                }
-            }
+        if let (Place::Fixed(from), Place::Fixed(to)) = (self.from, self.to) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.check_and_repad(run, from, to, context) };
         }
         // SAFETY: the caller's promise: each value is what its `Place` says.
         run.pairs().try_for_each(|(src, dst)| unsafe {
@@ -89,9 +84,7 @@ impl TextOp {
                     limits::hand_out(text.map_or(0, <[u8]>::len) as u64)?;
                     return self.place(text, dst);
                 }
-                Place::Fixed { size, padding } => {
-                    Some(self.unpadded(slice::from_raw_parts(src, size), padding))
-                }
+                Place::Fixed(field) => Some(field.text(slice::from_raw_parts(src, field.size))),
                 Place::Terminated => owned::c_text(src.cast::<*const u8>().read_unaligned()),
                 Place::Counted => {
                     Some(RawSequence::at(src)).filter(|text| !text.data.is_null()).map(|text| text.bytes(1))
@@ -104,15 +97,21 @@ impl TextOp {
         })
     }
 
-    /// Between like types libhdf5 converts nothing, so text may go on after a NUL.
-    #[inline]
-    fn unpadded<'a>(&self, field: &'a [u8], padding: Padding) -> &'a [u8] {
-        match padding {
-            _ if self.from == self.to => field,
-            Padding::Space => {
-                &field[..field.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)]
+    /// # Safety
+    /// The run's values are these fields.
+    unsafe fn check_and_repad(&self, run: Run, from: Field, to: Field, context: &mut Context) -> Result<()> {
+        let repad = Repad::new(from, to, self.charset);
+        // SAFETY: the caller's promise. The sources are taken as one only where they are next to one another.
+        unsafe {
+            if run.src_stride != from.size
+                || !slice::from_raw_parts(run.src, from.size * run.count).is_ascii()
+            {
+                let sources = run.pairs().map(|(src, _)| slice::from_raw_parts(src, from.size));
+                sources
+                    .filter(|it| !it.is_ascii())
+                    .try_for_each(|it| self.validated(repad.text(it)).map(drop))?;
             }
-            Padding::Nul | Padding::NulTerminated => before_nul(field),
+            if context.is_rehearsal() { Ok(()) } else { Op::repad(from, to, self.charset).run(run, context) }
         }
     }
 
@@ -133,14 +132,11 @@ impl TextOp {
     #[inline]
     unsafe fn place(&self, text: Option<&[u8]>, dst: *mut u8) -> Result<()> {
         let copy = |text| owned::allocate_text(self.validated(text)?);
-        // SAFETY: the caller's promise; `fitted` returns at most `size` bytes.
+        // SAFETY: the caller's promise; `fitted` returns no more than there is room for.
         unsafe {
             match self.to {
-                Place::Fixed { size, padding } => {
-                    let text = self.validated(self.fitted(text.unwrap_or_default(), size, padding)?)?;
-                    ptr::copy_nonoverlapping(text.as_ptr(), dst, text.len());
-                    dst.add(text.len())
-                        .write_bytes(if padding == Padding::Space { b' ' } else { 0 }, size - text.len());
+                Place::Fixed(field) => {
+                    field.store(self.validated(fitted(text.unwrap_or_default(), field.room())?)?, dst);
                 }
                 Place::Counted => dst.cast::<RawSequence>().write_unaligned(match text {
                     Some(text) => RawSequence { len: text.len(), data: copy(text)? },
@@ -156,26 +152,15 @@ impl TextOp {
         }
         Ok(())
     }
+}
 
-    /// A fixed-length string is cut to fit as libhdf5 cuts it, though never within a character. libhdf5 has no
-    /// rule for a variable-length one, which is refused.
-    fn fitted<'a>(&self, text: &'a [u8], size: usize, padding: Padding) -> Result<&'a [u8]> {
-        let room = size - usize::from(padding == Padding::NulTerminated && self.from != self.to);
-        let is_fixed = matches!(self.from, Place::Fixed { .. });
-        let text = if is_fixed { text } else { before_nul(text) };
-        if text.len() <= room {
-            return Ok(text);
+/// libhdf5 has no rule for cutting a variable-length string, so one that is too long is refused.
+fn fitted(text: &[u8], room: usize) -> Result<&[u8]> {
+    match before_nul(text) {
+        text if text.len() <= room => Ok(text),
+        text => {
+            Err(failure!(Datatype, CantConvert, "the string {} does not fit in {room} bytes", excerpt(text)))
         }
-        if !is_fixed {
-            return Err(failure!(
-                Datatype,
-                CantConvert,
-                "the string {} does not fit in {room} bytes",
-                excerpt(text)
-            ));
-        }
-        let is_boundary = |&end: &usize| self.charset == Charset::Ascii || text[end] & 0xc0 != 0x80;
-        Ok(&text[..(room.saturating_sub(3)..=room).rfind(is_boundary).unwrap_or(room)])
     }
 }
 

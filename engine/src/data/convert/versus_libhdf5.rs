@@ -192,10 +192,11 @@ fn strings_in_every_padding() {
         paddings.map(|padding| Type { size, class: Class::String(Text { padding, charset: Charset::Ascii }) })
     };
     let texts = b"abcdab\0\0ab  a b a\0b \0\0\0\0    a \0 ".to_vec();
-    let targets = [strings(2), strings(4), strings(6)].concat();
+    let texts = [&texts[..], b"abcdefghijklmnopqrstuvwxyz01", &[b' '; 12], &texts[..24]].concat();
+    let targets = [1, 2, 4, 6, 9, 16, 17, 30].map(strings).concat();
     let to_all =
         |src: Type| targets.iter().map(|dst| (src.clone(), dst.clone(), texts.clone())).collect::<Vec<_>>();
-    assert_identical(&strings(4).map(to_all).concat());
+    assert_identical(&Vec::from_iter([1, 3, 4, 8, 12, 24].into_iter().flat_map(strings).flat_map(to_all)));
 }
 
 #[test]

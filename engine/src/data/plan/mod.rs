@@ -102,7 +102,7 @@ pub(crate) enum Plan {
 }
 
 /// What a plan has inside one container: a chunk, or the whole dataset.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) enum Part<'a> {
     Regular {
         lines: &'a [Line],

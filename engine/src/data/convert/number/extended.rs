@@ -6,10 +6,14 @@ use crate::format::datatype::{Bits, Class, Float, Normalization, Order, Type};
 const SIZE: usize = 16;
 const BIAS: i64 = 16383;
 const SPECIAL: u64 = 0x7fff;
+/// The bit that the mantissa of a normal number has.
+const LEADING: u64 = 1 << 63;
 
 /// The exponent of a double's lowest bit, if it is subnormal.
 const LOWEST_BIT: i64 = -1074;
 const FRACTION_BITS: i64 = 52;
+/// What a biased exponent gains from a double to this.
+const REBIAS: u64 = BIAS as u64 - 1023;
 
 fn layout() -> Type {
     let bits = Bits { order: Order::Little, precision: 80, ..Bits::filling(SIZE) };
@@ -20,7 +24,7 @@ fn layout() -> Type {
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Extended([u8; SIZE]);
+pub(super) struct Extended([u64; 2]);
 
 impl Extended {
     pub fn is(ty: &Type) -> bool {
@@ -30,18 +34,18 @@ impl Extended {
     /// The sign, the biased exponent and the mantissa.
     #[inline]
     fn fields(self) -> (u64, u64, u64) {
-        let bits = u128::from_le_bytes(self.0);
-        ((bits >> 79) as u64 & 1, (bits >> 64) as u64 & SPECIAL, bits as u64)
+        let Self([mantissa, top]) = self;
+        (top >> 15 & 1, top & SPECIAL, mantissa)
     }
 
     #[inline]
     fn of_fields(sign: u64, biased: u64, mantissa: u64) -> Self {
-        Self((u128::from(sign << 15 | biased) << 64 | u128::from(mantissa)).to_le_bytes())
+        Self([mantissa, sign << 15 | biased])
     }
 
     #[inline]
     fn of_integer(is_negative: bool, magnitude: u64) -> Self {
-        let Some(power) = magnitude.checked_ilog2() else { return Self([0; SIZE]) };
+        let Some(power) = magnitude.checked_ilog2() else { return Self([0; 2]) };
         Self::of_fields(is_negative.into(), BIAS as u64 + u64::from(power), magnitude << (63 - power))
     }
 
@@ -75,6 +79,10 @@ impl Extended {
             (SPECIAL, _) if mantissa << 1 == 0 => infinity,
             (SPECIAL, _) => u64::MAX >> 1,
             (_, 0) => 0,
+            (_, LEADING..) if (REBIAS + 1..REBIAS + 0x7ff).contains(&biased) => {
+                let (kept, dropped) = (mantissa >> 11, mantissa & 0x7ff);
+                ((biased - REBIAS - 1) << FRACTION_BITS) + kept + u64::from(dropped + (kept & 1) > 0x400)
+            }
             _ => {
                 let exponent = (biased as i64).max(1) - BIAS - 63;
                 let lowest = (exponent + i64::from(mantissa.ilog2()) - FRACTION_BITS).max(LOWEST_BIT);
@@ -107,15 +115,12 @@ impl Scalar for Extended {
 
     #[inline]
     fn from_f64(value: f64) -> Self {
-        let (bits, leading) = (value.abs().to_bits(), 1 << FRACTION_BITS);
+        let bits = value.abs().to_bits();
         let (biased, mantissa) = match bits >> FRACTION_BITS {
-            0x7ff => (SPECIAL, if value.is_nan() { u64::MAX } else { 1 << 63 }),
+            0x7ff => (SPECIAL, if value.is_nan() { u64::MAX } else { LEADING }),
             _ if bits == 0 => (0, 0),
-            stored => {
-                let whole = if stored == 0 { bits } else { bits % leading + leading };
-                let exponent = stored.max(1) as i64 - 1 + LOWEST_BIT + i64::from(whole.ilog2());
-                ((exponent + BIAS) as u64, whole << whole.leading_zeros())
-            }
+            0 => ((LOWEST_BIT + i64::from(bits.ilog2()) + BIAS) as u64, bits << bits.leading_zeros()),
+            stored => (stored + REBIAS, LEADING | bits << (63 - FRACTION_BITS)),
         };
         Self::of_fields(value.to_bits() >> 63, biased, mantissa)
     }
