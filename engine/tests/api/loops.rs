@@ -52,6 +52,35 @@ fn a_cursor_goes_on_while_other_objects_change() -> Result<()> {
 }
 
 #[test]
+fn a_loop_that_stops_early_reads_little_of_a_large_group() -> Result<()> {
+    for (low, order) in [(LibraryVersion::Earliest, ORDER.1), (LibraryVersion::V110, IterationOrder::Native)]
+    {
+        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        let file =
+            File::with_options().with_fapl(|it| it.libver_bounds(low, LibraryVersion::V200)).create(&path)?;
+        (0..10_000).try_for_each(|number| file.link_soft("nowhere", &name(number * 7919 % 10_000)))?;
+        let all = file.member_names_by(ORDER.0, order)?;
+        file.close()?;
+        let file = File::open(&path)?;
+        let first = file.find_link(ORDER.0, order, |name, _| Ok(Some(name.to_owned())))?;
+        let misses = file.cache_stats().total.misses;
+        let mut seen = Vec::new();
+        let found = file.find_link(ORDER.0, order, |name, _| {
+            seen.push(name.to_owned());
+            Ok(None::<()>)
+        })?;
+        assert!(first.as_ref() == all.first() && found.is_none() && seen == all);
+        assert!(5 * misses < file.cache_stats().total.misses, "{low:?}: {misses}");
+        for (position, expected) in (0..100).zip(&all) {
+            let cursor = IterationCursor::start(ORDER.0, order).skip(position);
+            let found = file.iter_visit_from(cursor, |name, _| Ok(Some(name.to_owned())))?;
+            assert_eq!(found, Some((expected.clone(), cursor.skip(1))));
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn deleting_by_position_sees_what_is_left() -> Result<()> {
     assert_linear(|file, count| {
         for number in 0..count {
