@@ -1,7 +1,5 @@
 //! Reading and writing elements.
 
-use std::ops::Range;
-
 use h5glass::{Dataset, Dataspace, Datatype, Reader, Selected, Writer};
 
 use super::Transform;
@@ -75,26 +73,20 @@ impl Transfer {
         Elements { datatype: &self.datatype, buffer, selected, count: self.count }
     }
 
-    /// The bytes of the buffer's selected elements.
-    fn runs(&self) -> Result<Vec<*mut [u8]>> {
-        let size = self.datatype.size();
-        let bytes_of = |run: Range<u64>| {
-            let first = self.buffer.0.cast::<u8>().wrapping_add(run.start as usize * size);
-            std::ptr::slice_from_raw_parts_mut(first, (run.end - run.start) as usize * size)
-        };
-        Ok(match &self.in_memory {
-            _ if self.count == 0 => Vec::new(),
-            Some(selected) => selected.runs()?.map(bytes_of).collect(),
-            None => vec![bytes_of(0..self.count as u64)],
-        })
-    }
-
     fn read(&self) -> Result<()> {
         let Some(transform) = &self.transform else { return self.read_as_stored() };
         transform.apply(&self.datatype, &mut [])?;
         self.read_as_stored()?;
-        // SAFETY: the read has just filled these.
-        self.runs()?.into_iter().try_for_each(|run| transform.apply(&self.datatype, unsafe { &mut *run }))
+        let elements = self.elements();
+        // SAFETY: the read has just filled these. A point that is selected twice must not be transformed twice.
+        unsafe {
+            if let Some(run) = elements.as_run()? {
+                return transform.apply(&self.datatype, &mut *run);
+            }
+            let mut packed = elements.gather()?;
+            transform.apply(&self.datatype, &mut packed)?;
+            elements.scatter(&packed, std::slice::from_ref(&(0..self.datatype.size())))
+        }
     }
 
     fn read_as_stored(&self) -> Result<()> {
@@ -112,7 +104,7 @@ impl Transfer {
     fn write(&self) -> Result<()> {
         let Some(transform) = &self.transform else { return self.write_from(self.elements()) };
         // SAFETY: the caller's buffer has these.
-        let mut packed = Vec::from_iter(self.runs()?.into_iter().flat_map(|run| unsafe { &*run }).copied());
+        let mut packed = unsafe { self.elements().gather() }?;
         transform.apply(&self.datatype, &mut packed)?;
         self.write_from(Elements { buffer: packed.as_mut_ptr(), selected: None, ..self.elements() })
     }

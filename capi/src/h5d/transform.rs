@@ -38,6 +38,7 @@ pub(crate) struct Transform {
 }
 
 impl Number {
+    #[inline(always)]
     fn to_float(self) -> f64 {
         match self {
             Self::Integer(integer) => integer as f64,
@@ -53,8 +54,7 @@ impl Number {
                 b'+' => left.wrapping_add(right),
                 b'-' => left.wrapping_sub(right),
                 b'*' => left.wrapping_mul(right),
-                _ => left
-                    .checked_div(right)
+                _ => quotient(left, right)
                     .ok_or_else(|| bad_value!("the transform divides an integer by zero"))?,
             }));
         }
@@ -66,6 +66,13 @@ impl Number {
             _ => left / right,
         }))
     }
+}
+
+/// The processor divides 64 bits much sooner than a library does 128.
+#[inline(always)]
+fn quotient(left: i128, right: i128) -> Option<i128> {
+    let narrow = || i64::try_from(left).ok()?.checked_div(right.try_into().ok()?);
+    narrow().map(i128::from).or_else(|| left.checked_div(right))
 }
 
 fn tokens(mut text: &str) -> Option<Vec<Token>> {
@@ -138,11 +145,25 @@ impl Term {
             Self::Operation(sign, operands) => match &**operands {
                 [left, Self::Constant(right)] => {
                     left.evaluate(values)?;
-                    combine_all(*sign, values, |_, left| (left, *right))?;
+                    match *right {
+                        Number::Integer(right) => {
+                            combine_all(*sign, values, |_, left| (left, Number::Integer(right)))?
+                        }
+                        Number::Float(right) => {
+                            combine_all(*sign, values, |_, left| (left, Number::Float(right)))?
+                        }
+                    }
                 }
                 [Self::Constant(left), right] => {
                     right.evaluate(values)?;
-                    combine_all(*sign, values, |_, right| (*left, right))?;
+                    match *left {
+                        Number::Integer(left) => {
+                            combine_all(*sign, values, |_, right| (Number::Integer(left), right))?
+                        }
+                        Number::Float(left) => {
+                            combine_all(*sign, values, |_, right| (Number::Float(left), right))?
+                        }
+                    }
                 }
                 [left, right] => {
                     let mut rights = values.to_vec();
@@ -161,9 +182,22 @@ fn combine_all<T: Native>(
     values: &mut [T],
     operands: impl Fn(usize, Number) -> (Number, Number),
 ) -> Result<()> {
+    // With the sign and the kinds of the operands known, the compiler vectorises each loop.
+    match sign {
+        b'+' => combine_by::<b'+', T>(values, operands),
+        b'-' => combine_by::<b'-', T>(values, operands),
+        b'*' => combine_by::<b'*', T>(values, operands),
+        _ => combine_by::<b'/', T>(values, operands),
+    }
+}
+
+fn combine_by<const SIGN: u8, T: Native>(
+    values: &mut [T],
+    operands: impl Fn(usize, Number) -> (Number, Number),
+) -> Result<()> {
     for (at, value) in values.iter_mut().enumerate() {
         let (left, right) = operands(at, value.widen());
-        *value = T::narrow(left.combine(sign, right)?);
+        *value = T::narrow(left.combine(SIGN, right)?);
     }
     Ok(())
 }
@@ -176,10 +210,12 @@ trait Native: Copy {
 macro_rules! natives {
     ($($ty:ty: $variant:ident),+) => {
         $(impl Native for $ty {
+            #[inline(always)]
             fn widen(self) -> Number {
                 Number::$variant(self.into())
             }
 
+            #[inline(always)]
             fn narrow(number: Number) -> Self {
                 match number {
                     Number::Integer(integer) => integer as Self,

@@ -51,7 +51,7 @@ unsafe fn convert(path: &Path, count: usize, buffer: Strided, background: Stride
     if buffer.first.is_null() {
         return Err(bad_value!("the buffer is null"));
     }
-    let is_plain = matches!(path.step, Step::Engine(_)) && !path.calls_back(&transfer);
+    let is_plain = !path.any(&|path| path.calls_back(&transfer));
     let strip = if is_plain { STRIP_LEN.div_ceil(path.from.size().max(path.to.size())) } else { count };
     let job = &Job { list, transfer: &transfer, consumes: false };
     // SAFETY: as the caller promises.
@@ -94,8 +94,10 @@ unsafe fn convert_strips(
         unsafe {
             let load = |(piece, place): (&mut [u8], *mut u8)| place.copy_to(piece.as_mut_ptr(), piece.len());
             buffer.pieces(first, sources, from_size).for_each(load);
-            if !background.first.is_null() && path.needs_background() {
-                background.pieces(first, targets, to_size).for_each(load);
+            match (path.needs_background(), background.first.is_null()) {
+                (true, false) => background.pieces(first, targets, to_size).for_each(load),
+                (true, true) => targets.fill(0),
+                (false, _) => {}
             }
             path.run(sources, targets, job)?;
             if job.transfer.allocate.is_some() {

@@ -35,10 +35,14 @@ pub(crate) struct Elements<'a> {
     pub count: usize,
 }
 
-pub(super) fn zeros(count: usize, size: usize) -> Result<Vec<u8>> {
+fn with_room(count: usize, size: usize) -> Result<Vec<u8>> {
     let (len, mut bytes) = (count.saturating_mul(size), Vec::new());
-    bytes.try_reserve_exact(len).map_err(|_| no_memory(len))?;
-    bytes.resize(len, 0);
+    bytes.try_reserve_exact(len).map(|()| bytes).map_err(|_| no_memory(len))
+}
+
+pub(super) fn zeros(count: usize, size: usize) -> Result<Vec<u8>> {
+    let mut bytes = with_room(count, size)?;
+    bytes.resize(count * size, 0);
     Ok(bytes)
 }
 
@@ -72,7 +76,7 @@ impl<'a> Elements<'a> {
     }
 
     /// Their bytes, if there are any and they lie end to end.
-    pub(super) fn as_run(self) -> Result<Option<*mut [u8]>> {
+    pub(crate) fn as_run(self) -> Result<Option<*mut [u8]>> {
         let first = match self.selected {
             Some(selected) if selected.selection_size() == self.count => selected.runs()?.next(),
             Some(_) => None,
@@ -88,13 +92,12 @@ impl<'a> Elements<'a> {
 
     /// # Safety
     /// The elements may be read.
-    pub(super) unsafe fn gather(self) -> Result<Vec<u8>> {
+    pub(crate) unsafe fn gather(self) -> Result<Vec<u8>> {
         let size = self.datatype.size();
-        let mut dense = zeros(self.count, size)?;
+        let mut dense = with_room(self.count, size)?;
         self.for_each_run(|run, numbers| {
-            let part = &mut dense[numbers.start * size..numbers.end * size];
             // SAFETY: as the caller promises.
-            unsafe { run.copy_to_nonoverlapping(part.as_mut_ptr(), part.len()) };
+            dense.extend_from_slice(unsafe { std::slice::from_raw_parts(run, numbers.len() * size) });
             Ok(())
         })?;
         Ok(dense)
@@ -104,7 +107,7 @@ impl<'a> Elements<'a> {
     ///
     /// # Safety
     /// The elements may be written.
-    pub(super) unsafe fn scatter(self, dense: &[u8], parts: &[Range<usize>]) -> Result<()> {
+    pub(crate) unsafe fn scatter(self, dense: &[u8], parts: &[Range<usize>]) -> Result<()> {
         let size = self.datatype.size();
         self.for_each_run(|run, numbers| {
             let elements = &dense[numbers.start * size..numbers.end * size];

@@ -94,8 +94,21 @@ fn compound(from: &[Member], to: &[Member]) -> Result<Step> {
 
 /// Copies `len` bytes of each element. Each side has its elements, their size, and the offset of those bytes.
 fn copy_each(from: (&[u8], usize, usize), to: (&mut [u8], usize, usize), len: usize) {
-    for (source, target) in from.0.chunks_exact(from.1).zip(to.0.chunks_exact_mut(to.1)) {
-        target[to.2..][..len].copy_from_slice(&source[from.2..][..len]);
+    let pairs = from.0.chunks_exact(from.1).zip(to.0.chunks_exact_mut(to.1));
+    macro_rules! copy {
+        ($len:expr) => {
+            pairs.for_each(|(source, target)| {
+                target[to.2..][..$len].copy_from_slice(&source[from.2..][..$len])
+            })
+        };
+    }
+    // A constant length turns each copy into one move.
+    match len {
+        1 => copy!(1),
+        2 => copy!(2),
+        4 => copy!(4),
+        8 => copy!(8),
+        _ => copy!(len),
     }
 }
 

@@ -23,6 +23,10 @@ int main(void) {
     hid_t list = transform("x*x - 2.5e-1*x");
     OK(H5Dread(dataset, H5T_NATIVE_DOUBLE, odd, H5S_ALL, list, values));
     CHECK(values[0] == 7 && values[1] == 1610 && values[3] == 1016 && values[4] == 7);
+    hid_t twice = H5Screate_simple(1, (hsize_t[]){6}, NULL);
+    OK(H5Sselect_elements(twice, H5S_SELECT_SET, 3, (hsize_t[]){4, 0, 4}));
+    OK(H5Dread(dataset, H5T_NATIVE_DOUBLE, twice, H5S_ALL, transform("x + 1"), values));
+    CHECK(values[0] == 33 && values[4] == 214);
     char text[20];
     CHECK(H5Pget_data_transform(list, text, sizeof text) == 14 && strcmp(text, "x*x - 2.5e-1*x") == 0);
     FAILS(H5Pset_data_transform(H5Pcreate(H5P_DATASET_XFER), "x * (2"));
