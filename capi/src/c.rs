@@ -138,6 +138,19 @@ impl<T> ArrayOut<'_, T> {
             unsafe { self.0.add(index).write_unaligned(value) };
         }
     }
+
+    /// Stores `values`, and moves on behind them. The pointer is not null.
+    #[inline]
+    pub fn append(&mut self, values: &[T])
+    where
+        T: Copy,
+    {
+        for &value in values {
+            // SAFETY: the caller has room for all that it has asked for.
+            unsafe { self.0.write_unaligned(value) };
+            self.0 = self.0.wrapping_add(1);
+        }
+    }
 }
 
 /// `char *`, for text that the caller may only want the length of.

@@ -45,7 +45,8 @@ impl Elements {
 /// A null `value` stands for zeros.
 #[api(Dataset, CantInit)]
 fn H5Dfill(value: Array<u8>, value_type: Id, buffer: Opaque, datatype: Id, space: Id) -> Result<()> {
-    let (elements, runs) = (Elements::new(buffer, datatype)?, h5s::get(space)?.runs()?);
+    let (elements, space) = (Elements::new(buffer, datatype)?, h5s::get(space)?);
+    let runs = space.runs()?;
     let (from, to) = (h5t::get(value_type)?, h5t::get(datatype)?);
     let value = value.optional(from.size());
     let converted = || {
@@ -61,7 +62,8 @@ fn H5Dfill(value: Array<u8>, value_type: Id, buffer: Opaque, datatype: Id, space
     // Each element that points at memory gets a copy of its own.
     match value.filter(|_| to.definition().has_addresses()) {
         None => converted().map(|element| {
-            let many = element[..elements.size].repeat(FILLED_LEN.div_ceil(elements.size));
+            let many = element[..elements.size]
+                .repeat(FILLED_LEN.div_ceil(elements.size).min(space.selection_size()));
             let (most, mut runs) = ((many.len() / elements.size) as u64, runs);
             while let Some(run) = runs.next_up_to(most) {
                 // SAFETY: the run is in the caller's array, and no longer than `many`.

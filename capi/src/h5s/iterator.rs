@@ -24,24 +24,33 @@ impl Position {
         Ok(Self { runs: get(space)?.runs()?, held: 0..0 })
     }
 
-    fn next_list(&mut self, most_runs: usize, mut most_elements: u64, is_sorted: bool) -> Vec<Range<u64>> {
-        let mut list = Vec::<Range<u64>>::new();
+    /// Shows `visit` the runs of the next list.
+    fn next_list(
+        &mut self,
+        mut most_runs: usize,
+        mut most_elements: u64,
+        is_sorted: bool,
+        mut visit: impl FnMut(Range<u64>),
+    ) {
+        let mut last = None::<Range<u64>>;
         while most_elements > 0 {
             if self.held.is_empty() {
                 let Some(next) = self.runs.next() else { break };
                 self.held = next;
             }
             let run = self.held.start..self.held.end.min(self.held.start.saturating_add(most_elements));
-            let is_full = list.len() == most_runs;
-            match list.last_mut() {
+            match &mut last {
                 Some(last) if last.end == run.start => last.end = run.end,
                 Some(last) if is_sorted && run.start < last.end => break,
-                _ if is_full => break,
-                _ => list.push(run.clone()),
+                _ if most_runs == 0 => break,
+                _ => {
+                    most_runs -= 1;
+                    last.replace(run.clone()).into_iter().for_each(&mut visit);
+                }
             }
             (self.held.start, most_elements) = (run.end, most_elements - (run.end - run.start));
         }
-        list
+        last.into_iter().for_each(visit);
     }
 }
 
@@ -88,11 +97,14 @@ fn H5Ssel_iter_get_seq_list(
     if !(runs.is_wanted() && elements.is_wanted() && offsets.is_wanted() && lengths.is_wanted()) {
         return Err(bad_value!("the pointer for a result is null"));
     }
-    let list = position.lock().next_list(most_runs, most_elements as u64, *is_sorted);
-    runs.set(list.len());
-    elements.set(list.iter().map(|run| (run.end - run.start) as usize).sum());
-    offsets.set(most_runs, list.iter().map(|run| run.start * element_size));
-    lengths.set(most_runs, list.iter().map(|run| ((run.end - run.start) * element_size) as usize));
+    let (mut offsets, mut lengths, mut run_count, mut element_count) = (offsets, lengths, 0, 0);
+    position.lock().next_list(most_runs, most_elements as u64, *is_sorted, |run| {
+        offsets.append(&[run.start * element_size]);
+        lengths.append(&[((run.end - run.start) * element_size) as usize]);
+        (run_count, element_count) = (run_count + 1, element_count + (run.end - run.start) as usize);
+    });
+    runs.set(run_count);
+    elements.set(element_count);
     Ok(())
 }
 

@@ -95,9 +95,14 @@ fn H5Sget_select_hyper_nblocks(id: Id) -> Result<i64> {
 #[api(Dataspace, CantGet)]
 fn H5Sget_select_hyper_blocklist(id: Id, first: u64, count: u64, buffer: ArrayOut<u64>) -> Result<()> {
     let dataspace = unmoved(id)?;
-    let numbers = first..first.saturating_add(count).min(block_count(&dataspace)?);
-    let blocks = numbers.filter_map(|number| dataspace.block(number));
-    buffer.give(blocks.flat_map(|block| [block.first, block.last]).flatten())
+    block_count(&dataspace)?;
+    buffer.give(std::iter::empty())?;
+    let mut rest = buffer;
+    dataspace.for_each_block(first..first.saturating_add(count), |first, last| {
+        rest.append(first);
+        rest.append(last);
+    });
+    Ok(())
 }
 
 #[api(Dataspace, CantGet)]

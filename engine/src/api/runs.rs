@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::data::{Placement, Stretch, coords_in};
+use crate::data::{EvenRuns, Placement, coords_in};
 use crate::format::Region;
 use crate::selection::Set;
 use crate::{Dataspace, Pattern, Result};
@@ -13,8 +13,10 @@ pub struct Runs {
     placement: Option<Placement>,
     /// The numbers of the elements that are still to come.
     left: Range<u64>,
-    /// The places of the first of those, if they are known.
-    stretch: Option<Stretch>,
+    /// The places of the first of those.
+    run: Range<u64>,
+    /// The runs that follow it evenly.
+    alike: EvenRuns,
 }
 
 impl Dataspace {
@@ -27,7 +29,8 @@ impl Dataspace {
     /// ```
     pub fn runs(&self) -> Result<Runs> {
         let placement = Placement::of_selection(self.region(), &self.stored_shape())?;
-        Ok(Runs { left: 0..placement.as_ref().map_or(0, Placement::count), placement, stretch: None })
+        let left = 0..placement.as_ref().map_or(0, Placement::count);
+        Ok(Runs { left, placement, run: 0..0, alike: EvenRuns::default() })
     }
 }
 
@@ -35,21 +38,24 @@ impl Runs {
     /// The next run, cut to at most `most` elements. The rest of it comes after.
     #[inline]
     pub fn next_up_to(&mut self, most: u64) -> Option<Range<u64>> {
-        let placement = self.placement.as_ref().filter(|_| !self.left.is_empty() && most > 0)?;
-        let stretch =
-            self.stretch.filter(|it| it.count > 0).unwrap_or_else(|| placement.stretch_from(self.left.start));
-        let len = if stretch.stride == 1 { stretch.count } else { 1 }
-            .min(most)
-            .min(self.left.end - self.left.start);
-        self.left.start += len;
-        let offset = stretch.offset.wrapping_add(len as i64 * stretch.stride);
-        self.stretch = Some(Stretch { offset, count: stretch.count - len, ..stretch });
-        Some(stretch.offset as u64..stretch.offset as u64 + len)
+        let most = most.min(self.left.end - self.left.start);
+        if most == 0 {
+            return None;
+        }
+        if self.run.is_empty() {
+            self.run = match self.alike.next() {
+                Some(run) => run,
+                None => self.placement.as_ref()?.run_from(self.left.start, &mut self.alike),
+            };
+        }
+        let (start, len) = (self.run.start, most.min(self.run.end - self.run.start));
+        (self.run.start, self.left.start) = (start + len, self.left.start + len);
+        Some(start..start + len)
     }
 
     /// Goes on with just the elements of these numbers.
     fn restrict(&mut self, numbers: Range<u64>) {
-        (self.left, self.stretch) = (numbers, None);
+        (self.left, self.run, self.alike.count) = (numbers, 0..0, 0);
     }
 }
 

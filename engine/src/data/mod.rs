@@ -29,6 +29,6 @@ pub(crate) use dataset::{Access, Dataset, DatasetRef, Host};
 pub(crate) use external::ExternalPiece;
 pub(crate) use listed::Listed;
 pub(crate) use memory::{Sink, Source};
-pub(crate) use placement::{Memory, Placement, Stretch};
+pub(crate) use placement::{EvenRuns, Memory, Placement};
 pub(crate) use plan::{coords_in, for_each_in};
 pub(crate) use shares::{GivenChunk, Parcel, Sharing};

@@ -1,6 +1,7 @@
 //! Where the elements of a transfer lie in memory, when that is not end to end.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -45,6 +46,28 @@ pub(crate) struct Stretch {
     pub offset: i64,
     pub count: u64,
     pub stride: i64,
+}
+
+/// Runs of one length at even distances.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct EvenRuns {
+    first: u64,
+    len: u64,
+    stride: u64,
+    pub count: u64,
+    /// Which of the [spans](Placement::Runs) is likely to come next.
+    next_span: usize,
+}
+
+impl Iterator for EvenRuns {
+    type Item = Range<u64>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<u64>> {
+        let start = self.first;
+        (self.count, self.first) = (self.count.checked_sub(1)?, start.wrapping_add(self.stride));
+        Some(start..start + self.len)
+    }
 }
 
 /// The offset of each element, by its number in the order of transfer.
@@ -125,6 +148,47 @@ impl Placement {
                 Stretch { offset: (run.file + skipped) as i64, count: run.len - skipped, stride: 1 }
             }
         }
+    }
+
+    /// The offsets from element `number` to the end of its run, of which none is negative. Sets `alike` to the runs behind it.
+    pub fn run_from(&self, number: u64, alike: &mut EvenRuns) -> Range<u64> {
+        let (offset, skipped, len, count, stride) = match self {
+            Self::Loops { loops, .. } => {
+                let (len, (rows, stride)) = match loops[..] {
+                    [(len, 1)] => (len, (1, 0)),
+                    [(len, 1), rows, ..] => (len, rows),
+                    _ => (1, loops[0]),
+                };
+                (
+                    self.stretch_from(number).offset as u64,
+                    number % len,
+                    len,
+                    rows - number / len % rows,
+                    stride as u64,
+                )
+            }
+            Self::Runs(runs) => {
+                let is_next = runs.get(alike.next_span).is_some_and(|run| run.memory == number);
+                let index = if is_next {
+                    alike.next_span
+                } else {
+                    runs.partition_point(|run| run.memory <= number) - 1
+                };
+                let Span { file, memory, len, count, stride } = runs[index];
+                let (passed, skipped) =
+                    if is_next { (0, 0) } else { ((number - memory) / len, (number - memory) % len) };
+                alike.next_span = index + 1;
+                (file + passed * stride + skipped, skipped, len, count - passed, stride)
+            }
+        };
+        *alike = EvenRuns {
+            first: (offset - skipped).wrapping_add(stride),
+            len,
+            stride,
+            count: count - 1,
+            ..*alike
+        };
+        offset..offset - skipped + len
     }
 
     /// How many elements follow one another on average.

@@ -293,7 +293,23 @@ fn sweep(first: &[Band], second: &[Band], rule: Rule) -> Result<Option<Bands>> {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Dataspace, Limits};
+    use crate::{Dataspace, Limits, Pattern, SetOperation};
+
+    #[test]
+    fn an_intersection_takes_only_the_blocks_of_a_pattern_that_are_near() {
+        let space = Dataspace::try_new(1 << 50).unwrap();
+        let pattern =
+            space.select_pattern(&[Pattern { start: 1, stride: 10, count: 1 << 40, block: 4 }]).unwrap();
+        let window = space.select(1_000_000_000_003..1_000_000_000_022).unwrap();
+        for common in [
+            pattern.combine(SetOperation::Intersection, [&window]),
+            window.combine(SetOperation::Intersection, [&pattern]),
+            pattern.combine_in_turn(&[(SetOperation::Intersection, vec![window.clone()])]),
+        ] {
+            let runs = common.unwrap().runs().unwrap().map(|run| run.start % 100..run.end % 100);
+            assert_eq!(Vec::from_iter(runs), [3..5, 11..15, 21..22]);
+        }
+    }
 
     #[test]
     fn a_union_takes_work_and_memory_by_its_blocks() {

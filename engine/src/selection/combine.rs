@@ -164,7 +164,13 @@ impl Dataspace {
             longer.extend_list(&set_of(only)?.corners(rank)?);
             return Ok(longer);
         }
-        let mut own = set_of(self)?;
+        let limit = match steps.first() {
+            Some((SetOperation::Intersection, others)) => {
+                others.first().filter(|it| it.ndim() == self.ndim())
+            }
+            _ => None,
+        };
+        let mut own = self.set_as_far_as(limit)?;
         for (operation, others) in steps.iter().filter(|(_, others)| !others.is_empty()) {
             let (among_others, with_own) = operation.rules();
             own = own.combine(&Set::reduce(others.iter().map(set_of), among_others)?, with_own)?;
@@ -180,19 +186,23 @@ impl Dataspace {
         ends.is_some_and(|(last, next)| last.saturating_add(1) < next)
     }
 
-    /// An unlimited selection has a set only if nothing matters that lies beyond another selection.
+    /// Its set, of which nothing matters that lies beyond the bounds of `other`. Only so can an unlimited selection have one.
     fn set_as_far_as(&self, other: Option<&Self>) -> Result<Set> {
         let mut region = self.pinned_region();
-        if let Some(other) = other.filter(|other| region.is_unlimited() && !other.region().is_unlimited())
+        if let Some(other) = other.filter(|other| !other.region().is_unlimited())
             && let Region::Regular(axes) = &mut region
+            && axes.iter().any(|axis| axis.count > 1 || axis.is_unlimited())
         {
             let Some(bounds) = other.selection_bounds() else { return Ok(Set::default()) };
-            for (axis, last) in axes.iter_mut().zip(bounds.last).filter(|(axis, _)| axis.is_unlimited()) {
+            for ((axis, first), last) in axes.iter_mut().zip(bounds.first).zip(bounds.last) {
                 let len = last.saturating_add(1).saturating_sub(axis.start);
-                if axis.count == UNLIMITED {
-                    axis.count = len.div_ceil(axis.stride)
-                } else {
-                    axis.block = len
+                if axis.block == UNLIMITED {
+                    axis.block = len;
+                } else if axis.count > 1 {
+                    let end = axis.count.min(len.div_ceil(axis.stride));
+                    let passed = end.min(first.saturating_sub(axis.start) / axis.stride);
+                    (axis.start, axis.count) =
+                        (axis.start.saturating_add(passed.saturating_mul(axis.stride)), end - passed);
                 }
             }
         }

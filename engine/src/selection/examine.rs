@@ -1,7 +1,9 @@
 //! What a dataspace tells of its selection.
 
+use std::ops::Range;
+
 use super::{Block, Dataspace, Pattern};
-use crate::format::Region;
+use crate::format::{Dims, Region};
 
 /// The form in which a dataspace has its selection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,21 +51,42 @@ impl Dataspace {
 
     /// One of those boxes, which are disjoint and numbered in row-major order.
     pub fn block(&self, number: u64) -> Option<Block> {
-        self.block_count().filter(|&count| number < count)?;
+        let mut block = None;
+        self.for_each_block(number..number.saturating_add(1), |first, last| {
+            block = Some(Block { first: first.into(), last: last.into() });
+        });
+        block
+    }
+
+    /// Shows `visit` the first and the last corner of each of the [boxes](Self::block) that has one of these `numbers`.
+    pub fn for_each_block(&self, numbers: Range<u64>, mut visit: impl FnMut(&[u64], &[u64])) {
+        let numbers = numbers.start..numbers.end.min(self.block_count().unwrap_or(0));
         match self.region() {
+            _ if numbers.is_empty() => {}
             Region::Blocks { rank, corners } => {
-                let (first, last) = corners[number as usize * 2 * rank..][..2 * rank].split_at(*rank);
-                Some(Block { first: first.into(), last: last.into() })
+                let listed = &corners[numbers.start as usize * 2 * rank..numbers.end as usize * 2 * rank];
+                listed.chunks_exact(2 * rank).for_each(|block| visit(&block[..*rank], &block[*rank..]));
             }
             Region::Regular(axes) => {
-                let (mut first, mut last, mut rest) = (vec![0; axes.len()], vec![0; axes.len()], number);
-                for (at, axis) in axes.iter().enumerate().rev() {
-                    first[at] = axis.start + rest % axis.count * axis.stride;
-                    (last[at], rest) = (first[at] + axis.block - 1, rest / axis.count);
+                let (mut places, mut rest) = (Dims::from_elem(0, axes.len()), numbers.start);
+                for (place, axis) in places.iter_mut().zip(axes).rev() {
+                    (*place, rest) = (rest % axis.count, rest / axis.count);
                 }
-                Some(Block { first, last })
+                let (mut first, mut last) = (places.clone(), places.clone());
+                let (places, first, last) = (&mut places[..], &mut first[..], &mut last[..]);
+                for _ in numbers {
+                    let mut carries = true;
+                    for (at, axis) in axes.iter().enumerate().rev() {
+                        first[at] = axis.start + places[at] * axis.stride;
+                        last[at] = first[at] + axis.block - 1;
+                        places[at] += u64::from(carries);
+                        carries = places[at] == axis.count;
+                        places[at] *= u64::from(!carries);
+                    }
+                    visit(first, last);
+                }
             }
-            _ => None,
+            _ => {}
         }
     }
 
