@@ -19,8 +19,8 @@ numbered!(IterationOrder, "order" {
     0 => IterationOrder::Increasing, 1 => IterationOrder::Decreasing, 2 => IterationOrder::Native,
 });
 
-fn listing(group: &Group, [index, order]: [c_int; 2], position: u64) -> Result<(Arc<VecDeque<Link>>, bool)> {
-    Ok(group.link_list_through(position, IndexType::from_c(index)?, IterationOrder::from_c(order)?)?)
+fn listing(group: &Group, [index, order]: [c_int; 2]) -> Result<Arc<VecDeque<Link>>> {
+    Ok(group.link_list(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?)
 }
 
 /// The arguments by which the `_by_idx` functions name a link.
@@ -36,8 +36,7 @@ pub(crate) struct Position<'a> {
 impl Position<'_> {
     pub fn link(&self) -> Result<(Group, Link)> {
         let group = h5g::open(self.place, self.group, self.access)?;
-        let link =
-            listing(&group, [self.index, self.order], self.number)?.0.get(self.number as usize).cloned();
+        let link = listing(&group, [self.index, self.order])?.get(self.number as usize).cloned();
         Ok((group, link.ok_or_else(|| failure!(Args, BadValue, "the group has no link at {}", self.number))?))
     }
 
@@ -59,18 +58,15 @@ pub(crate) fn iterate(
     position: &mut u64,
     mut visit: impl FnMut(Id, Text, &Link) -> Result<c_int>,
 ) -> Result<c_int> {
-    let (mut links, mut is_all) = listing(group, sorting, *position)?;
+    let links = listing(group, sorting)?;
     if *position > 0 && *position >= links.len() as u64 {
         return Err(failure!(Args, BadValue, "the group has no link at {position}"));
     }
     let id = Lent(location::register(Location::clone(group))?);
-    while let Some(link) = links.get(*position as usize) {
+    for link in links.range(*position as usize..) {
         *position += 1;
         if let stop @ 1.. = called(with_text(&link.name, |name| visit(id.0, name, link))?)? {
             return Ok(stop);
-        }
-        if !is_all && *position == links.len() as u64 {
-            (links, is_all) = listing(group, sorting, *position)?;
         }
     }
     Ok(0)

@@ -28,25 +28,55 @@ enum Number {
     Float(f64),
 }
 
-fn numbers(datatype: &Datatype, elements: &[u8]) -> Result<Vec<Number>> {
-    let widened = |wide| Result::Ok(Converter::new(datatype, &checked(&wide)?)?.convert(elements)?);
-    Ok(match &datatype.definition().class {
-        Class::Integer { .. } | Class::Bitfield(_) => {
-            let wide = widened(Definition::integer(16, true))?;
-            wide.as_chunks().0.iter().map(|&bytes| Number::Integer(i128::from_ne_bytes(bytes))).collect()
-        }
-        Class::Float(_) => {
-            let wide = widened(Definition::ieee(8, 11))?;
-            wide.as_chunks().0.iter().map(|&bytes| Number::Float(f64::from_ne_bytes(bytes))).collect()
-        }
-        _ => Vec::new(),
-    })
+/// Elements in the widest form of their kind.
+enum Numbers {
+    Signed(Vec<u8>),
+    Unsigned(Vec<u8>),
+    Long(Vec<u8>),
+    Float(Vec<u8>),
 }
 
+impl Numbers {
+    fn of(datatype: &Datatype, elements: &[u8]) -> Result<Option<Self>> {
+        let widened = |wide| Result::Ok(Converter::new(datatype, &checked(&wide)?)?.convert(elements)?);
+        Ok(Some(match &datatype.definition().class {
+            Class::Integer { .. } | Class::Bitfield(_) if datatype.size() > 8 => {
+                Self::Long(widened(Definition::integer(16, true))?)
+            }
+            Class::Integer { signed: true, .. } => Self::Signed(widened(Definition::integer(8, true))?),
+            Class::Integer { .. } | Class::Bitfield(_) => {
+                Self::Unsigned(widened(Definition::integer(8, false))?)
+            }
+            Class::Float(_) => Self::Float(widened(Definition::ieee(8, 11))?),
+            _ => return Ok(None),
+        }))
+    }
+
+    #[inline(always)]
+    fn get(&self, index: usize) -> Number {
+        match self {
+            Self::Signed(all) => Number::Integer(i64::from_ne_bytes(all.as_chunks().0[index]).into()),
+            Self::Unsigned(all) => Number::Integer(u64::from_ne_bytes(all.as_chunks().0[index]).into()),
+            Self::Long(all) => Number::Integer(i128::from_ne_bytes(all.as_chunks().0[index])),
+            Self::Float(all) => Number::Float(f64::from_ne_bytes(all.as_chunks().0[index])),
+        }
+    }
+}
+
+/// Whether the two are plainly the same, which is told without the slow arithmetic of 128 bits.
+#[inline(always)]
+fn are_same(integer: i128, float: f64) -> bool {
+    integer.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS && integer as i64 as f64 == float
+}
+
+#[inline(always)]
 fn exception(before: Number, after: Number) -> Option<Exception> {
     use Number::{Float, Integer};
     let beyond = |is_high| Some(if is_high { Exception::TooHigh } else { Exception::TooLow });
     match (before, after) {
+        (Integer(integer), Float(float)) | (Float(float), Integer(integer)) if are_same(integer, float) => {
+            None
+        }
         (Integer(before), Integer(after)) if before != after => beyond(before > after),
         (Integer(before), Float(after)) if after.is_infinite() => beyond(before > 0),
         (Integer(before), Float(after)) if before != after as i128 => Some(Exception::Precision),
@@ -66,13 +96,17 @@ fn exception(before: Number, after: Number) -> Option<Exception> {
 pub(super) fn report(path: &Path, sources: &[u8], targets: &mut [u8], transfer: &Transfer) -> Result<()> {
     let Some(callback) = transfer.on_exception else { return Ok(()) };
     let [from, to] = [&path.from, &path.to].map(|datatype| Lent(super::register(datatype.clone())));
-    let values = numbers(&path.from, sources)?.into_iter().zip(numbers(&path.to, targets)?);
+    let Some((before, after)) = Numbers::of(&path.from, sources)?.zip(Numbers::of(&path.to, targets)?) else {
+        return Ok(());
+    };
     let elements = sources.chunks_exact(path.from.size()).zip(targets.chunks_exact_mut(path.to.size()));
-    for ((before, after), (source, target)) in values.zip(elements) {
-        let Some(kind) = exception(before, after) else { continue };
+    let [mut given, mut answer] = [&path.from, &path.to].map(|datatype| vec![0; datatype.size()]);
+    for (index, (source, target)) in elements.enumerate() {
+        let Some(kind) = exception(before.get(index), after.get(index)) else { continue };
         // The copies are aligned, and what the callback leaves unhandled stays as it is.
-        let (mut source, mut answer) = (source.to_vec(), target.to_vec());
-        let (given, wanted) = (source.as_mut_ptr().cast(), answer.as_mut_ptr().cast());
+        given.copy_from_slice(source);
+        answer.copy_from_slice(target);
+        let (given, wanted) = (given.as_mut_ptr().cast(), answer.as_mut_ptr().cast());
         // SAFETY: each is one element of its type.
         match unsafe { callback(kind as c_int, from.0, to.0, given, wanted, transfer.exception_context) } {
             0 => {}

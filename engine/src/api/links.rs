@@ -18,11 +18,6 @@ use crate::{
     LocationToken, Result,
 };
 
-/// No start of a list is sought for a later position.
-const LONGEST_START: u64 = 48;
-/// Marks the sorting of a list that is only a start.
-const START: u8 = 0x80;
-
 impl From<link::Link> for Link {
     fn from(link: link::Link) -> Self {
         let (link_type, target) = match link.target {
@@ -48,25 +43,6 @@ impl Named for Link {
     }
 }
 
-fn sorting_of(index_type: IndexType, iteration_order: IterationOrder) -> group::Sorting {
-    group::Sorting {
-        by_creation: index_type == IndexType::CreationOrder,
-        is_native: iteration_order == IterationOrder::Native,
-        is_reversed: iteration_order == IterationOrder::Decreasing,
-    }
-}
-
-fn trace_name(header: &Header, link: &link::Link) {
-    if let Target::Hard(object) = link.target {
-        header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
-    }
-}
-
-fn first_links(header: &Header, sorting: group::Sorting) -> Result<Vec<Link>> {
-    let links = sorting.first_links(header)?.into_iter();
-    Ok(links.inspect(|link| trace_name(header, link)).map(Link::from).collect())
-}
-
 fn sorted(
     file: &OpenFile,
     header: &Header,
@@ -79,11 +55,17 @@ fn sorted(
     file.foresee(Need::Links, header.scope.owner)?;
     let mut links = Vec::new();
     group::for_each(header, &mut |link| {
-        trace_name(header, &link);
+        if let Target::Hard(object) = link.target {
+            header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
+        }
         links.push(link);
         Ok(())
     })?;
-    let sorting = sorting_of(index_type, iteration_order);
+    let sorting = group::Sorting {
+        by_creation: index_type == IndexType::CreationOrder,
+        is_native: iteration_order == IterationOrder::Native,
+        is_reversed: iteration_order == IterationOrder::Decreasing,
+    };
     sorting.apply(header, &mut links)?;
     group::listed(header, &links);
     file.listed(header.scope.owner, sorting, &links);
@@ -248,33 +230,11 @@ impl Group {
         index_type: IndexType,
         iteration_order: IterationOrder,
     ) -> Result<Arc<VecDeque<Link>>> {
-        Ok(self.link_list_through(u64::MAX, index_type, iteration_order)?.0)
-    }
-
-    /// The [`link_list`](Self::link_list), or else a start of it that has the link at `position`, and whether it is all.
-    ///
-    /// A start spares a loop that stops early the listing of a large group. Only a file that is open for reading gives one.
-    pub fn link_list_through(
-        &self,
-        position: u64,
-        index_type: IndexType,
-        iteration_order: IterationOrder,
-    ) -> Result<(Arc<VecDeque<Link>>, bool)> {
-        let (file, key) = (self.site().file(), [index_type as u8, iteration_order as u8]);
-        let store = &file.store;
-        // Distant storage fetches a whole listing in fewer rounds than a start and the rest.
-        let may_start = position < LONGEST_START
-            && !(store.is_writable() || store.is_swmr_reader() || store.is_distant());
         let list = |header: &Header| {
-            if may_start {
-                let first = || first_links(header, sorting_of(index_type, iteration_order));
-                let start = header.scope.listing(MessageType::LINK, key.map(|it| it | START), first)?;
-                if position < start.len() as u64 {
-                    return Ok((start, false));
-                }
-            }
-            let all = || sorted(file, header, index_type, iteration_order);
-            header.scope.listing(MessageType::LINK, key, all).map(|all| (all, true))
+            let sorting = [index_type as u8, iteration_order as u8];
+            header.scope.listing(MessageType::LINK, sorting, || {
+                sorted(self.site().file(), header, index_type, iteration_order)
+            })
         };
         self.call("links", || self.node().with_header(list))
     }
@@ -344,20 +304,13 @@ impl Group {
     /// The same from `cursor`. It also returns the cursor after the link that stopped it.
     pub fn iter_visit_from<B, F>(
         &self,
-        mut cursor: IterationCursor,
-        mut op: F,
+        cursor: IterationCursor,
+        op: F,
     ) -> Result<Option<(B, IterationCursor)>>
     where
         F: FnMut(&str, LinkInfo) -> Result<Option<B>>,
     {
-        loop {
-            let (links, is_all) =
-                self.link_list_through(cursor.position(), cursor.index_type(), cursor.iteration_order())?;
-            match cursor.visit(&links, |link| link.info, &mut op)? {
-                None if !is_all => cursor = cursor.skip(links.len() as u64 - cursor.position()),
-                found => return Ok(found),
-            }
-        }
+        cursor.visit(&*self.link_list(cursor.index_type(), cursor.iteration_order())?, |link| link.info, op)
     }
 }
 

@@ -169,16 +169,6 @@ impl<'a> Tree<'a> {
         Ok(None)
     }
 
-    /// Visits those of the first leaf, if the tree has more than that.
-    pub fn for_each_first(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let Some(mut pointer) = self.root().filter(|_| self.header.depth > 0) else { return Ok(()) };
-        for depth in (1..=self.header.depth).rev() {
-            pointer = self.node(pointer, depth)?.children[0];
-        }
-        let leaf = self.node(pointer, 0)?;
-        (0..leaf.count()).try_for_each(|index| visit(leaf.record(index)))
-    }
-
     /// Visits the records in order.
     pub fn for_each(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.walk(&mut visit, &mut |_, _, _| Ok(()))

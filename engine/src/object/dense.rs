@@ -244,12 +244,6 @@ impl<'a> Dense<'a> {
         self.records()?.into_iter().try_for_each(|record| visit(self.items.message(record)?.view()))
     }
 
-    /// Visits the first few of many items, in the order of the name index.
-    pub fn for_each_first(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
-        let form = self.items.table.name_form();
-        self.by_name.for_each_first(|record| visit(self.items.message(form.decode(record)?)?.view()))
-    }
-
     pub fn for_each_outline(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
         self.records()?.into_iter().try_for_each(|record| visit(self.items.outline(record)?.message.view()))
     }

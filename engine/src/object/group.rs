@@ -169,20 +169,6 @@ pub(crate) struct Sorting {
 }
 
 impl Sorting {
-    /// The first few links of a large group, if it stores them in this order. Otherwise none.
-    pub fn first_links(self, header: &Header) -> Result<Vec<Link>> {
-        let mut links = Vec::new();
-        match symbols(header)? {
-            _ if self.by_creation || self.is_reversed => {}
-            Some(symbols) => return symbols.first_links(),
-            None if self.is_native => Table::Links.for_each_first(header, &mut |message| {
-                Link::decode(message.body, header.scope.sizes()).map(|link| links.push(link))
-            })?,
-            None => {}
-        }
-        Ok(links)
-    }
-
     pub fn apply(self, header: &Header, links: &mut [Link]) -> Result<()> {
         match self {
             Self { by_creation: true, .. } => links.sort_by_key(|link| link.order),

@@ -15,9 +15,6 @@ use crate::index::btree2::NodeVisitor;
 use crate::index::{Visited, search};
 use crate::store::{Kind, Mut, Ref, Scope};
 
-/// The first links of a large group are those of so many leaves.
-const FIRST_LEAVES: usize = 4;
-
 pub(super) struct Symbols<'a> {
     scope: Scope<'a>,
     tree: Tree<'a>,
@@ -144,21 +141,6 @@ impl<'a> Symbols<'a> {
     pub fn for_each(&self, visit: &mut dyn FnMut(Link) -> Result<()>) -> Result<()> {
         self.heap.borrow().announce();
         self.for_each_leaf(|_, leaf| leaf.entries.iter().try_for_each(|&entry| visit(self.link(entry)?)))
-    }
-
-    /// The first few of many links.
-    pub fn first_links(&self) -> Result<Vec<Link>> {
-        let mut links = Vec::new();
-        let is_large = |node: &Ref<Node>| !node.right.is_none();
-        if let Some(node) = self.tree.find(&mut |_| Ok(0))?.map(|(node, _)| node).filter(is_large) {
-            for &leaf in node.children.iter().take(FIRST_LEAVES) {
-                self.leaf(leaf)?
-                    .entries
-                    .iter()
-                    .try_for_each(|&entry| self.link(entry).map(|link| links.push(link)))?;
-            }
-        }
-        Ok(links)
     }
 
     /// Adds a hard or soft link whose name is not taken.

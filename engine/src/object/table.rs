@@ -146,15 +146,6 @@ impl Table {
         }
     }
 
-    /// See [`Dense::for_each_first`].
-    pub fn for_each_first(
-        self,
-        header: &Header,
-        visit: &mut dyn FnMut(MessageRef) -> Result<()>,
-    ) -> Result<()> {
-        self.dense(header)?.map_or(Ok(()), |mut dense| dense.for_each_first(visit))
-    }
-
     /// Puts what `for_each` gave into the order of the name index, if there is one.
     pub fn sort_as_indexed<T>(
         self,

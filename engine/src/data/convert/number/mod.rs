@@ -32,7 +32,19 @@ pub(super) fn op(src: &Type, dst: &Type) -> Option<Op> {
             Op::Swap(src.size)
         });
     }
-    Some(Native::new(src, dst).map_or_else(|| Op::Number(Box::new((src.clone(), dst.clone()))), Op::Native))
+    // Only where it loses bits does a bitfield convert otherwise than an unsigned integer.
+    let keeps_low_bits = matches!((&src.class, &dst.class), (Class::Bitfield(_), Class::Bitfield(_)))
+        && from.precision > to.precision;
+    let as_integer = |ty: &Type| match ty.class {
+        Class::Bitfield(bits) if !keeps_low_bits => {
+            Type { size: ty.size, class: Class::Integer { bits, signed: false } }
+        }
+        _ => ty.clone(),
+    };
+    Some(
+        Native::new(&as_integer(src), &as_integer(dst))
+            .map_or_else(|| Op::Number(Box::new((src.clone(), dst.clone()))), Op::Native),
+    )
 }
 
 /// A number's type, less its byte order and the padding of bits that it does not have.
