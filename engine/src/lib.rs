@@ -61,6 +61,7 @@ mod selection;
 mod store;
 pub mod types;
 
+pub use api::LinkReader;
 pub use api::builder::{
     AttributeBuilder, AttributeBuilderData, AttributeBuilderEmpty, AttributeBuilderEmptyShape,
     DatasetBuilder, DatasetBuilderData, DatasetBuilderEmpty, DatasetBuilderEmptyShape, DatasetType,

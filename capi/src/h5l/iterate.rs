@@ -1,10 +1,10 @@
 //! Links in order: by their position, one after another, and all that lie below a group.
 
-use std::collections::VecDeque;
 use std::ffi::CString;
-use std::sync::Arc;
 
-use h5glass::{Group, IndexType, IterationOrder, Link, LinkTarget, Location, LocationInfo, LocationType};
+use h5glass::{
+    Group, IndexType, IterationCursor, IterationOrder, Link, LinkTarget, Location, LocationInfo, LocationType,
+};
 use rustc_hash::FxHashSet;
 
 use super::info::{Info, info1, info2};
@@ -19,10 +19,6 @@ numbered!(IterationOrder, "order" {
     0 => IterationOrder::Increasing, 1 => IterationOrder::Decreasing, 2 => IterationOrder::Native,
 });
 
-fn listing(group: &Group, [index, order]: [c_int; 2]) -> Result<Arc<VecDeque<Link>>> {
-    Ok(group.link_list(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?)
-}
-
 /// The arguments by which the `_by_idx` functions name a link.
 pub(crate) struct Position<'a> {
     pub place: Id,
@@ -36,7 +32,11 @@ pub(crate) struct Position<'a> {
 impl Position<'_> {
     pub fn link(&self) -> Result<(Group, Link)> {
         let group = h5g::open(self.place, self.group, self.access)?;
-        let link = listing(&group, [self.index, self.order])?.get(self.number as usize).cloned();
+        let link = group.link_at(
+            IndexType::from_c(self.index)?,
+            IterationOrder::from_c(self.order)?,
+            self.number,
+        )?;
         Ok((group, link.ok_or_else(|| failure!(Args, BadValue, "the group has no link at {}", self.number))?))
     }
 
@@ -54,22 +54,25 @@ fn with_text<R>(name: &[u8], run: impl FnOnce(Text) -> R) -> R {
 /// Shows `visit` the links from `position` on, with an id of the group, until it returns something else than 0.
 pub(crate) fn iterate(
     group: &Group,
-    sorting: [c_int; 2],
+    [index, order]: [c_int; 2],
     position: &mut u64,
     mut visit: impl FnMut(Id, Text, &Link) -> Result<c_int>,
 ) -> Result<c_int> {
-    let links = listing(group, sorting)?;
-    if *position > 0 && *position >= links.len() as u64 {
-        return Err(failure!(Args, BadValue, "the group has no link at {position}"));
-    }
-    let id = Lent(location::register(Location::clone(group))?);
-    for link in links.range(*position as usize..) {
+    let (first, start) =
+        (*position, IterationCursor::start(IndexType::from_c(index)?, IterationOrder::from_c(order)?));
+    let (mut links, id) =
+        (group.link_reader(start.skip(first))?, Lent(location::register(Location::clone(group))?));
+    while let Some(link) = links.next_link()? {
         *position += 1;
         if let stop @ 1.. = called(with_text(&link.name, |name| visit(id.0, name, link))?)? {
             return Ok(stop);
         }
     }
-    Ok(0)
+    if first > 0 && *position == first {
+        Err(failure!(Args, BadValue, "the group has no link at {first}"))
+    } else {
+        Ok(0)
+    }
 }
 
 /// Shows `visit` each link below `top` with its path, depth first, and the info of an object that it is the first hard link to.
@@ -80,12 +83,14 @@ pub(crate) fn visit_below(
 ) -> Result<c_int> {
     let (index, order) = (IndexType::from_c(index)?, IterationOrder::from_c(order)?);
     // A group that does not track the order of creation is listed by name.
-    let list =
-        |group: &Group| group.link_list(index, order).or_else(|_| group.link_list(IndexType::Name, order));
+    let list = |group: &Group| {
+        let by = |index| group.link_reader(IterationCursor::start(index, order));
+        by(index).or_else(|_| by(IndexType::Name))
+    };
     let (mut seen, mut path) = (FxHashSet::from_iter([top.token().address()]), Vec::new());
-    let mut levels = vec![(top.clone(), list(top)?, 0.., 0)];
-    while let Some((group, links, positions, prefix_len)) = levels.last_mut() {
-        let Some(link) = positions.next().and_then(|at| links.get(at)) else {
+    let mut levels = vec![(top.clone(), list(top)?, 0)];
+    while let Some((group, links, prefix_len)) = levels.last_mut() {
+        let Some(link) = links.next_link()? else {
             levels.pop();
             continue;
         };
@@ -104,7 +109,7 @@ pub(crate) fn visit_below(
         if let Some(inner) = inner {
             path.push(b'/');
             let inner = inner.as_group()?;
-            levels.push((inner.clone(), list(&inner)?, 0.., path.len()));
+            levels.push((inner.clone(), list(&inner)?, path.len()));
         }
     }
     Ok(0)

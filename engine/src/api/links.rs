@@ -43,6 +43,32 @@ impl Named for Link {
     }
 }
 
+impl group::Sorting {
+    pub(super) fn of(index_type: IndexType, iteration_order: IterationOrder) -> Self {
+        Self {
+            by_creation: index_type == IndexType::CreationOrder,
+            is_native: iteration_order == IterationOrder::Native,
+            is_reversed: iteration_order == IterationOrder::Decreasing,
+        }
+    }
+}
+
+pub(super) fn trace_name(header: &Header, link: &link::Link) {
+    if let Target::Hard(object) = link.target {
+        header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
+    }
+}
+
+pub(super) fn listing(
+    file: &OpenFile,
+    header: &Header,
+    index_type: IndexType,
+    iteration_order: IterationOrder,
+) -> Result<Arc<VecDeque<Link>>> {
+    let make = || sorted(file, header, index_type, iteration_order);
+    header.scope.listing(MessageType::LINK, [index_type as u8, iteration_order as u8], make)
+}
+
 fn sorted(
     file: &OpenFile,
     header: &Header,
@@ -55,17 +81,11 @@ fn sorted(
     file.foresee(Need::Links, header.scope.owner)?;
     let mut links = Vec::new();
     group::for_each(header, &mut |link| {
-        if let Target::Hard(object) = link.target {
-            header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
-        }
+        trace_name(header, &link);
         links.push(link);
         Ok(())
     })?;
-    let sorting = group::Sorting {
-        by_creation: index_type == IndexType::CreationOrder,
-        is_native: iteration_order == IterationOrder::Native,
-        is_reversed: iteration_order == IterationOrder::Decreasing,
-    };
+    let sorting = group::Sorting::of(index_type, iteration_order);
     sorting.apply(header, &mut links)?;
     group::listed(header, &links);
     file.listed(header.scope.owner, sorting, &links);
@@ -230,12 +250,7 @@ impl Group {
         index_type: IndexType,
         iteration_order: IterationOrder,
     ) -> Result<Arc<VecDeque<Link>>> {
-        let list = |header: &Header| {
-            let sorting = [index_type as u8, iteration_order as u8];
-            header.scope.listing(MessageType::LINK, sorting, || {
-                sorted(self.site().file(), header, index_type, iteration_order)
-            })
-        };
+        let list = |header: &Header| listing(self.site().file(), header, index_type, iteration_order);
         self.call("links", || self.node().with_header(list))
     }
 
@@ -304,13 +319,20 @@ impl Group {
     /// The same from `cursor`. It also returns the cursor after the link that stopped it.
     pub fn iter_visit_from<B, F>(
         &self,
-        cursor: IterationCursor,
-        op: F,
+        mut cursor: IterationCursor,
+        mut op: F,
     ) -> Result<Option<(B, IterationCursor)>>
     where
         F: FnMut(&str, LinkInfo) -> Result<Option<B>>,
     {
-        cursor.visit(&*self.link_list(cursor.index_type(), cursor.iteration_order())?, |link| link.info, op)
+        let mut links = self.link_reader(cursor)?;
+        while let Some(link) = links.next_link()? {
+            cursor = cursor.skip(1);
+            if let Some(found) = op(&String::from_utf8_lossy(&link.name), link.info)? {
+                return Ok(Some((found, cursor)));
+            }
+        }
+        Ok(None)
     }
 }
 

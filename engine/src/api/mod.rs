@@ -27,6 +27,7 @@ mod members;
 #[cfg(all(feature = "metno-0-14", not(feature = "metno-0-15")))]
 mod metno_0_14;
 mod plans;
+mod positions;
 mod reader;
 pub(crate) mod references;
 mod runs;
@@ -49,6 +50,7 @@ pub use dataset::Dataset;
 pub use file::{File, Recovery};
 pub use group::Group;
 pub use location::Location;
+pub use positions::LinkReader;
 pub use reader::Reader;
 pub use runs::Runs;
 pub use writer::Writer;

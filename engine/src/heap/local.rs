@@ -39,6 +39,11 @@ impl<'a> LocalHeap<'a> {
         Ok(Self { scope, address, header, pages: RefCell::default() })
     }
 
+    /// The bytes of its segment.
+    pub fn len(&self) -> u64 {
+        self.header.len.0
+    }
+
     /// Says that all of its strings will be read.
     pub fn announce(&self) {
         self.scope.announce(Kind::LocalHeapData.flavor(), [(self.header.data, self.header.len.0)]);

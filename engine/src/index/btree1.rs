@@ -66,6 +66,24 @@ impl<'a> Tree<'a> {
         Ok(None)
     }
 
+    /// Visits the items in order until `visit` returns something.
+    pub fn find_map<R>(&self, mut visit: impl FnMut(Address) -> Result<Option<R>>) -> Result<Option<R>> {
+        let (mut path, mut visited) = (vec![(self.node(self.root, None)?, 0..)], Visited::default());
+        while let Some((node, indices)) = path.last_mut() {
+            let Some(&child) = indices.next().and_then(|index| node.children.get(index)) else {
+                path.pop();
+                continue;
+            };
+            visited.enter(child)?;
+            if let level @ 1.. = node.level {
+                path.push((self.node(child, Some(level))?, 0..));
+            } else if let Some(found) = visit(child)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
     /// Visits each node after its children, and so those at level 0 in key order.
     pub fn walk(&self, visit: &mut dyn FnMut(Address, &Node) -> Result<()>) -> Result<()> {
         self.walk_from(self.root, None, &mut Visited::default(), visit)

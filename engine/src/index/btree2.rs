@@ -169,6 +169,29 @@ impl<'a> Tree<'a> {
         Ok(None)
     }
 
+    /// Lends the record that has `rank` before it, if there are so many.
+    pub fn nth<R>(&self, mut rank: u64, read: impl FnOnce(&[u8]) -> Result<R>) -> Result<Option<R>> {
+        let Some(mut pointer) = self.root().filter(|root| rank < root.total) else { return Ok(None) };
+        'down: for depth in (0..=self.header.depth).rev() {
+            let node = self.node(pointer, depth)?;
+            for index in 0..=node.count() {
+                match node.children.get(index) {
+                    Some(child) if rank < child.total => {
+                        pointer = *child;
+                        continue 'down;
+                    }
+                    child => rank -= child.map_or(0, |child| child.total),
+                }
+                if rank == 0 && index < node.count() {
+                    return read(node.record(index)).map(Some);
+                }
+                rank = rank.saturating_sub(1);
+            }
+            break;
+        }
+        Err(corrupt!("the B-tree at {} has fewer records than it counts", self.address))
+    }
+
     /// Visits the records in order.
     pub fn for_each(&self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.walk(&mut visit, &mut |_, _, _| Ok(()))

@@ -244,6 +244,18 @@ impl<'a> Dense<'a> {
         self.records()?.into_iter().try_for_each(|record| visit(self.items.message(record)?.view()))
     }
 
+    /// The item that has `rank` before it in the index of names or of creation, if there is such an index and item.
+    pub fn nth(&mut self, by_creation: bool, rank: u64) -> Result<Option<Message<Body>>> {
+        let table = self.items.table;
+        let record = match by_creation {
+            false => self.by_name.nth(rank, |record| table.name_form().decode(record))?,
+            true => self
+                .order_tree()?
+                .map_or(Ok(None), |tree| tree.nth(rank, |record| table.order_form().decode(record)))?,
+        };
+        record.map(|record| self.items.message(record)).transpose()
+    }
+
     pub fn for_each_outline(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
         self.records()?.into_iter().try_for_each(|record| visit(self.items.outline(record)?.message.view()))
     }

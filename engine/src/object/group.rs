@@ -168,7 +168,35 @@ pub(crate) struct Sorting {
     pub is_reversed: bool,
 }
 
+/// A group of fewer links is listed even for one of them.
+const FEW_LINKS: u64 = 128;
+/// About how many structures it takes to come to a link by its position.
+const FETCHES_PER_POSITION: u64 = 8;
+/// After so many fetches for single links, or one for every fourth link, a listing serves better.
+const MOST_FETCHES: u64 = 2048;
+
 impl Sorting {
+    /// The link at `position` and the fetches that it took, if the group has it, is stored in this order, and is too large
+    /// to be listed after `spent` fetches.
+    pub fn link_at(self, header: &Header, position: u64, spent: u64) -> Result<Option<(Link, u64)>> {
+        let pays = |count: u64| count >= FEW_LINKS && spent < MOST_FETCHES.min(count / 4);
+        if let Some(symbols) = symbols(header)? {
+            let is_in_order = !self.by_creation && !self.is_reversed;
+            let found =
+                if is_in_order && pays(symbols.likely_count()) { symbols.nth(position)? } else { None };
+            return Ok(found.map(|(link, leaves)| (link, FETCHES_PER_POSITION + leaves)));
+        }
+        let dense = Table::Links.dense(header)?.filter(|_| self.by_creation || self.is_native);
+        let Some(mut dense) = dense.filter(|dense| position < dense.count() && pays(dense.count())) else {
+            return Ok(None);
+        };
+        let rank = if self.is_reversed { dense.count() - 1 - position } else { position };
+        let link = dense
+            .nth(self.by_creation, rank)?
+            .map(|message| Link::decode(&message.body, header.scope.sizes()));
+        Ok(link.transpose()?.map(|link| (link, FETCHES_PER_POSITION)))
+    }
+
     pub fn apply(self, header: &Header, links: &mut [Link]) -> Result<()> {
         match self {
             Self { by_creation: true, .. } => links.sort_by_key(|link| link.order),

@@ -143,6 +143,23 @@ impl<'a> Symbols<'a> {
         self.for_each_leaf(|_, leaf| leaf.entries.iter().try_for_each(|&entry| visit(self.link(entry)?)))
     }
 
+    /// About how many links it has, at no cost.
+    pub fn likely_count(&self) -> u64 {
+        self.heap.borrow().len() / 24
+    }
+
+    /// The link that has `rank` before it, if there are so many, and how many leaves it took to find.
+    pub fn nth(&self, mut rank: u64) -> Result<Option<(Link, u64)>> {
+        let mut leaves = 0;
+        let entry = self.tree.find_map(|address| {
+            let leaf = self.leaf(address)?;
+            let entry = leaf.entries.get(crate::selection::index(rank)).copied();
+            (rank, leaves) = (rank.saturating_sub(leaf.entries.len() as u64), leaves + 1);
+            Ok(entry)
+        })?;
+        entry.map(|entry| Ok((self.link(entry)?, leaves))).transpose()
+    }
+
     /// Adds a hard or soft link whose name is not taken.
     pub fn insert(&self, link: &Link<&[u8]>) -> Result<()> {
         self.scope.forget_listings(MessageType::LINK);

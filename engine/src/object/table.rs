@@ -48,7 +48,7 @@ impl Table {
         Ok(self.info(header)?.filter(StorageInfo::is_dense))
     }
 
-    fn dense<'a>(self, header: &Header<'a>) -> Result<Option<Dense<'a>>> {
+    pub(super) fn dense<'a>(self, header: &Header<'a>) -> Result<Option<Dense<'a>>> {
         self.dense_info(header)?.map(|info| Dense::open(header.scope, self, &info)).transpose()
     }
 

@@ -41,6 +41,8 @@ impl<T: Named> AnyList for Arc<VecDeque<T>> {
 struct Lists {
     all: Vec<([u8; 2], Box<dyn AnyList>)>,
     weight: usize,
+    /// The structures that were fetched to find single items without a list.
+    spent: u64,
 }
 
 struct Kept {
@@ -53,6 +55,20 @@ struct Kept {
 
 #[derive(Default)]
 pub(super) struct Listings(OnceLock<Mutex<Kept>>);
+
+impl Kept {
+    fn add(&mut self, key: (Address, MessageType), weight: usize, change: impl FnOnce(&mut Lists)) {
+        let lists = self.by_object.get_or_insert_mut(key, Lists::default);
+        change(lists);
+        lists.weight += weight;
+        (self.weight, self.heaviest) = (self.weight + weight, lists.weight.max(self.heaviest));
+        while self.weight > 2 * self.heaviest + SPARE_ITEMS
+            && let Some((_, oldest)) = self.by_object.pop_lru()
+        {
+            self.weight -= oldest.weight;
+        }
+    }
+}
 
 impl Listings {
     fn kept(&self) -> &Mutex<Kept> {
@@ -82,17 +98,23 @@ impl Scope<'_> {
             return Ok(known);
         }
         let list = Arc::new(VecDeque::from(make()?));
-        let Kept { by_object, weight, heaviest, .. } = &mut *kept.lock();
-        let lists = by_object.get_or_insert_mut((self.owner, items), Lists::default);
-        lists.all.push((sorting, Box::new(list.clone())));
-        lists.weight += list.len() + 1;
-        (*weight, *heaviest) = (*weight + list.len() + 1, lists.weight.max(*heaviest));
-        while *weight > 2 * *heaviest + SPARE_ITEMS
-            && let Some((_, oldest)) = by_object.pop_lru()
-        {
-            *weight -= oldest.weight;
-        }
+        kept.lock().add((self.owner, items), list.len() + 1, |lists| {
+            lists.all.push((sorting, Box::new(list.clone())))
+        });
         Ok(list)
+    }
+
+    /// What has been spent on finding single items of the owner since one was added. `None` if it has this list.
+    pub fn spent_on_positions(self, items: MessageType, sorting: [u8; 2]) -> Option<u64> {
+        match self.listings.kept().lock().by_object.peek(&(self.owner, items)) {
+            Some(lists) => lists.all.iter().all(|(known, _)| *known != sorting).then_some(lists.spent),
+            None => Some(0),
+        }
+    }
+
+    pub fn spend_on_position(self, items: MessageType, fetches: u64) {
+        let kept = &mut *self.listings.kept().lock();
+        kept.add((self.owner, items), 1, |lists| lists.spent += fetches);
     }
 
     /// Notes that the owner has lost an item, and that the others keep their order.

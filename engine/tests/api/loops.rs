@@ -71,10 +71,43 @@ fn a_loop_that_stops_early_reads_little_of_a_large_group() -> Result<()> {
         })?;
         assert!(first.as_ref() == all.first() && found.is_none() && seen == all);
         assert!(5 * misses < file.cache_stats().total.misses, "{low:?}: {misses}");
-        for (position, expected) in (0..100).zip(&all) {
+        drop(file);
+        for (position, expected) in (0..).zip(&all).step_by(499) {
+            let file = File::open(&path)?;
             let cursor = IterationCursor::start(ORDER.0, order).skip(position);
             let found = file.iter_visit_from(cursor, |name, _| Ok(Some(name.to_owned())))?;
             assert_eq!(found, Some((expected.clone(), cursor.skip(1))));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn one_link_of_a_large_group_is_found_without_listing_it() -> Result<()> {
+    use IterationOrder::{Decreasing, Increasing, Native};
+    let file = File::in_memory()?;
+    let order = h5glass::plist::group_create::LinkCreationOrder::Indexed;
+    let group = file.create_group_builder().with_gcpl(|it| it.link_creation_order(order)).create("log")?;
+    let fetches = || file.cache_stats().total.hits + file.cache_stats().total.misses;
+    for number in 0..3000 {
+        group.link_soft("nowhere", &name(number))?;
+        let before = fetches();
+        assert_eq!(
+            group.link_at(IndexType::CreationOrder, Decreasing, 0)?.unwrap().name,
+            name(number).as_bytes()
+        );
+        assert!(number < 200 || fetches() - before < 16, "{} for {number}", fetches() - before);
+    }
+    for (index, order) in [
+        (IndexType::CreationOrder, Increasing),
+        (IndexType::CreationOrder, Decreasing),
+        (IndexType::Name, Native),
+    ] {
+        let all = group.stored_links(index, order)?;
+        for position in 0..=3000 {
+            // An addition makes it forget what it has listed.
+            group.link_soft("nowhere", "passing").and_then(|()| group.unlink("passing"))?;
+            assert_eq!(group.link_at(index, order, position as u64)?.as_ref(), all.get(position));
         }
     }
     Ok(())
