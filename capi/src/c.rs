@@ -159,7 +159,14 @@ pub(crate) type TextOut<'a> = ArrayOut<'a, u8>;
 impl TextOut<'_> {
     /// Stores as much of `text` as fits `room` with a NUL, and returns the length of all of it.
     pub fn set_text(&self, room: usize, text: &[u8]) -> isize {
-        self.set(room, text.iter().copied().take(room.saturating_sub(1)).chain([0]));
+        if let Some(most) = room.checked_sub(1).filter(|_| self.is_wanted()) {
+            let len = text.len().min(most);
+            // SAFETY: the caller has room for so many and one more.
+            unsafe {
+                self.0.copy_from(text.as_ptr(), len);
+                self.0.add(len).write(0);
+            }
+        }
         text.len() as isize
     }
 }
