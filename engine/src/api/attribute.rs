@@ -11,6 +11,7 @@ use super::iteration::text;
 use super::site::Role;
 use super::translate;
 use crate::format::message::MessageType;
+use crate::object::attribute::Listed;
 use crate::object::{self, Header, attribute};
 use crate::open::{Need, OpenAttribute, OpenFile};
 use crate::plist::{AttributeCreate, CharEncoding};
@@ -186,15 +187,14 @@ impl Named for (Vec<u8>, AttrInfo) {
 
 type NamedInfo = (Vec<u8>, AttrInfo);
 
-fn info_of(header: &Header, name: &[u8]) -> Result<AttrInfo> {
-    attribute::outline_with(header, name, |found, _| AttrInfo {
+fn info(found: &object::Attribute) -> AttrInfo {
+    AttrInfo {
         creation_order: found.order.map(u32::from),
         char_encoding: encoding(found.utf8),
         data_size: found.data_len(),
-    })
+    }
 }
 
-/// An object that does not track creation order gives the order of storage for it, as in libhdf5.
 fn sorted_names(
     file: &OpenFile,
     header: &Header,
@@ -202,7 +202,17 @@ fn sorted_names(
     iteration_order: IterationOrder,
 ) -> Result<Vec<Vec<u8>>> {
     file.foresee(Need::Attributes, header.scope.owner)?;
-    let mut listed = attribute::list(header)?;
+    Ok(sorted(attribute::list(header)?, index_type, iteration_order)
+        .map(|attribute| attribute.name)
+        .collect())
+}
+
+/// An object that does not track creation order gives the order of storage for it, as in libhdf5.
+fn sorted<More>(
+    mut listed: Vec<Listed<More>>,
+    index_type: IndexType,
+    iteration_order: IterationOrder,
+) -> impl Iterator<Item = Listed<More>> {
     match index_type {
         IndexType::Name if iteration_order == IterationOrder::Native => {}
         IndexType::Name => listed.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
@@ -211,7 +221,7 @@ fn sorted_names(
     if iteration_order == IterationOrder::Decreasing {
         listed.reverse();
     }
-    Ok(listed.into_iter().map(|attribute| attribute.name).collect())
+    listed.into_iter()
 }
 
 /// Reading attributes. An iteration visits them as they were at its start, so its callback may change them.
@@ -276,7 +286,9 @@ impl Location {
 
     /// The same with a name that need not be UTF-8.
     pub fn attr_info_bytes(&self, name: &[u8]) -> Result<AttrInfo> {
-        self.call("attr_info", || self.node().with_header(|header| info_of(header, name)))
+        self.call("attr_info", || {
+            self.node().with_header(|header| attribute::outline_with(header, name, |found, _| info(&found)))
+        })
     }
 
     /// Every attribute's name, in the order of their bytes.
@@ -314,9 +326,9 @@ impl Location {
     ) -> Result<Arc<VecDeque<NamedInfo>>> {
         let list = |header: &Header| {
             header.scope.listing(MessageType::ATTRIBUTE, [index_type as u8, iteration_order as u8], || {
-                let names =
-                    sorted_names(self.site().file(), header, index_type, iteration_order)?.into_iter();
-                names.map(|name| info_of(header, &name).map(|info| (name, info))).collect()
+                self.site().file().foresee(Need::Attributes, header.scope.owner)?;
+                let listed = attribute::list_with(header, info)?;
+                Ok(sorted(listed, index_type, iteration_order).map(|it| (it.name, it.more)).collect())
             })
         };
         self.call("attrs", || self.node().with_header(list))

@@ -36,11 +36,12 @@ pub(crate) struct Attribute {
     pub description: Body,
 }
 
-/// What a listing tells of an attribute without decoding it.
+/// What a listing tells of an attribute.
 #[derive(Clone, Debug)]
-pub(crate) struct Listed {
+pub(crate) struct Listed<More = ()> {
     pub name: Vec<u8>,
     pub order: Option<u16>,
+    pub more: More,
 }
 
 fn order_in(header: &Header, message: MessageRef) -> Option<u16> {
@@ -148,7 +149,7 @@ pub(crate) fn exists(header: &Header, name: &[u8]) -> Result<bool> {
 
 pub(crate) fn list_one(header: &Header, name: &[u8]) -> Result<Option<Listed>> {
     TABLE.find_outline(header, name, |message, _| {
-        Ok(Listed { name: name.to_vec(), order: order_in(header, message) })
+        Ok(Listed { name: name.to_vec(), order: order_in(header, message), more: () })
     })
 }
 
@@ -223,13 +224,34 @@ pub(crate) fn rewrite_dense(
     })
 }
 
-/// The attributes in the order of their index, or else of their messages.
+/// The attributes in the order of their index, or else of their messages. None is decoded.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
+    list_by(header, |message, _| Ok((TABLE.with_name(header.scope, message, <[u8]>::to_vec)?, ())))
+}
+
+/// The same with what `describe` says of each, which it gets without its `data`.
+pub(crate) fn list_with<More>(
+    header: &Header,
+    describe: impl Fn(&Attribute) -> More,
+) -> Result<Vec<Listed<More>>> {
+    list_by(header, |message, unread| {
+        let described = decode_with(header, message, unread, |it, _| (describe(&it), it.name));
+        match described {
+            Ok((more, name)) => Ok((name, more)),
+            Err(error) => TABLE.with_name(header.scope, message, |name| required(name, Err(error)))?,
+        }
+    })
+}
+
+fn list_by<More>(
+    header: &Header,
+    read: impl Fn(MessageRef, u64) -> Result<(Vec<u8>, More)>,
+) -> Result<Vec<Listed<More>>> {
     let (mut all, mut listing) = (Vec::new(), limits::Listing::of("attributes"));
-    TABLE.for_each_outline(header, &mut |message| {
-        let name = TABLE.with_name(header.scope, message, <[u8]>::to_vec)?;
-        listing.add(size_of::<Listed>() + name.len())?;
-        all.push(Listed { name, order: order_in(header, message) });
+    TABLE.for_each_outline(header, &mut |message, unread| {
+        let (name, more) = read(message, unread)?;
+        listing.add(size_of::<Listed<More>>() + name.len())?;
+        all.push(Listed { name, order: order_in(header, message), more });
         Ok(())
     })?;
     TABLE.sort_as_indexed(header, &mut all, |listed| &listed.name)?;

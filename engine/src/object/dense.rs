@@ -256,8 +256,10 @@ impl<'a> Dense<'a> {
         record.map(|record| self.items.message(record)).transpose()
     }
 
-    pub fn for_each_outline(&mut self, visit: &mut dyn FnMut(MessageRef) -> Result<()>) -> Result<()> {
-        self.records()?.into_iter().try_for_each(|record| visit(self.items.outline(record)?.message.view()))
+    pub fn for_each_outline(&mut self, visit: &mut dyn FnMut(MessageRef, u64) -> Result<()>) -> Result<()> {
+        self.records()?.into_iter().try_for_each(|record| {
+            self.items.outline(record).and_then(|it| visit(it.message.view(), it.unread))
+        })
     }
 
     pub fn insert(&mut self, name: &[u8], message: MessageRef) -> Result<()> {

@@ -131,11 +131,11 @@ impl Table {
     pub fn for_each_outline(
         self,
         header: &Header,
-        visit: &mut dyn FnMut(MessageRef) -> Result<()>,
+        visit: &mut dyn FnMut(MessageRef, u64) -> Result<()>,
     ) -> Result<()> {
         match self.dense(header)? {
             Some(mut dense) => dense.for_each_outline(visit),
-            None => self.for_each(header, visit),
+            None => self.for_each(header, &mut |message| visit(message, 0)),
         }
     }
 
