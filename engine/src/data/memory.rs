@@ -306,6 +306,9 @@ impl<'a> Sink<'a> {
 
     /// Gives every element of `part` the stored value `element`, or zero.
     pub fn repeat(self, part: &Part, element: Option<&[u8]>, worker: &mut Worker) -> Result<()> {
+        if !self.plan.is_copy() && self.can_stage() && part.count() > 1 {
+            return self.repeat_converted(part, element, worker);
+        }
         let size = self.plan.file_size();
         let step = ((STRIP_LEN / size).max(1) as u64).min(part.count());
         super::fill::repeat(element, size, step, &mut worker.strip)?;
@@ -315,6 +318,31 @@ impl<'a> Sink<'a> {
                 let count = step.min(total - done);
                 self.put(span.memory + done, &worker.strip[..count as usize * size], count, &mut worker.heap)
             })
+        })
+    }
+
+    /// Converts the element once, and copies the result.
+    fn repeat_converted(self, part: &Part, element: Option<&[u8]>, worker: &mut Worker) -> Result<()> {
+        let size = self.plan.memory_size();
+        let mut converted = limits::zeros(size as u64)?;
+        super::fill::repeat(element, self.plan.file_size(), 1, &mut worker.strip)?;
+        // SAFETY: `converted` has room for one, and the plan's elements own nothing.
+        unsafe { self.plan.run(&worker.strip, converted.as_mut_ptr(), 1, &mut worker.heap) }?;
+        let step = ((STRIP_LEN / size).max(1) as u64).min(part.count());
+        super::fill::repeat(Some(&converted), size, step, &mut worker.strip)?;
+        part.for_each_span(&mut |span| {
+            let total = span.len * span.count;
+            for done in (0..total).step_by(step as usize) {
+                let count = step.min(total - done);
+                // SAFETY: the strip has so many elements, `at` checks their place, and no other thread has it.
+                unsafe {
+                    worker
+                        .strip
+                        .as_ptr()
+                        .copy_to_nonoverlapping(self.at(span.memory + done, count), count as usize * size)
+                };
+            }
+            Ok(())
         })
     }
 }
