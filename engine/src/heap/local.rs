@@ -16,12 +16,15 @@ const KEPT_PAGES: usize = 8;
 /// A segment that shrinks moves, perhaps to the end of the file, where it keeps what was just freed from being cut off.
 const WORTH_A_MOVE: u64 = 1024;
 
+/// With its offset.
+type Page = (u64, Ref<Block>);
+
 pub(crate) struct LocalHeap<'a> {
     scope: Scope<'a>,
     pub address: Address,
     header: LocalHeapHeader,
-    /// Pages that were read, each with its offset, since a search comes back to them.
-    pages: RefCell<[Option<(u64, Ref<Block>)>; KEPT_PAGES]>,
+    /// Those that were read, since a search comes back to them.
+    pages: RefCell<[Option<Page>; KEPT_PAGES]>,
 }
 
 impl<'a> LocalHeap<'a> {
