@@ -431,6 +431,29 @@ static void reopen_a_file_of_many_gaps(void) {
     }
 }
 
+static void ask_for_the_latest_link(void) {
+    hid_t list = H5Pcreate(H5P_GROUP_CREATE);
+    OK(H5Pset_link_creation_order(list, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
+    hid_t log = OK(H5Gcreate2(file, "log", NONE, list, NONE));
+    REPEAT(3000) {
+        OK(H5Lcreate_soft("/small", log, named(at), NONE, NONE));
+        sum += OK(H5Lget_name_by_idx(log, ".", H5_INDEX_CRT_ORDER, H5_ITER_DEC, 0, NULL, 0, NONE));
+    }
+}
+
+static void change_the_padding_of_strings(void) {
+    enum { WIDTH = 12 };
+    static char words[LEN][WIDTH];
+    hid_t ended = H5Tcopy(H5T_C_S1), spaced = H5Tcopy(H5T_FORTRAN_S1);
+    H5Tset_size(ended, WIDTH), H5Tset_size(spaced, WIDTH);
+    REPEAT(LEN) strncpy(words[at], "a few words" + values[at] % WIDTH, WIDTH);
+    hid_t strings = new_dataset(file, "spaced", spaced, LEN, H5D_CONTIGUOUS);
+    REPEAT(10) {
+        OK(H5Dwrite(strings, ended, H5S_ALL, H5S_ALL, NONE, words));
+        OK(H5Dread(strings, ended, H5S_ALL, H5S_ALL, NONE, words)), sum += strlen(words[at]);
+    }
+}
+
 #define READS(loop) {#loop, loop, H5F_ACC_RDONLY}
 #define WRITES(loop) {#loop, loop, H5F_ACC_RDWR}
 static const struct {
@@ -453,6 +476,7 @@ static const struct {
     READS(prepend_points), READS(count_a_growing_union), READS(project_parts_of_a_union), READS(list_external_files),
     READS(convert_long_doubles), READS(read_through_a_transform), WRITES(open_a_long_attribute), WRITES(move_a_large_group),
     WRITES(move_it_into_renamed_groups), READS(reopen_to_change_a_string), READS(reopen_a_file_of_many_gaps),
+    WRITES(ask_for_the_latest_link), WRITES(change_the_padding_of_strings),
 };
 
 static double now(void) {
