@@ -96,7 +96,9 @@ fn H5Sget_select_hyper_nblocks(id: Id) -> Result<i64> {
 fn H5Sget_select_hyper_blocklist(id: Id, first: u64, count: u64, buffer: ArrayOut<u64>) -> Result<()> {
     let dataspace = unmoved(id)?;
     block_count(&dataspace)?;
-    buffer.give(std::iter::empty())?;
+    if !buffer.is_wanted() {
+        return Err(bad_value!("the buffer is null"));
+    }
     let mut rest = buffer;
     dataspace.for_each_block(first..first.saturating_add(count), |first, last| {
         rest.append(first);
