@@ -294,6 +294,17 @@ impl<'a> Memory<'a> {
         }
     }
 
+    /// The [`part`](Self::part) that has the elements of these numbers.
+    pub(super) fn within(self, place: &Range<u64>, size: usize) -> Self {
+        self.part(place.start, place.end - place.start, size)
+    }
+
+    /// The start of a [`part`](Self::part) of elements that lie end to end.
+    #[inline]
+    pub(super) fn dense_at(self, first: u64, count: u64, size: usize) -> *mut u8 {
+        self.part(first, count, size).as_run(size).expect("the buffer is dense")
+    }
+
     /// What offsets count from, and the placement, if it has all of one.
     #[inline]
     pub(super) fn whole_placement(self) -> Option<(*mut u8, &'a Placement)> {

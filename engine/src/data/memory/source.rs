@@ -76,16 +76,12 @@ impl<'a> Source<'a> {
 
     #[inline]
     fn at(self, memory: u64, count: u64) -> *const u8 {
-        let size = self.plan.memory_size();
-        self.memory.part(memory, count, size).as_run(size).expect("the buffer is dense")
+        self.memory.dense_at(memory, count, self.plan.memory_size())
     }
 
     /// Some of the elements, as a buffer of their own.
     pub(in crate::data) fn part(self, place: &Range<u64>) -> Self {
-        Self {
-            memory: self.memory.part(place.start, place.end - place.start, self.plan.memory_size()),
-            ..self
-        }
+        Self { memory: self.memory.within(place, self.plan.memory_size()), ..self }
     }
 
     pub fn len(self) -> usize {
