@@ -197,9 +197,15 @@ impl Path {
         }
     }
 
+    /// Whether the target of this step has members that its source lacks.
+    pub fn lacks_members(&self) -> bool {
+        matches!((&self.step, &self.to.definition().class),
+            (Step::Compound(common, _), Class::Compound(wanted)) if common.len() < wanted.len())
+    }
+
     /// Whether this step leaves some of its target as it is: members that the source lacks, and the gaps, where
     /// a struct has the fields that its type does not name.
-    pub fn is_partial(&self) -> bool {
+    fn is_partial(&self) -> bool {
         matches!(&self.step, Step::Compound(members, _)
             if members.iter().map(|(.., member)| member.to.size()).sum::<usize>() < self.to.size())
     }

@@ -1,7 +1,7 @@
 //! The way between a program's buffer and the engine.
 //!
 //! The engine converts, on all cores, unless the program has a say: then it moves the elements in the stored type, and
-//! they are converted here. Those that are only partly filled go through a dense copy in their own.
+//! they are converted here. Those with members that the file lacks go through a dense copy in their own.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -123,7 +123,7 @@ pub(crate) unsafe fn read_into(
                 read_through(&path, &mut targets, job, read)?;
                 elements.scatter(&targets, std::slice::from_ref(&(0..wanted.size)))?;
             }
-        } else if path.any(&Path::is_partial) {
+        } else if path.any(&Path::lacks_members) {
             let (filled, mut targets) = (filled()?, zeros(elements.count, wanted.size)?);
             read(Elements::dense(&filled, &mut targets))?;
             let mut parts = Vec::new();
