@@ -27,6 +27,8 @@ def kinds():
         "periodic mask": (np.arange(BYTES) % 7 == 0).astype("u1"),
         "sparse mask": (random.random(BYTES) < 0.02).astype("u1"),
         "low counts": random.poisson(1, 2 * count).astype("u2"),
+        "normal noise": np.random.default_rng(3).normal(size=count).astype("f4"),
+        "noise with gaps": np.where(y.ravel() % 64 < 5, -999, np.random.default_rng(4).normal(size=count)).astype("f4"),
         "high counts": random.poisson(100, 2 * count).astype("u2"),
         "text": np.frombuffer(b" ".join(words[at] for at in random.zipf(1.3, count) % 3000), "u1"),
         "names": np.array([b"cell_%07d" % at for at in range(count)], "S16"),

@@ -1,15 +1,18 @@
 //! Filter 1: a zlib stream.
 
+mod huffman;
+mod piece;
 mod probe;
+mod regions;
+mod runs;
 mod search;
 mod stream;
 
 use std::cell::Cell;
-use std::ops::Range;
 
 use zlib_rs::{Inflate, InflateFlush, Status};
 
-use self::search::Search;
+use self::piece::{Piece, store};
 use super::buffer::reserve;
 use super::spread::deal_out;
 use super::{ChunkInfo, Codec, Decoded, Encoded};
@@ -69,62 +72,10 @@ pub(super) fn deflate(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()>
     out.extend([0x78, level_hint]);
     match level {
         0 => store(input, true, out),
-        _ => deal_out(input.len(), PIECE_LEN, out, |piece, out| compress_piece(input, piece, level, out))?,
+        _ => deal_out(input.len(), PIECE_LEN, out, |piece, out| Piece::compress(input, piece, level, out))?,
     }
     out.extend(zlib_rs::adler32::adler32(1, input).to_be_bytes());
     Ok(())
-}
-
-fn compress_piece(input: &[u8], piece: Range<usize>, level: u32, out: &mut Vec<u8>) -> Result<()> {
-    let start = out.len();
-    for (range, shrinks) in probe::stretches(input, piece) {
-        if shrinks {
-            compress_stretch(input, range, level, out.len() - start, out)?;
-        } else {
-            store(&input[range.clone()], range.end == input.len(), out);
-        }
-    }
-    Ok(())
-}
-
-/// The stretches before it in its piece have taken `earlier` bytes.
-fn compress_stretch(
-    input: &[u8],
-    range: Range<usize>,
-    level: u32,
-    earlier: usize,
-    out: &mut Vec<u8>,
-) -> Result<()> {
-    let (history, is_last) =
-        (&input[range.start.saturating_sub(probe::WINDOW)..range.start], range.end == input.len());
-    let append = |search, out: &mut Vec<u8>| {
-        let start = out.len();
-        stream::compress(history, &input[range.clone()], (level, search), is_last, out)
-            .map(|()| start..out.len())
-    };
-    let search = Search::for_stretch(input, range.clone(), level);
-    let first = append(search, out)?;
-    // Beside the noisy planes of shuffled measurements, a regular one is too small to matter.
-    let matters = first.len() >= earlier / 3;
-    if matters && search.may_have_missed(level, range.len(), first.len()) {
-        let second = append(Search::Wide, out)?;
-        out.drain(if second.len() < first.len() { first } else { second });
-    }
-    Ok(())
-}
-
-fn store(mut bytes: &[u8], is_last: bool, out: &mut Vec<u8>) {
-    loop {
-        let len = u16::try_from(bytes.len()).unwrap_or(u16::MAX);
-        let (block, rest) = bytes.split_at(len.into());
-        out.push(u8::from(is_last && rest.is_empty()));
-        out.extend([len, !len].map(u16::to_le_bytes).as_flattened());
-        out.extend_from_slice(block);
-        if rest.is_empty() {
-            return;
-        }
-        bytes = rest;
-    }
 }
 
 fn level(params: &[u32]) -> Result<u32> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 pub(super) const WINDOW: usize = 32 << 10;
 const MIN_SEGMENT: usize = 4 << 10;
-const MAX_SEGMENT: usize = 16 << 10;
+const MAX_SEGMENT: usize = 32 << 10;
 /// Frequencies are sampled by this many single bytes of a segment.
 const SAMPLE: usize = 2048;
 /// Repeats are sought in this many runs of this many positions.
@@ -87,19 +87,19 @@ impl Repeats<'_> {
         self.next_source = self.next_source.max(segment.start.saturating_sub(WINDOW));
         let mut found = 0;
         scatter(segment, RUNS, RUN_LEN).any(|start| {
-            while self.next_source < start {
-                let (string, slot) = self.string_at(self.next_source);
-                self.sources[slot] = (string, self.next_source as u32);
-                self.next_source += SOURCE_STRIDE;
-            }
-            found += (start..start + RUN_LEN)
-                .filter(|&at| {
-                    let (string, slot) = self.string_at(at);
-                    let (known, source) = self.sources[slot];
-                    known == string && (at as u32).wrapping_sub(source) as usize <= WINDOW
-                })
-                .count();
+            found += (start..start + RUN_LEN).filter(|&at| self.repeats_at(at)).count();
             found >= MIN_REPEATS
         })
+    }
+
+    fn repeats_at(&mut self, at: usize) -> bool {
+        while self.next_source < at {
+            let (string, slot) = self.string_at(self.next_source);
+            self.sources[slot] = (string, self.next_source as u32);
+            self.next_source += SOURCE_STRIDE;
+        }
+        let (string, slot) = self.string_at(at);
+        let (known, source) = self.sources[slot];
+        known == string && (at as u32).wrapping_sub(source) as usize <= WINDOW
     }
 }

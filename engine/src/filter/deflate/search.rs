@@ -21,7 +21,7 @@ const CAREFUL_LEVELS: RangeInclusive<u32> = 4..=8;
 /// A sample says too little of a chunk that is no longer than this.
 const SHORT_CHUNK: usize = 16 << 10;
 /// What shrinks by such a factor is regular, so the searches differ most, and is quick to compress again.
-const REGULAR: Range<usize> = 16..512;
+pub(super) const REGULAR: Range<usize> = 16..512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Search {

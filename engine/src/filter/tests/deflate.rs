@@ -1,4 +1,4 @@
-//! Storing the stretches that do not shrink must cost nothing in size, and output must be reproducible.
+//! Sparing stretches the search must cost nothing in size, and output must be reproducible.
 
 use super::Random;
 use crate::filter::deflate::{deflate, inflate};
@@ -9,10 +9,22 @@ fn deflated(input: &[u8], level: u32) -> Vec<u8> {
     out
 }
 
+/// The bits of random bytes are counted, which leaves an entropy of 2.54 bits. A search makes those larger.
+#[test]
+fn shuffled_counts_come_near_their_entropy() {
+    let counts = Random(5).bytes(400_000).into_iter().map(|byte| byte.count_ones() as u8);
+    let planes = Vec::from_iter(counts.chain(std::iter::repeat_n(0, 400_000)));
+    for level in [1, 4, 6, 9] {
+        let bits = 8.0 * deflated(&planes, level).len() as f64 / 400_000.0;
+        assert!(bits < 2.54 * 1.05, "level {level}: {bits}");
+    }
+}
+
 #[test]
 fn probing_costs_under_two_percent() {
     let mut random = Random(2);
     let noise = random.bytes(200_000);
+    let uneven = Vec::from_iter(noise.iter().map(|byte| byte % 200));
     let padded_rows = |used: usize, len: usize| -> Vec<u8> {
         noise.iter().enumerate().map(|(at, &byte)| if at % len < used { byte } else { 0 }).collect()
     };
@@ -21,7 +33,7 @@ fn probing_costs_under_two_percent() {
         (0..200_000).map(|index| index as u8).collect(),
         noise[..20_001].repeat(10),
         noise[..31_000].repeat(6),
-        noise.iter().map(|byte| byte % 200).collect(),
+        uneven.clone(),
         noise.chunks(24).flat_map(|piece| [piece, piece].concat()).collect(),
         noise.chunks(6).flat_map(|piece| [piece, piece].concat()).collect(),
         [&noise[..70_000], &[7; 50_000], &noise[70_000..]].concat(),
@@ -30,6 +42,10 @@ fn probing_costs_under_two_percent() {
         noise[..5000].to_vec(),
         noise[..20_001].repeat(250),
         [&noise.repeat(10)[..], &[7; 2_194_305]].concat(),
+        uneven[..30_000].repeat(10),
+        uneven.iter().flat_map(|&byte| [byte % 8, 0]).collect(),
+        [&uneven[..2000], &[0, 0xc0, 0x79, 0xc4].repeat(5000), &uneven[2000..]].concat(),
+        [&uneven[..150_000], &uneven[135_000..]].concat(),
     ];
     for (number, input) in inputs.iter().enumerate() {
         let ours = deflated(input, 6);
