@@ -85,6 +85,27 @@ static void one_field(hid_t file) {
     CHECK(memcmp(pairs, (int[]){5, 2, 7, 4}, sizeof pairs) == 0);
 }
 
+/* So does one whose field is converted, whatever the layout and the selection in memory. */
+static void converted_field(hid_t file, int is_chunked, hsize_t step) {
+    enum { COUNT = 50000 };
+    static struct reading { int own; double value; } got[2 * COUNT];
+    static float given[COUNT];
+    hid_t stored = OK(H5Tcreate(H5T_COMPOUND, sizeof *given)), wanted = OK(H5Tcreate(H5T_COMPOUND, sizeof *got));
+    OK(H5Tinsert(stored, "value", 0, H5T_NATIVE_FLOAT));
+    OK(H5Tinsert(wanted, "value", offsetof(struct reading, value), H5T_NATIVE_DOUBLE));
+    hid_t all = OK(H5Screate_simple(1, (hsize_t[]){COUNT}, NULL)), list = OK(H5Pcreate(H5P_DATASET_CREATE));
+    if (is_chunked) OK(H5Pset_chunk(list, 1, (hsize_t[]){700}));
+    hid_t dataset = OK(H5Dcreate_anon(file, stored, all, list, H5P_DEFAULT));
+    hid_t some = OK(H5Screate_simple(1, (hsize_t[]){2 * COUNT}, NULL));
+    OK(H5Sselect_hyperslab(some, H5S_SELECT_SET, (hsize_t[]){0}, &step, (hsize_t[]){COUNT}, NULL));
+    for (int at = 0; at < COUNT; at++) given[at] = at;
+    for (int at = 0; at < 2 * COUNT; at++) got[at] = (struct reading){at, -1};
+    OK(H5Dwrite(dataset, stored, H5S_ALL, H5S_ALL, H5P_DEFAULT, given));
+    OK(H5Dread(dataset, wanted, some, H5S_ALL, H5P_DEFAULT, got));
+    for (int at = 0; at < 2 * COUNT; at++)
+        CHECK(got[at].own == at && got[at].value == (at % step == 0 && at / step < COUNT ? (int)(at / step) : -1));
+}
+
 static H5T_conv_ret_t on_exception(H5T_conv_except_t kind, hid_t from, hid_t to, void *source, void *target, void *aborts) {
     if (aborts) return H5T_CONV_ABORT;
     if (kind == H5T_CONV_EXCEPT_TRUNCATE) return H5T_CONV_UNHANDLED;
@@ -198,6 +219,7 @@ int main(void) {
     hid_t file = OK(H5Fcreate("conversion.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     members(file);
     one_field(file);
+    for (int at = 0; at < 4; at++) converted_field(file, at % 2, 1 + at / 2);
     exceptions(file);
     allocator(file);
     many_in_place();
