@@ -1,7 +1,10 @@
 //! A dataset's chunks as they are stored.
 
-use crate::data::StoredChunk;
+use rustc_hash::FxHashSet;
+
+use crate::data::{FirstChunks, StoredChunk};
 use crate::dataset::{ChunkInfo, ChunkInfoRef};
+use crate::format::Dims;
 use crate::format::layout::IndexKind;
 use crate::ranks::{Arguments, digest};
 use crate::{Dataset, Result};
@@ -38,12 +41,12 @@ impl Dataset {
 
     /// The number of stored chunks. It is an error if the layout is not chunked.
     pub fn stored_chunk_count(&self) -> Result<usize> {
-        Ok(self.call("chunks", || self.node().dataset_to_walk()?.remembered_chunks())?.len())
+        self.call("chunks", || self.node().dataset_to_walk()?.chunk_count())
     }
 
-    /// One of the [`stored_chunks`](Self::stored_chunks). The index is walked again only after the file changes.
+    /// One of the [`stored_chunks`](Self::stored_chunks). A loop over all takes about as long as one listing.
     pub fn nth_stored_chunk(&self, index: usize) -> Result<Option<ChunkInfo>> {
-        let chunks = self.call("chunks", || self.node().dataset_to_walk()?.remembered_chunks())?;
+        let chunks = self.listed_chunks(index.saturating_add(1))?.chunks;
         Ok(chunks.get(index).map(|(first, chunk)| self.describe_chunk(first, *chunk)))
     }
 
@@ -57,6 +60,10 @@ impl Dataset {
     pub fn stored_chunks(&self) -> Result<Vec<ChunkInfo>> {
         let chunks = self.call("chunks", || self.node().dataset_to_walk()?.chunks())?;
         Ok(chunks.iter().map(|(first, chunk)| self.describe_chunk(first, *chunk)).collect())
+    }
+
+    fn listed_chunks(&self, least: usize) -> Result<FirstChunks> {
+        self.call("chunks", || self.node().dataset_to_walk()?.listed_chunks(least))
     }
 
     fn describe_chunk(&self, first: &[u64], chunk: StoredChunk) -> ChunkInfo {
@@ -81,18 +88,31 @@ impl Dataset {
     where
         F: for<'a> FnMut(ChunkInfoRef<'a>) -> i32,
     {
-        let chunks = self.call("chunks", || self.node().dataset_to_walk()?.remembered_chunks())?;
         let base = self.site().file().store.base();
-        for (offset, StoredChunk { address, len, mask }) in chunks.iter() {
-            match callback(ChunkInfoRef {
-                offset,
-                filter_mask: *mask,
-                addr: address.plus(base).0,
-                size: *len,
-            }) {
-                0 => {}
-                1.. => break,
-                code => return Err(failure!(Dataset, Callback, "the visitor of chunks returned {code}")),
+        let mut goes_on = |(offset, chunk): &(Dims, StoredChunk)| {
+            let addr = chunk.address.plus(base).0;
+            match callback(ChunkInfoRef { offset, filter_mask: chunk.mask, addr, size: chunk.len }) {
+                code @ ..0 => Err(failure!(Dataset, Callback, "the visitor of chunks returned {code}")),
+                code => Ok(code == 0),
+            }
+        };
+        // A visitor that stops early is spared the listing of a large index.
+        let first = self.listed_chunks(0)?;
+        for chunk in first.chunks.iter() {
+            if !goes_on(chunk)? {
+                return Ok(());
+            }
+        }
+        if first.is_all {
+            return Ok(());
+        }
+        let all = self.listed_chunks(usize::MAX)?.chunks;
+        let seen = FxHashSet::from_iter(first.chunks.iter().map(|(offset, _)| offset));
+        // The visitor may have added or removed chunks among those that it has seen.
+        let start = if all.starts_with(&first.chunks) { seen.len() } else { 0 };
+        for chunk in all[start..].iter().filter(|(offset, _)| start > 0 || !seen.contains(offset)) {
+            if !goes_on(chunk)? {
+                break;
             }
         }
         Ok(())

@@ -23,7 +23,7 @@ mod threads;
 mod transfer;
 mod virtual_layout;
 
-pub(crate) use chunked::StoredChunk;
+pub(crate) use chunked::{FirstChunks, StoredChunk};
 pub(crate) use create::{DatasetSpec, LayoutSpec};
 pub(crate) use dataset::{Access, Dataset, DatasetRef, Host};
 pub(crate) use external::ExternalPiece;

@@ -260,3 +260,33 @@ fn members_are_counted_once() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_visitor_of_chunks_pays_for_those_it_sees_and_sees_each_once() -> Result<()> {
+    let file =
+        File::with_options().with_fapl(|it| it.core_filebacked(false).libver_earliest()).create("chunks")?;
+    let dataset = file.new_dataset::<u8>().chunk(1).shape(20_000).create("data")?;
+    dataset.write_slice(&[1; 10_000], ndarray::s![..;2])?;
+    file.flush()?;
+    let fetches = |work: &dyn Fn() -> Result<()>| {
+        let before = file.cache_stats().total.hits;
+        work().map(|()| file.cache_stats().total.hits - before)
+    };
+    let first = fetches(&|| dataset.chunks_visit(|_| 1))?;
+    assert_eq!(dataset.nth_stored_chunk(3)?.unwrap().offset, [6]);
+    assert!(10 * first < fetches(&|| dataset.chunks_visit(|_| 0))?);
+
+    dataset.write_slice(&[1], 19_999..)?;
+    let mut seen = Vec::new();
+    dataset.chunks_visit(|chunk| {
+        if seen.is_empty() {
+            dataset.write_slice(&[2], 1..2).unwrap();
+        }
+        seen.push(chunk.offset[0]);
+        0
+    })?;
+    seen.retain(|&offset| offset != 1);
+    assert_eq!(seen, Vec::from_iter((0..20_000).step_by(2).chain([19_999])));
+    assert_eq!(dataset.stored_chunk_count()?, 10_002);
+    Ok(())
+}

@@ -3,6 +3,7 @@
 mod ahead;
 mod cache;
 pub(crate) mod index;
+mod listing;
 mod places;
 mod raw;
 mod read;
@@ -18,6 +19,7 @@ use parking_lot::Mutex;
 use self::cache::ChunkCache;
 use self::index::ChunkIndex;
 pub(crate) use self::index::StoredChunk;
+pub(crate) use self::listing::FirstChunks;
 pub(super) use self::write::Encoded;
 use super::convert::free_heap_objects;
 use super::{Access, Dataset, LayoutSpec};
@@ -47,7 +49,7 @@ const FIXED_ARRAY: IndexKind = IndexKind::FixedArray { page_bits: 10 };
 
 pub(super) struct Chunks {
     index: ChunkIndex,
-    listing: Mutex<Option<raw::Listing>>,
+    known: Mutex<listing::Known>,
     chain: Option<Chain>,
     /// Why chunks cannot be written, if so.
     unwritable: Option<crate::Error>,
@@ -138,7 +140,7 @@ impl Chunks {
             .find(|stage| scope.is_writable() && !stage.optional && !codecs.can_encode(stage.id));
         Ok(Self {
             index: ChunkIndex::new(chunking, space, !stages.is_empty(), scope.sizes())?,
-            listing: Mutex::default(),
+            known: Mutex::default(),
             chain: (!stages.is_empty()).then(|| Chain::new(stages, codecs)),
             unwritable: missing.map(|stage| {
                 unsupported!("filter {} ({}) cannot be written", stage.id, crate::object::quoted(&stage.name))

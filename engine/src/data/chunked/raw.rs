@@ -1,6 +1,4 @@
-//! Chunks as they are stored: listing them, and reading and writing them past the filters.
-
-use std::sync::Arc;
+//! Chunks as they are stored: reading and writing them past the filters.
 
 use h5glass_observe::Phase;
 use h5glass_vfd::Cause;
@@ -10,27 +8,20 @@ use super::super::dataset::{State, Storage};
 use super::super::{Dataset, DatasetRef, GivenChunk};
 use super::write::Encoded;
 use super::{Chunks, StoredChunk};
+use crate::Result;
 use crate::format::layout::IndexKind;
 use crate::format::{Dims, HeapId};
 use crate::heap::GlobalHeap;
 use crate::store::Scope;
-use crate::{Result, limits};
 
 /// About how many bytes of chunks a copy holds at a time.
 const COPIED_LEN: u64 = 1 << 20;
-
-/// The stored chunks, as they were in one generation of the file.
-#[derive(Clone)]
-pub(super) struct Listing {
-    generation: u64,
-    chunks: Arc<[(Dims, StoredChunk)]>,
-}
 
 fn not_chunked() -> crate::Error {
     failure!(Args, BadType, "the dataset is not chunked")
 }
 
-fn chunks_of(state: &State) -> Result<&Chunks> {
+pub(super) fn chunks_of(state: &State) -> Result<&Chunks> {
     if let Storage::Chunked(chunks) = &state.storage { Ok(chunks) } else { Err(not_chunked()) }
 }
 
@@ -111,39 +102,6 @@ impl DatasetRef<'_> {
             usage.index = chunks.index.stored_len(self.scope)?;
         }
         Ok(usage)
-    }
-
-    /// Each stored chunk with its first element, in the index's order.
-    pub fn chunks(self) -> Result<Vec<(Dims, StoredChunk)>> {
-        self.settle()?;
-        self.check_no_held_writes()?;
-        let state = self.state.read();
-        let (chunks, mut all, _hold) = (chunks_of(&state)?, Vec::new(), self.scope.read()?);
-        let mut listing = limits::Listing::of("chunks");
-        let mut note = |chunk: &[u64], stored| {
-            listing.add(size_of::<(Dims, StoredChunk)>())?;
-            let origin = chunks.origin(chunk);
-            all.extend(
-                origin.iter().zip(&state.space.dims).all(|(at, dim)| at < dim).then_some((origin, stored)),
-            );
-            Ok(())
-        };
-        chunks.index.walk(self.scope, &mut note, &mut |_, _, _| Ok(())).map(|()| all)
-    }
-
-    /// Like [`chunks`](Self::chunks), for a caller who asks for them one at a time.
-    pub fn remembered_chunks(self) -> Result<Arc<[(Dims, StoredChunk)]>> {
-        self.settle()?;
-        self.check_no_held_writes()?;
-        let now = Some(self.scope.generation()).filter(|_| !self.scope.is_swmr_reader());
-        let known = chunks_of(&self.state.read())?.listing.lock().clone();
-        if let Some(known) = known.filter(|known| Some(known.generation) == now) {
-            return Ok(known.chunks);
-        }
-        let chunks = Arc::<[_]>::from(self.chunks()?);
-        let listing = now.map(|generation| Listing { generation, chunks: chunks.clone() });
-        *chunks_of(&self.state.read())?.listing.lock() = listing;
-        Ok(chunks)
     }
 
     pub fn find_chunk(self, origin: &[u64]) -> Result<Option<StoredChunk>> {
