@@ -80,14 +80,17 @@ impl<'a> Piece<'a> {
         let (slack, mut lost) = (self.taken() as f32 * SLACK - self.slack_used, 0.0);
         let samples = region.samples();
         let count = samples.len() as f32;
-        for sample in samples {
+        for (number, sample) in samples.enumerate() {
             let scale = len as f32 / sample.len() as f32;
             let with_runs = scale * self.trial(|it| runs::compress(it.input, sample.clone(), it.out))? as f32;
             // What regular data shrinks to depends on its details, which a sample lacks.
             if with_runs < (len / REGULAR.start) as f32 && matters(with_runs as usize, self.taken()) {
                 return Ok(false);
             }
-            let searched = self.trial(|it| it.append(sample, Search::Wide))?;
+            // Most regions that need a search show it in the cheapest.
+            let (search, reach) =
+                if number == 0 { (Search::Quick, sample.len()) } else { (Search::Wide, WINDOW) };
+            let searched = self.trial(|it| it.append(sample, search, reach.min(WINDOW)))?;
             let loss = with_runs - scale * TOLERANCE * searched.saturating_sub(DISTANCE_CODE_LEN) as f32;
             if loss > slack + with_runs * SAMPLE_ERROR {
                 return Ok(false);
@@ -109,19 +112,20 @@ impl<'a> Piece<'a> {
     fn search(&mut self, range: Range<usize>) -> Result<()> {
         let (search, start) = (Search::for_stretch(self.input, range.clone(), self.level), self.out.len());
         let earlier = self.taken();
-        self.append(range.clone(), search)?;
+        self.append(range.clone(), search, WINDOW)?;
         let first = start..self.out.len();
         if matters(first.len(), earlier) && search.may_have_missed(self.level, range.len(), first.len()) {
-            self.append(range, Search::Wide)?;
+            self.append(range, Search::Wide, WINDOW)?;
             let second = first.end..self.out.len();
             self.out.drain(if second.len() < first.len() { first } else { second });
         }
         Ok(())
     }
 
-    fn append(&mut self, range: Range<usize>, search: Search) -> Result<()> {
+    /// Repeats may start up to `reach` bytes before `range`.
+    fn append(&mut self, range: Range<usize>, search: Search, reach: usize) -> Result<()> {
         let (history, is_last) =
-            (&self.input[range.start.saturating_sub(WINDOW)..range.start], range.end == self.input.len());
+            (&self.input[range.start.saturating_sub(reach)..range.start], range.end == self.input.len());
         stream::compress(history, &self.input[range], (self.level, search), is_last, self.out)
     }
 }
