@@ -32,6 +32,8 @@ mod lzo;
 mod nbit;
 mod quantize;
 mod registry;
+#[cfg(any(feature = "deflate", feature = "zstd"))]
+mod sample;
 mod scale_offset;
 mod shuffle;
 #[cfg(any(feature = "deflate", feature = "lz4"))]

@@ -29,6 +29,8 @@ def kinds():
         "low counts": random.poisson(1, 2 * count).astype("u2"),
         "normal noise": np.random.default_rng(3).normal(size=count).astype("f4"),
         "noise with gaps": np.where(y.ravel() % 64 < 5, -999, np.random.default_rng(4).normal(size=count)).astype("f4"),
+        "half floats": np.random.default_rng(5).normal(size=2 * count).astype("f2"),
+        "grainy picture": np.random.default_rng(6).normal(128, 40, BYTES).clip(0, 255).astype("u1"),
         "high counts": random.poisson(100, 2 * count).astype("u2"),
         "text": np.frombuffer(b" ".join(words[at] for at in random.zipf(1.3, count) % 3000), "u1"),
         "names": np.array([b"cell_%07d" % at for at in range(count)], "S16"),
@@ -54,7 +56,7 @@ def cases():
             yield f"{kind}, lzf, {shuffle}", values, {"compression": "lzf", "shuffle": shuffle}
         if kind in ("labels", "chequers", "slope", "low counts"):
             yield f"{kind}, blosclz", values, hdf5plugin.Blosc("blosclz")
-        if kind.endswith("counts") or kind in ("text", "ramp i4"):
+        if kind.endswith("counts") or kind in ("text", "ramp i4", "half floats", "grainy picture"):
             yield f"{kind}, zstd 3", values, hdf5plugin.Zstd(3)
             yield f"{kind}, zstd 19", values[: len(values) // 8], hdf5plugin.Zstd(19)
             yield f"{kind}, lz4hc", values, hdf5plugin.Blosc("lz4hc", 5)
@@ -71,6 +73,12 @@ def cases():
         middle = random.poisson(random.choice([0.001, 2, 1e4]), random.choice([0, 1, 300, 70_000, 400_000])).astype("u1")
         values = np.concatenate([head, middle, middle, tail, [number % 3] * 64]).astype("u1")
         yield f"random runs {number}", values, hdf5plugin.Zstd([1, 3, 7][number // 20])
+    # Grain is coded a second time, with the search for distant repeats. The longest exceed the usual window.
+    for number in range(44):
+        grain = [random.normal(128, 40, random.integers(3000, 60_000)).astype("u1") for _ in range(8)]
+        count = 90 if number < 3 else random.integers(1, 8)
+        values = np.concatenate([np.full(40_000 * (number % 2), 0, "u1"), *(grain[at] for at in random.integers(0, 8, count))])
+        yield f"random grain {number}", values, hdf5plugin.Zstd(1 + number % 22)
     blocks = [hdf5plugin.Blosc("lz4", 1, 2), hdf5plugin.Blosc("zstd", 1), hdf5plugin.LZ4(50_000)]
     for number, codec in enumerate(blocks + [hdf5plugin.Bitshuffle(0, name, 1) for name in ("none", "lz4", "zstd")]):
         yield f"random frame {number}", random.poisson(3, 300_013).astype("u2"), codec

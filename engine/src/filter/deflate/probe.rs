@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
+use crate::filter::sample::{is_uneven, scatter};
+
 pub(super) const WINDOW: usize = 32 << 10;
 const MIN_SEGMENT: usize = 4 << 10;
 const MAX_SEGMENT: usize = 32 << 10;
-/// Frequencies are sampled by this many single bytes of a segment.
-const SAMPLE: usize = 2048;
 /// Repeats are sought in this many runs of this many positions.
 const RUNS: usize = 64;
 const RUN_LEN: usize = 32;
@@ -20,8 +20,7 @@ const SOURCE_STRIDE: usize = 16;
 const SOURCE_BITS: u32 = 13;
 /// Each repeat that is found stands for less than 1% of the segment.
 const MIN_REPEATS: usize = 3;
-/// How far the chance that two bytes are equal may exceed 1/256. A Huffman code would save under 1% then,
-/// and the sample of truly random bytes varies by a fifth of this.
+/// A Huffman code would save under 1% of bytes that are no more uneven.
 const MAX_EXCESS_PERCENT: usize = 6;
 
 /// Splits a `piece` of `input` into stretches, each with whether it is worth compressing.
@@ -35,7 +34,7 @@ pub(super) fn stretches(input: &[u8], piece: Range<usize>) -> Vec<(Range<usize>,
     let mut start = piece.start;
     while start < piece.end {
         let end = if piece.end - start < 2 * segment_len { piece.end } else { start + segment_len };
-        let shrinks = is_uneven(input, start..end) || repeats.found_in(start..end);
+        let shrinks = is_uneven(input, start..end, MAX_EXCESS_PERCENT) || repeats.found_in(start..end);
         match stretches.last_mut() {
             Some((range, last)) if *last == shrinks => range.end = end,
             _ => stretches.push((start..end, shrinks)),
@@ -43,29 +42,6 @@ pub(super) fn stretches(input: &[u8], piece: Range<usize>) -> Vec<(Range<usize>,
         start = end;
     }
     stretches
-}
-
-/// The starts of `count` pieces of `len` bytes: spread evenly, but jittered so that nothing regular in the
-/// data can hide between them.
-pub(super) fn scatter(segment: Range<usize>, count: usize, len: usize) -> impl Iterator<Item = usize> {
-    (0..count).map(move |index| {
-        let base = segment.start + index * segment.len() / count;
-        let mixed = (base as u32).wrapping_mul(0x9e37_79b1);
-        let jitter = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) >> 16;
-        base + ((jitter as usize * (segment.len() / count + 1 - len)) >> 16)
-    })
-}
-
-fn is_uneven(input: &[u8], segment: Range<usize>) -> bool {
-    const MAX_EQUAL_PAIRS: usize = SAMPLE * (SAMPLE - 1) / 2 / 256 * (100 + MAX_EXCESS_PERCENT) / 100;
-    let mut counts = [0u16; 256];
-    let mut equal_pairs = 0;
-    scatter(segment, SAMPLE, 1).any(|at| {
-        let count = &mut counts[usize::from(input[at])];
-        equal_pairs += usize::from(*count);
-        *count += 1;
-        equal_pairs > MAX_EQUAL_PAIRS
-    })
 }
 
 struct Repeats<'a> {

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::probe::{WINDOW, scatter};
+use super::probe::WINDOW;
+use crate::filter::sample::scatter;
 
 /// A region is made of parts, and has one texture if their bytes change about as often.
 const PART_LENS: (usize, usize) = (4 << 10, 32 << 10);

@@ -6,7 +6,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::probe::scatter;
+use crate::filter::sample::scatter;
 
 /// A sample is about this share of the bytes, and has at most so many pieces.
 const BYTES_PER_PIECE: usize = 8 << 10;

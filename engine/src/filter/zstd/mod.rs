@@ -1,13 +1,15 @@
 //! Filter 32015: a Zstandard frame.
 
+mod frame;
 mod runs;
 
 use std::cell::Cell;
 
 use structured_zstd::decoding::{ContentChecksum, FrameDecoder, MAX_DECODER_WINDOW_SIZE};
-use structured_zstd::encoding::{CompressionLevel, FrameCompressor};
+use structured_zstd::encoding::{CompressionLevel, CompressionParameters, FrameCompressor};
 
 use super::buffer::{grow, recycle, reserve, spare};
+use super::sample::{SAMPLE, is_uneven};
 use super::{Codec, Decoded, Encoded};
 use crate::Result;
 
@@ -16,11 +18,23 @@ pub(super) struct Zstd;
 const DEFAULT_LEVEL: i32 = 3;
 /// An encoder keeps tables that are several times as large as its input.
 const LARGEST_KEPT_ENCODER: usize = 32 << 20;
+/// A Huffman code saves about 2% of bytes that are so uneven.
+const UNEVEN_PERCENT: usize = 25;
+
+#[derive(Clone, Copy)]
+enum Reach {
+    Usual,
+    /// With the search for distant repeats, the encoder tries to code every block. That takes a quarter longer.
+    Far,
+}
+
+/// With its level.
+type KeptEncoder = (i32, Box<FrameCompressor>);
 
 thread_local! {
     // Bitshuffle has a frame for every 8 KiB.
     static DECODER: Cell<Option<Box<FrameDecoder>>> = const { Cell::new(None) };
-    static ENCODER: Cell<Option<(i32, Box<FrameCompressor>)>> = const { Cell::new(None) };
+    static ENCODERS: [Cell<Option<KeptEncoder>>; 2] = const { [Cell::new(None), Cell::new(None)] };
 }
 
 /// Appends one frame, which states its size. Level 0 is the default.
@@ -40,16 +54,44 @@ pub(super) fn compress(input: &[u8], level: i32, out: &mut Vec<u8>) -> Result<()
 
 fn encode(input: &[u8], level: i32, frame: &mut Vec<u8>) -> Result<()> {
     let level = if level == 0 { DEFAULT_LEVEL } else { level.clamp(-7, 22) };
-    let mut encoder = match ENCODER.try_with(Cell::take).ok().flatten() {
-        Some((known, encoder)) if known == level => encoder,
-        _ => Box::new(FrameCompressor::new(CompressionLevel::from_level(level))),
-    };
     reserve(frame, input.len() + input.len() / 128 + 64)?;
-    encoder.compress_independent_frame_into(input, frame);
-    if encoder.heap_size() <= LARGEST_KEPT_ENCODER {
-        let _ = ENCODER.try_with(|slot| slot.set(Some((level, encoder))));
+    run_encoder(input, level, Reach::Usual, frame)?;
+    // Below level 1, single bytes are never coded.
+    if level > 0 && has_given_up_early(frame) {
+        run_encoder(input, level, Reach::Far, frame)?;
     }
     Ok(())
+}
+
+/// The encoder stores a block as it is if no byte is frequent in it, though pictures and half floats would shrink by a tenth.
+fn has_given_up_early(frame: &[u8]) -> bool {
+    let raw = frame::parse(frame).1.filter(frame::Block::is_raw).map(|block| block.content);
+    let uneven =
+        raw.filter(|bytes| bytes.len() >= SAMPLE && is_uneven(bytes, 0..bytes.len(), UNEVEN_PERCENT));
+    uneven.map(<[u8]>::len).sum::<usize>() > frame.len() / 8
+}
+
+/// Replaces what `frame` holds.
+fn run_encoder(input: &[u8], level: i32, reach: Reach, frame: &mut Vec<u8>) -> Result<()> {
+    let mut encoder = match ENCODERS.try_with(|kept| kept[reach as usize].take()).ok().flatten() {
+        Some((known, encoder)) if known == level => encoder,
+        _ => new_encoder(CompressionLevel::from_level(level), reach)?,
+    };
+    frame.clear();
+    encoder.compress_independent_frame_into(input, frame);
+    if encoder.heap_size() <= LARGEST_KEPT_ENCODER {
+        let _ = ENCODERS.try_with(|kept| kept[reach as usize].set(Some((level, encoder))));
+    }
+    Ok(())
+}
+
+fn new_encoder(level: CompressionLevel, reach: Reach) -> Result<Box<FrameCompressor>> {
+    let mut encoder = Box::new(FrameCompressor::new(level));
+    if matches!(reach, Reach::Far) {
+        let parameters = CompressionParameters::builder(level).enable_long_distance_matching(true).build();
+        encoder.set_parameters(&parameters.map_err(|error| invalid!("{error}"))?);
+    }
+    Ok(encoder)
 }
 
 fn new_decoder() -> Result<Box<FrameDecoder>> {

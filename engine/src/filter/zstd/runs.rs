@@ -1,17 +1,16 @@
 //! Long runs of one byte at the ends of a frame, as sparse data has them. The encoder would index every position in
 //! them, at a tenth of libzstd's speed. Specification: RFC 8878, 3.1.1.
 
+use super::frame::{self, RUN};
+
 /// A shorter run is left to the encoder, unless it is everything.
 const SHORTEST_RUN: usize = 32 << 10;
 const LONGEST_BLOCK: usize = 128 << 10;
 
 const MAGIC: [u8; 4] = 0xfd2f_b528_u32.to_le_bytes();
-/// Flags of the frame header. Its top two bits give the width of the content's size.
-const SINGLE_SEGMENT: u8 = 0x20;
+/// A flag of the frame's header, and one of a block's.
 const SIZE_IN_4_BYTES: u8 = 0x80;
-/// Flags of a block's header.
 const LAST: u32 = 1;
-const RUN: u32 = 1 << 1;
 
 /// The run that `input` starts with, what follows, and the run that it ends with. `None` if it has neither.
 pub(super) fn split(input: &[u8]) -> Option<[&[u8]; 3]> {
@@ -31,13 +30,8 @@ pub(super) fn split(input: &[u8]) -> Option<[&[u8]; 3]> {
 /// A run's block changes nothing that later blocks build on, so those of `inner` mean the same between runs.
 pub(super) fn join([head, middle, tail]: [&[u8]; 3], inner: &[u8], out: &mut Vec<u8>) {
     let covering = |len: usize| (len.max(LONGEST_BLOCK).next_power_of_two().ilog2() as u8 - 10) << 3;
-    let (window, mut blocks) = match *inner {
-        [_, _, _, _, flags, window, ref rest @ ..] if flags & SINGLE_SEGMENT == 0 => {
-            (window.max(covering(0)), &rest[[0, 2, 4, 8][usize::from(flags >> 6)]..])
-        }
-        [_, _, _, _, flags, ref rest @ ..] => (covering(middle.len()), &rest[1 << (flags >> 6)..]),
-        _ => (covering(0), inner),
-    };
+    let (window, blocks) = frame::parse(inner);
+    let window = window.map_or(covering(middle.len()), |window| window.max(covering(0)));
     out.extend(MAGIC);
     out.extend([SIZE_IN_4_BYTES, window]);
     out.extend(((head.len() + middle.len() + tail.len()) as u32).to_le_bytes());
@@ -49,12 +43,7 @@ pub(super) fn join([head, middle, tail]: [&[u8]; 3], inner: &[u8], out: &mut Vec
     };
     let header_of = |run: &[u8]| (run.len() as u32) << 3 | RUN;
     head.chunks(LONGEST_BLOCK).for_each(|run| put(header_of(run), &run[..1]));
-    while let Some((&[low, middle, high], rest)) = blocks.split_first_chunk() {
-        let header = u32::from_le_bytes([low, middle, high, 0]);
-        let content;
-        (content, blocks) = rest.split_at(if header & 6 == RUN { 1 } else { header as usize >> 3 });
-        put(header, content);
-    }
+    blocks.for_each(|block| put(block.header, block.content));
     tail.chunks(LONGEST_BLOCK).for_each(|run| put(header_of(run), &run[..1]));
     out[last_at] |= LAST as u8;
 }
