@@ -7,7 +7,8 @@ use crate::Result;
 const MIN_MATCH: usize = 4;
 /// The bytes that announce a match.
 const SEQUENCE_COST: usize = 3;
-const MAX_DISTANCE: usize = 0xffff;
+const WINDOW: usize = 1 << 16;
+const MAX_DISTANCE: usize = WINDOW - 1;
 /// The format ends in so many literals,
 const LITERAL_TAIL: usize = 5;
 /// and no match starts in so many bytes.
@@ -26,20 +27,20 @@ struct Match {
 struct Chains<'a> {
     input: &'a [u8],
     /// By hash, the latest position.
-    latest: Vec<u32>,
-    /// By position in the window, the distance to the one before with the same hash, or 0.
-    earlier: Vec<u16>,
+    latest: &'a mut [u32; 1 << HASH_BITS],
+    /// By position in the window, the distance to the one before with the same hash, or at most `MAX_DISTANCE`.
+    earlier: &'a mut [u16; WINDOW],
     entered: usize,
     attempts: u32,
 }
 
 impl Chains<'_> {
+    #[inline(always)]
     fn enter_through(&mut self, last: usize) {
-        let mask = self.earlier.len() - 1;
-        for at in self.entered..=last {
-            let string = self.input[at..].first_chunk().map_or(0, |bytes| u32::from_le_bytes(*bytes));
+        let strings = self.input[self.entered..last + MIN_MATCH].array_windows();
+        for (at, string) in (self.entered..).zip(strings.map(|bytes| u32::from_le_bytes(*bytes))) {
             let latest = &mut self.latest[(string.wrapping_mul(0x9e37_79b1) >> (32 - HASH_BITS)) as usize];
-            self.earlier[at & mask] = (at - *latest as usize).try_into().unwrap_or(0);
+            self.earlier[at % WINDOW] = (at - *latest as usize).min(MAX_DISTANCE) as u16;
             *latest = at as u32;
         }
         self.entered = last + 1;
@@ -47,20 +48,22 @@ impl Chains<'_> {
 
     /// The longest match that covers the four bytes at `at` and starts no sooner than `earliest`, if one is longer than
     /// `len`. Positions must ascend from call to call.
+    #[inline(always)]
     fn longest(&mut self, at: usize, earliest: usize, mut len: usize) -> Option<Match> {
         self.enter_through(at);
-        let (input, mask) = (&self.input[..self.input.len() - LITERAL_TAIL], self.earlier.len() - 1);
-        let (mut distance, mut best) = (0, None);
+        let input = &self.input[..self.input.len() - LITERAL_TAIL];
+        let string_at =
+            |at: usize| input.get(at..at + MIN_MATCH).and_then(<[u8]>::first_chunk::<MIN_MATCH>).copied();
+        // A longer match agrees at least in the string that starts here.
+        let decisive = |len: usize| (earliest + len + 1).saturating_sub(MIN_MATCH).max(at);
+        let (mut distance, mut best, mut checked) = (0, None, decisive(len));
+        let mut wanted = string_at(checked).filter(|_| len < LONG_ENOUGH && at > 0)?;
         for _ in 0..self.attempts {
-            let step = usize::from(self.earlier[(at - distance) & mask]);
-            distance += step;
-            // A longer match agrees at least this far.
-            let needed = (earliest + len).max(at + MIN_MATCH - 1);
-            if step == 0 || distance > MAX_DISTANCE || len >= LONG_ENOUGH || needed >= input.len() {
+            distance += usize::from(self.earlier[(at - distance) % WINDOW]);
+            if distance >= MAX_DISTANCE.min(at) {
                 break;
             }
-            let ending = |last: usize| &input[last + 1 - MIN_MATCH..=last];
-            if ending(needed - distance) != ending(needed) {
+            if string_at(checked - distance) != Some(wanted) {
                 continue;
             }
             let ahead = common_len(&input[at - distance..], &input[at..]);
@@ -71,6 +74,9 @@ impl Chains<'_> {
             if ahead >= MIN_MATCH && behind + ahead > len {
                 (len, best) =
                     (behind + ahead, Some(Match { at: at - behind, distance, len: behind + ahead }));
+                checked = decisive(len);
+                let Some(next) = string_at(checked).filter(|_| len < LONG_ENOUGH) else { break };
+                wanted = next;
             }
         }
         best
@@ -80,9 +86,10 @@ impl Chains<'_> {
 /// Appends one block. `input` is shorter than 4 GiB, and `level` is from 1 to 9.
 pub(super) fn compress(input: &[u8], level: u32, out: &mut Vec<u8>) -> Result<()> {
     reserve(out, input.len() + input.len() / 255 + 16)?;
-    let earlier = vec![0; input.len().min(MAX_DISTANCE).next_power_of_two()];
+    let (mut latest, mut earlier) = (vec![0; 1 << HASH_BITS], vec![0; WINDOW]);
+    let (latest, earlier) = (&mut latest.as_chunks_mut().0[0], &mut earlier.as_chunks_mut().0[0]);
     let attempts = 1 << level.saturating_sub(1).max(1);
-    let mut chains = Chains { input, latest: vec![0; 1 << HASH_BITS], earlier, entered: 0, attempts };
+    let mut chains = Chains { input, latest, earlier, entered: 0, attempts };
     let (mut at, mut written) = (0, 0);
     while at + MATCHLESS_TAIL <= input.len() {
         let mut next = chains.longest(at, at, MIN_MATCH - 1);
