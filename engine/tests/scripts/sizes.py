@@ -56,6 +56,8 @@ def cases():
             yield f"{kind}, lzf, {shuffle}", values, {"compression": "lzf", "shuffle": shuffle}
         if kind in ("labels", "chequers", "slope", "low counts"):
             yield f"{kind}, blosclz", values, hdf5plugin.Blosc("blosclz")
+        if kind in ("sorted indices", "half floats", "high counts"):
+            yield f"{kind}, blosc2", values, hdf5plugin.Blosc2("zstd", 3)
         if kind.endswith("counts") or kind in ("text", "ramp i4", "half floats", "grainy picture"):
             yield f"{kind}, zstd 3", values, hdf5plugin.Zstd(3)
             yield f"{kind}, zstd 19", values[: len(values) // 8], hdf5plugin.Zstd(19)

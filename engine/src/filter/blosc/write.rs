@@ -63,13 +63,22 @@ impl Settings {
         transform | Flags::from_bits_retain(self.compressor.format() << 5)
     }
 
+    /// Whether each byte of the elements gets a stream. With Zstandard, only shuffled planes gain, from a code each.
+    /// The first generation has no short form for a constant plane, which makes regular data larger.
+    fn splits(&self, block_len: usize) -> bool {
+        let gains = self.compressor != Compressor::Zstd
+            || !self.is_first_generation
+                && matches!(self.transform, Transform::Shuffle | Transform::ByteDelta);
+        gains && can_split(self.element_size, block_len)
+    }
+
     /// Appends a chunk.
     pub fn compress(&self, input: &[u8], block_len: usize, out: &mut Vec<u8>) -> Result<()> {
         if input.len() > MAX_LEN {
             return Err(invalid!("it cannot hold a chunk of {} bytes", input.len()));
         }
         let (size, mut flags, start) = (self.element_size, self.flags(), out.len());
-        let is_split = self.compressor != Compressor::Zstd && can_split(size, block_len);
+        let is_split = self.splits(block_len);
         flags.set(Flags::UNSPLIT, !is_split);
 
         reserve(out, input.len() + block_len / 4 + 1024)?;
