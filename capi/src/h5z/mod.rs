@@ -1,7 +1,7 @@
 //! `H5Z`: filters that the program registers, or that a plugin brings.
 //!
 //! A built-in codec that can write keeps its number, whatever is registered for it, since it is safe and runs on all
-//! cores.
+//! cores. An incomplete one leaves the rest to the program's.
 
 mod foreign;
 

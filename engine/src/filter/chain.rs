@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::buffer::{recycle, reserve, spare};
 use super::registry::{Found, describe, unavailable};
-use super::{ChunkInfo, Decoded, Encoded, Registry};
+use super::{ChunkInfo, Codec, CodecSource, Decoded, Encoded, Registry};
 use crate::format::datatype::Type;
 use crate::format::pipeline::{MAX_STAGES, Stage};
 use crate::{Result, limits};
@@ -52,6 +53,8 @@ pub(crate) fn prepare(
 #[derive(Clone)]
 pub(crate) struct Chain {
     links: Vec<(Stage, Option<Found>)>,
+    /// Where to find a filter for the chunks that an incomplete built-in one cannot read.
+    sources: Vec<Arc<dyn CodecSource>>,
 }
 
 /// Puts `next` in the place of `data`, whose buffer is kept for later.
@@ -64,8 +67,8 @@ fn advance(data: &mut Cow<'_, [u8]>, next: Vec<u8>) {
 impl Chain {
     /// An unknown filter is no error until a chunk needs it.
     pub fn new(stages: &[Stage], registry: &Registry) -> Self {
-        let link = |stage: &Stage| (stage.clone(), registry.find(stage.id));
-        Self { links: stages.iter().take(MAX_STAGES).map(link).collect() }
+        let link = |stage: &Stage| (stage.clone(), registry.find_for(stage));
+        Self { links: stages.iter().take(MAX_STAGES).map(link).collect(), sources: registry.sources.clone() }
     }
 
     /// Whether its filters are known to keep every bit and to take any bytes.
@@ -110,7 +113,7 @@ impl Chain {
         limits::check_decoded(decoded_len as u64)?;
         let (mut limit, mut widest) = (decoded_len, 0);
         for (_, (stage, codec)) in self.links.iter().enumerate().filter(|(index, _)| mask >> index & 1 == 0) {
-            let codec = codec.as_deref().ok_or_else(|| unavailable(stage))?;
+            let codec = codec.as_ref().ok_or_else(|| unavailable(stage))?;
             steps.push((stage, codec, limit));
             // Each filter's allowance would compound, and 32 of them could unfold a few bytes into terabytes.
             widest = codec.max_encoded_len(&stage.params, decoded_len).max(widest);
@@ -118,8 +121,13 @@ impl Chain {
         }
         for (stage, codec, limit) in steps.into_iter().rev() {
             let mut out = spare(limit);
-            let decoded = codec.decode(&stage.params, &data, limit, &mut out);
-            match decoded.map_err(|error| error.within(describe(stage, Some(codec))))? {
+            let decoded = codec.decode(&stage.params, &data, limit, &mut out).or_else(|error| {
+                out.clear();
+                let other =
+                    self.stand_in(codec).and_then(|it| it.decode(&stage.params, &data, limit, &mut out).ok());
+                other.ok_or_else(|| error.within(describe(stage, Some(&**codec))))
+            });
+            match decoded? {
                 Decoded::Output => advance(&mut data, out),
                 Decoded::Input(len) => {
                     recycle(out);
@@ -134,6 +142,11 @@ impl Chain {
             return Err(corrupt!("it decodes to {} bytes in place of {decoded_len}", data.len()));
         }
         Ok(data)
+    }
+
+    fn stand_in(&self, codec: &Found) -> Option<Arc<dyn Codec>> {
+        let Found::BuiltIn(codec) = codec else { return None };
+        self.sources.iter().filter(|_| !codec.is_complete()).find_map(|source| source.find(codec.id()))
     }
 
     /// Applies the filters. The mask has a bit set for each optional one that was skipped.

@@ -55,7 +55,8 @@ pub trait Codec: Send + Sync {
         true
     }
 
-    /// False for a built-in filter that can do less than the C one. A [`CodecSource`] is then asked first.
+    /// False for a built-in filter that can do less than the C one. A [`CodecSource`] is then asked for one
+    /// that does the rest.
     fn is_complete(&self) -> bool {
         self.can_encode()
     }

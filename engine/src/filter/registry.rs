@@ -134,6 +134,18 @@ impl Registry {
         })
     }
 
+    /// The same for the chunks of a dataset. An incomplete built-in filter does them if it can write with these
+    /// parameters, since it runs on all cores.
+    pub(super) fn find_for(&self, stage: &Stage) -> Option<Found> {
+        let suffices = |codec: &&dyn Codec| {
+            !codec.is_complete()
+                && codec.can_encode()
+                && self.registered.iter().all(|codec| codec.id() != stage.id)
+                && codec.encode(&stage.params, &[], &mut Vec::new()).is_ok()
+        };
+        built_in(stage.id).filter(suffices).map(Found::BuiltIn).or_else(|| self.find(stage.id))
+    }
+
     /// Whether chunks with this filter can be read.
     pub fn is_available(&self, id: u16) -> bool {
         self.find(id).is_some()

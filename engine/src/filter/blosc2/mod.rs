@@ -125,7 +125,8 @@ impl Codec for Blosc2 {
     }
 
     fn encode(&self, params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
-        write::write_frame(params, input, out).map(|()| Encoded::OutputIfShorter)
+        // PyTables and b2h5py read the frames themselves, without a look at the chunk's mask.
+        write::write_frame(params, input, out).map(|()| Encoded::Output)
     }
 
     /// The C filter has dictionaries and plugins of its own.

@@ -1,16 +1,18 @@
 //! Writing a frame of one chunk. With several dimensions it is an array, so that readers can slice it by blocks.
 
+use super::array::Array;
 use super::{CHUNKS_LEN_AT, FRAME_LEN_AT, HEADER_LEN_AT};
 use crate::Result;
 use crate::filter::blosc::{Compressor, Settings, Transform, settings};
+use crate::filter::buffer::recycle;
 use crate::format::Encoder;
 
 /// Most builds of Blosc2 know no arrays of a higher rank.
 const MAX_ARRAY_RANK: usize = 8;
 /// Blosc2 takes no block of twice this.
 const MAX_BLOCK_LEN: usize = 256 << 20;
-/// A block may be so many times shorter than was wanted, to divide its axis evenly.
-const LEEWAY: usize = 16;
+/// With its padding, a longer array might not fit into a Blosc chunk.
+const MAX_ARRAY_LEN: usize = 2000 << 20;
 
 /// Its version, no layers of varying length, its own length, and no fingerprint.
 const TRAILER: &[u8; 35] =
@@ -26,21 +28,6 @@ pub(super) fn settings_of(params: &[u32]) -> Result<Settings> {
     }
 }
 
-/// A block of about `count` elements that keeps them in their order and needs no padding.
-fn block_shape(shape: &[usize], mut count: usize) -> Vec<usize> {
-    let mut block = vec![1; shape.len()];
-    for (side, &extent) in block.iter_mut().zip(shape).rev() {
-        let least = extent.div_ceil(count.max(1));
-        *side =
-            extent / (least..=extent.min(LEEWAY * least)).find(|&it| extent.is_multiple_of(it)).unwrap_or(1);
-        if *side < extent {
-            break;
-        }
-        count /= extent;
-    }
-    block
-}
-
 /// MessagePack's signed integers, of 4 and of 8 bytes.
 fn short(out: &mut Vec<u8>, value: usize) {
     out.u8(0xd2).bytes(&(value as u32).to_be_bytes());
@@ -51,7 +38,7 @@ fn long(out: &mut Vec<u8>, value: usize) {
 }
 
 /// The frame's one "metalayer": the shapes of the array, of its chunk and of a block, and a type in NumPy's words.
-fn write_array_layer(shape: &[usize], block: &[usize], element_size: usize, out: &mut Vec<u8>) {
+fn write_array_layer(Array { shape, block, .. }: &Array, element_size: usize, out: &mut Vec<u8>) {
     let (rank, ty, mut content) = (shape.len() as u8, format!("|V{element_size}"), Vec::new());
     content.bytes(&[0x97, 0, rank]);
     for (extents, write) in [(shape, long as fn(&mut _, _)), (shape, short), (block, short)] {
@@ -72,15 +59,22 @@ pub(super) fn write_frame(params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Re
         params.get(1).filter(|&&len| len > 0).map_or(settings.preferred_block_len(len), |&len| len as usize);
     let wanted = wanted.clamp(128, MAX_BLOCK_LEN);
     let shape = Vec::from_iter(params.iter().skip(8).map(|&extent| extent as usize));
-    let bytes_in = |shape: &[usize]| shape.iter().fold(size, |len, &extent| len.saturating_mul(extent));
     // The C filter can undo the deltas only in a flat frame.
     let is_array = (2..=MAX_ARRAY_RANK).contains(&shape.len())
         && len > 0
-        && bytes_in(&shape) == len
+        && shape.iter().fold(size, |len, &extent| len.saturating_mul(extent)) == len
         && !matches!(settings.transform, Transform::Delta | Transform::ByteDelta);
-    let block =
-        is_array.then(|| block_shape(&shape, wanted / size)).filter(|it| bytes_in(it) <= MAX_BLOCK_LEN);
-    let block_len = block.as_deref().map_or(settings.block_len(wanted, len), bytes_in);
+    let array = is_array
+        .then(|| Array::tiled(shape, wanted / size))
+        .filter(|array| array.chunk_len(size) <= MAX_ARRAY_LEN.min(2 * len));
+    let block_len = array.as_ref().map_or(settings.block_len(wanted, len), |array| array.block_len(size));
+    let blocks = array
+        .as_ref()
+        .filter(|array| !array.keeps_order())
+        .map(|array| array.cut(input, size))
+        .transpose()?;
+    let input = blocks.as_deref().unwrap_or(input);
+    let len = input.len();
 
     out.bytes(b"\x9e\xa8b2frame\0\xd2").zeros(4).u8(0xcf).zeros(8);
     // Version 2 with offsets of 64 bits, one contiguous frame, and splitting as the writer sees fit.
@@ -89,13 +83,14 @@ pub(super) fn write_frame(params: &[u32], input: &[u8], out: &mut Vec<u8>) -> Re
     [size, block_len, len].into_iter().for_each(|value| short(out, value));
     // One thread each way, no layers of varying length, and the pipeline.
     out.bytes(b"\xd1\0\x01\xd1\0\x01\xc2\xd8\x06").bytes(&settings.extension());
-    match block {
-        Some(block) => write_array_layer(&shape, &block, size, out),
+    match &array {
+        Some(array) => write_array_layer(array, size, out),
         None => _ = out.bytes(b"\x93\xcd\0\x07\xde\0\0\xdc\0\0"),
     }
 
     let header_len = out.len();
     settings.compress(input, block_len, out)?;
+    blocks.into_iter().for_each(recycle);
     let chunks_len = out.len() - header_len;
     // The index is a chunk too, with the offset of the one above.
     Settings { element_size: 8, level: 0, transform: Transform::Shuffle, ..settings }

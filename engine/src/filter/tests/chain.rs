@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Random, chain_for, stage};
 use crate::Result;
-use crate::filter::{Chain, ChunkInfo, Codec, Decoded, Encoded, Registry, prepare};
+use crate::filter::{Chain, ChunkInfo, Codec, CodecSource, Decoded, Encoded, Registry, prepare};
 use crate::format::Type;
 use crate::format::datatype::Class;
 use crate::format::pipeline::Stage;
@@ -165,4 +165,48 @@ fn bzip2_reads_a_full_block_of_a_larger_size_than_it_would_choose() {
         assert_eq!(chain.encode(&plain).unwrap().0[4..], packed[4..]);
         assert!(chain.decode(packed, 0, len).unwrap() == plain);
     }
+}
+
+/// Stands for the C filter of Blosc2, with chunks that ours cannot read.
+struct Reversing;
+
+impl Codec for Reversing {
+    fn id(&self) -> u16 {
+        32026
+    }
+
+    fn name(&self) -> &str {
+        "reversing"
+    }
+
+    fn decode(&self, params: &[u32], input: &[u8], _: usize, out: &mut Vec<u8>) -> Result<Decoded> {
+        self.encode(params, input, out).map(|_| Decoded::Output)
+    }
+
+    fn encode(&self, _: &[u32], input: &[u8], out: &mut Vec<u8>) -> Result<Encoded> {
+        out.extend(input.iter().rev());
+        Ok(Encoded::Output)
+    }
+}
+
+impl CodecSource for Reversing {
+    fn find(&self, _: u16) -> Option<Arc<dyn Codec>> {
+        Some(Arc::new(Self))
+    }
+}
+
+#[test]
+fn a_source_does_only_what_the_built_in_blosc2_cannot() {
+    let mut registry = Registry::default();
+    registry.sources.push(Arc::new(Reversing));
+    let chain = |transform| Chain::new(&[stage(32026, &[1, 0, 1, 3, 5, transform, 1])], &registry);
+    let (shuffling, truncating) = (chain(1), chain(4));
+    assert!(shuffling.is_lossless() && !truncating.is_lossless());
+    assert_eq!(truncating.encode(b"abc").unwrap(), (b"cba".to_vec(), 0));
+
+    let (frame, mask) = shuffling.encode(b"abc").unwrap();
+    assert!(mask == 0 && frame[2..].starts_with(b"b2frame"));
+    assert_eq!(shuffling.decode(frame, 0, 3).unwrap(), b"abc");
+    assert_eq!(shuffling.decode(b"cba".to_vec(), 0, 3).unwrap(), b"abc");
+    assert!(Chain::new(&[stage(32001, &[])], &registry).decode(b"cba".to_vec(), 0, 3).is_err());
 }
