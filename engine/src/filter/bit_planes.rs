@@ -21,7 +21,7 @@ fn transposed(square: [u8; 8]) -> [u8; 8] {
 mod vectors {
     use std::arch::x86_64::*;
 
-    use bytemuck::cast;
+    use bytemuck::{bytes_of, cast, pod_read_unaligned};
 
     use super::Direction;
     use crate::filter::transpose::riffled;
@@ -48,37 +48,37 @@ mod vectors {
         rows
     }
 
-    /// Does most of [`rearrange_plane`](super::rearrange_plane), and returns for how many squares.
+    /// Does [`rearrange_plane`](super::rearrange_plane) for sixteen squares or more. The last may overlap those before.
     #[target_feature(enable = "sse2")]
-    pub fn rearrange(from: &[u8], direction: Direction, to: &mut [u8]) -> usize {
+    pub fn rearrange(from: &[u8], direction: Direction, to: &mut [u8]) {
         let squares = from.len() / 8;
+        let firsts = (0..squares).step_by(16).map(|first| first.min(squares - 16));
         if direction == Direction::ToPlanes {
-            for (index, bytes) in from.as_chunks::<128>().0.iter().enumerate() {
-                let rows = transposed(cast(riffled::<8>(cast(*bytes), 4)));
-                for (bit, row) in rows.into_iter().enumerate() {
-                    to[bit * squares + 16 * index..][..16].copy_from_slice(&cast::<_, [u8; 16]>(row));
+            for first in firsts {
+                let rows = transposed(cast(riffled::<8>(pod_read_unaligned(&from[8 * first..][..128]), 4)));
+                for (bit, row) in rows.iter().enumerate() {
+                    to[bit * squares + first..][..16].copy_from_slice(bytes_of(row));
                 }
             }
         } else {
-            for (index, bytes) in to.as_chunks_mut::<128>().0.iter_mut().enumerate() {
-                let row =
-                    |bit: usize| bytemuck::pod_read_unaligned(&from[bit * squares + 16 * index..][..16]);
-                *bytes = cast(riffled::<8>(cast(transposed(std::array::from_fn(row))), 3));
+            for first in firsts {
+                let row = |bit: usize| pod_read_unaligned(&from[bit * squares + first..][..16]);
+                let rows = riffled::<8>(cast(transposed(std::array::from_fn(row))), 3);
+                to[8 * first..][..128].copy_from_slice(rows.as_flattened());
             }
         }
-        squares / 16 * 16
     }
 }
 
 /// Between one byte of each element and the eight planes of its bits.
 fn rearrange_plane(from: &[u8], direction: Direction, to: &mut [u8]) {
-    let done = std::cfg_select! {
-        // SAFETY: every x86-64 processor has SSE2.
-        target_arch = "x86_64" => unsafe { vectors::rearrange(from, direction, to) },
-        _ => 0,
-    };
     let squares = from.len() / 8;
-    for square in done..squares {
+    #[cfg(target_arch = "x86_64")]
+    if squares >= 16 {
+        // SAFETY: every x86-64 processor has SSE2.
+        return unsafe { vectors::rearrange(from, direction, to) };
+    }
+    for square in 0..squares {
         if direction == Direction::ToPlanes {
             let rows = transposed(from.as_chunks().0[square]);
             (0..8).for_each(|bit| to[bit * squares + square] = rows[bit]);

@@ -1,6 +1,7 @@
 //! Turning elements into planes of their bytes and back, sixteen elements at a time.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 /// One register.
 pub(super) type Row = [u8; LANES];
@@ -52,7 +53,7 @@ macro_rules! by_width {
 pub(super) fn to_planes(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
     by_width!(split(input, size, out));
     let count = input.len() / size;
-    for_each_left_over(count, size, count, |in_elements, in_planes| {
+    for_each_of_few(count, size, count, |in_elements, in_planes| {
         _ = out[in_planes].write(input[in_elements])
     });
 }
@@ -66,26 +67,26 @@ pub(super) fn to_elements(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]
 pub(crate) fn some_elements(planes: &[u8], size: usize, first: usize, out: &mut [MaybeUninit<u8>]) {
     let (input, pitch) = (&planes[first..], planes.len() / size);
     by_width!(join((input, pitch), size, out));
-    for_each_left_over(out.len() / size, size, pitch, |in_elements, in_planes| {
+    for_each_of_few(out.len() / size, size, pitch, |in_elements, in_planes| {
         _ = out[in_elements].write(input[in_planes])
     });
 }
 
-fn for_each_left_over(count: usize, size: usize, pitch: usize, mut visit: impl FnMut(usize, usize)) {
-    for element in count / LANES * LANES..count {
+/// Visits the places of each byte, if the elements are too few for a row.
+fn for_each_of_few(count: usize, size: usize, pitch: usize, mut visit: impl FnMut(usize, usize)) {
+    for element in (0..count).take_while(|_| count < LANES) {
         (0..size).for_each(|plane| visit(element * size + plane, plane * pitch + element));
     }
 }
 
-/// Visits the first element and the first plane of each piece. The last group of planes may overlap the one before.
+/// Visits each group of planes by its first, with elements that fill whole rows. The last of either may overlap the one before.
 #[inline(always)]
-fn for_each_piece(count: usize, size: usize, width: usize, mut visit: impl FnMut(usize, usize)) {
+fn for_each_tile(count: usize, size: usize, width: usize, mut visit: impl FnMut(Range<usize>, usize)) {
     let end = count / LANES * LANES;
-    for tile in (0..end).step_by(TILE) {
+    let last = (0 < end && end < count).then(|| count - LANES..count);
+    for tile in (0..end).step_by(TILE).map(|start| start..end.min(start + TILE)).chain(last) {
         for plane in (0..size).step_by(width) {
-            for element in (tile..end.min(tile + TILE)).step_by(LANES) {
-                visit(element, plane.min(size - width));
-            }
+            visit(tile.clone(), plane.min(size - width));
         }
     }
 }
@@ -93,23 +94,33 @@ fn for_each_piece(count: usize, size: usize, width: usize, mut visit: impl FnMut
 #[inline(always)]
 fn split<const WIDTH: usize>(input: &[u8], size: usize, out: &mut [MaybeUninit<u8>]) {
     let count = input.len() / size;
-    for_each_piece(
+    for_each_tile(
         count,
         size,
         WIDTH,
         #[inline(always)]
-        |element, plane| {
-            let (elements, mut rows) = (&input[element * size..][..LANES * size], [[0; LANES]; WIDTH]);
-            if size == WIDTH {
-                rows.as_flattened_mut().copy_from_slice(elements);
-            } else {
-                for (lane, bytes) in rows.as_flattened_mut().as_chunks_mut::<WIDTH>().0.iter_mut().enumerate()
-                {
-                    bytes.copy_from_slice(&elements[lane * size + plane..][..WIDTH]);
+        |tile, plane| {
+            let pieces = tile.len() / LANES;
+            let mut planes = out[plane * count..].chunks_mut(count);
+            let mut planes: [_; WIDTH] = std::array::from_fn(|_| {
+                &mut planes.next().unwrap_or_default()[tile.start..].as_chunks_mut::<LANES>().0[..pieces]
+            });
+            for (piece, elements) in (0..pieces).zip(input[tile.start * size..].chunks_exact(LANES * size)) {
+                let mut rows = [[0; LANES]; WIDTH];
+                if size == WIDTH {
+                    rows.as_flattened_mut().copy_from_slice(elements);
+                } else {
+                    // Unlike `chunks_exact`, this is unrolled with one check of the bounds.
+                    let mut rest = elements;
+                    for bytes in rows.as_flattened_mut().as_chunks_mut::<WIDTH>().0 {
+                        let element;
+                        (element, rest) = rest.split_at(size);
+                        bytes.copy_from_slice(&element[plane..][..WIDTH]);
+                    }
                 }
-            }
-            for (at, row) in riffled(rows, LANES.ilog2()).iter().enumerate() {
-                out[(plane + at) * count + element..][..LANES].write_copy_of_slice(row);
+                for (plane, row) in planes.iter_mut().zip(riffled(rows, LANES.ilog2())) {
+                    plane[piece].write_copy_of_slice(&row);
+                }
             }
         },
     );
@@ -117,28 +128,32 @@ fn split<const WIDTH: usize>(input: &[u8], size: usize, out: &mut [MaybeUninit<u
 
 #[inline(always)]
 fn join<const WIDTH: usize>((input, pitch): (&[u8], usize), size: usize, out: &mut [MaybeUninit<u8>]) {
-    for_each_piece(
+    for_each_tile(
         out.len() / size,
         size,
         WIDTH,
         #[inline(always)]
-        |element, plane| {
-            let mut rows = [[0; LANES]; WIDTH];
-            for (at, row) in rows.iter_mut().enumerate() {
-                row.copy_from_slice(&input[(plane + at) * pitch + element..][..LANES]);
-            }
-            let (elements, rows) = (&mut out[element * size..][..LANES * size], riffled(rows, WIDTH.ilog2()));
-            if size == WIDTH {
-                elements.write_copy_of_slice(rows.as_flattened());
-            } else {
-                for (lane, bytes) in rows.as_flattened().as_chunks::<WIDTH>().0.iter().enumerate() {
-                    elements[lane * size + plane..][..WIDTH].write_copy_of_slice(bytes);
+        |tile, plane| {
+            let pieces = tile.len() / LANES;
+            let planes: [&[Row]; WIDTH] =
+                std::array::from_fn(|at| &input[(plane + at) * pitch + tile.start..].as_chunks().0[..pieces]);
+            for (piece, elements) in (0..pieces).zip(out[tile.start * size..].chunks_exact_mut(LANES * size))
+            {
+                let rows = riffled(planes.map(|plane| plane[piece]), WIDTH.ilog2());
+                if size == WIDTH {
+                    elements.write_copy_of_slice(rows.as_flattened());
+                } else {
+                    let mut rest = elements;
+                    for bytes in rows.as_flattened().as_chunks::<WIDTH>().0 {
+                        let element;
+                        (element, rest) = rest.split_at_mut(size);
+                        element[plane..][..WIDTH].write_copy_of_slice(bytes);
+                    }
                 }
             }
         },
     );
 }
-
 #[test]
 fn each_byte_goes_to_its_plane_and_back() {
     use super::shuffle::{Direction, rearrange};

@@ -61,6 +61,8 @@ pub(super) struct Chunks {
     edges_are_clean: bool,
     /// Whether a call has written whole chunks.
     has_written_whole: bool,
+    /// The whole chunks that were lately cached only to be compressed together. Some may have left since.
+    company: Vec<Dims>,
 }
 
 /// Checks a chunk shape, and chooses the index and layout version that libhdf5 would.
@@ -150,6 +152,7 @@ impl Chunks {
             streak: Mutex::default(),
             edges_are_clean: false,
             has_written_whole: false,
+            company: Vec::new(),
         })
     }
 

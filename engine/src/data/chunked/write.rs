@@ -15,6 +15,7 @@ use super::cache::CachedChunk;
 use super::whole::Outbox;
 use super::{Chunks, StoredChunk};
 use crate::Result;
+use crate::filter::Chain;
 use crate::format::fill::Allocate;
 use crate::format::layout::Layout;
 use crate::format::message::MessageType;
@@ -28,8 +29,18 @@ pub(crate) type Encoded = (Vec<u8>, u32);
 
 /// So many chunks of one call keep the cores busy by themselves.
 const FEW_CHUNKS: u64 = 64;
+/// Short ones also need so many bytes together.
+const ENOUGH_COMPANY: u64 = 1 << 20;
 /// From this length on, new memory for a chunk costs more than storing it by itself does.
 const LONG_CHUNK: u64 = 16 << 10;
+
+/// Why a whole chunk goes into the cache.
+enum Waiting {
+    /// So that the cores can compress the chunks of several calls together.
+    ForCompany,
+    /// It is written again and again.
+    ForRewrite,
+}
 
 fn worker(scope: Scope) -> Worker {
     let mut worker = Worker::new(scope);
@@ -70,11 +81,15 @@ impl Chunks {
                 return self.write_part(dataset, &space.dims, chunk, &part, source, old);
             }
             dataset.touched(chunk, ChunkUse::Direct);
-            if self.holds_back(dataset, chunk, len) {
+            if let Some(reason) = self.holds_back(dataset, chunk, len) {
                 let mut cached = CachedChunk::clean(Arc::new(self.new_chunk(dataset.scope, &dataset)?));
                 Self::change(dataset, &mut cached, &part, source)?;
                 cached.written = if self.chain.is_some() { usize::MAX } else { 0 };
-                return self.keep(dataset.scope, &dataset, &space.dims, chunk, cached);
+                self.keep(dataset.scope, &dataset, &space.dims, chunk, cached)?;
+                return match reason {
+                    Waiting::ForCompany => self.join_company(dataset, &space.dims, chunk),
+                    Waiting::ForRewrite => Ok(()),
+                };
             }
             whole.push((chunk.clone(), part));
             if whole.len() == self.whole_batch_len() {
@@ -90,26 +105,33 @@ impl Chunks {
         written.and(outbox.send(dataset.scope))
     }
 
-    /// Whether a whole chunk of a call that writes `len` bytes waits in the cache. A few compressed ones do, so that the cores can
-    /// compress those of several calls together, but not in the first call, which may be the only one. Others do if
-    /// they are written again and again.
-    fn holds_back(&mut self, dataset: DatasetRef, chunk: &Dims, len: u64) -> bool {
+    /// Whether a whole chunk of a call that writes `len` bytes waits in the cache. None waits for company in the first
+    /// call, which may be the only one.
+    fn holds_back(&mut self, dataset: DatasetRef, chunk: &Dims, len: u64) -> Option<Waiting> {
         let (chunk_len, budget) = (self.index.chunk_len, dataset.access.cache_bytes as u64);
         let (are_few, len) = (len / chunk_len < FEW_CHUNKS, len.max(chunk_len));
-        len <= budget
+        let may_wait = len <= budget
             && !dataset.uses_heap
             && self.defers_writes(dataset.scope)
-            && match &self.chain {
-                Some(chain) if are_few && len <= budget / 2 && chain.only_compresses() => {
-                    self.has_written_whole
-                }
-                Some(chain) => chain.is_lossless() && self.cache.get_mut().is_back(chunk, chunk_len),
-                None => {
-                    are_few
-                        && dataset.scope.keeps_elements()
-                        && self.cache.get_mut().is_back(chunk, chunk_len)
-                }
-            }
+            && self.chain.as_ref().map_or(are_few && dataset.scope.keeps_elements(), Chain::is_lossless);
+        if may_wait && self.cache.get_mut().is_back(chunk, chunk_len) {
+            return Some(Waiting::ForRewrite);
+        }
+        let gains = are_few && len <= budget / 2 && self.chain.as_ref().is_some_and(Chain::only_compresses);
+        (may_wait && gains && self.has_written_whole).then_some(Waiting::ForCompany)
+    }
+
+    /// Stores the chunks that wait for company once they are enough. More would only take new memory.
+    fn join_company(&mut self, dataset: DatasetRef, dims: &[u64], chunk: &Dims) -> Result<()> {
+        self.company.push(chunk.clone());
+        let enough = FEW_CHUNKS.max((ENOUGH_COMPANY / self.index.chunk_len).min(self.batch_len() as u64));
+        if (self.company.len() as u64) < enough {
+            return Ok(());
+        }
+        let cache = self.cache.get_mut();
+        let cached = self.company.drain(..).filter_map(|chunk| cache.remove(&chunk).map(|it| (chunk, it)));
+        let batch = Vec::from_iter(cached.filter(|(_, cached)| cached.dirty.is_some()));
+        batch.chunks(self.batch_len()).try_for_each(|batch| self.evict(dataset.scope, &dataset, dims, batch))
     }
 
     #[inline]
@@ -198,8 +220,18 @@ impl Chunks {
             let most = self.batch_len() - 1;
             batch.extend(self.cache.get_mut().take_finished(most));
         }
-        // An evicted chunk holds writes that were reported as done, so losing it poisons the file.
-        self.write_back(scope, dataset, dims, &batch, Cause::Eviction).map_err(|error| scope.poison(error))
+        self.evict(scope, dataset, dims, &batch)
+    }
+
+    /// They hold writes that were reported as done, so losing them poisons the file.
+    fn evict(
+        &mut self,
+        scope: Scope,
+        dataset: &Dataset,
+        dims: &[u64],
+        chunks: &[(Dims, CachedChunk)],
+    ) -> Result<()> {
+        self.write_back(scope, dataset, dims, chunks, Cause::Eviction).map_err(|error| scope.poison(error))
     }
 
     pub fn encode(&self, scope: Scope, chunk: &[u64], bytes: &[u8], dims: &[u64]) -> Result<Encoded> {
@@ -316,6 +348,7 @@ impl Chunks {
 
     pub fn flush(&mut self, scope: Scope, dataset: &Dataset, space: &Space) -> Result<()> {
         let dirty = self.cache.get_mut().take_dirty();
+        self.company.clear();
         dirty
             .chunks(self.batch_len())
             .try_for_each(|batch| self.write_back(scope, dataset, &space.dims, batch, Cause::Flush))
