@@ -1,5 +1,7 @@
 //! The private threads that help with large transfers and large chunks.
 
+mod offer;
+
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -106,8 +108,7 @@ impl Helpers {
             let own = meter.help(work);
             used.lock().push(own);
         };
-        let waiting = self.pool.in_place_scope(|threads| {
-            (0..self.count).for_each(|_| threads.spawn(|_| help()));
+        let waiting = offer::with_help(self.pool, self.count, &help, || {
             work();
             waiting()
         });
