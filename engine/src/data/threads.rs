@@ -9,10 +9,17 @@ use crate::store::Scope;
 
 /// Below this many bytes of plain copying, waking a thread costs more than it saves.
 const WORTHWHILE_COST: u64 = 1 << 20;
+/// The caller wakes each thread itself, so a short transfer does not get all of many cores.
+const LEAST_SHARE: u64 = WORTHWHILE_COST / 2;
 
 /// How many threads may help the caller with work of `cost`. None can while it has the file's structure.
 pub(super) fn most_helpers(scope: Scope, cost: u64) -> usize {
-    if cost < WORTHWHILE_COST || scope.is_locked_here() { 0 } else { scope.threads().wrapping_sub(1) }
+    let worthwhile = usize::try_from(cost / LEAST_SHARE).unwrap_or(usize::MAX);
+    if cost < WORTHWHILE_COST || scope.is_locked_here() {
+        0
+    } else {
+        scope.threads().wrapping_sub(1).min(worthwhile)
+    }
 }
 
 /// Runs `task` on each item, and returns the results in order. `cost` is the work in all, as a number

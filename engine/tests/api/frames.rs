@@ -6,11 +6,11 @@ use ndarray::{Array2, Array3, s};
 const SHAPE: (usize, usize, usize) = (90, 50, 70);
 
 /// Writes each frame in `pieces` calls, and now and then an earlier one again.
-fn written(chunk: (usize, usize, usize), pieces: usize, threads: usize) -> Result<Vec<u8>> {
+fn written(chunk: (usize, usize, usize), pieces: usize, cache_len: usize, threads: usize) -> Result<Vec<u8>> {
     let mut expected = Array3::from_shape_fn(SHAPE, |(frame, y, x)| (frame * 7919 + y * x) as u32);
     let (folder, mut options) = (tempfile::tempdir()?, File::with_options());
     options.fcpl().obj_track_times(false);
-    options.fapl().threads(threads).chunk_cache(521, 100_000, 0.75);
+    options.fapl().threads(threads).chunk_cache(521, cache_len, 0.75);
     let (path, rows) = (folder.path().join("frames.h5"), SHAPE.1 / pieces);
     let file = options.create(&path)?;
     let frames = file.new_dataset::<u32>().shape(SHAPE).chunk(chunk).shuffle().deflate(1);
@@ -39,7 +39,10 @@ fn written(chunk: (usize, usize, usize), pieces: usize, threads: usize) -> Resul
 #[test]
 fn frames_arrive_in_the_same_bytes_on_any_number_of_threads() -> Result<()> {
     for (chunk, pieces) in [((1, 50, 70), 1), ((1, 50, 70), 5), ((1, 16, 32), 1), ((2, 25, 70), 2)] {
-        assert!(written(chunk, pieces, 1)? == written(chunk, pieces, 4)?, "{chunk:?} in {pieces} pieces");
+        for cache_len in [100_000, 8 << 20] {
+            let on = |threads| written(chunk, pieces, cache_len, threads);
+            assert!(on(1)? == on(4)?, "{chunk:?} in {pieces} pieces, with a cache of {cache_len}");
+        }
     }
     Ok(())
 }

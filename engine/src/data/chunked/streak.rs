@@ -66,7 +66,7 @@ impl Chunks {
         }
         let (step, len) = (streak.step, streak.len);
         drop(streak);
-        let helpers = if len > 0 { threads::most_helpers(scope, LEAST_COST) } else { 0 };
+        let helpers = if len > 0 { threads::most_helpers(scope, u64::MAX) } else { 0 };
         let Some(helpers) = (helpers > 0).then(|| helpers.min(pool::size())).filter(|&it| it > 0) else {
             return Ok(None);
         };
