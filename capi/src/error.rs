@@ -32,12 +32,14 @@ pub(crate) struct Cause {
     pub on_top: Option<Codes>,
     /// What a function that returns an `int` returns.
     pub status: c_int,
+    /// Whether the thread's reporter is called.
+    pub is_reported: bool,
 }
 
 impl Failure {
     #[cold]
     pub fn new(codes: Codes, text: String) -> Self {
-        Self(Box::new(Cause { codes, text, on_top: None, status: -1 }))
+        Self(Box::new(Cause { codes, text, on_top: None, status: -1, is_reported: true }))
     }
 
     /// Gives the function's frame other codes.
@@ -49,6 +51,12 @@ impl Failure {
     /// Makes the cause the function's own frame, with none on top.
     pub fn alone(mut self) -> Self {
         self.0.on_top = Some(self.0.codes);
+        self
+    }
+
+    /// For a function whose failure libhdf5 gives as an answer, without calling the reporter.
+    pub fn unreported(mut self) -> Self {
+        self.0.is_reported = false;
         self
     }
 
@@ -65,11 +73,12 @@ pub(crate) fn called(status: c_int) -> Result<c_int> {
     if status < 0 { Err(Failure::of_callback(status)) } else { Ok(status) }
 }
 
-/// A server's refusals get the numbers of the system's.
+/// A server's refusals, and a lock that is taken, get the numbers of the system's.
 fn errno(error: &std::io::Error) -> Option<i32> {
     error.raw_os_error().or(match error.kind() {
         std::io::ErrorKind::NotFound => Some(libc::ENOENT),
         std::io::ErrorKind::PermissionDenied => Some(libc::EACCES),
+        std::io::ErrorKind::WouldBlock => Some(libc::EAGAIN),
         _ => None,
     })
 }

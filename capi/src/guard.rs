@@ -38,18 +38,20 @@ impl Function {
                 _ = state.as_ref().inspect(|it| it.fail(is_routine(), &failure.0.text))
             })
         };
-        match catch_unwind(AssertUnwindSafe(traced)) {
-            Ok(Ok(value)) => value.into_c(),
-            Ok(Err(failure)) => T::failed(self.report(failure)),
-            Err(panic) => T::failed(self.report(panicked(&*panic))),
-        }
+        let failure = match catch_unwind(AssertUnwindSafe(traced)) {
+            Ok(Ok(value)) => return value.into_c(),
+            Ok(Err(failure)) => failure,
+            Err(panic) => panicked(&*panic),
+        };
+        T::failed(self.report(failure))
     }
 
     #[cold]
     fn report(&self, failure: Failure) -> c_int {
         let status = failure.0.status;
-        // Not even a panic in reporting may reach C.
-        let _ = catch_unwind(AssertUnwindSafe(|| h5e::report(self, *failure.0)));
+        // No panic may reach C, but an exception from the program's reporter must.
+        let reporter = catch_unwind(AssertUnwindSafe(move || h5e::record(self, *failure.0))).ok().flatten();
+        reporter.into_iter().for_each(h5e::Reporter::call);
         status
     }
 }

@@ -1,6 +1,7 @@
 """Writes or reads files with clients of both ABIs in one process. See check-wheel."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -35,4 +36,4 @@ with tables.open_file("table.h5") as file:
     assert np.array_equal(file.root.field[:], FIELD)
     # PyTables decodes the blocks of such a slice itself.
     assert np.array_equal(file.root.cube[20:48, 7:120, 60:69], CUBE[20:48, 7:120, 60:69])
-assert ("/libhdf5-" in Path("/proc/self/maps").read_text()) != ("H5GLASS_RUN_MARK" in os.environ)
+assert bool(re.search(r"/libhdf5(-|\.so)", Path("/proc/self/maps").read_text())) != ("H5GLASS_RUN_MARK" in os.environ)

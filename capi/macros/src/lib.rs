@@ -37,7 +37,7 @@ fn expand(options: &[Ident], function: &ItemFn) -> syn::Result<TokenStream> {
         quote! {
             const _: () = {
                 #[unsafe(export_name = #symbol)]
-                unsafe extern "C" fn exported(#before #(#arguments: #types,)* #after) -> <#result as crate::guard::Outcome>::C {
+                unsafe extern "C-unwind" fn exported(#before #(#arguments: #types,)* #after) -> <#result as crate::guard::Outcome>::C {
                     static FUNCTION: crate::guard::Function = crate::guard::Function {
                         name: #symbol,
                         codes: (crate::error::Major::#major, crate::error::Minor::#minor),

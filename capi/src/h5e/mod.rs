@@ -2,10 +2,11 @@
 
 mod codes;
 mod messages;
+mod phrases;
 mod print;
 mod push;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::mem::ManuallyDrop;
 
@@ -20,15 +21,28 @@ use crate::prelude::*;
 /// As in libhdf5, further frames are dropped.
 const MOST_FRAMES: usize = 32;
 
-type Report1 = unsafe extern "C" fn(Opaque) -> c_int;
-type Report2 = unsafe extern "C" fn(Id, Opaque) -> c_int;
+type Report1 = unsafe extern "C-unwind" fn(Opaque) -> c_int;
+type Report2 = unsafe extern "C-unwind" fn(Id, Opaque) -> c_int;
 
 /// What is called when a function fails.
 #[derive(Clone, Copy)]
-enum Reporter {
+pub(crate) enum Reporter {
     Printing,
     Old(Option<Report1>, Opaque),
     New(Option<Report2>, Opaque),
+}
+
+impl Reporter {
+    /// It may leave by `longjmp` or an exception, so its callers must have nothing left to drop or undo.
+    pub fn call(self) {
+        match self {
+            Self::Printing => _ = print::H5Eprint2(Id::DEFAULT, std::ptr::null_mut()),
+            // SAFETY: the program has set the function for this.
+            Self::Old(report, context) => _ = report.map(|report| unsafe { report(context) }),
+            // SAFETY: as above.
+            Self::New(report, context) => _ = report.map(|report| unsafe { report(Id::DEFAULT, context) }),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -83,7 +97,6 @@ thread_local! {
     /// It has no destructor, since programs make calls from their exit handlers.
     static CURRENT: ManuallyDrop<RefCell<Stack>> = const { ManuallyDrop::new(RefCell::new(Stack::EMPTY)) };
     static SWEEPER: Sweeper = const { Sweeper };
-    static IS_REPORTING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// `action` must not call the program.
@@ -112,8 +125,8 @@ fn c_text(text: impl Into<Vec<u8>>) -> CString {
     CString::new(bytes).unwrap_or_default()
 }
 
-/// Pushes the cause of a failure and the function's own frame, and calls the thread's reporter.
-pub(crate) fn report(function: &Function, cause: Cause) {
+/// Pushes the cause of a failure and the function's own frame. Gives the reporter, if that is to be called.
+pub(crate) fn record(function: &Function, cause: Cause) -> Option<Reporter> {
     let frame = |(major, minor): Codes, text| Frame {
         class: messages::H5E_ERR_CLS_g,
         major: codes::of_major(major),
@@ -125,24 +138,12 @@ pub(crate) fn report(function: &Function, cause: Cause) {
     };
     let on_top = Some(cause.on_top.unwrap_or(function.codes))
         .filter(|&codes| cause.on_top.is_none() || codes != cause.codes)
-        .map(|codes| frame(codes, [function.name, " failed"].concat()));
-    let (reporter, is_paused) = with_current(|stack| {
+        .map(|codes| frame(codes, phrases::of_function(function.name)));
+    with_current(|stack| {
         stack.push(frame(cause.codes, cause.text));
         on_top.into_iter().for_each(|frame| stack.push(frame));
-        (stack.reporter, stack.pauses > 0)
-    });
-    // A reporter that makes a failing call would otherwise never end.
-    if is_paused || IS_REPORTING.replace(true) {
-        return;
-    }
-    match reporter {
-        Reporter::Printing => _ = print::H5Eprint2(Id::DEFAULT, std::ptr::null_mut()),
-        // SAFETY: the program has set the function for this.
-        Reporter::Old(report, context) => _ = report.map(|report| unsafe { report(context) }),
-        // SAFETY: as above.
-        Reporter::New(report, context) => _ = report.map(|report| unsafe { report(Id::DEFAULT, context) }),
-    }
-    IS_REPORTING.set(false);
+        (stack.pauses == 0 && cause.is_reported).then_some(stack.reporter)
+    })
 }
 
 #[api(ErrorApi, CantCreate)]

@@ -43,10 +43,10 @@ fn H5Eprint1(stream: *mut libc::FILE) -> Result<()> {
 }
 
 /// The default reporter, as `H5Eget_auto2` gives it.
-pub(super) unsafe extern "C" fn report_2(stack: Id, stream: Opaque) -> c_int {
+pub(super) unsafe extern "C-unwind" fn report_2(stack: Id, stream: Opaque) -> c_int {
     H5Eprint2(stack, stream.0.cast()).map_or(-1, |()| 0)
 }
 
-pub(super) unsafe extern "C" fn report_1(stream: Opaque) -> c_int {
+pub(super) unsafe extern "C-unwind" fn report_1(stream: Opaque) -> c_int {
     H5Eprint1(stream.0.cast()).map_or(-1, |()| 0)
 }

@@ -87,9 +87,9 @@ fn H5Fget_vfd_handle(file: Id, _access: Id, handle: Out<*const c_int>) -> Result
     }
     if opening.descriptor.get().is_none() {
         let again = std::fs::File::open(file.file_path())?;
-        opening.descriptor.get_or_init(|| (again.as_raw_fd(), again));
+        opening.descriptor.get_or_init(|| ([again.as_raw_fd(), 0], again));
     }
-    handle.give(opening.descriptor.get().map_or(std::ptr::null(), |(number, _)| number))
+    handle.give(opening.descriptor.get().map_or(std::ptr::null(), |(number, _)| number.as_ptr()))
 }
 
 #[derive(Default)]

@@ -2,6 +2,7 @@
 
 mod facts;
 
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use h5glass::plist::FileCreate;
@@ -128,9 +129,12 @@ fn H5Fstart_swmr_write(file: Id) -> Result<()> {
 #[api(File, NotHdf5)]
 fn H5Fis_accessible(name: Text, access: Id) -> Result<bool> {
     let path = name.path()?;
+    let values = h5p::read::<FileAccessValues>(access)?;
+    if values.driver.is_one_file() && Url::parse(path).is_none() && starts_with_signature(path) {
+        return Ok(true);
+    }
     // Each rank can look for itself.
-    let access =
-        if h5p::read::<FileAccessValues>(access)?.driver.is_parallel() { Id::DEFAULT } else { access };
+    let access = if values.driver.is_parallel() { Id::DEFAULT } else { access };
     match FileBuilder::new().set_fapl(&h5p::file_access(access, path, 0)?)?.open(path) {
         Err(error) if error.kind() == ErrorKind::Io => Err(error.into()),
         Err(error) if error.kind() == ErrorKind::Unsupported && Url::parse(path).is_some() => {
@@ -142,6 +146,12 @@ fn H5Fis_accessible(name: Text, access: Id) -> Result<bool> {
         }
         opened => Ok(!opened.is_err_and(|error| error.kind() == ErrorKind::NotHdf5)),
     }
+}
+
+fn starts_with_signature(path: &std::path::Path) -> bool {
+    let mut start = [0; 8];
+    let read = std::fs::File::open(path).and_then(|file| file.read_exact_at(&mut start, 0));
+    read.is_ok() && start == *b"\x89HDF\r\n\x1a\n"
 }
 
 fn has_signature(path: &std::path::Path) -> std::io::Result<bool> {

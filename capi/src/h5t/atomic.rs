@@ -221,7 +221,7 @@ fn H5Tset_pad(id: Id, below: c_int, above: c_int) -> Result<()> {
 fn H5Tget_sign(id: Id) -> Result<c_int> {
     inspect(id, |ty| match innermost(ty).class {
         Class::Integer { signed, .. } => Ok(signed.into()),
-        _ => Err(lacks(ty, "sign")),
+        _ => Err(lacks(ty, "sign").unreported()),
     })
 }
 

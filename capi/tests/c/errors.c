@@ -1,6 +1,11 @@
 /* Error stacks, ids of the program's own kinds, event sets and memory. */
 #include "check.h"
 
+#include <fcntl.h>
+#include <setjmp.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 static int reports, freed;
 
 static herr_t count_report(hid_t stack, void *count) { return stack == H5E_DEFAULT ? ++*(int *)count, 0 : -1; }
@@ -45,6 +50,54 @@ static void stacks(void) {
     CHECK(!H5Iis_valid(major));
 }
 
+static herr_t jump_out(hid_t stack, void *place) { longjmp(*(jmp_buf *)place, 1); }
+
+/* R's hdf5r turns each failure into an error of its own this way. */
+static void reporters_that_jump(void) {
+    H5E_auto2_t usual;
+    void *context;
+    jmp_buf place;
+    OK(H5Eget_auto2(H5E_DEFAULT, &usual, &context)), OK(H5Eset_auto2(H5E_DEFAULT, jump_out, &place));
+    for (volatile int round = 0; round < 3; round++) {
+        if (!setjmp(place)) {
+            H5Fopen("absent.h5", H5F_ACC_RDONLY, H5P_DEFAULT);
+            CHECK(!"the reporter was called");
+        }
+        CHECK(H5Eget_num(H5E_DEFAULT) > 0);
+    }
+    if (setjmp(place)) CHECK(!"the lack of a sign goes unreported");
+    CHECK(H5Tget_sign(H5T_STD_B8LE) == H5T_SGN_ERROR);
+    OK(H5Eset_auto2(H5E_DEFAULT, usual, context));
+}
+
+/* Whether the last failure has these words in its outermost and its innermost frame, of which h5py makes its message. */
+static bool says(const char *outer, const char *inner) {
+    H5E_error2_t top, cause;
+    OK(H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep_first, &top)), OK(H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause));
+    return strstr(top.desc, outer) == top.desc && strstr(cause.desc, inner);
+}
+
+static void phrases(void) {
+    OK(H5Eset_auto2(H5E_DEFAULT, NULL, NULL));
+    hid_t file = OK(H5Fcreate("phrases.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    OK(H5Gclose(H5Gcreate2(file, "taken", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+    CHECK(H5Gcreate2(file, "taken", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT) < 0);
+    CHECK(says("unable to synchronously create group", "name already exists"));
+    CHECK(H5Oopen(file, "absent", H5P_DEFAULT) < 0 && says("unable to synchronously open object", "doesn't exist"));
+    OK(H5Fclose(file));
+    file = OK(H5Fopen("phrases.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
+    CHECK(H5Gcreate2(file, "new", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT) < 0 && says("unable to", "no write intent on file"));
+    int other = OK(open("phrases.h5", O_RDONLY));
+    OK(H5Fclose(file)), OK(flock(other, LOCK_EX));
+    CHECK(H5Fopen("phrases.h5", H5F_ACC_RDONLY, H5P_DEFAULT) < 0 && says("unable to", "unable to lock file") && says("", "errno = 11"));
+    OK(close(other)), OK(truncate("phrases.h5", 150));
+    CHECK(H5Fopen("phrases.h5", H5F_ACC_RDONLY, H5P_DEFAULT) < 0 && says("unable to synchronously open file", "truncated file"));
+    CHECK(H5Fis_accessible("phrases.h5", H5P_DEFAULT) > 0);
+    OK(truncate("phrases.h5", 4)), OK(truncate("phrases.h5", 4000));
+    CHECK(H5Fopen("phrases.h5", H5F_ACC_RDONLY, H5P_DEFAULT) < 0 && says("unable to", "file signature not found"));
+    CHECK(H5Fis_accessible("phrases.h5", H5P_DEFAULT) == 0);
+}
+
 static herr_t count_free(void *pointer, void **request) { return freed += *(int *)pointer, 0; }
 static int is_same(void *pointer, hid_t id, void *wanted) { return pointer == wanted; }
 
@@ -64,6 +117,7 @@ static void own_ids(void) {
 
 int main(void) {
     stacks();
+    reporters_that_jump();
     own_ids();
     hid_t set = OK(H5EScreate());
     hid_t file = OK(H5Fcreate_async("later.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT, set));
@@ -76,4 +130,5 @@ int main(void) {
     char *memory = H5resize_memory(H5allocate_memory(4, true), 100);
     CHECK(memory[3] == 0 && H5allocate_memory(0, false) == NULL);
     OK(H5free_memory(memory));
+    phrases();
 }

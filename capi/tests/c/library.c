@@ -1,6 +1,8 @@
 /* What belongs to no file: the native connector, and the ends of a program's own messages, properties and kinds of id. */
 #include "check.h"
 
+#include <unistd.h>
+
 static bool is_native(hid_t connector) {
     int order = 1;
     OK(H5VLcmp_connector_cls(&order, connector, H5VL_NATIVE));
@@ -77,9 +79,20 @@ static void floats(void) {
     CHECK(H5Tget_inpad(type) == H5T_PAD_ONE && H5Tget_norm(type) == H5T_NORM_MSBSET && !H5Tequal(type, H5T_IEEE_F32LE));
 }
 
+/* PyTables takes the descriptor for a number as wide as a pointer. */
+static void descriptors(void) {
+    hid_t file = OK(H5Fcreate("descriptor.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    void *handle;
+    uintptr_t wide;
+    OK(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle));
+    memcpy(&wide, handle, sizeof wide);
+    CHECK(wide == (uintptr_t)*(int *)handle && fsync((int)wide) == 0);
+    OK(H5Fclose(file));
+}
+
 int main(void) {
     OK(H5check_version(H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE));
-    connectors(), errors(), properties(), ids(), floats();
+    connectors(), errors(), properties(), ids(), floats(), descriptors();
     size_t sizes[4] = {-1, -1, -1, -1};
     OK(H5set_free_list_limits(0, 0, 0, 0, 0, 0)), OK(H5garbage_collect());
     OK(H5get_free_list_sizes(&sizes[0], &sizes[1], &sizes[2], &sizes[3]));

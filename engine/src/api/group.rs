@@ -2,7 +2,7 @@
 
 use super::translate;
 use crate::object::{ObjectKind, group};
-use crate::open::{Collective, Node, OpenFile};
+use crate::open::{Collective, Found, Node, OpenFile};
 use crate::plist::{DatasetAccess, GroupCreate, LinkCreate, group_create, link_create};
 use crate::ranks::Arguments;
 use crate::{
@@ -154,12 +154,12 @@ impl Group {
     ) -> Result<Location> {
         self.call_at(call, name, || {
             let is_collective = access.is_some_and(|list| list.settings().all_coll_metadata_ops);
-            let node = self.looking_up((call, name), is_collective, || match access {
-                Some(list) => {
-                    self.node().open(name, &translate::access(list.settings(), self.site().session()))
-                }
-                None => self.find(name),
-            })?;
+            let session = self.site().session();
+            let Found { node, path_outside } =
+                self.looking_up((call, name), is_collective, || match access {
+                    Some(list) => self.node().open(name, &translate::access(list.settings(), session)),
+                    None => self.node().open(name, &session.dataset_access),
+                })?;
             match kind.filter(|&kind| kind != node.kind) {
                 Some(ObjectKind::Group) => Err(failure!(SymbolTable, BadType, "it is not a group")),
                 Some(ObjectKind::Dataset) => Err(failure!(Dataset, BadType, "it is not a dataset")),
@@ -167,7 +167,10 @@ impl Group {
                     Err(failure!(Datatype, BadType, "it is not a committed datatype"))
                 }
                 None => {
-                    let trail = self.site().trail_to(name, &node);
+                    let trail = match path_outside {
+                        Some(path) => self.site().trail.outside(&path),
+                        None => self.site().trail_to(name, &node),
+                    };
                     let found = Location::of_node(node, trail, access.cloned())?;
                     if kind == Some(ObjectKind::Dataset) {
                         found.complete_storage().map(|()| found)

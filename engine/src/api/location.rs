@@ -103,7 +103,7 @@ impl Location {
     }
 
     pub(super) fn find(&self, path: &[u8]) -> Result<Node> {
-        self.node().open(path, &self.0.session().dataset_access)
+        self.node().open(path, &self.0.session().dataset_access).map(|found| found.node)
     }
 
     /// Finds the vacant name `path`, creating its parents if `link` says so.
@@ -113,8 +113,8 @@ impl Location {
         self.node().place(path, parents.as_ref(), link.char_encoding == CharEncoding::Utf8)
     }
 
-    /// The path by which the object was opened; after that has been moved or unlinked, another that leads
-    /// to it; and if none does, nothing. An attribute's location has its object's path.
+    /// The path by which the object was opened, from the last external link on; after that has been moved or unlinked,
+    /// another that leads to it; and if none does, nothing. An attribute's location has its object's path.
     pub fn name(&self) -> String {
         text(self.name_bytes())
     }

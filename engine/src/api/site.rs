@@ -65,6 +65,11 @@ impl Trail {
         Self { opening, path: Path::from_slice(b"/"), true_at: Some(session.moves.removed_links()) }
     }
 
+    /// The trail of what an external link has led to from here, by `path` in its own file.
+    pub fn outside(&self, path: &[u8]) -> Self {
+        Self { opening: self.opening, path: joined(b"/", path), true_at: None }
+    }
+
     pub fn nameless(opening: u64) -> Self {
         Self { opening, path: Path::new(), true_at: None }
     }

@@ -1,7 +1,6 @@
 //! The contiguous layout.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_vfd::{Cause, Flavor};
 use parking_lot::Mutex;
@@ -98,7 +97,7 @@ impl<'a> DatasetRef<'a> {
             };
             let (_phase, worker) =
                 (source.converting(self.scope, || part.count()), &mut Worker::new(self.scope));
-            self.dirty.store(true, Relaxed);
+            self.mark_dirty(self.scope);
             return part.for_each_rectangle(|rectangle| source.give(rectangle, room, first, worker));
         }
         let is_whole = part.covers(&space.dims) && !source.plan.needs_background();

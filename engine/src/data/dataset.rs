@@ -104,7 +104,7 @@ pub(crate) struct Dataset {
     /// How overwrites reach the file: addresses must change together with what they point to.
     pub(super) overwrite: Overwrite,
     /// Whether it may hold changes that the store does not have yet.
-    pub(super) dirty: AtomicBool,
+    dirty: AtomicBool,
     pub(super) state: RwLock<State>,
 }
 
@@ -222,6 +222,14 @@ impl Dataset {
         self.dirty.load(Relaxed)
     }
 
+    #[inline]
+    pub(super) fn mark_dirty(&self, scope: Scope) {
+        if !self.is_dirty() {
+            scope.note_unflushed();
+            self.dirty.store(true, Relaxed);
+        }
+    }
+
     /// Whether it has chunks that are worth keeping without a handle. A program may have changed its own filters by the next.
     pub fn may_idle(&self) -> bool {
         matches!(&self.state.read().storage, Storage::Chunked(chunks) if chunks.has_only_known_filters())
@@ -270,6 +278,7 @@ impl Dataset {
                 .map_err(|error| scope.poison(error))?;
         }
         self.dirty.store(false, Relaxed);
+        scope.note_flushed();
         Ok(())
     }
 
@@ -416,7 +425,7 @@ impl DatasetRef<'_> {
             }
             state.space.dims.copy_from_slice(dims);
             state.resized = true;
-            self.dirty.store(true, Relaxed);
+            self.mark_dirty(self.scope);
             Ok(())
         })?;
         // Otherwise the header would change when each rank lets go of its handle.

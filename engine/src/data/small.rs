@@ -2,7 +2,6 @@
 //! go without a plan. Each function returns `None`, having changed nothing, if the transfer needs one after all.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_observe::ChunkUse;
 use h5glass_vfd::Cause;
@@ -148,7 +147,7 @@ impl<'a> DatasetRef<'a> {
                 return Some(self.write_stretch(state.sieve.get_mut(), bytes, &file, source));
             }
         };
-        self.dirty.store(true, Relaxed);
+        self.mark_dirty(self.scope);
         Some(source.give_run(room, self.scope))
     }
 
@@ -160,7 +159,7 @@ impl<'a> DatasetRef<'a> {
         source: Source,
     ) -> Result<()> {
         if let Some(room) = buffer.lend_mut(&bytes, 1, file)? {
-            self.dirty.store(true, Relaxed);
+            self.mark_dirty(self.scope);
             return source.give_run(room, self.scope);
         }
         if let Some(given) = source.direct(Span::run(0, 0, source.len() as u64)) {

@@ -191,7 +191,7 @@ impl Copier {
         let follow = || {
             original
                 .open(&name, &Access::default())
-                .map(Some)
+                .map(|found| Some(found.node))
                 .or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
         };
         let member = match target {

@@ -25,6 +25,19 @@ pub(crate) struct Place<'a> {
     vacant_at: u64,
 }
 
+/// What a path has led to.
+pub(crate) struct Found {
+    pub node: Node,
+    /// The path in the node's file, if an external link was on the way.
+    pub path_outside: Option<Vec<u8>>,
+}
+
+impl From<Node> for Found {
+    fn from(node: Node) -> Self {
+        Self { node, path_outside: None }
+    }
+}
+
 fn components(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     path.split(|&byte| byte == b'/').filter(|name| !matches!(*name, b"" | b"."))
 }
@@ -121,7 +134,7 @@ impl OpenFile {
             return self.node_for(address, access, true);
         }
         drop(hold);
-        self.follow(self.root, None, path, (access, purpose), 0)
+        self.follow(self.root, None, path, (access, purpose), 0).map(|found| found.node)
     }
 
     /// Opens what `path` leads to from the group `at`, in whichever file that is.
@@ -132,29 +145,36 @@ impl OpenFile {
         path: &[u8],
         (access, purpose): (&Access, Purpose),
         mut hops: usize,
-    ) -> Result<Node> {
+    ) -> Result<Found> {
         let hold = self.store.read()?;
         let (name, path) = match self.descend(at, open, path, &mut hops)? {
-            Reached::Object(address) => return self.node_for(address, access, purpose.is_source()),
+            Reached::Object(address) => {
+                return self.node_for(address, access, purpose.is_source()).map(Found::from);
+            }
             Reached::Outside { file, path } => (file, path),
         };
         drop(hold);
         let file = self.find_linked(&name, purpose)?;
-        file.follow(file.root, None, &path, (access, purpose), hops)
+        let found = file.follow(file.root, None, &path, (access, purpose), hops)?;
+        Ok(Found { path_outside: found.path_outside.or(Some(path)), ..found })
     }
 }
 
 impl Node {
     /// Opens the object at `path`, through soft and external links.
-    pub fn open(&self, path: &[u8], access: &Access) -> Result<Self> {
+    pub fn open(&self, path: &[u8], access: &Access) -> Result<Found> {
         check_not_empty(path)?;
-        self.follow(path, access)
+        self.search(path, access)
     }
 
     fn follow(&self, path: &[u8], access: &Access) -> Result<Self> {
+        self.search(path, access).map(|found| found.node)
+    }
+
+    fn search(&self, path: &[u8], access: &Access) -> Result<Found> {
         let at = self.start_of(path);
         if at == self.address && components(path).next().is_none() {
-            return Ok(self.clone());
+            return Ok(self.clone().into());
         }
         self.file.follow(at, Some(self), path, (access, Purpose::Link), 0)
     }
@@ -185,9 +205,11 @@ impl Node {
         let (file, access) = (&self.file, &self.file.session.dataset_access);
         match file.store.read().and_then(|_hold| file.descend(file.root, None, path, &mut 0)) {
             Ok(Reached::Object(address)) => address == self.address,
-            Ok(Reached::Outside { .. }) => file
-                .follow(file.root, None, path, (access, Purpose::Link), 0)
-                .is_ok_and(|found| found.address == self.address && Arc::ptr_eq(&found.file, file)),
+            Ok(Reached::Outside { .. }) => {
+                file.follow(file.root, None, path, (access, Purpose::Link), 0).is_ok_and(
+                    |Found { node, .. }| node.address == self.address && Arc::ptr_eq(&node.file, file),
+                )
+            }
             Err(_) => false,
         }
     }

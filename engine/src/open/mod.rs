@@ -42,7 +42,7 @@ pub(crate) use self::copy::copy;
 pub(crate) use self::extension::FileSpec;
 use self::kept::Tenancy;
 use self::ledger::Ledger;
-pub(crate) use self::links::Place;
+pub(crate) use self::links::{Found, Place};
 pub(crate) use self::node::Node;
 use self::node::Objects;
 pub(crate) use self::scout::Need;

@@ -146,14 +146,10 @@ impl OpenFile {
         self.node(address, access)
     }
 
-    /// By address, so that what a flush writes does not depend on the order of a hash table.
     pub(super) fn dirty_datasets(&self) -> Vec<(Address, Arc<Dataset>)> {
-        let dirty = |(&address, slot): (&Address, &Slot)| {
-            Some((address, slot.dataset.as_ref().filter(|it| it.is_dirty())?.clone()))
-        };
-        let mut all: Vec<_> = self.objects.lock().slots.iter().filter_map(dirty).collect();
-        all.sort_unstable_by_key(|(address, _)| *address);
-        all
+        let (unflushed, objects) = (self.store.unflushed_datasets(), self.objects.lock());
+        let open = |address| Some((address, objects.slots.get(&address)?.dataset.clone()?));
+        unflushed.into_iter().filter_map(open).collect()
     }
 
     /// Creates an object that no link leads to yet.

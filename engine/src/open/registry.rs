@@ -81,7 +81,7 @@ pub(super) fn lock(driver: &dyn Driver, exclusive: bool, locking: Locking) -> Re
             } else {
                 ""
             };
-            Err(crate::Error::from(error).within(format_args!("unable to lock the file{hint}")))
+            Err(crate::Error::from(error).within(format_args!("unable to lock file{hint}")))
         }
         _ => Ok(()),
     }

@@ -33,6 +33,7 @@ mod series;
 mod settings;
 mod slack;
 mod space;
+mod unflushed;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -89,6 +90,7 @@ pub(crate) struct Store {
     pending: pending::Pending,
     last_written: last_written::LastWritten,
     slack: slack::Slack,
+    unflushed: unflushed::Unflushed,
 }
 
 /// Poisons the file if it is dropped, which only a panic does.

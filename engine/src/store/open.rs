@@ -42,7 +42,7 @@ pub(crate) fn find_superblock(driver: &dyn Driver, len: u64) -> Result<u64> {
         Some((_, what)) => format!("it is {what}"),
         None if len == 0 => "it is empty".into(),
         None if SIGNATURE.starts_with(&start) => "it is cut off inside the signature".into(),
-        None => "the file signature was not found".into(),
+        None => "file signature not found".into(),
     };
     Err(failure!(File, NotHdf5, "not an HDF5 file: {reason}"))
 }
@@ -86,6 +86,7 @@ impl Store {
             pending: Default::default(),
             last_written: Default::default(),
             slack: Default::default(),
+            unflushed: Default::default(),
         }))
     }
 
@@ -131,7 +132,7 @@ impl Store {
             _ if !recovered && store.device.mark().is_ok_and(|mark| mark.is_some()) => {
                 corrupt!("a commit was interrupted, and the redo record that ended the file has been cut off")
             }
-            ..48 => failure!(File, Truncated, "the file is truncated inside its superblock"),
+            ..48 => failure!(File, Truncated, "truncated file: it ends inside its superblock"),
             _ => error,
         })?;
         store.check_status(&superblock)?;
@@ -158,7 +159,7 @@ impl Store {
             return Err(failure!(
                 File,
                 Truncated,
-                "the file is truncated: it has {len} of its {expected} bytes; `h5glass salvage` rescues what is left"
+                "truncated file: it has {len} of its {expected} bytes; `h5glass salvage` rescues what is left"
             ));
         }
         Ok(())
@@ -176,8 +177,8 @@ impl Store {
             return Err(failure!(
                 File,
                 FileOpen,
-                "the file is already open for {}write; if that writer has died, `h5glass recover` clears its mark, and `h5glass salvage` checks what it left",
-                if status.contains(Status::SWMR_WRITE) { "SWMR " } else { "" }
+                "the file is already open for write{}; if that writer has died, `h5glass recover` clears its mark, and `h5glass salvage` checks what it left",
+                if status.contains(Status::SWMR_WRITE) { ", with SWMR" } else { "" }
             ));
         }
         Ok(())

@@ -184,6 +184,29 @@ fn an_object_has_the_same_info_whether_or_not_it_is_opened() -> Result<()> {
 }
 
 #[test]
+fn a_name_beyond_an_external_link_is_the_path_that_was_followed_there() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (file, other) =
+        (File::create(folder.path().join("a.h5"))?, File::create(folder.path().join("b.h5"))?);
+    other.create_group("first/inner")?;
+    other.link_hard("first", "second")?;
+    other.link_soft("/first", "soft")?;
+    other.link_external("a.h5", "twin", "back")?;
+    file.link_hard("/", "twin")?;
+    file.link_external("b.h5", "/", "far")?;
+    file.link_external("b.h5", "./soft", "far soft")?;
+    for (path, name) in [("far soft", "/soft"), ("far/second/inner", "/second/inner"), ("far/back", "/twin")]
+    {
+        assert_eq!(file.group(path)?.name(), name);
+    }
+    let inner = file.group("far soft")?.group("inner")?;
+    assert_eq!(inner.name(), "/soft/inner");
+    other.unlink("soft")?;
+    assert_eq!(inner.name(), "/first/inner");
+    Ok(())
+}
+
+#[test]
 fn a_name_follows_the_moves_of_its_own_links() -> Result<()> {
     let file = File::in_memory()?;
     let (inner, namesake) = (file.create_group("run/inner")?, file.create_group("running")?);

@@ -1,7 +1,6 @@
 //! Writing to chunks: sorting a call into whole ones and parts, and writing those in place or through the cache.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use h5glass_observe::{ChunkUse, Phase};
 use h5glass_vfd::{Cause, Flavor};
@@ -73,7 +72,7 @@ impl Chunks {
         let sorted = plan.for_each_chunk(&space.dims, &shape, &mut |chunk, part| {
             if let Some(cached) = self.cache.get_mut().get(chunk) {
                 dataset.touched(chunk, ChunkUse::Hit);
-                dataset.dirty.store(true, Relaxed);
+                dataset.mark_dirty(dataset.scope);
                 return Self::change(dataset, cached, &part, source);
             }
             self.index.check_fits(chunk, 0, dataset.scope.sizes())?;
@@ -206,7 +205,7 @@ impl Chunks {
         cached: CachedChunk,
     ) -> Result<()> {
         let evicted = if self.defers_writes(scope) {
-            dataset.dirty.store(true, Relaxed);
+            dataset.mark_dirty(scope);
             let (cache, len) = (self.cache.get_mut(), self.index.chunk_len);
             let gains_by_waiting = self.chain.is_some() || len < LONG_CHUNK;
             cache.insert(chunk.clone(), cached);

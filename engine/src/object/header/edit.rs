@@ -30,7 +30,7 @@ fn with_pointer_if_long(len: usize, framing: Framing, sizes: Sizes) -> usize {
 fn checked_len(framing: Framing, message: MessageRef) -> Result<usize> {
     match message.body.len() {
         len if len > framing.max_body_len() => {
-            Err(invalid!("a header message of {len} bytes is longer than 64 KiB"))
+            Err(invalid!("the object header message is too large: {len} bytes are more than 64 KiB"))
         }
         len => Ok(framing.framed_len(len)),
     }
