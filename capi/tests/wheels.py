@@ -25,6 +25,12 @@ if sys.argv[1] == "write":
     with tables.open_file("table.h5", "w") as file:
         file.create_carray("/", "field", obj=FIELD, filters=tables.Filters(5, "blosc"))
         file.create_carray("/", "cube", obj=CUBE, chunkshape=(45, 101, 67), filters=tables.Filters(1, "blosc2"))
+    h5py.File("live.h5", "w", libver="latest").close()
+    if h5py.version.hdf5_version_tuple < (2,):
+        with h5py.File("live.h5", "a") as file:
+            file.create_dataset("rows", data=FIELD, maxshape=(None, 200))
+            file.swmr_mode = True
+            assert file.libver[0] == "v110"
 
 with h5py.File("plugins.h5") as file:
     for name in FILTERS:

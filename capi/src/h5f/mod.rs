@@ -16,13 +16,13 @@ use crate::location::{self, OpenFile, Opening};
 use crate::prelude::*;
 
 /// `H5F_ACC_RDWR`.
-const WRITE: c_uint = 0x1;
+pub(crate) const WRITE: c_uint = 0x1;
 /// `H5F_ACC_TRUNC`.
 const TRUNCATE: c_uint = 0x2;
 /// `H5F_ACC_EXCL`.
 const EXCLUSIVE: c_uint = 0x4;
 /// `H5F_ACC_CREAT`.
-const CREATE: c_uint = 0x10;
+pub(crate) const CREATE: c_uint = 0x10;
 /// `H5F_ACC_SWMR_WRITE`.
 const SWMR_WRITE: c_uint = 0x20;
 /// `H5F_ACC_SWMR_READ`.
@@ -212,9 +212,8 @@ fn H5Fget_access_plist(file: Id) -> Result<Id> {
         let page = page_size(&file.create_plist()?);
         values.page_buffer = page.map_or(0, |page| (values.page_buffer / page).max(1) * page);
     }
-    // As in libhdf5, a file that is written keeps to the formats that its superblock implies.
-    if !file.is_read_only() {
-        values.low = values.low.max(c_int::from(file.superblock()?.0) - 1);
+    if h5p::low_bound_follows_file(opening.flags) {
+        values.low = values.low.max(c_int::from(file.superblock()?.0) - 1).min(values.high);
     }
     values.register()
 }

@@ -30,7 +30,9 @@ pub(crate) use self::cache::H5AC_cache_config_t;
 pub(crate) use self::classes::*;
 pub(crate) use self::dataset_create::{dataset_create, of_dataset_create};
 pub(crate) use self::drivers::DriverChoice;
-pub(crate) use self::file_access::{FileAccessValues, file_access, format_versions, kept_for_file};
+pub(crate) use self::file_access::{
+    FileAccessValues, file_access, format_versions, kept_for_file, low_bound_follows_file,
+};
 pub(crate) use self::file_create::{file_create, of_file_create};
 pub(crate) use self::object_create::*;
 use self::own_properties::Properties;

@@ -14,7 +14,7 @@ use super::{Kind, Settings, Store};
 use crate::Result;
 use crate::format::free_space::SpaceInfo;
 use crate::format::superblock::{FanOuts, SIGNATURE, Status, Superblock};
-use crate::format::{Address, Sizes};
+use crate::format::{Address, Release, Sizes};
 
 /// How other formats that users mistake for HDF5 begin.
 const LOOKALIKES: [(&[u8], &str); 6] = [
@@ -105,7 +105,8 @@ impl Store {
             driver.notice(Notice::Allocated { at: 0, len: superblock.base, flavor: Flavor::Default });
         }
         let mut store = Self::new(Device::new(driver, superblock.base, 0, false), settings, true, sinks)?;
-        (store.sizes, store.fan_outs, store.is_new) = (superblock.sizes, superblock.fan_outs, true);
+        store.is_new = true;
+        store.adopt(&superblock);
         store.set_space_info(info);
         store.global().create(Kind::Superblock, superblock)?;
         Ok(store)
@@ -136,7 +137,8 @@ impl Store {
             _ => error,
         })?;
         store.check_status(&superblock)?;
-        (store.sizes, store.fan_outs, store.recovered) = (superblock.sizes, superblock.fan_outs, recovered);
+        store.recovered = recovered;
+        store.adopt(&superblock);
         // With side files, libhdf5 records the end of the last of them.
         let end = if store.device.end_aside(superblock.end).is_some() { len - base } else { superblock.end };
         store.device.end.store(end, Relaxed);
@@ -148,6 +150,15 @@ impl Store {
         });
         store.set_space_info(SpaceInfo::default());
         Ok(store)
+    }
+
+    fn adopt(&mut self, superblock: &Superblock) {
+        (self.sizes, self.fan_outs) = (superblock.sizes, superblock.fan_outs);
+        let Settings { bounds, bounds_follow_file, .. } = &mut self.settings;
+        if *bounds_follow_file && superblock.version >= 2 {
+            let needed = if superblock.version == 2 { Release::V18 } else { Release::V110 };
+            bounds.low = bounds.low.max(needed).min(bounds.high);
+        }
     }
 
     /// Fails if the file is shorter than its superblock says.

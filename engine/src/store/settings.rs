@@ -7,6 +7,8 @@ use crate::format::Bounds;
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub bounds: Bounds,
+    /// Whether the low bound rises to the superblock's release.
+    pub bounds_follow_file: bool,
     pub cache: h5glass_cache::Config,
     pub cache_resists_scans: bool,
     pub placement: Placement,
@@ -45,6 +47,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             bounds: Bounds::default(),
+            bounds_follow_file: false,
             cache: h5glass_cache::Config::default(),
             cache_resists_scans: true,
             placement: Placement::default(),

@@ -139,3 +139,25 @@ fn logs_are_written_and_can_be_paused() -> Result<()> {
     assert!(events.load(Ordering::Relaxed) > 4);
     Ok(())
 }
+
+#[test]
+fn the_low_bound_follows_the_file_on_request() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("live.h5");
+    File::with_options().with_fapl(|it| it.libver_v110()).create(&path)?.close()?;
+    assert_fails!(File::open_rw(&path)?.start_swmr(), "low version bound");
+    File::with_options().with_fapl(|it| it.libver_follows_file(true)).open_rw(&path)?.start_swmr()
+}
+
+#[test]
+fn only_datasets_have_times_in_the_earliest_format() -> Result<()> {
+    let file =
+        File::with_options().with_fapl(|it| it.core_filebacked(false).libver_earliest()).create("times")?;
+    file.new_dataset::<u8>().obj_track_times(true).create("parent/data")?;
+    file.create_group("group")?;
+    for (path, has_time) in [("/", false), ("group", false), ("parent", false), ("parent/data", true)] {
+        let info = file.object_info(path)?;
+        assert_eq!(info.mtime.max(info.ctime) > 0, has_time, "{path}");
+    }
+    Ok(())
+}

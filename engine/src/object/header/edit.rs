@@ -78,15 +78,17 @@ impl<'a> Header<'a> {
             framing.version = 2;
             framing.flags.set(HeaderFlags::TIMES, spec.track_times);
         }
-        let modified = (framing.version == 1 && spec.track_times)
-            .then(|| Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
-        let all = || messages.iter().chain(&modified).map(Message::view);
-        let used = all().map(|message| checked_len(framing, message)).sum::<Result<usize>>()?;
         let series = match messages.first().map(|first| first.kind) {
             Some(MessageType::LINK_INFO | MessageType::SYMBOL_TABLE) => Some(0),
             Some(MessageType::DATASPACE) => Some(1),
             _ => None,
         };
+        // As in libhdf5, only a dataset has a time there. Programs that want the same bytes each run turn off no other.
+        let is_dataset = messages.iter().any(|message| message.kind == MessageType::DATASPACE);
+        let modified = (framing.version == 1 && spec.track_times && is_dataset)
+            .then(|| Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
+        let all = || messages.iter().chain(&modified).map(Message::view);
+        let used = all().map(|message| checked_len(framing, message)).sum::<Result<usize>>()?;
         let expected = series.map_or(0, |series| store.series()[series].expected_room());
         let expected = expected.min(crate::selection::index(store.sizes().max_length() / 4));
         let spare = spare.max(with_pointer_if_long(expected, framing, store.sizes()));

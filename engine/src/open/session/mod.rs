@@ -249,6 +249,7 @@ impl Session {
         list.codecs.iter().for_each(|codec| codecs.register(Arc::clone(&codec.0)));
         store::Settings {
             bounds: list.libver_bounds.to_bounds(),
+            bounds_follow_file: list.libver_follows_file,
             cache: list.mdc_config.to_config(),
             cache_resists_scans: list.mdc_config.resists_scans(),
             placement: Placement {

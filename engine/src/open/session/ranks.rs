@@ -79,7 +79,9 @@ impl Request<'_> {
         arguments.add_debug("durability", &list.durability).add("verify_checksums", &list.verify_checksums);
         arguments.add("holds filtered writes", &(list.hold_filtered_writes > 0));
         arguments.add("all_coll_metadata_ops", &list.all_coll_metadata_ops);
-        arguments.add("lenient_ranks", &list.lenient_ranks);
+        arguments
+            .add("lenient_ranks", &list.lenient_ranks)
+            .add("libver_follows_file", &list.libver_follows_file);
         arguments.add_settings("mdc_config", &list.mdc_config.to_config());
         arguments.add_digest("creation list", crate::ranks::digest(&format!("{:?}", self.spec)));
     }

@@ -150,6 +150,8 @@ property_list! {
         /// write an attribute alone or with different values, give one collective transfer different datasets, and close
         /// the file before its objects. `docs/parallel.md` says what then happens.
         lenient_ranks: bool = false, |is_lenient: bool| is_lenient;
+        /// Raises the low version bound to what the file's superblock needs, as libhdf5 1.14 does, but not past the high one.
+        libver_follows_file: bool = false, |follows: bool| follows;
     }
     private {
         metadata_read_attempts: Option<u32> = None;
