@@ -120,7 +120,7 @@ pub(crate) fn open(from: Id, path: &[u8], list: Id) -> Result<Location> {
         None => {
             let group = group_for(from, path)?;
             let object = group.object(path)?;
-            if object.file_number() != group.file_number()
+            if object.opening() != group.opening()
                 && let Some(parent) = Opening::of(&group).filter(|it| {
                     it.access.driver.is_one_file() || matches!(it.access.driver, DriverChoice::Ros3(_))
                 })

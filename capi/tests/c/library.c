@@ -90,9 +90,21 @@ static void descriptors(void) {
     OK(H5Fclose(file));
 }
 
+/* h5py closes the objects that are local to a file's id, which must not take along those from another link. */
+static void linked_files(void) {
+    hid_t far = OK(H5Fcreate("far.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t near = OK(H5Fcreate("near.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    OK(H5Fclose(far)), OK(H5Lcreate_external("far.h5", "/", near, "link", H5P_DEFAULT, H5P_DEFAULT));
+    hid_t first = OK(H5Gopen2(near, "link", H5P_DEFAULT)), second = OK(H5Gopen2(near, "link", H5P_DEFAULT)), listed[2];
+    far = OK(H5Iget_file_id(first));
+    CHECK(H5Fget_obj_ids(far, H5F_OBJ_GROUP | H5F_OBJ_LOCAL, 2, listed) == 1 && listed[0] == first);
+    CHECK(H5Fget_obj_count(far, H5F_OBJ_GROUP) == 2);
+    OK(H5Gclose(first)), OK(H5Gclose(second)), OK(H5Fclose(far)), OK(H5Fclose(near));
+}
+
 int main(void) {
     OK(H5check_version(H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE));
-    connectors(), errors(), properties(), ids(), floats(), descriptors();
+    connectors(), errors(), properties(), ids(), floats(), descriptors(), linked_files();
     size_t sizes[4] = {-1, -1, -1, -1};
     OK(H5set_free_list_limits(0, 0, 0, 0, 0, 0)), OK(H5garbage_collect());
     OK(H5get_free_list_sizes(&sizes[0], &sizes[1], &sizes[2], &sizes[3]));

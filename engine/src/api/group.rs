@@ -1,5 +1,6 @@
 //! Groups, and opening and creating what they hold.
 
+use super::site::Trail;
 use super::translate;
 use crate::object::{ObjectKind, group};
 use crate::open::{Collective, Found, Node, OpenFile};
@@ -168,7 +169,7 @@ impl Group {
                 }
                 None => {
                     let trail = match path_outside {
-                        Some(path) => self.site().trail.outside(&path),
+                        Some(path) => Trail::outside(&path),
                         None => self.site().trail_to(name, &node),
                     };
                     let found = Location::of_node(node, trail, access.cloned())?;

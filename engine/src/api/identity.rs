@@ -28,7 +28,7 @@ impl Location {
         &self.site().file().path
     }
 
-    /// A number that handles share which derive from one call that opened a file.
+    /// A number that handles share which derive from one call that opened a file or followed an external link.
     pub fn opening(&self) -> u64 {
         self.site().trail.opening
     }

@@ -1,6 +1,7 @@
 //! What a handle to something in a file holds, and the path by which it was reached.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -65,9 +66,14 @@ impl Trail {
         Self { opening, path: Path::from_slice(b"/"), true_at: Some(session.moves.removed_links()) }
     }
 
-    /// The trail of what an external link has led to from here, by `path` in its own file.
-    pub fn outside(&self, path: &[u8]) -> Self {
-        Self { opening: self.opening, path: joined(b"/", path), true_at: None }
+    pub fn new_opening() -> u64 {
+        static OPENINGS: AtomicU64 = AtomicU64::new(0);
+        OPENINGS.fetch_add(1, Relaxed)
+    }
+
+    /// The trail of what an external link has led to, by `path` in its own file. As in libhdf5, each counts as an opening.
+    pub fn outside(path: &[u8]) -> Self {
+        Self { opening: Self::new_opening(), path: joined(b"/", path), true_at: None }
     }
 
     pub fn nameless(opening: u64) -> Self {

@@ -6,7 +6,6 @@ use std::io::{self, Read, Seek};
 use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use h5glass_vfd::{Cause, Core, Driver, Flavor, Label, Stream, Url};
 
@@ -64,8 +63,7 @@ impl File {
     }
 
     fn newly(file: &Arc<OpenFile>) -> Result<Self> {
-        static OPENINGS: AtomicU64 = AtomicU64::new(0);
-        Self::of(file, OPENINGS.fetch_add(1, Relaxed))
+        Self::of(file, Trail::new_opening())
     }
 
     /// Another handle to the file, with an [`opening`](Location::opening) of its own.
