@@ -97,6 +97,8 @@ pub struct Capabilities<'a> {
     pub coherence: Coherence,
     /// Which file this is, where another driver could have the same one open.
     pub identity: Option<FileId>,
+    /// The system's handle, if the bytes are in one local file.
+    pub file: Option<&'a std::fs::File>,
     /// The bytes from address 0, if they are in memory and never change. Taking elements from there is no request.
     pub bytes: Option<&'a [u8]>,
     /// There if the bytes are spread over several files.
@@ -113,6 +115,7 @@ impl Default for Capabilities<'_> {
             atomic_page: None,
             coherence: Coherence::Promised,
             identity: None,
+            file: None,
             bytes: None,
             members: None,
         }

@@ -248,7 +248,7 @@ impl Driver for Core {
 
     fn capabilities(&self) -> Capabilities<'_> {
         let on_disk = self.backing.as_ref().map(Sec2::capabilities);
-        Capabilities { in_memory: true, request_cost: 0, ..on_disk.unwrap_or_default() }
+        Capabilities { in_memory: true, request_cost: 0, file: None, ..on_disk.unwrap_or_default() }
     }
 }
 

@@ -73,7 +73,7 @@ fn H5Fget_file_image(file: Id, image: *mut u8, room: usize) -> Result<isize> {
     }
 }
 
-/// The descriptor is another one of the same file, for reading, `fstat` and `fsync`. The `core` driver's bytes are a copy.
+/// The `core` driver's bytes are a copy.
 #[api(File, CantGet)]
 fn H5Fget_vfd_handle(file: Id, _access: Id, handle: Out<*const c_int>) -> Result<()> {
     let OpenFile { file, opening } = &*get(file)?;
@@ -82,14 +82,8 @@ fn H5Fget_vfd_handle(file: Id, _access: Id, handle: Out<*const c_int>) -> Result
         *image = (bytes.as_mut_ptr().expose_provenance(), bytes);
         return handle.give((&raw const image.0).cast());
     }
-    if !opening.access.driver.is_one_file() || h5glass::vfd::Url::parse(file.file_path()).is_some() {
-        return Err(failure!(File, Unsupported, "this driver has no handle"));
-    }
-    if opening.descriptor.get().is_none() {
-        let again = std::fs::File::open(file.file_path())?;
-        opening.descriptor.get_or_init(|| ([again.as_raw_fd(), 0], again));
-    }
-    handle.give(opening.descriptor.get().map_or(std::ptr::null(), |(number, _)| number.as_ptr()))
+    let own = file.system_file().ok_or_else(|| failure!(File, Unsupported, "this driver has no handle"))?;
+    handle.give(opening.descriptor.get_or_init(|| [own.as_raw_fd(), 0]).as_ptr())
 }
 
 #[derive(Default)]

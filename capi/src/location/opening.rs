@@ -41,7 +41,7 @@ pub(crate) struct Opening {
     pub is_logging: AtomicBool,
     pub expects_no_attributes: AtomicBool,
     /// For `H5Fget_vfd_handle`, which gives a pointer to the number. PyTables reads 8 bytes there, so a zero follows it.
-    pub descriptor: OnceLock<([c_int; 2], std::fs::File)>,
+    pub descriptor: OnceLock<[c_int; 2]>,
     /// The same for a file in memory: the address of a copy of its bytes, and that copy.
     pub image: Mutex<(usize, Vec<u8>)>,
     file_id: Mutex<Id>,

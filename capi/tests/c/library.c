@@ -84,6 +84,7 @@ static void descriptors(void) {
     hid_t file = OK(H5Fcreate("descriptor.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     void *handle;
     uintptr_t wide;
+    OK(rename("descriptor.h5", "renamed.h5"));
     OK(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle));
     memcpy(&wide, handle, sizeof wide);
     CHECK(wide == (uintptr_t)*(int *)handle && fsync((int)wide) == 0);

@@ -28,6 +28,11 @@ impl Location {
         &self.site().file().path
     }
 
+    /// The system's handle of the object's file, if that is one local file. Writing through it would damage the file.
+    pub fn system_file(&self) -> Option<&std::fs::File> {
+        self.site().file().store.driver().capabilities().file
+    }
+
     /// A number that handles share which derive from one call that opened a file or followed an external link.
     pub fn opening(&self) -> u64 {
         self.site().trail.opening

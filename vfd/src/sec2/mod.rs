@@ -186,6 +186,7 @@ impl Driver for Sec2 {
     fn capabilities(&self) -> Capabilities<'_> {
         Capabilities {
             identity: Some(self.identity),
+            file: Some(&self.file),
             atomic_page: os::ATOMIC_PAGE,
             ..Capabilities::default()
         }
