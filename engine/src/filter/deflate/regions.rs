@@ -53,9 +53,9 @@ fn rate(changes: usize, range: &Range<usize>) -> f32 {
 }
 
 pub(super) fn split(input: &[u8], stretch: Range<usize>) -> Vec<Region<'_>> {
-    // Planes of 2, 4 or 8 bytes then end where parts do.
+    // Planes of 2, 4 or 8 bytes then end where parts do, even with a checksum after them.
     let count = (input.len() / PART_LENS.1).next_power_of_two().max(8);
-    let part_len = input.len().div_ceil(count).max(PART_LENS.0);
+    let part_len = (input.len() / count).max(PART_LENS.0);
     let (mut regions, mut start) = (Vec::<Region>::new(), stretch.start);
     while start < stretch.end {
         let end = (start + part_len / 2).next_multiple_of(part_len);

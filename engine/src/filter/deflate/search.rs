@@ -42,7 +42,8 @@ impl Search {
             return Self::Wide;
         }
         let (mut triples, mut periodic, mut echoing, mut pieces) = (0, 0, 0, 0);
-        for start in scatter(stretch, count, PIECE_LEN) {
+        // A checksum after the elements must not move the sample, or adding one could shrink the chunk.
+        for start in scatter(stretch.start..stretch.end / 8 * 8, count, PIECE_LEN) {
             let piece = &input[start..start + PIECE_LEN];
             // Both searches are as good at runs of one byte.
             if piece.chunk_by(|a, b| a == b).nth(2).is_none() {

@@ -95,3 +95,18 @@ fn output_does_not_depend_on_what_the_thread_did_before() {
         assert!(deflated(&input, level) == fresh, "round {round}");
     }
 }
+
+/// netCDF puts the checksum before the filters that shrink.
+#[test]
+fn a_checksum_after_the_planes_changes_no_choice() {
+    for seed in 0..16 {
+        let mut random = Random(seed);
+        let values = Vec::from_iter(
+            (0..100_000).map(|_| (random.below(2048).div_ceil(2) as f64 / 1024.0).to_le_bytes()),
+        );
+        let planes = Vec::from_iter((0..8).flat_map(|plane| values.iter().map(move |value| value[plane])));
+        let checked = [&planes[..], &random.bytes(4)].concat();
+        let added = deflated(&checked, 6).len() as isize - deflated(&planes, 6).len() as isize;
+        assert!((1..16).contains(&added), "seed {seed}: {added} bytes");
+    }
+}
