@@ -130,7 +130,7 @@ fn H5Fstart_swmr_write(file: Id) -> Result<()> {
 fn H5Fis_accessible(name: Text, access: Id) -> Result<bool> {
     let path = name.path()?;
     let values = h5p::read::<FileAccessValues>(access)?;
-    if values.driver.is_one_file() && Url::parse(path).is_none() && starts_with_signature(path) {
+    if values.driver.is_one_file() && Url::parse(path).is_none() && has_signature(path).unwrap_or(false) {
         return Ok(true);
     }
     // Each rank can look for itself.
@@ -148,15 +148,19 @@ fn H5Fis_accessible(name: Text, access: Id) -> Result<bool> {
     }
 }
 
-fn starts_with_signature(path: &std::path::Path) -> bool {
-    let mut start = [0; 8];
-    let read = std::fs::File::open(path).and_then(|file| file.read_exact_at(&mut start, 0));
-    read.is_ok() && start == *b"\x89HDF\r\n\x1a\n"
-}
-
+/// It stands at the start, or after a user block of 512 bytes times a power of two.
 fn has_signature(path: &std::path::Path) -> std::io::Result<bool> {
-    let opened = File::from_reader(std::fs::File::open(path)?);
-    Ok(!opened.is_err_and(|error| error.kind() == ErrorKind::NotHdf5))
+    let (file, mut found) = (std::fs::File::open(path)?, [0; 8]);
+    let places = std::iter::once(0).chain((9..63).map(|power| 1 << power));
+    for place in places {
+        match file.read_exact_at(&mut found, place) {
+            Ok(()) if found == *b"\x89HDF\r\n\x1a\n" => return Ok(true),
+            Ok(()) => {}
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => break,
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(false)
 }
 
 #[api(File, NotHdf5)]

@@ -96,6 +96,9 @@ static void phrases(void) {
     OK(truncate("phrases.h5", 4)), OK(truncate("phrases.h5", 4000));
     CHECK(H5Fopen("phrases.h5", H5F_ACC_RDONLY, H5P_DEFAULT) < 0 && says("unable to", "file signature not found"));
     CHECK(H5Fis_accessible("phrases.h5", H5P_DEFAULT) == 0);
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE);
+    OK(H5Pset_userblock(creation, 2048)), OK(H5Fclose(H5Fcreate("phrases.h5", H5F_ACC_TRUNC, creation, H5P_DEFAULT)));
+    CHECK(H5Fis_accessible("phrases.h5", H5P_DEFAULT) > 0 && H5Pclose(creation) == 0);
 }
 
 static herr_t count_free(void *pointer, void **request) { return freed += *(int *)pointer, 0; }

@@ -165,11 +165,16 @@ fn a_copy_redirects_references_to_later_objects_and_keeps_the_order_of_attribute
     Ok(())
 }
 
+/// `a.h5` and `b.h5`, with their folder.
+fn neighbours() -> Result<(tempfile::TempDir, File, File)> {
+    let folder = tempfile::tempdir()?;
+    let [first, second] = ["a.h5", "b.h5"].map(|name| File::create(folder.path().join(name)));
+    Ok((folder, first?, second?))
+}
+
 #[test]
 fn an_object_has_the_same_info_whether_or_not_it_is_opened() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let (file, other) =
-        (File::create(folder.path().join("a.h5"))?, File::create(folder.path().join("b.h5"))?);
+    let (_folder, file, other) = neighbours()?;
     other.create_group("far")?;
     file.new_dataset::<u8>().create("group/data")?.set_attr("one", &[1])?;
     file.link_hard("group/data", "twin")?;
@@ -185,9 +190,7 @@ fn an_object_has_the_same_info_whether_or_not_it_is_opened() -> Result<()> {
 
 #[test]
 fn a_name_beyond_an_external_link_is_the_path_that_was_followed_there() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let (file, other) =
-        (File::create(folder.path().join("a.h5"))?, File::create(folder.path().join("b.h5"))?);
+    let (_folder, file, other) = neighbours()?;
     other.create_group("first/inner")?;
     other.link_hard("first", "second")?;
     other.link_soft("/first", "soft")?;

@@ -78,13 +78,14 @@ impl<'a> Header<'a> {
             framing.version = 2;
             framing.flags.set(HeaderFlags::TIMES, spec.track_times);
         }
-        let series = match messages.first().map(|first| first.kind) {
+        let first = messages.first().map(|first| first.kind);
+        let series = match first {
             Some(MessageType::LINK_INFO | MessageType::SYMBOL_TABLE) => Some(0),
             Some(MessageType::DATASPACE) => Some(1),
             _ => None,
         };
         // As in libhdf5, only a dataset has a time there. Programs that want the same bytes each run turn off no other.
-        let is_dataset = messages.iter().any(|message| message.kind == MessageType::DATASPACE);
+        let is_dataset = first == Some(MessageType::DATASPACE);
         let modified = (framing.version == 1 && spec.track_times && is_dataset)
             .then(|| Message::new(MessageType::MODIFIED, to_bytes(&Modified(time), ())));
         let all = || messages.iter().chain(&modified).map(Message::view);
