@@ -1,8 +1,11 @@
 //! Loops by position or by path take work in proportion to their length, and see each change.
 
+use h5glass::dataset::AllocTime;
 use h5glass::plist::LinkCreate;
 use h5glass::plist::file_access::LibraryVersion;
-use h5glass::{Extents, File, IndexType, IterationCursor, IterationOrder, Result};
+use h5glass::{Extent, Extents, File, IndexType, IterationCursor, IterationOrder, Result};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 
 const ORDER: (IndexType, IterationOrder) = (IndexType::Name, IterationOrder::Increasing);
 
@@ -289,4 +292,49 @@ fn a_visitor_of_chunks_pays_for_those_it_sees_and_sees_each_once() -> Result<()>
     assert_eq!(seen, Vec::from_iter((0..20_000).step_by(2).chain([19_999])));
     assert_eq!(dataset.stored_chunk_count()?, 10_002);
     Ok(())
+}
+
+#[test]
+fn counting_and_measuring_after_each_new_chunk_walks_no_index() -> Result<()> {
+    assert_linear(|file, count| {
+        let dataset = file.new_dataset::<u64>().chunk(1).shape(0..).create("growing")?;
+        for number in 0..20 * count {
+            dataset.resize(number + 1)?;
+            dataset.write_slice(&[7], number..)?;
+            assert_eq!(
+                (dataset.stored_chunk_count()?, dataset.storage_size()),
+                (number + 1, 8 * number as u64 + 8)
+            );
+        }
+        Ok(())
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(20), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_count_and_size_of_chunks_follow_every_change(
+        (is_earliest, is_filtered, is_early) in any::<(bool, bool, bool)>(),
+        limits in prop::sample::select(vec![[Some(12); 2], [None, Some(12)], [None; 2]]),
+        chunk in prop::sample::select(vec![[3, 4], [12, 12]]),
+        steps in prop::collection::vec((prop::bool::weighted(0.25), 0..=12usize, 0..=12usize, any::<u32>()), 30),
+    ) {
+        let low = if is_earliest { LibraryVersion::Earliest } else { LibraryVersion::V110 };
+        let file = File::with_options()
+            .with_fapl(|it| it.core_filebacked(false).libver_bounds(low, LibraryVersion::V200))
+            .create("tally")?;
+        let builder = file.new_dataset::<u32>().chunk(chunk).alloc_time(is_early.then_some(AllocTime::Early));
+        let builder = if is_filtered { builder.deflate(1) } else { builder };
+        let dataset = builder.shape(limits.map(|limit| Extent::new(12, limit))).create("data")?;
+        for (resizes, row, column, value) in steps {
+            if resizes {
+                dataset.resize([row, column])?;
+            } else if row < dataset.shape()[0] && column < dataset.shape()[1] {
+                dataset.write_slice(&[value], (row, column..column + 1))?;
+            }
+            let (told, listed) = ((dataset.stored_chunk_count()?, dataset.storage_size()), dataset.stored_chunks()?);
+            prop_assert_eq!(told, (listed.len(), listed.iter().map(|chunk| chunk.size).sum()));
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Listing and counting the stored chunks.
+//! Listing the stored chunks.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -23,7 +23,6 @@ pub(crate) struct FirstChunks {
 #[derive(Clone, Default)]
 pub(super) struct Known {
     generation: Option<u64>,
-    count: Option<usize>,
     listed: Option<FirstChunks>,
 }
 
@@ -36,9 +35,8 @@ impl DatasetRef<'_> {
         let state = self.state.read();
         let (chunks, mut has_stopped, _hold) = (chunks_of(&state)?, false, self.scope.read()?);
         let mut note = |chunk: &[u64], stored| {
-            let origin = chunks.origin(chunk);
-            has_stopped = origin.iter().zip(&state.space.dims).all(|(at, dim)| at < dim)
-                && visit(origin, stored)?.is_break();
+            has_stopped = chunks.starts_inside(chunk, &state.space.dims)
+                && visit(chunks.origin(chunk), stored)?.is_break();
             if has_stopped { Err(invalid!("the walk has been stopped")) } else { Ok(()) }
         };
         let walked = chunks.index.walk(self.scope, &mut note, &mut |_, _, _| Ok(()));
@@ -89,21 +87,7 @@ impl DatasetRef<'_> {
             _ => usize::MAX,
         };
         let (chunks, is_all) = self.first_chunks(most)?;
-        let count = known.count.or(is_all.then_some(chunks.len()));
         let listed = FirstChunks { chunks: chunks.into(), is_all };
-        self.remember(Known { count, listed: Some(listed.clone()), ..known }).map(|()| listed)
-    }
-
-    pub fn chunk_count(self) -> Result<usize> {
-        let (known, mut count) = (self.known()?, 0);
-        if let Some(count) = known.count {
-            return Ok(count);
-        }
-        let mut listing = limits::Listing::of("chunks");
-        self.walk_chunks(|_, _| {
-            count += 1;
-            listing.add(0).map(ControlFlow::Continue)
-        })?;
-        self.remember(Known { count: Some(count), ..known }).map(|()| count)
+        self.remember(Known { listed: Some(listed.clone()), ..known }).map(|()| listed)
     }
 }

@@ -9,6 +9,7 @@ mod raw;
 mod read;
 mod resize;
 mod streak;
+mod tally;
 mod whole;
 mod write;
 
@@ -50,6 +51,7 @@ const FIXED_ARRAY: IndexKind = IndexKind::FixedArray { page_bits: 10 };
 pub(super) struct Chunks {
     index: ChunkIndex,
     known: Mutex<listing::Known>,
+    tally: Mutex<Option<tally::Tally>>,
     chain: Option<Chain>,
     /// Why chunks cannot be written, if so.
     unwritable: Option<crate::Error>,
@@ -143,6 +145,7 @@ impl Chunks {
         Ok(Self {
             index: ChunkIndex::new(chunking, space, !stages.is_empty(), scope.sizes())?,
             known: Mutex::default(),
+            tally: Mutex::default(),
             chain: (!stages.is_empty()).then(|| Chain::new(stages, codecs)),
             unwritable: missing.map(|stage| {
                 unsupported!("filter {} ({}) cannot be written", stage.id, crate::object::quoted(&stage.name))
@@ -282,16 +285,10 @@ impl Chunks {
         self.with_helpers(scope, || chain.decode(image, stored.mask, self.index.chunk_len as usize))
     }
 
-    /// As in libhdf5, the space that an implicit index has beyond the shape `dims` does not count.
-    pub fn storage_size(&self, scope: Scope, dims: &[u64]) -> Result<u64> {
-        let (_hold, mut total) = (scope.read()?, 0u64);
-        let mut add = |chunk: &[u64], stored: StoredChunk| {
-            if !self.is_implicit() || self.origin(chunk).iter().zip(dims).all(|(at, dim)| at < dim) {
-                total = total.saturating_add(stored.len);
-            }
-            Ok(())
-        };
-        self.index.walk(scope, &mut add, &mut |_, _, _| Ok(())).map(|()| total)
+    /// Whether a chunk has elements inside the shape `dims`.
+    #[inline]
+    fn starts_inside(&self, chunk: &[u64], dims: &[u64]) -> bool {
+        chunk.iter().zip(self.shape()).zip(dims).all(|((at, side), dim)| at.saturating_mul(*side) < *dim)
     }
 
     /// Frees a chunk's space, and the heap objects that it owns if it can be decoded.
@@ -313,12 +310,7 @@ impl Chunks {
 
     pub fn delete(&mut self, scope: Scope, dataset: &Dataset, space: &Space) -> Result<()> {
         // An implicit index has space for the maximum shape, and beyond the current one that holds anything.
-        let free = &mut |chunk: &[u64], stored: StoredChunk| match self
-            .origin(chunk)
-            .iter()
-            .zip(&space.dims)
-            .all(|(at, dim)| at < dim)
-        {
+        let free = &mut |chunk: &[u64], stored: StoredChunk| match self.starts_inside(chunk, &space.dims) {
             true => self.free_chunk(scope, dataset, chunk, stored, &space.dims),
             false => scope.free(stored.address, stored.len, Flavor::Draw),
         };

@@ -83,7 +83,7 @@ impl Dataset {
         let mut heap = GlobalHeap::new(scope);
         let mut search = |chunk: &[u64], stored| {
             spend(chunks.index.chunk_len.max(256))?;
-            if chunks.origin(chunk).iter().zip(&space.dims).any(|(at, dim)| at >= dim) {
+            if !chunks.starts_inside(chunk, &space.dims) {
                 return Ok(());
             }
             let elements = chunks.load(scope, chunk, stored, &space.dims, Cause::ReadModifyWrite)?;

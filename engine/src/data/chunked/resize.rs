@@ -180,8 +180,7 @@ impl Chunks {
         self.edit_index(scope, |this| {
             (this.index.chunking.index, this.index.chunking.address) = (super::FIXED_ARRAY, Address::NONE);
             all.into_iter().try_for_each(|(chunk, stored)| {
-                let is_inside = |dims: &[u64]| this.origin(&chunk).iter().zip(dims).all(|(at, dim)| at < dim);
-                match is_inside(old) && is_inside(dims) {
+                match this.starts_inside(&chunk, old) && this.starts_inside(&chunk, dims) {
                     true => this.index.set(scope, &chunk, Some(stored)),
                     false => scope.free(stored.address, stored.len, Flavor::Draw),
                 }

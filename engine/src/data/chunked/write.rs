@@ -253,11 +253,13 @@ impl Chunks {
     pub fn place(&mut self, scope: Scope, chunks: &[(&[u64], u64, u32)]) -> Result<Vec<(StoredChunk, bool)>> {
         chunks.iter().try_for_each(|&(chunk, len, _)| self.index.check_fits(chunk, len, scope.sizes()))?;
         let _phase = scope.phase(Phase::Allocate);
-        self.edit_index(scope, |this| {
+        let mut tally = self.tally.get_mut().take();
+        let places = self.edit_index(scope, |this| {
             let mut finder = this.index.finder(scope);
             let (mut places, mut entries) = (Vec::with_capacity(chunks.len()), SmallVec::<[_; 4]>::new());
             for &(chunk, len, mask) in chunks {
-                let address = match finder.get(chunk)? {
+                let old = finder.get(chunk)?;
+                let address = match old {
                     Some(old) if this.chain.is_none() => {
                         places.push((old, false));
                         continue;
@@ -265,13 +267,16 @@ impl Chunks {
                     Some(old) => scope.move_chunk(old.address, old.len, len.max(1))?,
                     None => scope.allocate(len.max(1), Flavor::Draw)?,
                 };
+                tally.iter_mut().for_each(|tally| tally.replace(old, len));
                 places.push((StoredChunk { address, len, mask }, true));
                 entries.push((chunk, StoredChunk { address, len, mask }));
             }
             drop(finder);
             let _phase = (!entries.is_empty()).then(|| scope.phase(Phase::Index));
             this.index.set_all(scope, &entries).map(|()| places)
-        })
+        })?;
+        *self.tally.get_mut() = tally;
+        Ok(places)
     }
 
     /// Runs `change` under the structure lock, and stores the layout message if it changes that.
@@ -280,6 +285,7 @@ impl Chunks {
         scope: Scope,
         change: impl FnOnce(&mut Self) -> Result<R>,
     ) -> Result<R> {
+        *self.tally.get_mut() = None;
         scope.edit(|| {
             let before = (self.index.chunking.address, self.index.chunking.index);
             let result = change(self)?;
