@@ -61,7 +61,6 @@ mod selection;
 mod store;
 pub mod types;
 
-pub use api::LinkReader;
 pub use api::builder::{
     AttributeBuilder, AttributeBuilderData, AttributeBuilderEmpty, AttributeBuilderEmptyShape,
     DatasetBuilder, DatasetBuilderData, DatasetBuilderEmpty, DatasetBuilderEmptyShape, DatasetType,
@@ -77,6 +76,7 @@ pub use api::library::{HDF5_VERSION, Version, is_library_threadsafe, library_ver
 pub use api::references::{
     ObjectReference, ObjectReference1, ObjectReference2, ReferencedObject, RegionReference,
 };
+pub use api::{AttrReader, LinkReader};
 pub use api::{
     Attribute, Batch, ByteReader, CommittedDatatype, Container, Dataset, File, Group, Location, Reader, Runs,
     Writer, values,

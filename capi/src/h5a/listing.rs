@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use h5glass::{AttrInfo, IndexType, IterationOrder, Location};
+use h5glass::{AttrInfo, IndexType, IterationCursor, IterationOrder, Location};
 
 use super::{ITSELF, get, name_of, owner, register};
 use crate::c::{Numbered, Opaque};
@@ -133,16 +133,10 @@ fn iterate(
     position: &mut u64,
     mut visit: impl FnMut(Text, &H5A_info_t) -> c_int,
 ) -> Result<c_int> {
-    let all = object.attr_list(IndexType::from_c(index)?, IterationOrder::from_c(order)?)?;
-    if *position > 0 && *position >= all.len() as u64 {
-        return Err(failure!(
-            Args,
-            BadValue,
-            "attribute {position} is beyond the {} that there are",
-            all.len()
-        ));
-    }
-    for (name, info) in all.range(*position as usize..).cloned() {
+    let (first, start) =
+        (*position, IterationCursor::start(IndexType::from_c(index)?, IterationOrder::from_c(order)?));
+    let mut attributes = object.attr_reader(start.skip(first))?;
+    while let Some((name, info)) = attributes.next_attr()? {
         let name =
             CString::new(name).map_err(|_| failure!(Attr, BadValue, "an attribute's name has a NUL"))?;
         let status = visit(name.as_c_str().into(), &info.into());
@@ -150,6 +144,9 @@ fn iterate(
         if status != 0 {
             return called(status);
         }
+    }
+    if first > 0 && *position == first {
+        return Err(failure!(Args, BadValue, "the object has no attribute at {first}"));
     }
     Ok(0)
 }

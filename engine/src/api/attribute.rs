@@ -1,6 +1,5 @@
 //! Attributes, and the calls on an object that reach them.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ndarray::ArrayView;
@@ -8,10 +7,11 @@ use ndarray::ArrayView;
 use super::content::{Content, Elements};
 use super::info::encoding;
 use super::iteration::text;
+use super::positions::Positioned;
 use super::site::Role;
 use super::translate;
 use crate::format::message::MessageType;
-use crate::object::attribute::Listed;
+use crate::object::attribute::Describe;
 use crate::object::{self, Header, attribute};
 use crate::open::{Need, OpenAttribute, OpenFile};
 use crate::plist::{AttributeCreate, CharEncoding};
@@ -173,55 +173,47 @@ impl Location {
     }
 }
 
-impl Named for Vec<u8> {
-    fn name(&self) -> &[u8] {
-        self
+impl From<&object::Attribute> for AttrInfo {
+    fn from(found: &object::Attribute) -> Self {
+        Self {
+            creation_order: found.order.map(u32::from),
+            char_encoding: encoding(found.utf8),
+            data_size: found.data_len(),
+        }
     }
 }
 
-impl Named for (Vec<u8>, AttrInfo) {
+/// What a listing tells of an attribute beside its name.
+pub(super) trait Told: Clone + Send + Sync + 'static {
+    const DESCRIBE: Describe<Self>;
+}
+
+impl Told for () {
+    const DESCRIBE: Describe<Self> = attribute::name_of;
+}
+
+impl Told for AttrInfo {
+    const DESCRIBE: Describe<Self> = attribute::description_of;
+}
+
+impl<More: Told> Named for (Vec<u8>, More) {
     fn name(&self) -> &[u8] {
         &self.0
     }
 }
 
-type NamedInfo = (Vec<u8>, AttrInfo);
+impl<More: Told> Positioned for (Vec<u8>, More) {
+    const ITEMS: MessageType = MessageType::ATTRIBUTE;
+    const CALL: &'static str = "attrs";
 
-fn info(found: &object::Attribute) -> AttrInfo {
-    AttrInfo {
-        creation_order: found.order.map(u32::from),
-        char_encoding: encoding(found.utf8),
-        data_size: found.data_len(),
+    fn one(header: &Header, cursor: IterationCursor, spent: u64) -> Result<Option<(Self, u64)>> {
+        attribute::at(header, cursor.sorting(), (cursor.position(), spent), More::DESCRIBE)
     }
-}
 
-fn sorted_names(
-    file: &OpenFile,
-    header: &Header,
-    index_type: IndexType,
-    iteration_order: IterationOrder,
-) -> Result<Vec<Vec<u8>>> {
-    file.foresee(Need::Attributes, header.scope.owner)?;
-    Ok(sorted(attribute::list(header)?, index_type, iteration_order)
-        .map(|attribute| attribute.name)
-        .collect())
-}
-
-/// An object that does not track creation order gives the order of storage for it, as in libhdf5.
-fn sorted<More>(
-    mut listed: Vec<Listed<More>>,
-    index_type: IndexType,
-    iteration_order: IterationOrder,
-) -> impl Iterator<Item = Listed<More>> {
-    match index_type {
-        IndexType::Name if iteration_order == IterationOrder::Native => {}
-        IndexType::Name => listed.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
-        IndexType::CreationOrder => listed.sort_by_key(|attribute| attribute.order),
+    fn all(file: Option<&OpenFile>, header: &Header, cursor: IterationCursor) -> Result<Vec<Self>> {
+        file.map_or(Ok(()), |file| file.foresee(Need::Attributes, header.scope.owner))?;
+        attribute::sorted(header, cursor.sorting(), More::DESCRIBE)
     }
-    if iteration_order == IterationOrder::Decreasing {
-        listed.reverse();
-    }
-    listed.into_iter()
 }
 
 /// Reading attributes. An iteration visits them as they were at its start, so its callback may change them.
@@ -264,18 +256,10 @@ impl Location {
         iteration_order: IterationOrder,
         index: u64,
     ) -> Result<Vec<u8>> {
-        let list = |header: &Header| {
-            let sorting = [index_type as u8, iteration_order as u8];
-            header.scope.listing(MessageType::ATTRIBUTE, sorting, || {
-                sorted_names(self.site().file(), header, index_type, iteration_order)
-            })
-        };
-        self.call("attr_by_index", || {
-            let names = self.node().with_header(list)?;
-            let name = usize::try_from(index).ok().and_then(|index| names.get(index)).cloned();
-            name.ok_or_else(|| {
-                failure!(Args, BadValue, "attribute {index} is beyond the {} that it has", names.len())
-            })
+        let cursor = IterationCursor::start(index_type, iteration_order).skip(index);
+        self.call("attr_by_index", || match self.item_at(cursor)? {
+            Some((name, ())) => Ok(name),
+            None => Err(failure!(Args, BadValue, "the object has no attribute at {index}")),
         })
     }
 
@@ -287,7 +271,9 @@ impl Location {
     /// The same with a name that need not be UTF-8.
     pub fn attr_info_bytes(&self, name: &[u8]) -> Result<AttrInfo> {
         self.call("attr_info", || {
-            self.node().with_header(|header| attribute::outline_with(header, name, |found, _| info(&found)))
+            self.node().with_header(|header| {
+                attribute::outline_with(header, name, |found, _| AttrInfo::from(&found))
+            })
         })
     }
 
@@ -311,27 +297,18 @@ impl Location {
         index_type: IndexType,
         iteration_order: IterationOrder,
     ) -> Result<Vec<Vec<u8>>> {
-        self.call("attr_names", || {
-            self.node()
-                .with_header(|header| sorted_names(self.site().file(), header, index_type, iteration_order))
-        })
+        let listed = self.listed_attrs("attr_names", index_type, iteration_order)?;
+        Ok(listed.into_iter().map(|(name, ())| name).collect())
     }
 
-    /// Like [`attrs`](Self::attrs), with the names as stored. The list is shared, and made again only after an
-    /// attribute is added.
-    pub fn attr_list(
+    fn listed_attrs<More: Told>(
         &self,
+        call: &'static str,
         index_type: IndexType,
         iteration_order: IterationOrder,
-    ) -> Result<Arc<VecDeque<NamedInfo>>> {
-        let list = |header: &Header| {
-            header.scope.listing(MessageType::ATTRIBUTE, [index_type as u8, iteration_order as u8], || {
-                self.site().file().foresee(Need::Attributes, header.scope.owner)?;
-                let listed = attribute::list_with(header, info)?;
-                Ok(sorted(listed, index_type, iteration_order).map(|it| (it.name, it.more)).collect())
-            })
-        };
-        self.call("attrs", || self.node().with_header(list))
+    ) -> Result<Vec<(Vec<u8>, More)>> {
+        let (file, order) = (self.site().file(), IterationCursor::start(index_type, iteration_order));
+        self.call(call, || self.node().with_header(|header| Positioned::all(Some(file), header, order)))
     }
 
     /// Every attribute's name, marks and size.
@@ -340,11 +317,8 @@ impl Location {
         index_type: IndexType,
         iteration_order: IterationOrder,
     ) -> Result<Vec<(String, AttrInfo)>> {
-        Ok(self
-            .attr_list(index_type, iteration_order)?
-            .iter()
-            .map(|(name, info)| (text(name.clone()), *info))
-            .collect())
+        let listed = self.listed_attrs("attrs", index_type, iteration_order)?;
+        Ok(listed.into_iter().map(|(name, info)| (text(name), info)).collect())
     }
 
     /// Calls `op` with each attribute, until it fails.
@@ -378,12 +352,19 @@ impl Location {
     /// The same from `cursor`. It also returns the cursor after the attribute that stopped it.
     pub fn iter_attrs_from<B, F>(
         &self,
-        cursor: IterationCursor,
-        op: F,
+        mut cursor: IterationCursor,
+        mut op: F,
     ) -> Result<Option<(B, IterationCursor)>>
     where
         F: FnMut(&str, AttrInfo) -> Result<Option<B>>,
     {
-        cursor.visit(&*self.attr_list(cursor.index_type(), cursor.iteration_order())?, |(_, info)| *info, op)
+        let mut attributes = self.attr_reader(cursor)?;
+        while let Some((name, info)) = attributes.next_attr()? {
+            cursor = cursor.skip(1);
+            if let Some(found) = op(&String::from_utf8_lossy(name), info)? {
+                return Ok(Some((found, cursor)));
+            }
+        }
+        Ok(None)
     }
 }

@@ -1,9 +1,6 @@
 //! The orders in which links and attributes are visited.
 
-use std::collections::VecDeque;
-
-use crate::Result;
-use crate::store::Named;
+use crate::object::Sorting;
 
 /// What links or attributes are sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,20 +61,12 @@ impl IterationCursor {
         self.passed
     }
 
-    /// Visits a snapshot of sorted items, so that `visit` may use the file freely.
-    pub(super) fn visit<T: Named, Info, B>(
-        self,
-        items: &VecDeque<T>,
-        info_of: impl Fn(&T) -> Info,
-        mut visit: impl FnMut(&str, Info) -> Result<Option<B>>,
-    ) -> Result<Option<(B, Self)>> {
-        let rest = items.range(self.passed.min(items.len() as u64) as usize..);
-        for (item, count) in rest.zip(1..) {
-            if let Some(found) = visit(&String::from_utf8_lossy(item.name()), info_of(item))? {
-                return Ok(Some((found, self.skip(count))));
-            }
+    pub(super) fn sorting(self) -> Sorting {
+        Sorting {
+            by_creation: self.index == IndexType::CreationOrder,
+            is_native: self.direction == IterationOrder::Native,
+            is_reversed: self.direction == IterationOrder::Decreasing,
         }
-        Ok(None)
     }
 }
 

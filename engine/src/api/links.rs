@@ -1,10 +1,8 @@
 //! A group's links: making, moving, removing and listing them.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-
 use super::info::encoding;
 use super::iteration::text;
+use super::positions::Positioned;
 use crate::format::link::{self, Target};
 use crate::format::message::MessageType;
 use crate::object::{Header, Ordered, group};
@@ -43,53 +41,39 @@ impl Named for Link {
     }
 }
 
-impl group::Sorting {
-    pub(super) fn of(index_type: IndexType, iteration_order: IterationOrder) -> Self {
-        Self {
-            by_creation: index_type == IndexType::CreationOrder,
-            is_native: iteration_order == IterationOrder::Native,
-            is_reversed: iteration_order == IterationOrder::Decreasing,
-        }
-    }
-}
-
-pub(super) fn trace_name(header: &Header, link: &link::Link) {
+fn trace_name(header: &Header, link: &link::Link) {
     if let Target::Hard(object) = link.target {
         header.scope.probe().listed(header.scope.owner.0, &link.name, object.0);
     }
 }
 
-pub(super) fn listing(
-    file: &OpenFile,
-    header: &Header,
-    index_type: IndexType,
-    iteration_order: IterationOrder,
-) -> Result<Arc<VecDeque<Link>>> {
-    let make = || sorted(file, header, index_type, iteration_order);
-    header.scope.listing(MessageType::LINK, [index_type as u8, iteration_order as u8], make)
-}
+impl Positioned for Link {
+    const ITEMS: MessageType = MessageType::LINK;
+    const CALL: &'static str = "links";
 
-fn sorted(
-    file: &OpenFile,
-    header: &Header,
-    index_type: IndexType,
-    iteration_order: IterationOrder,
-) -> Result<Vec<Link>> {
-    if index_type == IndexType::CreationOrder && group::spec(header)?.link_order == Ordered::No {
-        return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
+    fn one(header: &Header, cursor: IterationCursor, spent: u64) -> Result<Option<(Self, u64)>> {
+        let found = group::link_at(header, cursor.sorting(), cursor.position(), spent)?;
+        Ok(found.inspect(|(link, _)| trace_name(header, link)).map(|(link, fetches)| (link.into(), fetches)))
     }
-    file.foresee(Need::Links, header.scope.owner)?;
-    let mut links = Vec::new();
-    group::for_each(header, &mut |link| {
-        trace_name(header, &link);
-        links.push(link);
-        Ok(())
-    })?;
-    let sorting = group::Sorting::of(index_type, iteration_order);
-    sorting.apply(header, &mut links)?;
-    group::listed(header, &links);
-    file.listed(header.scope.owner, sorting, &links);
-    Ok(links.into_iter().map(Link::from).collect())
+
+    fn all(file: Option<&OpenFile>, header: &Header, cursor: IterationCursor) -> Result<Vec<Self>> {
+        let (sorting, mut links) = (cursor.sorting(), Vec::new());
+        if sorting.by_creation && group::spec(header)?.link_order == Ordered::No {
+            return Err(failure!(SymbolTable, NotFound, "the group does not track creation order"));
+        }
+        file.map_or(Ok(()), |file| file.foresee(Need::Links, header.scope.owner))?;
+        group::for_each(header, &mut |link| {
+            trace_name(header, &link);
+            links.push(link);
+            Ok(())
+        })?;
+        group::sort(header, sorting, &mut links)?;
+        if let Some(file) = file {
+            group::listed(header, &links);
+            file.listed(header.scope.owner, sorting, &links);
+        }
+        Ok(links.into_iter().map(Link::from).collect())
+    }
 }
 
 /// Changing links.
@@ -239,19 +223,8 @@ impl Group {
 
     /// All that is stored of every link.
     pub fn stored_links(&self, index_type: IndexType, iteration_order: IterationOrder) -> Result<Vec<Link>> {
-        self.call("links", || {
-            self.node().with_header(|header| sorted(self.site().file(), header, index_type, iteration_order))
-        })
-    }
-
-    /// The same as a shared list, which is made again only after a link is added. It suits loops over positions.
-    pub fn link_list(
-        &self,
-        index_type: IndexType,
-        iteration_order: IterationOrder,
-    ) -> Result<Arc<VecDeque<Link>>> {
-        let list = |header: &Header| listing(self.site().file(), header, index_type, iteration_order);
-        self.call("links", || self.node().with_header(list))
+        let (file, order) = (self.site().file(), IterationCursor::start(index_type, iteration_order));
+        self.call("links", || self.node().with_header(|header| Link::all(Some(file), header, order)))
     }
 
     /// Every link's name, kind and marks.

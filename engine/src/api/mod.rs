@@ -50,7 +50,7 @@ pub use dataset::Dataset;
 pub use file::{File, Recovery};
 pub use group::Group;
 pub use location::Location;
-pub use positions::LinkReader;
+pub use positions::{AttrReader, LinkReader};
 pub use reader::Reader;
 pub use runs::Runs;
 pub use writer::Writer;

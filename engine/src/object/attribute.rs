@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::header::Slot;
 use super::table::Table;
-use super::{Header, Ordered, quoted, shared};
+use super::{Header, Ordered, Sorting, quoted, shared};
 use crate::format::attribute::{AttributeMessage, Part};
 use crate::format::link::StorageInfo;
 use crate::format::message::{Body, Message, MessageFlags, MessageRef, MessageType, Shared};
@@ -224,38 +224,69 @@ pub(crate) fn rewrite_dense(
     })
 }
 
+/// Turns a message that lacks so many bytes into its attribute's name, and more.
+pub(crate) type Describe<More> = fn(&Header, MessageRef, u64) -> Result<(Vec<u8>, More)>;
+
+/// It decodes nothing else.
+pub(crate) fn name_of(header: &Header, message: MessageRef, _unread: u64) -> Result<(Vec<u8>, ())> {
+    Ok((TABLE.with_name(header.scope, message, <[u8]>::to_vec)?, ()))
+}
+
+/// The name, and what is made of the attribute without its `data`.
+pub(crate) fn description_of<More: for<'a> From<&'a Attribute>>(
+    header: &Header,
+    message: MessageRef,
+    unread: u64,
+) -> Result<(Vec<u8>, More)> {
+    match decode_with(header, message, unread, |it, _| (More::from(&it), it.name)) {
+        Ok((more, name)) => Ok((name, more)),
+        Err(error) => TABLE.with_name(header.scope, message, |name| required(name, Err(error)))?,
+    }
+}
+
 /// The attributes in the order of their index, or else of their messages. None is decoded.
 pub(crate) fn list(header: &Header) -> Result<Vec<Listed>> {
-    list_by(header, |message, _| Ok((TABLE.with_name(header.scope, message, <[u8]>::to_vec)?, ())))
+    list_by(header, name_of)
 }
 
-/// The same with what `describe` says of each, which it gets without its `data`.
-pub(crate) fn list_with<More>(
-    header: &Header,
-    describe: impl Fn(&Attribute) -> More,
-) -> Result<Vec<Listed<More>>> {
-    list_by(header, |message, unread| {
-        let described = decode_with(header, message, unread, |it, _| (describe(&it), it.name));
-        match described {
-            Ok((more, name)) => Ok((name, more)),
-            Err(error) => TABLE.with_name(header.scope, message, |name| required(name, Err(error)))?,
-        }
-    })
-}
-
-fn list_by<More>(
-    header: &Header,
-    read: impl Fn(MessageRef, u64) -> Result<(Vec<u8>, More)>,
-) -> Result<Vec<Listed<More>>> {
+fn list_by<More>(header: &Header, describe: Describe<More>) -> Result<Vec<Listed<More>>> {
     let (mut all, mut listing) = (Vec::new(), limits::Listing::of("attributes"));
     TABLE.for_each_outline(header, &mut |message, unread| {
-        let (name, more) = read(message, unread)?;
+        let (name, more) = describe(header, message, unread)?;
         listing.add(size_of::<Listed<More>>() + name.len())?;
         all.push(Listed { name, order: order_in(header, message), more });
         Ok(())
     })?;
     TABLE.sort_as_indexed(header, &mut all, |listed| &listed.name)?;
     Ok(all)
+}
+
+/// An object that does not track creation order gives the order of storage for it, as in libhdf5.
+pub(crate) fn sorted<More>(
+    header: &Header,
+    sorting: Sorting,
+    describe: Describe<More>,
+) -> Result<Vec<(Vec<u8>, More)>> {
+    let mut listed = list_by(header, describe)?;
+    match sorting {
+        Sorting { by_creation: true, .. } => listed.sort_by_key(|attribute| attribute.order),
+        Sorting { is_native: true, .. } => {}
+        _ => listed.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
+    }
+    if sorting.is_reversed {
+        listed.reverse();
+    }
+    Ok(listed.into_iter().map(|it| (it.name, it.more)).collect())
+}
+
+/// The one of those at `position` and the fetches that it took, as far as [`Sorting::one_of`] gives it.
+pub(crate) fn at<More>(
+    header: &Header,
+    sorting: Sorting,
+    (position, spent): (u64, u64),
+    describe: Describe<More>,
+) -> Result<Option<((Vec<u8>, More), u64)>> {
+    sorting.one_of(TABLE, header, position, spent, |message, unread| describe(header, message, unread))
 }
 
 /// Fails unless an attribute of this name can be added.

@@ -245,7 +245,7 @@ impl<'a> Dense<'a> {
     }
 
     /// The item that has `rank` before it in the index of names or of creation, if there is such an index and item.
-    pub fn nth(&mut self, by_creation: bool, rank: u64) -> Result<Option<Message<Body>>> {
+    pub fn nth(&mut self, by_creation: bool, rank: u64) -> Result<Option<Outline>> {
         let table = self.items.table;
         let record = match by_creation {
             false => self.by_name.nth(rank, |record| table.name_form().decode(record))?,
@@ -253,7 +253,7 @@ impl<'a> Dense<'a> {
                 .order_tree()?
                 .map_or(Ok(None), |tree| tree.nth(rank, |record| table.order_form().decode(record)))?,
         };
-        record.map(|record| self.items.message(record)).transpose()
+        record.map(|record| self.items.outline(record)).transpose()
     }
 
     pub fn for_each_outline(&mut self, visit: &mut dyn FnMut(MessageRef, u64) -> Result<()>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A group's links, in whichever form it stores them. Link counts are the caller's concern.
 
+use super::sorting::{FETCHES_PER_POSITION, Sorting, is_long};
 use super::symbol_table::Symbols;
 use super::table::Table;
 use super::{Header, HeaderSpec, Ordered, quoted};
@@ -160,59 +161,35 @@ pub(crate) fn for_each(header: &Header, visit: &mut dyn FnMut(Link) -> Result<()
     }
 }
 
-/// The order of a listing.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Sorting {
-    pub by_creation: bool,
-    pub is_native: bool,
-    pub is_reversed: bool,
+/// The link at `position` and the fetches that it took, as far as [`Sorting::one_of`] would give it.
+pub(crate) fn link_at(
+    header: &Header,
+    sorting: Sorting,
+    position: u64,
+    spent: u64,
+) -> Result<Option<(Link, u64)>> {
+    if let Some(symbols) = symbols(header)? {
+        let is_in_order = !sorting.by_creation && !sorting.is_reversed;
+        let found =
+            if is_in_order && is_long(symbols.likely_count(), spent) { symbols.nth(position)? } else { None };
+        return Ok(found.map(|(link, leaves)| (link, FETCHES_PER_POSITION + leaves)));
+    }
+    sorting.one_of(Table::Links, header, position, spent, |message, _| {
+        Link::decode(message.body, header.scope.sizes())
+    })
 }
 
-/// A group of fewer links is listed even for one of them.
-const FEW_LINKS: u64 = 128;
-/// About how many structures it takes to come to a link by its position.
-const FETCHES_PER_POSITION: u64 = 8;
-/// After so many fetches for single links, or one for every fourth link, a listing serves better.
-const MOST_FETCHES: u64 = 2048;
-
-impl Sorting {
-    /// The link at `position` and the fetches that it took, if the group has it, is stored in this order, and is too large
-    /// to be listed after `spent` fetches.
-    pub fn link_at(self, header: &Header, position: u64, spent: u64) -> Result<Option<(Link, u64)>> {
-        let pays = |count: u64| count >= FEW_LINKS && spent < MOST_FETCHES.min(count / 4);
-        if let Some(symbols) = symbols(header)? {
-            let is_in_order = !self.by_creation && !self.is_reversed;
-            let found =
-                if is_in_order && pays(symbols.likely_count()) { symbols.nth(position)? } else { None };
-            return Ok(found.map(|(link, leaves)| (link, FETCHES_PER_POSITION + leaves)));
-        }
-        let dense = Table::Links.dense(header)?.filter(|_| self.by_creation || self.is_native);
-        let Some(mut dense) = dense.filter(|dense| position < dense.count() && pays(dense.count())) else {
-            return Ok(None);
-        };
-        let rank = if self.is_reversed { dense.count() - 1 - position } else { position };
-        let link = dense
-            .nth(self.by_creation, rank)?
-            .map(|message| Link::decode(&message.body, header.scope.sizes()));
-        Ok(link.transpose()?.map(|link| (link, FETCHES_PER_POSITION)))
+/// Puts what [`for_each`] gave into an order.
+pub(crate) fn sort(header: &Header, sorting: Sorting, links: &mut [Link]) -> Result<()> {
+    match sorting {
+        Sorting { by_creation: true, .. } => links.sort_by_key(|link| link.order),
+        Sorting { is_native: true, .. } => Table::Links.sort_as_indexed(header, links, |link| &link.name)?,
+        _ => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
     }
-
-    pub fn apply(self, header: &Header, links: &mut [Link]) -> Result<()> {
-        match self {
-            Self { by_creation: true, .. } => links.sort_by_key(|link| link.order),
-            Self { is_native: true, .. } => sort_natively(header, links, |link| &link.name)?,
-            _ => links.sort_unstable_by(|a, b| a.name.cmp(&b.name)),
-        }
-        if self.is_reversed {
-            links.reverse();
-        }
-        Ok(())
+    if sorting.is_reversed {
+        links.reverse();
     }
-}
-
-/// Puts what [`for_each`] gave into libhdf5's native order.
-fn sort_natively<T>(header: &Header, links: &mut [T], name: impl Fn(&T) -> &[u8]) -> Result<()> {
-    Table::Links.sort_as_indexed(header, links, name)
+    Ok(())
 }
 
 /// Fails unless a link of this name can be added.
@@ -254,6 +231,7 @@ fn store_link(header: &mut Header, mut link: Link<&[u8]>) -> Result<()> {
 }
 
 fn leave_symbol_table(header: &mut Header, symbols: Symbols) -> Result<()> {
+    header.scope.forget_listings(MessageType::LINK);
     header.remove_first(MessageType::SYMBOL_TABLE)?;
     Table::Links.set_info(header, StorageInfo::default())?;
     header.add(Message::constant(MessageType::GROUP_INFO, &GroupInfo::default().encode()))?;

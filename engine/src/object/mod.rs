@@ -7,6 +7,7 @@ mod dense;
 pub(crate) mod group;
 mod header;
 pub(crate) mod shared;
+mod sorting;
 mod symbol_table;
 mod table;
 pub(crate) mod usage;
@@ -15,6 +16,7 @@ pub(crate) use attribute::Attribute;
 pub(crate) use dense::{Form, Record};
 pub(crate) use group::GroupSpec;
 pub(crate) use header::{Header, HeaderSpec, KeptHeader, ObjectKind, Ordered, Slot};
+pub(crate) use sorting::Sorting;
 pub(crate) use table::Table;
 
 /// A name from a file, for a message. Control characters and invalid bytes are escaped.

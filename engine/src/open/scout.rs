@@ -14,7 +14,7 @@ use crate::Result;
 use crate::data::{Access, Dataset, DatasetRef};
 use crate::format::Address;
 use crate::format::link::{Link, Target};
-use crate::object::group::Sorting;
+use crate::object::Sorting;
 use crate::object::{Attribute, Header, ObjectKind, attribute, group};
 
 /// How many objects are fetched together the first time, the second, and from then on.
@@ -109,7 +109,7 @@ impl OpenFile {
             links.push(link);
             if links.len() < MOST_GUESSED_LINKS { Ok(()) } else { Err(over_limit!("the group is large")) }
         });
-        sorting.apply(header, &mut links)?;
+        group::sort(header, sorting, &mut links)?;
         self.scout.lock().add_members(header.scope.owner, &links);
         listed
     }

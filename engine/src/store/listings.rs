@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::num::NonZero;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -20,6 +20,12 @@ const COUNTED_GROUPS: NonZero<usize> = NonZero::new(64).unwrap();
 
 pub(crate) trait Named: Clone + Send + Sync + 'static {
     fn name(&self) -> &[u8];
+}
+
+/// A reader that goes through an object's items as they were, and has no list of them.
+pub(crate) trait BeforeChange: Send + Sync {
+    /// The owner's items are about to change. The caller holds the structure lock.
+    fn before_change(&self, scope: Scope);
 }
 
 trait AnyList: Any + Send {
@@ -51,12 +57,17 @@ struct Kept {
     heaviest: usize,
     /// Of the symbol tables that were counted last, which do not store their number of links.
     link_counts: LruCache<Address, u64, FxBuildHasher>,
+    readers: Vec<((Address, MessageType), Weak<dyn BeforeChange>)>,
 }
 
 #[derive(Default)]
 pub(super) struct Listings(OnceLock<Mutex<Kept>>);
 
 impl Kept {
+    fn forget(&mut self, key: (Address, MessageType)) {
+        self.weight -= self.by_object.pop(&key).map_or(0, |lists| lists.weight);
+    }
+
     fn add(&mut self, key: (Address, MessageType), weight: usize, change: impl FnOnce(&mut Lists)) {
         let lists = self.by_object.get_or_insert_mut(key, Lists::default);
         change(lists);
@@ -75,7 +86,7 @@ impl Listings {
         self.0.get_or_init(|| {
             let by_object = LruCache::unbounded_with_hasher(FxBuildHasher);
             let link_counts = LruCache::with_hasher(COUNTED_GROUPS, FxBuildHasher);
-            Kept { by_object, weight: 0, heaviest: 0, link_counts }.into()
+            Kept { by_object, weight: 0, heaviest: 0, link_counts, readers: Vec::new() }.into()
         })
     }
 }
@@ -117,21 +128,40 @@ impl Scope<'_> {
         kept.add((self.owner, items), 1, |lists| lists.spent += fetches);
     }
 
-    /// Notes that the owner has lost an item, and that the others keep their order.
-    pub fn strike_from_listings(self, items: MessageType, name: &[u8]) {
-        if let Some(kept) = self.listings.0.get()
-            && let Some(lists) = kept.lock().by_object.peek_mut(&(self.owner, items))
-        {
-            lists.all.iter_mut().for_each(|(_, list)| list.remove(name));
-        }
+    /// Has `reader` told of the next change to the owner's items, if it still exists by then.
+    pub fn tell_before_change(self, items: MessageType, reader: Weak<dyn BeforeChange>) {
+        let readers = &mut self.listings.kept().lock().readers;
+        readers.retain(|(_, reader)| reader.strong_count() > 0);
+        readers.push(((self.owner, items), reader));
     }
 
-    /// Notes any other change to the owner's items.
+    /// Runs `note` and then tells the readers of the owner's items.
+    fn expect_change(self, kept: &Mutex<Kept>, items: MessageType, note: impl FnOnce(&mut Kept)) {
+        let readers = {
+            let kept = &mut *kept.lock();
+            note(kept);
+            Vec::from_iter(kept.readers.extract_if(.., |(key, _)| *key == (self.owner, items)))
+        };
+        readers
+            .iter()
+            .filter_map(|(_, reader)| reader.upgrade())
+            .for_each(|reader| reader.before_change(self));
+    }
+
+    /// Notes that the owner is about to lose an item, and that the others keep their order.
+    pub fn strike_from_listings(self, items: MessageType, name: &[u8]) {
+        let Some(kept) = self.listings.0.get() else { return };
+        self.expect_change(kept, items, |kept| {
+            let lists = kept.by_object.peek_mut(&(self.owner, items));
+            lists.into_iter().flat_map(|lists| &mut lists.all).for_each(|(_, list)| list.remove(name));
+        });
+    }
+
+    /// Notes that the owner's items are about to change in any other way.
     #[inline]
     pub fn forget_listings(self, items: MessageType) {
         if let Some(kept) = self.listings.0.get() {
-            let kept = &mut *kept.lock();
-            kept.weight -= kept.by_object.pop(&(self.owner, items)).map_or(0, |lists| lists.weight);
+            self.expect_change(kept, items, |kept| kept.forget((self.owner, items)));
         }
     }
 
@@ -151,8 +181,13 @@ impl Scope<'_> {
         }
     }
 
+    /// Notes that the owner is gone, or must be read again.
     pub fn forget_all_listings(self) {
-        self.listings.0.get().inspect(|kept| _ = kept.lock().link_counts.pop(&self.owner));
-        [MessageType::LINK, MessageType::ATTRIBUTE].into_iter().for_each(|items| self.forget_listings(items));
+        let Some(mut kept) = self.listings.0.get().map(Mutex::lock) else { return };
+        kept.link_counts.pop(&self.owner);
+        kept.readers.retain(|((owner, _), _)| *owner != self.owner);
+        [MessageType::LINK, MessageType::ATTRIBUTE]
+            .into_iter()
+            .for_each(|items| kept.forget((self.owner, items)));
     }
 }

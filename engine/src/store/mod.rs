@@ -48,7 +48,7 @@ use self::device::Device;
 pub(crate) use self::free_list::FreeList;
 pub(crate) use self::gaps::{Gap, Gaps};
 pub(crate) use self::kind::Kind;
-pub(crate) use self::listings::Named;
+pub(crate) use self::listings::{BeforeChange, Named};
 use self::lock::{Gate, GateHold, Hold, NestingLock};
 pub(crate) use self::open::find_superblock;
 pub(crate) use self::scope::{Mut, Overwrite, Ref, Scope};

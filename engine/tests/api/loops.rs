@@ -2,8 +2,9 @@
 
 use h5glass::dataset::AllocTime;
 use h5glass::plist::LinkCreate;
+use h5glass::plist::dataset_create::AttrCreationOrder;
 use h5glass::plist::file_access::LibraryVersion;
-use h5glass::{Extent, Extents, File, IndexType, IterationCursor, IterationOrder, Result};
+use h5glass::{Extent, Extents, File, Group, IndexType, IterationCursor, IterationOrder, Result};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -47,7 +48,7 @@ fn a_cursor_goes_on_while_other_objects_change() -> Result<()> {
             assert_eq!(file.attr_by_index(ORDER.0, ORDER.1, number as u64)?.name(), found);
             let attribute = file.iter_attrs_from(cursor, |name, _| Ok(Some(name.to_owned())))?;
             assert_eq!(attribute.unwrap().0, found);
-            file.group(&found)?.create_group("inner")?.link_list(ORDER.0, ORDER.1)?;
+            file.group(&found)?.create_group("inner")?.link_at(ORDER.0, ORDER.1, 0)?;
             cursor = next;
         }
         Ok(())
@@ -120,13 +121,13 @@ fn one_link_of_a_large_group_is_found_without_listing_it() -> Result<()> {
 fn deleting_by_position_sees_what_is_left() -> Result<()> {
     assert_linear(|file, count| {
         for number in 0..count {
-            let first = file.link_list(ORDER.0, ORDER.1)?[0].name.clone();
+            let first = file.link_at(ORDER.0, ORDER.1, 0)?.unwrap().name;
             assert_eq!(first, name(number).as_bytes());
             assert_eq!(file.attr_name_by_index(ORDER.0, ORDER.1, 0)?, first);
             file.unlink_bytes(&first).and_then(|()| file.delete_attr_bytes(&first))?;
         }
         file.create_group("new").and_then(|_| file.set_attr("new", &[1]))?;
-        assert_eq!(file.link_list(ORDER.0, ORDER.1)?.len(), 1);
+        assert_eq!(file.stored_links(ORDER.0, ORDER.1)?.len(), 1);
         file.rename_attr("new", "newer")?;
         assert_eq!(file.attr_name_by_index(ORDER.0, ORDER.1, 0)?, b"newer");
         Ok(())
@@ -308,6 +309,72 @@ fn counting_and_measuring_after_each_new_chunk_walks_no_index() -> Result<()> {
         }
         Ok(())
     })
+}
+
+#[test]
+fn an_iteration_that_stops_early_after_each_addition_lists_nothing() -> Result<()> {
+    assert_linear(|file, count| {
+        let tracked = file
+            .create_group_builder()
+            .with_gcpl(|it| it.attr_creation_order(AttrCreationOrder::Indexed))
+            .create("t")?;
+        for number in 0..5 * count {
+            file.create_group(&format!("new {number}"))?;
+            tracked.set_attr(&name(number), &[number])?;
+            assert!(file.find_link(IndexType::Name, IterationOrder::Native, |_, _| Ok(Some(())))?.is_some());
+            assert!(
+                tracked.find_attr(IndexType::Name, IterationOrder::Native, |_, _| Ok(Some(())))?.is_some()
+            );
+            let latest =
+                tracked.attr_name_by_index(IndexType::CreationOrder, IterationOrder::Decreasing, 0)?;
+            assert_eq!(latest, name(number).as_bytes());
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn readers_give_what_there_was_at_their_start() -> Result<()> {
+    type Change = fn(&Group) -> Result<()>;
+    let changes: [Change; 7] = [
+        |_| Ok(()),
+        |group| (0..300).try_for_each(|number| group.unlink(&name(number))),
+        |group| (0..300).try_for_each(|number| group.delete_attr(&name(number))),
+        |group| {
+            (0..99)
+                .try_for_each(|number| group.create_group(&number.to_string())?.set_attr("a", &[1]).map(drop))
+        },
+        |group| (0..99).try_for_each(|number| group.set_attr(&number.to_string(), &[1]).map(drop)),
+        |group| group.relink(&name(200), "moved").and(group.set_attr(&name(200), &[1u8; 70_000]).map(drop)),
+        |group| group.link_external("other", "/", "no symbol table holds this"),
+    ];
+    let native = IterationCursor::start(IndexType::Name, IterationOrder::Native);
+    for low in [LibraryVersion::Earliest, LibraryVersion::V110] {
+        for (change, before) in changes.iter().flat_map(|change| [0, 3, 50].map(|before| (change, before))) {
+            let file = File::with_options()
+                .with_fapl(|it| it.core_filebacked(false).libver_bounds(low, LibraryVersion::V200))
+                .create("readers")?;
+            let group = file.create_group("group")?;
+            for number in 0..300 {
+                group.link_soft("/", &name(number))?;
+                group.set_attr(&name(number), &[number])?;
+            }
+            let links = group.stored_links(IndexType::Name, IterationOrder::Native)?;
+            let attributes = group.attrs(IndexType::Name, IterationOrder::Native)?;
+            let (mut link_reader, mut attr_reader) = (group.link_reader(native)?, group.attr_reader(native)?);
+            for position in 0..=300 {
+                if position == before {
+                    change(&group)?;
+                }
+                assert_eq!(link_reader.next_link()?, links.get(position));
+                assert_eq!(
+                    attr_reader.next_attr()?,
+                    attributes.get(position).map(|it| (it.0.as_bytes(), it.1))
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 proptest! {

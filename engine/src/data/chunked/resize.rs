@@ -242,12 +242,14 @@ impl Chunks {
         };
         let change = || -> Result<()> {
             self.cache.get_mut().drop_outside(&kept_grid);
-            self.edit_index(scope, |this| {
-                dropped.iter().try_for_each(|(chunk, stored)| {
-                    this.free_chunk(scope, &dataset, chunk, *stored, old)?;
-                    this.index.set(scope, chunk, None)
-                })
-            })?;
+            if *kept != *old {
+                self.edit_index(scope, |this| {
+                    dropped.iter().try_for_each(|(chunk, stored)| {
+                        this.free_chunk(scope, &dataset, chunk, *stored, old)?;
+                        this.index.set(scope, chunk, None)
+                    })
+                })?;
+            }
             // All come out first, or making room for one could store another as it was.
             let taken =
                 cached_edges.iter().filter_map(|chunk| Some((chunk, self.cache.get_mut().remove(chunk)?)));
