@@ -197,23 +197,26 @@ fn H5Aget_storage_size(id: Id) -> Result<u64> {
     Ok(get(id)?.storage_size())
 }
 
+/// `None` if it has no elements. As in libhdf5, any type will then do.
 fn all_of<'a>(
     attribute: &Attribute,
     datatype: &'a h5glass::Datatype,
     buffer: *mut u8,
-) -> Result<Elements<'a>> {
+) -> Result<Option<Elements<'a>>> {
     if buffer.is_null() {
         return Err(bad_value!("the buffer is null"));
     }
-    Ok(Elements { datatype, buffer, selected: None, count: attribute.element_count()? })
+    let count = attribute.element_count()?;
+    Ok((count > 0).then_some(Elements { datatype, buffer, selected: None, count }))
 }
 
 #[api(Attr, ReadError, asynchronous)]
 fn H5Aread(id: Id, datatype: Id, buffer: *mut u8) -> Result<()> {
     let (attribute, datatype) = (get(id)?, h5t::get(datatype)?);
+    let Some(elements) = all_of(&attribute, &datatype, buffer)? else { return Ok(()) };
     // SAFETY: the caller has room for all of its elements.
     unsafe {
-        h5t::read_into(&attribute, all_of(&attribute, &datatype, buffer)?, Id::DEFAULT, |to| {
+        h5t::read_into(&attribute, elements, Id::DEFAULT, |to| {
             attribute.as_reader().read_untyped(to.datatype, to.buffer, None, None)
         })
     }
@@ -222,9 +225,10 @@ fn H5Aread(id: Id, datatype: Id, buffer: *mut u8) -> Result<()> {
 #[api(Attr, WriteError, asynchronous)]
 fn H5Awrite(id: Id, datatype: Id, buffer: *mut u8) -> Result<()> {
     let (attribute, datatype) = (get(id)?, h5t::get(datatype)?);
+    let Some(elements) = all_of(&attribute, &datatype, buffer)? else { return Ok(()) };
     // SAFETY: the caller passes all of its elements.
     unsafe {
-        h5t::write_from(&attribute, all_of(&attribute, &datatype, buffer)?, Id::DEFAULT, |from| {
+        h5t::write_from(&attribute, elements, Id::DEFAULT, |from| {
             attribute.as_writer().write_untyped(from.datatype, from.buffer, None, None)
         })
     }

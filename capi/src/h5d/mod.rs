@@ -152,7 +152,12 @@ fn H5Dget_space_status(id: Id, status: Out<c_int>) -> Result<()> {
             dataset.layout() == h5glass::dataset::Layout::Contiguous && dataset.storage_size() == 0;
         return status.give(if has_none { NOT_ALLOCATED } else { ALLOCATED });
     };
-    let all = dataset.shape().iter().zip(chunk).map(|(dim, side)| dim.div_ceil(side)).product();
+    let all = dataset
+        .shape()
+        .iter()
+        .zip(chunk)
+        .map(|(dim, side)| dim.div_ceil(side))
+        .fold(1, usize::saturating_mul);
     status.give(match dataset.stored_chunk_count()? {
         0 => NOT_ALLOCATED,
         stored if stored < all => PARTLY_ALLOCATED,

@@ -215,6 +215,16 @@ static void long_transfers(hid_t file, hid_t base, int in_records, hsize_t step)
     CHECK(((char *)got)[COUNT * H5Tget_size(stored) - H5Tget_size(base)] == given[last * width + in_records] - 1);
 }
 
+/* Without elements there is nothing to convert, so the types need not fit. */
+static void empty_attribute(hid_t file, const char *name, hid_t space) {
+    hid_t attribute = OK(H5Acreate2(file, name, H5T_C_S1, space, H5P_DEFAULT, H5P_DEFAULT));
+    float value = 7;
+    OK(H5Awrite(attribute, H5T_NATIVE_FLOAT, &value));
+    OK(H5Aread(attribute, H5T_NATIVE_FLOAT, &value));
+    CHECK(value == 7);
+    FAILS(H5Aread(attribute, space, &value));
+}
+
 int main(void) {
     hid_t file = OK(H5Fcreate("conversion.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     members(file);
@@ -223,6 +233,8 @@ int main(void) {
     exceptions(file);
     allocator(file);
     many_in_place();
+    empty_attribute(file, "null", OK(H5Screate(H5S_NULL)));
+    empty_attribute(file, "no rows", OK(H5Screate_simple(1, (hsize_t[]){0}, NULL)));
     hid_t bases[] = {H5T_NATIVE_CHAR, H5T_NATIVE_INT, H5T_NATIVE_LONG};
     for (int at = 0; at < 12; at++) long_transfers(file, bases[at % 3], at / 3 % 2, 1 + at / 6);
 }

@@ -164,6 +164,11 @@ impl DatasetSpec {
     pub fn create(mut self, store: &Store) -> Result<Address> {
         let (sizes, bounds) = (store.sizes(), store.bounds());
         self.space.validate(sizes)?;
+        super::dataset::check_extent(
+            store,
+            &self.space.dims,
+            matches!(self.layout, LayoutSpec::Chunked { .. }),
+        )?;
         let mut fill = self.checked_fill()?;
         let is_placed = matches!(self.layout, LayoutSpec::Contiguous | LayoutSpec::Chunked { .. });
         if store.writers().share_elements() && is_placed && self.stages.is_empty() && !self.ty.has_addresses()

@@ -16,6 +16,7 @@ use super::sieve_buffer::SieveBuffer;
 use super::virtual_layout::{Look, Mappings, SourceName};
 use super::{DatasetSpec, LayoutSpec};
 use crate::Result;
+use crate::format::dataspace::check_countable;
 use crate::format::external::ExternalFiles;
 use crate::format::fill::{Allocate, Fill, FillValue, WriteFill};
 use crate::format::layout::Layout;
@@ -24,7 +25,7 @@ use crate::format::pipeline::{self, Stage};
 use crate::format::{Address, Space, Type, parse};
 use crate::heap::{GlobalHeap, LocalHeap};
 use crate::object::{Header, shared};
-use crate::store::{Overwrite, Scope};
+use crate::store::{Overwrite, Scope, Store};
 
 /// How one open dataset is accessed. All its handles share the settings of the first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -135,6 +136,16 @@ fn required<T>(
         .ok_or_else(|| corrupt!("the dataset at {} has no {what} message", header.scope.owner))
 }
 
+/// Only chunks in one process are found without numbering all elements.
+#[inline]
+pub(super) fn check_extent(store: &Store, dims: &[u64], is_chunked: bool) -> Result<()> {
+    match is_chunked {
+        false => check_countable(dims, "a dataset that is not chunked"),
+        true if store.writers().peers().is_some() => check_countable(dims, "a parallel file"),
+        true => Ok(()),
+    }
+}
+
 impl State {
     fn load(header: &Header, ty: &Type, stages: &[Stage], access: &Access) -> Result<Self> {
         let (scope, sizes) = (header.scope, header.scope.sizes());
@@ -142,16 +153,15 @@ impl State {
         let external = header.decode(MessageType::EXTERNAL_FILES, "external files", |body| {
             parse::<ExternalFiles>(body, (sizes,))
         })?;
+        let layout = required(header, MessageType::LAYOUT, "layout", |body| Layout::decode(body, sizes))?;
+        check_extent(&scope, &space.dims, matches!(layout, Layout::Chunked(_)))?;
         let check_len = |len: u64| match space.byte_len(ty.size)? {
             needed if len < needed => {
                 Err(corrupt!("its storage has {len} bytes, and its elements need {needed}"))
             }
             _ => Ok(()),
         };
-        let storage = match (
-            required(header, MessageType::LAYOUT, "layout", |body| Layout::decode(body, sizes))?,
-            external,
-        ) {
+        let storage = match (layout, external) {
             (Layout::Compact(data), _) => check_len(data.len() as u64).map(|()| Storage::Compact(data))?,
             (Layout::Contiguous { .. }, Some(files)) if !files.slots.is_empty() => {
                 space.byte_len(ty.size)?;
@@ -400,6 +410,7 @@ impl DatasetRef<'_> {
                 ));
             }
             Space::check_dims(dims, &state.space.max, self.scope.sizes())?;
+            check_extent(&self.scope, dims, matches!(state.storage, Storage::Chunked(_)))?;
             match &mut state.storage {
                 Storage::Compact(_) | Storage::Contiguous(_) => {
                     return Err(failure!(Args, BadRange, "only a chunked dataset can be resized"));

@@ -9,6 +9,7 @@ use super::plan::{Line, Plan, Span, whole};
 use super::transfer::Direction;
 use super::{DatasetRef, LayoutSpec};
 use crate::format::Space;
+use crate::format::dataspace::check_countable;
 use crate::{Result, limits};
 
 /// About how many runs one plan has, unless a row of chunks has more.
@@ -39,6 +40,7 @@ impl Listed<'_> {
                 Line::of_ranges(&Vec::from_iter(self.indices.chunk_by(|a, b| a + 1 == *b).map(range)));
             return Ok(Plan::Regular(lines));
         }
+        check_countable(self.dims, "a list of indices")?;
         let (inner, mut runs) = (self.dims[self.axis + 1..].iter().product::<u64>(), Vec::new());
         limits::check_memory((outer.end - outer.start) * self.indices.len() as u64, size_of::<Span>())?;
         let mut done = 0;

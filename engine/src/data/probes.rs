@@ -91,8 +91,9 @@ fn record_region(scope: Scope, region: &Region, space: &Space) {
 fn record_selection(scope: Scope, region: Option<&Region>, plan: &Plan, dims: &[u64]) {
     let (mut part, mut digest) =
         (Selected { pieces: 1, series: 1, ..Selected::default() }, FxHasher::default());
+    let has_offsets = crate::format::dataspace::product(dims).is_some();
     let (start, sides): (Dims, Dims) = match plan {
-        Plan::Regular(lines) if !matches!(region, Some(Region::Blocks { .. })) => {
+        Plan::Regular(lines) if !has_offsets || !matches!(region, Some(Region::Blocks { .. })) => {
             let side = |line: &Line| line.bounds().end - line.bounds().start;
             lines.iter().for_each(|line| (line.bounds(), line.total).hash(&mut digest));
             if lines.iter().any(|line| side(line) > line.total) {
@@ -113,7 +114,8 @@ fn record_selection(scope: Scope, region: Option<&Region>, plan: &Plan, dims: &[
             box_around(runs, dims)
         }
     };
-    (part.first, part.digest) = (offset_in(dims, start.iter().copied()), digest.finish());
+    part.first = if has_offsets { offset_in(dims, start.iter().copied()) } else { 0 };
+    part.digest = digest.finish();
     part.aligned_axes = start
         .iter()
         .zip(&sides)

@@ -27,6 +27,14 @@ pub(crate) fn product(dims: &[u64]) -> Option<u64> {
     if dims.contains(&0) { Some(0) } else { dims.iter().try_fold(1u64, |all, &dim| all.checked_mul(dim)) }
 }
 
+/// Fails for a shape whose elements have no 64-bit offsets, which `user` would need.
+#[inline]
+pub(crate) fn check_countable(dims: &[u64], user: &str) -> Result<()> {
+    product(dims)
+        .map(drop)
+        .ok_or_else(|| over_limit!("shape {dims:?} has 2^64 elements or more, too many for {user}"))
+}
+
 // A `SmallVec` clones one element at a time.
 impl Clone for Space {
     #[inline]
@@ -36,6 +44,7 @@ impl Clone for Space {
 }
 
 impl Space {
+    /// It saturates.
     #[inline]
     pub fn count(&self) -> u64 {
         if self.null { 0 } else { product(&self.dims).unwrap_or(u64::MAX) }
@@ -69,7 +78,7 @@ impl Space {
             }
             sizes.check_length(if max == UNLIMITED { dim } else { max }, "a dimension")?;
         }
-        product(dims).map(drop).ok_or_else(|| invalid!("shape {dims:?} has 2^64 elements or more"))
+        Ok(())
     }
 
     #[inline]
@@ -91,7 +100,7 @@ impl Space {
         for &dim in &dims {
             max.push(if flags & 1 != 0 { fields.length(sizes)? } else { dim });
         }
-        if dims.iter().zip(&max).any(|(dim, max)| dim > max) || product(&dims).is_none() {
+        if dims.iter().zip(&max).any(|(dim, max)| dim > max) {
             return Err(corrupt!("shape {dims:?} with maximum {max:?} is impossible"));
         }
         Ok(Self { null: class == 2, dims, max })

@@ -19,6 +19,7 @@ mod selections;
 mod small;
 mod stale;
 mod text;
+mod vast;
 mod windows;
 
 /// Asserts that a call fails with a message that contains every one of the given parts.

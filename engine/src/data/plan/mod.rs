@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::rows;
 use crate::Result;
+use crate::format::dataspace::check_countable;
 use crate::format::{Axis, Dims, Region, Space};
 use crate::selection::Set;
 
@@ -219,6 +220,7 @@ impl Plan {
             Region::Points { rank, coords } => {
                 let points = coords.chunks_exact((*rank).max(1));
                 points.clone().try_for_each(check)?;
+                check_countable(dims, "a selection of points")?;
                 Self::Runs(rows::runs_of_points(points.map(|point| offset_in(dims, point.iter().copied())))?)
             }
             Region::Blocks { rank, corners } => {
@@ -228,7 +230,10 @@ impl Plan {
                     Some(factors) => {
                         Self::Regular(factors.iter().map(|ranges| Line::of_ranges(ranges)).collect())
                     }
-                    None => Self::Runs(rows::runs_of(&set, dims)?),
+                    None => {
+                        check_countable(dims, "an irregular selection")?;
+                        Self::Runs(rows::runs_of(&set, dims)?)
+                    }
                 }
             }
         };

@@ -7,6 +7,7 @@ use super::super::DatasetRef;
 use super::super::plan::Line;
 use super::{Mappings, open, unlimited};
 use crate::Result;
+use crate::format::dataspace::check_countable;
 use crate::format::mapping::Mapping;
 use crate::format::{Axis, Sizes, Space};
 
@@ -47,6 +48,7 @@ impl Extent {
             return Ok(space);
         }
         self.lens.iter().for_each(|(&axis, &len)| space.dims[axis] = len);
+        check_countable(&space.dims, "a virtual dataset")?;
         Space::check_dims(&space.dims, &space.max, Sizes::WIDE).map(|()| space)
     }
 }

@@ -13,6 +13,7 @@ use super::extent::{Extent, Look, available};
 use super::index::{Bounds, Index};
 use super::ranked::{Carried, Ranked, add_run};
 use super::{Mappings, open, unlimited};
+use crate::format::dataspace::check_countable;
 use crate::format::fill::FillValue;
 use crate::format::{Axis, Dims, Region, Space, UNLIMITED};
 use crate::{Result, limits};
@@ -201,6 +202,7 @@ impl Pass<'_> {
         };
         let dataset = host.as_dataset()?;
         let source = Source { dataset, space: dataset.space_at(Look::Onward, self.depth + 1)? };
+        check_countable(&source.space.dims, "the source of a virtual dataset")?;
         let mut selected = Ranked::new(&mapping.source, &source.space.dims)?;
         if let Some(((axis, along), source_axis)) = growing {
             let total = Line::new(along)?.rank(self.dims[axis]).min(available(source_axis, &source.space)?);

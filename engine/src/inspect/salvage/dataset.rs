@@ -110,6 +110,11 @@ impl Reader<'_> {
         let ty = Type::decode(&body(MessageType::DATATYPE)??, sizes).ok().filter(|ty| ty.size > 0)?;
         let space = Space::decode(&body(MessageType::DATASPACE)??, sizes).ok()?;
         let layout = Layout::decode(&body(MessageType::LAYOUT)??, sizes).ok()?;
+        // What is missing is told by the numbers of chunks, or else of elements.
+        let sides = if let Layout::Chunked(chunking) = &layout { &chunking.dims[..] } else { &[] };
+        let cells =
+            |(axis, dim): (usize, &u64)| dim.div_ceil(sides.get(axis).map_or(1, |side| *side.max(&1)));
+        crate::format::dataspace::product(&Vec::from_iter(space.dims.iter().enumerate().map(cells)))?;
         let stages =
             body(MessageType::PIPELINE).map_or(Some(Vec::new()), |body| pipeline::decode(&body?).ok())?;
         let (value, write) = match (body(MessageType::FILL), body(MessageType::OLD_FILL)) {
