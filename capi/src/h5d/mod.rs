@@ -38,7 +38,8 @@ fn create(
     let (stored, extents, given) = (h5t::get(datatype)?, h5s::extents(space)?, access_values(access)?);
     let (name, link) = link.unzip();
     let link = link.map(h5p::link_create).transpose()?;
-    let (creation, access) = (h5p::dataset_create(creation, datatype)?, h5p::dataset_access(access)?);
+    let (creation, access) =
+        (h5p::dataset_create(creation, datatype, &extents)?, h5p::dataset_access(access)?);
     let dataset =
         parent.create_dataset_with(name.zip(link.as_ref()), &stored, &extents, &creation, access)?;
     Ok(location::register_dataset(dataset, given))
@@ -86,7 +87,7 @@ fn H5Dcreate_anon(place: Id, datatype: Id, space: Id, creation: Id, access: Id) 
 }
 
 #[api(Dataset, CantOpenObj)]
-fn H5Dopen2(place: Id, name: Text, access: Id) -> Result<Id> {
+pub(crate) fn H5Dopen2(place: Id, name: Text, access: Id) -> Result<Id> {
     let name = name.name("name")?;
     let dataset = match h5p::dataset_access(access)? {
         None => location::open(place, name, access)?.as_dataset()?,

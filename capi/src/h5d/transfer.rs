@@ -39,7 +39,7 @@ impl Transfer {
         let is_whole = |all: &Dataspace| {
             all.selected() == Selected::Everything
                 && all.ndim() != dataset.ndim()
-                && all.size() == dataset.size()
+                && dataset.element_count().is_ok_and(|count| count == all.size())
         };
         let in_file = in_file.filter(|selected| !is_whole(selected));
         let count = match in_memory.as_ref().or(in_file.as_ref()) {

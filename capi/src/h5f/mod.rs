@@ -24,7 +24,7 @@ const EXCLUSIVE: c_uint = 0x4;
 /// `H5F_ACC_CREAT`.
 pub(crate) const CREATE: c_uint = 0x10;
 /// `H5F_ACC_SWMR_WRITE`.
-const SWMR_WRITE: c_uint = 0x20;
+pub(crate) const SWMR_WRITE: c_uint = 0x20;
 /// `H5F_ACC_SWMR_READ`.
 const SWMR_READ: c_uint = 0x40;
 

@@ -34,7 +34,13 @@ impl H5O_token_t {
 
 #[api(ObjectHeader, CantOpenObj, asynchronous)]
 fn H5Oopen(place: Id, name: Text, access: Id) -> Result<Id> {
-    location::register(location::open(place, name.name("name")?, access)?)
+    let object = location::open(place, name.name("name")?, access)?;
+    if h5p::is_dataset_access(access) && object.loc_type()? == h5glass::LocationType::Dataset {
+        // The first handle to a dataset decides its settings.
+        drop(object);
+        return crate::h5d::H5Dopen2(place, name, access);
+    }
+    location::register(object)
 }
 
 #[api(ObjectHeader, CantOpenObj, asynchronous)]

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use h5glass::Datatype;
+use h5glass::Extents;
 use h5glass::plist::dataset_create::{
     AllocTime, ChunkOpts, ExternalFile, FillTime, FillValue, Layout, VirtualSource,
 };
@@ -68,7 +69,7 @@ accessors! { DatasetValues:
 }
 
 /// The list for a new dataset, once the program's own filters have completed their parameters for it.
-pub(crate) fn dataset_create(id: Id, datatype: Id) -> Result<DatasetCreate> {
+pub(crate) fn dataset_create(id: Id, datatype: Id, extents: &Extents) -> Result<DatasetCreate> {
     let (values, mut object) = (read::<DatasetValues>(id)?, read::<ObjectValues>(id)?);
     if values.layout == Layout::Chunked && h5z::any_needs_the_program(&object.filters)? {
         let copy = Lent(super::H5Pcopy(id)?);
@@ -92,7 +93,9 @@ pub(crate) fn dataset_create(id: Id, datatype: Id) -> Result<DatasetCreate> {
     for ExternalFile { name, offset, size } in &values.external[values.base.external().len()..] {
         builder.external(name, *offset, *size);
     }
-    object.filters.iter().for_each(|filter| _ = builder.raw_filter(filter.clone()));
+    // Programs use one list for all their datasets, and what has no axes cannot be filtered.
+    let applied = object.filters.iter().filter(|filter| extents.is_simple() || !filter.is_optional);
+    applied.for_each(|filter| _ = builder.raw_filter(filter.clone()));
     values.mappings.iter().for_each(|Mapping(source)| _ = builder.virtual_source(source));
     Ok(builder.finish()?)
 }

@@ -12,7 +12,7 @@ use super::cache::H5AC_cache_image_config_t;
 use super::{DriverChoice, H5P_CLS_FILE_ACCESS_ID_g, List, read};
 use crate::abi::Release;
 use crate::c::{Numbered, Opaque, numbered};
-use crate::h5f::{CREATE, WRITE};
+use crate::h5f::{CREATE, SWMR_WRITE, WRITE};
 use crate::h5fd::{Image, ImageCallbacks};
 use crate::h5z;
 use crate::prelude::*;
@@ -125,13 +125,17 @@ pub(crate) fn file_access(id: Id, path: &Path, flags: c_uint) -> Result<FileAcce
     let values = read::<FileAccessValues>(id)?;
     let mut builder = values.builder()?;
     builder.libver_follows_file(low_bound_follows_file(flags));
+    if flags & (CREATE | SWMR_WRITE) == CREATE | SWMR_WRITE {
+        let low = LibraryVersion::from_c(values.low)?.max(LibraryVersion::V110);
+        builder.libver_bounds(low, Numbered::from_c(values.high)?);
+    }
     values.choose_driver(&mut builder, id, path, flags)?;
     Ok(builder.codec_source(h5z::source()).finish()?)
 }
 
 /// Whether a file that is opened with the `H5F_ACC_` flags keeps to the formats that its superblock implies.
 pub(crate) fn low_bound_follows_file(flags: c_uint) -> bool {
-    flags & (WRITE | CREATE) == WRITE && by_release(true, false)
+    flags & SWMR_WRITE != 0 || (flags & (WRITE | CREATE) == WRITE && by_release(true, false))
 }
 
 /// The values that an open file keeps, for `H5Fget_access_plist`. As in libhdf5, an image is not among them.

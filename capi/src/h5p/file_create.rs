@@ -1,6 +1,8 @@
 //! The list for creating a file.
 
-use h5glass::plist::file_create::{FileSpaceStrategy, SharedMessageIndex, SharedMessageType, SizeofInfo};
+use h5glass::plist::file_create::{
+    FileSpaceStrategy, LinkPhaseChange, SharedMessageIndex, SharedMessageType, SizeofInfo,
+};
 use h5glass::plist::{FileCreate, FileCreateBuilder, GroupCreate};
 
 use super::{GroupValues, H5P_CLS_FILE_CREATE_ID_g, List, ObjectValues, read, replace};
@@ -77,11 +79,16 @@ impl FileValues {
 
 pub(crate) fn file_create(id: Id) -> Result<FileCreate> {
     let (mut builder, object) = (read::<FileValues>(id)?.builder()?, read::<ObjectValues>(id)?);
+    let group = read::<GroupValues>(id)?;
     builder
         .obj_track_times(object.tracks_times)
         .attr_creation_order(Numbered::from_c(object.attribute_order)?)
         .attr_phase_change(object.most_compact, object.fewest_dense)
-        .link_creation_order(Numbered::from_c(read::<GroupValues>(id)?.link_order)?);
+        .link_creation_order(Numbered::from_c(group.link_order)?)
+        .link_phase_change(LinkPhaseChange {
+            max_compact: group.most_compact,
+            min_dense: group.fewest_dense,
+        });
     Ok(builder.finish()?)
 }
 

@@ -210,3 +210,8 @@ fn H5Pequal(first: Id, second: Id) -> Result<bool> {
 }
 
 unsupported! { "lists have no encoded form yet": H5Pencode1, H5Pencode2, H5Pdecode }
+
+/// Whether a list that is given for links is also one for a dataset.
+pub(crate) fn is_dataset_access(list: Id) -> bool {
+    check(list, H5P_CLS_DATASET_ACCESS_ID_g).is_ok_and(|list| list.is_some())
+}

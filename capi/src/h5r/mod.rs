@@ -7,7 +7,7 @@ use std::sync::Arc;
 use h5glass::values::{Reference, ReferenceKind};
 use h5glass::{Location, LocationType};
 
-use crate::h5p::{self, H5P_CLS_DATASET_ACCESS_ID_g, H5P_CLS_REFERENCE_ACCESS_ID_g};
+use crate::h5p::{self, H5P_CLS_REFERENCE_ACCESS_ID_g};
 use crate::prelude::*;
 use crate::{h5a, h5s, location};
 
@@ -99,9 +99,7 @@ fn object_type(object: &Location) -> Result<c_int> {
 
 /// `access` takes effect if it is a dataset access list.
 fn register_object(object: Location, access: Id) -> Result<Id> {
-    if object.loc_type()? == LocationType::Dataset
-        && h5p::check(access, H5P_CLS_DATASET_ACCESS_ID_g).is_ok_and(|list| list.is_some())
-    {
+    if object.loc_type()? == LocationType::Dataset && h5p::is_dataset_access(access) {
         let (file, name, values) = (object.file()?, object.name_bytes(), h5p::read(access)?);
         // The first handle to a dataset decides its settings.
         drop(object);

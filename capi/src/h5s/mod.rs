@@ -39,6 +39,14 @@ impl State {
         Self { dataspace, pending: Pending::Nothing, offset: Vec::new(), lacks_shape: false }
     }
 
+    fn check_shape(&self) -> Result<()> {
+        if self.lacks_shape {
+            Err(failure!(Args, BadValue, "the dataspace has not been given a shape"))
+        } else {
+            Ok(())
+        }
+    }
+
     fn settle(&mut self) -> Result<&Dataspace> {
         match &self.pending {
             Pending::Nothing => {}
@@ -92,11 +100,13 @@ fn if_settled<R>(id: Id, look: impl Fn(&State) -> Option<R>) -> Result<Option<R>
 
 /// The dataspace, with its selection moved by its offset.
 pub(crate) fn get(id: Id) -> Result<Dataspace> {
-    if let Some(dataspace) = if_settled(id, |state| state.offset.is_empty().then(|| state.dataspace.clone()))?
-    {
+    if let Some(dataspace) = if_settled(id, |state| {
+        (state.offset.is_empty() && !state.lacks_shape).then(|| state.dataspace.clone())
+    })? {
         return Ok(dataspace);
     }
     with(id, |state| {
+        state.check_shape()?;
         state.settle()?;
         Ok(if state.offset.is_empty() {
             state.dataspace.clone()
@@ -119,10 +129,7 @@ fn of_shape<R>(id: Id, look: impl Fn(&Dataspace) -> R) -> Result<R> {
 
 /// The shape for a new dataset or attribute.
 pub(crate) fn extents(id: Id) -> Result<h5glass::Extents> {
-    briefly(id, |state| match state.lacks_shape {
-        true => Err(failure!(Args, BadValue, "the dataspace has not been given a shape")),
-        false => Ok(state.dataspace.extents()?),
-    })
+    briefly(id, |state| state.check_shape().and_then(|()| Ok(state.dataspace.extents()?)))
 }
 
 pub(crate) fn register(dataspace: Dataspace) -> Id {

@@ -149,9 +149,10 @@ impl Opening {
         Ok(())
     }
 
-    /// `root` is the root of the mounted file.
-    pub fn unmount(root: &Location) -> Result<()> {
-        let child = Self::of(root).filter(|_| root.name_bytes() == b"/");
+    /// `group` is the root of the mounted file, or the group that it hides.
+    pub fn unmount(group: &Location) -> Result<()> {
+        let child = Self::mounted_on(group).map(|child| child.opening.clone());
+        let child = child.or_else(|| Self::of(group).filter(|_| group.name_bytes() == b"/"));
         let host = child.as_ref().and_then(|child| child.host());
         let (host, point) = host.ok_or_else(|| failure!(File, Mount, "nothing is mounted there"))?;
         let _gone =

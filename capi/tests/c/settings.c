@@ -185,4 +185,44 @@ static void transfers(void) {
     CHECK(!(mode & H5D_SELECTION_IO) && !(cause & H5D_SEL_IO_NOT_CONTIGUOUS_OR_CHUNKED_DATASET));
 }
 
-int main(void) { drivers(), files(), page_buffer(), objects(), transfers(); }
+/* The flag alone asks for the format that it needs. */
+static void swmr_by_flag(void) {
+    for (int is_new = 1; is_new >= 0; is_new--) {
+        hid_t file = OK(is_new ? H5Fcreate("swmr.h5", H5F_ACC_TRUNC | H5F_ACC_SWMR_WRITE, H5P_DEFAULT, H5P_DEFAULT)
+                               : H5Fopen("swmr.h5", H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE, H5P_DEFAULT));
+        H5F_libver_t low;
+        unsigned intent;
+        OK(H5Pget_libver_bounds(OK(H5Fget_access_plist(file)), &low, NULL)), OK(H5Fget_intent(file, &intent));
+        CHECK(low == H5F_LIBVER_V110 && intent & H5F_ACC_SWMR_WRITE);
+        OK(H5Fclose(file));
+    }
+    OK(H5Fclose(OK(H5Fcreate("older.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT))));
+    FAILS(H5Fopen("older.h5", H5F_ACC_RDWR | H5F_ACC_SWMR_WRITE, H5P_DEFAULT));
+}
+
+static void lists_for_several_kinds(void) {
+    hid_t creation = OK(H5Pcreate(H5P_FILE_CREATE)), filtered = OK(H5Pcreate(H5P_DATASET_CREATE));
+    OK(H5Pset_link_phase_change(creation, 4, 2)), OK(H5Pset_deflate(filtered, 1));
+    hid_t file = OK(H5Fcreate("kinds.h5", H5F_ACC_TRUNC, creation, H5P_DEFAULT)), scalar = OK(H5Screate(H5S_SCALAR));
+    unsigned most, fewest;
+    OK(H5Pget_link_phase_change(OK(H5Gget_create_plist(OK(H5Gopen2(file, "/", H5P_DEFAULT)))), &most, &fewest));
+    CHECK(most == 4 && fewest == 2);
+
+    int value = 7;
+    hid_t dataset = OK(H5Dcreate2(file, "scalar", H5T_NATIVE_INT, scalar, H5P_DEFAULT, filtered, H5P_DEFAULT));
+    hid_t shapeless = OK(H5Screate(H5S_SIMPLE));
+    OK(H5Dwrite(dataset, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, &value));
+    FAILS(H5Dwrite(dataset, H5T_NATIVE_INT, shapeless, shapeless, H5P_DEFAULT, &value));
+    FAILS(H5Dread(dataset, H5T_NATIVE_INT, H5S_ALL, shapeless, H5P_DEFAULT, &value));
+    OK(H5Pset_chunk(filtered, 1, (hsize_t[]){2}));
+    hid_t four = OK(H5Screate_simple(1, (hsize_t[]){4}, NULL)), access = OK(H5Pcreate(H5P_DATASET_ACCESS));
+    OK(H5Dclose(OK(H5Dcreate2(file, "chunked", H5T_NATIVE_INT, four, H5P_DEFAULT, filtered, H5P_DEFAULT))));
+    size_t bytes;
+    OK(H5Pset_chunk_cache(access, 11, 12345, 0.5));
+    OK(H5Pget_chunk_cache(OK(H5Dget_access_plist(OK(H5Oopen(file, "chunked", access)))), NULL, &bytes, NULL));
+    CHECK(bytes == 12345);
+    OK(H5Premove_filter(filtered, H5Z_FILTER_ALL)), OK(H5Pset_layout(filtered, H5D_CONTIGUOUS)), OK(H5Pset_fletcher32(filtered));
+    FAILS(H5Dcreate_anon(file, H5T_NATIVE_INT, scalar, filtered, H5P_DEFAULT));
+}
+
+int main(void) { drivers(), files(), page_buffer(), objects(), transfers(), swmr_by_flag(), lists_for_several_kinds(); }

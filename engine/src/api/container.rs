@@ -77,7 +77,7 @@ impl Container {
 
     /// The number of axes.
     pub fn ndim(&self) -> usize {
-        self.checked_space().map_or(0, |space| space.dims.len())
+        self.call("space", || self.with_agreed_space(|space| Ok(space.dims.len()))).unwrap_or(0)
     }
 
     /// The product of [`shape`](Self::shape). As in hdf5-metno that is 1 for a null dataspace, whose
@@ -86,12 +86,16 @@ impl Container {
         self.shape().into_iter().fold(1, usize::saturating_mul)
     }
 
-    /// How many elements there are now.
+    /// How many elements an [untyped transfer](crate::Reader::read_untyped) of everything has.
     pub fn element_count(&self) -> Result<usize> {
-        let count = |space: &Space| Ok(index(space.count()));
+        self.call("space", || self.with_agreed_space(|space| Ok(index(space.count()))))
+    }
+
+    #[inline]
+    pub(super) fn with_agreed_space<R>(&self, read: impl FnOnce(&Space) -> Result<R>) -> Result<R> {
         match &self.site().role {
-            Role::Attribute(attribute) => count(&attribute.space),
-            _ => self.call("space", || self.node().dataset()?.with_space(|_| None, count)),
+            Role::Attribute(attribute) => read(&attribute.space),
+            _ => self.node().dataset()?.with_agreed_space(read),
         }
     }
 
@@ -116,7 +120,7 @@ impl Container {
     fn current_space(&self) -> Result<Space> {
         match &self.site().role {
             Role::Attribute(attribute) => Ok(attribute.space.clone()),
-            _ => self.node().dataset()?.space(),
+            _ => self.node().dataset()?.tell_space(),
         }
     }
 
@@ -161,7 +165,7 @@ impl Container {
     }
 
     #[inline]
-    fn want_in(
+    pub(super) fn want_in(
         &self,
         space: &Space,
         selection: Option<&Selection>,

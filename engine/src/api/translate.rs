@@ -153,6 +153,10 @@ pub(super) fn file_spec(list: &file_create::Settings) -> FileSpec {
         root: GroupSpec {
             header: header_spec(list.obj_track_times, list.attr_creation_order, list.attr_phase_change),
             link_order: link_order_in(list.link_creation_order),
+            info: GroupInfo {
+                phase: phase(list.link_phase_change.max_compact, list.link_phase_change.min_dense),
+                ..GroupInfo::default()
+            },
             ..GroupSpec::default()
         },
     }
@@ -186,6 +190,7 @@ pub(super) fn file_settings(spec: &FileSpec) -> file_create::Settings {
         attr_phase_change: root.attr_phase_change,
         attr_creation_order: root.attr_creation_order,
         link_creation_order: root.link_creation_order,
+        link_phase_change: root.link_phase_change,
         file_space_page_size: page_len,
         file_space_strategy: match strategy {
             Strategy::Blocks => FileSpaceStrategy::PageAggregation,

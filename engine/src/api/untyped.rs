@@ -42,7 +42,7 @@ impl Container {
             (_, Role::Attribute(_)) => {
                 return Err(rejected!("an attribute is read and written whole, not by slices"));
             }
-            (None, _) => return self.want(None, None, out),
+            (None, _) => return self.with_agreed_space(|space| self.want_in(space, None, None, out)),
             (Some(selected), _) => {
                 let region = selected.pinned_region();
                 (region.count(&[]), region)
@@ -60,7 +60,8 @@ impl Reader<'_> {
     /// Reads as C's `H5Dread` does: the elements that `in_file` selects go, in order and converted to `datatype`,
     /// to those that `in_memory` selects from the array at `buffer`.
     ///
-    /// Without `in_file` everything is read. Without `in_memory` the elements lie end to end.
+    /// Without `in_file` everything is read. Of a virtual dataset, whose sources may grow at any time, that is the shape
+    /// that the program last asked for or set. Without `in_memory` the elements lie end to end.
     ///
     /// Elements have C's layout. Strings and sequences of variable length come from `malloc`, and a revised reference
     /// starts with an `Option<Box<`[`Reference`](crate::values::Reference)`>>`; all are the caller's to free. What

@@ -101,6 +101,7 @@ pub(crate) struct Dataset {
     pub fill: Fill,
     pub stages: Vec<Stage>,
     pub access: Access,
+    pub is_external: bool,
     pub(super) uses_heap: bool,
     /// How overwrites reach the file: addresses must change together with what they point to.
     pub(super) overwrite: Overwrite,
@@ -216,6 +217,7 @@ impl Dataset {
         }
         super::probes::trace_dataset(scope, &ty, &state, &stages);
         Ok(Self {
+            is_external: matches!(state.storage, Storage::External(_)),
             uses_heap: ty.uses_heap(),
             overwrite: if ty.has_addresses() { Overwrite::AtCommit } else { Overwrite::InPlace },
             ty,
@@ -346,6 +348,23 @@ impl DatasetRef<'_> {
         self.space_at(Look::Onward, 0)
     }
 
+    /// The shape, for a program that may size its buffers by it.
+    pub fn tell_space(self) -> Result<Space> {
+        let space = self.space()?;
+        self.mappings().inspect(|(mappings, _)| *mappings.agreed.lock() = Some(space.clone()));
+        Ok(space)
+    }
+
+    /// Lends the shape that the program last gave or [was told](Self::tell_space). Sources may have grown since.
+    #[inline]
+    pub fn with_agreed_space<R>(self, read: impl FnOnce(&Space) -> Result<R>) -> Result<R> {
+        let state = self.state.read();
+        let Storage::Virtual(mappings) = &state.storage else { return read(&state.space) };
+        let agreed = mappings.agreed.lock().clone();
+        drop(state);
+        read(&agreed.map_or_else(|| self.tell_space(), Ok)?)
+    }
+
     /// Lends the present shape, or one in which a selection takes the same. `end_of` gives the selection's end along
     /// an axis, if it states one.
     #[inline]
@@ -415,6 +434,13 @@ impl DatasetRef<'_> {
                 Storage::Compact(_) | Storage::Contiguous(_) => {
                     return Err(failure!(Args, BadRange, "only a chunked dataset can be resized"));
                 }
+                Storage::Virtual(mappings) => {
+                    mappings.check_shape(dims)?;
+                    *mappings.agreed.lock() = Some(Space { dims: dims.into(), ..state.space.clone() });
+                    if dims.iter().eq(&state.space.dims) {
+                        return Ok(());
+                    }
+                }
                 _ if dims.iter().eq(&state.space.dims) => return Ok(()),
                 Storage::Chunked(chunks) => {
                     if !state.resized {
@@ -432,7 +458,6 @@ impl DatasetRef<'_> {
                         ));
                     }
                 }
-                Storage::Virtual(mappings) => mappings.check_shape(dims)?,
             }
             state.space.dims.copy_from_slice(dims);
             state.resized = true;
@@ -450,6 +475,10 @@ impl DatasetRef<'_> {
         match &mut state.storage {
             Storage::Contiguous(address) if early => self.allocate_contiguous(address, &state.space, true),
             Storage::Chunked(chunks) => chunks.finish_creation(self, &state.space, early),
+            Storage::Virtual(mappings) => {
+                *mappings.agreed.lock() = Some(state.space.clone());
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -475,7 +504,11 @@ impl DatasetRef<'_> {
         let mut state = self.state.write();
         self.scope.forget_owned()?;
         let hold = self.scope.read()?;
-        *state = State::load(&Header::open(self.scope)?, &self.ty, &self.stages, &self.access)?;
+        let loaded = State::load(&Header::open(self.scope)?, &self.ty, &self.stages, &self.access)?;
+        if let (Storage::Virtual(old), Storage::Virtual(new)) = (&state.storage, &loaded.storage) {
+            *new.agreed.lock() = old.agreed.lock().clone();
+        }
+        *state = loaded;
         drop((hold, state));
         self.mappings().map_or(Ok(()), |(mappings, _)| mappings.refresh_sources(self, depth))
     }

@@ -117,6 +117,13 @@ impl OpenFile {
             if is_source {
                 slot.stay = Some(Stay::AsSource);
             }
+            // Its elements would come from other files than this handle asks for.
+            if let Some(open) =
+                slot.dataset.as_ref().filter(|it| it.is_external && !access.external_prefix.is_empty())
+                && open.access.external_prefix != access.external_prefix
+            {
+                return Err(invalid!("the dataset is already open with another prefix for external files"));
+            }
             return Ok(slot.handle(self, address, None, lease));
         }
         drop(objects);

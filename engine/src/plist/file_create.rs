@@ -1,6 +1,7 @@
 //! What is fixed when a file is created.
 
 pub use super::common::{AttrCreationOrder, AttrPhaseChange, LinkCreationOrder};
+pub use super::group_create::LinkPhaseChange;
 use crate::{Error, Result};
 
 /// The width of a file's addresses or lengths.
@@ -148,6 +149,9 @@ property_list! {
         /// Whether the root group keeps the order in which its links are made.
         link_creation_order / get_link_creation_order: LinkCreationOrder = LinkCreationOrder::Untracked,
             |link_creation_order: LinkCreationOrder| link_creation_order;
+        /// When the root group's links leave and return to its header.
+        link_phase_change / get_link_phase_change: LinkPhaseChange = LinkPhaseChange::default(),
+            |link_phase_change: LinkPhaseChange| link_phase_change;
         /// The page size of a paged file, from 512 bytes to 1 GiB. The default is 4,096.
         file_space_page_size / get_file_space_page_size: u64 = 4096, |fsp_size: u64| fsp_size;
         /// How space is found and reused.
@@ -172,6 +176,7 @@ impl Settings {
             require!((1..32768).contains(&k), "a B-tree's K is from 1 to 32767, not {k}");
         }
         self.check_sharing()?;
+        self.link_phase_change.check()?;
         self.attr_phase_change.check()
     }
 

@@ -37,6 +37,8 @@ pub(super) struct Mappings {
     /// Made at the first transfer.
     index: OnceLock<Option<Index>>,
     extent: Mutex<Option<Arc<Extent>>>,
+    /// The shape that the program last gave or was given, and so the one that its buffers have.
+    pub agreed: Mutex<Option<Space>>,
 }
 
 /// The names of a source's file and dataset.
@@ -128,6 +130,7 @@ impl Mappings {
             stored,
             index: OnceLock::new(),
             extent: Mutex::default(),
+            agreed: Mutex::default(),
         })
     }
 
