@@ -18,9 +18,9 @@ fn check(set: Id) -> Result<()> {
     if set == Id::DEFAULT { Ok(()) } else { ids::get::<EventSet>(set).map(drop) }
 }
 
-/// The body of each `_async` function.
-pub(crate) fn at_once<T>(set: Id, operation: impl FnOnce() -> Result<T>) -> Result<T> {
-    check(set).and_then(|()| operation())
+/// The body of each `_async` function. libhdf5 looks at the set only to add to it, and its Fortran library passes -1.
+pub(crate) fn at_once<T>(_set: Id, operation: impl FnOnce() -> Result<T>) -> Result<T> {
+    operation()
 }
 
 #[api(EventSet, CantCreate)]

@@ -11,7 +11,9 @@ use h5glass::{Dataset, Group};
 
 pub(crate) use self::transform::Transform;
 use crate::guard::FileAddress;
+use crate::h5f::WRITE;
 use crate::h5p::{self, DatasetAccessValues};
+use crate::location::Opening;
 use crate::location::{self, OpenDataset};
 use crate::prelude::*;
 use crate::{h5s, h5t};
@@ -116,7 +118,15 @@ fn H5Dclose(id: Id) -> Result<()> {
 
 #[api(Dataset, CantGet, asynchronous)]
 fn H5Dget_space(id: Id) -> Result<Id> {
-    Ok(h5s::register(get(id)?.space()?))
+    let dataset = get(id)?;
+    let space = dataset.space()?;
+    // As in libhdf5, a writable file keeps the shape for later programs that read everything without asking.
+    let may_change =
+        |opening: Arc<Opening>| opening.flags & WRITE != 0 && !opening.access.driver.is_parallel();
+    if dataset.is_virtual() && Opening::of(&dataset).is_some_and(may_change) {
+        dataset.resize(space.shape())?;
+    }
+    Ok(h5s::register(space))
 }
 
 #[api(Dataset, CantGet)]

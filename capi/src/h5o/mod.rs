@@ -137,10 +137,10 @@ pub(crate) fn H5Oget_comment_by_name(
     access: Id,
 ) -> Result<isize> {
     let text = location::open(place, name.name("name")?, access)?.comment_bytes()?.unwrap_or_default();
-    // h5dump leaves the NUL out of the room that it gives, and libhdf5 fills all of that.
-    if text.len() == room {
-        comment.set(room, text);
-        return Ok(room as isize);
+    // h5dump and the Fortran library leave the NUL out of the room that they give, and libhdf5 fills all of that.
+    if text.len() >= room {
+        comment.set(room, text[..room].iter().copied());
+        return Ok(text.len() as isize);
     }
     Ok(comment.set_text(room, &text))
 }

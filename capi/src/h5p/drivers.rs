@@ -319,7 +319,9 @@ fn H5Pget_fapl_multi(
         FLAVORS,
         (0..).map(|flavor| own(flavor).and_then(|_| plain_member().ok()).unwrap_or(Id::INVALID)),
     );
-    names.set(FLAVORS, (0..).map(|flavor| own(flavor).and_then(name).unwrap_or_default()));
+    // libhdf5's Fortran library takes each to be a string.
+    let files = layout.map(|file| multi.files.get(usize::from(file)));
+    names.set(FLAVORS, files.into_iter().map(|file| file.and_then(name).unwrap_or_default()));
     starts.set(FLAVORS, (0..).map(|flavor| own(flavor).map_or(u64::MAX, |file| file.addr)));
     relax.set(multi.relax);
     Ok(())

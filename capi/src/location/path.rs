@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use h5glass::vfd::Url;
-use h5glass::{Group, LinkTarget, Location, LocationInfo};
+use h5glass::{Group, IdType, LinkTarget, Location, LocationInfo};
 
 use super::{Opening, get};
 use crate::error::called;
@@ -40,7 +40,8 @@ impl Walk {
     }
 
     fn start(from: Location, path: &[u8]) -> Result<Location> {
-        if !path.starts_with(b"/") {
+        // The id of a mounted file stands for the root of all.
+        if !path.starts_with(b"/") && from.id_type() != IdType::H5I_FILE {
             return Ok(from);
         }
         let hosts =

@@ -41,6 +41,15 @@ static void growing_source(void) {
     CHECK(read_all(view) == 3);
     OK(H5Dwrite(view, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, (int[ROOM]){1, 2, 3}));
     CHECK(read_all(source) == 7);
+
+    int values[ROOM] = {[ROOM - 1] = UNTOUCHED};
+    OK(H5Dset_extent(view, (hsize_t[]){ROOM}));
+    OK(H5Dread(view, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    CHECK(values[6] == 7 && values[ROOM - 1] == 0);
+    grow(source, 5);
+    OK(H5Dget_space(view)), OK(H5Dclose(view));
+    grow(source, 6);
+    CHECK(read_all(OK(H5Dopen2(file, "view", H5P_DEFAULT))) == 5);
 }
 
 static void two_prefixes(void) {
@@ -61,6 +70,7 @@ static void unmounting_at_an_open_group(void) {
     OK(H5Gcreate2(guest, "inner", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     OK(H5Fmount(point, ".", guest, H5P_DEFAULT));
     CHECK(H5Lexists(host, "point/inner", H5P_DEFAULT) > 0);
+    CHECK(H5Lexists(guest, "point", H5P_DEFAULT) > 0);
     OK(H5Funmount(point, "."));
     CHECK(H5Lexists(host, "point/inner", H5P_DEFAULT) == 0);
 }

@@ -217,6 +217,11 @@ impl Dataset {
         self.layout() == Layout::Chunked
     }
 
+    /// Whether the layout is virtual.
+    pub fn is_virtual(&self) -> bool {
+        self.node().dataset().is_ok_and(|dataset| dataset.is_virtual())
+    }
+
     /// The shape of a chunk, if the layout is chunked.
     pub fn chunk(&self) -> Option<Vec<Ix>> {
         let LayoutSpec::Chunked { dims, .. } = self.node().dataset().ok()?.layout() else { return None };

@@ -61,7 +61,7 @@ impl Reader<'_> {
     /// to those that `in_memory` selects from the array at `buffer`.
     ///
     /// Without `in_file` everything is read. Of a virtual dataset, whose sources may grow at any time, that is the shape
-    /// that the program last asked for or set. Without `in_memory` the elements lie end to end.
+    /// that the program last asked for or set, or else the stored one. Without `in_memory` the elements lie end to end.
     ///
     /// Elements have C's layout. Strings and sequences of variable length come from `malloc`, and a revised reference
     /// starts with an `Option<Box<`[`Reference`](crate::values::Reference)`>>`; all are the caller's to free. What

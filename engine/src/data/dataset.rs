@@ -263,6 +263,11 @@ impl Dataset {
         self.state.read().layout()
     }
 
+    /// Quicker than asking for the [`layout`](Self::layout), which copies the mappings.
+    pub fn is_virtual(&self) -> bool {
+        matches!(self.state.read().storage, Storage::Virtual(_))
+    }
+
     /// Hands cached elements and the current shape to the store.
     pub fn flush(&self, scope: Scope) -> Result<()> {
         if !self.is_dirty() {
@@ -355,14 +360,13 @@ impl DatasetRef<'_> {
         Ok(space)
     }
 
-    /// Lends the shape that the program last gave or [was told](Self::tell_space). Sources may have grown since.
+    /// Lends the shape that the program last set or [was told](Self::tell_space), or else the stored one.
     #[inline]
     pub fn with_agreed_space<R>(self, read: impl FnOnce(&Space) -> Result<R>) -> Result<R> {
         let state = self.state.read();
         let Storage::Virtual(mappings) = &state.storage else { return read(&state.space) };
         let agreed = mappings.agreed.lock().clone();
-        drop(state);
-        read(&agreed.map_or_else(|| self.tell_space(), Ok)?)
+        read(agreed.as_ref().unwrap_or(&state.space))
     }
 
     /// Lends the present shape, or one in which a selection takes the same. `end_of` gives the selection's end along
@@ -436,7 +440,7 @@ impl DatasetRef<'_> {
                 }
                 Storage::Virtual(mappings) => {
                     mappings.check_shape(dims)?;
-                    *mappings.agreed.lock() = Some(Space { dims: dims.into(), ..state.space.clone() });
+                    *mappings.agreed.lock() = None;
                     if dims.iter().eq(&state.space.dims) {
                         return Ok(());
                     }
@@ -475,10 +479,6 @@ impl DatasetRef<'_> {
         match &mut state.storage {
             Storage::Contiguous(address) if early => self.allocate_contiguous(address, &state.space, true),
             Storage::Chunked(chunks) => chunks.finish_creation(self, &state.space, early),
-            Storage::Virtual(mappings) => {
-                *mappings.agreed.lock() = Some(state.space.clone());
-                Ok(())
-            }
             _ => Ok(()),
         }
     }
@@ -506,7 +506,7 @@ impl DatasetRef<'_> {
         let hold = self.scope.read()?;
         let loaded = State::load(&Header::open(self.scope)?, &self.ty, &self.stages, &self.access)?;
         if let (Storage::Virtual(old), Storage::Virtual(new)) = (&state.storage, &loaded.storage) {
-            *new.agreed.lock() = old.agreed.lock().clone();
+            *new.agreed.lock() = Some(old.agreed.lock().clone().unwrap_or_else(|| state.space.clone()));
         }
         *state = loaded;
         drop((hold, state));

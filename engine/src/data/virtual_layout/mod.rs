@@ -37,7 +37,7 @@ pub(super) struct Mappings {
     /// Made at the first transfer.
     index: OnceLock<Option<Index>>,
     extent: Mutex<Option<Arc<Extent>>>,
-    /// The shape that the program last gave or was given, and so the one that its buffers have.
+    /// The shape that the program was told, and so the one that its buffers have, unless that is the stored one.
     pub agreed: Mutex<Option<Space>>,
 }
 

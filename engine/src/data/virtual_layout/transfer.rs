@@ -60,8 +60,14 @@ impl Mappings {
     ) -> Result<()> {
         // Returns the runs in memory that no source has.
         let pass = |extent: &Extent, direction| {
-            let space = extent.applied_to(stored.clone())?;
-            let Some(plan) = planner(&space)? else { return Ok((Vec::new(), Look::Remembered)) };
+            let mut space = extent.applied_to(stored.clone())?;
+            let plan = planner(&space).or_else(|error| {
+                // What the program takes to be there, and no source has, reads as the fill value.
+                let agreed = self.agreed.lock().clone().unwrap_or_else(|| stored.clone());
+                space.dims.iter_mut().zip(agreed.dims).for_each(|(dim, least)| *dim = least.max(*dim));
+                planner(&space).map_err(|_| error)
+            });
+            let Some(plan) = plan? else { return Ok((Vec::new(), Look::Remembered)) };
             let (dims, mapped, doubt) = (&space.dims, Vec::new(), Look::Remembered);
             let mut pass = Pass { mappings: self, dataset, extent, dims, direction, depth, mapped, doubt };
             pass.run(&plan)?;
