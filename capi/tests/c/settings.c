@@ -203,7 +203,9 @@ static void swmr_by_flag(void) {
 static void lists_for_several_kinds(void) {
     hid_t creation = OK(H5Pcreate(H5P_FILE_CREATE)), filtered = OK(H5Pcreate(H5P_DATASET_CREATE));
     OK(H5Pset_link_phase_change(creation, 4, 2)), OK(H5Pset_deflate(filtered, 1));
-    hid_t file = OK(H5Fcreate("kinds.h5", H5F_ACC_TRUNC, creation, H5P_DEFAULT)), scalar = OK(H5Screate(H5S_SCALAR));
+    hid_t cached = OK(H5Pcreate(H5P_FILE_ACCESS));
+    OK(H5Pset_cache(cached, 0, 13, 1 << 16, 0.5));
+    hid_t file = OK(H5Fcreate("kinds.h5", H5F_ACC_TRUNC, creation, cached)), scalar = OK(H5Screate(H5S_SCALAR));
     unsigned most, fewest;
     OK(H5Pget_link_phase_change(OK(H5Gget_create_plist(OK(H5Gopen2(file, "/", H5P_DEFAULT)))), &most, &fewest));
     CHECK(most == 4 && fewest == 2);
@@ -217,10 +219,10 @@ static void lists_for_several_kinds(void) {
     OK(H5Pset_chunk(filtered, 1, (hsize_t[]){2}));
     hid_t four = OK(H5Screate_simple(1, (hsize_t[]){4}, NULL)), access = OK(H5Pcreate(H5P_DATASET_ACCESS));
     OK(H5Dclose(OK(H5Dcreate2(file, "chunked", H5T_NATIVE_INT, four, H5P_DEFAULT, filtered, H5P_DEFAULT))));
-    size_t bytes;
-    OK(H5Pset_chunk_cache(access, 11, 12345, 0.5));
-    OK(H5Pget_chunk_cache(OK(H5Dget_access_plist(OK(H5Oopen(file, "chunked", access)))), NULL, &bytes, NULL));
-    CHECK(bytes == 12345);
+    size_t slots, bytes;
+    OK(H5Pset_chunk_cache(access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, 12345, 0.5));
+    OK(H5Pget_chunk_cache(OK(H5Dget_access_plist(OK(H5Oopen(file, "chunked", access)))), &slots, &bytes, NULL));
+    CHECK(slots == 13 && bytes == 12345);
     OK(H5Premove_filter(filtered, H5Z_FILTER_ALL)), OK(H5Pset_layout(filtered, H5D_CONTIGUOUS)), OK(H5Pset_fletcher32(filtered));
     FAILS(H5Dcreate_anon(file, H5T_NATIVE_INT, scalar, filtered, H5P_DEFAULT));
 }

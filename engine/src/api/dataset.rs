@@ -169,7 +169,12 @@ impl Dataset {
             Role::Dataset { access: Some(list), .. } => list.settings().clone(),
             _ => Default::default(),
         };
-        list.chunk_cache.get_or_insert(self.site().session().access.chunk_cache);
+        let of_file = self.site().session().access.chunk_cache;
+        let own = list.chunk_cache.get_or_insert(of_file);
+        // These values stand for the file's.
+        own.nslots = if own.nslots == usize::MAX { of_file.nslots } else { own.nslots };
+        own.nbytes = if own.nbytes == usize::MAX { of_file.nbytes } else { own.nbytes };
+        own.w0 = if own.w0 < 0.0 { of_file.w0 } else { own.w0 };
         Ok(DatasetAccess::from_settings(list))
     }
 
