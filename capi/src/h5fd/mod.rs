@@ -105,6 +105,10 @@ fn H5FDdriver_query(driver: Id, features: Out<std::ffi::c_ulong>) -> Result<()> 
     const TAKES_IMAGES: std::ffi::c_ulong = 0xc00;
     const HAS_DESCRIPTOR_AND_SWMR: std::ffi::c_ulong = 0x80 | 0x1000;
     const MAKES_PLAIN_FILES: std::ffi::c_ulong = 0x8000;
+    const OF_MPI: std::ffi::c_ulong = 0x1 | 0x10 | 0x100;
+    if driver == H5FD_MPIO_id_g {
+        return features.give(OF_MPI | MAKES_PLAIN_FILES);
+    }
     features.give(match built_in(driver)? {
         Some(_) if driver == H5FD_ROS3_id_g => GATHERS,
         Some(FileDriver::Sec2 | FileDriver::Log) => GATHERS | HAS_DESCRIPTOR_AND_SWMR | MAKES_PLAIN_FILES,
