@@ -224,8 +224,11 @@ pub(crate) fn rewrite_dense(
     })
 }
 
-/// Turns a message that lacks so many bytes into its attribute's name, and more.
-pub(crate) type Describe<More> = fn(&Header, MessageRef, u64) -> Result<(Vec<u8>, More)>;
+/// An attribute's name, and more.
+type Described<More> = (Vec<u8>, More);
+
+/// Turns a message that lacks so many bytes into what a listing tells.
+pub(crate) type Describe<More> = fn(&Header, MessageRef, u64) -> Result<Described<More>>;
 
 /// It decodes nothing else.
 pub(crate) fn name_of(header: &Header, message: MessageRef, _unread: u64) -> Result<(Vec<u8>, ())> {
@@ -266,7 +269,7 @@ pub(crate) fn sorted<More>(
     header: &Header,
     sorting: Sorting,
     describe: Describe<More>,
-) -> Result<Vec<(Vec<u8>, More)>> {
+) -> Result<Vec<Described<More>>> {
     let mut listed = list_by(header, describe)?;
     match sorting {
         Sorting { by_creation: true, .. } => listed.sort_by_key(|attribute| attribute.order),
@@ -285,7 +288,7 @@ pub(crate) fn at<More>(
     sorting: Sorting,
     (position, spent): (u64, u64),
     describe: Describe<More>,
-) -> Result<Option<((Vec<u8>, More), u64)>> {
+) -> Result<Option<(Described<More>, u64)>> {
     sorting.one_of(TABLE, header, position, spent, |message, unread| describe(header, message, unread))
 }
 
