@@ -139,7 +139,12 @@ fn join<const WIDTH: usize>((input, pitch): (&[u8], usize), size: usize, out: &m
                 std::array::from_fn(|at| &input[(plane + at) * pitch + tile.start..].as_chunks().0[..pieces]);
             for (piece, elements) in (0..pieces).zip(out[tile.start * size..].chunks_exact_mut(LANES * size))
             {
-                let rows = riffled(planes.map(|plane| plane[piece]), WIDTH.ilog2());
+                // Unlike `map`, a loop is sure to be inlined.
+                let mut rows = [[0; LANES]; WIDTH];
+                for (row, plane) in rows.iter_mut().zip(&planes) {
+                    *row = plane[piece];
+                }
+                let rows = riffled(rows, WIDTH.ilog2());
                 if size == WIDTH {
                     elements.write_copy_of_slice(rows.as_flattened());
                 } else {

@@ -60,25 +60,44 @@ pub(super) fn line(
 /// The "second extension": each code numbers a pair of small samples, diagonal by diagonal. In a block of
 /// odd length the first pair has only its second sample.
 fn read_pairs(reader: &mut BitReader<'_>, block: &mut [u32]) {
-    for pair in block.rchunks_mut(2).rev() {
+    let mut read_pair = || {
         let (mut second, mut sum) = (reader.read_unary(), 0);
         while second > sum {
             sum += 1;
             second -= sum;
         }
-        let len = pair.len();
-        pair.copy_from_slice(&[sum - second, second][2 - len..]);
-    }
+        [sum - second, second]
+    };
+    let (odd, pairs) = block.as_rchunks_mut();
+    odd.iter_mut().for_each(|sample| *sample = read_pair()[1]);
+    pairs.iter_mut().for_each(|pair| *pair = read_pair());
+}
+
+/// Codes alternate down and up while both are possible.
+#[inline]
+fn near(previous: u32, code: u32) -> u32 {
+    previous.wrapping_add(code >> 1 ^ (code & 1).wrapping_neg())
 }
 
 fn undo_prediction(samples: &mut [u32], max: u32) {
+    const GROUP: usize = 16;
     let Some((&mut mut previous, rest)) = samples.split_first_mut() else { return };
-    for sample in rest {
-        let (code, room) = (*sample, previous.min(max - previous));
-        // Codes alternate down and up while both are possible, and then go the only way that is left.
-        let near = previous.wrapping_add(code >> 1 ^ (code & 1).wrapping_neg());
-        let far = std::hint::select_unpredictable(room == previous, code, max - code);
-        previous = std::hint::select_unpredictable(code <= 2 * room, near, far);
-        *sample = previous;
+    for group in rest.chunks_mut(GROUP) {
+        // Where a group cannot reach either end of the range, no sample waits for more than one addition.
+        let reach = group.iter().map(|&code| u64::from(code)).sum::<u64>();
+        if reach <= previous.min(max - previous).into() {
+            for sample in group {
+                previous = near(previous, *sample);
+                *sample = previous;
+            }
+            continue;
+        }
+        for sample in group {
+            let (code, room) = (*sample, previous.min(max - previous));
+            // Otherwise they go the only way that is left.
+            let far = std::hint::select_unpredictable(room == previous, code, max - code);
+            previous = std::hint::select_unpredictable(code <= 2 * room, near(previous, code), far);
+            *sample = previous;
+        }
     }
 }
