@@ -62,9 +62,10 @@ impl Mappings {
         let pass = |extent: &Extent, direction| {
             let mut space = extent.applied_to(stored.clone())?;
             let plan = planner(&space).or_else(|error| {
-                // What the program takes to be there, and no source has, reads as the fill value.
-                let agreed = self.agreed.lock().clone().unwrap_or_else(|| stored.clone());
-                space.dims.iter_mut().zip(agreed.dims).for_each(|(dim, least)| *dim = least.max(*dim));
+                // A program that goes by the stored shape gets the fill value where that reaches beyond the sources.
+                if self.agreed.lock().is_none() {
+                    space.dims.iter_mut().zip(&stored.dims).for_each(|(dim, least)| *dim = *least.max(dim));
+                }
                 planner(&space).map_err(|_| error)
             });
             let Some(plan) = plan? else { return Ok((Vec::new(), Look::Remembered)) };
