@@ -3,7 +3,6 @@ program field
   use hdf5
   implicit none
   type(h5o_info_t), target :: info
-  character(len=6) :: comment
   integer(hsize_t), parameter :: inner(2) = [4, 3], outer(2) = [6, 5], corner(2) = [1, 1]
   integer(hid_t) :: file, list, stored, in_memory, dataset
   integer :: status, i
@@ -21,9 +20,6 @@ program field
   call h5dcreate_f(file, "u", H5T_IEEE_F32BE, stored, dataset, status, list); call check()
   call h5dwrite_f(dataset, H5T_NATIVE_DOUBLE, cells, outer, status, in_memory); call check()
   call h5dclose_f(dataset, status); call check()
-  call h5oset_comment_f(file, "longer than its room", status); call check()
-  call h5oget_comment_f(file, comment, status); call check()
-  if (comment /= "longer") error stop "the comment differs"
   call h5fclose_f(file, status); call check()
 
   call h5fopen_f("field.h5", H5F_ACC_RDONLY_F, file, status); call check()

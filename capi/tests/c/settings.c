@@ -227,4 +227,17 @@ static void lists_for_several_kinds(void) {
     FAILS(H5Dcreate_anon(file, H5T_NATIVE_INT, scalar, filtered, H5P_DEFAULT));
 }
 
-int main(void) { drivers(), files(), page_buffer(), objects(), transfers(), swmr_by_flag(), lists_for_several_kinds(); }
+/* The Fortran library counts on both. */
+static void texts(void) {
+    hid_t file = OK(H5Fcreate("texts.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)), access = OK(H5Pcreate(H5P_FILE_ACCESS));
+    char comment[] = "-------", *names[H5FD_MEM_NTYPES];
+    OK(H5Oset_comment(file, "longer than its room"));
+    CHECK(H5Oget_comment(file, comment, 6) == 20 && !strcmp(comment, "longer-"));
+    OK(H5Pset_fapl_multi(access, NULL, NULL, NULL, NULL, 1)), OK(H5Pget_fapl_multi(access, NULL, NULL, names, NULL, NULL));
+    for (int flavor = 0; flavor < H5FD_MEM_NTYPES; flavor++) {
+        CHECK(names[flavor]);
+        free(names[flavor]);
+    }
+}
+
+int main(void) { drivers(), files(), page_buffer(), objects(), transfers(), swmr_by_flag(), lists_for_several_kinds(), texts(); }

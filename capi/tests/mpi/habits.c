@@ -9,6 +9,9 @@ static hid_t access_list(void) {
     MPI_Info_create(&info);
     MPI_Info_set(info, "striping_unit", "65536");
     OK(H5Pset_fapl_mpio(list, MPI_COMM_WORLD, info));
+    unsigned long features;
+    OK(H5FDdriver_query(H5Pget_driver(list), &features));
+    CHECK(features & H5FD_FEAT_HAS_MPI);
     MPI_Info_free(&info);
     OK(H5Pset_all_coll_metadata_ops(list, true));
     OK(H5Pset_coll_metadata_write(list, true));
