@@ -11,7 +11,6 @@ use h5glass::{Dataset, Group};
 
 pub(crate) use self::transform::Transform;
 use crate::guard::FileAddress;
-use crate::h5f::WRITE;
 use crate::h5p::{self, DatasetAccessValues};
 use crate::location::Opening;
 use crate::location::{self, OpenDataset};
@@ -119,11 +118,13 @@ fn H5Dclose(id: Id) -> Result<()> {
 #[api(Dataset, CantGet, asynchronous)]
 fn H5Dget_space(id: Id) -> Result<Id> {
     let dataset = get(id)?;
+    let count_before = dataset.is_virtual().then(|| dataset.element_count()).transpose()?;
     let space = dataset.space()?;
     // As in libhdf5, a writable file keeps the shape for later programs that read everything without asking.
-    let may_change =
-        |opening: Arc<Opening>| opening.flags & WRITE != 0 && !opening.access.driver.is_parallel();
-    if dataset.is_virtual() && Opening::of(&dataset).is_some_and(may_change) {
+    if count_before.is_some_and(|count| count != space.size())
+        && !dataset.file()?.is_read_only()
+        && Opening::of(&dataset).is_some_and(|opening| !opening.access.driver.is_parallel())
+    {
         dataset.resize(space.shape())?;
     }
     Ok(h5s::register(space))
