@@ -355,9 +355,11 @@ impl DatasetRef<'_> {
 
     /// The shape, for a program that may size its buffers by it.
     pub fn tell_space(self) -> Result<Space> {
-        let space = self.space()?;
-        self.mappings().inspect(|(mappings, _)| *mappings.agreed.lock() = Some(space.clone()));
-        Ok(space)
+        let mappings = match &*self.state.read() {
+            State { storage: Storage::Virtual(mappings), .. } => mappings.clone(),
+            State { space, .. } => return Ok(space.clone()),
+        };
+        self.space().inspect(|space| *mappings.agreed.lock() = Some(space.clone()))
     }
 
     /// Lends the shape that the program last set or [was told](Self::tell_space), or else the stored one.
