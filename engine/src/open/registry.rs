@@ -23,10 +23,14 @@ impl Drop for Claim {
     }
 }
 
+/// Opens a file that no later open will share.
+fn start_alone(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
+    OpenFile::start(Opening { identity: None, ..opening }, mode).map(Arc::new)
+}
+
 pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
-    let Some(identity) = opening.identity else {
-        return OpenFile::start(opening, mode).map(Arc::new);
-    };
+    let Some(identity) = opening.identity else { return start_alone(opening, mode) };
+    let follows = opening.settings.swmr_read;
     let mut open = OPEN.lock();
     while let Some(known) = open.get(&identity) {
         let Some(file) = known.upgrade() else {
@@ -34,6 +38,10 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
             continue;
         };
         drop(open);
+        // A SWMR reader follows the file itself, unless a writer's lock would keep it out.
+        if follows && (!file.store.is_writable() || file.store.is_swmr_writer()) {
+            return start_alone(opening, mode);
+        }
         if !file.stop_being_kept() {
             // It was open only in case it was needed again. Nothing may find it while it closes.
             OPEN.lock().entry(identity).and_modify(|known| *known = Weak::new());
@@ -53,6 +61,10 @@ pub(super) fn open(opening: Opening, mode: Mode) -> Result<Arc<OpenFile>> {
             }
             _ => Ok(file),
         };
+    }
+    if follows {
+        drop(open);
+        return start_alone(opening, mode);
     }
     open.insert(identity, Weak::new());
     drop(open);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use h5glass::cache::{Record, Style};
 use h5glass::file::{FileCloseDegree, LogFlags};
 use h5glass::vfd::LogStyle;
-use h5glass::{File, IdType, MinorErrorCode, Result};
+use h5glass::{File, IdType, MinorErrorCode, OpenMode, Result};
 
 use crate::assert_fails;
 
@@ -39,6 +39,24 @@ fn a_second_open_shares_the_first() -> Result<()> {
     drop((writer, reader));
     let _reader = File::open(&path)?;
     assert!(File::open_rw(&path).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_swmr_reader_may_come_before_its_own_process_starts_swmr() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let path = dir.path().join("live.h5");
+    let writer = File::with_options().with_fapl(|it| it.libver_v110()).create(&path)?;
+    let written = writer.new_dataset::<i32>().shape(0..).create("data")?;
+    let early = File::open_as(&path, OpenMode::ReadSWMR)?.dataset("data")?;
+    writer.start_swmr()?;
+    let late = File::open_as(&path, OpenMode::ReadSWMR)?.dataset("data")?;
+    written.append(&[7])?;
+    writer.flush()?;
+    for followed in [early, late] {
+        followed.refresh()?;
+        assert_eq!(followed.read_raw::<i32>()?, [7]);
+    }
     Ok(())
 }
 

@@ -194,8 +194,8 @@ impl Session {
             settings.threads = 1;
         }
         let opening = Opening {
-            // A SWMR reader or a rank must see the file, and not the memory of a writer in this process.
-            identity: storage.identity.filter(|_| !session.swmr_read && session.writers.may_act_alone()),
+            // A rank must see the file, and not the memory of a writer in this process.
+            identity: storage.identity.filter(|_| session.writers.may_act_alone()),
             driver,
             path: path.to_owned(),
             settings,
