@@ -46,7 +46,7 @@ fn nth(
     Ok((object, name))
 }
 
-#[api(Attr, CantOpenObj, asynchronous)]
+#[api(Attr, CantCreate, asynchronous)]
 fn H5Aopen_by_idx(
     place: Id,
     path: Text,

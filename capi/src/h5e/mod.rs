@@ -136,9 +136,13 @@ pub(crate) fn record(function: &Function, cause: Cause) -> Option<Reporter> {
         file: c"h5glass".into(),
         text: c_text(text),
     };
-    let on_top = Some(cause.on_top.unwrap_or(function.codes))
-        .filter(|&codes| cause.on_top.is_none() || codes != cause.codes)
-        .map(|codes| frame(codes, phrases::of_function(function.name)));
+    let phrase = phrases::of_function(function.name);
+    let codes = match cause.on_top {
+        Some(codes) if codes == cause.codes => phrase.map(|_| function.codes),
+        other => other.or(Some(function.codes)),
+    };
+    let on_top =
+        codes.map(|codes| frame(codes, phrase.map_or_else(|| phrases::of_other(function.name), Into::into)));
     with_current(|stack| {
         stack.push(frame(cause.codes, cause.text));
         on_top.into_iter().for_each(|frame| stack.push(frame));

@@ -121,7 +121,7 @@ fn H5Fflush(object: Id, scope: c_int) -> Result<()> {
     opening.filter(|_| scope == 1).map_or(Ok(()), |top| with_mounted(&top))
 }
 
-#[api(File, CantConvert)]
+#[api(File, System)]
 fn H5Fstart_swmr_write(file: Id) -> Result<()> {
     Ok(get(file)?.file.start_swmr()?)
 }

@@ -39,7 +39,7 @@ fn H5Gcreate_async(
     crate::h5es::at_once(set, || H5Gcreate2(place, name, link, creation, access))
 }
 
-#[api(SymbolTable, CantCreate)]
+#[api(SymbolTable, CantInit)]
 fn H5Gcreate_anon(place: Id, creation: Id, access: Id) -> Result<Id> {
     create(place, None, Id::DEFAULT, creation, access)
 }
@@ -50,13 +50,13 @@ pub(crate) fn open(place: Id, name: Text, access: Id) -> Result<Group> {
     found.as_group().map_err(|error| failure!(SymbolTable, BadType, "{error}"))
 }
 
-#[api(SymbolTable, CantOpenObj)]
+#[api(SymbolTable, CantCreate)]
 fn H5Gopen2(place: Id, name: Text, access: Id) -> Result<Id> {
     h5p::check(access, H5P_CLS_GROUP_ACCESS_ID_g)?;
     location::register(Location::clone(&*open(place, name, access)?))
 }
 
-#[api(SymbolTable, CantOpenObj)]
+#[api(SymbolTable, CantCreate)]
 fn H5Gopen_async(_: Text, _: Text, _: c_uint, place: Id, name: Text, access: Id, set: Id) -> Result<Id> {
     crate::h5es::at_once(set, || H5Gopen2(place, name, access))
 }

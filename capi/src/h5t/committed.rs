@@ -19,7 +19,7 @@ fn commit(id: Id, group: &Group, name: Option<(&[u8], &LinkCreate)>, list: Id, a
     Ok(())
 }
 
-#[api(Datatype, CantInit)]
+#[api(Datatype, CantOpenObj)]
 fn H5Tcommit2(place: Id, name: Text, id: Id, link: Id, list: Id, access: Id) -> Result<()> {
     let (group, name) = location::parent(place, name.name("name")?, access)?;
     commit(id, &group, Some((name, &h5p::link_create(link)?)), list, access)

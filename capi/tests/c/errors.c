@@ -85,6 +85,11 @@ static void phrases(void) {
     CHECK(says("unable to synchronously create group", "name already exists"));
     CHECK(H5Oopen(file, "absent", H5P_DEFAULT) < 0 && says("unable to synchronously open object", "doesn't exist"));
     OK(H5Fclose(file));
+    H5E_error2_t top;
+    CHECK(H5Gcreate2(file, "new", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT) < 0 && says("unable to synchronously create group", ""));
+    CHECK(H5Dget_space(file) < 0 && says("unable to synchronously get dataspace", ""));
+    CHECK(H5Oopen(file, "taken", H5P_DEFAULT) < 0 && H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep_first, &top) == 0);
+    CHECK(top.min_num == H5E_CANTOPENOBJ);
     file = OK(H5Fopen("phrases.h5", H5F_ACC_RDONLY, H5P_DEFAULT));
     CHECK(H5Gcreate2(file, "new", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT) < 0 && says("unable to", "no write intent on file"));
     int other = OK(open("phrases.h5", O_RDONLY));
