@@ -4,8 +4,8 @@ use h5glass_vfd::Cause;
 use parking_lot::Mutex;
 
 use super::super::memory::{Source, Worker};
-use super::super::plan::Part;
-use super::super::sieve::{self, InFile, Old};
+use super::super::plan::{Part, Span};
+use super::super::sieve::{self, InFile, Old, WINDOW_LEN};
 use super::super::{DatasetRef, reads, threads};
 use super::Chunks;
 use crate::format::{Address, Dims};
@@ -32,6 +32,30 @@ impl Outbox {
             self.spare.lock().push(bytes);
         }
         Ok(())
+    }
+}
+
+/// An unfiltered chunk that has its place.
+#[derive(Clone, Copy)]
+struct Placed<'a> {
+    part: &'a Part<'a>,
+    /// Its first run in memory. `None` at an edge of the dataset.
+    run: Option<Span>,
+    /// Whether memory has just the bytes to store.
+    is_ready: bool,
+    address: Address,
+    overwrite: Overwrite,
+    is_new: bool,
+}
+
+impl Placed<'_> {
+    /// Whether one request can write it and `next`. Each has `len` bytes.
+    fn goes_with(&self, next: &Self, len: u64) -> bool {
+        let kind = |chunk: &Self| (chunk.is_ready, chunk.overwrite, chunk.is_new);
+        let follows = |(own, next): (Span, Span)| !self.is_ready || own.memory + own.len == next.memory;
+        self.address.plus(len) == next.address
+            && kind(self) == kind(next)
+            && self.run.zip(next.run).is_some_and(follows)
     }
 }
 
@@ -62,7 +86,9 @@ impl Chunks {
             let run = part.first_run_of_whole().filter(|run| run.len == self.element_count());
             match run.and_then(|run| source.direct(run)) {
                 Some(bytes) => self.encode(scope, chunk, bytes, dims),
-                None => self.encode(scope, chunk, self.gather(dataset, part, source, worker)?, dims),
+                None => {
+                    self.encode(scope, chunk, self.gather(dataset, [part].into_iter(), source, worker)?, dims)
+                }
             }
             .map(Some)
         })?;
@@ -89,22 +115,38 @@ impl Chunks {
         let (scope, len, count) = (dataset.scope, self.index.chunk_len, self.element_count());
         let places =
             self.place(scope, &chunks.iter().map(|(chunk, _)| (&chunk[..], len, 0)).collect::<Vec<_>>())?;
-        let tasks: Vec<_> = chunks.iter().zip(places).collect();
-        let written =
-            threads::map(scope, &tasks, self.cost(chunks.len()), |((chunk, part), (stored, _)), worker| {
-                let overwrite = self.overwrite(scope, &dataset, chunk, dims);
-                let stored = InFile { scope, address: stored.address, overwrite };
-                let is_tile = |run| source.is_direct() && reads::is_tile(run, count, dataset.ty.size as u64);
-                if part.first_run_of_whole().is_some_and(|run| !is_tile(run)) {
-                    return sieve::write(&stored, part, source, Old::Ignored, worker);
+        let placed = Vec::from_iter(chunks.iter().zip(places).map(|((chunk, part), (stored, is_new))| {
+            let (run, overwrite) = (part.first_run_of_whole(), self.overwrite(scope, &dataset, chunk, dims));
+            let is_ready = source.is_direct() && run.is_some_and(|run| run.len == count);
+            Placed { part, run, is_ready, address: stored.address, overwrite, is_new }
+        }));
+        let in_window = (WINDOW_LEN / len).max(1) as usize;
+        let neighbours = placed.chunk_by(|chunk, next| chunk.goes_with(next, len));
+        let requests = Vec::from_iter(
+            neighbours.flat_map(|all| all.chunks(if all[0].is_ready { all.len() } else { in_window })),
+        );
+        // The kernel lets one thread at a time write to a file, so the others help only with copying.
+        let cost = self.cost(placed.iter().filter(|chunk| !chunk.is_ready).count());
+        let written = threads::map(scope, &requests, cost, |request, worker| {
+            let Placed { part, run, is_ready, address, overwrite, .. } = request[0];
+            let all =
+                run.filter(|_| is_ready).map(|run| Span::run(0, run.memory, count * request.len() as u64));
+            let is_tile = |run| source.is_direct() && reads::is_tile(run, count, dataset.ty.size as u64);
+            let bytes = match all.and_then(|all| source.direct(all)) {
+                Some(bytes) => bytes,
+                None if request.len() == 1 && run.is_some_and(|run| !is_tile(run)) => {
+                    return sieve::write(
+                        &InFile { scope, address, overwrite },
+                        part,
+                        source,
+                        Old::Ignored,
+                        worker,
+                    );
                 }
-                scope.write_raw(
-                    stored.address,
-                    self.gather(dataset, part, source, worker)?,
-                    Cause::UserData,
-                    stored.overwrite,
-                )
-            });
+                None => self.gather(dataset, request.iter().map(|chunk| chunk.part), source, worker)?,
+            };
+            scope.write_raw(address, bytes, Cause::UserData, overwrite)
+        });
         written.map(drop).map_err(|error| scope.poison(error))
     }
 
@@ -112,20 +154,23 @@ impl Chunks {
         self.index.chunk_len / self.index.chunking.element_len
     }
 
-    /// A chunk's unfiltered bytes, in the worker's window.
-    fn gather<'w>(
+    /// The unfiltered bytes of chunks, end to end in the worker's window.
+    fn gather<'p, 'w>(
         &self,
         dataset: DatasetRef,
-        part: &Part,
+        parts: impl ExactSizeIterator<Item = &'p Part<'p>> + Clone,
         source: Source,
         worker: &'w mut Worker,
     ) -> Result<&'w [u8]> {
-        let mut bytes = std::mem::take(&mut worker.window);
-        if bytes.len() as u64 != self.index.chunk_len || part.count() < self.element_count() {
-            dataset.new_elements(dataset.scope, self.element_count(), &mut bytes)?;
+        let (mut bytes, chunk_len) = (std::mem::take(&mut worker.window), self.index.chunk_len as usize);
+        let (count, len) = (self.element_count(), parts.len() * chunk_len);
+        if bytes.len() < len || parts.clone().any(|part| part.count() < count) {
+            dataset.new_elements(dataset.scope, parts.len() as u64 * count, &mut bytes)?;
         }
-        source.give_part(part, &mut bytes, worker)?;
+        for (part, chunk) in parts.zip(bytes.chunks_exact_mut(chunk_len)) {
+            source.give_part(part, chunk, worker)?;
+        }
         worker.window = bytes;
-        Ok(&worker.window)
+        Ok(&worker.window[..len])
     }
 }
