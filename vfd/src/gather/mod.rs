@@ -2,16 +2,19 @@
 
 mod batch;
 mod courier;
+mod streams;
 
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use self::batch::Batch;
 use self::courier::Courier;
+use self::streams::Streams;
 use crate::{
     BufferCounter, Cause, Driver, Extent, Flavor, Layer, Process, ReadRequest, Request, WriteRequest,
 };
@@ -22,6 +25,8 @@ const MOST_WRITES: usize = 1024;
 const MOST_BEHIND: usize = 3;
 /// A longer write would leave the processor's cache before another thread had it.
 const LONGEST_EVICTION: usize = 1 << 20;
+/// A caller that gives more bytes does little else, and writes them quicker from its own cache than another core does.
+const COPIED_PER_NANOSECOND: u64 = 6;
 
 /// A layer that holds small writes which [may wait](WriteRequest::may_wait), and sends them as one batch in order of
 /// address, so that neighbours form [runs](crate::runs).
@@ -50,6 +55,9 @@ pub struct Gather {
     below: Arc<dyn Driver>,
     /// Copying a longer write costs more than its own request does.
     longest_write: usize,
+    /// The same for one that joins its neighbours, since the kernel takes long runs in larger pages.
+    longest_in_stream: usize,
+    streams: Streams,
     capacity: usize,
     holds_raw_data: bool,
     writes_behind: bool,
@@ -64,18 +72,22 @@ struct Waiting {
     batch: Batch,
     /// Has the earlier batches that may not be written yet.
     courier: Courier,
+    /// When the caller went on after the last full batch.
+    last_full: Option<Instant>,
     /// Why some were lost.
     failure: Option<io::Error>,
 }
 
 impl Gather {
-    /// Holds writes of up to twice the [cost of a request](crate::Capabilities::request_cost) to `below`, and 64
-    /// times that cost in all.
+    /// Holds writes of up to twice the [cost of a request](crate::Capabilities::request_cost) to `below`, or 16 times
+    /// if they start where a recent one ended. It holds 64 times that cost in all.
     pub fn new(below: Arc<dyn Driver>) -> Self {
         let cost = below.capabilities().request_cost.min(1 << 20) as usize;
         Self {
             below,
             longest_write: 2 * cost,
+            longest_in_stream: 16 * cost,
+            streams: Streams::default(),
             capacity: 64 * cost,
             holds_raw_data: true,
             writes_behind: false,
@@ -96,8 +108,9 @@ impl Gather {
         Self { holds_raw_data: false, ..self }
     }
 
-    /// Lets another thread write a full batch while the caller goes on, if there is another core. What a cache
-    /// [evicts](Cause::Eviction) then waits too, up to 1 MiB at a time, and three batches may be on their way.
+    /// Lets another thread write a full batch while the caller goes on, if there is another core and the caller
+    /// has other work than copying. What a cache [evicts](Cause::Eviction) then waits too, up to 1 MiB at a time,
+    /// and three batches may be on their way.
     pub fn writing_behind(self) -> Self {
         Self { writes_behind: !self.below.capabilities().caller_thread_only, ..self }
     }
@@ -114,8 +127,10 @@ impl Gather {
     fn holds(&self, request: &WriteRequest<'_>) -> bool {
         let (len, is_evicted) = (request.buf.len(), request.label.cause == Cause::Eviction);
         request.may_wait
-            && (len <= self.longest_write || is_evicted && len <= LONGEST_EVICTION && self.uses_thread())
             && (self.holds_raw_data || request.label.flavor != Flavor::Draw)
+            && (len <= self.longest_write
+                || is_evicted && len <= LONGEST_EVICTION && self.uses_thread()
+                || len <= self.longest_in_stream && self.streams.goes_on(request.extent()))
     }
 
     #[inline]
@@ -132,12 +147,22 @@ impl Gather {
         self.send_if(|_| true)
     }
 
+    fn send_full(&self, waiting: &mut Waiting) -> io::Result<()> {
+        if !self.uses_thread() {
+            return self.send(waiting, false);
+        }
+        let copying = Duration::from_nanos(waiting.batch.byte_len() as u64 / COPIED_PER_NANOSECOND);
+        self.send(waiting, waiting.last_full.is_none_or(|then| then.elapsed() > copying))?;
+        waiting.last_full = Some(Instant::now());
+        Ok(())
+    }
+
     /// Unless they `may_lag`, all writes so far have then reached the driver.
     fn send(&self, waiting: &mut Waiting, may_lag: bool) -> io::Result<()> {
         if !self.owner.is_current() {
             return Err(io::Error::other("these bytes were not flushed when this process was forked"));
         }
-        let Waiting { batch, courier, failure } = waiting;
+        let Waiting { batch, courier, failure, .. } = waiting;
         self.counter.add(|it| &mut it.evictions, batch.labels());
         *failure = match may_lag {
             true => courier.reduce_to(MOST_BEHIND - 1).map(|()| courier.post(batch, &self.below)),
@@ -214,7 +239,7 @@ impl Layer for Gather {
             waiting.batch.add(request)?;
             self.is_in_use.store(true, Relaxed);
             if waiting.batch.count() >= MOST_WRITES || waiting.batch.byte_len() >= self.capacity {
-                self.send(&mut waiting, self.uses_thread())?;
+                self.send_full(&mut waiting)?;
             }
         }
         Ok(())

@@ -59,6 +59,22 @@ fn a_write_that_may_not_wait_follows_all_others_and_joins_none() -> io::Result<(
 }
 
 #[test]
+fn longer_writes_wait_only_if_they_go_on_from_an_earlier_one() -> io::Result<()> {
+    let plain = Arc::new(Plain::default());
+    let gather = Gather::new(plain.clone());
+    for at in [10, 110, 20, 120, 30, 130, 70] {
+        gather.write_batch(&[WriteRequest::unhurried(at * 1000, &[1; 10_000], DATA)])?;
+    }
+    drop(gather);
+    let at_once = [(10_000, 10_000), (110_000, 10_000), (70_000, 10_000)];
+    assert_eq!(
+        *plain.writes.lock().unwrap(),
+        [&at_once[..], &[(20_000, 20_000), (120_000, 20_000)]].concat()
+    );
+    Ok(())
+}
+
+#[test]
 fn once_gathered_writes_are_lost_nothing_succeeds() -> io::Result<()> {
     let plain = Arc::new(Plain { full: true.into(), ..Plain::default() });
     let gather = Gather::new(plain.clone());
