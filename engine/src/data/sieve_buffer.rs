@@ -31,6 +31,11 @@ pub(super) struct SieveBuffer {
     last: Range<u64>,
 }
 
+/// Addresses change only together with what they point to.
+fn may_keep(file: &InFile) -> bool {
+    file.overwrite == Overwrite::InPlace || !file.scope.is_writable()
+}
+
 impl SieveBuffer {
     pub fn new(dataset_len: u64, capacity: u64) -> Self {
         Self { dataset_len, capacity, ..Self::default() }
@@ -45,10 +50,10 @@ impl SieveBuffer {
     #[inline]
     pub fn lend(&mut self, wanted: &Range<u64>, requests: u64, file: &InFile) -> Result<Option<&[u8]>> {
         // Who reads one place over and over may be waiting for another process to change it.
-        let is_watching =
-            std::mem::replace(&mut self.last, wanted.clone()) == *wanted && !file.scope.is_writable();
+        let last = std::mem::replace(&mut self.last, wanted.clone());
+        let is_watching = last == *wanted && !file.scope.is_writable();
         if self.dirty.is_none() && (is_watching || !self.covers(wanted)) {
-            self.move_to(wanted, requests, file)?;
+            self.move_to(wanted, requests, last.end == wanted.start, file)?;
         } else {
             self.count(requests, file)?;
         }
@@ -67,7 +72,7 @@ impl SieveBuffer {
         let follows = std::mem::replace(&mut self.last, wanted.clone()).end == wanted.start;
         if !self.covers(wanted) {
             self.write_back(file, Cause::Eviction).map_err(|error| file.scope.poison(error))?;
-            self.move_to(wanted, requests, file)?;
+            self.move_to(wanted, requests, false, file)?;
         } else if requests > 1 || !follows {
             self.count(requests, file)?;
         }
@@ -88,11 +93,15 @@ impl SieveBuffer {
         (self.covers(range) && !self.bytes.is_empty()).then(|| place(range.start)..place(range.end))
     }
 
-    /// Where it has just paid to fill it, it is likely to pay again for the bytes that come next.
+    /// Where it has just paid to fill it, it is likely to pay again for the bytes that come next. A reader that
+    /// `reads_on` from its last byte wastes none of them, so it pays sooner.
     #[inline]
-    fn move_to(&mut self, wanted: &Range<u64>, requests: u64, file: &InFile) -> Result<()> {
-        let goes_on = !self.bytes.is_empty()
-            && self.spared >= 2 * PATIENCE
+    fn move_to(&mut self, wanted: &Range<u64>, requests: u64, reads_on: bool, file: &InFile) -> Result<()> {
+        let has_paid = match reads_on {
+            true => self.spared >= PATIENCE / 2 && may_keep(file),
+            false => self.spared >= 2 * PATIENCE && !self.bytes.is_empty(),
+        };
+        let goes_on = has_paid
             && wanted.end > self.covered.end
             && wanted.start < self.covered.end.saturating_add(self.capacity);
         self.covered = wanted.start..self.dataset_len.min(wanted.start.saturating_add(self.capacity));
@@ -104,9 +113,7 @@ impl SieveBuffer {
     #[inline]
     fn count(&mut self, requests: u64, file: &InFile) -> Result<()> {
         self.spared = self.spared.saturating_add(requests);
-        // Addresses change only together with what they point to.
-        let may_keep = || file.overwrite == Overwrite::InPlace || !file.scope.is_writable();
-        if self.bytes.is_empty() && self.spared >= PATIENCE && may_keep() { self.fill(file) } else { Ok(()) }
+        if self.bytes.is_empty() && self.spared >= PATIENCE && may_keep(file) { self.fill(file) } else { Ok(()) }
     }
 
     fn fill(&mut self, file: &InFile) -> Result<()> {
