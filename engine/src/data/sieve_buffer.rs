@@ -113,7 +113,11 @@ impl SieveBuffer {
     #[inline]
     fn count(&mut self, requests: u64, file: &InFile) -> Result<()> {
         self.spared = self.spared.saturating_add(requests);
-        if self.bytes.is_empty() && self.spared >= PATIENCE && may_keep(file) { self.fill(file) } else { Ok(()) }
+        if self.bytes.is_empty() && self.spared >= PATIENCE && may_keep(file) {
+            self.fill(file)
+        } else {
+            Ok(())
+        }
     }
 
     fn fill(&mut self, file: &InFile) -> Result<()> {

@@ -49,6 +49,8 @@ pub(in crate::data) struct CachedChunk {
     pub written: usize,
     /// Whether it is known to hold the fill value beyond the dataset's shape.
     pub is_trimmed: bool,
+    /// After so many more reads, loading it on trust has paid.
+    hits_owed: u64,
 }
 
 impl Drop for CachedChunk {
@@ -59,7 +61,14 @@ impl Drop for CachedChunk {
 
 impl CachedChunk {
     pub fn clean(bytes: Arc<Vec<u8>>) -> Self {
-        Self { bytes, dirty: None, overwrite: Overwrite::InPlace, written: 0, is_trimmed: false }
+        Self {
+            bytes,
+            dirty: None,
+            overwrite: Overwrite::InPlace,
+            written: 0,
+            is_trimmed: false,
+            hits_owed: 0,
+        }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -105,6 +114,8 @@ pub(super) struct ChunkCache {
     overdraft: Option<Overdraft>,
     /// For some unfiltered chunks that were lately used in part, the address and what those transfers have cost.
     rents: Vec<(Address, u64)>,
+    /// Each unfiltered chunk that was worth loading vouches for one more, which is loaded at its first read.
+    trust: usize,
     /// Hashes of the chunks that were lately read or written whole, and so not kept.
     passed: FxHashSet<u64>,
 }
@@ -112,7 +123,12 @@ pub(super) struct ChunkCache {
 impl super::Chunks {
     #[inline]
     pub fn cached(&self, chunk: &Dims) -> Option<Arc<Vec<u8>>> {
-        Some(self.cache.lock().get(chunk)?.bytes.clone())
+        let mut cache = self.cache.lock();
+        let CachedChunk { bytes, hits_owed, .. } = cache.get(chunk)?;
+        let (bytes, has_paid) = (bytes.clone(), *hits_owed == 1);
+        *hits_owed = hits_owed.saturating_sub(1);
+        cache.trust += usize::from(has_paid);
+        Some(bytes)
     }
 
     #[inline]
@@ -138,6 +154,7 @@ impl ChunkCache {
             may_overdraw,
             overdraft: None,
             rents: Vec::new(),
+            trust: 0,
             passed: FxHashSet::default(),
         }
     }
@@ -204,6 +221,11 @@ impl ChunkCache {
 
     /// Keeps a chunk that was just read. A reader may not write, so only clean chunks give way to it.
     pub fn offer(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>) {
+        self.offer_on_trust(chunk, bytes, 0);
+    }
+
+    /// The same with what [`worth_loading`](Self::worth_loading) has returned.
+    pub fn offer_on_trust(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>, hits_owed: u64) {
         if self.entries.contains(chunk) {
             return;
         }
@@ -212,7 +234,9 @@ impl ChunkCache {
             let Some(oldest) = oldest_clean.map(|(chunk, _)| chunk.clone()) else { return };
             self.remove(&oldest);
         }
-        self.insert(chunk.clone(), CachedChunk::clean(bytes));
+        let mut cached = CachedChunk::clean(bytes);
+        cached.hits_owed = hits_owed;
+        self.insert(chunk.clone(), cached);
     }
 
     /// Notes a transfer of part of an unfiltered chunk of `len` bytes. Returns whether those have now cost so much
@@ -227,6 +251,15 @@ impl ChunkCache {
         let is_due = paid > 0 && paid + cost > len;
         *rent = (address, if is_due { 0 } else { paid + cost });
         is_due
+    }
+
+    /// The same for a read, which may also load the chunk on trust. Gives the hits after which that has paid.
+    pub fn worth_loading(&mut self, address: Address, len: u64, cost: u64) -> Option<u64> {
+        if self.is_worth_keeping(address, len, cost) {
+            return Some(1);
+        }
+        self.trust = self.trust.checked_sub(1)?.min(self.rents.len());
+        Some((len / cost).max(1))
     }
 
     /// Notes that all of a chunk of `len` bytes has been used. Returns whether keeping it the last time would have paid.

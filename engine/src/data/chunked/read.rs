@@ -196,10 +196,10 @@ impl Chunks {
                     // The wanted bytes may be there all the same. If not, the error names the chunk.
                     reads::read(&InFile { address: stored.address, ..file }, part, sink, worker)
                         .map_err(blame)?;
-                } else if self.is_read_often(dataset, space, part, stored) {
+                } else if let Some(hits_owed) = self.worth_loading(dataset, space, part, stored) {
                     let bytes = self.load(scope, chunk, stored, &space.dims, Cause::UserData)?;
                     sink.take_part(part, &bytes, worker)?;
-                    self.cache.lock().offer(chunk, Arc::new(bytes));
+                    self.cache.lock().offer_on_trust(chunk, Arc::new(bytes), hits_owed);
                 } else {
                     reads.add(stored.address.0, part, worker)?;
                 }
@@ -220,19 +220,29 @@ impl Chunks {
         if filtered.is_empty() { Ok(()) } else { self.read_filtered(space, &filtered, sink, worker) }
     }
 
-    /// Whether an unfiltered chunk should now be cached. Until then, only the bytes that are wanted are read.
+    /// `Some` if an unfiltered chunk should now be cached, with the hits that it owes for that. Until then, only the bytes
+    /// that are wanted are read.
     #[inline]
-    fn is_read_often(&self, dataset: DatasetRef, space: &Space, part: &Part, stored: StoredChunk) -> bool {
+    fn worth_loading(
+        &self,
+        dataset: DatasetRef,
+        space: &Space,
+        part: &Part,
+        stored: StoredChunk,
+    ) -> Option<u64> {
         let (scope, len) = (dataset.scope, self.index.chunk_len);
         if !(stays_as_it_is(scope) || scope.keeps_elements())
             || scope.is_distant()
             || part.covers(&space.dims)
             || scope.lend_raw(stored.address).is_some()
         {
-            return false;
+            return None;
         }
-        let cost = part.count() * dataset.ty.size as u64 + overhead_of(part, dataset.ty.size as u64);
-        self.cache.lock().is_worth_keeping(stored.address, len, cost)
+        let size = dataset.ty.size as u64;
+        let (wanted, overhead) = (part.count() * size, overhead_of(part, size));
+        // One pass in long pieces would otherwise fetch the chunk again just before it is done with it.
+        let cost = if wanted >= 4 * overhead { wanted } else { wanted + overhead };
+        self.cache.lock().worth_loading(stored.address, len, cost)
     }
 
     fn read_filtered(
