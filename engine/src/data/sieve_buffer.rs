@@ -15,6 +15,8 @@ use crate::{Result, limits};
 
 /// So many small requests take about as long as filling the buffer does.
 const PATIENCE: u64 = 6;
+/// The same for writes, which cost more, and for a reader that skips none of its bytes.
+const SHORT_PATIENCE: u64 = 3;
 
 /// All its ranges are of the dataset's bytes.
 #[derive(Default)]
@@ -53,7 +55,8 @@ impl SieveBuffer {
         let last = std::mem::replace(&mut self.last, wanted.clone());
         let is_watching = last == *wanted && !file.scope.is_writable();
         if self.dirty.is_none() && (is_watching || !self.covers(wanted)) {
-            self.move_to(wanted, requests, last.end == wanted.start, file)?;
+            let enough = if last.end == wanted.start { SHORT_PATIENCE } else { PATIENCE };
+            self.move_to(wanted, requests, enough, file)?;
         } else {
             self.count(requests, file)?;
         }
@@ -72,7 +75,7 @@ impl SieveBuffer {
         let follows = std::mem::replace(&mut self.last, wanted.clone()).end == wanted.start;
         if !self.covers(wanted) {
             self.write_back(file, Cause::Eviction).map_err(|error| file.scope.poison(error))?;
-            self.move_to(wanted, requests, false, file)?;
+            self.move_to(wanted, requests, SHORT_PATIENCE, file)?;
         } else if requests > 1 || !follows {
             self.count(requests, file)?;
         }
@@ -93,15 +96,11 @@ impl SieveBuffer {
         (self.covers(range) && !self.bytes.is_empty()).then(|| place(range.start)..place(range.end))
     }
 
-    /// Where it has just paid to fill it, it is likely to pay again for the bytes that come next. A reader that
-    /// `reads_on` from its last byte wastes none of them, so it pays sooner.
+    /// Where it has just spared `enough` requests, it is likely to pay for the bytes that come next.
     #[inline]
-    fn move_to(&mut self, wanted: &Range<u64>, requests: u64, reads_on: bool, file: &InFile) -> Result<()> {
-        let has_paid = match reads_on {
-            true => self.spared >= PATIENCE / 2 && may_keep(file),
-            false => self.spared >= 2 * PATIENCE && !self.bytes.is_empty(),
-        };
-        let goes_on = has_paid
+    fn move_to(&mut self, wanted: &Range<u64>, requests: u64, enough: u64, file: &InFile) -> Result<()> {
+        let goes_on = self.spared >= enough
+            && may_keep(file)
             && wanted.end > self.covered.end
             && wanted.start < self.covered.end.saturating_add(self.capacity);
         self.covered = wanted.start..self.dataset_len.min(wanted.start.saturating_add(self.capacity));
