@@ -169,6 +169,48 @@ fn tiles_of_few_rows_share_the_requests_for_those_rows() -> Result<()> {
 }
 
 #[test]
+fn whole_chunks_that_lie_end_to_end_share_their_requests() -> Result<()> {
+    let expected = Array2::from_shape_fn((250, 4000), |(row, column)| (row * 4000 + column) as f64);
+    for (chunk, converts) in
+        [(1, 4000), (1, 1900), (32, 64), (100, 25)].into_iter().flat_map(|it| [(it, false), (it, true)])
+    {
+        let driver = Arc::new(Distant::default());
+        let file = driver.options().create("tiles")?;
+        let builder = if converts { file.new_dataset::<f32>() } else { file.new_dataset::<f64>() };
+        let dataset = builder.chunk(chunk).fill_value(-1.0).shape((250.., 4000..)).create("tiles")?;
+        dataset.write(&expected)?;
+        let chunks = dataset.num_chunks().unwrap();
+        let requests = *driver.writes.lock().unwrap();
+        assert!(requests < chunks * 3 / 4, "{requests} for {chunks} of {chunk:?}");
+        dataset.resize((251, 4001))?;
+        let padded = Array2::from_shape_fn((251, 4001), |at| expected.get(at).copied().unwrap_or(-1.0));
+        assert!(dataset.read_2d::<f64>()? == padded, "{chunk:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_pass_over_rows_reads_each_about_once_and_in_few_requests() -> Result<()> {
+    for (chunk_rows, row_len, most_requests) in [(None, 800, 50), (Some(20), 100, 30), (Some(20), 3000, 400)]
+    {
+        let expected = Array2::from_shape_fn((400, row_len), |(row, column)| (row * row_len + column) as u64);
+        let driver = Arc::new(Distant::default());
+        let file = driver.options().create("rows")?;
+        let builder =
+            chunk_rows.into_iter().fold(file.new_dataset_builder(), |it, rows| it.chunk((rows, row_len)));
+        builder.with_data(&expected).create("rows")?;
+        file.close()?;
+        let dataset = driver.options().open("rows")?.dataset("rows")?;
+        for row in 0..400 {
+            assert_eq!(dataset.read_slice_1d::<u64, _>(s![row, ..])?, expected.row(row));
+        }
+        let (requests, bytes) = (driver.take_batches().len(), *driver.bytes_read.lock().unwrap());
+        assert!(requests <= most_requests && bytes < expected.len() * 9, "{requests} for {bytes} bytes");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_locked_file_need_not_read_what_its_last_flush_wrote() -> Result<()> {
     for locks in [true, false] {
         let driver = Arc::new(Distant::default());

@@ -36,7 +36,7 @@ fn flush_and_close_return_the_failure_of_a_neighbours_commit() -> Result<()> {
             let [keeps_handle, keeps_links, flushes] = [1, 2, 4].map(|bit| case & bit != 0);
             let main = make(keeps_links.into())?;
             let dataset = main.dataset(way)?;
-            dataset.write_raw(&vec![7; LEN])?;
+            (0..LEN).step_by(1024).try_for_each(|at| dataset.write_slice(&[7; 1024], at..at + 1024))?;
             let _handle = keeps_handle.then_some(dataset);
             for _ in 0..if flushes { 2 } else { 0 } {
                 assert_fails!(main.flush(), "source.h5", "too large");

@@ -65,7 +65,7 @@ fn longer_writes_wait_only_if_they_go_on_from_an_earlier_one() -> io::Result<()>
     for at in [10, 110, 20, 120, 30, 130, 70] {
         gather.write_batch(&[WriteRequest::unhurried(at * 1000, &[1; 10_000], DATA)])?;
     }
-    drop(gather);
+    gather.flush()?;
     let at_once = [(10_000, 10_000), (110_000, 10_000), (70_000, 10_000)];
     assert_eq!(
         *plain.writes.lock().unwrap(),
