@@ -308,6 +308,22 @@ fn refresh_sees_what_was_appended_outside_swmr() -> Result<()> {
 }
 
 #[test]
+fn a_sliding_window_decodes_each_frame_about_once() -> Result<()> {
+    let frames = Array2::from_shape_fn((200, 2000), |(frame, at)| (frame * at) as u32);
+    let driver = Arc::new(Distant { concurrency: 1, ..Distant::default() });
+    let file = driver.options().create("film")?;
+    file.new_dataset_builder().with_data(&frames).chunk((1, 2000)).deflate(1).create("frames")?;
+    file.close()?;
+    let dataset = driver.options().open("film")?.dataset("frames")?;
+    for window in (0..198).map(|first| s![first..first + 3, ..]) {
+        assert_eq!(dataset.read_slice_2d::<u32, _>(window)?, frames.slice(window));
+    }
+    let bytes = *driver.bytes_read.lock().unwrap() as u64;
+    assert!(bytes < dataset.storage_size() * 11 / 10, "{bytes}");
+    Ok(())
+}
+
+#[test]
 fn chunks_that_are_read_whole_again_stay_if_all_fit_the_cache() -> Result<()> {
     let (driver, values) =
         (Arc::new(Distant { concurrency: 1, ..Distant::default() }), Vec::from_iter(0..40_000));

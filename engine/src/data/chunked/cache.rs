@@ -49,7 +49,7 @@ pub(in crate::data) struct CachedChunk {
     pub written: usize,
     /// Whether it is known to hold the fill value beyond the dataset's shape.
     pub is_trimmed: bool,
-    /// After so many more reads, loading it on trust has paid.
+    /// After so many more reads, keeping it has paid.
     hits_owed: u64,
 }
 
@@ -114,7 +114,7 @@ pub(super) struct ChunkCache {
     overdraft: Option<Overdraft>,
     /// For some unfiltered chunks that were lately used in part, the address and what those transfers have cost.
     rents: Vec<(Address, u64)>,
-    /// Each unfiltered chunk that was worth loading vouches for one more, which is loaded at its first read.
+    /// Each chunk that was worth keeping vouches for one more, which is kept from its first read on.
     trust: usize,
     /// Hashes of the chunks that were lately read or written whole, and so not kept.
     passed: FxHashSet<u64>,
@@ -220,12 +220,7 @@ impl ChunkCache {
     }
 
     /// Keeps a chunk that was just read. A reader may not write, so only clean chunks give way to it.
-    pub fn offer(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>) {
-        self.offer_on_trust(chunk, bytes, 0);
-    }
-
-    /// The same with what [`worth_loading`](Self::worth_loading) has returned.
-    pub fn offer_on_trust(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>, hits_owed: u64) {
+    pub fn offer(&mut self, chunk: &Dims, bytes: Arc<Vec<u8>>, hits_owed: u64) {
         if self.entries.contains(chunk) {
             return;
         }
@@ -258,8 +253,23 @@ impl ChunkCache {
         if self.is_worth_keeping(address, len, cost) {
             return Some(1);
         }
-        self.trust = self.trust.checked_sub(1)?.min(self.rents.len());
-        Some((len / cost).max(1))
+        self.spend_trust(len).then(|| (len / cost).max(1))
+    }
+
+    /// The same for a filtered chunk that has just been read whole.
+    pub fn worth_keeping_whole(&mut self, chunk: &[u64], len: u64) -> Option<u64> {
+        if self.is_back(chunk, len) {
+            self.trust += 1;
+            return Some(0);
+        }
+        self.spend_trust(len).then_some(1)
+    }
+
+    /// Old trust reaches no further than the cache does.
+    fn spend_trust(&mut self, len: u64) -> bool {
+        let Some(left) = self.trust.checked_sub(1) else { return false };
+        self.trust = left.min(self.budget / len as usize);
+        true
     }
 
     /// Notes that all of a chunk of `len` bytes has been used. Returns whether keeping it the last time would have paid.

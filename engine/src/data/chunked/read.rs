@@ -105,7 +105,7 @@ impl Chunks {
             && stays_as_it_is(scope)
             && let Some(bytes) = self.decode_in_streak(dataset, &space.dims, chunk, *stored)?
         {
-            self.deliver(task, bytes, self.is_wanted_again(space, task), sink, worker)?;
+            self.deliver(task, bytes, self.wanted_again(space, task), sink, worker)?;
         } else if cost <= scope.batch_len() {
             self.read_group(dataset, space, tasks, sink, worker)?;
         } else {
@@ -199,7 +199,7 @@ impl Chunks {
                 } else if let Some(hits_owed) = self.worth_loading(dataset, space, part, stored) {
                     let bytes = self.load(scope, chunk, stored, &space.dims, Cause::UserData)?;
                     sink.take_part(part, &bytes, worker)?;
-                    self.cache.lock().offer_on_trust(chunk, Arc::new(bytes), hits_owed);
+                    self.cache.lock().offer(chunk, Arc::new(bytes), hits_owed);
                 } else {
                     reads.add(stored.address.0, part, worker)?;
                 }
@@ -255,8 +255,8 @@ impl Chunks {
         let scope = worker.heap.scope;
         let images = scope.read_raw_vecs(tasks.iter().map(|(_, stored)| (stored.address, stored.len)))?;
         for (&(task, stored), image) in tasks.iter().zip(images) {
-            let (keeps, size) = (self.is_wanted_again(space, task), sink.plan.file_size());
-            let joins_in_place = !keeps
+            let (hits_owed, size) = (self.wanted_again(space, task), sink.plan.file_size());
+            let joins_in_place = hits_owed.is_none()
                 && sink.is_direct()
                 && self.shape().last().is_some_and(|&side| side >= LONG_ROW)
                 && self.chain.as_ref().is_some_and(|chain| chain.ends_in_planes(stored.mask, size));
@@ -266,15 +266,18 @@ impl Chunks {
                 sink.take_planes(&task.part, &bytes)?;
                 filter::recycle(bytes);
             } else {
-                self.deliver(task, bytes, keeps, sink, worker)?;
+                self.deliver(task, bytes, hits_owed, sink, worker)?;
             }
         }
         Ok(())
     }
 
-    /// Whether some of a filtered chunk is left after the task, or it was read before.
-    fn is_wanted_again(&self, space: &Space, task: &Task) -> bool {
-        !task.part.covers(&space.dims) || self.cache.lock().is_back(&task.chunk, self.index.chunk_len)
+    /// `Some` if a filtered chunk should stay after the task, with the hits that it owes for that.
+    fn wanted_again(&self, space: &Space, task: &Task) -> Option<u64> {
+        match task.part.covers(&space.dims) {
+            true => self.cache.lock().worth_keeping_whole(&task.chunk, self.index.chunk_len),
+            false => Some(0),
+        }
     }
 
     /// Hands over the task's part of its decoded chunk.
@@ -282,14 +285,14 @@ impl Chunks {
         &self,
         task: &Task,
         bytes: Vec<u8>,
-        keeps: bool,
+        hits_owed: Option<u64>,
         sink: Sink,
         worker: &mut Worker,
     ) -> Result<()> {
         sink.take_part(&task.part, &bytes, worker)?;
-        match keeps {
-            true => self.cache.lock().offer(&task.chunk, Arc::new(bytes)),
-            false => filter::recycle(bytes),
+        match hits_owed {
+            Some(owed) => self.cache.lock().offer(&task.chunk, Arc::new(bytes), owed),
+            None => filter::recycle(bytes),
         }
         Ok(())
     }
