@@ -94,7 +94,7 @@ fn once_gathered_writes_are_lost_nothing_succeeds() -> io::Result<()> {
 fn a_write_that_fails_behind_the_caller_is_reported_and_nothing_follows_it() {
     let plain = Arc::new(Plain { full: true.into(), ..Plain::default() });
     let gather = Gather::new(plain.clone()).with_capacity(10).writing_behind();
-    let evicted = gather.write_batch(&[WriteRequest::unhurried(0, &[1; 20_000], EVICTED)]);
+    let evicted = gather.write_batch(&[WriteRequest::unhurried(0, &[1; 70_000], EVICTED)]);
     assert_eq!(evicted.and(gather.flush()).unwrap_err().kind(), io::ErrorKind::StorageFull);
     *plain.full.lock().unwrap() = false;
     assert!(gather.write_at(0, b"commit", DATA).is_err() && gather.close().is_err());
@@ -106,10 +106,10 @@ proptest! {
 
     #[test]
     fn writing_behind_changes_nothing_that_a_read_or_a_commit_sees(
-        steps in prop::collection::vec((0..12u8, 0..60_000usize, 1..20_000usize), 0..200),
+        steps in prop::collection::vec((0..12u8, 0..300_000usize, 1..100_000usize), 0..100),
     ) {
-        let (plain, mut model) = (Arc::new(Plain::default()), vec![0; 80_000]);
-        let gather = Gather::new(plain.clone()).with_capacity(15_000).writing_behind();
+        let (plain, mut model) = (Arc::new(Plain::default()), vec![0; 400_000]);
+        let gather = Gather::new(plain.clone()).with_capacity(75_000).writing_behind();
         for (number, (action, at, len)) in steps.into_iter().enumerate() {
             let (mut bytes, mut stored) = (vec![number as u8; len], vec![0; model.len()]);
             match action {
