@@ -74,7 +74,8 @@ impl SieveBuffer {
         // Writes that follow one another are joined further down, with no read.
         let follows = std::mem::replace(&mut self.last, wanted.clone()).end == wanted.start;
         if !self.covers(wanted) {
-            self.write_back(file, Cause::Eviction).map_err(|error| file.scope.poison(error))?;
+            // An eviction would be left to another core, but this one has just read those pages.
+            self.write_back(file, Cause::UserData).map_err(|error| file.scope.poison(error))?;
             self.move_to(wanted, requests, SHORT_PATIENCE, file)?;
         } else if requests > 1 || !follows {
             self.count(requests, file)?;

@@ -128,11 +128,9 @@ impl Gather {
         let (len, is_evicted) = (request.buf.len(), request.label.cause == Cause::Eviction);
         request.may_wait
             && (self.holds_raw_data || request.label.flavor != Flavor::Draw)
-            && match len {
-                _ if len <= self.longest_write => true,
-                _ if len <= self.longest_in_stream => self.streams.goes_on(request.extent()),
-                _ => is_evicted && len <= LONGEST_EVICTION && self.uses_thread(),
-            }
+            && (len <= self.longest_write
+                || len <= self.longest_in_stream && self.streams.goes_on(request.extent())
+                || is_evicted && len <= LONGEST_EVICTION && self.uses_thread())
     }
 
     #[inline]

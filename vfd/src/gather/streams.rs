@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crate::Extent;
 
-/// A batch has room for too few writes of each of more streams.
+/// With more, a batch would hold too few writes of each to join any.
 const MOST_STREAMS: usize = 16;
 
 /// Where the latest writes ended. A race between threads only makes it guess wrong.
